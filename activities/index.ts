@@ -111,7 +111,7 @@ export function createActivities(catalog: Catalog, runner: Runner, hasSearchAttr
         const unsafe = validateOrder(runbook).filter(isError);
         if (unsafe.length) throw new UsageFault(unsafe);
         const cluster = clusterFor(request);
-        return preflight(context, { cluster, runbook, inputs: request.inputs ?? {}, operation, owner });
+        return preflight(context, { catalog, cluster, runbook, inputs: request.inputs ?? {}, operation, owner });
       },
     ),
     reopen: activity((context, typed: unknown, owner: string) => {

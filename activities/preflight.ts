@@ -23,12 +23,15 @@ import {
 import { unsafeOrder } from '../core/runbook/safety.js';
 import { isSecretRef } from '../core/secrets.js';
 import { formatDuration } from '../core/text.js';
+import type { Catalog } from './catalog.js';
 import { planUndo, type UndoProof } from './plan-undo.js';
+import { prepareSteps } from './prepare-steps.js';
 import { proveSnapshot, type Proof } from './prove-snapshot.js';
 import type { Context } from './session.js';
 import { surveyCluster, type Survey } from './survey.js';
 
 export interface PlanRequest {
+  catalog: Catalog;
   cluster: Cluster;
   runbook: Runbook;
   inputs: Record<string, unknown>;
@@ -43,7 +46,7 @@ const UNSURVEYED: Survey = { sightings: [], servers: [], seed: '', fenced: [], f
 /** Observes the cluster and freezes the Plan, or throws every reason to refuse at once. Changes nothing. */
 export async function preflight(
   context: Context,
-  { cluster, runbook, operation: id, owner, ...request }: PlanRequest,
+  { catalog, cluster, runbook, operation: id, owner, ...request }: PlanRequest,
 ): Promise<Plan> {
   const inputs = resolveInputs(
     runbook.inputs,
@@ -63,18 +66,20 @@ export async function preflight(
   );
 
   // A diagnosis is for the very clusters that would be refused.
-  const onlyDiagnoses = first('diagnose') && enabled.every(({ nodes, expect }) => !nodes && !expect.length);
-  const survey = onlyDiagnoses
-    ? UNSURVEYED
-    : await surveyCluster(context, {
-        ...intent,
-        nodes: cluster.nodes.filter((node) => !isFenced(node)),
-        fenced: cluster.nodes.filter(isFenced),
-        seed: inputs.seed as string | undefined,
-      });
+  const looksItself = enabled.some(({ uses }) => ACTIONS[uses].standsAlone);
+  const survey =
+    looksItself && enabled.every(({ nodes, expect }) => !nodes && !expect.length)
+      ? UNSURVEYED
+      : await surveyCluster(context, {
+          ...intent,
+          nodes: cluster.nodes.filter((node) => !isFenced(node)),
+          fenced: cluster.nodes.filter(isFenced),
+          seed: inputs.seed as string | undefined,
+        });
   const { servers, seed, change } = survey;
   const nodes = castOf(survey);
-  const bound = bindSteps(runbook, inputs, nodes);
+  const own = await prepareSteps(context, { catalog, cluster, inputs, survey }, bindSteps(runbook, inputs, nodes));
+  const bound = own.steps;
 
   const [stage, putBack, reset] = [first('stage-snapshot'), first('put-back'), first('cluster-reset')];
   const { snapshot, token, ...proof }: Proof =
@@ -95,6 +100,7 @@ export async function preflight(
     ...survey.findings,
     ...proof.findings,
     ...undoing.findings,
+    ...own.findings,
     ...(tidying?.findings ?? []),
     ...(undo && !undo.harmless && !first('check')
       ? [warning('not-checked', 'whether the cluster serves again is not checked', 'Check it by hand.')]
@@ -118,7 +124,7 @@ export async function preflight(
     live: change && { absent: change.absent, leaving: change.leaving },
 
     tidy: tidying?.tidy,
-    examined: first('diagnose') && cluster.nodes,
+    examined: looksItself ? cluster.nodes : undefined,
   };
   const steps = bound.map((step) => ({ ...step, skip: needless(step, operation) ?? step.skip }));
   // Such an agent runs on with the certificates that it has, but would not start again.
@@ -135,6 +141,7 @@ export async function preflight(
     costs: [
       ...(reset || undo ? dataLoss(operation, now) : []),
       ...(change?.costs ?? []),
+      ...own.costs,
       ...costsOf(steps),
       ...(tidying ? describeTidy(tidying.tidy) : []),
     ],

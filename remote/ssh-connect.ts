@@ -3,7 +3,8 @@ import { homedir, userInfo } from 'node:os';
 import type { Duplex } from 'node:stream';
 import { bulkhead } from 'cockatiel';
 import ssh2, { type AnyAuthMethod, type Client, type ServerHostKeyAlgorithm } from 'ssh2';
-import type { ClusterNode, SshSettings } from '../core/cluster/cluster-file.js';
+import type { ClusterNode } from '../core/cluster/cluster-file.js';
+import type { SshSettings } from '../core/cluster/ssh-settings.js';
 import { error, Fault, messageOf } from '../core/finding.js';
 import { isTrusted, keyFingerprint, knownHostsName, knownKeys } from './known-hosts.js';
 

@@ -40,6 +40,8 @@ export interface Action<With = unknown> {
   attempts?(inputs: With): number;
   /** Whether it works on a cluster that goes on serving, and so leaves out the servers that are not part of it. */
   live?: boolean;
+  /** Whether it looks at the cluster for itself, and so also works on one that preflight would refuse. */
+  standsAlone?: boolean;
   /** Why it cannot run on several nodes at once. */
   oneAtATime?: string;
   /** Whether a failure on an agent is a warning. */

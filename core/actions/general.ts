@@ -32,6 +32,7 @@ export const GENERAL_ACTIONS = {
     without: 'nobody',
     parts: [],
     effect: 'none',
+    standsAlone: true,
     timeout: '15m',
     attempts: () => 2,
   }),

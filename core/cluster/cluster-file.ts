@@ -3,6 +3,7 @@ import { UsageFault, warning, type Finding } from '../finding.js';
 import { secretRef, type SecretRef } from '../secrets.js';
 import { invalid, YamlSource, type SourceFile } from '../yaml-source.js';
 import { canonicalHost } from './network.js';
+import { sshSettings, withAbsolutePaths, type SshSettings } from './ssh-settings.js';
 import { fingerprint } from './token.js';
 
 export const NAME = /^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$/;
@@ -13,18 +14,6 @@ const hostName = z
   .regex(/^[A-Za-z0-9:][A-Za-z0-9._:-]*$/, 'must be a host name or an address; the user and port go under "ssh"')
   .refine((host) => host.split(':').length !== 2, 'must not have a port; write { host: HOST, ssh: { port: PORT } }');
 const hostPath = z.string().regex(/^\/[^\n\r$%]*$/, 'must be an absolute path with no $, % or line break');
-
-const ssh = z.strictObject({
-  user: z.string().min(1).optional().describe('Default: your own user name. Any user but root goes through sudo.'),
-  port: z.int().min(1).max(65535).optional().describe('Default: 22.'),
-  identityFile: z.string().min(1).optional().describe('Default: the SSH agent, then the usual keys in ~/.ssh.'),
-  knownHostsFile: z.string().min(1).optional().describe('Default: ~/.ssh/known_hosts and /etc/ssh/ssh_known_hosts.'),
-  jump: z
-    .string()
-    .regex(/^([^@\s]+@)?[^@\s:,]+(:\d+)?$/, 'must be [USER@]HOST[:PORT]')
-    .optional()
-    .describe('A jump host, as [USER@]HOST[:PORT].'),
-});
 
 const paths = z.strictObject({
   root: hostPath.optional().describe('A prefix for every standard location, such as /etc and /var/lib.'),
@@ -39,7 +28,7 @@ const node = z.union([
     name: name.optional().describe('Default: the host.'),
     host: hostName,
     unit: name.optional().describe('The systemd unit, where the host has several.'),
-    ssh: ssh.optional(),
+    ssh: sshSettings.optional(),
     paths: paths.optional(),
   }),
 ]);
@@ -60,7 +49,7 @@ export const clusterFileSchema = z.strictObject({
     .optional()
     .describe('Default: 1.'),
   name,
-  ssh: ssh.optional(),
+  ssh: sshSettings.optional(),
   servers: z.array(node).min(1, 'list at least one server'),
   agents: z.array(node).nullish(),
   token: secretRef.optional().describe('The server token, where the hosts no longer have the right one.'),
@@ -81,7 +70,6 @@ export const clusterFileSchema = z.strictObject({
   disposable: z.boolean().optional().describe('True for a rehearsal cluster.'),
 });
 
-export type SshSettings = z.infer<typeof ssh>;
 export type S3Overrides = z.infer<typeof s3>;
 
 export interface ClusterNode {
@@ -116,9 +104,7 @@ export function parseCluster(
   for (const role of ['server', 'agent'] as const) {
     for (const [index, entry] of (parsed[`${role}s`] ?? []).entries()) {
       const given = typeof entry === 'string' ? { host: entry } : entry;
-      const settings = { ...parsed.ssh, ...given.ssh };
-      if (settings.identityFile) settings.identityFile = resolve(settings.identityFile);
-      if (settings.knownHostsFile) settings.knownHostsFile = resolve(settings.knownHostsFile);
+      const settings = withAbsolutePaths({ ...parsed.ssh, ...given.ssh }, resolve);
       const next = { name: given.host, ...given, role, ssh: settings, paths: { ...parsed.paths, ...given.paths } };
       const twin = nodes.find((other) => other.name === next.name || address(other) === address(next));
       if (twin) {

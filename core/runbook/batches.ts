@@ -61,6 +61,7 @@ export function toBatches(steps: BoundStep[], operation: Operation): Batch[] {
         action: step.uses,
         summary: action.summary,
         with: step.skip ? {} : step.with,
+        prepared: step.prepared,
         nodes,
         ...(step.skip ? { skip: step.skip } : {}),
         needs: action.needs?.(step.with) ?? [],

@@ -17,6 +17,7 @@ export interface BoundStep extends Omit<Step, 'nodes' | 'when'> {
   /** Undefined for a step that runs once. */
   nodes: Cast[] | undefined;
   skip: string | undefined;
+  prepared?: unknown;
 }
 
 const PARTS: Record<Role, Part[]> = {

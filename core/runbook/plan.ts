@@ -82,7 +82,7 @@ export interface Operation {
   /** The size of the seed's database, for an operation that brings no snapshot. */
   databaseBytes?: number | undefined;
 
-  /** All the nodes of the cluster file, for a runbook that diagnoses them. */
+  /** All the nodes of the cluster file, for steps that look at them for themselves. */
   examined?: ClusterNode[] | undefined;
   /** Whether it changes hosts, and so claims them and leaves receipts. */
   changes: boolean;
@@ -96,6 +96,8 @@ export interface Batch {
   action: ActionName;
   summary: string;
   with: unknown;
+  /** What the action's own preflight chose for it. */
+  prepared?: unknown;
   /** Empty for a step that runs once. */
   nodes: string[];
   /** Why the step does not run. */

@@ -41,7 +41,12 @@ test('every finding code in the source has a row', () => {
       ])
       .map(([, code]) => code),
   );
-  const firstCells = (page('findings.md') + page('logs.md')).match(/^\|[^|]*/gm)!.join();
+  const pages = readdirSync(packageFile('docs')).filter((name) => name.endsWith('.md'));
+  const firstCells = pages
+    .map(page)
+    .join('')
+    .match(/^\|[^|]*/gm)!
+    .join();
   expect(codes.length).toBeGreaterThan(150);
   expect(codes.filter((code) => !firstCells.includes(`\`${code}\``))).toEqual([]);
 });
