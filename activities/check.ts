@@ -10,6 +10,7 @@ import { reportMember } from '../core/run/member-report.js';
 import type { CheckReport } from '../core/run/state.js';
 import { seedOf, serversOf, wantedBy, type Batch, type Operation, type PlannedNode } from '../core/runbook/plan.js';
 import { unique } from '../core/text.js';
+import { MARKER_KEY } from '../remote/etcd.js';
 import { recordVerified, requireClaim } from './claims.js';
 import { explain } from './explain.js';
 import { answeringFenced } from './fenced.js';
@@ -136,7 +137,7 @@ async function judgeBatch(
         await member.defragment(batch.timeoutMs);
         for (const alarm of alarmsOf(await member.view())) if (alarm.alarm === 'NOSPACE') await member.disarm(alarm);
       }
-      await member.writeMarker(wantedBy(operation, batch.reset).marker!);
+      await member.put(MARKER_KEY, wantedBy(operation, batch.reset).marker!);
     }).catch((thrown: Error) => {
       unmarked.detail = `the marker key cannot be written: ${thrown.message}`;
     });

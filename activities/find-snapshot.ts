@@ -9,6 +9,7 @@ import {
   type SnapshotCopy,
   type SnapshotQuery,
 } from '../core/snapshots.js';
+import { fileOfRecord } from '../core/stock/names.js';
 import { lines, unique } from '../core/text.js';
 import { s3Settings, withS3 } from './bucket.js';
 import type { Sighting } from './observe.js';
@@ -42,7 +43,12 @@ export async function findSnapshot(
   if (!copies.length) {
     const what =
       query.kind === 'name' ? `named ${query.name}` : query.before ? `from before ${query.before}` : 'at all';
-    const remedy = others.length ? `The newest are: ${others.join(', ')}.` : 'Give the path or s3:// URL of a copy.';
+    const file = query.kind === 'name' && fileOfRecord(query.name);
+    const remedy = file
+      ? `That is the name of an ETCDSnapshotFile. Its file is ${file}.`
+      : others.length
+        ? `The newest are: ${others.join(', ')}.`
+        : 'Give the path or s3:// URL of a copy.';
     throw new Fault([
       error('snapshot-missing', `there is no snapshot ${what} on the servers or in a bucket`, remedy),
       ...failures,
@@ -62,13 +68,13 @@ export async function findSnapshot(
   return { copies, others, findings: [...findings, ...(await sharedFolder(context, cluster, servers, all))] };
 }
 
+export const snapshotFolders = ({ install: { snapshotDir, dataDir } }: Sighting) =>
+  unique([snapshotDir, `${dataDir}/server/db/snapshots`]);
+
 /** The files in every server's snapshot folders and in the bucket, and the places that could not be listed. */
 export async function listSnapshots(context: Context, cluster: Cluster, servers: Sighting[]) {
   const listings = await Promise.allSettled([
-    ...servers.map((server) => {
-      const { snapshotDir, dataDir } = server.install;
-      return filesOn(context, server, unique([snapshotDir, `${dataDir}/server/db/snapshots`]), 1);
-    }),
+    ...servers.map((server) => filesOn(context, server, snapshotFolders(server), 1)),
     inBucket(context, cluster, servers),
   ]);
   return {
@@ -88,10 +94,10 @@ export async function sharedFolder(
     .flatMap(({ place }) => (place.kind === 's3' ? place : []))
     .slice(0, 10);
   if (places.length < 2) return [];
-  const ids = await withS3(await s3Settings(session, cluster, servers), (s3) =>
-    // Retention may have removed one since it was listed.
-    Promise.all(places.map(({ bucket, key }) => s3.uploader(bucket, key).catch(() => undefined))),
+  const origins = await withS3(await s3Settings(session, cluster, servers), (s3) =>
+    Promise.all(places.map(({ bucket, key }) => s3.origin(bucket, key).catch(() => undefined))),
   );
+  const ids = origins.map((origin) => origin?.cluster);
   const evidence = unique(ids.filter(Boolean)).map((id) => `${describePlace(places[ids.indexOf(id)]!)}: cluster ${id}`);
   const remedy =
     'Give each cluster its own "etcd-s3-folder": they prune each other, and "latest" may be the wrong one.';
@@ -113,7 +119,7 @@ async function inBucket({ session }: Context, cluster: Cluster, servers: Sightin
   );
 }
 
-async function filesOn(
+export async function filesOn(
   { session }: Context,
   { node }: Sighting,
   paths: string[],

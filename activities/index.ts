@@ -7,14 +7,16 @@ import type { Plan } from '../core/runbook/plan.js';
 import { validateOrder } from '../core/runbook/safety.js';
 import { clusterReset } from './actions/cluster-reset.js';
 import { diagnose } from './actions/diagnose.js';
-
 import { http } from './actions/http.js';
 import { killall } from './actions/killall.js';
+import { listSnapshots } from './actions/list-snapshots.js';
+import { pruneSnapshots } from './actions/prune-snapshots.js';
 import { putBack } from './actions/put-back.js';
 import { compact, defragment, disarm } from './actions/reclaim.js';
 import { rejoin } from './actions/rejoin.js';
 import { removeMember } from './actions/remove-member.js';
 import { restartService } from './actions/restart-service.js';
+import { saveSnapshot } from './actions/save-snapshot.js';
 import { shell } from './actions/shell.js';
 import { stageDatabase } from './actions/stage-database.js';
 import { stageSnapshot } from './actions/stage-snapshot.js';
@@ -85,13 +87,15 @@ export function createActivities(catalog: Catalog, runner: Runner, hasSearchAttr
     defragment: onHost(defragment),
     diagnose: activity(diagnose),
     disarm: onHost(disarm),
-
     http: activity(http),
     killall: onHost(killall),
+    'list-snapshots': activity(listSnapshots),
+    'prune-snapshots': activity(pruneSnapshots),
     'put-back': onHost(putBack),
     rejoin: onHost(rejoin),
     'remove-member': onHost(removeMember),
     'restart-service': onHost(restartService),
+    'save-snapshot': activity(saveSnapshot),
     shell: onHost(shell),
     'stage-database': onHost(stageDatabase),
     'stage-snapshot': onHost(stageSnapshot),

@@ -1,4 +1,4 @@
-import { ACTIONS } from '../core/actions/index.js';
+import { ACTIONS, stages } from '../core/actions/index.js';
 import type { Cluster } from '../core/cluster/cluster-file.js';
 import { hostHazards, milderRepair } from '../core/diagnosis/hazards.js';
 
@@ -91,8 +91,9 @@ export async function preflight(
   const secrets = enabled.flatMap((step) => ACTIONS[step.uses].secrets?.(step.with) ?? []).filter(isSecretRef);
   const unreadable = await Promise.all(secrets.map((ref) => context.session.secret(ref).then(() => [], findingsOf)));
 
+  const savesOwn = bound.some((step) => step.uses === 'save-snapshot' && !step.skip && stages(step.uses, step.with));
   const databaseBytes =
-    intent.trustsSeed || change ? servers.find(({ name }) => name === seed)?.databaseBytes : undefined;
+    intent.trustsSeed || change || savesOwn ? servers.find(({ name }) => name === seed)?.databaseBytes : undefined;
   const tidying = first('tidy-nodes') && planTidy(cluster, survey, proof, intent.live?.joining);
   const wiped = servers.filter(({ name }) => !change || intent.live?.joining.includes(name));
   const findings = graded(context, inputs, [
@@ -110,7 +111,7 @@ export async function preflight(
     ...(databaseBytes && first('defragment') ? tooLittleDisk(servers, '', databaseBytes / 2) : []),
     ...(intent.movesData ? hostHazards(wiped, snapshot?.bytes ?? databaseBytes) : []),
     // A server that could not be asked may well be serving.
-    ...(reset && !survey.findings.some(isError) ? milderRepair(servers, !!stage) : []),
+    ...(reset && !survey.findings.some(isError) ? milderRepair(servers, !!stage || savesOwn) : []),
 
     ...unreadable.flat(),
     ...(seed ? unsafeOrder(bound, nodes) : []),
@@ -138,8 +139,11 @@ export async function preflight(
     createdAt: now.toISOString(),
     operation,
     batches: keepEmptyServersDown(batches, operation),
+    reads: own.reads,
     costs: [
-      ...(reset || undo ? dataLoss(operation, now) : []),
+      ...(savesOwn ? ['Every change to the cluster after the snapshot that this run saves is lost.'] : []),
+      ...((reset && !savesOwn) || undo ? dataLoss(operation, now) : []),
+      ...(reset ? (proof.losses ?? []) : []),
       ...(change?.costs ?? []),
       ...own.costs,
       ...costsOf(steps),

@@ -3,6 +3,7 @@ import type { Cluster } from '../core/cluster/cluster-file.js';
 import { findingsOf, type Finding } from '../core/finding.js';
 import type { BoundStep } from '../core/runbook/bind.js';
 import type { Inputs } from '../core/runbook/inputs.js';
+import type { SnapshotCopy } from '../core/snapshots.js';
 import type { Catalog } from './catalog.js';
 import { PREPARERS } from './preparers.js';
 import type { Context } from './session.js';
@@ -19,6 +20,8 @@ export interface Setting {
 export interface Preparation {
   /** Frozen into the Plan as the batch's `prepared`. It must be small, and hold no secret. */
   prepared?: unknown;
+  /** The stored snapshot that the step will read, which must not be pruned meanwhile. */
+  reads?: SnapshotCopy | undefined;
   costs?: string[];
   findings?: Finding[];
   /** Why the step has nothing to do. */
@@ -33,11 +36,17 @@ export type Preparer<Name extends ActionName> = (
 ) => Promise<Preparation>;
 
 export async function prepareSteps(context: Context, setting: Setting, bound: BoundStep[]) {
-  const all = { steps: [] as BoundStep[], costs: [] as string[], findings: [] as Finding[] };
+  const all = {
+    steps: [] as BoundStep[],
+    costs: [] as string[],
+    findings: [] as Finding[],
+    reads: undefined as Preparation['reads'],
+  };
   for (const step of bound) {
     const prepare = step.skip ? undefined : (PREPARERS[step.uses] as Preparer<ActionName> | undefined);
     const {
       prepared,
+      reads,
       skip,
       costs = [],
       findings = [],
@@ -45,6 +54,7 @@ export async function prepareSteps(context: Context, setting: Setting, bound: Bo
       findings: findingsOf(thrown),
     }))) ?? {};
     all.steps.push({ ...step, prepared, skip: step.skip ?? skip });
+    all.reads ??= reads;
     all.costs.push(...costs);
     all.findings.push(...findings);
   }

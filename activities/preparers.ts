@@ -1,4 +1,8 @@
 import type { ActionName } from '../core/actions/index.js';
+import { planPrune } from './plan-prune.js';
 import type { Preparer } from './prepare-steps.js';
 
-export const PREPARERS: { [Name in ActionName]?: Preparer<Name> } = {};
+export const PREPARERS: { [Name in ActionName]?: Preparer<Name> } = {
+  'prune-snapshots': planPrune,
+  'save-snapshot': (_context, { inputs }) => Promise.resolve({ prepared: inputs.seed }),
+};

@@ -5,7 +5,7 @@ import { Fault, messageOf } from '../core/finding.js';
 import type { Operation } from '../core/runbook/plan.js';
 import { unique } from '../core/text.js';
 import { kubectl } from '../remote/kubectl.js';
-import { NODE_LEASES } from '../snapshot/inspect.js';
+import { NODE_LEASES } from '../snapshot/content.js';
 import { readKeyspace } from '../snapshot/keyspace.js';
 import { withDatabase } from './databases.js';
 import { askEtcd, type Sighting } from './observe.js';

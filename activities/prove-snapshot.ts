@@ -6,17 +6,19 @@ import {
   expiredAuthorities,
   fromAnotherCluster,
   newerThanServers,
+  noBootstrap,
   strandedAgents,
   wrongAgentToken,
   wrongToken,
 } from '../core/diagnosis/snapshot-fit.js';
-import { error, findingsOf, warning, type Finding } from '../core/finding.js';
+import { findingsOf, warning, type Finding } from '../core/finding.js';
 import type { Operation } from '../core/runbook/plan.js';
 import { describePlace, parseSnapshotQuery, type StoredNode } from '../core/snapshots.js';
-import { openBootstrap } from '../snapshot/bootstrap.js';
-import type { SnapshotContent } from '../snapshot/inspect.js';
+import { openWithToken } from '../snapshot/bootstrap.js';
+import type { Content } from '../snapshot/content.js';
 import { fetchSnapshot } from './fetch-snapshot.js';
 import { findSnapshot } from './find-snapshot.js';
+import { lossesSince } from './live-keys.js';
 import type { Sighting } from './observe.js';
 import type { Context } from './session.js';
 import type { Survey } from './survey.js';
@@ -26,6 +28,8 @@ export type Proof = Pick<Operation, 'snapshot' | 'token'> & {
   findings: Finding[];
   storedNodes?: StoredNode[];
   stranded?: string[];
+  /** What has changed in the cluster since the snapshot. */
+  losses?: string[];
 };
 
 /** Finds the snapshot, and proves that these servers can restore it. */
@@ -46,7 +50,7 @@ export async function proveSnapshot(
 
   const failures: Finding[] = [];
   for (const copy of copies) {
-    const content = await fetchSnapshot(context, cluster, servers, copy).catch(
+    const content = await fetchSnapshot(context, { cluster, servers }, copy).catch(
       (thrown: unknown) => void failures.push(...findingsOf(thrown)),
     );
     if (!content) continue;
@@ -64,6 +68,7 @@ export async function proveSnapshot(
       token,
       storedNodes,
       stranded,
+      losses: await lossesSince(context, servers, content),
       findings: [
         ...findings,
         ...failures.map(({ code, message }) =>
@@ -84,25 +89,14 @@ export async function proveSnapshot(
   return { findings: [...findings, ...failures.map((found) => ({ ...found, remedy: found.remedy + offer }))] };
 }
 
-async function proveToken(
+export async function proveToken(
   { session }: Context,
-  cluster: Cluster,
+  cluster: Pick<Cluster, 'token'>,
   servers: Sighting[],
   name: string,
-  { bootstrap }: SnapshotContent,
+  { bootstrap }: Content,
 ) {
-  if (!bootstrap.size) {
-    const remedy = 'Choose a snapshot that RKE2 or K3s took of this cluster.';
-    return {
-      problems: [
-        error(
-          'snapshot-no-bootstrap',
-          `${name} has no bootstrap data, so it is not a snapshot of an RKE2 or K3s cluster`,
-          remedy,
-        ),
-      ],
-    };
-  }
+  if (!bootstrap.size) return { problems: [noBootstrap(name)] };
   const problems: Finding[] = [];
   const given = await clusterFileToken(session, cluster).catch(
     (thrown: unknown) => void problems.push(...findingsOf(thrown)),
@@ -113,9 +107,7 @@ async function proveToken(
   }));
 
   for (const { password, caHash, location, fingerprint: print } of candidates) {
-    // Old releases encrypted with the whole token, or with none.
-    const passwords = [password, `K10${caHash}::server:${password}`, ''];
-    const data = passwords.map((one) => openBootstrap(bootstrap.get(fingerprint(one)) ?? '', one)).find(Boolean);
+    const data = openWithToken(bootstrap, { password, caHash });
     if (!data) continue;
     if (given?.[0] && given[0].password !== password) {
       problems.push(

@@ -25,18 +25,18 @@ export interface Step<With = unknown> extends Context, Sighting {
 export type HostAction<Name extends ActionName> = (step: Step<InputsOf<Name>>) => Promise<void>;
 
 /** Observes, checks the action's needs, and only then acts. */
-export async function performOnHost<Name extends ActionName>(
+export async function performOnHost<Name extends ActionName, Result>(
   context: Context,
   request: StepRequest,
-  act: HostAction<Name>,
-): Promise<void> {
+  act: (step: Step<InputsOf<Name>>) => Promise<Result>,
+): Promise<Result | undefined> {
   const { operation, batch, permit } = request;
   const { step, action, order, timeoutMs } = batch;
   const node = operation.nodes.find(({ name }) => name === request.node)!;
   // A dead agent must not hold up the others for long.
   const limitMs = Math.min(timeoutMs, batch.optional.includes(node.name) ? PATIENCE_MS / 4 : PATIENCE_MS);
   const sighting = await patiently(context, limitMs, () => readiness(context, request, node));
-  if (!sighting) return;
+  if (!sighting) return undefined;
 
   const change: Step['change'] = (
     script,
@@ -47,7 +47,7 @@ export async function performOnHost<Name extends ActionName>(
       step: part ? `${step}+${part}` : step,
       ...{ action, order, script, vars, timeoutMs, repeat, permit },
     });
-  await act({ ...context, ...sighting, operation, batch, node, with: batch.with as InputsOf<Name>, change });
+  return act({ ...context, ...sighting, operation, batch, node, with: batch.with as InputsOf<Name>, change });
 }
 
 const KILLED = 137;

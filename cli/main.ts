@@ -140,6 +140,39 @@ export async function main(args: string[]): Promise<number> {
   steering('skip', 'Pass over a blocked step').option(...DETACH);
   steering('abort', 'End a run; stopped servers stay fenced');
 
+  const snapshots = program.command('snapshots').description('See what snapshots there are, and what is in them');
+  command(
+    'list',
+    "List every server's and the bucket's, even with the cluster down",
+    async (options: { cluster: string }) => (await import('./commands/snapshots-list.js')).list(output, options),
+    snapshots,
+  ).requiredOption(...NAMED_CLUSTER);
+  command(
+    'inspect <snapshot>',
+    'Say whether one can be restored, and what it holds',
+    async (name: string, options: object) =>
+      (await import('./commands/snapshots-inspect.js')).inspect(output, name, options),
+    snapshots,
+  )
+    .option(...NAMED_CLUSTER)
+    .option('--token-file <file>', 'check that this token opens it');
+  command(
+    'diff <from> [to]',
+    'Show what differs from another, or from the cluster now',
+    async (a: string, b: Id, options: object) =>
+      (await import('./commands/snapshots-diff.js')).diff(output, a, b, options),
+    snapshots,
+  ).option(...NAMED_CLUSTER);
+  command(
+    'find <kind/namespace/name> [snapshots...]',
+    'Say which of them hold an object',
+    async (name: string, among: string[], options: object) =>
+      (await import('./commands/snapshots-find.js')).find(output, name, among, options),
+    snapshots,
+  )
+    .option(...NAMED_CLUSTER)
+    .option('--limit <count>', 'read only so many, from the newest');
+
   const kept = program.command('kept').description('Manage the data that operations have moved aside');
   command(
     'list',

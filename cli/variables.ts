@@ -1,6 +1,13 @@
 import { secretRefsIn } from '../core/secrets.js';
 
-const AWS = ['AWS_ACCESS_KEY_ID', 'AWS_SECRET_ACCESS_KEY', 'AWS_SESSION_TOKEN', 'AWS_PROFILE'];
+const AWS = [
+  'AWS_ACCESS_KEY_ID',
+  'AWS_SECRET_ACCESS_KEY',
+  'AWS_SESSION_TOKEN',
+  'AWS_PROFILE',
+  'AWS_SHARED_CREDENTIALS_FILE',
+  'AWS_CONFIG_FILE',
+];
 
 /** The variables that a worker needs for these clusters, runbooks or plans. */
 export const variablesFor = (...sources: unknown[]) => [

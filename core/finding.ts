@@ -31,6 +31,8 @@ export const info = finding('info');
 
 export const isError = (found: Finding) => found.severity === 'error';
 
+export const asWarning = (found: Finding): Finding => ({ ...found, severity: 'warning' });
+
 /** Findings thrown as an exception. `transient` means that trying again may help. */
 export class Fault extends Error {
   readonly findings: Finding[];

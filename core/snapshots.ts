@@ -1,5 +1,6 @@
 import { error, UsageFault } from './finding.js';
-import { parseDuration, suggest } from './text.js';
+import { shapeOf, timeInName } from './stock/names.js';
+import { suggest } from './text.js';
 
 export type SnapshotPlace =
   | { kind: 'server'; node: string; path: string }
@@ -71,21 +72,21 @@ function parseTime(text: string): string | undefined {
   return isRealDate ? new Date(time).toISOString() : undefined;
 }
 
-/** The time in the name outlives copying; the modification time does not. */
+export const pathIn = (place: SnapshotPlace) => (place.kind === 's3' ? place.key : place.path);
+
 export function snapshotCopy(place: SnapshotPlace, size: number, modified: Date): SnapshotCopy {
-  const name = (place.kind === 's3' ? place.key : place.path).replace(/^.*\//, '');
-  const digits = /-(1\d{9}|2[0-4]\d{8})(\.zip)?$/.exec(name)?.[1] ?? '';
-  const named = new Date(Number(digits) * 1000);
-  // Read as seconds, a hand-made YYYYMMDDHH lies in 2034, and would be the latest for years.
-  const isDate = /^20\d\d[01]\d[0-3]\d[0-2]\d$/.test(digits) && +named - +modified > parseDuration('1d');
-  return { name, place, size, createdAt: (digits && !isDate ? named : modified).toISOString() };
+  const name = pathIn(place).replace(/^.*\//s, '');
+  return { name, place, size, createdAt: new Date(timeInName(name, modified) ?? modified).toISOString() };
 }
 
-const stem = (name: string) => name.replace(/\.zip$/, '');
+export const stem = (name: string) => name.replace(/\.zip$/, '');
 
 /** By its name or by the length that a checksum gives it, since people keep other files in these folders too. */
-const looksLikeSnapshot = ({ name, size }: SnapshotCopy) =>
-  !/^\.|\.part$/.test(name) && (/-\d{10}$|\.zip$/.test(name) || size % 512 === 32);
+export function looksLikeSnapshot({ name, place, size }: SnapshotCopy): boolean {
+  const shape = shapeOf(pathIn(place));
+  if (shape !== 'other' && shape !== 'record') return shape === 'snapshot';
+  return !name.startsWith('.') && (/-\d{10}$|\.zip$/.test(name) || size % 512 === 32);
+}
 
 /** Finished snapshots, newest first. The order of copies of one snapshot is kept. */
 export const newestFirst = (copies: SnapshotCopy[]) =>

@@ -60,3 +60,16 @@ function editDistance(a: string, b: string): number {
   }
   return row[b.length]!;
 }
+
+/** `a, b and c`, or beyond the limit `a, b and 7 more`. */
+export function inWords(items: string[], limit = Infinity): string {
+  const shown = items.length > limit ? [...items.slice(0, limit - 1), `${items.length - limit + 1} more`] : items;
+  return [shown.slice(0, -1).join(', '), shown.at(-1)].filter(Boolean).join(' and ');
+}
+
+/** In the order of first appearance. Node 20 lacks Map.groupBy. */
+export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<string, [T, ...T[]]> {
+  const groups = new Map<string, [T, ...T[]]>();
+  for (const item of items) if (!groups.get(keyOf(item))?.push(item)) groups.set(keyOf(item), [item]);
+  return groups;
+}

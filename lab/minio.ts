@@ -11,6 +11,8 @@ export function startMinio(minio: string, dir: string, { endpoint, accessKey, se
       HOME: dir,
       MINIO_ROOT_USER: accessKey,
       MINIO_ROOT_PASSWORD: secretKey,
+      // Requests for BUCKET.s3.test are taken in virtual-host style.
+      MINIO_DOMAIN: 's3.test',
       MINIO_UPDATE: 'off',
       MINIO_BROWSER: 'off',
       MINIO_CALLHOME_ENABLE: 'off',

@@ -1,7 +1,3 @@
-import { once } from 'node:events';
-import { mkdtemp, rm } from 'node:fs/promises';
-import { createServer, type Socket } from 'node:net';
-import { tmpdir } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { noop } from 'cockatiel';
 import { AlarmAction, AlarmType, Etcd3, type IHashKVResponse } from 'etcd3';
@@ -10,6 +6,7 @@ import type { Endpoint } from '../core/cluster/network.js';
 import type { EtcdView } from '../core/cluster/observation.js';
 import { messageOf } from '../core/finding.js';
 import type { Host } from './host.js';
+import { openTunnel } from './tunnel.js';
 
 export const MARKER_KEY = '/requorum/restore';
 
@@ -56,8 +53,24 @@ export class EtcdMember {
     };
   }
 
-  async writeMarker(value: string): Promise<void> {
-    await this.client.kv.put({ key: Buffer.from(MARKER_KEY), value: Buffer.from(value) }, within(QUICK_MS));
+  async put(key: string, value: string): Promise<void> {
+    await this.client.kv.put({ key: Buffer.from(key), value: Buffer.from(value) }, within(QUICK_MS));
+  }
+
+  async get(key: string): Promise<string | undefined> {
+    return (await this.client.kv.range({ key: Buffer.from(key) }, within(QUICK_MS))).kvs[0]?.value.toString();
+  }
+
+  /** Every key at one revision, a page at a time. It needs no quorum. */
+  async *everyKey(revision: number, withValues: boolean) {
+    const request = { range_end: Buffer.of(0), revision, serializable: true, keys_only: !withValues };
+    for (let key = Buffer.of(0); ;) {
+      const page = await this.client.kv.range({ ...request, key, limit: withValues ? 250 : 10_000 }, within(60_000));
+      for (const entry of page.kvs)
+        yield { key: entry.key.toString('latin1'), value: entry.value, revision: Number(entry.mod_revision) };
+      if (!page.more) return;
+      key = Buffer.concat([page.kvs.at(-1)!.key, Buffer.of(0)]);
+    }
   }
 
   /** Revision 0 is its latest. */
@@ -122,47 +135,39 @@ export class EtcdMember {
   }
 }
 
+/** Talks to the member behind a socket on this machine. */
+export async function withEtcdAt<T>(
+  socket: string,
+  certificates: Certificates | undefined,
+  use: (member: EtcdMember) => Promise<T>,
+): Promise<T> {
+  const client = new Etcd3({
+    hosts: `unix:${socket}`,
+    credentials: certificates && {
+      rootCertificate: Buffer.from(certificates.ca),
+      certChain: Buffer.from(certificates.cert),
+      privateKey: Buffer.from(certificates.key),
+    },
+    grpcOptions: { 'grpc.enable_http_proxy': 0, 'grpc.max_receive_message_length': -1 },
+    // Its retries and circuit breaker would hide the real error.
+    faultHandling: { global: noop, host: () => noop },
+  });
+  return use(new EtcdMember(client)).finally(() => client.close());
+}
+
 /** Reaches a member through SSH, by a private socket. The certificates stay in memory. */
 export async function withEtcd<T>(
   host: Host,
   endpoint: Endpoint,
-  { ca, cert, key }: Certificates,
+  certificates: Certificates,
   use: (member: EtcdMember) => Promise<T>,
 ): Promise<T> {
-  const folder = await mkdtemp(`${tmpdir()}/requorum-`);
-  const sockets = new Set<Socket>();
-  let tunnelFailure: unknown;
-  const server = createServer((socket) => {
-    sockets.add(socket.on('error', () => undefined));
-    host.forward(endpoint).then(
-      (stream) => {
-        if (socket.destroyed) return stream.destroy();
-        socket.on('close', () => stream.destroy());
-        socket.pipe(stream.on('error', () => socket.destroy())).pipe(socket);
-      },
-      (thrown: unknown) => {
-        tunnelFailure = thrown;
-        socket.destroy();
-      },
-    );
-  });
-  let client: Etcd3 | undefined;
+  const tunnel = await openTunnel(host, endpoint);
   try {
-    await once(server.listen(`${folder}/etcd`), 'listening');
-    client = new Etcd3({
-      hosts: `unix:${folder}/etcd`,
-      credentials: { rootCertificate: Buffer.from(ca), certChain: Buffer.from(cert), privateKey: Buffer.from(key) },
-      grpcOptions: { 'grpc.enable_http_proxy': 0 },
-      // Its retries and circuit breaker would hide the real error.
-      faultHandling: { global: noop, host: () => noop },
-    });
-    return await use(new EtcdMember(client));
+    return await withEtcdAt(tunnel.path, certificates, use);
   } catch (thrown) {
-    throw new Error(messageOf(tunnelFailure ?? thrown).replaceAll(`${folder}/etcd`, 'the tunnel'), { cause: thrown });
+    throw new Error(messageOf(tunnel.failure ?? thrown).replaceAll(tunnel.path, 'the tunnel'), { cause: thrown });
   } finally {
-    client?.close();
-    server.close();
-    for (const socket of sockets) socket.destroy();
-    await rm(folder, { recursive: true, force: true });
+    await tunnel.close();
   }
 }

@@ -1,8 +1,13 @@
 import { createWriteStream } from 'node:fs';
+import { open, stat } from 'node:fs/promises';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { GetObjectCommand, HeadObjectCommand, paginateListObjectsV2, S3Client } from '@aws-sdk/client-s3';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { paginateListObjectsV2, S3 as Client } from '@aws-sdk/client-s3';
 import { snapshotCopy, type SnapshotCopy } from '../core/snapshots.js';
+import type { Origin } from '../core/stock/stock.js';
+import type { Host } from './host.js';
+import { agentsThrough } from './s3-agents.js';
 
 export interface S3Settings {
   /** A URL; undefined for AWS itself. */
@@ -17,20 +22,34 @@ export interface S3Settings {
   credentials: { accessKeyId: string; secretAccessKey: string; sessionToken?: string } | undefined;
 }
 
-export class S3 {
-  private readonly client: S3Client;
+/** How often in a row a download may break without having got further. */
+const MAX_BREAKS = 5;
+const [PART_BYTES, MAX_PARTS] = [16 * 2 ** 20, 10_000];
 
-  constructor({ endpoint, region, pathStyle, ca, verifyTls, credentials }: S3Settings) {
-    this.client = new S3Client({
+const statusOf = (thrown: unknown) => (thrown as { $metadata?: { httpStatusCode?: number } }).$metadata?.httpStatusCode;
+
+export class S3 {
+  private readonly client: Client;
+  private readonly tunnels: ReturnType<typeof agentsThrough> | undefined;
+
+  /** With `via`, its connections start from that host. */
+  constructor({ endpoint, region, pathStyle, ca, verifyTls, credentials }: S3Settings, via?: Host) {
+    const tls = { ca, rejectUnauthorized: verifyTls };
+    this.tunnels = via && agentsThrough(via, tls);
+    this.client = new Client({
       endpoint,
       region,
       credentials,
       forcePathStyle: pathStyle,
       followRegionRedirects: true,
+      // Many other makers' servers reject the SDK's own checksums, and a snapshot has one in it.
+      requestChecksumCalculation: 'WHEN_REQUIRED',
+      responseChecksumValidation: 'WHEN_REQUIRED',
       requestHandler: {
         connectionTimeout: 10_000,
         socketTimeout: 60_000,
-        httpsAgent: { ca, rejectUnauthorized: verifyTls },
+        httpAgent: this.tunnels?.httpAgent,
+        httpsAgent: this.tunnels?.httpsAgent ?? tls,
       },
     });
   }
@@ -49,30 +68,102 @@ export class S3 {
 
   async find(bucket: string, key: string): Promise<SnapshotCopy | undefined> {
     try {
-      const { ContentLength = 0, LastModified = new Date(0) } = await this.client.send(
-        new HeadObjectCommand({ Bucket: bucket, Key: key }),
-      );
+      const { ContentLength = 0, LastModified = new Date(0) } = await this.client.headObject({
+        Bucket: bucket,
+        Key: key,
+      });
       return snapshotCopy({ kind: 's3', bucket, key }, ContentLength, LastModified);
     } catch (thrown) {
       // The answer to a HEAD has no body, so only its status tells what went wrong.
-      const status = (thrown as { $metadata?: { httpStatusCode?: number } }).$metadata?.httpStatusCode;
+      const status = statusOf(thrown);
       if (status === 404) return undefined;
       throw status ? new Error(`HTTP status ${status}`) : thrown;
     }
   }
 
-  /** The id of the cluster that uploaded it, if it says. */
-  async uploader(bucket: string, key: string): Promise<string | undefined> {
-    const { Metadata = {} } = await this.client.send(new HeadObjectCommand({ Bucket: bucket, Key: key }));
-    return Object.entries(Metadata).find(([name]) => /^(rke2|k3s)-cluster-id$/i.test(name))?.[1];
+  /** Who uploaded it, if it says. */
+  async origin(bucket: string, key: string): Promise<Origin | undefined> {
+    const { Metadata = {} } = await this.client.headObject({ Bucket: bucket, Key: key }).catch((thrown: unknown) => {
+      // Retention may have removed it since it was listed, and keys that may list need not be allowed to read.
+      if (![403, 404].includes(statusOf(thrown) ?? 0)) throw thrown;
+      return { Metadata: undefined };
+    });
+    const [cluster, token, node] = ['cluster-id', 'token-hash', 'node-name'].map(
+      (name) => Metadata[`rke2-${name}`] || Metadata[`k3s-${name}`],
+    );
+    return cluster || token || node ? { cluster, node, tokens: token ? [token] : [] } : undefined;
   }
 
-  async download(bucket: string, key: string, local: string): Promise<void> {
-    const { Body } = await this.client.send(new GetObjectCommand({ Bucket: bucket, Key: key }));
-    await pipeline(Body as Readable, createWriteStream(local, { mode: 0o600 }));
+  /** Goes on from where it broke, as long as the object stays the same. */
+  async download(bucket: string, key: string, local: string, signal?: AbortSignal): Promise<void> {
+    let etag: string | undefined;
+    for (let [start, breaks] = [0, 0]; ; await sleep(250 * 2 ** breaks, undefined, { signal })) {
+      const request = { Bucket: bucket, Key: key, IfMatch: etag, Range: start ? `bytes=${start}-` : undefined };
+      try {
+        const { Body, ETag, ContentRange } = await this.client.getObject(request, { abortSignal: signal });
+        etag = ETag ?? '*';
+        // A server is free to ignore the range.
+        const file = createWriteStream(local, { mode: 0o600, flags: start && ContentRange ? 'a' : 'w' });
+        return await pipeline(Body as Readable, file, { signal });
+      } catch (thrown) {
+        const isLocal = !!(thrown as NodeJS.ErrnoException).syscall?.match(/^(open|write)/);
+        if (!etag || isLocal || signal?.aborted || (statusOf(thrown) ?? 500) < 500) throw thrown;
+        const { size } = await stat(local);
+        [start, breaks] = [size, size > start ? 0 : breaks + 1];
+        if (breaks === MAX_BREAKS) throw thrown;
+      }
+    }
   }
 
-  close(): void {
+  /** In parts, each of which the SDK sends again if it breaks. */
+  async upload(
+    bucket: string,
+    key: string,
+    local: string,
+    metadata: Record<string, string>,
+    onSent: (bytes: number) => void,
+  ) {
+    const { size } = await stat(local);
+    const object = { Bucket: bucket, Key: key };
+    const ContentType = key.endsWith('.zip') ? 'application/zip' : 'application/octet-stream';
+    const { UploadId } = await this.client.createMultipartUpload({ ...object, ContentType, Metadata: metadata });
+    const buffer = Buffer.allocUnsafe(Math.min(size, Math.max(PART_BYTES, Math.ceil(size / MAX_PARTS))));
+    const file = await open(local);
+    try {
+      const Parts = [];
+      for (let at = 0; at < size; at += buffer.length) {
+        onSent(at);
+        const { bytesRead } = await file.read(buffer, 0, buffer.length, at);
+        const PartNumber: number = Parts.length + 1;
+        const { ETag } = await this.client.uploadPart({
+          ...object,
+          UploadId,
+          PartNumber,
+          Body: buffer.subarray(0, bytesRead),
+        });
+        Parts.push({ ETag, PartNumber });
+      }
+      await this.client.completeMultipartUpload({ ...object, UploadId, MultipartUpload: { Parts } });
+    } catch (thrown) {
+      await this.client.abortMultipartUpload({ ...object, UploadId }).catch(() => undefined);
+      throw thrown;
+    } finally {
+      await file.close();
+    }
+  }
+
+  /** One at a time, since deleting many at once needs a checksum on which servers disagree. */
+  async remove(bucket: string, key: string): Promise<void> {
+    await this.client.deleteObject({ Bucket: bucket, Key: key }).catch((thrown: unknown) => {
+      if (statusOf(thrown) !== 404) throw thrown;
+    });
+  }
+
+  /** Why the host that it goes through could not connect, if that is so. */
+  tunnelFailure = async () => this.tunnels?.failure();
+
+  async close(): Promise<void> {
     this.client.destroy();
+    await this.tunnels?.close();
   }
 }

@@ -1,4 +1,6 @@
+import { readSync } from 'node:fs';
 import type { FileHandle } from 'node:fs/promises';
+import { setImmediate as breathe } from 'node:timers/promises';
 
 /** The file is not a sound bbolt database. */
 export class DamagedDatabase extends Error {}
@@ -10,8 +12,12 @@ const [BRANCH, LEAF] = [1, 2];
 const MAX_DEPTH = 64;
 /** etcd caps a request far below this, so a larger page is damage, and must not be allocated. */
 const MAX_PAGE_BYTES = 256 * 2 ** 20;
+const PAGE_SIZES = [1024, 2048, 4096, 8192, 16_384, 32_768, 65_536];
 
-/** `position` is the value's place in the file. */
+/** How much of a file holds both copies of its header. */
+export const HEAD_BYTES = 65_536 + 80;
+
+/** The buffers are only lent. `position` is the value's place in the file. */
 export type Visit = (key: Buffer, value: Buffer, position: number) => void;
 
 interface Page {
@@ -21,22 +27,20 @@ interface Page {
 
 /** Reads a bbolt file a page at a time. Every offset comes from the file, so every one is checked. */
 export class Bbolt {
+  private buffer = Buffer.alloc(0);
+
   private constructor(
     private readonly file: FileHandle,
-    private readonly pageSize: number,
-    private readonly pages: number,
-    private readonly root: number,
+    private readonly meta: Meta,
   ) {}
 
   static async open(file: FileHandle): Promise<Bbolt> {
-    const { size } = await file.stat();
-    const first = await readMeta(file, 0);
-    const sizes = first ? [first.pageSize] : [4096, 8192, 16_384, 32_768, 65_536];
-    const metas = [first, ...(await Promise.all(sizes.map((offset) => readMeta(file, offset))))];
-    const [meta] = metas.filter((one) => one !== undefined).sort((a, b) => Number(b.txid - a.txid));
+    const { buffer, bytesRead } = await file.read(Buffer.alloc(HEAD_BYTES), 0, HEAD_BYTES, 0);
+    const meta = newestMeta(buffer.subarray(0, bytesRead));
     if (!meta) throw new DamagedDatabase('it has no valid bbolt header');
-    if (meta.pages * meta.pageSize > size) throw new DamagedDatabase('it is shorter than its header says');
-    return new Bbolt(file, meta.pageSize, meta.pages, meta.root);
+    if (meta.pages * meta.pageSize > (await file.stat()).size)
+      throw new DamagedDatabase('it is shorter than its header says');
+    return new Bbolt(file, meta);
   }
 
   /** Visits a top-level bucket's entries in key order. Returns whether the bucket exists. */
@@ -50,15 +54,14 @@ export class Bbolt {
   async countPosition(bucket: string): Promise<number | undefined> {
     const top = await this.topOf(bucket);
     if (!top) return undefined;
-    if (slice(top.bytes, 0, HEADER).readUInt16LE(8) !== LEAF)
-      throw new DamagedDatabase(`its bucket "${bucket}" is too large`);
+    if (kindOf(top) !== LEAF) throw new DamagedDatabase(`its bucket "${bucket}" is too large`);
     return top.position + 10;
   }
 
   private async topOf(bucket: string): Promise<Page | undefined> {
     let header: Page | undefined;
-    await this.walk(await this.page(this.root), (key, bytes, position) => {
-      if (key.toString() === bucket) header = { bytes, position };
+    await this.walk(this.page(this.meta.root), (key, value, position) => {
+      if (key.length === bucket.length && key.toString() === bucket) header = { bytes: Buffer.from(value), position };
     });
     if (!header) return undefined;
     const root = Number(slice(header.bytes, 0, 16).readBigUInt64LE(0));
@@ -66,32 +69,72 @@ export class Bbolt {
     return root ? this.page(root) : { bytes: header.bytes.subarray(16), position: header.position + 16 };
   }
 
-  private async walk({ bytes: page, position }: Page, visit: Visit, seen = new Set<number>(), depth = 0) {
-    const kind = slice(page, 0, HEADER).readUInt16LE(8);
-    if ((kind !== BRANCH && kind !== LEAF) || depth > MAX_DEPTH) throw new DamagedDatabase('its page tree is broken');
-    for (let index = 0; index < page.readUInt16LE(10); index++) {
-      const at = HEADER + index * ELEMENT;
-      const element = slice(page, at, ELEMENT);
-      if (kind === LEAF) {
-        const [start, keySize] = [at + element.readUInt32LE(4), element.readUInt32LE(8)];
-        const value = slice(page, start + keySize, element.readUInt32LE(12));
-        visit(slice(page, start, keySize), value, position + start + keySize);
-        continue;
+  /** No page may be read twice, and no two entries overlap, so the work is bounded by the file's size. */
+  private async walk(top: Page, visit: Visit): Promise<void> {
+    const { pageSize, pages } = this.meta;
+    const seen = new Uint8Array(Math.ceil(pages / 8));
+    const ahead: [id: number, depth: number][] = [];
+    let [page, depth, pausedAt] = [top, 0, Date.now()];
+    for (;;) {
+      if (kindOf(page) === LEAF) visitLeaf(page, visit);
+      else if (depth > MAX_DEPTH) throw new DamagedDatabase('its page tree is broken');
+      else for (const child of childrenOf(page).reverse()) ahead.push([child, depth + 1]);
+
+      const next = ahead.pop();
+      if (!next) return;
+      // Reads are synchronous, which is many times faster, so heartbeats need their turn.
+      if (Date.now() - pausedAt > 20) pausedAt = await breathe().then(Date.now);
+      [page, depth] = [this.page(next[0]), next[1]];
+      for (let id = next[0]; id < next[0] + page.bytes.length / pageSize; id++) {
+        if (seen[id >> 3]! & (1 << (id & 7))) throw new DamagedDatabase('its pages form a loop');
+        seen[id >> 3]! |= 1 << (id & 7);
       }
-      const child = Number(element.readBigUInt64LE(8));
-      if (seen.has(child)) throw new DamagedDatabase('its pages form a loop');
-      await this.walk(await this.page(child), visit, seen.add(child), depth + 1);
     }
   }
 
-  private async page(id: number): Promise<Page> {
-    if (id < 2 || id >= this.pages) throw new DamagedDatabase(`page ${id} lies outside the file`);
-    const position = id * this.pageSize;
-    const first = await read(this.file, position, this.pageSize);
+  /** Valid until the next call. */
+  private page(id: number): Page {
+    const { pageSize, pages } = this.meta;
+    if (id < 2 || id >= pages) throw new DamagedDatabase(`page ${id} lies outside the file`);
+    const position = id * pageSize;
+    const first = this.read(position, pageSize);
     const count = 1 + first.readUInt32LE(12);
-    if (id + count > this.pages || count * this.pageSize > MAX_PAGE_BYTES)
-      throw new DamagedDatabase(`page ${id} is too long`);
-    return { bytes: count === 1 ? first : await read(this.file, position, count * this.pageSize), position };
+    if (id + count > pages || count * pageSize > MAX_PAGE_BYTES) throw new DamagedDatabase(`page ${id} is too long`);
+    return { bytes: count === 1 ? first : this.read(position, count * pageSize), position };
+  }
+
+  private read(position: number, length: number): Buffer {
+    if (this.buffer.length < length) this.buffer = Buffer.allocUnsafe(length);
+    if (readSync(this.file.fd, this.buffer, 0, length, position) < length)
+      throw new DamagedDatabase('it has shrunk while it was read');
+    return this.buffer.subarray(0, length);
+  }
+}
+
+function kindOf({ bytes }: Page): number {
+  const kind = slice(bytes, 0, HEADER).readUInt16LE(8);
+  if (kind !== BRANCH && kind !== LEAF) throw new DamagedDatabase('its page tree is broken');
+  return kind;
+}
+
+/** Where the elements end, and the keys may begin. */
+const elementsEnd = (page: Buffer) => slice(page, 0, HEADER + page.readUInt16LE(10) * ELEMENT).length;
+
+function childrenOf({ bytes }: Page): number[] {
+  const children = [];
+  for (let at = HEADER, end = elementsEnd(bytes); at < end; at += ELEMENT)
+    children.push(Number(bytes.readBigUInt64LE(at + 8)));
+  return children;
+}
+
+function visitLeaf({ bytes, position }: Page, visit: Visit): void {
+  const end = elementsEnd(bytes);
+  for (let at = HEADER, used = end; at < end; at += ELEMENT) {
+    const [start, keySize] = [at + bytes.readUInt32LE(at + 4), bytes.readUInt32LE(at + 8)];
+    if (start < used) throw new DamagedDatabase('its entries overlap');
+    const value = slice(bytes, start + keySize, bytes.readUInt32LE(at + 12));
+    used = start + keySize + value.length;
+    visit(bytes.subarray(start, start + keySize), value, position + start + keySize);
   }
 }
 
@@ -100,17 +143,21 @@ function slice(page: Buffer, start: number, length: number): Buffer {
   return page.subarray(start, start + length);
 }
 
-async function read(file: FileHandle, position: number, length: number): Promise<Buffer> {
-  const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(length), 0, length, position);
-  return buffer.subarray(0, bytesRead);
+type Meta = NonNullable<ReturnType<typeof metaAt>>;
+
+/** From the first {@link HEAD_BYTES} of a file. */
+export function newestMeta(head: Buffer): Meta | undefined {
+  const first = metaAt(head, 0);
+  const second = (first ? [first.pageSize] : PAGE_SIZES).map((offset) => metaAt(head, offset));
+  return [first, ...second].filter((one) => one !== undefined).sort((a, b) => Number(b.txid - a.txid))[0];
 }
 
-async function readMeta(file: FileHandle, offset: number) {
-  const meta = await read(file, offset + HEADER, 64);
+function metaAt(head: Buffer, offset: number) {
+  const meta = head.subarray(offset + HEADER, offset + HEADER + 64);
   if (meta.length < 64 || meta.readUInt32LE(0) !== MAGIC || meta.readUInt32LE(4) !== 2) return undefined;
   if (fnv1a(meta.subarray(0, 56)) !== meta.readBigUInt64LE(56)) return undefined;
   const pageSize = meta.readUInt32LE(8);
-  if (pageSize < 512 || pageSize > 2 ** 20) return undefined;
+  if (!PAGE_SIZES.includes(pageSize)) return undefined;
   return {
     pageSize,
     root: Number(meta.readBigUInt64LE(16)),

@@ -1,7 +1,14 @@
 import { createDecipheriv, pbkdf2Sync } from 'node:crypto';
+import { fingerprint, type Token } from '../core/cluster/token.js';
 
 /** The cluster's CA keys and credentials, by upstream's names, such as `ServerCA`. */
 export type BootstrapData = Record<string, string>;
+
+/** Tries a token on a snapshot's bootstrap keys. Old releases encrypted with the whole token, or with none. */
+export const openWithToken = (bootstrap: Map<string, string>, { password, caHash }: Token) =>
+  [password, `K10${caHash}::server:${password}`, '']
+    .map((one) => openBootstrap(bootstrap.get(fingerprint(one)) ?? '', one))
+    .find(Boolean);
 
 /** Decrypts the value of a `/bootstrap/` key. Undefined means that this is not its password. */
 export function openBootstrap(value: string, password: string): BootstrapData | undefined {

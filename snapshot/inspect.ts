@@ -1,93 +1,76 @@
 import { createHash } from 'node:crypto';
-import { createReadStream } from 'node:fs';
-import { stat } from 'node:fs/promises';
-import { error, Fault } from '../core/finding.js';
-import type { StoredNode } from '../core/snapshots.js';
-import { unique } from '../core/text.js';
+import { open, stat } from 'node:fs/promises';
+import { error, Fault, type Finding } from '../core/finding.js';
+import { formatBytes } from '../core/text.js';
 import { DamagedDatabase } from './bbolt.js';
-import { readKeyspace } from './keyspace.js';
-import { readNode } from './node.js';
-import { DamagedZip, isZip, unzip } from './unzip.js';
+import { readContent, type Content, type Hashing } from './content.js';
+import { DamagedZip, isZip, MAX_BYTES, unzip } from './unzip.js';
 
-const [BOOTSTRAP, NODES, SECRETS] = ['/bootstrap/', '/registry/minions/', '/registry/secrets/'];
-export const NODE_LEASES = '/registry/leases/kube-node-lease/';
-
-export interface SnapshotContent {
+export interface SnapshotContent extends Content {
   /** The unzipped file. */
   path: string;
   sha256: string;
   bytes: number;
-  revision: number;
-  keys: number;
-  digest: string;
-  hasLeases: boolean;
-  nodes: string[];
-  storedNodes: StoredNode[];
-  liveBytes: number;
-  alarms: string[];
-  encryptsSecrets: boolean;
-  /** Whether Rancher's agent is deployed in it. */
-  hasRancherAgent: boolean;
-  kubernetesVersions: string[];
-  /** Encrypted bootstrap data, by the fingerprint in its key. */
-  bootstrap: Map<string, string>;
 }
 
-/** Proves that a file is a whole etcd snapshot, and reads it. A zip is unpacked to `unzipTo`. */
-export async function inspectSnapshot(file: string, name: string, unzipTo: string): Promise<SnapshotContent> {
+/** All that could be learnt of a file, sound or not. */
+export interface Reading {
+  checksum: 'ok' | 'mismatch' | 'missing';
+  content?: SnapshotContent;
+  /** Why it cannot be restored. The first is the cause. */
+  problems: Finding[];
+}
+
+/** Reads as much of a file as can be read. A zip is unpacked to `unzipTo`. */
+export async function readSnapshot(file: string, name: string, unzipTo: string, hashing: Hashing): Promise<Reading> {
+  const reading: Reading = { checksum: 'missing', problems: [] };
   const unusable = (code: string, why: string) =>
-    new Fault(error(code, `${name} ${why}`, 'Copy it again from its source, or choose another snapshot.'));
+    reading.problems.push(error(code, `${name} ${why}`, 'Copy it again from its source, or choose another snapshot.'));
   try {
     const path = (await isZip(file)) ? await unzip(file, unzipTo).then(() => unzipTo) : file;
     const { size: bytes } = await stat(path);
-    if (bytes % 512 !== 32)
-      throw unusable(
-        'snapshot-incomplete',
-        `is cut off, or is not a snapshot: its ${bytes} bytes do not end in a checksum`,
-      );
-    const { sha256, intact } = await hashes(path, bytes);
-    if (!intact) throw unusable('snapshot-corrupt', 'is corrupt: its content does not match its checksum');
+    if (bytes > MAX_BYTES) throw new DamagedDatabase(`it is larger than the limit of ${formatBytes(MAX_BYTES)}`);
 
-    const { revision, digest, keys, liveBytes, alarms } = await readKeyspace(path, { extract });
-    const under = <T>(prefix: string) =>
-      [...keys]
-        .filter(([key]) => key.startsWith(prefix))
-        .map(([key, value]) => [key.slice(prefix.length), value as T] as const);
-    const storedNodes = under<StoredNode>(NODES).map(([, node]) => node);
-    return {
-      ...{ path, sha256, bytes, revision, digest, keys: keys.size, storedNodes, liveBytes, alarms },
-      encryptsSecrets: under<boolean>(SECRETS).some(([, encrypted]) => encrypted),
-      hasRancherAgent: keys.has('/registry/deployments/cattle-system/cattle-cluster-agent'),
-      hasLeases: under(NODE_LEASES).length > 0,
-      nodes: storedNodes.map((node) => node.name),
-      kubernetesVersions: unique(storedNodes.map(({ version }) => version))
-        .filter(Boolean)
-        .sort(),
-      // An empty value is only a lock.
-      bootstrap: new Map(under<string>(BOOTSTRAP).filter(([, value]) => value)),
-    };
+    const sums = bytes % 512 === 32 ? await hashes(path, bytes) : undefined;
+    if (sums) reading.checksum = sums.intact ? 'ok' : 'mismatch';
+    if (!sums)
+      unusable('snapshot-incomplete', `is cut off, or is not a snapshot: its ${bytes} bytes do not end in a checksum`);
+    else if (!sums.intact) unusable('snapshot-corrupt', 'is corrupt: its content does not match its checksum');
+    reading.content = { ...(await readContent(path, hashing)), path, bytes, sha256: sums?.sha256 ?? '' };
   } catch (thrown) {
-    if (thrown instanceof DamagedZip)
-      throw unusable('snapshot-corrupt', `is a cut-off or corrupt zip: ${thrown.message}`);
-    if (thrown instanceof DamagedDatabase)
-      throw unusable('snapshot-corrupt', `is not a sound etcd database: ${thrown.message}`);
-    throw thrown;
+    if (thrown instanceof DamagedZip) unusable('snapshot-corrupt', `is a cut-off or corrupt zip: ${thrown.message}`);
+    else if (thrown instanceof DamagedDatabase)
+      unusable('snapshot-corrupt', `is not a sound etcd database: ${thrown.message}`);
+    else throw thrown;
   }
+  return reading;
 }
 
-function extract(key: string, value: Buffer): StoredNode | string | boolean {
-  if (key.startsWith(BOOTSTRAP)) return value.toString();
-  if (key.startsWith(NODES)) return readNode(key.slice(NODES.length), value);
-  return key.startsWith(SECRETS) && /^k8s:enc:(?!identity)/.test(value.toString('latin1', 0, 16));
+/** Proves that a file is a whole etcd snapshot, and reads it. */
+export async function inspectSnapshot(file: string, name: string, unzipTo: string): Promise<SnapshotContent> {
+  const { content, problems } = await readSnapshot(file, name, unzipTo, 'digest');
+  if (problems[0]) throw new Fault(problems[0]);
+  return content!;
 }
 
 /** One pass gives both the hash that the trailer must equal and the hash of the whole file. */
 async function hashes(path: string, bytes: number) {
-  const hash = createHash('sha256');
-  const body = bytes - 32;
-  if (body)
-    for await (const chunk of createReadStream(path, { end: body - 1, highWaterMark: 2 ** 20 }))
-      hash.update(chunk as Buffer);
-  const trailer = Buffer.concat((await createReadStream(path, { start: body }).toArray()) as Buffer[]);
-  return { intact: hash.copy().digest().equals(trailer), sha256: hash.update(trailer).digest('hex') };
+  const [file, hash, buffer] = [await open(path), createHash('sha256'), Buffer.allocUnsafe(2 ** 21)];
+  const read = async (at: number, end: number) => {
+    const { bytesRead } = await file.read(buffer, 0, Math.min(buffer.length, end - at), at);
+    if (!bytesRead) throw new DamagedDatabase('it has shrunk while it was read');
+    return buffer.subarray(0, bytesRead);
+  };
+  try {
+    const body = bytes - 32;
+    for (let at = 0; at < body;) {
+      const chunk = await read(at, body);
+      hash.update(chunk);
+      at += chunk.length;
+    }
+    const trailer = await read(body, bytes);
+    return { intact: hash.copy().digest().equals(trailer), sha256: hash.update(trailer).digest('hex') };
+  } finally {
+    await file.close();
+  }
 }

@@ -7,72 +7,97 @@ import { dig } from './protobuf.js';
 export interface Keyspace<T> {
   revision: number;
   compacted: number;
-  /** One value for all live keys, their revisions and their values. */
+  /** One value for all live keys, their revisions and their values. Empty unless it was asked for. */
   digest: string;
-  /** Each live key, with what `extract` made of its value. */
+  /** Each live key in order, a character for each byte, with what `extract` made of its value. */
   keys: Map<string, T>;
   /** What no compaction can free. */
   liveBytes: number;
   members: NamedPeer[];
   /** NOSPACE or CORRUPT. */
   alarms: string[];
+  /** The version that its cluster ran at, such as `3.5.0`. An older etcd refuses it. */
+  etcdVersion: string | undefined;
 }
 
 interface Options<T> {
   /** Ignore all later revisions. */
   upTo?: number;
-  /** Must not keep `value` itself, which would pin its whole page in memory. */
-  extract: (key: string, value: Buffer) => T;
+  /** @default true */
+  digest?: boolean;
+  /** Must not keep `value`, whose memory is used again. */
+  extract: (key: string, value: Buffer, revision: number) => T;
 }
 
+/** Several million keys. Beyond it, the process would run out of memory with no word of why. */
+const MAX_KEY_MEMORY = 2 ** 30;
+const MEMORY_PER_KEY = 250;
+const NOTHING = Buffer.alloc(0);
+
 /** Replays an etcd database's history to find its live keys. Memory grows with their number, not with their size. */
-export async function readKeyspace<T>(path: string, { upTo = Infinity, extract }: Options<T>): Promise<Keyspace<T>> {
+export async function readKeyspace<T>(path: string, options: Options<T>): Promise<Keyspace<T>> {
   const file = await open(path);
   try {
     const database = await Bbolt.open(file);
-    const live = new Map<string, { hash: string; bytes: number; extracted: T }>();
-    let [revision, compacted] = [0, 0];
-
-    const isEtcd = await database.each('key', (stamp, entry) => {
-      const key = dig(entry, 1)?.toString('latin1');
-      if (stamp.length < 17 || key === undefined) throw new DamagedDatabase('it has an entry that is not an etcd key');
-      const main = Number(stamp.readBigUInt64BE(0));
-      if (main > upTo) return;
-      revision = main;
-      const isDeletion = stamp.length > 17;
-      if (isDeletion) live.delete(key);
-      else
-        live.set(key, {
-          hash: createHash('sha256').update(entry).digest('binary'),
-          bytes: entry.length,
-          extracted: extract(key, dig(entry, 5) ?? Buffer.alloc(0)),
-        });
-    });
-    if (!isEtcd) throw new DamagedDatabase('it has no etcd keys');
-    await database.each('meta', (name, value) => {
-      if (name.toString().endsWith('CompactRev') && value.length >= 8)
-        compacted = Math.max(compacted, Number(value.readBigUInt64BE(0)));
-    });
-
-    const [members, alarms] = [[] as string[], new Set<string>()];
-    await database.each('members', (_, record) => members.push(record.toString()));
-    // Each key is a protobuf message that ends in the alarm's type.
-    await database.each('alarm', (key) => alarms.add(key.at(-1) === 1 ? 'NOSPACE' : 'CORRUPT'));
-
-    let liveBytes = 0;
-    const digest = createHash('sha256');
-    const keys = new Map<string, T>();
-    for (const key of [...live.keys()].sort()) {
-      const { hash, bytes, extracted } = live.get(key)!;
-      liveBytes += bytes;
-      digest.update(hash, 'binary');
-      keys.set(key, extracted);
-    }
-    return {
-      ...{ revision: Math.max(revision, compacted), compacted, digest: digest.digest('hex'), keys, liveBytes },
-      ...{ members: storedMembers(members), alarms: [...alarms] },
-    };
+    const { revision, ...live } = await replay(database, options);
+    const { compacted, ...rest } = await readBooks(database);
+    return { ...live, ...rest, compacted, revision: Math.max(revision, compacted) };
   } finally {
     await file.close();
   }
+}
+
+async function replay<T>(database: Bbolt, { upTo = Infinity, digest: hashes = true, extract }: Options<T>) {
+  const live = new Map<string, { hash: string; bytes: number; extracted: T }>();
+  // An etcd that has taken no write is at revision 1.
+  let [revision, memory] = [1, 0];
+
+  const isEtcd = await database.each('key', (stamp, entry) => {
+    const key = dig(entry, 1)?.toString('latin1');
+    if (stamp.length < 17 || key === undefined) throw new DamagedDatabase('it has an entry that is not an etcd key');
+    const main = Number(stamp.readBigUInt64BE(0));
+    if (main > upTo) return;
+    revision = main;
+    const [isDeletion, before] = [stamp.length > 17, live.size];
+    if (isDeletion) live.delete(key);
+    else
+      live.set(key, {
+        hash: hashes ? createHash('sha256').update(entry).digest('binary') : '',
+        bytes: entry.length,
+        extracted: extract(key, dig(entry, 5) ?? NOTHING, main),
+      });
+    memory += (live.size - before) * (key.length + MEMORY_PER_KEY);
+    if (memory > MAX_KEY_MEMORY) throw new DamagedDatabase('it has more keys than requorum can hold');
+  });
+  if (!isEtcd) throw new DamagedDatabase('it has no etcd keys');
+
+  let liveBytes = 0;
+  const digest = hashes ? createHash('sha256') : undefined;
+  const keys = new Map<string, T>();
+  for (const key of [...live.keys()].sort()) {
+    const { hash, bytes, extracted } = live.get(key)!;
+    liveBytes += bytes;
+    digest?.update(hash, 'binary');
+    keys.set(key, extracted);
+  }
+  return { revision, digest: digest?.digest('hex') ?? '', keys, liveBytes };
+}
+
+async function readBooks(database: Bbolt) {
+  const [members, alarms] = [[] as string[], new Set<string>()];
+  let [compacted, etcdVersion] = [0, undefined as string | undefined];
+  await database.each('meta', (name, value) => {
+    if (name.toString().endsWith('CompactRev') && value.length >= 8)
+      compacted = Math.max(compacted, Number(value.readBigUInt64BE(0)));
+  });
+  await database.each('cluster', (name, value) => {
+    if (name.toString() === 'clusterVersion') etcdVersion = /^\d+\.\d+\.\d+/.exec(value.toString('latin1', 0, 20))?.[0];
+  });
+  await database.each(
+    'members',
+    (_, record) => members.length < 100 && members.push(record.toString('utf8', 0, 10_000)),
+  );
+  // Each key is a protobuf message that ends in the alarm's type.
+  await database.each('alarm', (key) => alarms.add(key.at(-1) === 1 ? 'NOSPACE' : 'CORRUPT'));
+  return { compacted, etcdVersion, members: storedMembers(members), alarms: [...alarms] };
 }

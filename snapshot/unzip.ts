@@ -1,15 +1,18 @@
 import { createWriteStream } from 'node:fs';
-import { open } from 'node:fs/promises';
+import { open, stat } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { promisify } from 'node:util';
 import yauzl from 'yauzl';
 import { messageOf } from '../core/finding.js';
 import { formatBytes } from '../core/text.js';
+import { HEAD_BYTES, newestMeta } from './bbolt.js';
 
 export class DamagedZip extends Error {}
 
 /** Well above the 8 GiB that etcd supports. */
-const MAX_BYTES = 32 * 2 ** 30;
+export const MAX_BYTES = 32 * 2 ** 30;
+/** Snapshots shrink about tenfold, and nothing more than a thousandfold. Below the size, a bomb does no harm. */
+const BOMB = { ratio: 250, bytes: 2 ** 30 };
 
 /** By content, since people rename snapshots. */
 export async function isZip(path: string): Promise<boolean> {
@@ -30,15 +33,34 @@ export async function unzip(from: string, to: string): Promise<void> {
     const entry = await new Promise<yauzl.Entry>((resolve, reject) =>
       opened.once('entry', resolve).on('error', reject).readEntry(),
     );
-    if (entry.uncompressedSize > MAX_BYTES) throw new Error(`it unpacks to more than ${formatBytes(MAX_BYTES)}`);
+    const { uncompressedSize: size } = entry;
+    if (size > MAX_BYTES) throw new Error(`it unpacks to more than ${formatBytes(MAX_BYTES)}`);
+    const { size: packed } = await stat(from);
+    if (size > BOMB.bytes && size > packed * BOMB.ratio)
+      throw new Error(
+        `its ${formatBytes(packed)} unpack to ${formatBytes(size)}, as a zip bomb's do; if you trust it, unzip it yourself`,
+      );
     const content = await new Promise<NodeJS.ReadableStream>((resolve, reject) =>
       opened.openReadStream(entry, (failure, stream) => (failure ? reject(failure) : resolve(stream))),
     );
-    await pipeline(content, createWriteStream(to, { mode: 0o600 }));
+    // yauzl fails the stream as soon as it is longer than the entry says.
+    await pipeline(content, databaseOnly, createWriteStream(to, { mode: 0o600, highWaterMark: 2 ** 20 }));
   } catch (thrown) {
     // A failed system call is this machine's trouble, not the file's.
     throw thrown instanceof Error && 'syscall' in thrown ? thrown : new DamagedZip(messageOf(thrown));
   } finally {
     zip?.close();
+  }
+}
+
+/** Gives up on anything else before it has filled the disk. */
+async function* databaseOnly(chunks: AsyncIterable<string | Buffer>) {
+  let head = Buffer.alloc(0);
+  for await (const chunk of chunks as AsyncIterable<Buffer>) {
+    if (head.length < HEAD_BYTES) {
+      head = Buffer.concat([head, chunk]);
+      if (head.length >= HEAD_BYTES && !newestMeta(head)) throw new Error('what it holds is not an etcd database');
+    }
+    yield chunk;
   }
 }

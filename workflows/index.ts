@@ -71,7 +71,7 @@ function finish(run: Run, { operation, batches }: Plan, outcome: Ending, complet
   const request = {
     ...{ operation: narrowed(operation, []), outcome, complete, disrupted },
     steps: batches.at(-1)!.order + 1,
-    stageStep: batches.find(({ action, skip }) => action === 'stage-snapshot' && !skip)?.step,
+    stageStep: batches.find(({ checks }) => checks.some(({ condition }) => condition === 'snapshot: staged'))?.step,
   };
   return activities({ summary: 'tidy up', timeoutMs: 120_000 })
     .finish(request)

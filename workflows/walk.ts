@@ -1,7 +1,8 @@
 import type { PerformedAction } from '../activities/index.js';
-import { error, warning, type Finding } from '../core/finding.js';
+import { asWarning, error, isError, warning, type Finding } from '../core/finding.js';
 import { stepLabel } from '../core/run/describe.js';
-import { narrowed, without, type Plan } from '../core/runbook/plan.js';
+import type { StepResult } from '../core/run/result.js';
+import { narrowed, without, type Batch, type Plan } from '../core/runbook/plan.js';
 import { formatDuration } from '../core/text.js';
 import { activities, findingsOfFailure, reportOfFailure } from './activities.js';
 import type { Course } from './prepare.js';
@@ -71,7 +72,7 @@ async function untilSettled(run: Run, plan: Plan, index: number, firstPermit: nu
       });
     }
     run.apply({ type: 'step', batch: index, state: 'failed' });
-    if (problems.some(isLockOut)) throw new Stop('failed', problems);
+    if (batch.endsRun || problems.some(isLockOut)) throw new Stop('failed', problems);
 
     const message = await run.waitForPerson('blocked', problems);
     if (message?.command === 'skip') {
@@ -82,7 +83,15 @@ async function untilSettled(run: Run, plan: Plan, index: number, firstPermit: nu
 }
 
 const isLockOut = ({ code }: Finding) => code === 'locked-out';
-const asWarning = (found: Finding): Finding => ({ ...found, severity: 'warning' });
+
+/** Returns the findings that fail the step. Other errors fail the run at its end. */
+function record(run: Run, index: number, { endsRun }: Batch, answer: StepResult | Finding[]): Finding[] {
+  const { findings, ...result } = Array.isArray(answer) ? { findings: answer } : answer;
+  const fails = (found: Finding) => !!endsRun && isError(found);
+  run.apply({ type: 'result', batch: index, result });
+  run.apply({ type: 'found', findings: findings.filter((found) => !fails(found)) });
+  return findings.filter(fails);
+}
 
 /** The action on each node, then the check. Returns what stands in the way. */
 async function attempt(
@@ -107,11 +116,8 @@ async function attempt(
         batch.action as PerformedAction
       ];
       const request = { operation: narrowed(operation, [node ?? '']), batch, node, permit };
-      const findings = await (perform(request) as Promise<Finding[] | undefined>).then(
-        (found) => {
-          if (found) run.apply({ type: 'found', findings: found });
-          return [];
-        },
+      const findings = await (perform(request) as Promise<StepResult | Finding[] | undefined>).then(
+        (answer) => (answer ? record(run, index, batch, answer) : []),
         (thrown: unknown) => findingsOfFailure(thrown, node ?? undefined),
       );
       if (!findings.length || !node || !batch.optional.includes(node) || findings.some(isLockOut)) return findings;

@@ -1,11 +1,12 @@
 import { describeRecommendation, memberTable } from '../../core/doctor/describe.js';
 import { info, type Finding } from '../../core/finding.js';
+import { clusterOf } from '../../core/runbook/plan.js';
 import { examine } from '../examine.js';
 import type { StepRequest } from '../readiness.js';
 import type { Context } from '../session.js';
 
 export async function diagnose(context: Context, { operation }: StepRequest): Promise<Finding[]> {
-  const { exam, findings, recommended } = await examine(context, { ...operation.cluster, nodes: operation.examined! });
+  const { exam, findings, recommended } = await examine(context, clusterOf(operation));
   const input = JSON.stringify({ cluster: operation.cluster.name, inputs: recommended?.inputs });
   return [
     ...findings,

@@ -35,7 +35,7 @@ async function onWorker(step: Step): Promise<string> {
   if (existsSync(cached)) return cached;
 
   const servers = await Promise.all(serversOf(operation).map((node) => discover(session, node)));
-  const { path, sha256 } = await fetchSnapshot(step, operation.cluster, servers, snapshot);
+  const { path, sha256 } = await fetchSnapshot(step, { cluster: operation.cluster, servers }, snapshot);
   if (sha256 === snapshot.sha256) return path;
   const message = `${describePlace(snapshot.place)} has changed since preflight verified it`;
   throw new Fault(error('snapshot-changed', message, 'Put the file back, or abort and start a new run.'));

@@ -1,4 +1,5 @@
 import { error, Fault, findingsOf } from '../../core/finding.js';
+import { inChunks } from '../../core/lanes.js';
 import { kubectl } from '../../remote/kubectl.js';
 import { patiently } from '../patience.js';
 import type { HostAction, Step } from '../step.js';
@@ -33,4 +34,4 @@ async function tidy(step: Step): Promise<void> {
 }
 
 /** kubectl sends five requests a second, and each command has a deadline. */
-const inTens = (items: string[]) => items.flatMap((_, at) => (at % 10 ? [] : [items.slice(at, at + 10)]));
+const inTens = (items: string[]) => inChunks(items, 10);

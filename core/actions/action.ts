@@ -42,6 +42,8 @@ export interface Action<With = unknown> {
   live?: boolean;
   /** Whether it looks at the cluster for itself, and so also works on one that preflight would refuse. */
   standsAlone?: boolean;
+  /** Whether its failure is a verdict, which ends the run: nobody could mend it and resume. */
+  endsRun?: boolean;
   /** Why it cannot run on several nodes at once. */
   oneAtATime?: string;
   /** Whether a failure on an agent is a warning. */

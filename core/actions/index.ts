@@ -3,8 +3,9 @@ import { DATA_ACTIONS } from './data.js';
 import { GENERAL_ACTIONS } from './general.js';
 import { MAINTENANCE_ACTIONS } from './maintenance.js';
 import { SERVICE_ACTIONS } from './service.js';
+import { SNAPSHOT_ACTIONS } from './snapshots.js';
 
-const TABLE = { ...GENERAL_ACTIONS, ...SERVICE_ACTIONS, ...DATA_ACTIONS, ...MAINTENANCE_ACTIONS };
+const TABLE = { ...GENERAL_ACTIONS, ...SERVICE_ACTIONS, ...DATA_ACTIONS, ...MAINTENANCE_ACTIONS, ...SNAPSHOT_ACTIONS };
 
 export type ActionName = keyof typeof TABLE;
 
@@ -15,3 +16,6 @@ export const ACTIONS: Record<ActionName, Action> = TABLE;
 export const ACTION_NAMES = Object.keys(TABLE) as ActionName[];
 
 export const movesData = (name: ActionName) => ['reset', 'wipe', 'undo'].includes(ACTIONS[name].milestone ?? '');
+
+export const stages = (name: ActionName, values: unknown) =>
+  !!ACTIONS[name].gives?.(values).includes('snapshot: staged');

@@ -41,6 +41,9 @@ const s3 = z.strictObject({
   accessKey: secretRef.optional(),
   secretKey: secretRef.optional(),
   sessionToken: secretRef.optional(),
+  caFile: z.string().min(1).optional().describe("The endpoint's private CA, as a PEM file on the worker."),
+  addressing: z.enum(['path', 'virtual-host']).optional().describe('Default: virtual-host for AWS, else path.'),
+  via: z.enum(['worker', 'servers']).optional().describe('Default: the worker, and if it cannot connect, a server.'),
 });
 
 export const clusterFileSchema = z.strictObject({
@@ -127,6 +130,7 @@ export function parseCluster(
         accessKey: secret(bucket.accessKey),
         secretKey: secret(bucket.secretKey),
         sessionToken: secret(bucket.sessionToken),
+        caFile: bucket.caFile && resolve(bucket.caFile),
       },
       disposable: parsed.disposable ?? false,
     },

@@ -46,6 +46,13 @@ export function fromAnotherCluster(
   );
 }
 
+export const noBootstrap = (name: string) =>
+  error(
+    'snapshot-no-bootstrap',
+    `${name} has no bootstrap data, so it is not a snapshot of an RKE2 or K3s cluster`,
+    'Choose a snapshot that RKE2 or K3s took of this cluster.',
+  );
+
 export const wrongToken = (name: string, wanted: string[], tried: { location: string; fingerprint: string }[]) =>
   error(
     'token-mismatch',
@@ -88,6 +95,18 @@ export function contentProblems(name: string, traits: Traits, servers: SurveyedS
         { node },
       ),
     ),
+    ...alarmProblems(name, alarms),
+    hasRancherAgent &&
+      warning(
+        'rancher-agent',
+        `${name} has Rancher's agent, which will connect to Rancher as the cluster that it was taken of`,
+        'If this is a copy and the original still runs, cut it off from Rancher first.',
+      ),
+  ].filter((found) => typeof found === 'object');
+}
+
+export const alarmProblems = (name: string, alarms: string[]): Finding[] =>
+  [
     alarms.includes('CORRUPT') &&
       error(
         'snapshot-alarm',
@@ -100,14 +119,7 @@ export function contentProblems(name: string, traits: Traits, servers: SurveyedS
         `${name} was taken under a NOSPACE alarm, which the restore clears`,
         'Find out what filled etcd, or raise its quota.',
       ),
-    hasRancherAgent &&
-      warning(
-        'rancher-agent',
-        `${name} has Rancher's agent, which will connect to Rancher as the cluster that it was taken of`,
-        'If this is a copy and the original still runs, cut it off from Rancher first.',
-      ),
   ].filter((found) => typeof found === 'object');
-}
 
 /** A restore issues new certificates, but from the snapshot's authorities. */
 export const expiredAuthorities = (name: string, files: Record<string, string>, now: number): Finding[] =>

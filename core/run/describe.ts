@@ -1,7 +1,7 @@
 import type { Finding } from '../finding.js';
 import type { Batch, Plan } from '../runbook/plan.js';
 import { describePlace } from '../snapshots.js';
-import { formatBytes, unique } from '../text.js';
+import { formatBytes, inWords, unique } from '../text.js';
 import type { CheckReport, RunState, StepState } from './state.js';
 
 // Plain lines, which the terminal and the Temporal UI both show.
@@ -13,7 +13,7 @@ export const describeFinding = ({ severity, code, node, message, evidence, remed
 ];
 
 export function columns(rows: string[][]): string[] {
-  const width = (column: number) => Math.max(...rows.map((row) => row[column]?.length ?? 0));
+  const width = (column: number) => rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0);
   const widths = rows[0]?.map((_, column) => width(column)) ?? [];
   return rows.map((row) =>
     row
@@ -23,8 +23,7 @@ export function columns(rows: string[][]): string[] {
   );
 }
 
-const some = (names: string[]) =>
-  names.length > 6 ? `${names.slice(0, 5).join(', ')} and ${names.length - 5} more` : names.join(', ');
+const some = (names: string[]) => (names.length > 6 ? inWords(names, 6) : names.join(', '));
 
 function planRow(batches: Batch[]): string[] {
   const [{ step, summary, skip, checks }] = batches as [Batch];

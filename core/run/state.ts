@@ -3,6 +3,7 @@ import type { Finding } from '../finding.js';
 import type { Batch, Plan } from '../runbook/plan.js';
 import type { Command, OperatorMessage } from './messages.js';
 import { unproven } from './outcome.js';
+import { factsOf, type SnapshotFacts, type StepPart, type StepResult } from './result.js';
 
 export type Ending = 'succeeded' | 'refused' | 'aborted' | 'failed';
 export type Phase = 'planning' | 'awaiting-approval' | 'running' | 'paused' | 'blocked' | Ending;
@@ -38,6 +39,7 @@ export interface StepState {
   note?: string | undefined;
   startedAt?: string;
   endedAt?: string;
+  parts?: StepPart[] | undefined;
 }
 
 export interface RunState {
@@ -60,6 +62,7 @@ export interface RunState {
   blocking: number;
   /** Folders that hold what was moved aside. */
   kept: { node: string; path: string }[];
+  snapshot?: SnapshotFacts | undefined;
   messages: (OperatorMessage & { command: Command; at: string })[];
 }
 
@@ -69,6 +72,7 @@ export type RunEvent =
   | { type: 'checked'; batch: number; check: CheckReport }
   | { type: 'kept'; folders: RunState['kept'] }
   | { type: 'found'; findings: Finding[] }
+  | { type: 'result'; batch: number; result: Omit<StepResult, 'findings'> }
   | { type: 'disrupted' }
   | { type: 'waiting'; state: 'awaiting-approval' | 'paused' | 'blocked'; findings?: Finding[] }
   | { type: 'message'; command: Command; message: OperatorMessage }
@@ -99,6 +103,10 @@ export const stepsOf = (plan: Plan): StepState[] =>
       ...(batch.skip ? { state: 'skipped', note: batch.skip } : { state: 'pending' }),
     })),
   );
+
+function snapshotOf({ operation: { snapshot }, reads }: Plan): SnapshotFacts | undefined {
+  return snapshot ? factsOf(snapshot, snapshot) : reads && factsOf(reads);
+}
 
 function weightOf({ action, checks, skip, optional }: Batch, node: string | null): StepState['weight'] {
   const conditions = checks.map(({ condition }) => condition).filter((condition) => condition !== 'data: marked');
@@ -147,6 +155,7 @@ export function reduce(run: RunState, event: RunEvent, at: string): RunState {
         runbook: plan.runbook,
         steps: stepsOf(plan),
         findings: plan.findings,
+        snapshot: snapshotOf(plan),
       };
     }
     case 'step': {
@@ -165,6 +174,10 @@ export function reduce(run: RunState, event: RunEvent, at: string): RunState {
       return { ...run, kept: [...run.kept, ...event.folders] };
     case 'found':
       return { ...run, findings: [...lasting, ...event.findings, ...run.findings.slice(lasting.length)] };
+    case 'result': {
+      const { snapshot = run.snapshot, parts } = event.result;
+      return { ...run, snapshot, steps: inBatch(event.batch, (step) => ({ ...step, parts })) };
+    }
     case 'disrupted':
       return { ...run, disrupted: true };
     case 'waiting': {

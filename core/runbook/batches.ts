@@ -71,6 +71,7 @@ export function toBatches(steps: BoundStep[], operation: Operation): Batch[] {
         timeoutMs: parseDuration(step.timeout ?? action.timeout) * growth,
         attempts: step.retry?.attempts ?? action.attempts?.(step.with) ?? 5,
         retryDelayMs: parseDuration(step.retry?.delay ?? '1s'),
+        endsRun: action.endsRun,
         reset: milestone === 'reset' ? earlier : reset,
         writesMarker,
         conclusive: step.uses === 'check' && order > lastDisruption && conditions.includes('etcd: healthy'),

@@ -1,5 +1,5 @@
 import type { Part } from '../actions/action.js';
-import { ACTIONS } from '../actions/index.js';
+import { ACTIONS, stages } from '../actions/index.js';
 import { UsageFault } from '../finding.js';
 import { unique } from '../text.js';
 import { invalid, plainMessage } from '../yaml-source.js';
@@ -37,7 +37,7 @@ export const namedNodes = ({ nodes }: Step, inputs: Inputs) =>
 export function bindSteps(runbook: Runbook, given: Inputs, cast: Cast[]): BoundStep[] {
   // Where the operator names no seed, preflight has chosen one.
   const inputs = { ...given, seed: given.seed ?? cast.find(({ part }) => part === 'seed')?.name };
-  return runbook.steps.map((step) => {
+  const steps = runbook.steps.map((step): BoundStep => {
     const target = step.nodes;
     const named = namedNodes(step, inputs);
     const nodes =
@@ -53,6 +53,18 @@ export function bindSteps(runbook: Runbook, given: Inputs, cast: Cast[]): BoundS
       skip: isEnabled(step, inputs) ? empty : 'its "when" input is false',
     };
   });
+  return withStaging(steps);
+}
+
+/** A saved snapshot is staged only where a reset will restore it: most are saved to be kept. */
+function withStaging(steps: BoundStep[]): BoundStep[] {
+  const active = steps.filter(({ skip }) => !skip);
+  const reset = active.findIndex((step) =>
+    ACTIONS[step.uses].needs?.(step.with).some(({ fact }) => fact === 'snapshot: staged'),
+  );
+  const isStaged = reset < 0 || active.some((step) => stages(step.uses, step.with));
+  const saver = isStaged ? undefined : active.slice(0, reset).findLast(({ uses }) => uses === 'save-snapshot');
+  return steps.map((step) => (step === saver ? { ...step, with: { stage: true, ...(step.with as object) } } : step));
 }
 
 /** Checks each step's values, now that inputs have taken the place of references. */

@@ -110,6 +110,8 @@ export interface Batch {
   timeoutMs: number;
   attempts: number;
   retryDelayMs: number;
+  /** Whether its failure ends the run, and does not block it. */
+  endsRun?: boolean | undefined;
   reset?: ResetInfo | undefined;
   /** The seed's first start after a reset writes the marker key. */
   writesMarker: boolean;
@@ -128,12 +130,17 @@ export interface Plan {
   createdAt: string;
   operation: Operation;
   batches: Batch[];
+  /** The snapshot that a step reads without staging it. */
+  reads?: SnapshotCopy | undefined;
   /** What will be lost or disturbed, in sentences. */
   costs: string[];
   findings: Finding[];
   /** What an approval rests on, by aspect. If any of it changes, the approval lapses. */
   basis: Record<string, string>;
 }
+
+/** For a step that stands alone. */
+export const clusterOf = ({ cluster, examined }: Operation): Cluster => ({ ...cluster, nodes: examined! });
 
 export const serversOf = ({ nodes }: Operation) => nodes.filter(({ part }) => part !== 'agent');
 

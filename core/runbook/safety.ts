@@ -1,5 +1,5 @@
 import type { Fact, Need, Part } from '../actions/action.js';
-import { ACTION_NAMES, ACTIONS, movesData, type InputsOf } from '../actions/index.js';
+import { ACTION_NAMES, ACTIONS, movesData, stages, type InputsOf } from '../actions/index.js';
 import { CONDITIONS, subjectOf } from '../conditions/index.js';
 import { error, warning, type Finding } from '../finding.js';
 import { bindSteps, type BoundStep, type Cast } from './bind.js';
@@ -54,7 +54,7 @@ export function unsafeOrder(steps: BoundStep[], cast: Cast[]): Finding[] {
     if (step.uses === 'stage-database' && before?.uses !== 'cluster-reset')
       problems.push(unsafe(step, 'could miss the last writes', 'Put it straight after a cluster-reset.'));
   }
-  const second = active.filter(({ uses }) => uses === 'stage-snapshot' || uses === 'stage-database')[1];
+  const second = active.filter((step) => stages(step.uses, step.with))[1];
   if (second)
     problems.push(unsafe(second, 'stages a second snapshot, but an operation has one', 'Remove one of the two steps.'));
   for (const step of active.filter(({ uses }) => uses === 'put-back')) {

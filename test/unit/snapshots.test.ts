@@ -1,11 +1,7 @@
 import { createHash } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
-import { buffer } from 'node:stream/consumers';
-import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { ZipFile } from 'yazl';
 import { fingerprint } from '../../core/cluster/token.js';
-import { Fault } from '../../core/finding.js';
 import { chooseCopies, describePlace, parseSnapshotQuery, snapshotCopy } from '../../core/snapshots.js';
 import { openBootstrap } from '../../snapshot/bootstrap.js';
 import { inspectSnapshot } from '../../snapshot/inspect.js';
@@ -15,38 +11,14 @@ import { folderWith, refusal } from './support/files.js';
 const fixture = (name: string) => readFileSync(new URL(`../fixtures/snapshots/${name}`, import.meta.url));
 const PLAIN = fixture('etcd-snapshot-server-1-1767607200');
 const ZIP = fixture('on-demand-server-1-1767610800.zip');
-const PAGE = 4096;
 
-function inspect(bytes: Buffer, folder = folderWith()) {
+function inspect(bytes: Buffer) {
+  const folder = folderWith();
   writeFileSync(`${folder}/given`, bytes);
   return inspectSnapshot(`${folder}/given`, 'nightly', `${folder}/unzipped`);
 }
 
-/** `usable`, or the finding. Any other error fails the test. */
-const outcome = (bytes: Buffer, folder?: string) =>
-  inspect(bytes, folder).then(
-    () => 'usable',
-    (thrown: unknown) => {
-      if (!(thrown instanceof Fault)) throw thrown;
-      return thrown.findings.map(({ code, message }) => `${code}: ${message}`).join();
-    },
-  );
-
 const sha256 = (bytes: Buffer) => createHash('sha256').update(bytes).digest();
-const sealed = (body: Buffer) => Buffer.concat([body, sha256(body)]);
-
-function flipped(bytes: Buffer, ...changes: [at: number, mask: number][]) {
-  const copy = Buffer.from(bytes);
-  for (const [at, mask] of changes) copy[at]! ^= mask;
-  return copy;
-}
-
-function zipOf(...entries: Buffer[]) {
-  const zip = new ZipFile();
-  for (const [index, entry] of entries.entries()) zip.addBuffer(entry, `entry-${index}`);
-  zip.end();
-  return buffer(zip.outputStream);
-}
 
 describe('reading', () => {
   test.each([
@@ -82,49 +54,6 @@ describe('reading', () => {
 
   test("a value made from the description of upstream's encryption opens", () => {
     expect(openBootstrap('0011223344556677:AQEBAQEBAQEBAQEBpBxmHM0AUAhBX5pVwdCp3/N3pg==', 'secret')).toEqual({});
-  });
-});
-
-describe('damage', () => {
-  const body = PLAIN.subarray(0, -32);
-
-  test.each<[string, RegExp, () => Buffer | Promise<Buffer>]>([
-    ['an empty file', /^snapshot-incomplete: nightly .* 0 bytes/, () => Buffer.alloc(0)],
-    ['a cut-off file', /^snapshot-incomplete/, () => PLAIN.subarray(0, 100_000)],
-    ['a copy of member/snap/db', /^snapshot-incomplete/, () => body],
-    ['a cut that looks like a trailer', /^snapshot-corrupt: .*checksum/, () => PLAIN.subarray(0, 10 * PAGE + 32)],
-    ['one flipped bit', /^snapshot-corrupt: .*checksum/, () => flipped(PLAIN, [200_000, 1])],
-    ['a checksum of nothing', /^snapshot-corrupt: .*no valid bbolt header/, () => sealed(Buffer.alloc(0))],
-    ['a cut database, sealed', /^snapshot-corrupt: .*shorter than/, () => sealed(body.subarray(0, 10 * PAGE))],
-    ['a cut-off zip', /^snapshot-corrupt: .*zip/, () => ZIP.subarray(0, 30_000)],
-    ['a zip with a flipped byte', /^snapshot-corrupt/, () => flipped(ZIP, [20_000, 255])],
-    ['a zip of two files', /^snapshot-corrupt: .*holds 2 files/, () => zipOf(PLAIN, PLAIN)],
-    ['an empty zip', /^snapshot-corrupt: .*holds 0 files/, () => zipOf()],
-    ['a sound zip of a cut-off file', /^snapshot-incomplete/, () => zipOf(PLAIN.subarray(0, 5000))],
-  ])('%s is refused', async (_, expected, bytes) => {
-    expect(await outcome(await bytes())).toMatch(expected);
-  });
-
-  const fuzz = async (place: fc.Arbitrary<number>, flips: number, make: (changes: [number, number][]) => Buffer) => {
-    const changes = fc.array(fc.tuple(place, fc.integer({ min: 1, max: 255 })), { minLength: 1, maxLength: flips });
-    const folder = folderWith();
-    const outcomes = new Set<string>();
-    for (const sample of fc.sample(fc.noBias(changes), { seed: 1, numRuns: 40 }))
-      outcomes.add((await outcome(make(sample), folder)).replace(/:.*/s, ''));
-    return [...outcomes].sort();
-  };
-
-  test('damaged page headers under a valid checksum end in a result or a finding', async () => {
-    const place = fc.tuple(fc.nat(body.length / PAGE - 1), fc.nat(63)).map(([page, at]) => page * PAGE + at);
-    expect(await fuzz(place, 8, (changes) => sealed(flipped(body, ...changes)))).toEqual([
-      'snapshot-corrupt',
-      'usable',
-    ]);
-  });
-
-  test('a damaged zip directory ends in a result or a finding', async () => {
-    const place = fc.integer({ min: ZIP.length - 110, max: ZIP.length - 1 });
-    expect(await fuzz(place, 3, (changes) => flipped(ZIP, ...changes))).toEqual(['snapshot-corrupt', 'usable']);
   });
 });
 

@@ -1,0 +1,84 @@
+import { posix } from 'node:path';
+import { asWarning, error, Fault, info, type Finding } from '../../core/finding.js';
+import { inChunks, inLanes } from '../../core/lanes.js';
+import { clusterOf } from '../../core/runbook/plan.js';
+import { pathIn, stem, type SnapshotCopy } from '../../core/snapshots.js';
+import { sizeOf } from '../../core/stock/retention.js';
+import { plural, unique } from '../../core/text.js';
+import { s3Settings, withS3 } from '../bucket.js';
+import { listSnapshots } from '../find-snapshot.js';
+import { PATIENCE_MS, patiently } from '../patience.js';
+import { tagOf, type PrunePlan } from '../plan-prune.js';
+import { pruneRecords } from '../prune-records.js';
+import type { StepRequest } from '../readiness.js';
+import type { Context } from '../session.js';
+import { claimedSnapshots, runsSnapshots } from '../snapshots-in-use.js';
+import { lookAtServers, type Look } from '../stock.js';
+
+/** Deletes only what the plan lists, and of that only what is still the same file and is not in use by now. */
+export async function pruneSnapshots(context: Context, { operation, batch }: StepRequest): Promise<Finding[]> {
+  const plan = batch.prepared as PrunePlan;
+  const inRuns = await patiently(context, PATIENCE_MS * 5, () => runsSnapshots(operation.cluster.name));
+  const look = await lookAtServers(context, clusterOf(operation));
+  const inUse = [...inRuns, ...(await claimedSnapshots(context, look))];
+  const { snapshots, unlisted } = await listSnapshots(context, look.cluster, look.servers);
+
+  const [tags, planned] = [new Set(snapshots.map(tagOf)), new Set(plan.doomed)];
+  if (!plan.proven.every((tag) => tags.has(tag))) {
+    const message = 'the snapshot that was proven usable is no longer to be found';
+    const problems = [...look.silent, ...unlisted];
+    throw new Fault([error('plan-outdated', message, 'Start a new run.'), ...problems], problems.length > 0);
+  }
+  const listed = snapshots.filter((copy) => planned.has(tagOf(copy)));
+  const doomed = listed.filter(({ name }) => !inUse.includes(stem(name)));
+  await remove(context, look, doomed);
+
+  // A delete can succeed and change nothing, as under an object lock.
+  const after = await listSnapshots(context, look.cluster, look.servers);
+  const gone = new Set(doomed.map(tagOf));
+  const left = after.snapshots.filter((copy) => gone.has(tagOf(copy))).map(({ name }) => name);
+  if (left.length)
+    throw new Fault(
+      error('prune-failed', `${plural(left.length, 'file')} did not go`, "Check the storage's permissions and locks.", {
+        evidence: left.slice(0, 5),
+      }),
+    );
+
+  const spared = unique(listed.filter(({ name }) => inUse.includes(stem(name))).map(({ name }) => stem(name)));
+  return context.session.scrub([
+    info('snapshots-pruned', `deleted ${plural(doomed.length, 'file')}, ${sizeOf(doomed)}`, 'Nothing.'),
+    ...spared.map((name) => info('snapshot-spared', `${name} stays, since an open run uses it`, 'Nothing.')),
+    ...[...look.silent, ...unlisted, ...after.unlisted].map(asWarning),
+    ...(await pruneRecords(context, look)),
+  ]);
+}
+
+async function remove({ session, signal, progress }: Context, { cluster, servers }: Look, doomed: SnapshotCopy[]) {
+  for (const { node } of servers) {
+    const own = doomed.filter(({ place }) => place.kind === 'server' && place.node === node.name);
+    for (const paths of inChunks(
+      own.map(({ place }) => pathIn(place)),
+      200,
+    )) {
+      signal.throwIfAborted();
+      progress(`${node.name}: deleting ${plural(own.length, 'file')}`);
+      await session.host(node).run('remove-snapshots', { paths });
+    }
+  }
+
+  const objects = doomed.flatMap(({ place }) => (place.kind === 's3' ? place : []));
+  if (!objects[0]) return;
+  const settings = await s3Settings(session, cluster, servers);
+  const sidecars = posix.join(settings.folder, '.metadata');
+  await withS3(settings, async (s3) => {
+    const described = new Set((await s3.list(settings.bucket!, sidecars)).map(({ name }) => name));
+    let count = 0;
+    await inLanes(objects, 16, async ({ bucket, key }) => {
+      signal.throwIfAborted();
+      progress(`deleting object ${++count} of ${objects.length}`);
+      // The metadata goes first, so that an interruption leaves no orphan.
+      if (described.has(posix.basename(key))) await s3.remove(bucket, `${sidecars}/${posix.basename(key)}`);
+      await s3.remove(bucket, key);
+    });
+  });
+}

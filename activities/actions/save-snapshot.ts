@@ -1,0 +1,94 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { InputsOf } from '../../core/actions/index.js';
+import { viewOf } from '../../core/cluster/observation.js';
+import { saveCommand } from '../../core/cluster/save-command.js';
+import { decisiveLine } from '../../core/diagnosis/log-line.js';
+import { asWarning, error, Fault, info, isError } from '../../core/finding.js';
+import { factsOf, type StepResult } from '../../core/run/result.js';
+import { clusterOf, seedOf, type Batch, type Operation } from '../../core/runbook/plan.js';
+import { describePlace, type SnapshotCopy } from '../../core/snapshots.js';
+import { formatBytes } from '../../core/text.js';
+import { fetchSnapshot } from '../fetch-snapshot.js';
+import { filesOn } from '../find-snapshot.js';
+import type { Sighting } from '../observe.js';
+import { proveToken } from '../prove-snapshot.js';
+import { proveUpload } from '../prove-upload.js';
+import type { StepRequest } from '../readiness.js';
+import type { Context } from '../session.js';
+import { performOnHost } from '../step.js';
+import { lookAtServers } from '../stock.js';
+import { stageMade } from './stage-database.js';
+
+export async function saveSnapshot(context: Context, request: StepRequest): Promise<StepResult | undefined> {
+  const { operation, batch } = request;
+  // By itself it takes any member that serves: a backup matters most when a server is down.
+  if (!operation.nodes.length) {
+    const { servers, silent } = await lookAtServers(context, clusterOf(operation));
+    const wanted = batch.prepared as string | undefined;
+    const server = servers.find(({ node, seen }) => (wanted ?? node.name) === node.name && canSave(seen));
+    if (server) return (await save(context, operation, batch, server)).result;
+    const remedy = `See what is wrong with: requorum doctor -c ${operation.cluster.name}`;
+    const message = `${wanted ? `${wanted} does not run` : 'no server runs'} with a serving etcd, which a snapshot needs`;
+    throw new Fault([error('save-failed', message, remedy), ...silent], true);
+  }
+  const onNode = { ...request, node: request.node ?? seedOf(operation).name };
+  return performOnHost<'save-snapshot', StepResult>(context, onNode, async (step) => {
+    const { result, content } = await save(context, operation, batch, step);
+    if (step.with.stage && step.node.part === 'seed') await stageMade(step, content);
+    return result;
+  });
+}
+
+const canSave = (seen: Sighting['seen']) => seen.service.state === 'active' && !!viewOf(seen)?.serving;
+
+async function save(context: Context, { cluster }: Operation, batch: Batch, server: Sighting) {
+  const copy = await takeSnapshot(context, batch, server);
+  const content = await fetchSnapshot(context, { cluster, servers: [server] }, copy);
+  const { token, problems } = await proveToken(context, cluster, [server], copy.name, content);
+  if (!token) throw new Fault(problems.filter(isError));
+  const revision = viewOf(server.seen)?.revision ?? 0;
+  if (content.revision < revision) {
+    const message = `${copy.name} ends at revision ${content.revision}, but etcd had reached ${revision} before it`;
+    throw new Fault(error('save-failed', message, 'Try again.', { node: server.node.name }), true);
+  }
+
+  const upload = await proveUpload(context, cluster, server, copy, {
+    cluster: content.clusterId,
+    token: token.fingerprint,
+  });
+  const evidence = [copy, ...upload.copies].map(({ place }) => describePlace(place));
+  const message = `saved and verified ${copy.name}: ${formatBytes(copy.size)}, ${content.keys} keys, revision ${content.revision}`;
+  const findings = [
+    ...problems.map(asWarning),
+    ...upload.findings,
+    info('snapshot-saved', message, 'Nothing.', { evidence }),
+  ];
+  return { content, result: { findings: context.session.scrub(findings), snapshot: factsOf(copy, content) } };
+}
+
+/** Has the server save one, and returns the file that has appeared, whatever the command says. */
+async function takeSnapshot(context: Context, batch: Batch, server: Sighting): Promise<SnapshotCopy> {
+  const { node, install } = server;
+  const { name = 'on-demand' } = batch.with as InputsOf<'save-snapshot'>;
+  const list = async () =>
+    (await filesOn(context, server, [install.snapshotDir], 1)).filter((one) => one.name.startsWith(`${name}-`));
+  const before = (await list()).map((one) => one.name);
+  const deadline = Date.now() + batch.timeoutMs;
+
+  context.progress(`${node.name}: saving a snapshot`);
+  const vars = { ...saveCommand(install, name), seconds: Math.ceil(batch.timeoutMs / 1000) };
+  const said = await context.session.host(node).run('save-snapshot', vars, { timeoutMs: batch.timeoutMs + 10_000 });
+  for (; Date.now() < deadline; await sleep(1000, undefined, { signal: context.signal })) {
+    // Names count in seconds, so a second snapshot can take the place of the first.
+    const fresh = (await list()).filter((one) => !before.includes(one.name) || said.includes(`${one.name} saved`));
+    // The command gives up after two minutes, and the server does not.
+    if (fresh.some((one) => one.name.endsWith('.part'))) continue;
+    const made = fresh.sort((a, b) => b.createdAt.localeCompare(a.createdAt))[0];
+    if (made) return made;
+    break;
+  }
+  const line = decisiveLine(context.session.redactor.scrub(said));
+  const remedy = `Read "journalctl -u ${install.unit}" there: the command does not say why.`;
+  const details = { node: node.name, evidence: line ? [line] : [] };
+  throw new Fault(error('save-failed', `no new snapshot is in ${install.snapshotDir}`, remedy, details), true);
+}

@@ -1,0 +1,37 @@
+import { compare, describeDifference } from '../../core/contents/diff.js';
+import { error, Fault, isError, UsageFault, warning } from '../../core/finding.js';
+import { describePlace } from '../../core/snapshots.js';
+import { directly } from '../direct.js';
+import { EXIT } from '../exit-codes.js';
+import type { Output } from '../output.js';
+import { lookAt, openSnapshot, type ClusterOption } from '../snapshot-target.js';
+
+export const diff = (output: Output, a: string, b: string | undefined, options: ClusterOption) =>
+  directly(output, async (context) => {
+    if (!b && !options.cluster)
+      throw new UsageFault(
+        error('usage', 'there is nothing to compare it with', 'Give a second snapshot, or -c CLUSTER.'),
+      );
+    const look = options.cluster ? await lookAt(context, options.cluster) : undefined;
+    const stored = async (reference: string) => {
+      const { copy, content, findings } = await openSnapshot(context, reference, look, 'values');
+      if (!content) throw new Fault(findings);
+      return { label: describePlace(copy.place), entries: content.entries, findings };
+    };
+    const live = async () => {
+      const { liveKeys } = await import('../../activities/live-keys.js');
+      const { entries, node, caveat } = await liveKeys(context, look!.servers, true);
+      const findings = caveat ? [warning('not-checked', caveat, 'Compare again once the cluster serves.')] : [];
+      return { label: `the cluster now, as ${node} has it`, entries, findings };
+    };
+
+    const from = await stored(a);
+    const to = await (b ? stored(b) : live());
+    const difference = compare(from.entries, to.entries);
+    const findings = [...from.findings, ...to.findings];
+    output.result({ from: from.label, to: to.label, ...difference, findings }, () => {
+      output.say([`From ${from.label}`, `to   ${to.label}`, '', ...describeDifference(difference)]);
+      output.findings(findings);
+    });
+    return findings.some(isError) ? EXIT.failed : EXIT.done;
+  });

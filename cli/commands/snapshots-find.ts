@@ -1,0 +1,97 @@
+import { readCopy, type Source } from '../../activities/fetch-snapshot.js';
+import type { Context } from '../../activities/session.js';
+import type { Look } from '../../activities/stock.js';
+import { keyText, parseObject } from '../../core/contents/objects.js';
+import { asWarning, error, findingsOf, UsageFault, type Finding } from '../../core/finding.js';
+import { columns } from '../../core/run/describe.js';
+import { describePlace, looksLikeSnapshot, type SnapshotCopy } from '../../core/snapshots.js';
+import { grouped, marksOf } from '../../core/stock/stock.js';
+import { plural } from '../../core/text.js';
+import { directly } from '../direct.js';
+import { EXIT } from '../exit-codes.js';
+import type { Output } from '../output.js';
+import { locate, lookAt, NO_CLUSTER, type ClusterOption } from '../snapshot-target.js';
+
+export interface FindOptions extends ClusterOption {
+  limit?: string;
+}
+
+interface Searched extends Omit<SnapshotCopy, 'place'> {
+  location: string;
+  /** Null if no copy of it could be read. */
+  holds: boolean | null;
+  key: string | null;
+  /** The one at which the object was last written. */
+  revision: number | null;
+}
+
+export const find = (output: Output, object: string, references: string[], options: FindOptions) =>
+  directly(output, async (context) => {
+    const matches = parseObject(object);
+    if (!references.length && !options.cluster)
+      throw new UsageFault(error('usage', 'there is nowhere to look', 'Add -c CLUSTER, or the paths of snapshots.'));
+    if (options.limit !== undefined && !/^[1-9]\d*$/.test(options.limit))
+      throw new UsageFault(error('usage', `--limit ${options.limit} is not a count`, 'Write it as in --limit 10.'));
+    const look = options.cluster ? await lookAt(context, options.cluster) : undefined;
+    const { copies, findings } = references.length
+      ? await named(context, references, look)
+      : await stored(context, look!);
+
+    const searched: Searched[] = [];
+    for (const group of grouped(copies).slice(0, Number(options.limit ?? Infinity))) {
+      const { copy, entries } = await firstSound(context, look ?? NO_CLUSTER, group, findings);
+      const key = entries && [...entries.keys()].find(matches);
+      searched.push({
+        ...{ name: copy.name, location: describePlace(copy.place), size: copy.size, createdAt: copy.createdAt },
+        holds: entries ? key !== undefined : null,
+        key: key ? keyText(key) : null,
+        revision: key ? entries.get(key)!.revision : null,
+      });
+    }
+
+    const snapshots = searched.filter(({ holds }) => holds);
+    const newest = snapshots[0] ?? null;
+    output.result({ object, newest, snapshots, searched, findings }, () => {
+      const rows = searched.map(({ createdAt, name, holds, revision }) => [
+        `${createdAt.slice(0, 19)}Z`,
+        name,
+        holds ? `yes, as written at revision ${revision}` : holds === null ? 'unreadable' : 'no',
+      ]);
+      if (rows.length) output.say(columns([['TAKEN', 'NAME', 'HOLDS IT'], ...rows]));
+      output.findings(findings);
+      if (newest) output.say(`The newest that holds ${object} is ${newest.location}`, 'green');
+      else output.say(`${object} is in none of ${plural(searched.length, 'snapshot')}.`, 'red');
+    });
+    return newest ? EXIT.done : EXIT.failed;
+  });
+
+async function named(context: Context, references: string[], look: Look | undefined) {
+  const found = [];
+  for (const reference of references) found.push(await locate(context, reference, look));
+  return { copies: found.map(({ copy }) => copy), findings: found.flatMap((one): Finding[] => one.findings) };
+}
+
+async function stored(context: Context, look: Look) {
+  const stock = await (await import('../../activities/stock.js')).takeStock(context, look);
+  const copies = stock.copies.filter(
+    (copy) => looksLikeSnapshot(copy) && !marksOf(copy, stock).includes('other-cluster'),
+  );
+  return { copies, findings: stock.unlisted.map(asWarning) };
+}
+
+async function firstSound(
+  context: Context,
+  source: Source,
+  copies: [SnapshotCopy, ...SnapshotCopy[]],
+  findings: Finding[],
+) {
+  for (const copy of copies) {
+    const { content, problems } = await readCopy(context, source, copy).catch((thrown: unknown) => ({
+      content: undefined,
+      problems: findingsOf(thrown),
+    }));
+    if (!problems[0]) return { copy, entries: content!.entries };
+    findings.push(asWarning(problems[0]));
+  }
+  return { copy: copies[0], entries: undefined };
+}

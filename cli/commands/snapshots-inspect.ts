@@ -1,0 +1,93 @@
+import { resolve } from 'node:path';
+import type { Context } from '../../activities/session.js';
+import type { Look } from '../../activities/stock.js';
+import { clusterFileToken, tokensOn } from '../../activities/tokens.js';
+import { fingerprint } from '../../core/cluster/token.js';
+import { sumBy, tally } from '../../core/contents/objects.js';
+import { alarmProblems, noBootstrap, wrongToken } from '../../core/diagnosis/snapshot-fit.js';
+import { findingsOf, isError, UsageFault } from '../../core/finding.js';
+import { columns } from '../../core/run/describe.js';
+import { describePlace } from '../../core/snapshots.js';
+import { formatBytes, inWords } from '../../core/text.js';
+import { openWithToken } from '../../snapshot/bootstrap.js';
+import { directly } from '../direct.js';
+import { EXIT } from '../exit-codes.js';
+import type { Output } from '../output.js';
+import { lookAt, openSnapshot, type ClusterOption } from '../snapshot-target.js';
+
+export interface InspectOptions extends ClusterOption {
+  tokenFile?: string;
+}
+
+export const inspect = (output: Output, reference: string, options: InspectOptions) =>
+  directly(output, async (context) => {
+    const look = options.cluster ? await lookAt(context, options.cluster) : undefined;
+    const tokens = await tokensFor(context, options, look);
+    const { copy, checksum, content, findings } = await openSnapshot(context, reference, look, 'nothing');
+
+    let token = 'unchecked';
+    if (content && !content.bootstrap.size) {
+      token = 'no-bootstrap-data';
+      findings.push(noBootstrap(copy.name));
+    } else if (content && tokens.length) {
+      token = tokens.some((one) => openWithToken(content.bootstrap, one)) ? 'ok' : 'mismatch';
+      const tried = tokens.map(({ location, password }) => ({ location, fingerprint: fingerprint(password) }));
+      if (token === 'mismatch') findings.push(wrongToken(copy.name, [...content.bootstrap.keys()], tried));
+    }
+    findings.push(...alarmProblems(copy.name, content?.alarms ?? []));
+
+    const objects = tally(content?.entries ?? new Map());
+    const facts = {
+      ...{ name: copy.name, location: describePlace(copy.place), size: copy.size, createdAt: copy.createdAt },
+      ...{ usable: !findings.some(isError), checksum, token },
+      revision: content?.revision ?? null,
+      keys: content?.keys ?? null,
+      kubernetesVersions: content?.kubernetesVersions ?? [],
+      etcdVersion: content?.etcdVersion ?? null,
+      clusterId: content?.clusterId ?? null,
+      tokenHashes: [...(content?.bootstrap.keys() ?? [])],
+      nodes: content?.nodes ?? [],
+      alarms: content?.alarms ?? [],
+      ...{ kinds: sumBy(objects, 'kind'), namespaces: sumBy(objects, 'namespace'), objects, findings },
+    };
+    output.result(facts, () => {
+      const rows = [
+        ['snapshot', `${facts.location} (${formatBytes(copy.size)}, ${copy.createdAt})`],
+        ['checksum', checksum],
+        ['token', token === 'unchecked' && content ? 'unchecked: give --token-file FILE or -c CLUSTER' : token],
+      ];
+      if (content)
+        rows.push(
+          ['revision', String(content.revision)],
+          ['live keys', `${content.keys} (${formatBytes(content.liveBytes)})`],
+          ['versions', [...content.kubernetesVersions, `etcd ${content.etcdVersion ?? 'unknown'}`].join(', ')],
+          ['Nodes', inWords(content.nodes, 12) || 'none'],
+          ['alarms', content.alarms.join(', ') || 'none'],
+        );
+      output.say([...columns(rows), ...largest('KIND', facts.kinds), ...largest('NAMESPACE', facts.namespaces), '']);
+      output.findings(findings);
+      if (!facts.usable) output.say('It cannot be restored.', 'red');
+      else output.say(token === 'ok' ? 'It can be restored.' : 'It can be restored by whoever has its token.', 'green');
+    });
+    return facts.usable ? EXIT.done : EXIT.failed;
+  });
+
+async function tokensFor({ session }: Context, { tokenFile }: InspectOptions, look: Look | undefined) {
+  if (tokenFile)
+    return clusterFileToken(session, { token: { file: resolve(tokenFile) } }).catch((thrown: unknown) => {
+      throw new UsageFault(
+        findingsOf(thrown).map((found) => ({ ...found, remedy: "Give a copy of a server's server/token file." })),
+      );
+    });
+  return look ? [...(await clusterFileToken(session, look.cluster)), ...look.servers.flatMap(tokensOn)] : [];
+}
+
+const MAX_ROWS = 25;
+
+function largest(title: string, sums: ReturnType<typeof sumBy>): string[] {
+  const rows = sums
+    .slice(0, MAX_ROWS)
+    .map(({ name, count, bytes }) => [name || '(none)', String(count), formatBytes(bytes)]);
+  const more = sums.length > MAX_ROWS ? [`... and ${sums.length - MAX_ROWS} smaller. --json has all.`] : [];
+  return rows.length ? ['', ...columns([[title, 'COUNT', 'SIZE'], ...rows]), ...more] : [];
+}

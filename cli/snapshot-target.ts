@@ -1,0 +1,48 @@
+import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { readCopy, type Source } from '../activities/fetch-snapshot.js';
+import type { Context } from '../activities/session.js';
+import type { Look } from '../activities/stock.js';
+import { asWarning, error, UsageFault } from '../core/finding.js';
+import { parseSnapshotQuery, snapshotCopy, type SnapshotCopy } from '../core/snapshots.js';
+import type { Hashing } from '../snapshot/content.js';
+
+export interface ClusterOption {
+  cluster?: string | undefined;
+}
+
+/** SSH and etcd are slow to load, and a local file needs neither. */
+export async function lookAt(context: Context, reference: string): Promise<Look> {
+  const [{ lookAtServers }, { loadCluster }] = await Promise.all([
+    import('../activities/stock.js'),
+    import('./targets.js'),
+  ]);
+  return lookAtServers(context, loadCluster(reference));
+}
+
+export const NO_CLUSTER: Source = { cluster: {}, servers: [] };
+
+/** A file on this machine, or any of the forms that a restore takes. */
+export async function locate(context: Context, reference: string, look: Look | undefined) {
+  const path = resolve(reference.replace(/^file:\/\//, ''));
+  const file = reference === 'latest' && look ? undefined : statSync(path, { throwIfNoEntry: false });
+  if (file?.isFile()) return { copy: snapshotCopy({ kind: 'file', path }, file.size, file.mtime), findings: [] };
+  if (!look) {
+    const remedy = 'Check the path. For a snapshot on a server or in a bucket, add -c CLUSTER.';
+    throw new UsageFault(error('unreadable-file', `${reference} is not a file on this machine`, remedy));
+  }
+  const { findSnapshot } = await import('../activities/find-snapshot.js');
+  const query = parseSnapshotQuery(
+    reference,
+    look.cluster.nodes.map(({ name }) => name),
+  );
+  const { copies, findings } = await findSnapshot(context, look.cluster, look.servers, query);
+  const doubts = [...look.silent, ...findings].map(asWarning);
+  return { copy: copies[0] as SnapshotCopy, findings: doubts };
+}
+
+export async function openSnapshot(context: Context, reference: string, look: Look | undefined, hashing: Hashing) {
+  const { copy, findings } = await locate(context, reference, look);
+  const { problems, ...reading } = await readCopy(context, look ?? NO_CLUSTER, copy, hashing);
+  return { ...reading, copy, isSound: !problems.length, findings: [...findings, ...problems] };
+}

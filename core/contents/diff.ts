@@ -1,0 +1,61 @@
+import { columns } from '../run/describe.js';
+import { groupBy, inWords, plural } from '../text.js';
+import { byKind, counted, isChurn, keyText, objectOf, type Entry, type ObjectName } from './objects.js';
+
+/** etcd keys, in order. */
+export type Difference = Record<'added' | 'removed' | 'changed', string[]>;
+
+/** By their values where both sides have hashed them, and otherwise by when they were last written. */
+export function compare(from: Map<string, Entry>, to: Map<string, Entry>): Difference {
+  const difference: Difference = { added: [], removed: [], changed: [] };
+  for (const [key, before] of from) {
+    const after = to.get(key);
+    if (!after) difference.removed.push(keyText(key));
+    else if (before.hash && after.hash ? before.hash !== after.hash : before.revision !== after.revision)
+      difference.changed.push(keyText(key));
+  }
+  for (const key of to.keys()) if (!from.has(key)) difference.added.push(keyText(key));
+  return difference;
+}
+
+const notable = (keys: string[]) => keys.map(objectOf).filter((object) => !isChurn(object));
+
+const MAX_NAMES = 6;
+
+export function describeDifference(difference: Difference): string[] {
+  const sections = Object.entries(difference).flatMap(([change, keys]) => {
+    const objects = notable(keys).sort(byKind);
+    const rows = [...groupBy(objects, ({ kind, namespace }) => `${kind}/${namespace}`).values()].map((group) => {
+      const names = group.map(({ name }) => name);
+      return [`  ${counted(group.length, group[0].kind)}`, group[0].namespace, inWords(names, MAX_NAMES)];
+    });
+    return rows.length ? [`${change[0]!.toUpperCase()}${change.slice(1)}: ${objects.length}`, ...columns(rows)] : [];
+  });
+  const all = Object.values(difference).flat();
+  const folded = all.length - notable(all).length;
+  return [
+    ...(sections.length ? sections : [`No ${folded ? 'other ' : ''}object differs.`]),
+    ...(folded ? [`Not shown: ${plural(folded, 'change')} to leases and events. --json has every key.`] : []),
+  ];
+}
+
+const MAX_KINDS = 10;
+
+function byKinds(objects: ObjectName[]): string {
+  const groups = [...groupBy(objects.sort(byKind), ({ kind }) => kind)];
+  const rest = groups.slice(MAX_KINDS).reduce((sum, [, group]) => sum + group.length, 0);
+  const named = groups.slice(0, MAX_KINDS).map(([kind, group]) => counted(group.length, kind));
+  return inWords([...named, ...(rest ? [plural(rest, 'other object')] : [])]);
+}
+
+/** What going back costs, from the difference between a snapshot and the cluster now. */
+export function describeLoss({ added, removed, changed }: Difference): string[] {
+  const ofKubernetes = (keys: string[]) => byKinds(notable(keys.filter((key) => key.startsWith('/registry/'))));
+  const [lost, reverted, revived] = [added, changed, removed].map(ofKubernetes);
+  const lines = [
+    lost && `You will lose ${lost}, made since the snapshot.`,
+    reverted && `You will lose the changes to ${reverted}.`,
+    revived && `What has been deleted since comes back: ${revived}.`,
+  ].filter((line): line is string => !!line);
+  return lines.length ? lines : ['No Kubernetes object has changed since, apart from leases and events.'];
+}

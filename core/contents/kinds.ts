@@ -1,0 +1,25 @@
+// The built-in kinds, with those that people would miss most first: KIND, its folder in etcd where that is not its
+// plural, and its short name.
+const TABLE = `
+Namespace::ns Deployment::deploy StatefulSet::sts DaemonSet::ds PersistentVolumeClaim::pvc PersistentVolume::pv Secret
+ConfigMap::cm Service:services/specs:svc Ingress:ingress:ing CronJob::cj Job Node:minions:no
+CustomResourceDefinition:apiextensions.k8s.io/customresourcedefinitions:crd ServiceAccount::sa Role RoleBinding
+ClusterRole ClusterRoleBinding NetworkPolicy::netpol StorageClass::sc HorizontalPodAutoscaler::hpa
+PodDisruptionBudget::pdb ResourceQuota::quota LimitRange::limits PriorityClass::pc IngressClass RuntimeClass
+MutatingWebhookConfiguration ValidatingWebhookConfiguration ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding
+APIService:apiregistration.k8s.io/apiservices CertificateSigningRequest::csr CSIDriver CSINode CSIStorageCapacity
+VolumeAttachment FlowSchema PriorityLevelConfiguration ServiceCIDR IPAddress::ip PodTemplate
+ReplicationController:controllers:rc ReplicaSet::rs ControllerRevision Pod::po Endpoints:services/endpoints:ep
+EndpointSlice Lease Event::ev`;
+
+export function pluralOf(kind: string): string {
+  if (kind.toLowerCase() === 'endpoints') return kind;
+  return /(s|x|ch|sh)$/.test(kind) ? `${kind}es` : kind.replace(/(?<![aeiou])y$/, 'ie') + 's';
+}
+
+export const KINDS = TABLE.trim()
+  .split(/\s+/)
+  .map((row) => {
+    const [kind = '', folder, short] = row.split(':');
+    return { kind, folder: folder || pluralOf(kind).toLowerCase(), short };
+  });

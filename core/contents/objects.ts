@@ -1,0 +1,108 @@
+import { error, UsageFault } from '../finding.js';
+import { KINDS, pluralOf } from './kinds.js';
+
+/** One live key. Its value is never kept. */
+export interface Entry {
+  /** The one at which it was last written. */
+  revision: number;
+  bytes: number;
+  hash?: string | undefined;
+}
+
+/** A custom resource's kind is written as kubectl takes it: `widgets.example.com`. */
+export interface ObjectName {
+  kind: string;
+  /** Empty for an object of the whole cluster. */
+  namespace: string;
+  name: string;
+}
+
+export const OTHER_KEY = 'other key';
+
+const BY_FOLDER = new Map(KINDS.map(({ folder, kind }) => [folder, kind]));
+
+/** Keys are held as a character for each byte. */
+export const keyText = (key: string) => Buffer.from(key, 'latin1').toString();
+
+export function objectOf(key: string): ObjectName {
+  const [root, registry, first = '', ...rest] = key.split('/');
+  if (root || registry !== 'registry' || !rest.length) return { kind: OTHER_KEY, namespace: '', name: key };
+  const isNested = rest.length > 1 && (first.includes('.') || first === 'services');
+  const resource = isNested ? rest.shift()! : first;
+  const kind = BY_FOLDER.get(isNested ? `${first}/${resource}` : first) ?? (isNested ? `${resource}.${first}` : first);
+  return { kind, namespace: rest.length > 1 ? rest.shift()! : '', name: rest.join('/') };
+}
+
+export const formatObject = ({ kind, namespace, name }: ObjectName) =>
+  kind === OTHER_KEY ? name : [kind, namespace, name].filter(Boolean).join('/');
+
+/** They change all the time, and nobody would miss them. */
+export const isChurn = ({ kind, name }: ObjectName) =>
+  ['Lease', 'Event', 'masterleases', 'peerserverleases', 'events.events.k8s.io'].includes(kind) ||
+  name === 'compact_rev_key';
+
+const RANKS = new Map(KINDS.map(({ kind }, index) => [kind, index]));
+/** Custom resources come after what people write themselves, and before what controllers make again. */
+const rank = (kind: string) =>
+  RANKS.get(kind) ?? (kind.includes('.') ? RANKS.get('ClusterRoleBinding')! + 0.5 : RANKS.size);
+
+export const byKind = (a: { kind: string }, b: { kind: string }) =>
+  rank(a.kind) - rank(b.kind) || a.kind.localeCompare(b.kind);
+
+export const counted = (count: number, kind: string) =>
+  `${count} ${count === 1 || (!RANKS.has(kind) && kind !== OTHER_KEY) ? kind : pluralOf(kind)}`;
+
+/** Reads KIND/NAMESPACE/NAME or KIND/NAME, with the kind in any of the ways that kubectl takes. */
+export function parseObject(text: string): (key: string) => boolean {
+  const [, typed, namespace = '', name] = /^([\w.-]+)\/(?:([^/]*)\/)?([^/]+)$/.exec(text.trim()) ?? [];
+  if (!typed || !name) {
+    const remedy = 'Write KIND/NAMESPACE/NAME, as in deployment/shop/web, or KIND/NAME for one without a namespace.';
+    throw new UsageFault(error('invalid-input', `"${text}" does not name an object`, remedy));
+  }
+  const [word = '', ...groups] = typed.toLowerCase().split('.');
+  const group = groups.join('.');
+  const builtIn =
+    /^(|apps|batch|autoscaling|policy|.*k8s\.io)$/.test(group) &&
+    KINDS.find(({ kind, short }) => [kind.toLowerCase(), pluralOf(kind).toLowerCase(), short].includes(word));
+  const isKind = (kind: string) => {
+    if (builtIn) return kind === builtIn.kind;
+    const [resource = '', ...own] = kind.split('.');
+    return [word, pluralOf(word)].includes(resource) && (!group || group === own.join('.'));
+  };
+  const ending = Buffer.from(`/${name}`).toString('latin1');
+  return (key) => {
+    if (!key.endsWith(ending)) return false;
+    const object = objectOf(key);
+    return object.namespace === namespace && `/${object.name}` === ending && isKind(object.kind);
+  };
+}
+
+export interface Tally {
+  kind: string;
+  namespace: string;
+  count: number;
+  bytes: number;
+}
+
+/** Counts and sizes for each kind in each namespace. */
+export function tally(entries: Map<string, Entry>): Tally[] {
+  const rows = new Map<string, Tally>();
+  for (const [key, { bytes }] of entries) {
+    const { kind, namespace } = objectOf(key);
+    const row = rows.get(`${kind}/${namespace}`) ?? { kind, namespace, count: 0, bytes: 0 };
+    rows.set(`${kind}/${namespace}`, row);
+    row.count++;
+    row.bytes += bytes;
+  }
+  return [...rows.values()];
+}
+
+/** The same rows summed by one of their columns, the largest first. */
+export function sumBy(rows: Tally[], column: 'kind' | 'namespace') {
+  const sums = new Map<string, { name: string; count: number; bytes: number }>();
+  for (const row of rows) {
+    const { count = 0, bytes = 0 } = sums.get(row[column]) ?? {};
+    sums.set(row[column], { name: row[column], count: count + row.count, bytes: bytes + row.bytes });
+  }
+  return [...sums.values()].sort((a, b) => b.bytes - a.bytes);
+}

@@ -1,0 +1,36 @@
+import type { Finding } from '../finding.js';
+import { describePlace, type SnapshotCopy } from '../snapshots.js';
+
+/** The snapshot that a run restores, saves or drills. What could not be read is null. */
+export interface SnapshotFacts {
+  name: string;
+  location: string;
+  createdAt: string;
+  sha256: string | null;
+  revision: number | null;
+  keys: number | null;
+}
+
+/** A stage of one step's work, with its evidence. */
+export interface StepPart {
+  name: string;
+  state: 'done' | 'failed';
+  startedAt: string;
+  endedAt: string;
+  detail: string;
+}
+
+/** What an action may answer, besides nothing or bare findings. */
+export interface StepResult {
+  findings: Finding[];
+  snapshot?: SnapshotFacts | undefined;
+  parts?: StepPart[];
+}
+
+export const factsOf = (
+  { name, place, createdAt }: SnapshotCopy,
+  content?: { sha256: string; revision: number; keys: number },
+): SnapshotFacts => ({
+  ...{ name, location: describePlace(place), createdAt },
+  ...{ sha256: content?.sha256 ?? null, revision: content?.revision ?? null, keys: content?.keys ?? null },
+});

@@ -1,0 +1,106 @@
+import type { Finding } from '../finding.js';
+import { columns } from '../run/describe.js';
+import { describePlace, looksLikeSnapshot, pathIn, stem, type SnapshotCopy } from '../snapshots.js';
+import { formatBytes, formatDuration, groupBy, unique } from '../text.js';
+import { shapeOf, splitName } from './names.js';
+
+/** Whose a copy is, by the object's metadata or by what is in the file. */
+export interface Origin {
+  cluster?: string | undefined;
+  /** Fingerprints. */
+  tokens: string[];
+  node?: string | undefined;
+}
+
+export interface StockedCopy extends SnapshotCopy {
+  /** Undefined if nothing says, or if it could not be read. */
+  origin?: Origin | undefined;
+}
+
+/** Every file in a cluster's snapshot folders and its bucket, and what tells the cluster's own from others. */
+export interface Stock {
+  copies: StockedCopy[];
+  /** The servers' databases agree on one, unless they are empty or of different clusters. */
+  clusterIds: string[];
+  tokens: string[];
+  /** The servers' Node names. */
+  nodes: string[];
+  /** Whether every server answered, so that any other node is gone. */
+  knowsAllNodes: boolean;
+  /** The names that the servers give to their snapshots. */
+  bases: string[];
+  /** The places that could not be listed. */
+  unlisted: Finding[];
+}
+
+export const MARKS = {
+  unfinished: 'unfinished',
+  rke1: 'of RKE1',
+  'other-cluster': "another cluster's",
+  'other-token': 'another token',
+  'node-gone': 'its node is gone',
+  'nearly-empty': 'next to empty',
+};
+export type Mark = keyof typeof MARKS;
+
+/** An etcd with no keys takes 20 KiB, and the bootstrap data alone as much again. */
+export const isNearlyEmpty = ({ name, size }: SnapshotCopy) => size < (name.endsWith('.zip') ? 2048 : 32_768);
+
+export const seriesOf = ({ name, origin }: StockedCopy, { nodes, bases }: Stock) =>
+  (origin?.node && splitName(name, [origin.node], [])) || splitName(name, nodes, bases);
+
+export function marksOf(copy: StockedCopy, stock: Stock): Mark[] {
+  const { origin } = copy;
+  const shape = shapeOf(pathIn(copy.place));
+  if (shape === 'unfinished' || shape === 'rke1') return [shape];
+  const isAmong = (known: string[], some: string[]) =>
+    !known.length || !some.length || some.some((one) => known.includes(one));
+  if (origin?.cluster && !isAmong(stock.clusterIds, [origin.cluster])) return ['other-cluster'];
+  const node = seriesOf(copy, stock)?.node;
+  const marks: Partial<Record<Mark, unknown>> = {
+    'other-token': !isAmong(stock.tokens, origin?.tokens ?? []),
+    'node-gone': stock.knowsAllNodes && node && !stock.nodes.includes(node),
+    'nearly-empty': isNearlyEmpty(copy),
+  };
+  return (Object.keys(marks) as Mark[]).filter((mark) => marks[mark]);
+}
+
+export const isListed = (copy: SnapshotCopy) =>
+  looksLikeSnapshot(copy) || ['unfinished', 'rke1'].includes(shapeOf(pathIn(copy.place)));
+
+/** The copies of each snapshot, newest first. A name without a time may stand for different ones in different places. */
+export const grouped = <Copy extends SnapshotCopy>(copies: Copy[]) =>
+  [...groupBy(copies, ({ name, createdAt }) => `${createdAt} ${stem(name)}`).values()].sort(
+    ([a], [b]) => b.createdAt.localeCompare(a.createdAt) || a.name.localeCompare(b.name),
+  );
+
+/** One for each copy. Those of one snapshot are neighbours. */
+export const listingOf = (stock: Stock) =>
+  grouped(stock.copies.filter(isListed))
+    .flat()
+    .map((copy) => ({
+      ...{ name: copy.name, location: describePlace(copy.place), size: copy.size, createdAt: copy.createdAt },
+      node: seriesOf(copy, stock)?.node || null,
+      clusterId: copy.origin?.cluster ?? null,
+      marks: marksOf(copy, stock),
+    }));
+
+export const shortPlace = ({ place }: SnapshotCopy) => (place.kind === 'server' ? place.node : place.kind);
+
+export function describeStock(stock: Stock, now: number): string[] {
+  const rows = grouped(stock.copies.filter(isListed)).map((copies) => {
+    const [{ name, createdAt, size }] = copies;
+    const marks = unique(copies.flatMap((copy) => marksOf(copy, stock)));
+    return [
+      `${createdAt.slice(0, 19)}Z`,
+      formatDuration(now - Date.parse(createdAt)),
+      name,
+      formatBytes(size),
+      unique(copies.map(shortPlace)).join(', '),
+      marks.map((mark) => MARKS[mark]).join(', '),
+    ];
+  });
+  return rows.length
+    ? columns([['TAKEN', 'AGE', 'NAME', 'SIZE', 'COPIES', 'NOTES'], ...rows])
+    : ['There are no snapshots.'];
+}

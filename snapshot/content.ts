@@ -1,0 +1,79 @@
+import { createHash } from 'node:crypto';
+import type { Entry } from '../core/contents/objects.js';
+import type { StoredNode } from '../core/snapshots.js';
+import { unique } from '../core/text.js';
+import { readKeyspace } from './keyspace.js';
+import { readNode } from './node.js';
+import { dig } from './protobuf.js';
+
+const [BOOTSTRAP, NODES, SECRETS] = ['/bootstrap/', '/registry/minions/', '/registry/secrets/'];
+const KUBE_SYSTEM = '/registry/namespaces/kube-system';
+export const NODE_LEASES = '/registry/leases/kube-node-lease/';
+
+/** What is hashed, which takes about as long again as reading: all for a digest, or each value by itself. */
+export type Hashing = 'digest' | 'values' | 'nothing';
+
+export interface Content {
+  revision: number;
+  keys: number;
+  entries: Map<string, Entry>;
+  digest: string;
+  hasLeases: boolean;
+  nodes: string[];
+  storedNodes: StoredNode[];
+  liveBytes: number;
+  alarms: string[];
+  encryptsSecrets: boolean;
+  /** Whether Rancher's agent is deployed in it. */
+  hasRancherAgent: boolean;
+  kubernetesVersions: string[];
+  etcdVersion: string | undefined;
+  /** The UID of the namespace `kube-system`, by which upstream tells clusters apart. */
+  clusterId: string | undefined;
+  /** Encrypted bootstrap data, by the fingerprint in its key. */
+  bootstrap: Map<string, string>;
+}
+
+export const hashOfValue = (value: Buffer) => createHash('sha256').update(value).digest('base64');
+
+/** What an etcd database holds, as Kubernetes and RKE2 or K3s see it. */
+export async function readContent(path: string, hashing: Hashing): Promise<Content> {
+  const { keys: entries, ...keyspace } = await readKeyspace(path, {
+    digest: hashing === 'digest',
+    extract: (key, value, revision) => ({
+      revision,
+      bytes: value.length,
+      hash: hashing === 'values' ? hashOfValue(value) : undefined,
+      fact: factOf(key, value),
+    }),
+  });
+  const under = <T>(prefix: string) => {
+    const found: [name: string, fact: T][] = [];
+    for (const [key, { fact }] of entries)
+      if (key.startsWith(prefix)) found.push([key.slice(prefix.length), fact as T]);
+    return found;
+  };
+  const { revision, digest, liveBytes, alarms, etcdVersion } = keyspace;
+  const storedNodes = under<StoredNode>(NODES).map(([, node]) => node);
+  return {
+    ...{ revision, digest, liveBytes, alarms, etcdVersion, keys: entries.size, entries, storedNodes },
+    encryptsSecrets: under<boolean>(SECRETS).some(([, encrypted]) => encrypted),
+    hasRancherAgent: entries.has('/registry/deployments/cattle-system/cattle-cluster-agent'),
+    hasLeases: under(NODE_LEASES).length > 0,
+    nodes: storedNodes.map((node) => node.name),
+    kubernetesVersions: unique(storedNodes.map(({ version }) => version))
+      .filter(Boolean)
+      .sort(),
+    clusterId: entries.get(KUBE_SYSTEM)?.fact as string | undefined,
+    // An empty value is only a lock.
+    bootstrap: new Map(under<string>(BOOTSTRAP).filter(([, value]) => value)),
+  };
+}
+
+function factOf(key: string, value: Buffer): StoredNode | string | boolean | undefined {
+  if (key.startsWith(BOOTSTRAP)) return value.toString();
+  if (key.startsWith(NODES)) return readNode(key.slice(NODES.length), value);
+  // Unknown.raw, Namespace.metadata and ObjectMeta.uid
+  if (key === KUBE_SYSTEM) return dig(value.subarray(4), 2, 1, 5)?.toString();
+  return key.startsWith(SECRETS) && /^k8s:enc:(?!identity)/.test(value.toString('latin1', 0, 16));
+}
