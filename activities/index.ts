@@ -1,12 +1,16 @@
+import { Context as Activity } from '@temporalio/activity';
 import type { z } from 'zod';
 import type { ActionName } from '../core/actions/index.js';
 import { serversDigest } from '../core/cluster/cluster-file.js';
 import { error, Fault, isError, UsageFault } from '../core/finding.js';
+import type { Notification } from '../core/run/notification.js';
 import { resumeRequest, runRequest, type RunRequest } from '../core/run/request.js';
 import type { Plan } from '../core/runbook/plan.js';
 import { validateOrder } from '../core/runbook/safety.js';
+import { checkCanaries, writeCanary } from './actions/canaries.js';
 import { clusterReset } from './actions/cluster-reset.js';
 import { diagnose } from './actions/diagnose.js';
+import { drill, type DrillTools } from './actions/drill.js';
 import { http } from './actions/http.js';
 import { killall } from './actions/killall.js';
 import { listSnapshots } from './actions/list-snapshots.js';
@@ -25,17 +29,19 @@ import { startService } from './actions/start-service.js';
 import { stopService } from './actions/stop-service.js';
 import { tidyNodes } from './actions/tidy-nodes.js';
 import { wipeDb } from './actions/wipe-db.js';
-import { readCluster, type Catalog } from './catalog.js';
+import type { Archive, Question } from './archive.js';
+import { readCluster } from './catalog.js';
 import { check } from './check.js';
 import { claim } from './claims.js';
 import { finish } from './finish.js';
+import { notify } from './notify.js';
 import { preflight } from './preflight.js';
 import type { StepRequest } from './readiness.js';
 import { recheck } from './recheck.js';
 import { reopen } from './reopen.js';
 import type { Runner } from './runner.js';
 import type { Context } from './session.js';
-import { performOnHost, type HostAction } from './step.js';
+import { performOnHost, type Step } from './step.js';
 
 /** `approval` and `check` have no side effects of their own. */
 export type PerformedAction = Exclude<ActionName, 'approval' | 'check'>;
@@ -46,6 +52,7 @@ interface PreflightRequest {
   request: unknown;
   operation: string;
   owner: string;
+  scheduled?: boolean;
 }
 
 function parseInput<T>(schema: z.ZodType<T>, typed: unknown, example: string): T {
@@ -59,12 +66,21 @@ function parseInput<T>(schema: z.ZodType<T>, typed: unknown, example: string): T
   );
 }
 
-export function createActivities(catalog: Catalog, runner: Runner, hasSearchAttributes: boolean) {
+export interface Tools extends DrillTools {
+  runner: Runner;
+  archive: Archive;
+  hasSearchAttributes: boolean;
+  /** A run's address in the web UI, where that is known. */
+  linkTo(this: void, id: string): string | undefined;
+}
+
+export function createActivities(tools: Tools) {
+  const { catalog, runner, archive, hasSearchAttributes, linkTo } = tools;
   const activity =
     <Args extends unknown[], Result>(body: (context: Context, ...args: Args) => Promise<Result>) =>
     (...args: Args) =>
       runner.run((context) => body(context, ...args));
-  const onHost = <Name extends ActionName>(act: HostAction<Name>) =>
+  const onHost = <With, Result>(act: (step: Step<With>) => Promise<Result>) =>
     activity((context, request: StepRequest) => performOnHost(context, request, act));
 
   const clusterFor = (request: Pick<RunRequest, 'cluster' | 'servers'>) => {
@@ -81,12 +97,16 @@ export function createActivities(catalog: Catalog, runner: Runner, hasSearchAttr
     );
   };
 
+  const webhookOf = (cluster: string) => clusterFor({ cluster }).notify?.url;
+
   const actions = {
+    'check-canaries': onHost(checkCanaries),
     'cluster-reset': onHost(clusterReset),
     compact: onHost(compact),
     defragment: onHost(defragment),
     diagnose: activity(diagnose),
     disarm: onHost(disarm),
+    drill: activity((context, request: StepRequest) => drill(tools, context, request)),
     http: activity(http),
     killall: onHost(killall),
     'list-snapshots': activity(listSnapshots),
@@ -104,25 +124,37 @@ export function createActivities(catalog: Catalog, runner: Runner, hasSearchAttr
     'stop-service': onHost(stopService),
     'tidy-nodes': onHost(tidyNodes),
     'wipe-db': onHost(wipeDb),
+    'write-canary': onHost(writeCanary),
   } satisfies Record<PerformedAction, unknown>;
 
   return {
     ...actions,
-    preflight: activity(
-      (context, { runbook: type, request: typed, operation, owner }: PreflightRequest): Promise<Plan> => {
-        const request = parseInput(runRequest, typed, '{"cluster": "prod", "inputs": {"snapshot": "latest"}}');
-        const runbook = catalog.readRunbook(catalog.pathOf('runbook', request.file ?? type));
-        const unsafe = validateOrder(runbook).filter(isError);
-        if (unsafe.length) throw new UsageFault(unsafe);
-        const cluster = clusterFor(request);
-        return preflight(context, { catalog, cluster, runbook, inputs: request.inputs ?? {}, operation, owner });
-      },
-    ),
+    preflight: activity((context, { runbook: type, request: typed, ...origin }: PreflightRequest): Promise<Plan> => {
+      const request = parseInput(runRequest, typed, '{"cluster": "prod", "inputs": {"snapshot": "latest"}}');
+      const runbook = catalog.readRunbook(catalog.pathOf('runbook', request.file ?? type));
+      const unsafe = validateOrder(runbook).filter(isError);
+      if (unsafe.length) throw new UsageFault(unsafe);
+      const cluster = clusterFor(request);
+      return preflight(context, { catalog, cluster, runbook, inputs: request.inputs ?? {}, ...origin });
+    }),
     reopen: activity((context, typed: unknown, owner: string) => {
       const request = parseInput(resumeRequest, typed, '{"cluster": "prod"}');
       return reopen(context, clusterFor(request), request, owner);
     }),
     searchable: () => Promise.resolve(hasSearchAttributes),
+    hasWebhook: (cluster: string) =>
+      Promise.resolve(cluster)
+        .then(webhookOf)
+        .then(Boolean, () => false),
+    notify: activity(async (context, cluster: string, news: Notification) => {
+      const url = webhookOf(cluster);
+      if (url) await notify(context, url, { ...news, url: linkTo(news.id) ?? null });
+    }),
+    archive: activity(() => {
+      const { client, info } = Activity.current();
+      return archive.keep(client, info.workflowExecution!.workflowId, info.workflowExecution!.runId);
+    }),
+    askArchive: activity((_context, question: Question) => Promise.resolve(archive.answer(question))),
     recheck: activity(recheck),
     claim: activity(claim),
     check: activity(check),

@@ -21,6 +21,7 @@ import {
   type PlannedNode,
 } from '../core/runbook/plan.js';
 import { unsafeOrder } from '../core/runbook/safety.js';
+import { unattended } from '../core/runbook/unattended.js';
 import { isSecretRef } from '../core/secrets.js';
 import { formatDuration } from '../core/text.js';
 import type { Catalog } from './catalog.js';
@@ -37,6 +38,8 @@ export interface PlanRequest {
   inputs: Record<string, unknown>;
   operation: string;
   owner: string;
+  /** Whether a Temporal Schedule has started it. */
+  scheduled?: boolean | undefined;
 }
 
 const asFindings = (thrown: unknown) => ({ findings: findingsOf(thrown) });
@@ -55,6 +58,14 @@ export async function preflight(
   );
   checkValues(runbook, inputs);
   const enabled = runbook.steps.filter((step) => isEnabled(step, inputs));
+  const barred = request.scheduled
+    ? unattended(
+        runbook.name,
+        enabled.map(({ uses }) => uses),
+        cluster,
+      ).filter(isError)
+    : [];
+  if (barred.length) throw new Fault(barred);
   const changes = enabled.some(({ uses }) => ACTIONS[uses].effect !== 'none');
   const isFenced = ({ name }: { name: string }) => ((inputs.fenced ?? []) as string[]).includes(name);
   const { first, ...intent } = intentOf(
@@ -117,10 +128,10 @@ export async function preflight(
     ...(seed ? unsafeOrder(bound, nodes) : []),
   ]);
 
-  const { name, token: tokenRef, s3, disposable } = cluster;
+  const { name, token: tokenRef, s3, disposable, notify } = cluster;
   const operation: Operation = {
     ...{ id, owner, nodes, snapshot, token, undo, databaseBytes, changes },
-    cluster: { name, token: tokenRef, s3, disposable },
+    cluster: { name, token: tokenRef, s3, disposable, notify },
     fenced: survey.fenced,
     live: change && { absent: change.absent, leaving: change.leaving },
 

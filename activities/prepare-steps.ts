@@ -56,7 +56,8 @@ export async function prepareSteps(context: Context, setting: Setting, bound: Bo
     all.steps.push({ ...step, prepared, skip: step.skip ?? skip });
     all.reads ??= reads;
     all.costs.push(...costs);
-    all.findings.push(...findings);
+    // Two steps of one action may find the same.
+    all.findings.push(...findings.filter(({ message }) => !all.findings.some((old) => old.message === message)));
   }
   return all;
 }

@@ -1,8 +1,12 @@
 import type { ActionName } from '../core/actions/index.js';
+import { requireDisposable } from './actions/canaries.js';
+import { planDrill } from './plan-drill.js';
 import { planPrune } from './plan-prune.js';
 import type { Preparer } from './prepare-steps.js';
 
 export const PREPARERS: { [Name in ActionName]?: Preparer<Name> } = {
+  drill: planDrill,
   'prune-snapshots': planPrune,
   'save-snapshot': (_context, { inputs }) => Promise.resolve({ prepared: inputs.seed }),
+  'write-canary': requireDisposable,
 };

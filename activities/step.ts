@@ -25,10 +25,10 @@ export interface Step<With = unknown> extends Context, Sighting {
 export type HostAction<Name extends ActionName> = (step: Step<InputsOf<Name>>) => Promise<void>;
 
 /** Observes, checks the action's needs, and only then acts. */
-export async function performOnHost<Name extends ActionName, Result>(
+export async function performOnHost<With, Result>(
   context: Context,
   request: StepRequest,
-  act: (step: Step<InputsOf<Name>>) => Promise<Result>,
+  act: (step: Step<With>) => Promise<Result>,
 ): Promise<Result | undefined> {
   const { operation, batch, permit } = request;
   const { step, action, order, timeoutMs } = batch;
@@ -47,7 +47,7 @@ export async function performOnHost<Name extends ActionName, Result>(
       step: part ? `${step}+${part}` : step,
       ...{ action, order, script, vars, timeoutMs, repeat, permit },
     });
-  return act({ ...context, ...sighting, operation, batch, node, with: batch.with as InputsOf<Name>, change });
+  return act({ ...context, ...sighting, operation, batch, node, with: batch.with as With, change });
 }
 
 const KILLED = 137;

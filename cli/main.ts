@@ -89,11 +89,19 @@ export async function main(args: string[]): Promise<number> {
   )
     .option('--yes', 'approve the plan without being asked')
     .option(...DETACH);
+  command('runs', 'List runs, with their data age and recovery time', async (options: object) =>
+    (await import('./commands/runs.js')).runs(output, options),
+  )
+    .option(CLUSTER, "only this cluster's")
+    .option('--runbook <name>', "only this runbook's, such as drill")
+    .option('--all', 'not only the last 50, and also those that Temporal has forgotten');
   ofRun(
-    command('runs', 'List runs', async (options: SteerOptions) =>
-      (await import('./commands/runs.js')).runs(output, options),
+    command('report [run]', 'Write up a run for an auditor', async (id: Id, options: object) =>
+      (await import('./commands/report.js')).report(output, id, options),
     ),
-  );
+  )
+    .option('--format <name>', "markdown, html or json (default: by the file's ending, else markdown)")
+    .option('-o, --output <file>', 'write it to this file');
   ofRun(
     command('status [run]', 'Show where a run stands', async (id: Id, options: SteerOptions) =>
       (await import('./commands/status.js')).status(output, id, options),
@@ -173,6 +181,22 @@ export async function main(args: string[]): Promise<number> {
     .option(...NAMED_CLUSTER)
     .option('--limit <count>', 'read only so many, from the newest');
 
+  const schedules = program.command('schedules').description("Manage the cluster files' schedules");
+  withFolders(
+    command(
+      'apply',
+      'Create, update and remove them in Temporal',
+      async (options: object) => (await import('./commands/schedules-apply.js')).apply(output, options),
+      schedules,
+    ),
+  ).option(CLUSTER, 'default: every known cluster');
+  command(
+    'list',
+    'Show the next run and the last result of each',
+    async (options: object) => (await import('./commands/schedules-list.js')).list(output, options),
+    schedules,
+  ).option(CLUSTER, "only this cluster's");
+
   const kept = program.command('kept').description('Manage the data that operations have moved aside');
   command(
     'list',
@@ -212,12 +236,13 @@ export async function main(args: string[]): Promise<number> {
     ),
   )
     .option('--idle <duration>', 'end after this long with nothing to do')
-    .option('--stop', 'end the running service');
+    .option('--stop', 'end the running service')
+    .option(...METRICS);
   withFolders(
     command('worker', 'Run a worker for the Temporal that TEMPORAL_ADDRESS names', async (options: object) =>
       (await import('./commands/worker.js')).worker(output, options),
     ),
-  );
+  ).option(...METRICS);
 
   try {
     await program.parseAsync(args, { from: 'user' });
@@ -237,6 +262,7 @@ export async function main(args: string[]): Promise<number> {
 
 const CLUSTER = '-c, --cluster <cluster>';
 const NAMED_CLUSTER = [CLUSTER, "a cluster file's path, or a known cluster's name"] as const;
+const METRICS = ['--metrics <[host:]port>', 'serve Prometheus metrics there (default host: 127.0.0.1)'] as const;
 const DETACH = ['--detach', 'do not follow the run'] as const;
 
 const EXAMPLES = `

@@ -2,32 +2,25 @@ import { hostname, userInfo } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, isGrpcServiceError, WorkflowNotFoundError, WorkflowUpdateFailedError } from '@temporalio/client';
 import { error, Fault, messageOf, UsageFault } from '../core/finding.js';
-import { TASK_QUEUE, type Command, type OperatorMessage } from '../core/run/messages.js';
-import { hasEnded, reduce, type Phase, type RunState } from '../core/run/state.js';
+import type { RunSummary } from '../core/run/figures.js';
+import { ALL_RUNS, TASK_QUEUE, type Command, type OperatorMessage } from '../core/run/messages.js';
+import { cutShort, hasEnded, type RunState } from '../core/run/state.js';
 import type { Plan } from '../core/runbook/plan.js';
 import { ensureService } from '../worker/embedded.js';
 import { connect } from '../worker/temporal-client.js';
-import { sharedTemporal, type TemporalSettings } from '../worker/temporal-settings.js';
+import { linkTo, sharedTemporal, type TemporalSettings } from '../worker/temporal-settings.js';
 import type { Output } from './output.js';
 import { clusterName } from './targets.js';
 import { variablesFor } from './variables.js';
 
 export const whoAmI = () => `${process.env.SUDO_USER ?? userInfo().username}@${hostname()}`;
 
-export interface RunSummary {
-  id: string;
-  runbook: string;
-  cluster: string;
-  state: Phase;
-  startedAt: string;
-}
-
 const ANSWER_MS = 10_000;
 
 /** The runs on one Temporal, as a client sees them. */
 export class Runs {
   private constructor(
-    private client: Client,
+    public client: Client,
     private settings: TemporalSettings,
     private readonly output: Output,
     private variables: string[],
@@ -57,8 +50,7 @@ export class Runs {
   }
 
   link(id: string): string | undefined {
-    const { ui, namespace } = this.settings;
-    return ui && `${ui}/namespaces/${namespace}/workflows/${encodeURIComponent(id)}`;
+    return linkTo(this.settings, id);
   }
 
   async start(type: string, cluster: string, input: object): Promise<string> {
@@ -77,9 +69,15 @@ export class Runs {
   /** Open runs first, then the others from the newest. */
   async *list(cluster?: string): AsyncGenerator<RunSummary> {
     for await (const { workflowId: id, type, memo, status, startTime } of this.client.workflow.list({
-      query: `TaskQueue = '${TASK_QUEUE}'`,
+      query: ALL_RUNS,
     })) {
-      const { cluster: own = '', state = 'planning' } = (memo ?? {}) as Partial<RunSummary>;
+      const {
+        cluster: own = '',
+        state = 'planning',
+        dataAgeSeconds = null,
+        recoverySeconds = null,
+        cause = null,
+      } = (memo ?? {}) as Partial<RunSummary>;
       if (cluster && own !== cluster) continue;
       yield {
         id,
@@ -87,6 +85,7 @@ export class Runs {
         cluster: own,
         state: status.name === 'RUNNING' || hasEnded(state) ? state : 'aborted',
         startedAt: startTime.toISOString(),
+        ...{ dataAgeSeconds, recoverySeconds, cause },
       };
     }
   }
@@ -116,21 +115,9 @@ export class Runs {
   /** With what each running activity says that it is waiting for. */
   async status(id: string): Promise<{ run: RunState; waitingFor: string[] }> {
     const handle = this.client.workflow.getHandle(id);
-    const { status, raw } = await this.ask(id, () => handle.describe());
-    let run = await this.ask(id, () => handle.query<RunState>('status'));
-    if (status.name !== 'RUNNING' && !hasEnded(run.state)) {
-      const ended = error(
-        'terminated',
-        `Temporal ended the run (${status.name.toLowerCase()}) with no chance to tidy up`,
-        'Its claims and fences are as it left them. Resume it, or undo it.',
-      );
-      const at = new Date().toISOString();
-      run = reduce(
-        reduce(run, { type: 'found', findings: [ended] }, at),
-        { type: 'ended', state: 'aborted', unfinished: run.operation !== null },
-        at,
-      );
-    }
+    const { status, closeTime, raw } = await this.ask(id, () => handle.describe());
+    const told = await this.ask(id, () => handle.query<RunState>('status'));
+    const run = closeTime ? cutShort(told, status.name, closeTime.toISOString()) : told;
     const waitingFor = (raw.pendingActivities ?? []).flatMap(({ heartbeatDetails, lastFailure, attempt }) => {
       const [payload] = heartbeatDetails?.payloads ?? [];
       const text = payload && this.client.options.loadedDataConverter.payloadConverter.fromPayload<string>(payload);

@@ -12,6 +12,7 @@ const AWS = [
 /** The variables that a worker needs for these clusters, runbooks or plans. */
 export const variablesFor = (...sources: unknown[]) => [
   'SSH_AUTH_SOCK',
+  'REQUORUM_ETCD',
   ...AWS,
   ...secretRefsIn(sources).flatMap((ref) => ('env' in ref ? ref.env : [])),
 ];

@@ -1,6 +1,7 @@
 import { chmodSync, mkdirSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { Archive } from '../activities/archive.js';
 import { Catalog } from '../activities/catalog.js';
 import { error, UsageFault } from '../core/finding.js';
 
@@ -42,6 +43,8 @@ export function checkFolders({ clusters, runbooks }: Folders): void {
       throw new UsageFault(error('invalid-input', `--${flag} ${path} is not a folder`, 'Check the path.'));
   }
 }
+
+export const openArchive = () => new Archive(homePath('reports'));
 
 export const openCatalog = ({ clusters, runbooks }: Folders = {}) =>
   new Catalog({

@@ -13,6 +13,7 @@ import { runWorker } from './worker.js';
 export interface ServeOptions extends Folders {
   /** It ends itself after this long with no run, schedule or caller. Zero means never. */
   idleLimitMs: number;
+  metrics?: string | undefined;
   until: Promise<unknown>;
   say: (line: string) => void;
 }

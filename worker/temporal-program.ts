@@ -1,35 +1,8 @@
-import { execFile } from 'node:child_process';
-import {
-  accessSync,
-  constants,
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  renameSync,
-  rmSync,
-  chmodSync,
-  copyFileSync,
-} from 'node:fs';
-import { delimiter, dirname, join } from 'node:path';
-import { promisify } from 'node:util';
-import { error, Fault, messageOf } from '../core/finding.js';
-import { lines } from '../core/text.js';
+import { chmodSync, copyFileSync, existsSync, mkdtempSync, readdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { error, Fault } from '../core/finding.js';
 import { cachePath } from './home.js';
-
-function onPath(name: string): string | undefined {
-  return (process.env.PATH ?? '')
-    .split(delimiter)
-    .map((folder) => join(folder, name))
-    .find((path) => {
-      try {
-        accessSync(path, constants.X_OK);
-        return true;
-      } catch {
-        return false;
-      }
-    });
-}
+import { fromConda, install, onPath } from './programs.js';
 
 /** The `temporal` program: from PATH, else from conda-forge, else through the SDK's downloader. */
 export async function temporalProgram(say: (line: string) => void): Promise<string> {
@@ -38,38 +11,21 @@ export async function temporalProgram(say: (line: string) => void): Promise<stri
   if (found) return found;
 
   say(`Installing the Temporal server into ${dirname(cached)} (once only).`);
-  mkdirSync(dirname(cached), { recursive: true });
-  const work = mkdtempSync(`${cached}-`);
-  const evidence: string[] = [];
-  try {
-    for (const source of [fromConda, fromSdk]) {
-      const program = await source(work).catch(
-        (thrown: unknown) => void evidence.push(lines(messageOf(thrown)).at(-1) ?? ''),
-      );
-      if (!program) continue;
-      // It is one static file, so it can leave its folder, and appears whole or not at all.
-      copyFileSync(program, `${work}/program`);
-      chmodSync(`${work}/program`, 0o755);
-      renameSync(`${work}/program`, cached);
-      return cached;
-    }
-  } finally {
-    rmSync(work, { recursive: true, force: true });
-  }
+  const evidence = await install(cached, [
+    async (work) => copied(`${await fromConda('temporalio-cli', work)}/temporal`, work),
+    async (work) => copied(await fromSdk(work), work),
+  ]);
+  if (!evidence) return cached;
   const remedy =
     'Put the Temporal CLI ("temporal") or micromamba on PATH, or set TEMPORAL_ADDRESS to a Temporal server.';
   throw new Fault(error('no-temporal', 'the Temporal server could not be installed', remedy, { evidence }));
 }
 
-async function fromConda(work: string): Promise<string> {
-  const installer = ['micromamba', 'mamba', 'conda'].map(onPath).find(Boolean);
-  if (!installer) throw new Error('none of micromamba, mamba and conda is on PATH');
-  await promisify(execFile)(
-    installer,
-    ['create', '-qy', '-p', `${work}/env`, '--override-channels', '-c', 'conda-forge', 'temporalio-cli'],
-    { timeout: 900_000 },
-  );
-  return `${work}/env/bin/temporal`;
+/** It is one static file, so it can leave its folder. */
+function copied(program: string, work: string): string {
+  copyFileSync(program, `${work}/program`);
+  chmodSync(`${work}/program`, 0o755);
+  return `${work}/program`;
 }
 
 /** The SDK downloads only as part of starting a server. */

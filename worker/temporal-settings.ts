@@ -15,6 +15,9 @@ export interface TemporalSettings {
   ui?: string | undefined;
 }
 
+export const linkTo = ({ ui, namespace }: TemporalSettings, id: string) =>
+  ui && `${ui}/namespaces/${namespace}/workflows/${encodeURIComponent(id)}`;
+
 type Env = Record<string, string | undefined>;
 
 const META = 'TEMPORAL_GRPC_META_';

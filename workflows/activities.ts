@@ -30,10 +30,9 @@ export const activities = ({ summary, timeoutMs, attempts = 5, retryDelayMs = 10
     },
   });
 
-export const { searchable } = proxyLocalActivities<Pick<Activities, 'searchable'>>({
-  summary: 'look for search attributes',
-  startToCloseTimeout: '5s',
-});
+const atOnce = (summary: string) => proxyLocalActivities<Activities>({ summary, startToCloseTimeout: '5s' });
+export const { searchable } = atOnce('look for search attributes');
+export const { hasWebhook } = atOnce('look for a webhook');
 
 const detailsOf = (thrown: unknown) =>
   (thrown instanceof ActivityFailure && thrown.cause instanceof ApplicationFailure && thrown.cause.details) || [];

@@ -4,16 +4,23 @@ import {
   CancellationScope,
   condition,
   isCancellation,
+  patched,
 } from '@temporalio/workflow';
 import type { Finish } from '../activities/finish.js';
 import { Fault, isError } from '../core/finding.js';
 import { unproven } from '../core/run/outcome.js';
 import type { Ending, RunState } from '../core/run/state.js';
 import { narrowed, type Plan } from '../core/runbook/plan.js';
-import { activities, findingsOfFailure, searchable } from './activities.js';
-import { prepare, type Typed } from './prepare.js';
+import { activities, findingsOfFailure, hasWebhook, searchable } from './activities.js';
+import { prepare, textOf, type Typed } from './prepare.js';
 import { Run, Stop } from './run.js';
+import { excludeOthers, ownSchedule } from './schedule.js';
 import { walk } from './walk.js';
+
+export { deliverNotification, holdSchedule, readArchive } from './servants.js';
+
+/** Runs from before schedules, notifications and the archive go on without them. */
+const SCHEDULES = 'schedules';
 
 export type RunResult = Pick<RunState, 'id' | 'operation' | 'runbook' | 'cluster' | 'state' | 'findings' | 'kept'>;
 
@@ -26,6 +33,7 @@ export default async function runbook(request: Typed): Promise<RunResult> {
     const doubts = await run.scope.run(async () => {
       run.searchable = await searchable();
       run.publish();
+      if (patched(SCHEDULES)) await begin(run, request);
       await walk(run, await prepare(run, request));
       return unproven(run.state);
     });
@@ -53,6 +61,13 @@ export default async function runbook(request: Typed): Promise<RunResult> {
     if (disrupted) run.apply({ type: 'disrupted' });
     // `refused` promises that the cluster is as it was.
     run.apply({ type: 'ended', state: ending === 'refused' && unfinished ? 'failed' : ending, unfinished });
+    if (patched(SCHEDULES)) {
+      // A worker also archives by itself whatever it finds missing.
+      await activities({ summary: 'archive the run', timeoutMs: 30_000, attempts: 2 })
+        .archive()
+        .catch(() => undefined);
+      await run.told;
+    }
     await condition(allHandlersFinished);
   });
 
@@ -64,6 +79,14 @@ export default async function runbook(request: Typed): Promise<RunResult> {
     state,
     result,
   );
+}
+
+async function begin(run: Run, request: Typed): Promise<void> {
+  const schedule = ownSchedule();
+  run.apply({ type: 'started', by: textOf(request?.by), reason: textOf(request?.reason), schedule });
+  // First, since a run that overlaps another is no news.
+  if (schedule) await excludeOthers(schedule);
+  if (await hasWebhook(run.state.cluster)) run.webhookOf = run.state.cluster;
 }
 
 function finish(run: Run, { operation, batches }: Plan, outcome: Ending, complete: boolean): Promise<Partial<Finish>> {

@@ -20,6 +20,8 @@ export interface Course {
   claim(this: void): Promise<void>;
 }
 
+export const textOf = (value: unknown) => (typeof value === 'string' && value.trim() ? value : undefined);
+
 const refuse = (thrown: unknown) => {
   throw new Stop('refused', findingsOfFailure(thrown));
 };
@@ -27,10 +29,9 @@ const refuse = (thrown: unknown) => {
 /** Freezes a new Plan, or reads an earlier one back from the hosts. */
 export async function prepare(run: Run, request: Typed): Promise<Course> {
   const { workflowId, workflowType } = workflowInfo();
-  const text = (value: unknown) => (typeof value === 'string' && value.trim() ? value : undefined);
-  const by = text(request?.by) ?? 'someone in the Temporal UI';
+  const by = textOf(request?.by) ?? 'someone in the Temporal UI';
   const resumes = workflowType === RESUME;
-  if (resumes) run.apply({ type: 'message', command: 'resume', message: { by, reason: text(request?.reason) } });
+  if (resumes) run.apply({ type: 'message', command: 'resume', message: { by, reason: textOf(request?.reason) } });
 
   const { plan, follows, approved, disrupted } = await (resumes ? reopen(request) : preflight(run, request)).catch(
     refuse,
@@ -63,6 +64,7 @@ async function preflight(run: Run, request: Typed): Promise<Reopened> {
     request,
     operation,
     owner,
+    scheduled: !!run.state.schedule,
   });
   return { plan, follows: [], approved: [], disrupted: false };
 }

@@ -6,15 +6,27 @@ import {
   defineUpdate,
   setCurrentDetails,
   setHandler,
+  startChild,
   upsertMemo,
   upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
 import type { Finding } from '../core/finding.js';
+import { verdictOf } from '../core/run/figures.js';
 import { COMMANDS, SEARCH_ATTRIBUTES, type Command, type OperatorMessage } from '../core/run/messages.js';
-import { initialState, objection, reduce, type Ending, type RunEvent, type RunState } from '../core/run/state.js';
+import { isNews, notificationOf } from '../core/run/notification.js';
+import {
+  hasEnded,
+  initialState,
+  objection,
+  reduce,
+  type Ending,
+  type RunEvent,
+  type RunState,
+} from '../core/run/state.js';
 import type { Plan } from '../core/runbook/plan.js';
 import { details } from './details.js';
+import { deliverNotification } from './servants.js';
 
 /** Ends a run early, for the reasons given. */
 export class Stop extends Error {
@@ -34,6 +46,11 @@ export class Run {
   readonly scope = new CancellationScope();
   /** Upserting an attribute that the server lacks would wedge the workflow. */
   searchable = false;
+  /** The name by which workers know the cluster, if it has a webhook. */
+  webhookOf: string | undefined;
+  /** Settles once every notification so far is in the hands of a workflow of its own. */
+  told: Promise<unknown> = Promise.resolve();
+  private notifications = 0;
   private published = '';
 
   constructor(cluster: string) {
@@ -69,13 +86,26 @@ export class Run {
     setCurrentDetails(details(this.state, this.plan));
     if (this.published === `${cluster} ${state}`) return;
     this.published = `${cluster} ${state}`;
-    upsertMemo({ cluster, state });
+    upsertMemo({ cluster, state, ...(hasEnded(state) && verdictOf(this.state)) });
+    if (this.webhookOf && isNews(state)) this.tell(this.webhookOf);
     if (!this.searchable) return;
     const key = (name: string) => defineSearchAttributeKey(name, 'KEYWORD');
     upsertSearchAttributes([
       { key: key(SEARCH_ATTRIBUTES.cluster), value: cluster },
       { key: key(SEARCH_ATTRIBUTES.state), value: state },
     ]);
+  }
+
+  private tell(cluster: string): void {
+    const { workflowId, firstExecutionRunId } = workflowInfo();
+    const started = CancellationScope.nonCancellable(() =>
+      startChild(deliverNotification, {
+        workflowId: `notify:${workflowId}:${firstExecutionRunId.slice(-6)}:${++this.notifications}`,
+        args: [cluster, notificationOf(this.state, new Date().toISOString())],
+        parentClosePolicy: 'ABANDON',
+      }),
+    );
+    this.told = Promise.allSettled([this.told, started]);
   }
 
   /** Returns the message that ended the wait, or undefined once `timeoutMs` has passed. */

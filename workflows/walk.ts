@@ -1,7 +1,7 @@
 import type { PerformedAction } from '../activities/index.js';
 import { asWarning, error, isError, warning, type Finding } from '../core/finding.js';
 import { stepLabel } from '../core/run/describe.js';
-import type { StepResult } from '../core/run/result.js';
+import { GAVE_WAY, type StepResult } from '../core/run/result.js';
 import { narrowed, without, type Batch, type Plan } from '../core/runbook/plan.js';
 import { formatDuration } from '../core/text.js';
 import { activities, findingsOfFailure, reportOfFailure } from './activities.js';
@@ -27,6 +27,11 @@ async function approval(run: Run, plan: Plan, index: number): Promise<string> {
   let { basis } = plan;
   let lapsed: Finding[] = [];
   run.apply({ type: 'step', batch: index, state: 'running' });
+  if (run.state.schedule && plan.operation.cluster.disposable) {
+    const message = { by: `schedule ${run.state.schedule}`, reason: 'the cluster is disposable' };
+    run.apply({ type: 'message', command: 'approve', message });
+    return message.by;
+  }
 
   for (;;) {
     // Once a service has stopped, giving up would help nobody.
@@ -72,7 +77,9 @@ async function untilSettled(run: Run, plan: Plan, index: number, firstPermit: nu
       });
     }
     run.apply({ type: 'step', batch: index, state: 'failed' });
-    if (batch.endsRun || problems.some(isLockOut)) throw new Stop('failed', problems);
+    if (problems.some(({ code }) => code === GAVE_WAY)) throw new Stop('aborted', problems);
+    // Nobody is watching a scheduled run, and it would keep the next from starting.
+    if (batch.endsRun || run.state.schedule || problems.some(isLockOut)) throw new Stop('failed', problems);
 
     const message = await run.waitForPerson('blocked', problems);
     if (message?.command === 'skip') {

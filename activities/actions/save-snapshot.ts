@@ -32,7 +32,7 @@ export async function saveSnapshot(context: Context, request: StepRequest): Prom
     throw new Fault([error('save-failed', message, remedy), ...silent], true);
   }
   const onNode = { ...request, node: request.node ?? seedOf(operation).name };
-  return performOnHost<'save-snapshot', StepResult>(context, onNode, async (step) => {
+  return performOnHost<InputsOf<'save-snapshot'>, StepResult>(context, onNode, async (step) => {
     const { result, content } = await save(context, operation, batch, step);
     if (step.with.stage && step.node.part === 'seed') await stageMade(step, content);
     return result;

@@ -1,21 +1,53 @@
 import { columns } from '../../core/run/describe.js';
+import type { RunSummary } from '../../core/run/figures.js';
+import { hasEnded } from '../../core/run/state.js';
+import { formatDuration } from '../../core/text.js';
+import { sharedTemporal } from '../../worker/temporal-settings.js';
+import { askArchive } from '../archive.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
-import { withRuns, type RunSummary } from '../runs.js';
+import { withRuns } from '../runs.js';
 import { clusterName } from '../targets.js';
 
-const LIMIT = 50;
+export interface RunsOptions {
+  cluster?: string;
+  runbook?: string;
+  all?: boolean;
+}
 
-export const runs = (output: Output, options: { cluster?: string }) =>
+export const runs = (output: Output, { runbook, all, ...options }: RunsOptions) =>
   withRuns(output, [], async (temporal) => {
+    const [cluster, limit] = [options.cluster && clusterName(options.cluster), all ? 2000 : 50];
     const found: RunSummary[] = [];
-    for await (const run of temporal.list(options.cluster && clusterName(options.cluster)))
-      if (found.push(run) === LIMIT) break;
-    const rows = found.map(({ id, runbook, cluster, state, startedAt }) => [id, runbook, cluster, state, startedAt]);
+    for await (const run of temporal.list(cluster))
+      if ((runbook ?? run.runbook) === run.runbook && found.push(run) === limit) break;
+    // A shared Temporal's archive takes a worker, which may be the very thing that is down.
+    if (found.length < limit && (all || !sharedTemporal())) {
+      const archived = await askArchive<RunSummary>(temporal, { summaries: { cluster, runbook, limit } });
+      const expired = archived.filter(({ id }) => !found.some((run) => run.id === id));
+      found.push(...expired.slice(0, limit - found.length));
+    }
     output.result({ runs: found }, () =>
-      output.say(
-        rows.length ? columns([['RUN', 'RUNBOOK', 'CLUSTER', 'STATE', 'STARTED'], ...rows]) : 'There are no runs.',
-      ),
+      output.say(found.length ? [...table(found), ...(runbook ? record(found) : [])] : 'There are no runs.'),
     );
     return EXIT.done;
   });
+
+const span = (seconds: number | null | undefined) =>
+  typeof seconds === 'number' ? formatDuration(Math.ceil(seconds) * 1000) : '';
+
+const table = (found: RunSummary[]) =>
+  columns([
+    ['RUN', 'RUNBOOK', 'CLUSTER', 'STATE', 'STARTED', 'DATA AGE', 'RECOVERY', 'CAUSE'],
+    ...found.map(({ id, runbook, cluster, state, startedAt, dataAgeSeconds, recoverySeconds, cause }) => [
+      ...[id, runbook, cluster, state, startedAt, span(dataAgeSeconds), span(recoverySeconds), cause ?? ''],
+    ]),
+  ]);
+
+function record(found: RunSummary[]): string[] {
+  const ended = found.filter(({ state }) => hasEnded(state));
+  const passed = ended.filter(({ state }) => state === 'succeeded');
+  const last =
+    passed[0] && ` The last success began ${formatDuration(Date.now() - Date.parse(passed[0].startedAt))} ago.`;
+  return ['', `${passed.length} of ${ended.length} succeeded.${last ?? ''}`];
+}

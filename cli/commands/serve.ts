@@ -9,7 +9,7 @@ import { untilSignal } from '../signals.js';
 
 export async function serve(
   output: Output,
-  { stop, idle, ...folders }: Folders & { stop?: boolean; idle?: string },
+  { stop, idle, ...folders }: Folders & { stop?: boolean; idle?: string; metrics?: string },
 ): Promise<number> {
   if (stop) {
     output.say((await stopService()) ? 'Stopped. Open runs go on when it next starts.' : 'No service is running.');

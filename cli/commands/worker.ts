@@ -7,7 +7,7 @@ import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
 import { untilSignal } from '../signals.js';
 
-export async function worker(output: Output, folders: Folders): Promise<number> {
+export async function worker(output: Output, folders: Folders & { metrics?: string }): Promise<number> {
   const temporal = sharedTemporal();
   if (!temporal)
     throw new UsageFault(

@@ -1,11 +1,19 @@
 import type { Action } from './action.js';
 import { DATA_ACTIONS } from './data.js';
+import { DRILL_ACTIONS } from './drills.js';
 import { GENERAL_ACTIONS } from './general.js';
 import { MAINTENANCE_ACTIONS } from './maintenance.js';
 import { SERVICE_ACTIONS } from './service.js';
 import { SNAPSHOT_ACTIONS } from './snapshots.js';
 
-const TABLE = { ...GENERAL_ACTIONS, ...SERVICE_ACTIONS, ...DATA_ACTIONS, ...MAINTENANCE_ACTIONS, ...SNAPSHOT_ACTIONS };
+const TABLE = {
+  ...GENERAL_ACTIONS,
+  ...SERVICE_ACTIONS,
+  ...DATA_ACTIONS,
+  ...MAINTENANCE_ACTIONS,
+  ...SNAPSHOT_ACTIONS,
+  ...DRILL_ACTIONS,
+};
 
 export type ActionName = keyof typeof TABLE;
 

@@ -2,10 +2,10 @@ import { z } from 'zod';
 import { DURATION } from '../text.js';
 import { action } from './action.js';
 
-const duration = z.string().regex(DURATION, 'must be a duration such as 36h or 30d');
+export const duration = z.string().regex(DURATION, 'must be a duration such as 36h or 30d');
 
 /** These claim no server, so that a scheduled one never stands in the way of a restore. */
-const alone = { without: 'nobody', parts: [], effect: 'none', standsAlone: true } as const;
+export const alone = { without: 'nobody', parts: [], effect: 'none', standsAlone: true } as const;
 
 export const SNAPSHOT_ACTIONS = {
   'list-snapshots': action({

@@ -1,8 +1,9 @@
 import { z } from 'zod';
-import { UsageFault, warning, type Finding } from '../finding.js';
+import { UsageFault, type Finding } from '../finding.js';
 import { secretRef, type SecretRef } from '../secrets.js';
 import { invalid, YamlSource, type SourceFile } from '../yaml-source.js';
 import { canonicalHost } from './network.js';
+import { namedSchedules, scheduleProblems, scheduleSchema, type Schedule } from './schedules.js';
 import { sshSettings, withAbsolutePaths, type SshSettings } from './ssh-settings.js';
 import { fingerprint } from './token.js';
 
@@ -58,19 +59,12 @@ export const clusterFileSchema = z.strictObject({
   token: secretRef.optional().describe('The server token, where the hosts no longer have the right one.'),
   s3: s3.optional().describe("Each key overrides the servers' own etcd-s3 setting."),
   paths: paths.optional(),
-  schedules: z
-    .array(
-      z.strictObject({
-        runbook: z.string(),
-        cron: z.string(),
-        timezone: z.string().optional(),
-        inputs: z.record(z.string(), z.unknown()).optional(),
-      }),
-    )
+  schedules: z.array(scheduleSchema).optional().describe('"requorum schedules apply" makes them Temporal Schedules.'),
+  notify: z
+    .strictObject({ url: secretRef })
     .optional()
-    .describe('Accepted, but this release does not act on it.'),
-  notify: z.strictObject({ url: secretRef }).optional().describe('Accepted, but this release does not act on it.'),
-  disposable: z.boolean().optional().describe('True for a rehearsal cluster.'),
+    .describe('A webhook that is told when a run needs a person or ends.'),
+  disposable: z.boolean().optional().describe('True for a rehearsal cluster, which schedules may restore unattended.'),
 });
 
 export type S3Overrides = z.infer<typeof s3>;
@@ -91,6 +85,8 @@ export interface Cluster {
   token?: SecretRef | undefined;
   s3?: S3Overrides | undefined;
   disposable: boolean;
+  notify?: { url: SecretRef } | undefined;
+  schedules?: Schedule[];
 }
 
 /** `resolve` makes a path from the file absolute. */
@@ -120,6 +116,7 @@ export function parseCluster(
   if (problems.length) throw new UsageFault(problems);
 
   const { s3: bucket } = parsed;
+  const schedules = namedSchedules(parsed.schedules ?? [], (index) => source.at(['schedules', index]));
   return {
     cluster: {
       name: parsed.name,
@@ -133,12 +130,11 @@ export function parseCluster(
         caFile: bucket.caFile && resolve(bucket.caFile),
       },
       disposable: parsed.disposable ?? false,
+      notify: parsed.notify && { url: secret(parsed.notify.url)! },
+      schedules,
     },
-    findings: (['schedules', 'notify'] as const)
-      .filter((key) => parsed[key])
-      .map((key) =>
-        warning('not-supported', `${source.at([key])}: this release does not act on "${key}"`, 'Do not rely on it.'),
-      ),
+    // Never thrown: a slip in a schedule must not stand in the way of a restore.
+    findings: schedules.flatMap(scheduleProblems),
   };
 }
 

@@ -27,6 +27,9 @@ export interface StepResult {
   parts?: StepPart[];
 }
 
+/** The code of a step that has stood aside for another run. Nothing is wrong, so its run is aborted and has not failed. */
+export const GAVE_WAY = 'gave-way';
+
 export const factsOf = (
   { name, place, createdAt }: SnapshotCopy,
   content?: { sha256: string; revision: number; keys: number },

@@ -1,5 +1,5 @@
 import type { Result } from '../conditions/index.js';
-import type { Finding } from '../finding.js';
+import { error, type Finding } from '../finding.js';
 import type { Batch, Plan } from '../runbook/plan.js';
 import type { Command, OperatorMessage } from './messages.js';
 import { unproven } from './outcome.js';
@@ -63,10 +63,18 @@ export interface RunState {
   /** Folders that hold what was moved aside. */
   kept: { node: string; path: string }[];
   snapshot?: SnapshotFacts | undefined;
+  /** Who started it, by their own word. */
+  by?: string | undefined;
+  reason?: string | undefined;
+  /** The Temporal Schedule that started it. */
+  schedule?: string | undefined;
+  /** What has blocked it so far, the last few times. */
+  blocks?: { at: string; findings: Finding[] }[];
   messages: (OperatorMessage & { command: Command; at: string })[];
 }
 
 export type RunEvent =
+  | ({ type: 'started' } & Pick<RunState, 'by' | 'reason' | 'schedule'>)
   | { type: 'planned'; plan: Plan }
   | { type: 'step'; batch: number; node?: string; state: StepState['state']; note?: string | undefined }
   | { type: 'checked'; batch: number; check: CheckReport }
@@ -144,6 +152,8 @@ export function reduce(run: RunState, event: RunEvent, at: string): RunState {
     );
 
   switch (event.type) {
+    case 'started':
+      return { ...run, by: event.by, reason: event.reason, schedule: event.schedule };
     case 'planned': {
       const { plan } = event;
       if (run.operation) return run;
@@ -182,7 +192,8 @@ export function reduce(run: RunState, event: RunEvent, at: string): RunState {
       return { ...run, disrupted: true };
     case 'waiting': {
       const { state, findings = [] } = event;
-      return { ...run, state, findings: [...lasting, ...findings], blocking: findings.length };
+      const blocks = state === 'blocked' ? { blocks: [...(run.blocks ?? []), { at, findings }].slice(-10) } : {};
+      return { ...run, ...blocks, state, findings: [...lasting, ...findings], blocking: findings.length };
     }
     case 'message': {
       const { command, message } = event;
@@ -204,6 +215,17 @@ export function reduce(run: RunState, event: RunEvent, at: string): RunState {
       return { ...run, state: unearned ? 'failed' : event.state, unfinished: event.unfinished, endedAt: at, steps };
     }
   }
+}
+
+/** A run that Temporal has ended, as by Terminate, never heard of it. */
+export function cutShort(run: RunState, how: string, at: string): RunState {
+  const ended = error(
+    'terminated',
+    `Temporal ended the run (${how.toLowerCase()}) with no chance to tidy up`,
+    'Its claims and fences are as it left them. Resume it, or undo it.',
+  );
+  const told = reduce(run, { type: 'found', findings: [ended] }, at);
+  return reduce(told, { type: 'ended', state: 'aborted', unfinished: run.operation !== null }, at);
 }
 
 /** A node's row leaves out the results that belong on the rows of others in its batch. */

@@ -48,9 +48,8 @@ test('save-snapshot leaves a file and the same bytes in the bucket', async () =>
 test('an upload that fails with exit 0 is noticed, and is made by a worker that can reach the bucket', async () => {
   const { lab, operator } = world;
   await configure(`etcd-s3-endpoint: ${await proxy((caller) => caller.destroy())}\netcd-snapshot-compress: true\n`);
-  // The lab throws unless the command exits 0.
-  const lost = await lab.servers[0].saveSnapshot({ name: 'lost', s3: true });
-  expect(await openBucket(lab.s3!).keys()).not.toContain(keyOf(lost.name));
+  const lost = await lab.servers[0].sh('rke2 etcd-snapshot save --name lost', { check: false });
+  expect([lost.code, await openBucket(lab.s3!).keys()]).toEqual([0, [keyOf(saved[0])]]);
 
   const blocked = await run(world, 'save-snapshot', { name: 'unsent' });
   expect([blocked.code, errorCodes(blocked)]).toEqual([3, ['upload-failed']]);

@@ -1,0 +1,43 @@
+import { error, Fault, info, messageOf, type Finding } from '../../core/finding.js';
+import type { InputsOf } from '../../core/actions/index.js';
+import { wantedBy } from '../../core/runbook/plan.js';
+import { askEtcd } from '../observe.js';
+import type { Preparer } from '../prepare-steps.js';
+import type { HostAction, Step } from '../step.js';
+import { observeServers, tellEtcd } from './etcd-call.js';
+
+/** Its value is the operation, so that an earlier rehearsal's cannot pass for it. */
+const keyOf = (name: string) => `/requorum/canary/${name}`;
+
+export const requireDisposable: Preparer<'write-canary'> = (_context, { cluster }) => {
+  const remedy = 'Run "drill", which changes nothing. If nobody would miss this cluster, mark it "disposable: true".';
+  const refusal = error('not-disposable', `${cluster.name} is not disposable, so it is not for rehearsals`, remedy);
+  return Promise.resolve({ findings: cluster.disposable ? [] : [refusal] });
+};
+
+export const writeCanary: HostAction<'write-canary'> = (step) =>
+  tellEtcd(step, step, 'take the canary', (member) => member.put(keyOf(step.with.name), step.operation.id));
+
+export async function checkCanaries(step: Step<InputsOf<'check-canaries'>>): Promise<Finding[]> {
+  const { session, operation, with: canaries } = step;
+  const servers = await observeServers(step);
+  const evidence: string[] = [];
+  for (const node of wantedBy(operation).members) {
+    const wrong = (message: string, isUnknown = false) =>
+      new Fault(
+        error('canary-wrong', message, 'Do not trust restores of this cluster until you know why.', { node }),
+        isUnknown,
+      );
+    const server = servers.find((one) => one.node.name === node);
+    if (!server) throw wrong('it does not answer, so its canaries are unknown', true);
+    const [present, absent] = await askEtcd(session, server, (member) =>
+      Promise.all([canaries.present, canaries.absent].map((name) => member.get(keyOf(name)))),
+    ).catch((thrown: unknown) => {
+      throw wrong(`its canaries cannot be read: ${messageOf(thrown)}`, true);
+    });
+    if (present !== operation.id) throw wrong(`it lacks the canary "${canaries.present}"`);
+    if (absent === operation.id) throw wrong(`it still has the canary "${canaries.absent}"`);
+    evidence.push(`${node} has "${canaries.present}", and lacks "${canaries.absent}"`);
+  }
+  return [info('canaries', 'every member has just what was written before the snapshot', 'Nothing.', { evidence })];
+}

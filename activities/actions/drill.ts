@@ -1,0 +1,163 @@
+import { mkdir, mkdtemp, rm } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { bulkhead } from 'cockatiel';
+import type { InputsOf } from '../../core/actions/index.js';
+import { stateDir } from '../../core/cluster/layout.js';
+import { ageProblems, gaveWay, missingObjects, servedProblems } from '../../core/diagnosis/drill.js';
+import { factsOf, type StepResult } from '../../core/run/result.js';
+import { clusterOf } from '../../core/runbook/plan.js';
+import { describePlace, type SnapshotCopy } from '../../core/snapshots.js';
+import { formatBytes, formatDuration } from '../../core/text.js';
+import { restoreInto, withScratchEtcd, type EtcdPrograms } from '../../remote/scratch-etcd.js';
+import type { SnapshotContent } from '../../snapshot/inspect.js';
+import type { Catalog } from '../catalog.js';
+import { fetchSnapshot } from '../fetch-snapshot.js';
+import { entriesOf } from '../live-keys.js';
+import { bucketOnlyOnHosts, proveOffHostToken } from '../off-host.js';
+import { Parts } from '../parts.js';
+import type { DrillPlan } from '../plan-drill.js';
+import { preflight } from '../preflight.js';
+import type { StepRequest } from '../readiness.js';
+import type { Context } from '../session.js';
+import { lookAtServers, type Look } from '../stock.js';
+
+export interface DrillTools {
+  catalog: Catalog;
+  /** An etcd that can read a database of this version. */
+  findEtcd(this: void, version: string | undefined, progress: (text: string) => void): Promise<EtcdPrograms>;
+}
+
+type Values = InputsOf<'drill'>;
+
+/** Each takes an etcd and three times its snapshot in disk, and a restore may need this worker too. */
+const turns = bulkhead(2, Infinity);
+
+/** It is one activity, since the next might run on a worker that has none of this one's files. */
+export function drill(tools: DrillTools, outer: Context, { operation, batch }: StepRequest): Promise<StepResult> {
+  const { copy, findings, waivers } = batch.prepared as DrillPlan;
+  if (!copy) return Promise.resolve({ findings });
+  outer.progress('waiting for other drills to finish');
+  return turns.execute(async () => {
+    outer.signal.throwIfAborted();
+    const look = await lookAtServers(outer, clusterOf(operation));
+    await mkdir(outer.scratch, { recursive: true, mode: 0o700 });
+    const over = new AbortController();
+    const context = {
+      ...outer,
+      scratch: await mkdtemp(`${outer.scratch}/drill-`),
+      signal: AbortSignal.any([outer.signal, over.signal]),
+    };
+    const claimed = untilClaimed(context, look).finally(() => over.abort());
+    const parts = new Parts(context, findings);
+    let content: SnapshotContent | undefined;
+    try {
+      content = await prove(tools, context, look, copy, { ...(batch.with as Values), waivers }, parts);
+    } catch (thrown) {
+      if (!over.signal.aborted) throw thrown;
+    } finally {
+      over.abort();
+      await rm(context.scratch, { recursive: true, force: true });
+    }
+    // Whatever went wrong meanwhile may be that operation's doing.
+    const node = (await claimed) ?? parts.findings.find(({ code }) => code === 'cluster-claimed')?.node;
+    return { ...parts.result(), ...(node && { findings: [gaveWay(node)] }), snapshot: factsOf(copy, content) };
+  });
+}
+
+/** The first server to be claimed, or nothing once the drill is over. */
+async function untilClaimed({ session, signal }: Context, { servers }: Look): Promise<string | undefined> {
+  for (; !signal.aborted; await sleep(1000, undefined, { signal }).catch(() => undefined)) {
+    for (const { node } of servers) {
+      const claim = await session
+        .host(node)
+        .run('list-files', { paths: [`${stateDir(node)}/claim`], depth: 0 })
+        .catch(() => '');
+      if (claim) return node.name;
+    }
+  }
+  return undefined;
+}
+
+async function prove(
+  tools: DrillTools,
+  context: Context,
+  look: Look,
+  copy: SnapshotCopy,
+  { waivers, ...values }: Values & Pick<DrillPlan, 'waivers'>,
+  parts: Parts,
+) {
+  const { session } = context;
+  const content = await parts.run('fetch', async () => {
+    const value = await fetchSnapshot(context, look, copy);
+    const findings = copy.place.kind === 's3' ? await bucketOnlyOnHosts(session, look) : [];
+    return {
+      value,
+      findings,
+      detail: `${describePlace(copy.place)}: ${formatBytes(value.bytes)}, with a checksum that matches`,
+    };
+  });
+  await parts.run('age', () => ({
+    findings: ageProblems(copy, values.maxAge, Date.now()),
+    detail: `it is ${formatDuration(Date.now() - Date.parse(copy.createdAt))} old; the limit is ${values.maxAge ?? 'not set'}`,
+  }));
+  if (content) {
+    await parts.run('token', () => proveOffHostToken(session, look, copy.name, content));
+    await restore(tools, context, copy, content, values, parts);
+  }
+  await parts.run('preflight', async () => {
+    const { catalog } = tools;
+    const runbook = catalog.readRunbook(catalog.pathOf('runbook', 'restore-snapshot'));
+    const inputs = { ...waivers, snapshot: values.snapshot ?? 'latest' };
+    const plan = await preflight(context, {
+      catalog,
+      cluster: look.cluster,
+      runbook,
+      inputs,
+      operation: 'drill',
+      owner: '',
+    });
+    return { findings: plan.findings, detail: `a restore of ${plan.operation.snapshot!.name} would not be refused` };
+  });
+  return content;
+}
+
+async function restore(
+  { findEtcd }: DrillTools,
+  context: Context,
+  { name }: SnapshotCopy,
+  content: SnapshotContent,
+  values: Values,
+  parts: Parts,
+) {
+  const { signal, progress, scratch } = context;
+  const dataDir = `${scratch}/etcd`;
+  const programs = await parts.run('find etcd', async () => {
+    const value = await findEtcd(content.etcdVersion, progress);
+    return {
+      value,
+      detail: `etcd ${value.version}, for a snapshot of etcd ${content.etcdVersion ?? 'of no known version'}`,
+    };
+  });
+  if (!programs) return;
+
+  const keys = await parts.run('restore', async () => {
+    progress('restoring it into a scratch etcd');
+    await restoreInto(programs, content.path, dataDir, signal);
+    const served = await withScratchEtcd(
+      programs,
+      { dataDir, bytes: content.bytes },
+      signal,
+      async (member, revision) => ({
+        revision,
+        entries: await entriesOf(member, Math.min(revision, content.revision), false, signal),
+      }),
+    );
+    const detail = `a scratch etcd serves the file's ${content.keys} keys at its revision ${content.revision}`;
+    return { value: [...served.entries.keys()], findings: servedProblems(content, served), detail };
+  });
+  if (keys && values.require)
+    await parts.run('require', () => ({
+      findings: missingObjects(values.require, name, keys),
+      detail: `it served ${values.require}`,
+    }));
+}

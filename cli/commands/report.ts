@@ -1,0 +1,84 @@
+import { writeFile } from 'node:fs/promises';
+import { error, messageOf, UsageFault } from '../../core/finding.js';
+import { documentOf } from '../../core/report/document.js';
+import { toHtml } from '../../core/report/html.js';
+import { toMarkdown } from '../../core/report/markdown.js';
+import { earlierRuns, recordOf, type RunRecord } from '../../core/report/record.js';
+import { reportOf, type Report } from '../../core/report/report.js';
+import { suggest } from '../../core/text.js';
+import { askArchive } from '../archive.js';
+import { EXIT } from '../exit-codes.js';
+import type { Output } from '../output.js';
+import { withRuns, type Runs } from '../runs.js';
+
+export interface ReportOptions {
+  cluster?: string;
+  format?: string;
+  output?: string;
+}
+
+const FORMATS: Record<string, (report: Report) => string> = {
+  markdown: (report) => toMarkdown(documentOf(report, new Date().toISOString())),
+  html: (report) => toHtml(documentOf(report, new Date().toISOString())),
+  json: (report) => `${JSON.stringify(report, null, 2)}\n`,
+};
+
+export async function report(output: Output, id: string | undefined, options: ReportOptions): Promise<number> {
+  const byEnding = /\.(html|json)$/.exec(options.output?.replace(/\.htm$/, '.html') ?? '')?.[1];
+  const format =
+    options.format?.replace(/^md$/, 'markdown') ?? byEnding ?? (output.json && !options.output ? 'json' : 'markdown');
+  if (!Object.hasOwn(FORMATS, format))
+    throw new UsageFault(error('usage', `there is no format "${format}"`, suggest(format, Object.keys(FORMATS))));
+  if (output.json && format !== 'json' && !options.output)
+    throw new UsageFault(
+      error('usage', `--json and --format ${format} both want standard output`, 'Add --output FILE.'),
+    );
+
+  const made = await withRuns(output, [], async (runs) =>
+    fromTemporal(runs, await runs.choose(id, options.cluster)),
+  ).catch(
+    // Where a worker's files are at hand, no Temporal is needed.
+    async (thrown: unknown) => (id && (await fromArchive(undefined, id))) || Promise.reject(thrown as Error),
+  );
+  const text = FORMATS[format]!(made);
+  if (!options.output) process.stdout.write(text);
+  else {
+    await writeFile(options.output, text).catch((thrown: unknown) => {
+      throw new UsageFault(
+        error('unwritable-file', `cannot write ${options.output}: ${messageOf(thrown)}`, 'Give another path.'),
+      );
+    });
+    output.result(made, () => output.say(`Wrote ${options.output}.`));
+  }
+  return EXIT.done;
+}
+
+async function fromTemporal(runs: Runs, id: string): Promise<Report> {
+  try {
+    return await withEarlier(runs, recordOf((await runs.status(id)).run, await runs.plan(id)));
+  } catch (thrown) {
+    if (!(thrown instanceof UsageFault)) throw thrown;
+    const archived = await fromArchive(runs, id);
+    if (archived) return archived;
+    throw new UsageFault(
+      error('no-run', `there is no run ${id}, in Temporal or in the archive`, '"requorum runs --all" lists them.'),
+    );
+  }
+}
+
+async function fromArchive(runs: Runs | undefined, id: string): Promise<Report | undefined> {
+  const [record] = await askArchive<RunRecord>(runs, { id });
+  return record && withEarlier(runs, record);
+}
+
+async function withEarlier(runs: Runs | undefined, record: RunRecord): Promise<Report> {
+  const { operation, messages } = record.run;
+  const others = operation && messages[0]?.command === 'resume' ? await askArchive<RunRecord>(runs, { operation }) : [];
+  return reportOf(
+    record,
+    earlierRuns(
+      record.run,
+      others.map(({ run }) => run),
+    ),
+  );
+}

@@ -1,0 +1,104 @@
+import { resolve } from 'node:path';
+import { readCluster } from '../../activities/catalog.js';
+import type { Cluster } from '../../core/cluster/cluster-file.js';
+import { scheduleProblems, type Schedule } from '../../core/cluster/schedules.js';
+import { error, Fault, findingsOf, isError, UsageFault, warning, type Finding } from '../../core/finding.js';
+import { columns } from '../../core/run/describe.js';
+import { checkValues, isEnabled } from '../../core/runbook/bind.js';
+import { resolveInputs } from '../../core/runbook/inputs.js';
+import { unattended } from '../../core/runbook/unattended.js';
+import { checkFolders, openCatalog, type Folders } from '../../worker/home.js';
+import { sharedTemporal } from '../../worker/temporal-settings.js';
+import { EXIT } from '../exit-codes.js';
+import type { Output } from '../output.js';
+import { withRuns } from '../runs.js';
+import { knownSchedules, putSchedule, scheduleId, unlessGone } from '../schedules.js';
+import { loadCluster, workerKnowsMore } from '../targets.js';
+import { variablesFor } from '../variables.js';
+
+export interface ApplyOptions extends Folders {
+  cluster?: string;
+}
+
+export async function apply(output: Output, options: ApplyOptions): Promise<number> {
+  checkFolders(options);
+  const clusters = clustersOf(options);
+  const checked = clusters.flatMap((cluster) =>
+    (cluster.schedules ?? []).map((schedule) => check(options, cluster, schedule)),
+  );
+  const findings = [
+    ...clusters.flatMap(({ schedules = [] }) => schedules.flatMap(scheduleProblems)),
+    ...checked.flatMap((one) => one.findings),
+  ];
+  if (findings.some(isError)) throw new UsageFault(findings);
+
+  const changes = await withRuns(output, variablesFor(clusters, checked), async ({ client }) => {
+    const done = [];
+    const known = await knownSchedules(client);
+    for (const { name: cluster, schedules = [] } of clusters) {
+      for (const schedule of schedules)
+        done.push({ id: scheduleId(cluster, schedule.name), change: await putSchedule(client, cluster, schedule) });
+      for (const { id } of known.filter(
+        (one) => one.cluster === cluster && !schedules.some(({ name }) => name === one.name),
+      ))
+        if (
+          await unlessGone(
+            client.schedule
+              .getHandle(id)
+              .delete()
+              .then(() => true),
+          )
+        )
+          done.push({ id, change: 'removed' });
+    }
+    return done;
+  });
+  if (checked.length && !sharedTemporal()) findings.push(EMBEDDED);
+  output.result({ schedules: changes, findings }, () => {
+    output.say(changes.length ? columns(changes.map(({ id, change }) => [change, id])) : 'There are no schedules.');
+    output.findings(findings);
+  });
+  return EXIT.done;
+}
+
+const EMBEDDED = warning(
+  'embedded-schedules',
+  'these run only while the embedded service does, and nothing starts it after a reboot',
+  'Run "requorum serve" as a service, or use a shared Temporal.',
+);
+
+/** The one that is named, or else all that are known. Each is named as a worker knows it. */
+function clustersOf(options: ApplyOptions): Cluster[] {
+  const catalog = openCatalog(options);
+  if (options.cluster && !catalog.names('cluster').includes(options.cluster)) return [loadCluster(options.cluster)];
+  const names = options.cluster ? [options.cluster] : catalog.names('cluster');
+  if (!names.length)
+    throw new UsageFault(error('usage', 'no cluster is known yet', 'Add -c CLUSTER, or --clusters DIR.'));
+  return names.map((name) => {
+    const path = catalog.pathOf('cluster', name);
+    // The embedded worker knows only the files that commands have been given.
+    return workerKnowsMore() ? { ...readCluster(path).cluster, name } : loadCluster(resolve(path));
+  });
+}
+
+/** A mistake is found now, and not on Sunday night. */
+function check(folders: Folders, cluster: Cluster, { runbook: name, inputs: given = {}, at }: Schedule) {
+  const here = (found: Finding): Finding => ({ ...found, message: `${at}: ${found.message}` });
+  const catalog = openCatalog(workerKnowsMore() ? folders : {});
+  try {
+    const runbook = catalog.readRunbook(catalog.pathOf('runbook', name));
+    const inputs = resolveInputs(
+      runbook.inputs,
+      given,
+      cluster.nodes.map((node) => node.name),
+    );
+    checkValues(runbook, inputs);
+    const actions = runbook.steps.filter((step) => isEnabled(step, inputs)).map(({ uses }) => uses);
+    return { runbook, findings: unattended(name, actions, cluster).map(here) };
+  } catch (thrown) {
+    if (!(thrown instanceof Fault)) throw thrown;
+    const remedy = (found: Finding) =>
+      found.remedy.replace(/Or give the path.*/, "For one of your own, give the workers' folder as --runbooks DIR.");
+    return { findings: findingsOf(thrown).map((found) => here({ ...found, remedy: remedy(found) })) };
+  }
+}

@@ -1,0 +1,80 @@
+import {
+  ScheduleAlreadyRunning,
+  ScheduleNotFoundError,
+  isGrpcServiceError,
+  type Client,
+  type ScheduleDescription,
+} from '@temporalio/client';
+import type { Schedule } from '../core/cluster/schedules.js';
+import { messageOf, UsageFault } from '../core/finding.js';
+import { TASK_QUEUE } from '../core/run/messages.js';
+import type { RunRequest } from '../core/run/request.js';
+import { invalid } from '../core/yaml-source.js';
+
+/** No cluster's or schedule's name has a colon, and no other schedule is ever touched. */
+export const scheduleId = (cluster: string, name: string) => `requorum:${cluster}:${name}`;
+
+export interface Known {
+  id: string;
+  cluster: string;
+  name: string;
+}
+
+export async function knownSchedules(client: Client): Promise<Known[]> {
+  const known = [];
+  for await (const { scheduleId: id } of client.schedule.list()) {
+    const [, cluster, name] = /^requorum:([^:]+):([^:]+)$/.exec(id) ?? [];
+    if (cluster && name) known.push({ id, cluster, name });
+  }
+  return known.sort((a, b) => a.id.localeCompare(b.id));
+}
+
+/** Temporal's list lags, so it may name one that has gone. */
+export const unlessGone = <T>(call: Promise<T>) =>
+  call.catch((thrown: unknown) => {
+    if (thrown instanceof ScheduleNotFoundError) return undefined;
+    throw thrown;
+  });
+
+/** What the cluster file said. Temporal keeps a cron line only in a form of its own. */
+export const sourceOf = ({ action }: ScheduleDescription) => action.memo?.source as Omit<Schedule, 'at'> | undefined;
+
+/** A pause, and its note, stay as they are. */
+export async function putSchedule(client: Client, cluster: string, { at, ...source }: Schedule) {
+  const { name, runbook, cron, timezone = 'UTC', inputs } = source;
+  const id = scheduleId(cluster, name);
+  const wanted = {
+    spec: { cronExpressions: [cron.trim()], timezone },
+    // Of the runs that were missed, at most one is made up, and only within the hour.
+    policies: { overlap: 'SKIP', catchupWindow: '1h' } as const,
+    action: {
+      type: 'startWorkflow' as const,
+      workflowType: runbook,
+      workflowId: `${cluster}-${name}`,
+      taskQueue: TASK_QUEUE,
+      args: [{ cluster, inputs, by: `schedule ${id}` } satisfies RunRequest],
+      memo: { cluster, state: 'planning', source },
+    },
+  };
+  try {
+    const created = await client.schedule.create({ scheduleId: id, ...wanted }).catch((thrown: unknown) => {
+      if (!(thrown instanceof ScheduleAlreadyRunning)) throw thrown;
+    });
+    if (created) return 'created';
+    const handle = client.schedule.getHandle(id);
+    const before = sourceOf(await handle.describe());
+    // Even so, since somebody may have edited it in Temporal.
+    await handle.update(({ state }) => ({ ...wanted, state }));
+    return JSON.stringify(before) === JSON.stringify(source) ? 'unchanged' : 'updated';
+  } catch (thrown) {
+    const { cause } = thrown as Error;
+    const why = isGrpcServiceError(cause)
+      ? Number(cause.code) === INVALID_ARGUMENT && cause.details
+      : thrown instanceof TypeError && messageOf(thrown);
+    throw why
+      ? new UsageFault(invalid(at, `Temporal does not take this schedule: ${why}`, 'Correct it, and apply again.'))
+      : thrown;
+  }
+}
+
+const INVALID_ARGUMENT = 3;

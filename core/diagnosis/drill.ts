@@ -1,0 +1,52 @@
+import { compare } from '../contents/diff.js';
+import { parseObject, type Entry } from '../contents/objects.js';
+import { error, warning, type Finding } from '../finding.js';
+import { GAVE_WAY } from '../run/result.js';
+import { splitList } from '../runbook/inputs.js';
+import type { SnapshotCopy } from '../snapshots.js';
+import { formatDuration, parseDuration, plural } from '../text.js';
+
+export const gaveWay = (node: string) =>
+  error(GAVE_WAY, 'an operation holds the cluster, so the drill gives way', 'Drill again once it has finished.', {
+    node,
+  });
+
+export function ageProblems({ name, createdAt }: SnapshotCopy, maxAge: string | undefined, now: number): Finding[] {
+  const age = now - Date.parse(createdAt);
+  // Without a limit, it warns where the doctor would.
+  if (age <= parseDuration(maxAge ?? '25h')) return [];
+  const remedy = 'Snapshots or their uploads have stopped. Run save-snapshot, which says why.';
+  const message = `${name} is ${formatDuration(age)} old`;
+  return [
+    maxAge
+      ? error('snapshot-stale', `${message}, and the limit is ${maxAge}`, remedy)
+      : warning('snapshot-stale', message, remedy),
+  ];
+}
+
+interface Held {
+  revision: number;
+  entries: Map<string, Entry>;
+}
+
+/** Leases may run out once etcd has started, so its revision may be ahead. Its keys were read at the file's. */
+export function servedProblems(file: Held, served: Held): Finding[] {
+  const { added, removed, changed } = compare(file.entries, served.entries);
+  const differing = [...removed, ...added, ...changed];
+  if (served.revision >= file.revision && !differing.length) return [];
+  const message = `etcd serves revision ${served.revision} of ${file.revision}, and differs from the file in ${plural(differing.length, 'key')}`;
+  return [
+    error('scratch-differs', message, 'Do not rely on this snapshot. Save another.', {
+      evidence: differing.slice(0, 5),
+    }),
+  ];
+}
+
+export const requiredObjects = (list = '') => splitList(list).map((name) => ({ name, matches: parseObject(name) }));
+
+export function missingObjects(list: string | undefined, name: string, keys: string[]): Finding[] {
+  const remedy = `If it should be there, "requorum snapshots find" says which snapshot last held it.`;
+  return requiredObjects(list)
+    .filter(({ matches }) => !keys.some(matches))
+    .map((object) => error('object-missing', `${name} does not hold ${object.name}`, remedy));
+}

@@ -1,0 +1,175 @@
+// What a report says, apart from how Markdown or HTML show it. Every string here is plain text, and none is trusted.
+import type { Finding } from '../finding.js';
+import { describeMembers } from '../run/describe.js';
+import { secondsBetween } from '../run/figures.js';
+import type { Phase, StepState } from '../run/state.js';
+import { formatDuration, groupBy, inWords, unique } from '../text.js';
+import type { Report } from './report.js';
+import { timelineOf, took, type Timeline } from './timeline.js';
+
+/** A cell with several lines is a list. */
+export type Cell = string | string[];
+
+export type Block =
+  { facts: [string, Cell][] } | { head: string[]; rows: Cell[][] } | { items: string[] } | { timeline: Timeline };
+
+export interface Document {
+  title: string;
+  state: Phase;
+  verdict: string;
+  sections: { heading: string; block: Block }[];
+}
+
+/** Without controls, line breaks and the marks that reorder text. */
+export const plain = (text: string) => text.replace(/[\p{C}\u2028\u2029]/gu, ' ');
+
+const time = (at: string) => `${at.slice(0, 19).replace('T', ' ')} UTC`;
+const span = (seconds: number) => took(seconds * 1000);
+
+export function documentOf(report: Report, now: string): Document {
+  const { runbook, cluster, state, findings, blocks, messages, costs, kept, notChecked } = report;
+  const timeline = timelineOf(report, now);
+  const order = ['error', 'warning', 'info'];
+  const sorted = findings.toSorted((a, b) => order.indexOf(a.severity) - order.indexOf(b.severity));
+  const sections: [string, Block | undefined | 0][] = [
+    ['Summary', { facts: summary(report) }],
+    [
+      'Findings',
+      sorted.length && {
+        head: ['Severity', 'Finding', 'Next'],
+        rows: sorted.map((found) => [found.severity, told(found), found.remedy]),
+      },
+    ],
+    ['Timeline', timeline && { timeline }],
+    [
+      'Steps, and the evidence for each',
+      report.steps.length && { head: ['Step', 'Nodes', 'Result', 'Took', 'Evidence'], rows: stepRows(report.steps) },
+    ],
+    [
+      'What was not checked',
+      { items: notChecked.length ? notChecked : ['Nothing that the runbook checks was left out.'] },
+    ],
+    [
+      'What blocked it',
+      blocks.length && {
+        head: ['When', 'Finding'],
+        rows: blocks.flatMap(({ at, findings: some }) => some.map((found) => [time(at), told(found)])),
+      },
+    ],
+    [
+      'What people did',
+      messages.length && {
+        head: ['When', 'What', 'Who', 'Why'],
+        rows: messages.map(({ at, command, by, reason }) => [time(at), command, by, String(reason ?? '')]),
+      },
+    ],
+    ['What the plan said would be lost', costs.length && { items: costs }],
+    [
+      'What was kept',
+      kept.length
+        ? { head: ['Node', 'Folder'], rows: kept.map(({ node, path }) => [node, path]) }
+        : { items: ['Nothing was moved aside.'] },
+    ],
+  ];
+  const cause = sorted.find(({ severity }) => severity === 'error');
+  return {
+    title: `${runbook} on ${cluster}`,
+    state,
+    verdict: `${state[0]!.toUpperCase()}${state.slice(1).replace('-', ' ')}${cause ? `: ${cause.node ? `${cause.node}: ` : ''}${cause.message}` : '.'}`,
+    sections: sections.flatMap(([heading, block]) => (block ? { heading, block } : [])),
+  };
+}
+
+const told = ({ code, node, message, evidence }: Finding) => [
+  `${node ? `${node}: ` : ''}${message} (${code})`,
+  ...evidence,
+];
+
+function summary(report: Report): [string, Cell][] {
+  const { snapshot, dataAgeSeconds: age, approvals, startedAt, endedAt } = report;
+  const inputs = Object.entries(report.inputs).map(([name, value]) => `${name} = ${String(value)}`);
+  const because = (reason: string | null) => (reason ? `: ${reason}` : '');
+  const needsApproval = report.steps.some(({ action }) => action === 'approval');
+  const rows: [string, Cell | null | undefined | false][] = [
+    ['Run', [report.id, ...report.continues.map((id) => `continues ${id}`)]],
+    ['Purpose', report.summary],
+    ['Inputs', inputs.length > 0 && inputs],
+    ['Started', `${time(startedAt)} by ${report.startedBy ?? 'someone who gave no name'}${because(report.reason)}`],
+    ['Ended', endedAt ? `${time(endedAt)}, after ${span(secondsBetween(startedAt, endedAt))}` : 'not yet'],
+    [
+      'Approved by',
+      approvals.length
+        ? [
+            ...approvals.map(({ by, at, reason }) => `${by} at ${time(at)}${because(reason)}`),
+            'Names are as the sender gave them.',
+          ]
+        : `nobody${needsApproval || !report.steps.length ? '' : ': it needs no approval'}`,
+    ],
+    [
+      'Snapshot',
+      snapshot && [
+        snapshot.location,
+        `taken ${time(snapshot.createdAt)}${snapshot.sha256 ? `; ${snapshot.keys} keys at revision ${snapshot.revision}` : '; not verified'}`,
+        ...(snapshot.sha256 ? [`SHA-256 ${snapshot.sha256}`] : []),
+      ],
+    ],
+    [
+      'Data age (RPO)',
+      age !== null &&
+        `${formatDuration(age * 1000)}, when the ${report.outage ? 'cluster was stopped' : 'drill began'}`,
+    ],
+    ['Outage (RTO)', outageOf(report)],
+  ];
+  return rows.filter((row): row is [string, Cell] => !!row[1]);
+}
+
+function outageOf({ outage, recoverySeconds, isDrill }: Report): Cell {
+  if (!outage)
+    return isDrill && recoverySeconds !== null
+      ? `none; fetching the snapshot and serving it from a scratch etcd took ${span(recoverySeconds)}`
+      : 'none: the servers were not all stopped';
+  const { from, etcdBack, until } = outage;
+  if (!until) return `began ${time(from)}, and this run did not prove that it has ended`;
+  if (recoverySeconds === null) return `ended ${time(until)}; it began in a run of which there is no record here`;
+  return [
+    `at most ${span(recoverySeconds)}, from the first stop until every API server was proven to serve`,
+    ...(etcdBack ? [`etcd had a leader again after ${span(secondsBetween(from, etcdBack))}`] : []),
+  ];
+}
+
+/** The nodes of one batch share a row, so that a thousand agents stay short. */
+function stepRows(steps: StepState[]): Cell[][] {
+  const lasted = ({ startedAt, endedAt }: Pick<StepState, 'startedAt' | 'endedAt'>) =>
+    startedAt && endedAt ? span(secondsBetween(startedAt, endedAt)) : '';
+  return [...groupBy(steps, ({ batch, state, startedAt }) => `${batch} ${state} ${startedAt}`).values()].flatMap(
+    (group) => {
+      const [step] = group;
+      if (step.parts)
+        return step.parts.map((part) => [`${step.id}: ${part.name}`, 'worker', part.state, lasted(part), part.detail]);
+      const results = group
+        .flatMap(({ check }) => check?.results ?? [])
+        .filter(({ state }) => state !== 'not-applicable');
+      const alike = [...groupBy(results, ({ condition, state, detail }) => `${condition} ${state} ${detail}`).values()];
+      const evidence = [
+        ...unique(group.flatMap(({ note }) => note ?? [])),
+        ...alike.map(
+          (same) =>
+            `"${same[0].condition}" ${same[0].state} on ${inWords(unique(same.map(({ node }) => node)), 6)}: ${same[0].detail}`,
+        ),
+        ...(step.check?.members.length ? [describeMembers(step.check)] : []),
+      ];
+      return [
+        [
+          step.id,
+          inWords(
+            group.flatMap(({ node }) => node ?? []),
+            6,
+          ),
+          step.state,
+          lasted(step),
+          evidence,
+        ],
+      ];
+    },
+  );
+}

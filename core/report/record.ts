@@ -1,0 +1,30 @@
+import { verdictOf, type RunSummary } from '../run/figures.js';
+import type { RunState } from '../run/state.js';
+import type { Plan } from '../runbook/plan.js';
+
+export const RECORD_VERSION = 1;
+
+/** All that is kept of a run beyond Temporal's retention. */
+export interface RunRecord {
+  version: typeof RECORD_VERSION;
+  run: RunState;
+  /** Null for a run that was refused before it had one. */
+  plan: Pick<Plan, 'summary' | 'inputs' | 'costs'> | null;
+}
+
+export const recordOf = (run: RunState, plan: Plan | null): RunRecord => ({
+  version: RECORD_VERSION,
+  run,
+  plan: plan && { summary: plan.summary, inputs: plan.inputs, costs: plan.costs },
+});
+
+/** The runs of its operation that came before it. */
+export const earlierRuns = ({ operation, startedAt }: RunState, others: RunState[]) =>
+  others
+    .filter((other) => operation && other.operation === operation && other.startedAt < startedAt)
+    .sort((a, b) => a.startedAt.localeCompare(b.startedAt));
+
+export function summaryOf(run: RunState, earlier: RunState[] = []): RunSummary {
+  const { id, runbook, cluster, state, startedAt } = run;
+  return { id, runbook, cluster, state, startedAt, ...verdictOf(run, earlier) };
+}

@@ -1,0 +1,71 @@
+import { passes } from '../conditions/condition.js';
+import { figuresOf, isDrill, outageOf } from '../run/figures.js';
+import { stepLabel } from '../run/describe.js';
+import type { RunState } from '../run/state.js';
+import { unique } from '../text.js';
+import type { RunRecord } from './record.js';
+
+export type Report = ReturnType<typeof reportOf>;
+
+/** `earlier` are the runs of the same operation that this one continues. */
+export function reportOf({ run, plan }: RunRecord, earlier: RunState[]) {
+  const { id, operation, runbook, cluster, state, startedAt, endedAt, findings, kept } = run;
+  const runs = [...earlier, run];
+  const messages = runs.flatMap((one) => one.messages);
+  // A step that an earlier run did is told as that run saw it.
+  const steps = runs.flatMap((one, index) =>
+    one.steps.filter((step) => (one === run || step.startedAt) && !(index && step.note === 'checked before')),
+  );
+  return {
+    ...{ version: 1, id, operation, runbook, cluster, state, startedAt, endedAt },
+    summary: plan?.summary ?? null,
+    inputs: plan?.inputs ?? {},
+    startedBy: runs[0]!.schedule ? `schedule ${runs[0]!.schedule}` : (runs[0]!.by ?? null),
+    reason: runs[0]!.reason ?? null,
+    continues: earlier.map((one) => one.id),
+    approvals: messages
+      .filter(({ command }) => command === 'approve')
+      .map(({ by, reason, at }) => ({ by, reason: reason ?? null, at })),
+    isDrill: isDrill(run),
+    snapshot: runs.findLast(({ snapshot }) => snapshot)?.snapshot ?? null,
+    ...figuresOf(run, earlier),
+    outage: outageOf(runs.flatMap((one) => one.steps)),
+    costs: plan?.costs ?? [],
+    ...{ steps, notChecked: notChecked(run), findings, messages, kept },
+    blocks: runs.flatMap((one) => one.blocks ?? []),
+  };
+}
+
+const DRILL_PARTS = ['fetch', 'age', 'token', 'restore', 'preflight'];
+
+function notChecked(run: RunState): string[] {
+  const { steps, findings } = run;
+  const parts = steps.flatMap((step) => step.parts ?? []).map(({ name }) => name);
+  return unique([
+    ...findings
+      .filter(({ code }) => code === 'not-checked' || code === 'unproven')
+      .map(({ node, message }) => (node ? `${node}: ${message}` : message)),
+    ...steps.filter(({ state }) => state === 'pending').map(({ id }) => `Step ${id} was not reached.`),
+    ...steps
+      .filter(({ state, startedAt }) => state === 'skipped' && startedAt)
+      .map((step) => `Step ${stepLabel(step)} was passed over: ${step.note}`),
+    ...steps.flatMap((step) =>
+      (step.check?.results ?? [])
+        .filter(
+          (result) =>
+            result.state === 'unknown' ||
+            (passes(result) && result.state !== 'holds' && result.condition !== 'data: marked'),
+        )
+        .map(({ condition, node, detail }) => `"${condition}" on ${node}, after ${step.id}: ${detail}`),
+    ),
+    ...(isDrill(run)
+      ? [
+          ...DRILL_PARTS.filter((name) => !parts.includes(name)).map((name) => `The drill did not come to: ${name}.`),
+          'A drill does not show that the servers restart and rejoin, nor how long that takes. A rehearsal does.',
+        ]
+      : []),
+    ...(steps.some(({ action }) => action === 'cluster-reset' || action === 'drill')
+      ? ['Workloads, and the data in their volumes, are not checked. A snapshot does not hold that data.']
+      : []),
+  ]);
+}

@@ -1,0 +1,79 @@
+import type { RunState, StepState } from './state.js';
+
+export const secondsBetween = (from: string, to: string) => Math.round((Date.parse(to) - Date.parse(from)) / 100) / 10;
+
+export const isDrill = ({ runbook, steps }: RunState) =>
+  runbook === 'drill' || steps.some(({ action }) => action === 'drill');
+
+export interface Outage {
+  /** When the first server was told to stop. */
+  from: string;
+  /** When etcd was first seen to have a leader again. */
+  etcdBack: string | null;
+  /** When an API server was first proven to take a write again. It may have served sooner. */
+  until: string | null;
+}
+
+const isOutage = (steps: StepState[]) =>
+  steps.some(({ action }) => action === 'cluster-reset' || action === 'put-back');
+
+/** From the steps of all of an operation's runs, in order. Only one that stops every server has an outage. */
+export function outageOf(steps: StepState[]): Outage | null {
+  const from = steps.find(({ action, startedAt }) => action === 'stop-service' && startedAt)?.startedAt;
+  if (!from || !isOutage(steps)) return null;
+  const restart = steps.findIndex(({ action, state }) => action === 'start-service' && state === 'done');
+  const after = restart < 0 ? [] : steps.slice(restart);
+  const firstEnd = (holds: (check: NonNullable<StepState['check']>) => boolean) =>
+    after.find(({ state, check }) => state === 'done' && check && holds(check))?.endedAt ?? null;
+  return {
+    from,
+    etcdBack: firstEnd(({ members }) => members.some(({ state }) => state === 'leader')),
+    until: firstEnd(({ results }) =>
+      results.some(({ condition, state }) => condition === 'api: serving' && state === 'holds'),
+    ),
+  };
+}
+
+export interface Figures {
+  /** RPO: how old the snapshot was when the cluster stopped, or when the drill began. */
+  dataAgeSeconds: number | null;
+  /** RTO: the outage. For a drill, how long it took to fetch the snapshot and serve it. */
+  recoverySeconds: number | null;
+}
+
+export function figuresOf(run: RunState, earlier: RunState[] = []): Figures {
+  const steps = [...earlier, run].flatMap((one) => one.steps);
+  const outage = outageOf(steps);
+  const timed = steps
+    .flatMap(({ parts = [] }) => parts)
+    .filter(({ name, state }) => ['fetch', 'restore'].includes(name) && state === 'done');
+  const snapshot = run.snapshot ?? earlier.find((one) => one.snapshot)?.snapshot;
+  const moment = outage?.from ?? (isDrill(run) ? run.startedAt : undefined);
+  const drilled =
+    timed.length === 2 ? timed.reduce((sum, part) => sum + secondsBetween(part.startedAt, part.endedAt), 0) : null;
+  // A run that resumes another cannot tell by itself when the outage began.
+  const knowsStart = !steps.find(({ action }) => action === 'stop-service')?.note;
+  return {
+    dataAgeSeconds: snapshot && moment && knowsStart ? secondsBetween(snapshot.createdAt, moment) : null,
+    recoverySeconds:
+      outage?.until && knowsStart
+        ? secondsBetween(outage.from, outage.until)
+        : drilled && Math.round(drilled * 10) / 10,
+  };
+}
+
+/** One line of `runs`. It is also a run's memo, but for what Temporal knows by itself. */
+export interface RunSummary extends Partial<Figures> {
+  id: string;
+  runbook: string;
+  cluster: string;
+  state: RunState['state'];
+  startedAt: string;
+  /** The code of its first error. */
+  cause?: string | null;
+}
+
+export const verdictOf = (run: RunState, earlier: RunState[] = []) => ({
+  ...figuresOf(run, earlier),
+  cause: run.findings.find(({ severity }) => severity === 'error')?.code ?? null,
+});

@@ -1,0 +1,66 @@
+import { isError, type Finding } from '../finding.js';
+import { formatDuration } from '../text.js';
+import { nextCommand } from './describe.js';
+import { figuresOf, type Figures } from './figures.js';
+import { hasEnded, type Phase, type RunState } from './state.js';
+
+export interface Notification extends Figures {
+  version: 1;
+  /** All that Slack shows. */
+  text: string;
+  event: Phase;
+  at: string;
+  id: string;
+  runbook: string;
+  cluster: string;
+  schedule: string | null;
+  snapshot: string | null;
+  findings: Finding[];
+  next: string | null;
+}
+
+export const isNews = (state: Phase) => hasEnded(state) || state === 'awaiting-approval' || state === 'blocked';
+
+const HEADLINES: Partial<Record<Phase, string>> = {
+  'awaiting-approval': 'awaits approval',
+  blocked: 'is BLOCKED',
+  refused: 'was refused',
+  aborted: 'was aborted',
+  failed: 'FAILED',
+};
+
+const [MAX_FINDINGS, MAX_TOLD] = [20, 3];
+
+/** In Slack, `<!channel>` would call everyone, and `<URL|words>` would hide a link. */
+const forSlack = (text: string) => text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+
+export function notificationOf(run: RunState, at: string): Notification {
+  const { id, runbook, cluster, state } = run;
+  const errors = run.findings.filter(isError);
+  const warnings = run.findings.filter(({ severity }) => severity === 'warning');
+  const [figures, next] = [figuresOf(run), nextCommand(run) ?? null];
+  const { dataAgeSeconds: age, recoverySeconds: recovery } = figures;
+  const lines = [
+    `${runbook} on ${cluster} ${HEADLINES[state] ?? state} (run ${id})`,
+    state === 'succeeded' &&
+      age !== null &&
+      recovery !== null &&
+      `Data age ${formatDuration(age * 1000)}, recovery time ${formatDuration(recovery * 1000)}.`,
+    ...(errors.length ? errors : warnings)
+      .slice(0, MAX_TOLD)
+      .map(
+        ({ severity, code, node, message }) =>
+          `${severity} [${code}] ${node ? `${node}: ` : ''}${message.slice(0, 500)}`,
+      ),
+    next && `Next: ${next}`,
+  ];
+  return {
+    version: 1,
+    text: lines
+      .filter((line): line is string => !!line)
+      .map((line) => forSlack(line.replace(/\s+/g, ' ')))
+      .join('\n'),
+    ...{ event: state, at, id, runbook, cluster, schedule: run.schedule ?? null, snapshot: run.snapshot?.name ?? null },
+    ...{ ...figures, findings: [...errors, ...warnings].slice(0, MAX_FINDINGS), next },
+  };
+}

@@ -1,0 +1,17 @@
+import { ACTIONS, type ActionName } from '../actions/index.js';
+import { error, warning, type Finding } from '../finding.js';
+
+/** What stands between a schedule and these steps. It approves nothing unless the cluster is disposable. */
+export function unattended(runbook: string, actions: ActionName[], { disposable }: { disposable: boolean }): Finding[] {
+  if (disposable || !actions.includes('approval')) return [];
+  // To wait for a person, it would hold the cluster against a real restore.
+  if (actions.some((action) => ACTIONS[action].effect === 'disrupts')) {
+    const remedy =
+      'Start it by hand, or schedule "drill". If nobody would miss this cluster, mark it "disposable: true".';
+    return [
+      error('not-disposable', `a schedule cannot approve ${runbook}, which stops services or moves data`, remedy),
+    ];
+  }
+  const remedy = 'Set "notify", so that somebody hears of it.';
+  return [warning('schedule-waits', `each scheduled run of ${runbook} waits for a person to approve it`, remedy)];
+}

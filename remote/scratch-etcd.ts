@@ -1,0 +1,90 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { decisiveLine } from '../core/diagnosis/log-line.js';
+import { error, Fault } from '../core/finding.js';
+import { lines } from '../core/text.js';
+import { withEtcdAt, type EtcdMember } from './etcd.js';
+import { packageFile } from './package-files.js';
+
+export interface EtcdPrograms {
+  etcd: string;
+  /** etcdutl, or before 3.5 etcdctl. */
+  restorer: string;
+  version: string;
+}
+
+// Sockets in a private folder: a port on loopback would show every Secret to every user of the machine.
+const [CLIENT, PEER] = ['client:0', 'peer:0'];
+const MEMBER = [
+  '--name=drill',
+  `--initial-cluster=drill=unix://${PEER}`,
+  `--initial-advertise-peer-urls=unix://${PEER}`,
+];
+const START_MS = 600_000;
+
+/** It gets none of the worker's variables, which hold secrets, and which etcd would read as flags. */
+function start(program: string, args: string[], cwd: string) {
+  const child = spawn('/bin/sh', [packageFile('remote/scripts/tied.sh'), program, ...args], { cwd, env: {} });
+  let log = '';
+  for (const stream of [child.stdout, child.stderr])
+    stream.on('data', (chunk: Buffer) => (log = (log + chunk.toString()).slice(-20_000)));
+  const closed = once(child, 'close').then(([status]) => status as number | null);
+  const failure = (message: string) => {
+    const line = decisiveLine(log) ?? lines(log).at(-1);
+    const remedy = 'A real restore would most likely fail too. Drill an older snapshot, to see whether it is this one.';
+    return new Fault(error('scratch-etcd', message, remedy, { evidence: line ? [line.slice(0, 500)] : [] }));
+  };
+  const stop = () => (child.stdin.destroy(), closed);
+  return { child, closed, failure, stop };
+}
+
+export async function restoreInto(programs: EtcdPrograms, snapshot: string, dataDir: string, signal: AbortSignal) {
+  signal.throwIfAborted();
+  const { closed, failure, stop } = start(
+    programs.restorer,
+    ['snapshot', 'restore', snapshot, `--data-dir=${dataDir}`, ...MEMBER],
+    '/',
+  );
+  const abandon = () => void stop();
+  signal.addEventListener('abort', abandon);
+  const status = await closed.finally(() => signal.removeEventListener('abort', abandon));
+  signal.throwIfAborted();
+  if (status !== 0) throw failure(`etcd ${programs.version} could not restore it`);
+}
+
+/** Serves a restored data directory for as long as `use` takes. Nothing else is started, and nothing else can connect. */
+export async function withScratchEtcd<T>(
+  programs: EtcdPrograms,
+  { dataDir, bytes }: { dataDir: string; bytes: number },
+  signal: AbortSignal,
+  use: (member: EtcdMember, revision: number) => Promise<T>,
+): Promise<T> {
+  // The path of a socket has to be short.
+  const folder = await mkdtemp(`${tmpdir()}/requorum-`);
+  const socket = `${folder}/${CLIENT}`;
+  const { child, failure, stop } = start(
+    programs.etcd,
+    [
+      ...[...MEMBER, `--data-dir=${dataDir}`, `--listen-peer-urls=unix://${PEER}`],
+      ...[`--listen-client-urls=unix://${CLIENT}`, `--advertise-client-urls=unix://${CLIENT}`],
+      ...[`--quota-backend-bytes=${bytes * 2 + 2 ** 30}`, '--heartbeat-interval=50', '--election-timeout=500'],
+    ],
+    folder,
+  );
+  try {
+    for (const deadline = Date.now() + START_MS; ; await sleep(100, undefined, { signal })) {
+      if (child.exitCode !== null || Date.now() > deadline)
+        throw failure(`etcd ${programs.version} did not come to serve it`);
+      const view =
+        existsSync(socket) && (await withEtcdAt(socket, undefined, (member) => member.view()).catch(() => undefined));
+      if (view && view.serving) return await withEtcdAt(socket, undefined, (member) => use(member, view.revision));
+    }
+  } finally {
+    await stop();
+    await rm(folder, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,11 @@
+# yaml-language-server: $schema=./runbook.schema.json
+version: 1
+name: drill
+summary: Prove that a snapshot restores, in a scratch etcd. Changes nothing.
+inputs:
+  snapshot: { type: snapshot, default: latest, description: 'A name, a path, an s3:// URL, latest, or before:<time>.' }
+  maxAge: { type: duration, required: false, description: An older snapshot fails the drill. }
+  require:
+    { type: string, required: false, description: 'Objects that it must hold: KIND/NAMESPACE/NAME, with commas.' }
+steps:
+  - { id: drill, uses: drill, with: { snapshot: $inputs.snapshot, maxAge: $inputs.maxAge, require: $inputs.require } }

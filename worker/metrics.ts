@@ -1,0 +1,125 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Client } from '@temporalio/client';
+import type { Archive, Entry } from '../activities/archive.js';
+import type { Catalog } from '../activities/catalog.js';
+import { error, messageOf, UsageFault } from '../core/finding.js';
+import type { RunSummary } from '../core/run/figures.js';
+import { OPEN_RUNS } from '../core/run/messages.js';
+import { groupBy } from '../core/text.js';
+import type { Mirror } from './mirror.js';
+
+interface Sources {
+  client: Client;
+  catalog: Catalog;
+  archive: Archive;
+  mirror: Mirror;
+}
+
+/** Prometheus waits for ten seconds by default. */
+const [CATCH_UP_MS, ANSWER_MS] = [4000, 4000];
+
+/** Nothing is counted in memory, so a worker that has just started gives the same answer as any other. */
+export async function serveMetrics(address: string, sources: Sources): Promise<() => void> {
+  const [, host = '127.0.0.1', port] = /^(?:\[?(.+?)\]?:)?(\d+)$/.exec(address) ?? [];
+  const server = createServer((request, response) => {
+    if (request.url?.split('?')[0] !== '/metrics') return void response.writeHead(404).end('See /metrics\n');
+    scrape(sources).then(
+      (text) => response.writeHead(200, { 'content-type': 'text/plain; version=0.0.4; charset=utf-8' }).end(text),
+      (thrown: unknown) => response.writeHead(500).end(`${messageOf(thrown)}\n`),
+    );
+  });
+  try {
+    if (!port) throw new Error('it is not [HOST:]PORT');
+    await once(server.listen(Number(port), host), 'listening');
+  } catch (thrown) {
+    const remedy = 'Give a free port, as in --metrics 9464, or --metrics 0.0.0.0:9464 for other machines.';
+    throw new UsageFault(error('invalid-input', `--metrics ${address}: ${messageOf(thrown)}`, remedy));
+  }
+  return () => server.close().closeAllConnections();
+}
+
+async function openRuns(client: Client) {
+  const runs: Partial<RunSummary>[] = [];
+  for await (const { memo } of client.workflow.list({ query: OPEN_RUNS })) runs.push(memo ?? {});
+  return runs;
+}
+
+type Sample = [labels: Record<string, string>, value: number | null | undefined];
+
+function gauge(name: string, help: string, samples: Sample[]): string {
+  const rows = samples
+    .filter(([, value]) => typeof value === 'number')
+    .map(([labels, value]) => {
+      const pairs = Object.entries(labels).map(
+        ([label, text]) => `${label}="${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`,
+      );
+      return `requorum_${name}${pairs.length ? `{${pairs.join()}}` : ''} ${value}\n`;
+    });
+  return `# HELP requorum_${name} ${help}\n# TYPE requorum_${name} gauge\n${rows.join('')}`;
+}
+
+async function scrape({ client, catalog, archive, mirror }: Sources): Promise<string> {
+  const [open] = await Promise.all([
+    client.withDeadline(Date.now() + ANSWER_MS, () => openRuns(client)).catch(() => undefined),
+    Promise.race([mirror.catchUp().catch(() => undefined), sleep(CATCH_UP_MS, undefined, { ref: false })]),
+  ]);
+  const clusters = catalog.names('cluster');
+  const ended = groupBy(archive.entries(), ({ cluster }) => cluster);
+  const each = (value: (runs: Entry[], cluster: string) => Sample[1]) =>
+    clusters.map((cluster): Sample => [{ cluster }, value(ended.get(cluster) ?? [], cluster)]);
+  const passed = (runs: Entry[]) => runs.find(({ isDrill, state }) => isDrill && state === 'succeeded');
+  const waiting = (state: string) =>
+    each((_, cluster) => open?.filter((run) => run.cluster === cluster && run.state === state).length);
+  const recoveries = clusters.flatMap((cluster) =>
+    [
+      ...groupBy(
+        (ended.get(cluster) ?? []).filter(({ state }) => state === 'succeeded'),
+        ({ runbook }) => runbook,
+      ),
+    ].map(([runbook, [last]]): Sample => [{ cluster, runbook }, archive.summaryOf(last).recoverySeconds]),
+  );
+
+  return [
+    gauge('temporal_up', 'Whether this worker can list the open runs.', [[{}, open ? 1 : 0]]),
+    gauge(
+      'drill_last_success_timestamp_seconds',
+      'When the last successful drill ended; 0 if there has been none.',
+      each((runs) => Date.parse(passed(runs)?.endedAt ?? '') / 1000 || 0),
+    ),
+    gauge(
+      'drill_failing',
+      'Whether the last drill that came to a verdict failed.',
+      each((runs) =>
+        Number(
+          runs.find(({ isDrill, state }) => isDrill && (state === 'succeeded' || state === 'failed'))?.state ===
+            'failed',
+        ),
+      ),
+    ),
+    gauge(
+      'drill_data_age_seconds',
+      'How old the snapshot of the last successful drill was then.',
+      each((runs) => passed(runs)?.dataAgeSeconds),
+    ),
+    gauge(
+      'snapshot_age_seconds',
+      'How old the newest snapshot is that a drill or save-snapshot has proven.',
+      each((runs) => {
+        const newest = runs
+          .flatMap(({ provenAt }) => provenAt ?? [])
+          .sort()
+          .at(-1);
+        return newest ? Math.round((Date.now() - Date.parse(newest)) / 1000) : undefined;
+      }),
+    ),
+    gauge(
+      'recovery_time_seconds',
+      "The outage of each runbook's last success; for a drill, the time to fetch and serve.",
+      recoveries,
+    ),
+    gauge('runs_blocked', 'Runs that are blocked, and wait for a person.', waiting('blocked')),
+    gauge('runs_awaiting_approval', 'Runs that wait for an approval.', waiting('awaiting-approval')),
+  ].join('');
+}

@@ -1,0 +1,43 @@
+import type { Client } from '@temporalio/client';
+import type { Archive } from '../activities/archive.js';
+import { ALL_RUNS } from '../core/run/messages.js';
+
+const EVERY_MS = 60_000;
+/** Temporal's list lags, and its clock is not ours. */
+const OVERLAP_MS = 600_000;
+const MAX_TRIES = 3;
+
+/** Archives the runs that ended on other workers or were terminated, so that every worker has them all. */
+export class Mirror {
+  private since = 0;
+  private readonly failures = new Map<string, number>();
+  private working: Promise<void> | undefined;
+
+  constructor(
+    private readonly client: Client,
+    private readonly archive: Archive,
+  ) {}
+
+  catchUp(): Promise<void> {
+    return (this.working ??= this.copy().finally(() => (this.working = undefined)));
+  }
+
+  async during<T>(work: Promise<T>): Promise<T> {
+    const timer = setInterval(() => void this.catchUp().catch(() => undefined), EVERY_MS);
+    return work.finally(() => clearInterval(timer));
+  }
+
+  private async copy(): Promise<void> {
+    let next = Date.now() - OVERLAP_MS;
+    const query = `${ALL_RUNS} AND ExecutionStatus != 'Running' AND CloseTime > '${new Date(this.since).toISOString()}'`;
+    for await (const { workflowId, runId } of this.client.workflow.list({ query })) {
+      const tries = this.failures.get(runId) ?? 0;
+      if (this.archive.has(runId) || tries >= MAX_TRIES) continue;
+      await this.archive.keep(this.client, workflowId, runId).catch(() => {
+        this.failures.set(runId, tries + 1);
+        next = this.since;
+      });
+    }
+    this.since = next;
+  }
+}

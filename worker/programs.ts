@@ -1,0 +1,56 @@
+import { execFile } from 'node:child_process';
+import { accessSync, constants, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
+import { delimiter, dirname, join } from 'node:path';
+import { promisify } from 'node:util';
+import { messageOf } from '../core/finding.js';
+import { lines } from '../core/text.js';
+
+export function onPath(name: string): string | undefined {
+  return (process.env.PATH ?? '')
+    .split(delimiter)
+    .map((folder) => join(folder, name))
+    .find((path) => {
+      try {
+        accessSync(path, constants.X_OK);
+        return true;
+      } catch {
+        return false;
+      }
+    });
+}
+
+export const output = async (program: string, args: string[], cwd?: string) =>
+  (await promisify(execFile)(program, args, { cwd, timeout: 900_000 })).stdout;
+
+/** Returns the folder that has the package's programs. */
+export async function fromConda(name: string, work: string): Promise<string> {
+  const installer = ['micromamba', 'mamba', 'conda'].map(onPath).find(Boolean);
+  if (!installer) throw new Error('none of micromamba, mamba and conda is on PATH');
+  await output(installer, ['create', '-qy', '-p', `${work}/env`, '--override-channels', '-c', 'conda-forge', name]);
+  return `${work}/env/bin`;
+}
+
+/** Moves what the first source makes to `target`, which appears whole or not at all. Returns why all failed, if they did. */
+export async function install(
+  target: string,
+  sources: ((work: string) => Promise<string>)[],
+): Promise<string[] | undefined> {
+  mkdirSync(dirname(target), { recursive: true });
+  const work = mkdtempSync(`${target}-`);
+  const failures: string[] = [];
+  try {
+    for (const source of sources) {
+      try {
+        renameSync(await source(work), target);
+        return undefined;
+      } catch (thrown) {
+        // Another process has been quicker.
+        if ((thrown as NodeJS.ErrnoException).code === 'ENOTEMPTY') return undefined;
+        failures.push(lines(messageOf(thrown)).at(-1) ?? '');
+      }
+    }
+    return failures;
+  } finally {
+    rmSync(work, { recursive: true, force: true });
+  }
+}

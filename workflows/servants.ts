@@ -1,0 +1,21 @@
+// Workflows that serve runs. Their names are also in core/run/messages.ts, which keeps them out of the lists of runs.
+import { condition, proxyActivities } from '@temporalio/workflow';
+import type { Question } from '../activities/archive.js';
+import type { Activities } from '../activities/index.js';
+import type { Notification } from '../core/run/notification.js';
+import { activities } from './activities.js';
+
+/** A workflow of its own, so that a dead webhook holds up neither a run nor its end. */
+export const deliverNotification = (cluster: string, news: Notification) =>
+  proxyActivities<Activities>({
+    scheduleToCloseTimeout: '1h',
+    startToCloseTimeout: '30s',
+    heartbeatTimeout: '5s',
+    retry: { initialInterval: '1s', maximumInterval: '2m' },
+  }).notify(cluster, news);
+
+/** Its id is a lock, which the end of its parent frees. */
+export const holdSchedule = () => condition(() => false);
+
+export const readArchive = (question: Question) =>
+  activities({ summary: "read the worker's archive", timeoutMs: 10_000, attempts: 2 }).askArchive(question);
