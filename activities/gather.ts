@@ -77,8 +77,8 @@ async function surveyServer(
   if (peerPort === 'prohibited') {
     report(
       'no-forwarding',
-      'sshd does not allow TCP forwarding, so its etcd cannot be checked',
-      'Set "AllowTcpForwarding local" for this user in sshd_config.',
+      'sshd does not allow TCP forwarding and there is no program to relay with, so its etcd cannot be checked',
+      'Install bash, perl or python3 there, or set "AllowTcpForwarding local" for this user in sshd_config.',
     );
   }
 

@@ -1,10 +1,11 @@
-import { readFile } from 'node:fs/promises';
 import type { ClusterNode } from '../core/cluster/cluster-file.js';
 import type { Request } from '../core/cluster/host-facts.js';
 import { error, Fault, messageOf, type Finding } from '../core/finding.js';
 import { describeSecret, Redactor, type SecretRef } from '../core/secrets.js';
 import type { Host } from '../remote/host.js';
+import { SshConfig } from '../remote/ssh-config.js';
 import { SshHost } from '../remote/ssh-host.js';
+import { readSource } from './catalog.js';
 
 /** What a worker keeps between the activities of one run. Losing it costs only time. */
 export class Session {
@@ -12,9 +13,14 @@ export class Session {
   /** What each node was last asked for, which is nearly always what is needed next. */
   readonly requests = new Map<string, Request>();
   private readonly hosts = new Map<string, SshHost>();
+  private readonly sshConfig = new SshConfig();
 
   host(node: ClusterNode): Host {
-    if (!this.hosts.has(node.name)) this.hosts.set(node.name, new SshHost(node));
+    if (!this.hosts.has(node.name))
+      this.hosts.set(
+        node.name,
+        new SshHost(node, { config: this.sshConfig, secret: (ref) => this.secret(ref, node.name) }),
+      );
     return this.hosts.get(node.name)!;
   }
 
@@ -23,23 +29,18 @@ export class Session {
     this.hosts.get(node)?.close();
   }
 
-  async secret(ref: SecretRef): Promise<string> {
-    const missing = (why: string) =>
-      new Fault(
-        error(
-          'secret-missing',
-          `cannot read the secret in ${describeSecret(ref)}: ${why}`,
-          'Provide it where the worker runs, then try again.',
-        ),
-      );
-    const value =
-      'env' in ref
-        ? process.env[ref.env]
-        : await readFile(ref.file, 'utf8').catch((thrown: unknown) => {
-            throw missing(messageOf(thrown));
-          });
-    if (!value?.trim()) throw missing('it is unset or empty');
-    return this.redactor.remember(value.trim());
+  secret(ref: SecretRef, node?: string): Promise<string> {
+    try {
+      // An editor's line ends and trailing spaces are no part of it.
+      const value = 'env' in ref ? process.env[ref.env] : readSource(ref.file).text.replace(/[ \t]*\r?\n/g, '\n');
+      if (!value?.trim()) throw new Error('it is unset or empty');
+      return Promise.resolve(this.redactor.remember(value.trim()));
+    } catch (thrown) {
+      const why = messageOf(thrown).replace(`cannot read ${describeSecret(ref)}: `, '');
+      const message = `cannot read the secret in ${describeSecret(ref)}: ${why}`;
+      const remedy = 'Provide it where the worker runs, then try again.';
+      return Promise.reject(new Fault(error('secret-missing', message, remedy, { node })));
+    }
   }
 
   scrub(findings: Finding[]): Finding[] {

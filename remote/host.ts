@@ -1,5 +1,5 @@
 import type { Duplex } from 'node:stream';
-import type { Endpoint } from '../core/cluster/network.js';
+import { formatEndpoint, type Endpoint } from '../core/cluster/network.js';
 import type { Script, Vars } from './scripts.js';
 
 /** A machine on which scripts run as root. Every failure is a `Fault` that names the node. */
@@ -8,16 +8,23 @@ export interface Host {
   run(script: Script, vars: Vars, options?: { timeoutMs?: number }): Promise<string>;
   upload(local: string, remote: string): Promise<void>;
   download(remote: string, local: string): Promise<void>;
-  /** Connects to an address from that machine. Throws `ForwardFailure` if that machine cannot. */
+  /**
+   * Connects to an address from that machine. Throws `ForwardFailure` if that machine cannot. The stream is no socket,
+   * and ending it may end both directions.
+   */
   forward(to: Endpoint, timeoutMs?: number): Promise<Duplex>;
 }
 
 export class ForwardFailure extends Error {
+  readonly kind: 'refused' | 'prohibited' | 'unreachable';
+
   constructor(
-    readonly kind: 'refused' | 'prohibited' | 'unreachable',
-    message: string,
+    to: Endpoint,
+    readonly why: string,
+    isProhibited = false,
   ) {
-    super(message);
+    super(`${formatEndpoint(to)}: ${why}`);
+    this.kind = isProhibited ? 'prohibited' : /refused/i.test(why) ? 'refused' : 'unreachable';
   }
 }
 

@@ -1,160 +1,110 @@
 import { readFile } from 'node:fs/promises';
-import { homedir, userInfo } from 'node:os';
-import type { Duplex } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { bulkhead } from 'cockatiel';
-import ssh2, { type AnyAuthMethod, type Client, type ServerHostKeyAlgorithm } from 'ssh2';
 import type { ClusterNode } from '../core/cluster/cluster-file.js';
-import type { SshSettings } from '../core/cluster/ssh-settings.js';
-import { error, Fault, messageOf } from '../core/finding.js';
-import { isTrusted, keyFingerprint, knownHostsName, knownKeys } from './known-hosts.js';
+import { error, Fault, findingsOf, messageOf } from '../core/finding.js';
+import type { SecretRef } from '../core/secrets.js';
+import { hasAuthority, recordsOf } from './known-hosts.js';
+import { noProgram, type Hop, type SshConfig } from './ssh-config.js';
+import type { Connection } from './ssh-connection.js';
+import { certificatesOf, unreachable } from './ssh-faults.js';
+import { LibraryConnection } from './ssh-library.js';
+import { ProgramConnection } from './ssh-program.js';
 
-const CONNECT_TIMEOUT_MS = 10_000;
-
-/** Strongest first, with the type of key that each uses. */
-const HOST_KEY_ALGORITHMS: [ServerHostKeyAlgorithm, string?][] = [
-  ['ssh-ed25519'],
-  ['ecdsa-sha2-nistp256'],
-  ['ecdsa-sha2-nistp384'],
-  ['ecdsa-sha2-nistp521'],
-  ['rsa-sha2-512', 'ssh-rsa'],
-  ['rsa-sha2-256', 'ssh-rsa'],
-];
-
-interface Hop {
-  node: string;
-  /** How messages name it. */
-  label: string;
-  host: string;
-  port: number;
-  user: string;
+/** What logins need besides the node's own settings. */
+export interface Credentials {
+  config: SshConfig;
+  secret(ref: SecretRef): Promise<string>;
 }
 
-export const userOf = ({ ssh }: ClusterNode) => ssh.user ?? userInfo().username;
+export interface Login {
+  connection: Connection;
+  user: string;
+}
 
 /** By default sshd drops new connections while ten have yet to log in. */
 const jumpLogins = bulkhead(8, Infinity);
 
-export async function connect(node: ClusterNode): Promise<Client> {
-  const { name, host, ssh } = node;
-  const port = ssh.port ?? 22;
-  const target = { node: name, label: `${host} port ${port}`, host, port, user: userOf(node) };
-  if (!ssh.jump) return login(target, ssh);
-
-  const [, user = target.user, jumpHost = '', jumpPort = 22] = /^(?:(.*)@)?([^:]*)(?::(\d+))?$/.exec(ssh.jump) ?? [];
-  const jump = await jumpLogins.execute(() =>
-    login({ node: name, label: `the jump host ${jumpHost}`, host: jumpHost, port: Number(jumpPort), user }, ssh),
-  );
-  // The jump host may wait minutes for a host that is off.
-  const timer = setTimeout(() => jump.destroy(), CONNECT_TIMEOUT_MS);
+/** Logs in by the ssh2 library where that will do, and otherwise by the ssh program. */
+export async function connect(node: ClusterNode, credentials: Credentials): Promise<Login> {
+  const { config } = credentials;
   try {
-    const tunnel = await new Promise<Duplex>((resolve, reject) =>
-      jump.forwardOut('127.0.0.1', 0, host, port, (failure, stream) =>
-        failure
-          ? reject(unreachable({ ...target, label: `${target.label} from the jump host` }, failure))
-          : resolve(stream),
-      ),
-    ).finally(() => clearTimeout(timer));
-    return (await login(target, ssh, tunnel)).once('close', () => jump.end());
+    const route = await config.route(node);
+    await requireFiles(node);
+    return { connection: await logIn(node, route, credentials), user: route.at(-1)!.user };
   } catch (thrown) {
-    jump.end();
+    config.forget();
     throw thrown;
   }
 }
 
-const unreachable = ({ node, label }: Hop, cause: Error) =>
-  new Fault(
-    error(
-      'unreachable',
-      `SSH cannot reach ${label}: ${cause.message || String((cause as NodeJS.ErrnoException).code)}`,
-      `Bring it back, or make sure that it is off and stays off, and add --set fenced=${node}.`,
-      { node },
-    ),
-    true,
-  );
-
-async function login(hop: Hop, ssh: SshSettings, sock?: Duplex): Promise<Client> {
-  const { node, label, host, port, user } = hop;
-  const files = ssh.knownHostsFile
-    ? [ssh.knownHostsFile]
-    : [`${homedir()}/.ssh/known_hosts`, '/etc/ssh/ssh_known_hosts'];
-  const texts = await Promise.all(files.map((file) => readFile(file, 'utf8').catch(() => '')));
-  const known = knownKeys(texts.join('\n'), knownHostsName(host, port));
-  // Asking for a type of key that is not on record would look like a changed key.
-  const isKnown = ([algorithm, type = algorithm]: (typeof HOST_KEY_ALGORITHMS)[number]) =>
-    known.some((key) => key.type === type);
-  const serverHostKey = HOST_KEY_ALGORITHMS.toSorted((a, b) => Number(isKnown(b)) - Number(isKnown(a))).map(
-    ([name]) => name,
-  );
-  const authHandler = await authMethods(hop, ssh);
-  let rejected: Buffer | undefined;
-
-  const explain = (cause: Error & { level?: string }) => {
-    if (rejected) {
-      const evidence = [`it offered ${keyFingerprint(rejected)}`];
-      const compare = `Compare that fingerprint with "ssh-keygen -lf" on the host's console`;
-      return new Fault(
-        known.length
-          ? error(
-              'host-key-mismatch',
-              `the host key of ${label} is not the one in ${files[0]}`,
-              `${compare}. Replace the entry only if the host was rebuilt.`,
-              { node, evidence },
-            )
-          : error(
-              'host-key-unknown',
-              `the host key of ${label} is not in ${files[0]}`,
-              `${compare}, then add it: ssh-keyscan -p ${port} ${host} >> ${files[0]}`,
-              { node, evidence },
-            ),
-      );
-    }
-    if (cause.level !== 'client-authentication') return unreachable(hop, cause);
-    const remedy =
-      'Set ssh.user and ssh.identityFile in the cluster file. A key with a passphrase must be in the SSH agent.';
-    return new Fault(error('ssh-login', `${label} did not accept any key for user ${user}`, remedy, { node }));
+async function logIn({ name, ssh }: ClusterNode, route: Hop[], credentials: Credentials): Promise<Connection> {
+  const { config } = credentials;
+  const byProgram = async () => {
+    const passphrase = ssh.passphrase && (await credentials.secret(ssh.passphrase));
+    return along<ProgramConnection>(route, (hop, via) => ProgramConnection.open(hop, via, passphrase));
   };
 
-  return new Promise((resolve, reject) => {
-    const client = new ssh2.Client();
-    client
-      .on('ready', () => resolve(client.setNoDelay(true)))
-      // A broken agent is reported as an error, and then the next method is tried.
-      .on('error', (cause) => cause.level !== 'agent' && reject(explain(cause)))
-      .on('close', () => reject(explain(new Error('it closed the connection'))))
-      .connect({
-        ...(sock ? { sock } : { host, port }),
-        username: user,
-        authHandler,
-        algorithms: { serverHostKey },
-        // Must not be async: ssh2 would take the promise for a yes.
-        hostVerifier: (key: Buffer) => {
-          rejected = isTrusted(known, key) ? undefined : key;
-          return !rejected;
-        },
-        readyTimeout: CONNECT_TIMEOUT_MS,
-        keepaliveInterval: 3000,
-        keepaliveCountMax: 4,
-      });
+  const byLibrary = () => along<LibraryConnection>(route, (hop, via) => LibraryConnection.open(hop, via));
+  const codeOf = (thrown: unknown) => findingsOf(thrown)[0]!.code;
+
+  const [need] = route.flatMap(({ needsProgram }) => needsProgram);
+  if (need && !(await config.hasProgram())) throw noProgram(name, `for ${need}`);
+  if (need) return byProgram();
+
+  const hints = await Promise.all(route.map((hop) => suitsProgram(hop, config)));
+  if (hints.includes(true) && (await config.hasProgram()))
+    return byProgram().catch(async (thrown: unknown) => {
+      // ssh ignores a key file that others can read, and may use up its tries on the agent's keys.
+      const connection = /^ssh-(login|config)/.test(codeOf(thrown)) && (await byLibrary().catch(() => undefined));
+      if (!connection) throw thrown;
+      return connection;
+    });
+  return byLibrary().catch(async (thrown: unknown) => {
+    // OpenSSH knows more kinds of key, algorithm and known_hosts entry.
+    if (/^(ssh-login|host-key)/.test(codeOf(thrown)) && (await config.hasProgram())) return byProgram();
+    throw thrown;
   });
 }
 
-async function authMethods({ node, user: username }: Hop, { identityFile }: SshSettings): Promise<AnyAuthMethod[]> {
-  const usual = ['id_ed25519', 'id_ecdsa', 'id_rsa'].map((name) => `${homedir()}/.ssh/${name}`);
-  const contents = identityFile
-    ? [
-        await readFile(identityFile).catch((thrown: unknown) => {
-          const remedy = 'Correct ssh.identityFile in the cluster file.';
-          throw new Fault(error('ssh-login', `cannot read the SSH key: ${messageOf(thrown)}`, remedy, { node }));
-        }),
-      ]
-    : await Promise.all(usual.map((file) => readFile(file).catch(() => Buffer.alloc(0))));
-  const keys = contents
-    .filter((key) => {
-      const parsed = ssh2.utils.parseKey(key);
-      return !(parsed instanceof Error) && parsed.isPrivateKey();
-    })
-    .map((key): AnyAuthMethod => ({ type: 'publickey', username, key }));
-  const socket = process.env.SSH_AUTH_SOCK;
-  const agent: AnyAuthMethod[] = socket ? [{ type: 'agent', username, agent: socket }] : [];
-  return identityFile ? [...keys, ...agent] : [...agent, ...keys];
+/** Whether the library would probably be refused. Servers count failed logins, so it is better not to try. */
+async function suitsProgram(hop: Hop, config: SshConfig): Promise<boolean> {
+  const { keys, agent } = hop;
+  const { text, name } = await recordsOf(hop);
+  return (
+    certificatesOf(hop).length > 0 ||
+    hasAuthority(text, name) ||
+    keys.some((file) => /%|\$\{|\.pub$/.test(file)) ||
+    (agent !== undefined && /^(sk-|\S+-cert-)/m.test(await config.agentKeys(agent)))
+  );
+}
+
+/** Logs in to each hop through the one before it. The end of the last is the end of them all. */
+async function along<T extends Connection>(route: Hop[], open: (hop: Hop, via?: T) => Promise<T>): Promise<T> {
+  const hop = route.at(-1)!;
+  const via = route.length > 1 ? await along(route.slice(0, -1), open) : undefined;
+  try {
+    const connection = await (hop.isJump ? jumpLogins.execute(() => open(hop, via)) : open(hop, via));
+    void connection.closed.then(() => via?.end());
+    return connection;
+  } catch (thrown) {
+    // A jump host that hangs up looks like a silent host behind it, but for its own connection's end.
+    const hasHungUp = via && (await Promise.race([via.closed.then(() => true), sleep(100, false)]));
+    via?.end();
+    throw hasHungUp ? unreachable(route.at(-2)!, 'it closed the connection') : thrown;
+  }
+}
+
+/** ssh passes over a file that it cannot read, which would hide a typing mistake. */
+async function requireFiles({ name, ssh }: ClusterNode): Promise<void> {
+  for (const [key, what] of [
+    ['identityFile', 'key'],
+    ['certificateFile', 'certificate'],
+  ] as const) {
+    if (!ssh[key]) continue;
+    await readFile(ssh[key]).catch((thrown: unknown) => {
+      const remedy = `Correct ssh.${key} in the cluster file.`;
+      throw new Fault(error('ssh-login', `cannot read the SSH ${what}: ${messageOf(thrown)}`, remedy, { node: name }));
+    });
+  }
 }

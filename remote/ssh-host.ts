@@ -1,24 +1,39 @@
 import { createReadStream, createWriteStream } from 'node:fs';
 import { Readable, Writable, type Duplex } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import type { Client, ClientChannel } from 'ssh2';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { ClusterNode } from '../core/cluster/cluster-file.js';
-import { formatEndpoint, type Endpoint } from '../core/cluster/network.js';
+import type { Endpoint } from '../core/cluster/network.js';
 import { error, Fault, messageOf } from '../core/finding.js';
-import { lines } from '../core/text.js';
 import { ForwardFailure, type Host } from './host.js';
-import { LOADER, loaderInput, START_OF_OUTPUT, type Script, type Vars } from './scripts.js';
-import { connect, userOf } from './ssh-connect.js';
+import { loaderInput, START_OF_OUTPUT, type Script, type Vars } from './scripts.js';
+import { connect, type Credentials, type Login } from './ssh-connect.js';
+import { Shell, shellCommand } from './ssh-shell.js';
+import { noSudo, SudoPassword } from './ssh-sudo.js';
 
 /** How long a script or a transfer may show no sign of life. */
 const SILENCE_MS = 60_000;
-const ADMINISTRATIVELY_PROHIBITED = 1;
+const NO_RELAY = 127;
+
+interface Password {
+  value: string;
+  refuse(): Fault;
+}
 
 /** One SSH connection, opened on first use and again after it is lost. */
 export class SshHost implements Host {
-  private client: Promise<Client> | undefined;
+  private current: Promise<Login> | undefined;
+  private readonly sudoPassword: SudoPassword | undefined;
+  /** Each refusal would be another line in sshd's log. */
+  private readonly relayed = new WeakSet<Login>();
 
-  constructor(private readonly node: ClusterNode) {}
+  constructor(
+    private readonly node: ClusterNode,
+    private readonly credentials: Credentials,
+  ) {
+    const { sudoPassword } = node.ssh;
+    this.sudoPassword = sudoPassword && new SudoPassword(node.name, sudoPassword, (ref) => credentials.secret(ref));
+  }
 
   async run(script: Script, vars: Vars, { timeoutMs = SILENCE_MS } = {}): Promise<string> {
     const chunks: Buffer[] = [];
@@ -28,159 +43,157 @@ export class SshHost implements Host {
         done();
       },
     });
-    await this.exec(script, vars, undefined, collect, timeoutMs);
+    await this.exec(script, vars, undefined, () => collect, timeoutMs);
     return Buffer.concat(chunks).toString();
   }
 
   // Transfers go through sudo like everything else; SFTP could not read root's files.
   async upload(local: string, remote: string): Promise<void> {
     const discard = new Writable({ write: (_chunk, _encoding, done) => done() });
-    await this.exec('write-file', { path: remote }, local, discard, SILENCE_MS);
+    await this.exec('write-file', { path: remote }, local, () => discard, SILENCE_MS);
   }
 
   async download(remote: string, local: string): Promise<void> {
-    await this.exec('read-file', { path: remote }, undefined, createWriteStream(local, { mode: 0o600 }), SILENCE_MS);
+    const sink = () => createWriteStream(local, { mode: 0o600 });
+    await this.exec('read-file', { path: remote }, undefined, sink, SILENCE_MS);
   }
 
   async forward(to: Endpoint, timeoutMs = 5000): Promise<Duplex> {
-    const client = await this.connection();
-    return new Promise((resolve, reject) => {
-      let late = false;
-      const fail = (kind: ForwardFailure['kind'], why: string) =>
-        reject(new ForwardFailure(kind, `${formatEndpoint(to)}: ${why}`));
-      const timer = setTimeout(() => {
-        late = true;
-        fail('unreachable', 'no answer');
-      }, timeoutMs);
-      client.forwardOut(
-        '127.0.0.1',
-        0,
-        to.host,
-        to.port,
-        (failure: (Error & { reason?: number }) | undefined, stream) => {
-          clearTimeout(timer);
-          if (!failure) return late ? stream.destroy() : resolve(stream);
-          if (!failure.reason) return reject(this.lost(failure));
-          if (failure.reason === ADMINISTRATIVELY_PROHIBITED)
-            return fail('prohibited', 'sshd does not allow TCP forwarding');
-          fail(
-            /refused/i.test(failure.message) ? 'refused' : 'unreachable',
-            failure.message.replace(/^.*failure: /, ''),
-          );
-        },
-      );
+    const login = await this.login();
+    if (this.relayed.has(login)) return this.relay(login, to, timeoutMs);
+    return login.connection.dial(to, timeoutMs).catch(async (thrown: unknown) => {
+      if (!(thrown instanceof ForwardFailure)) throw this.lost(thrown);
+      if (thrown.kind !== 'prohibited') throw thrown;
+      // PermitOpen may allow other addresses, so a relay takes over only once it has worked.
+      const stream = await this.relay(login, to, timeoutMs);
+      this.relayed.add(login);
+      return stream;
     });
   }
 
   close(): void {
-    void this.client?.then((client) => client.end()).catch(() => undefined);
-    this.client = undefined;
+    void this.current?.then(({ connection }) => connection.end()).catch(() => undefined);
+    this.current = undefined;
   }
 
-  private connection(): Promise<Client> {
-    if (!this.client) {
+  private login(): Promise<Login> {
+    if (!this.current) {
       const forget = () => {
-        if (this.client === attempt) this.client = undefined;
+        if (this.current === attempt) this.current = undefined;
       };
-      const attempt: Promise<Client> = (this.client = connect(this.node));
-      attempt.then((client) => client.on('error', forget).on('end', forget).on('close', forget), forget);
+      const attempt: Promise<Login> = (this.current = connect(this.node, this.credentials));
+      attempt.then(({ connection }) => connection.closed.then(forget), forget);
     }
-    return this.client;
+    return this.current;
   }
 
-  private async exec(script: Script, vars: Vars, file: string | undefined, sink: Writable, silenceMs: number) {
-    // Opening the file can fail before the pipeline is there to notice.
-    sink.on('error', () => undefined);
-    const channel = await this.open().catch((thrown: unknown) => {
-      sink.destroy();
-      throw thrown;
-    });
-    const seen = { started: false, stderr: '', status: undefined as number | null | undefined };
+  private async exec(script: Script, vars: Vars, file: string | undefined, sink: () => Writable, silenceMs: number) {
+    const shell = await this.rootShell(silenceMs);
+    const { channel } = shell;
     let giveUp: (cause: unknown) => void;
     const failed = new Promise<never>((_, reject) => (giveUp = reject));
-    const silence = setTimeout(
-      () => giveUp(this.lost(`${script} gave no sign of life for ${silenceMs / 1000} s`)),
-      silenceMs,
-    );
-    const closed = new Promise((resolve) =>
-      channel.on('close', (status: number | null | undefined) => resolve((seen.status = status))),
-    );
-    channel.stderr.on('data', (chunk: Buffer) => (seen.stderr = (seen.stderr + chunk.toString()).slice(-4000)));
+    const silence = setTimeout(() => giveUp(this.silent(script, silenceMs)), silenceMs);
 
     async function* input() {
-      yield Buffer.from(loaderInput(script, vars));
+      yield Buffer.from(loaderInput(script, { ...vars, mark_stderr: true }));
       for await (const chunk of file ? createReadStream(file, { highWaterMark: 2 ** 20 }) : []) {
         silence.refresh();
         yield chunk as Buffer;
       }
     }
     async function* output() {
-      let noise = Buffer.alloc(0);
-      for await (const chunk of channel.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
+      for await (const chunk of shell.output()) {
         silence.refresh();
-        if (seen.started) yield chunk;
-        else {
-          noise = Buffer.concat([noise.subarray(-START_OF_OUTPUT.length), chunk]);
-          const at = noise.indexOf(START_OF_OUTPUT);
-          if ((seen.started = at >= 0)) yield noise.subarray(at + START_OF_OUTPUT.length);
-        }
+        yield chunk;
       }
     }
 
     const source = Readable.from(input(), { objectMode: false }).on('error', (thrown) => giveUp(thrown));
-    source.pipe(channel.on('error', (thrown: Error) => giveUp(this.lost(thrown))));
-    try {
-      await Promise.race([Promise.all([pipeline(output(), sink), closed]), failed]);
-    } finally {
-      clearTimeout(silence);
-      source.destroy();
-      sink.destroy();
-      channel.close();
-    }
-    if (seen.status !== 0 || !seen.started) throw this.explain(script, seen);
+    source.pipe(channel.stream);
+    const target = sink();
+    const [status] = await Promise.race([Promise.all([channel.exit, pipeline(output(), target)]), failed]).finally(
+      () => {
+        clearTimeout(silence);
+        source.destroy();
+        target.destroy();
+        channel.close();
+      },
+    );
+    if (status === 0) return;
+    // The script may still be running, or may have finished: nobody knows.
+    if (typeof status !== 'number') throw this.lost(`${script} left no exit status`);
+    const details = { node: this.node.name, evidence: shell.evidence };
+    const remedy = 'Mend that on the host, then try again.';
+    throw new Fault(error('script-failed', `${script} exited with status ${status}`, remedy, details), true);
   }
 
-  private async open(): Promise<ClientChannel> {
-    const client = await this.connection();
-    const command = `${this.usesSudo ? 'sudo -n ' : ''}/bin/sh -c '${LOADER}'`;
-    return new Promise<ClientChannel>((resolve, reject) =>
-      client.exec(command, (failure, channel) => (failure ? reject(failure) : resolve(channel))),
-    ).catch((thrown: unknown) => {
-      throw this.lost(thrown);
+  /** Connects by a program on the host. That needs no root. */
+  private async relay(login: Login, to: Endpoint, timeoutMs: number): Promise<Duplex> {
+    const shell = await this.shell(login, 'none', SILENCE_MS);
+    const { channel } = shell;
+    channel.stream.write(loaderInput('relay', { host: to.host, port: to.port, seconds: timeoutMs / 1000 }));
+    const outcome = await this.within(timeoutMs + SILENCE_MS, shell, async () =>
+      (await shell.skipPast(START_OF_OUTPUT)) ? 'connected' : channel.exit,
+    );
+    if (outcome === 'connected') return shell.asStream();
+    channel.close();
+    if (typeof outcome !== 'number') throw this.lost('the relay left no exit status');
+    if (outcome !== NO_RELAY) throw new ForwardFailure(to, shell.evidence.at(-1)?.replace(/^.*: /, '') ?? 'no answer');
+    throw new ForwardFailure(to, 'sshd does not allow TCP forwarding, and there is no python3, perl or bash', true);
+  }
+
+  private async rootShell(silenceMs: number): Promise<Shell> {
+    const login = await this.login();
+    if (login.user === 'root') return this.shell(login, 'none', silenceMs);
+    if (!this.sudoPassword) return this.shell(login, 'sudo', silenceMs);
+    return this.sudoPassword.use(login.user, (value, refuse) => this.shell(login, { value, refuse }, silenceMs));
+  }
+
+  /** A loader that is ready for its input. Waits for a turn where sshd allows only a few sessions at once. */
+  private async shell(login: Login, sudo: 'none' | 'sudo' | Password, silenceMs: number): Promise<Shell> {
+    const password = typeof sudo === 'object' ? sudo : undefined;
+    const command = shellCommand(typeof sudo === 'object' ? 'password' : sudo);
+    for (const deadline = Date.now() + silenceMs; Date.now() < deadline; await sleep(50 + Math.random() * 100)) {
+      const channel = await login.connection.exec(command).catch((thrown: unknown) => {
+        throw this.lost(thrown);
+      });
+      if (!channel) continue;
+      const shell = new Shell(channel);
+      const outcome = await this.within(silenceMs, shell, async () => {
+        const wrong = new Promise<'wrong'>((resolve) => {
+          shell.onPrompt = (count) =>
+            count > 1 ? resolve('wrong') : password && channel.stream.write(`${password.value}\n`);
+        });
+        const started = shell.skipPast(START_OF_OUTPUT).then(async (found) => (found ? 'ready' : channel.exit));
+        return Promise.race([wrong, started]);
+      });
+      shell.onPrompt = () => undefined;
+      if (outcome === 'ready') return shell;
+      channel.close();
+      if (outcome === 'busy') continue;
+      if (outcome === undefined) throw this.lost('the shell left no exit status');
+      // With passwd_tries=1, sudo does not ask again.
+      if (password && (outcome === 'wrong' || /incorrect password/.test(shell.evidence.join())))
+        throw password.refuse();
+      throw noSudo(this.node.name, login.user, password !== undefined, shell.evidence);
+    }
+    throw this.lost(`sshd had no session to spare for ${silenceMs / 1000} s (MaxSessions)`);
+  }
+
+  private within<T>(ms: number, { channel }: Shell, work: () => Promise<T>): Promise<T> {
+    return new Promise<T>((resolve, reject) => {
+      const timer = setTimeout(() => {
+        reject(this.silent('the shell', ms));
+        channel.close();
+      }, ms);
+      void work()
+        .then(resolve, reject)
+        .finally(() => clearTimeout(timer));
     });
   }
 
-  private get usesSudo() {
-    return userOf(this.node) !== 'root';
-  }
-
-  private explain(
-    script: Script,
-    { started, stderr, status }: { started: boolean; stderr: string; status: number | null | undefined },
-  ) {
-    // The script may still be running, or may have finished: nobody knows.
-    if (typeof status !== 'number') return this.lost(`${script} left no exit status`);
-    const details = { node: this.node.name, evidence: lines(stderr).slice(-3) };
-    if (started)
-      return new Fault(
-        error(
-          'script-failed',
-          `${script} exited with status ${status}`,
-          'Mend that on the host, then try again.',
-          details,
-        ),
-        true,
-      );
-    const user = userOf(this.node);
-    const remedy = `Give ${user} a shell and "${user} ALL=(ALL) NOPASSWD: ALL" in sudoers, or set ssh.user to a user who has that, or to root.`;
-    return new Fault(
-      error(
-        'no-sudo',
-        `user ${user} cannot run a shell as root${this.usesSudo ? ' through sudo without a password' : ''}`,
-        remedy,
-        details,
-      ),
-    );
+  private silent(what: string, ms: number) {
+    return this.lost(`${what} gave no sign of life for ${ms / 1000} s`);
   }
 
   private lost(cause: unknown) {

@@ -1,22 +1,46 @@
 import { z } from 'zod';
+import { secretRef, type SecretRef } from '../secrets.js';
+
+const HOP = String.raw`([^@\s,]+@)?([^@\s:,]+|\[[\da-fA-F:.]+\])(:\d+)?`;
+
+/** As a configuration file: read none, as with `ssh -F none`. */
+export const NO_CONFIG = 'none';
+
+const path = z.string().min(1).optional();
 
 export const sshSettings = z.strictObject({
-  user: z.string().min(1).optional().describe('Default: your own user name. Any user but root goes through sudo.'),
-  port: z.int().min(1).max(65535).optional().describe('Default: 22.'),
-  identityFile: z.string().min(1).optional().describe('Default: the SSH agent, then the usual keys in ~/.ssh.'),
-  knownHostsFile: z.string().min(1).optional().describe('Default: ~/.ssh/known_hosts and /etc/ssh/ssh_known_hosts.'),
+  user: z
+    .string()
+    .min(1)
+    .optional()
+    .describe("Default: your SSH configuration's, else your own user name. Any user but root goes through sudo."),
+  port: z.int().min(1).max(65535).optional().describe("Default: your SSH configuration's, else 22."),
+  identityFile: path.describe("Default: your SSH configuration's keys, the SSH agent, then the usual keys in ~/.ssh."),
+  passphrase: secretRef.optional().describe("The key's passphrase, if the key is not in the SSH agent."),
+  certificateFile: path.describe('A user certificate. Default: KEY-cert.pub beside the key, if there is one.'),
+  knownHostsFile: path.describe("Default: your SSH configuration's, else ~/.ssh/known_hosts and the system's."),
   jump: z
     .string()
-    .regex(/^([^@\s]+@)?[^@\s:,]+(:\d+)?$/, 'must be [USER@]HOST[:PORT]')
+    .regex(new RegExp(`^${HOP}(,${HOP})*$`), 'must be [USER@]HOST[:PORT]')
     .optional()
-    .describe('A jump host, as [USER@]HOST[:PORT].'),
+    .describe('A jump host, as [USER@]HOST[:PORT]. Several are separated by commas.'),
+  sudoPassword: secretRef.optional().describe("The user's password, if sudo asks for it."),
+  configFile: path.describe(`An SSH configuration file, or "${NO_CONFIG}". Default: ~/.ssh/config and the system's.`),
 });
 
 export type SshSettings = z.infer<typeof sshSettings>;
 
 /** `resolve` makes a path from the cluster file absolute. */
-export const withAbsolutePaths = (settings: SshSettings, resolve: (path: string) => string): SshSettings => ({
-  ...settings,
-  ...(settings.identityFile && { identityFile: resolve(settings.identityFile) }),
-  ...(settings.knownHostsFile && { knownHostsFile: resolve(settings.knownHostsFile) }),
-});
+export function withAbsolutePaths(settings: SshSettings, resolve: (path: string) => string): SshSettings {
+  const { identityFile, passphrase, certificateFile, knownHostsFile, sudoPassword, configFile } = settings;
+  const secret = (ref: SecretRef) => ('file' in ref ? { file: resolve(ref.file) } : ref);
+  return {
+    ...settings,
+    ...(identityFile && { identityFile: resolve(identityFile) }),
+    ...(passphrase && { passphrase: secret(passphrase) }),
+    ...(certificateFile && { certificateFile: resolve(certificateFile) }),
+    ...(knownHostsFile && { knownHostsFile: resolve(knownHostsFile) }),
+    ...(sudoPassword && { sudoPassword: secret(sudoPassword) }),
+    ...(configFile && configFile !== NO_CONFIG && { configFile: resolve(configFile) }),
+  };
+}

@@ -1,9 +1,11 @@
 # shellcheck shell=sh disable=SC2034
 # The only shell that appears on a command line. It reads NAME=VALUE lines up to a blank one, then runs `script`,
 # which is sent last so that a cut connection runs nothing. Its lines are joined into one, so each ends in a separator.
+# The mark comes first: until it is seen, whatever is sent may be read by sudo as a password.
+printf "\n--requorum--\n";
 while IFS= read -r line && [ -n "$line" ]; do
   value=$(printf "%b." "${line#*=}");
   eval "${line%%=*}=\${value%.}";
 done;
-printf "\n--requorum--\n";
+[ -z "${mark_stderr-}" ] || printf "\n--requorum--\n" >&2;
 eval "${script:?}"
