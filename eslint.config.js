@@ -4,6 +4,7 @@ import ts from 'typescript-eslint';
 
 // Imports run one way. Each layer lists the layers that it may use.
 const layers = {
+  library: ['cli', 'core'],
   cli: ['worker', 'activities', 'remote', 'snapshot', 'core'],
   worker: ['activities', 'remote', 'snapshot', 'core'],
   activities: ['remote', 'snapshot', 'core'],

@@ -1,0 +1,36 @@
+import type { Command } from 'commander';
+
+/** What follows each command's name in the examples of its help. */
+export const EXAMPLES: Record<string, string[]> = {
+  demo: [''],
+  validate: ['prod.yaml my-runbook.yaml'],
+  doctor: ['-c prod.yaml', '-c prod --bundle bug.json', '--log rke2-server.log'],
+  runbooks: ['', 'restore-snapshot'],
+  plan: ['restore-snapshot -c prod.yaml --set snapshot=latest', 'recover-quorum -c prod --set fenced=cp-2,cp-3'],
+  run: ['restore-snapshot -c prod.yaml --set snapshot=latest', 'reclaim-space -c prod --yes --detach'],
+  runs: ['-c prod'],
+  status: ['-c prod', '-c prod --json'],
+  watch: ['-c prod'],
+  approve: ['-c prod --confirm prod --reason "agreed in the incident call"'],
+  pause: ['-c prod'],
+  resume: ['-c prod', '-c prod --set fenced=cp-3', '-c prod.yaml --take-over'],
+  skip: ['-c prod --reason "done by hand"'],
+  abort: ['-c prod --reason "wrong snapshot"'],
+  'kept list': ['-c prod'],
+  'kept purge': ['-c prod'],
+  'lab up': ['--distro k3s'],
+  'lab break': ['', 'nospace'],
+  'lab mend': [''],
+  'lab down': [''],
+  serve: ['--clusters ./clusters', '--stop'],
+  worker: ['--clusters /etc/requorum/clusters --runbooks /etc/requorum/runbooks'],
+};
+
+export function addExamples(parent: Command, path: string[] = []): void {
+  for (const command of parent.commands) {
+    const words = [...path, command.name()];
+    const examples = EXAMPLES[words.join(' ')]?.map((rest) => `  requorum ${words.join(' ')} ${rest}`.trimEnd());
+    if (examples) command.addHelpText('after', ['\nExamples:', ...examples].join('\n'));
+    addExamples(command, words);
+  }
+}

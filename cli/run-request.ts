@@ -1,0 +1,45 @@
+import { isPath } from '../activities/catalog.js';
+import { error, UsageFault } from '../core/finding.js';
+import type { RunRequest } from '../core/run/request.js';
+import { checkValues } from '../core/runbook/bind.js';
+import { resolveInputs } from '../core/runbook/inputs.js';
+import { sharedTemporal } from '../worker/temporal-settings.js';
+import { whoAmI } from './runs.js';
+import { clusterOfRun, ifKnown, loadRunbook, parseSets, registerRunbook, workerKnowsMore } from './targets.js';
+import { variablesFor } from './variables.js';
+
+interface Wish {
+  cluster: string;
+  /** As typed after `--set`. */
+  set?: string[] | undefined;
+  by?: string | undefined;
+  reason?: string | undefined;
+}
+
+/** Checks what can be checked here, and gives the run's workflow type, its input, and the variables that it needs. */
+export function prepareRun(reference: string, options: Wish) {
+  const isShared = sharedTemporal() !== undefined;
+  const runbook = workerKnowsMore() ? ifKnown('runbook', reference, loadRunbook) : loadRunbook(reference);
+  const { cluster, name, servers } = clusterOfRun(options.cluster);
+  if (isShared && isPath(reference)) {
+    const remedy = `Put it in the workers' --runbooks folder as ${runbook?.name}.yaml, and run it by that name.`;
+    throw new UsageFault(
+      error('runbook-not-shared', `the workers of a shared Temporal cannot read ${reference}`, remedy),
+    );
+  }
+
+  const inputs = parseSets(options.set ?? [], runbook, isShared);
+  if (runbook && cluster)
+    checkValues(
+      runbook,
+      resolveInputs(
+        runbook.inputs,
+        inputs,
+        cluster.nodes.map(({ name }) => name),
+      ),
+    );
+  const request: RunRequest = { cluster: name, servers, inputs, by: options.by ?? whoAmI(), reason: options.reason };
+  if (runbook && isPath(reference)) request.file = registerRunbook(runbook, reference);
+
+  return { type: request.file ? runbook!.name : reference, request, variables: variablesFor(cluster, runbook) };
+}

@@ -1,0 +1,96 @@
+// What `import ... from 'requorum'` gives. Everything else in the package may change without notice.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Output } from '../cli/output.js';
+import { prepareRun } from '../cli/run-request.js';
+import { Runs, withRuns } from '../cli/runs.js';
+import { Fault } from '../core/finding.js';
+import type { Command, OperatorMessage } from '../core/run/messages.js';
+import { hasEnded, waitsForPerson, type RunState } from '../core/run/state.js';
+import type { Plan } from '../core/runbook/plan.js';
+
+export { Fault, type Finding } from '../core/finding.js';
+export { describePlan } from '../core/run/describe.js';
+export type { Phase, StepState } from '../core/run/state.js';
+export type { Command, OperatorMessage, Plan, RunState };
+
+export interface StartOptions {
+  /** A name or a path, as on the command line. */
+  runbook: string;
+  /** A name or a path. */
+  cluster: string;
+  inputs?: Record<string, string | number | boolean | string[]>;
+  /** @default user@host */
+  by?: string;
+  reason?: string;
+}
+
+export interface RequorumOptions {
+  /** Hears remarks such as that the embedded service is starting. Nothing is printed. */
+  onNote?: (line: string) => void;
+}
+
+const POLL_MS = 250;
+const PATIENCE_MS = 120_000;
+
+/**
+ * A client of the Temporal that the commands use: the one in `TEMPORAL_ADDRESS`, or else the embedded one, which it
+ * starts if need be. It holds no connection between calls. A refusal is a `Fault` with findings.
+ */
+export class Requorum {
+  private readonly output: Output;
+
+  constructor({ onNote }: RequorumOptions = {}) {
+    this.output = Object.assign(new Output(), { note: (line: string) => onNote?.(line) });
+  }
+
+  /** Returns the run's id. The run goes on if this process ends. */
+  async start({ runbook, inputs = {}, ...options }: StartOptions): Promise<string> {
+    const set = Object.entries(inputs).map(([name, value]) => `${name}=${String(value)}`);
+    const { type, request, variables } = prepareRun(runbook, { ...options, set });
+    return withRuns(this.output, variables, (runs) => runs.start(type, request.cluster, request));
+  }
+
+  status(id: string): Promise<RunState> {
+    return withRuns(this.output, [], async (runs) => (await runs.status(id)).run);
+  }
+
+  /** Null until preflight has passed. */
+  plan(id: string): Promise<Plan | null> {
+    return withRuns(this.output, [], (runs) => runs.plan(id));
+  }
+
+  /** Yields the run whenever it has changed, until it has ended. Rides out a restart of Temporal or the worker. */
+  async *follow(id: string, { signal }: { signal?: AbortSignal } = {}): AsyncGenerator<RunState, void> {
+    const runs = await Runs.open(this.output);
+    try {
+      for (let [last, deadline] = ['', Date.now() + PATIENCE_MS]; ; await sleep(POLL_MS, undefined, { signal })) {
+        const answer = await runs.status(id).catch(async (thrown: unknown) => {
+          if (!(thrown instanceof Fault && thrown.transient) || Date.now() > deadline) throw thrown;
+          await runs.reconnect().catch(() => undefined);
+        });
+        if (!answer) continue;
+        const text = JSON.stringify(answer.run);
+        if (text !== last) yield answer.run;
+        if (hasEnded(answer.run.state)) return;
+        [last, deadline] = [text, Date.now() + PATIENCE_MS];
+      }
+    } finally {
+      await runs.close();
+    }
+  }
+
+  /** Waits until the run has ended, or waits for a person. */
+  async settled(id: string, options: { signal?: AbortSignal } = {}): Promise<RunState> {
+    let run: RunState | undefined;
+    for await (run of this.follow(id, options)) if (waitsForPerson(run.state)) break;
+    return run!;
+  }
+
+  /** `approve` needs the cluster's name as `confirm`. */
+  send(id: string, command: Command, message: OperatorMessage): Promise<void> {
+    return withRuns(this.output, [], async (runs) => {
+      if (command !== 'pause' && command !== 'abort') await runs.provideFor(id);
+      await runs.send(id, command, message);
+    });
+  }
+}
