@@ -45,7 +45,7 @@ type Settings = Partial<Record<string, string[]>>;
 const CONNECT_TIMEOUT_MS = 10_000;
 const MAX_HOPS = 8;
 const PROGRAM_ONLY = ['KnownHostsCommand', 'RevokedHostKeys', 'BindAddress', 'BindInterface', 'PKCS11Provider'];
-const OPENSSH_KEYS = /^~\/\.ssh\/id_(rsa|ecdsa|ecdsa_sk|ed25519|ed25519_sk|xmss|dsa)$/;
+const USUAL_KEYS = ['id_ed25519', 'id_ecdsa', 'id_rsa'].map((name) => `~/.ssh/${name}`);
 
 /** ssh pastes names into the shell commands of ProxyCommand and Match exec, so it gets none that could be syntax. */
 export const isPlainName = (name: string) => /^[\w.:][\w.:@\\+-]*(?<!\\)$/.test(name);
@@ -150,9 +150,10 @@ function hopOf(
     return (paths.length ? paths : [fallback]).map(atHome);
   };
   const listed = settings.identityfile ?? [];
-  const areDefaults = listed.length > 3 && listed.every((path) => OPENSSH_KEYS.test(path));
+  // With none configured, ssh lists its defaults, which differ from version to version.
+  const areDefaults =
+    USUAL_KEYS.every((key) => listed.includes(key)) && listed.every((key) => /^~\/\.ssh\/id_\w+$/.test(key));
   const configured = areDefaults ? [] : listed.filter((path) => path !== 'none');
-  const usual = identityFile || one('IdentitiesOnly') === 'yes' ? [] : ['id_ed25519', 'id_ecdsa', 'id_rsa'];
   const knownHosts = [
     ...files('userknownhostsfile', '~/.ssh/known_hosts'),
     ...files('globalknownhostsfile', '/etc/ssh/ssh_known_hosts'),
@@ -164,7 +165,7 @@ function hopOf(
     port: address.port ?? Number(one('Port') ?? 22),
     user: address.user ?? one('User') ?? userInfo().username,
     keys: unique([identityFile ?? [], configured.map(atHome)].flat()),
-    usualKeys: usual.map((name) => atHome(`~/.ssh/${name}`)),
+    usualKeys: identityFile ? [] : USUAL_KEYS.map(atHome),
     onlyNamedKeys: Boolean(identityFile && (passphrase ?? certificateFile)),
     certificates: [certificateFile ?? [], (settings.certificatefile ?? []).map(atHome)].flat(),
     agent: agentOf(settings.identityagent?.[0]),

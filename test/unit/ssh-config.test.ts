@@ -42,7 +42,7 @@ test("the cluster file's keys win, and its jump host has the node's user, key an
   expect(hops).toMatchObject([own, { ...own, needsProgram: [] }]);
 });
 
-test.each(['', 'UserKnownHostsFile /dev/null\nIdentityFile ~/other'])(
+test.each(['', 'IdentitiesOnly yes', 'UserKnownHostsFile /dev/null\nIdentityFile ~/other'])(
   'the usual keys and known hosts stay in use with the configuration %j',
   async (config) => {
     const [hop] = await route(config);
