@@ -16,7 +16,11 @@ const labSuite = (name, order, maxWorkers = 2) => ({
 
 export default defineConfig({
   test: {
-    env: { AWS_EC2_METADATA_DISABLED: 'true', AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true' },
+    env: {
+      REQUORUM_SSH_CONFIG: 'none',
+      AWS_EC2_METADATA_DISABLED: 'true',
+      AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
+    },
     projects: [
       { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], testTimeout: 20_000 } },
       labSuite('lab', 1),

@@ -7,6 +7,7 @@ import type { KeptOptions } from './commands/kept.js';
 import type { ResumeOptions } from './commands/resume.js';
 import type { RunOptions } from './commands/run.js';
 import type { SteerOptions } from './commands/steer.js';
+import { addExamples } from './examples.js';
 import { EXIT } from './exit-codes.js';
 import { Output } from './output.js';
 
@@ -185,6 +186,8 @@ export async function main(args: string[]): Promise<number> {
       (await import('./commands/worker.js')).worker(output, options),
     ),
   );
+
+  addExamples(program);
 
   try {
     await program.parseAsync(args, { from: 'user' });

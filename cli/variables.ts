@@ -5,6 +5,7 @@ const AWS = ['AWS_ACCESS_KEY_ID', 'AWS_SECRET_ACCESS_KEY', 'AWS_SESSION_TOKEN', 
 /** The variables that a worker needs for these clusters, runbooks or plans. */
 export const variablesFor = (...sources: unknown[]) => [
   'SSH_AUTH_SOCK',
+  'REQUORUM_SSH_CONFIG',
   ...AWS,
-  ...secretRefsIn(sources).flatMap((ref) => ('env' in ref ? ref.env : [])),
+  ...new Set(secretRefsIn(sources).flatMap((ref) => ('env' in ref ? ref.env : []))),
 ];

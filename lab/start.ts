@@ -54,7 +54,12 @@ async function prepareAccess({ dir, hosts }: Plan, site: Site, keygen: string): 
     await run(keygen, ['-q', '-t', 'ed25519', '-N', '', '-C', 'lab', '-f', file]);
     return { secret: readFileSync(file, 'utf8'), public: readFileSync(`${file}.pub`, 'utf8') };
   }
-  const ssh = { user: site.user, identityFile: join(dir, 'id_ed25519'), knownHostsFile: join(dir, 'known_hosts') };
+  const ssh = {
+    user: site.user,
+    identityFile: join(dir, 'id_ed25519'),
+    knownHostsFile: join(dir, 'known_hosts'),
+    configFile: 'none',
+  };
   const identity = await newKey(ssh.identityFile);
   let knownHosts = '';
   for (const host of hosts) {

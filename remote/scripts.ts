@@ -17,6 +17,7 @@ const SCRIPTS = {
   purge: [],
   'put-back': ['lib-keep'],
   'read-file': [],
+  relay: [],
   release: [],
   reset: ['lib-killall', 'lib-keep'],
   restart: [],
