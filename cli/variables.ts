@@ -13,6 +13,7 @@ const AWS = [
 export const variablesFor = (...sources: unknown[]) => [
   'SSH_AUTH_SOCK',
   'REQUORUM_ETCD',
+  'REQUORUM_SSH_CONFIG',
   ...AWS,
-  ...secretRefsIn(sources).flatMap((ref) => ('env' in ref ? ref.env : [])),
+  ...new Set(secretRefsIn(sources).flatMap((ref) => ('env' in ref ? ref.env : []))),
 ];

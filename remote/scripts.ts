@@ -18,6 +18,7 @@ const SCRIPTS = {
   purge: [],
   'put-back': ['lib-keep'],
   'read-file': [],
+  relay: [],
   release: [],
   'remove-snapshots': [],
   reset: ['lib-killall', 'lib-keep'],
