@@ -1,4 +1,5 @@
 import type { Host } from './host.js';
+import { inUrl } from './network.js';
 import { messageOf, waitFor } from './wait.js';
 
 interface Leases {
@@ -30,7 +31,7 @@ export async function waitHealthy(
     progress(`${host.name} is up`);
   }
   const expected = members
-    .map(({ address }) => `https://${address}:2380`)
+    .map(({ address }) => `https://${inUrl(address)}:2380`)
     .sort()
     .join();
   for (const host of members) {

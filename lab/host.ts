@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { put, quote } from './files.js';
-import { installedFiles, unitName, type Install } from './install.js';
+import { FIRST_START, foldersOf, installedFiles, unitName, type Install, type Shape } from './install.js';
 import type { Keeper } from './keeper/client.js';
 import { partitionRules } from './machine/partition.js';
-import { waitForSsh } from './network.js';
+import { inUrl, waitForSsh } from './network.js';
 import type { HostPlan, Site } from './plan.js';
 import { execute } from './processes.js';
 import { PROFILE_PATH, type Profile } from './profile.js';
@@ -14,6 +14,7 @@ type ShellOptions = Parameters<LabHost['sh']>[1];
 
 export interface Surroundings {
   distro: Distro;
+  shape: Shape;
   site: Site;
   keeper: Keeper;
   servers: Host[];
@@ -23,6 +24,7 @@ export class Host implements LabHost {
   readonly name: string;
   address: string;
   readonly unit: string;
+  readonly binDir: string;
   readonly dataDir: string;
   private init?: number;
   private cutOffFrom: Side[] = [];
@@ -35,8 +37,10 @@ export class Host implements LabHost {
   ) {
     this.name = plan.name;
     this.address = plan.address;
-    this.unit = unitName(lab.distro, plan.role);
-    this.dataDir = (config['data-dir'] as string | undefined) ?? this.path(`/var/lib/rancher/${lab.distro}`);
+    this.unit = unitName(lab.distro, plan.role, lab.shape);
+    this.binDir = this.path(foldersOf(lab.shape).bin);
+    const dataDir = this.path(lab.shape.dataDir?.path ?? `/var/lib/rancher/${lab.distro}`);
+    this.dataDir = (config['data-dir'] as string | undefined) ?? dataDir;
   }
 
   get nodeName(): string {
@@ -78,11 +82,16 @@ export class Host implements LabHost {
   }
 
   async install(install: Install): Promise<void> {
-    const files = Object.entries(installedFiles(install));
+    const files = Object.entries(installedFiles({ ...install, ...this.lab.shape }));
     await Promise.all(files.map(([path, [content, mode]]) => this.writeFile(this.path(path), content, mode)));
     await this.sh(
       `systemctl enable ${this.unit} && systemctl daemon-reload && systemctl start --no-block ${this.unit}`,
     );
+  }
+
+  /** Takes away the flags that only an Ansible install's first start has. */
+  async finishInstall(): Promise<void> {
+    await this.sh(`rm ${quote(this.path(FIRST_START))} && systemctl daemon-reload`);
   }
 
   async kubectl(...args: string[]): Promise<string> {
@@ -94,7 +103,12 @@ export class Host implements LabHost {
   async etcdctl(...args: string[]): Promise<string> {
     const tls = `${this.dataDir}/server/tls/etcd`;
     const flags = [`--cacert=${tls}/server-ca.crt`, `--cert=${tls}/client.crt`, `--key=${tls}/client.key`];
-    const words = [this.lab.site.programs.etcdctl, `--endpoints=https://${this.address}:2379`, ...flags, ...args];
+    const words = [
+      this.lab.site.programs.etcdctl,
+      `--endpoints=https://${inUrl(this.address)}:2379`,
+      ...flags,
+      ...args,
+    ];
     return (await this.sh(words.map(quote).join(' '))).stdout;
   }
 
@@ -113,7 +127,8 @@ export class Host implements LabHost {
 
   async saveSnapshot({ name = 'on-demand', compress = false, s3 = false } = {}) {
     const flags = `--name ${quote(name)} --snapshot-compress=${compress} --s3=${s3}`;
-    const { stderr } = await this.sh(`${this.lab.distro} etcd-snapshot save ${flags}`);
+    const binary = quote(`${this.binDir}/${this.lab.distro}`);
+    const { stderr } = await this.sh(`${binary} etcd-snapshot save --data-dir ${quote(this.dataDir)} ${flags}`);
     // The command exits 0 after a failed upload, so count the places that it names.
     const saved = [...stderr.matchAll(/Snapshot (\S+) saved\./g)].map((match) => match[1]!);
     if (saved.length !== (s3 ? 2 : 1))
@@ -136,7 +151,7 @@ export class Host implements LabHost {
 
   async killall(): Promise<void> {
     const { distro } = this.lab;
-    await this.sh(`${distro.toUpperCase()}_DATA_DIR=${quote(this.dataDir)} ${distro}-killall.sh`);
+    await this.sh(`${distro.toUpperCase()}_DATA_DIR=${quote(this.dataDir)} ${quote(this.binDir)}/${distro}-killall.sh`);
   }
 
   async stopSsh(): Promise<void> {

@@ -3,9 +3,12 @@ import { stringify } from 'yaml';
 import { fillScript } from './files.js';
 import type { HostPlan } from './plan.js';
 import { PROFILE_PATH, type Profile } from './profile.js';
-import type { Distro } from './types.js';
+import type { Distro, LabOptions } from './types.js';
 
-export interface Install {
+/** How a lab's nodes differ from the quick-start guide's. */
+export type Shape = Pick<LabOptions, 'installer' | 'flags' | 'dataDir'>;
+
+export interface Install extends Shape {
   host: HostPlan;
   profile: Profile;
   /** Where the stand-in is, as the host sees it. */
@@ -19,10 +22,23 @@ export interface Install {
 
 type Files = Record<string, [content: string, mode: string]>;
 
-export const unitName = (distro: Distro, role: HostPlan['role']) =>
-  distro === 'k3s' && role === 'server' ? 'k3s' : `${distro}-${role}`;
+export function unitName(distro: Distro, role: HostPlan['role'], { installer }: Shape): string {
+  if (distro === 'k3s' && role === 'server') return 'k3s';
+  return installer === 'ansible' ? 'k3s-node' : `${distro}-${role}`;
+}
 
-function unitFile({ host, profile }: Install, description: string, envFile: string, execStart: string): string {
+const TARBALL = { bin: '/usr/local/bin', rke2Units: '/usr/local/lib/systemd/system' };
+const FOLDERS = {
+  script: TARBALL,
+  ansible: TARBALL,
+  rpm: { bin: '/usr/bin', rke2Units: '/usr/lib/systemd/system' },
+  opt: { bin: '/opt/rke2/bin', rke2Units: '/etc/systemd/system' },
+};
+
+export const foldersOf = ({ installer = 'script' }: Shape) => FOLDERS[installer];
+
+function unitFile(install: Install, description: string, envFile: string, execStart: string): string {
+  const { host, profile } = install;
   const { restartSec } = profile.pace;
   // Restarts that come faster than upstream's would run into systemd's limit, which upstream's never do.
   return `[Unit]
@@ -44,13 +60,13 @@ TasksMax=infinity
 TimeoutStartSec=0
 Restart=always
 RestartSec=${restartSec}s
-ExecStart=${host.root}/usr/local/bin/${execStart}
+ExecStart=${host.root}${foldersOf(install).bin}/${execStart}
 `;
 }
 
 /** Both units are on every RKE2 host, whatever its role. */
 function rke2Files(install: Install): Files {
-  const dir = '/usr/local/lib/systemd/system';
+  const dir = foldersOf(install).rke2Units;
   const files: Files = {};
   for (const role of ['server', 'agent']) {
     const description = `Rancher Kubernetes Engine v2 (${role})`;
@@ -60,10 +76,29 @@ function rke2Files(install: Install): Files {
   return files;
 }
 
+/** Stands for the playbook's transient unit, which alone has the flags that form the cluster. */
+export const FIRST_START = '/run/systemd/system/k3s.service.d/init.conf';
+
 function k3sFiles(install: Install): Files {
-  const { host, server, token } = install;
-  const unit = `/etc/systemd/system/${unitName('k3s', host.role)}.service`;
-  const flags = host.role === 'agent' ? [] : server ? ['--server', server] : ['--cluster-init'];
+  const { host, server, token, dataDir } = install;
+  const unit = `/etc/systemd/system/${unitName('k3s', host.role, install)}.service`;
+  const own = [
+    ...(dataDir?.setBy === 'flag' ? ['--data-dir', host.root + dataDir.path] : []),
+    ...((host.role === 'server' && install.flags) || []),
+  ];
+  const join = server ? ['--server', server] : ['--cluster-init'];
+  if (install.installer === 'ansible') {
+    const command = (words: string[]) => ['k3s', host.role, ...words, ...own].join(' ');
+    const joining = command([...join, '--token', token!]);
+    const file = (execStart: string): Files[string] => [
+      unitFile(install, 'Lightweight Kubernetes', `${unit}.env`, execStart),
+      '644',
+    ];
+    if (host.role === 'agent') return { [unit]: file(joining) };
+    const first = `[Service]\nExecStart=\nExecStart=${host.root}${TARBALL.bin}/${joining}\n`;
+    return { [unit]: file(command([])), [FIRST_START]: [first, '644'] };
+  }
+  const flags = [...(host.role === 'agent' ? [] : join), ...own];
   const execStart = `k3s \\\n    ${host.role} \\\n${flags.map((flag) => `\t'${flag}' \\\n`).join('')}`;
   return {
     [unit]: [unitFile(install, 'Lightweight Kubernetes', `${unit}.env`, execStart), '644'],
@@ -73,8 +108,9 @@ function k3sFiles(install: Install): Files {
 
 /** By standard path. */
 export function installedFiles(install: Install): Files {
-  const { host, profile, server, token } = install;
+  const { host, profile, server, token, dataDir } = install;
   const { distro, programs } = profile;
+  const { bin } = foldersOf(install);
   const values = {
     ROOT: host.root,
     DISTRO: distro,
@@ -90,8 +126,16 @@ export function installedFiles(install: Install): Files {
   };
   return {
     [PROFILE_PATH]: [JSON.stringify(profile), '644'],
-    [`/usr/local/bin/${distro}`]: [fillScript('stand-in/binary.sh', values), '755'],
-    [`/usr/local/bin/${distro}-killall.sh`]: [fillScript(`stand-in/${distro}-killall.sh`, values), '755'],
+    [`${bin}/${distro}`]: [fillScript('stand-in/binary.sh', values), '755'],
+    ...(install.installer !== 'ansible' && {
+      [`${bin}/${distro}-killall.sh`]: [fillScript(`stand-in/${distro}-killall.sh`, values), '755'],
+    }),
+    ...(dataDir?.setBy === 'drop-in' && {
+      [`/etc/rancher/${distro}/config.yaml.d/99-data-dir.yaml`]: [
+        stringify({ 'data-dir': host.root + dataDir.path }),
+        '600',
+      ],
+    }),
     ...(Object.keys(config).length > 0 && { [`/etc/rancher/${distro}/config.yaml`]: [stringify(config), '600'] }),
     ...(distro === 'rke2' ? rke2Files(install) : k3sFiles(install)),
   };

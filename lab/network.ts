@@ -3,6 +3,9 @@ import { once } from 'node:events';
 import { connect, createServer, type AddressInfo } from 'node:net';
 import { waitFor } from './wait.js';
 
+/** An address as it is written before a port. */
+export const inUrl = (address: string) => (address.includes(':') ? `[${address}]` : address);
+
 /** Throws if the port is taken. Port 0 finds a free one. */
 export async function freePort(host: string, port = 0): Promise<number> {
   const server = createServer().listen(port, host);

@@ -7,10 +7,11 @@ import { put } from './files.js';
 import { waitHealthy } from './health.js';
 import { Host, type Surroundings } from './host.js';
 import { startKeeper, type Keeper } from './keeper/client.js';
+import type { Shape } from './install.js';
 import { loopbackSite } from './loopback/site.js';
-import { machineSite, MACHINE_NETWORK } from './machine/site.js';
+import { machineSite, MACHINE_NETWORK, MACHINE_NETWORK_6 } from './machine/site.js';
 import { bucketConfig, createBucket } from './minio.js';
-import { freePort, freeRange } from './network.js';
+import { freePort, freeRange, inUrl } from './network.js';
 import type { HostPlan, Plan, Site } from './plan.js';
 import { run } from './processes.js';
 import { joinPort, paces } from './profile.js';
@@ -19,13 +20,15 @@ import { rotateCa, rotateToken } from './rotate.js';
 import type { Lab, LabOptions } from './types.js';
 import { messageOf, waitFor } from './wait.js';
 
-type Options = Required<Omit<LabOptions, 'quotaBytes'>>;
+type Options = Required<Omit<LabOptions, 'quotaBytes' | 'beforeInstall' | keyof Shape>>;
 
 const CLUSTER_NAME = 'lab';
 const versions = { rke2: 'v1.34.3+rke2r1', k3s: 'v1.34.3+k3s1' };
+const IPV6_RANGES = { 'cluster-cidr': '2001:db8:42::/56', 'service-cidr': '2001:db8:43::/112' };
 const secret = (bytes: number) => randomBytes(bytes).toString('hex');
 
-async function makePlan(dir: string, { kind, servers, agents, s3, namePrefix, onProgress }: Options): Promise<Plan> {
+async function makePlan(dir: string, options: Options): Promise<Plan> {
+  const { kind, servers, agents, s3, ipv6, namePrefix, onProgress } = options;
   const range = await freeRange(kind === 'loopback' ? [2379, 2380, 2381, 6443, 6444, 9345] : []);
   // Below the range that the kernel hands out, so the port is still free after a reboot.
   const port = await freePort(`${range}.11`, 2222).catch(() => freePort(`${range}.11`));
@@ -36,7 +39,7 @@ async function makePlan(dir: string, { kind, servers, agents, s3, namePrefix, on
       name,
       number,
       role: i < servers ? 'server' : 'agent',
-      address: `${kind === 'loopback' ? range : MACHINE_NETWORK}.${number}`,
+      address: ipv6 ? `${MACHINE_NETWORK_6}${number}` : `${kind === 'loopback' ? range : MACHINE_NETWORK}.${number}`,
       ssh: { host: `${range}.${number}`, port },
       dir: join(dir, name),
       root: kind === 'loopback' ? join(dir, name) : '',
@@ -80,10 +83,10 @@ async function prepareAccess({ dir, hosts }: Plan, site: Site, keygen: string): 
 }
 
 /** Installs the first server, then the rest with its address and token. Gives the token's password. */
-async function installCluster(hosts: Host[], site: Site, { distro, pace }: Options): Promise<string> {
+async function installCluster(hosts: Host[], site: Site, { distro, pace, ipv6 }: Options): Promise<string> {
   const install = (host: Host, join: { server?: string; token?: string }) => {
     const { name: hostname, address, root } = host.plan;
-    const localhost = root ? address : '127.0.0.1';
+    const localhost = root ? address : ipv6 ? '::1' : '127.0.0.1';
     const profile = {
       distro,
       version: versions[distro],
@@ -104,7 +107,7 @@ async function installCluster(hosts: Host[], site: Site, { distro, pace }: Optio
       throw new Error(`${messageOf(cause)}\n${await first.journal()}`, { cause });
     },
   );
-  const server = `https://${first.address}:${joinPort(distro)}`;
+  const server = `https://${inUrl(first.address)}:${joinPort(distro)}`;
   await Promise.all(rest.map((host) => install(host, { server, token })));
   return token.replace(/^.*?::server:/, '');
 }
@@ -113,9 +116,13 @@ async function installCluster(hosts: Host[], site: Site, { distro, pace }: Optio
 export async function startLab(given: LabOptions): Promise<Lab> {
   const { distro, kind = 'loopback', servers = 3, agents = 0, s3 = false, pace = 'fast' } = given;
   const { quotaBytes, namePrefix = '', config = () => ({}), onProgress = () => {} } = given;
-  const options = { distro, kind, servers, agents, s3, pace, namePrefix, config, onProgress };
+  const { installer, flags, dataDir, ipv6 = false, beforeInstall } = given;
+  const options = { distro, kind, servers, agents, s3, ipv6, pace, namePrefix, config, onProgress };
   if (process.platform !== 'linux') throw new Error('The lab runs on Linux only.');
   if (servers < 1) throw new Error('A lab needs at least one server.');
+  if (ipv6 && kind !== 'machine') throw new Error('IPv6 works on machine hosts only.');
+  if (distro === 'rke2' && (installer === 'ansible' || flags || dataDir?.setBy === 'flag'))
+    throw new Error("The lab's RKE2 units have no flags.");
 
   // Installing can take minutes, so it comes before there is a folder to leave behind.
   const openssh = await findPrograms('openssh', onProgress);
@@ -135,10 +142,10 @@ export async function startLab(given: LabOptions): Promise<Lab> {
     keeper = startKeeper(plan, site.keeperPrefix);
     const clusterFile = await prepareAccess(plan, site, openssh['ssh-keygen']);
 
-    const lab: Surroundings = { distro, site, keeper, servers: [] };
-    const bucket = plan.s3 && bucketConfig(plan.s3);
+    const lab: Surroundings = { distro, shape: { installer, flags, dataDir }, site, keeper, servers: [] };
+    const ofServers = { ...(plan.s3 && bucketConfig(plan.s3)), ...(ipv6 && IPV6_RANGES) };
     const hosts = plan.hosts.map((host) => {
-      const keys: Record<string, unknown> = { ...(host.role === 'server' && bucket), ...config(host.name) };
+      const keys: Record<string, unknown> = { ...(host.role === 'server' && ofServers), ...config(host.name) };
       if (quotaBytes && host.role === 'server')
         keys['etcd-arg'] = [`quota-backend-bytes=${quotaBytes}`, keys['etcd-arg'] ?? []].flat();
       return new Host(host, keys, lab);
@@ -147,10 +154,11 @@ export async function startLab(given: LabOptions): Promise<Lab> {
     const agentHosts = hosts.slice(servers);
 
     onProgress(`Starting ${distro} on ${hosts.map(({ name }) => name).join(', ')}`);
-    await Promise.all(hosts.map((host) => host.powerOn()));
+    await Promise.all(hosts.map((host) => host.powerOn().then(() => beforeInstall?.(host))));
     const token = await installCluster(hosts, site, options);
     if (plan.s3) await createBucket(plan.s3);
     await waitHealthy(lab.servers, agentHosts, onProgress);
+    if (installer === 'ansible') await Promise.all(lab.servers.map((host) => host.finishInstall()));
     const started: Lab = {
       dir,
       distro,

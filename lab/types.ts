@@ -17,6 +17,20 @@ export interface LabOptions {
   /** More keys for a host's config.yaml. */
   config?: (hostName: string) => Record<string, unknown>;
   /**
+   * `rpm` and `opt` are RKE2's other layouts. `ansible` is K3s as techno-tim/k3s-ansible leaves it: no join address
+   * or token on any server, no killall script, and an agent unit named `k3s-node`.
+   * @default 'script'
+   */
+  installer?: 'script' | 'rpm' | 'opt' | 'ansible';
+  /** More words for the `ExecStart` of each K3s server. */
+  flags?: string[];
+  /** Another data directory for every host, as a standard path. Only K3s can have it as a flag. */
+  dataDir?: { path: string; setBy: 'flag' | 'drop-in' };
+  /** The hosts have IPv6 addresses and no others. Machine hosts only. */
+  ipv6?: boolean;
+  /** Prepares a host that has booted, and has nothing installed yet. */
+  beforeInstall?: (host: LabHost) => Promise<unknown>;
+  /**
    * `upstream` polls, restarts and holds elections at the pace of the real distributions.
    * @default 'fast'
    */
@@ -77,6 +91,8 @@ export interface LabHost {
   /** The node IP. */
   address: string;
   unit: string;
+  /** Where the binary and the killall script are. */
+  binDir: string;
   dataDir: string;
   readonly isOn: boolean;
   /** Where a standard path is on this host. */

@@ -11,12 +11,15 @@ case $1 in
     # A fixed hardware address keeps the other hosts' ARP entries true across a reboot.
     ip link add eth0 address "02:00:00:00:00:$(printf %02x "$NUMBER")" type veth peer name "port$NUMBER" netns "$BRIDGE"
     nsenter --target="$BRIDGE" --net ip link set "port$NUMBER" master switch up
-    ip address add "$NETWORK.$NUMBER/24" dev eth0
+    case $ADDRESS in
+      *:*) gateway=${ADDRESS%:*}:1 && ip address add "$ADDRESS/64" dev eth0 nodad ;;
+      *) gateway=$NETWORK.1 && ip address add "$ADDRESS/24" dev eth0 ;;
+    esac
     # A partition outlasts a reboot, and is in place before the first packet.
     [ ! -e "$HOST/partition.nft" ] || chroot "$LAB/rootfs" /usr/sbin/nft "$(cat "$HOST/partition.nft")"
     ip link set lo up
     ip link set eth0 up
-    ip route add default via "$NETWORK.1"
+    ip route add default via "$gateway"
     exec unshare --mount --uts --ipc --pid --cgroup --fork --kill-child sh "$0" system
     ;;
 esac

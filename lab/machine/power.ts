@@ -100,6 +100,7 @@ export function machineHosts(plan: Plan): Hosts {
           BRIDGE: holder,
           NETWORK: MACHINE_NETWORK,
           NUMBER: host.number,
+          ADDRESS: host.address,
         };
         return (init = await launch('boot.sh', ['cgroup'], env, systemdUnder));
       },

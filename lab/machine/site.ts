@@ -7,8 +7,9 @@ import type { HostPlan, Plan, Site } from '../plan.js';
 import { run } from '../processes.js';
 import { cacheDir, fillCache, findPrograms, which } from '../programs.js';
 
-/** A range set aside for documentation. It exists only inside the lab's own network namespaces. */
+/** Ranges set aside for documentation. They exist only inside the lab's own network namespaces. */
 export const MACHINE_NETWORK = '192.0.2';
+export const MACHINE_NETWORK_6 = '2001:db8::';
 
 const BIN = '/opt/lab/bin';
 const APP = '/opt/lab/app';
@@ -84,6 +85,7 @@ function prepare(plan: Plan, host: HostPlan, keys: { hostKey: string; authorized
   put(join(disk, 'etc/hostname'), `${host.name}\n`, 0o644);
   const hosts = plan.hosts.map(({ address, name }) => `${address} ${name}\n`).join('');
   put(join(disk, 'etc/hosts'), `127.0.0.1 localhost\n${hosts}`, 0o644);
+  // The relay takes an IPv6 address without brackets.
   addRelay(disk, 'lab-ssh', '/opt/lab/sockets/ssh', `${host.address}:22`);
   if (plan.s3) addRelay(disk, 'lab-s3', plan.s3.endpoint, '/opt/lab/sockets/s3');
 }

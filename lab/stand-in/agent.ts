@@ -23,7 +23,7 @@ export async function runAgent(s: Settings): Promise<void> {
   async function findServers() {
     const urls = [
       s.text('server'),
-      ...apiServers.map((address) => `https://${address.split(':')[0]}:${joinPort(distro)}`),
+      ...apiServers.map((address) => `https://${address.replace(/:\d+$/, '')}:${joinPort(distro)}`),
     ];
     const supervisor = await reachSupervisor(urls[attempts++ % urls.length]!, 'node', s.token);
     const found = await supervisor.ask<string[]>(`/v1-${distro}/apiservers`);

@@ -1,6 +1,6 @@
 import { bootstrapFromDisk } from './bootstrap.js';
 import { encryptsSecrets, readCert, readPair } from './credentials.js';
-import { anyAddress, isRke2, localhost, pace, programs } from './host.js';
+import { anyAddress, isRke2, localhost, pace, profile, programs } from './host.js';
 import { fetchText } from './https.js';
 import { persist } from './log.js';
 import { runComponent } from './pods.js';
@@ -35,7 +35,7 @@ export async function startApiServer(s: Settings, etcdUrls: string[]): Promise<v
   const tls = (file: string) => s.server('tls', file);
   const flags = {
     'advertise-address': s.nodeIp,
-    'bind-address': isRke2 ? anyAddress : localhost,
+    'bind-address': isRke2 ? anyAddress : profile.localhost,
     'secure-port': port,
     'anonymous-auth': false,
     'authorization-mode': 'Node,RBAC',

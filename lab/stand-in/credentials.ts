@@ -58,7 +58,7 @@ function writeEncryptionConfig(s: Settings): void {
 
 /** Issues the certificates that are missing, signed by another authority, or made for another address. */
 function issueLeaves(s: Settings, all: boolean): void {
-  const hosts = ['localhost', '127.0.0.1', s.nodeName, s.nodeIp, ...s.list('tls-san')];
+  const hosts = ['localhost', '127.0.0.1', '::1', s.nodeName, s.nodeIp, ...s.list('tls-san')];
   const leaves: [string, string, Subject][] = [
     ['serving-kube-apiserver', 'server-ca', { name: 'kube-apiserver', hosts }],
     ['client-admin', 'client-ca', { name: 'system:admin', group: 'system:masters' }],

@@ -3,10 +3,11 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse, stringify } from 'yaml';
-import { put, readIfPresent } from '../files.js';
+import { put, readIfPresent, shellFile } from '../files.js';
+import { inUrl } from '../network.js';
 import { readCert } from './credentials.js';
 import { EtcdClient } from './etcd-client.js';
-import { distro, localhost, pace, programs } from './host.js';
+import { distro, isRke2, localhost, pace, programs, root } from './host.js';
 import { log, persist, repeat } from './log.js';
 import { runComponent } from './pods.js';
 import type { Settings } from './settings.js';
@@ -33,7 +34,7 @@ export class EtcdMember {
     this.dir = s.server(store === 'etcd' ? 'db/etcd' : 'db/state.db-store');
     this.ports =
       store === 'etcd' ? { client: 2379, peer: 2380, metrics: 2381 } : { client: 2399, peer: 2400, metrics: 2401 };
-    this.peerUrl = `https://${s.nodeIp}:${this.ports.peer}`;
+    this.peerUrl = `https://${inUrl(s.nodeIp)}:${this.ports.peer}`;
     this.client = new EtcdClient(s, `https://${localhost}:${this.ports.client}`);
   }
 
@@ -61,7 +62,9 @@ export class EtcdMember {
   private config(membership: Membership): string {
     const { s, ports } = this;
     const urls = (scheme: string, port: number, exposed: boolean) =>
-      [...new Set([localhost, ...(exposed ? [s.nodeIp] : [])])].map((host) => `${scheme}://${host}:${port}`).join(',');
+      [...new Set([localhost, ...(exposed ? [inUrl(s.nodeIp)] : [])])]
+        .map((host) => `${scheme}://${host}:${port}`)
+        .join(',');
     const security = (pair: string, ca: string) => ({
       'cert-file': s.server(`tls/etcd/${pair}.crt`),
       'key-file': s.server(`tls/etcd/${pair}.key`),
@@ -76,7 +79,7 @@ export class EtcdMember {
     const config = {
       name: this.name,
       'data-dir': this.dir,
-      'advertise-client-urls': `https://${s.nodeIp}:${ports.client}`,
+      'advertise-client-urls': `https://${inUrl(s.nodeIp)}:${ports.client}`,
       'initial-advertise-peer-urls': this.peerUrl,
       'listen-client-urls': urls('https', ports.client, exposed),
       'listen-peer-urls': urls('https', ports.peer, exposed),
@@ -100,9 +103,12 @@ export class EtcdMember {
   start(membership: Membership) {
     const config = this.config(membership);
     put(join(this.dir, 'config'), config);
+    // A loopback host has only one user.
+    const hardened = isRke2 && !root && this.s.text('profile');
+    const confined = hardened ? ['sh', shellFile('stand-in/etcd-user.sh'), this.s.server()] : [];
     return runComponent(this.s, {
       name: 'etcd',
-      command: [programs.etcd, `--config-file=${join(this.dir, 'config')}`],
+      command: [...confined, programs.etcd, `--config-file=${join(this.dir, 'config')}`],
       inputs: config + readCert(this.s, 'etcd/server-client'),
       onExit: (output) => {
         if (

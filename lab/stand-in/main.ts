@@ -1,4 +1,5 @@
 // The stand-in for the rke2 and k3s binaries. Modules load late, so that the short commands start quickly.
+import { mkdirSync } from 'node:fs';
 import { distro, isRke2, profile } from './host.js';
 import { fatal, log } from './log.js';
 
@@ -22,6 +23,8 @@ async function server(args: string[]): Promise<void> {
   if (!isRke2 && s.isOn('disable-etcd') && !s.text('server')) {
     throw new Error('invalid flag use; --server is required with --disable-etcd');
   }
+  mkdirSync(s.server(), { recursive: true, mode: 0o700 });
+  process.chdir(s.server());
   if (!reset) return (await import('./server.js')).runServer(s);
   await reset.runReset(s);
   process.exit(0);

@@ -2,6 +2,7 @@
 import { existsSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { put } from '../files.js';
+import { inUrl } from '../network.js';
 import { messageOf } from '../wait.js';
 import { adminApi, startApiServer, type Api } from './api-server.js';
 import { bootstrapFromDatabase, lacksCredentials, loadBootstrap, reconcile, saveBootstrap } from './bootstrap.js';
@@ -95,7 +96,7 @@ async function startMember(s: Settings, member: EtcdMember, start: Start, joined
 
 async function publishApiAddress(s: Settings, etcd: EtcdClient): Promise<void> {
   const known = await readApiAddresses(etcd);
-  const own = `${s.nodeIp}:6443`;
+  const own = `${inUrl(s.nodeIp)}:6443`;
   if (!known.includes(own)) await etcd.put(API_ADDRESSES, JSON.stringify([...known, own].sort()));
 }
 

@@ -1,6 +1,6 @@
 // Node reads certificates but cannot issue them, and a host need not have openssl. This is just enough DER for that.
 import { createHash, generateKeyPairSync, randomBytes, sign, X509Certificate } from 'node:crypto';
-import { isIPv4 } from 'node:net';
+import { isIP, isIPv4 } from 'node:net';
 
 export interface KeyPair {
   cert: string;
@@ -10,7 +10,7 @@ export interface KeyPair {
 export interface Subject {
   name: string;
   group?: string;
-  /** Names and IPv4 addresses that the holder serves. */
+  /** Names and addresses that the holder serves. */
   hosts?: string[];
 }
 
@@ -35,8 +35,14 @@ function daysFromNow(days: number): Buffer {
   return der(0x17, Buffer.from(`${digits.slice(2, 14)}Z`));
 }
 
-const altName = (host: string) =>
-  isIPv4(host) ? der(0x87, Buffer.from(host.split('.').map(Number))) : der(0x82, Buffer.from(host));
+function addressBytes(address: string): Buffer {
+  if (isIPv4(address)) return Buffer.from(address.split('.').map(Number));
+  const digits = (half: string) => half.replace(/(\w+):?/g, (_, group: string) => group.padStart(4, '0'));
+  const [head = '', tail = ''] = address.split('::').map(digits);
+  return hex(head + tail.padStart(32 - head.length, '0'));
+}
+
+const altName = (host: string) => (isIP(host) ? der(0x87, addressBytes(host)) : der(0x82, Buffer.from(host)));
 
 function extensions({ hosts }: Subject, isAuthority: boolean, publicKey: Buffer): Buffer[] {
   const keyUsage = sequence(oid('551d0f'), TRUE, der(0x04, der(0x03, hex(isAuthority ? '02a4' : '05a0'))));

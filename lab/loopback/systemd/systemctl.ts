@@ -30,6 +30,7 @@ function properties(manager: Manager, id: string) {
     MainPID: service.mainPid,
     Result: service.result,
     NRestarts: service.restarts,
+    ExecStart: service.file.shownCommand,
     Id: id,
     LoadState: service.file.loadState,
     ActiveState: service.activeState,

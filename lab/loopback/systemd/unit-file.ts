@@ -83,6 +83,12 @@ export class UnitFile {
     return Object.fromEntries(pairs) as Record<string, string>;
   }
 
+  /** As `systemctl show` begins to print it: variables are not expanded, and words are not quoted. */
+  get shownCommand(): string {
+    const words = splitWords(this.value('ExecStart') ?? '');
+    return `{ path=${words[0]} ; argv[]=${words.join(' ')} ; ignore_errors=no ; }`;
+  }
+
   /** `$NAME` as a whole word becomes any number of words; `${NAME}` stays inside its word. */
   command(env: Record<string, string>): string[] {
     return splitWords(this.value('ExecStart')!).flatMap((word) =>
