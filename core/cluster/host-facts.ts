@@ -1,3 +1,5 @@
+import { decodeText } from '../encoding.js';
+import { error, Fault } from '../finding.js';
 import { lines } from '../text.js';
 
 /** What to ask a host for. */
@@ -36,10 +38,17 @@ export class HostFacts {
     return this.records.get(`file ${path}`);
   }
 
+  /** As its author meant it: with no byte-order mark, and from UTF-16 if need be. The service reads only YAML so. */
+  readTyped(path: string): string | undefined {
+    const text = this.read(path);
+    return this.records.get(`typed file ${path}`) ?? text;
+  }
+
   /** The paths in a folder, in byte order. */
   list(folder: string): string[] {
     this.want('folders', folder);
-    return lines(this.records.get(`folder ${folder}`)).sort();
+    const paths = (this.records.get(`folder ${folder}`) ?? '').split('\0').filter(Boolean);
+    return paths.map(onOneLine).sort();
   }
 
   exists(path: string): boolean {
@@ -48,17 +57,29 @@ export class HostFacts {
   }
 
   etcdProcesses(dataDir: string): number[] {
-    this.wanted.dataDir = dataDir;
+    this.wanted.dataDir = onOneLine(dataDir);
     return lines(this.records.get('etcd')).map(Number);
   }
 
   private want(kind: 'files' | 'folders' | 'marks', path: string) {
-    if (!this.wanted[kind].includes(path)) this.wanted[kind].push(path);
+    if (!this.wanted[kind].includes(path)) this.wanted[kind].push(onOneLine(path));
   }
+}
+
+/** Hosts answer a line a path, so a file with a line break in its path would seem not to exist. */
+export function onOneLine(path: string): string {
+  if (!/[\0\n\r\u2028\u2029]/.test(path)) return path;
+  const message = `its configuration leads to a path with a line break or a NUL in it: ${JSON.stringify(path)}`;
+  throw new Fault(error('unusual-path', message, 'Rename it, or correct the setting. In YAML, "|" adds a line break.'));
 }
 
 /** Reads the output of the scripts' `record` function: a name on one line, its value in base64 on the next. */
 export function parseRecords(output: string): Map<string, string> {
-  const pairs = [...output.matchAll(/^@(.*)\n(.*)$/gm)];
-  return new Map(pairs.map(([, name = '', value = '']) => [name, Buffer.from(value, 'base64').toString()]));
+  const records = new Map<string, string>();
+  for (const [, name = '', value = ''] of output.matchAll(/^@(.*)\n(.*)$/gm)) {
+    const bytes = Buffer.from(value, 'base64');
+    records.set(name, bytes.toString());
+    if (name.startsWith('file ')) records.set(`typed ${name}`, decodeText(bytes));
+  }
+  return records;
 }

@@ -1,12 +1,12 @@
 import { posix } from 'node:path';
 import type { ClusterNode } from './cluster-file.js';
 import { DISTROS } from './distro.js';
-import type { HostFacts } from './host-facts.js';
+import { onOneLine, type HostFacts } from './host-facts.js';
 import { fenceFiles, isOverride, onHost } from './layout.js';
 import { canonicalHost, isWildcard, parseAddresses, parseEndpoint, parseListeners, type Endpoint } from './network.js';
 import { findService, type Service } from './service.js';
 import { configEntries, type Settings } from './settings.js';
-import { parseToken, type Token } from './token.js';
+import { exactToken, parseToken, type Token } from './token.js';
 import { splitPair } from './unit-file.js';
 
 export interface Certificates {
@@ -25,6 +25,8 @@ export interface JoinSettings {
   token: LocatedToken | undefined;
   /** Whether the token is an argument, and the files have another. */
   hidesToken?: boolean;
+  /** Whether the token's file has a byte-order mark, which the service takes for a part of the token. */
+  garbled?: boolean;
 }
 
 /** Everything discovered about one node. It holds secrets, so it never leaves an activity. */
@@ -95,7 +97,7 @@ export function describeInstall(node: ClusterNode, facts: HostFacts): Install {
     ...service,
     dataDir,
     ownDataDir,
-    snapshotDir: posix.resolve(server, settings.get('etcd-snapshot-dir') ?? 'db/snapshots'),
+    snapshotDir: onOneLine(posix.resolve(server, settings.get('etcd-snapshot-dir') ?? 'db/snapshots')),
     killall: node.paths.killall ?? `${posix.dirname(service.binary)}/${distro}-killall.sh`,
     kubeconfig: settings.get('write-kubeconfig') ?? onHost(node, `/etc/rancher/${distro}/${distro}.yaml`),
     nodeName: (settings.get('node-name') ?? facts.fact('hostname').trim()).toLowerCase() + (nodeId ? `-${nodeId}` : ''),
@@ -110,7 +112,7 @@ export function describeInstall(node: ClusterNode, facts: HostFacts): Install {
     memberName: facts.read(`${server}/db/etcd/name`)?.trim() ?? '',
     join: joinSettings(settings, facts),
     ownJoin: joinSettings(findService(node, facts, isOverride).settings, facts),
-    storedToken: locate(facts.read(`${server}/token`), `${server}/token`),
+    storedToken: locate(parseToken(facts.readTyped(`${server}/token`)), `${server}/token`),
     agentToken: agentTokenFile ? facts.read(agentTokenFile)?.trim() : settings.get('agent-token'),
     serverCa: facts.read(`${server}/tls/server-ca.crt`),
     clientCertificates: certificates(facts, `${server}/tls/etcd`, 'server-ca', ['client', 'server-client']),
@@ -127,17 +129,18 @@ export function describeInstall(node: ClusterNode, facts: HostFacts): Install {
   };
 }
 
-function locate(text: string | undefined, location: string): LocatedToken | undefined {
-  const token = parseToken(text);
-  return token && { ...token, location };
-}
+const locate = (token: Token | undefined, location: string): LocatedToken | undefined =>
+  token && { ...token, location };
 
 function joinSettings(settings: Settings, facts: HostFacts): JoinSettings {
   const file = settings.get('token-file');
   return {
     server: settings.get('server'),
-    token: file ? locate(facts.read(file), file) : locate(settings.get('token'), settings.sourceOf('token') ?? ''),
+    token: file
+      ? locate(parseToken(facts.readTyped(file)), file)
+      : locate(exactToken(settings.get('token')), settings.sourceOf('token') ?? ''),
     hidesToken: !file && settings.hidesFile('token'),
+    garbled: !!file && facts.read(file) !== facts.readTyped(file),
   };
 }
 

@@ -18,7 +18,8 @@ export const joinUrl = (seed: Install) => `https://${formatEndpoint(seed.joinEnd
 const opens = (has: Token | undefined, wanted: Token) =>
   has?.password === wanted.password && (!has.caHash || !wanted.caHash || has.caHash === wanted.caHash);
 
-export function meetsTarget({ server, token, hidesToken }: JoinSettings, target: JoinTarget): boolean {
+export function meetsTarget({ server, token, hidesToken, garbled }: JoinSettings, target: JoinTarget): boolean {
+  if (garbled) return false;
   // A reset gets its token in a variable, which the files beat.
   if (!target.server && hidesToken) return false;
   if (target.server === '' && server) return false;
@@ -36,7 +37,7 @@ export function overrideFiles(node: ClusterNode, install: Install, target: JoinT
     ...(settings.sourceOf('token-file') ? { 'token-file': '' } : {}),
   };
   const header = '# Written by requorum, so that this server joins the restored cluster.\n';
-  const yaml = Object.entries(values).map(([key, value]) => `${key}: ${JSON.stringify(value)}\n`);
+  const yaml = Object.entries(values).map(([key, value]) => `${key}: ${yamlText(value)}\n`);
   const files = [{ path: sortingLast(`${configFile}.d`, configDropIns, 'yaml'), text: header + yaml.join('') }];
 
   // Arguments beat every file, so conflicting ones have to leave the command line.
@@ -50,6 +51,13 @@ export function overrideFiles(node: ClusterNode, install: Install, target: JoinT
   }
   return files;
 }
+
+/** The service reads YAML 1.1, which refuses or folds some characters that JSON leaves as they are. */
+const yamlText = (text: string) =>
+  JSON.stringify(text).replace(
+    /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
 
 function sortingLast(folder: string, siblings: string[], extension: string): string {
   const name = `zz-requorum-join.${extension}`;
@@ -68,6 +76,8 @@ export const overridesOf = ({ configDropIns, unitDropIns }: Install) =>
 /** Why the node's own configuration is not sound without our overrides, if it is not. */
 export function whyOverrideStays(install: Install, token: Token, gone: string[]): string | undefined {
   const own = install.ownJoin.token;
+  if (own && install.ownJoin.garbled)
+    return `${own.location} begins with a byte-order mark, which the service takes for a part of the token`;
   if (own && !opens(own, token)) return `the token in ${own.location} does not fit the restored cluster`;
   return install.join.server === undefined ? undefined : whyItCannotJoin(install, install.ownJoin, gone);
 }

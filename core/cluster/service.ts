@@ -16,6 +16,8 @@ export interface Service {
   /** What `systemctl show` says. */
   status: Record<string, string>;
   binary: string;
+  /** The unit's command, before variables are expanded. */
+  execStart: string[];
   env: Record<string, string>;
   settings: Settings;
   configFile: string;
@@ -41,7 +43,8 @@ export function findService(
     .fact('units')
     .split(/\n\n+/)
     .map((block) => Object.fromEntries(lines(block).map(splitPair)))
-    .filter((status) => status.FragmentPath)
+    // An alias is shown as the unit that it stands for.
+    .filter((status, index, all) => status.FragmentPath && all.findIndex(({ Id }) => Id === status.Id) === index)
     .flatMap((status) => readService(node, facts, status, ignore) ?? []);
 
   // The RKE2 tarball installs both units on every host, so what is in use tells the role.
@@ -82,16 +85,16 @@ function readService(
   const unit = (status.Id ?? '').replace(/\.service$/, '');
   // Drop-ins that systemd has not loaded yet count too: fencing reloads the unit.
   const unitDropIns = unique([...(status.DropInPaths ?? '').split(' '), ...facts.list(dropInDir(node, unit))])
-    .filter((path) => path.endsWith('.conf') && !ignore(path))
+    .filter((path) => /^\/.*\.conf$/.test(path) && !ignore(path))
     .sort((a, b) => (posix.basename(a) < posix.basename(b) ? -1 : 1));
   const definition = parseService(
     unit,
     [status.FragmentPath ?? '', ...unitDropIns].map((path) => facts.read(path) ?? ''),
+    facts.fact('hostname').trim(),
   );
-  const env = definition.environmentFiles.reduce(
-    (sofar, path) => ({ ...sofar, ...parseEnvironmentFile(facts.read(path) ?? '') }),
-    definition.environment,
-  );
+  const env = definition.environmentFiles
+    .flatMap((pattern) => matching(pattern, facts))
+    .reduce((sofar, path) => ({ ...sofar, ...parseEnvironmentFile(facts.read(path) ?? '') }), definition.environment);
   const [binary = '', ...args] = expandVariables(definition.execStart, env);
   const distro = DISTRO_NAMES.find((name) => posix.basename(binary).startsWith(name));
   const role = args.find((word) => word === 'server' || word === 'agent');
@@ -99,12 +102,24 @@ function readService(
 
   const { envPrefix } = DISTROS[distro];
   const flags = parseFlags(args.toSpliced(args.indexOf(role), 1));
-  const configFile =
+  const configFile = posix.resolve(
+    '/',
     env[`${envPrefix}_CONFIG_FILE`] ||
-    flags.findLast(({ key }) => key === 'config')?.value ||
-    onHost(node, `/etc/rancher/${distro}/config.yaml`);
+      flags.findLast(({ key }) => key === 'config')?.value ||
+      onHost(node, `/etc/rancher/${distro}/config.yaml`),
+  );
   const configDropIns = facts.list(`${configFile}.d`).filter((path) => /\.ya?ml$/i.test(path) && !ignore(path));
-  const files = [configFile, ...configDropIns].map((path) => ({ path, text: facts.read(path) ?? '' }));
+  const files = [configFile, ...configDropIns].map((path) => ({ path, text: facts.readTyped(path) ?? '' }));
   const settings = new Settings(flags, files, env, envPrefix);
-  return { distro, role, unit, status, binary, env, settings, configFile, configDropIns, unitDropIns };
+  const { execStart } = definition;
+  return { distro, role, unit, status, binary, execStart, env, settings, configFile, configDropIns, unitDropIns };
+}
+
+/** An environment file's name may have wildcards, which pass over hidden files. */
+function matching(pattern: string, facts: HostFacts): string[] {
+  const name = posix.basename(pattern);
+  if (!/[*?]/.test(name)) return [pattern];
+  const source = name.replace(/\W/g, (char) => ({ '*': '.*', '?': '.' })[char] ?? `\\${char}`);
+  const fits = new RegExp(name.startsWith('.') ? `^${source}$` : `^(?!\\.)${source}$`);
+  return facts.list(posix.dirname(pattern)).filter((path) => fits.test(posix.basename(path)));
 }

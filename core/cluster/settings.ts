@@ -31,6 +31,11 @@ export const SECRET_KEYS = [
   'vpn-auth',
 ];
 
+/** Any word can follow these, one with a dash too. */
+const takesValue = (key: string) =>
+  [...SECRET_KEYS, ...Object.values(SHORT)].includes(key) ||
+  /-(arg|file|dir|name)$|^etcd-s3-(bucket|folder|endpoint-ca|config-secret)$/.test(key);
+
 /** The server takes no positional arguments, so a word that is not a flag is the value of the flag before it. */
 export function parseFlags(args: string[]): Flag[] {
   const flags: Flag[] = [];
@@ -40,7 +45,7 @@ export function parseFlags(args: string[]): Flag[] {
     const key = SHORT[name] ?? name;
     const next = args[i + 1];
     if (word.includes('=')) flags.push({ key, value: inline, words: [word] });
-    else if (next !== undefined && (!next.startsWith('-') || SECRET_KEYS.includes(key) || key.endsWith('-arg'))) {
+    else if (next !== undefined && (!next.startsWith('-') || takesValue(key))) {
       flags.push({ key, value: next, words: [word, args[++i]!] });
     } else flags.push({ key, value: 'true', words: [word] });
   }
@@ -171,5 +176,5 @@ function texts(node: unknown, document: Document): string[] {
   if (isSeq(target)) return target.items.map(resolve).flatMap((item) => (isSeq(item) ? [] : texts(item, document)));
   if (!isScalar(target)) return [''];
   const text = String(target.value);
-  return [target.type === 'PLAIN' && /^(~|null)$/.test(text) ? '' : text];
+  return [target.type === 'PLAIN' && /^(~|null|Null|NULL)$/.test(text) ? '' : text];
 }

@@ -6,8 +6,11 @@ export interface Token {
   caHash: string;
 }
 
-export function parseToken(text: string | undefined): Token | undefined {
-  const token = text?.trim() ?? '';
+/** From a file or a person, with the space around it dropped. */
+export const parseToken = (text: string | undefined) => exactToken(text?.trim());
+
+/** From a setting, of which the service drops nothing. */
+export function exactToken(token = ''): Token | undefined {
   const [, caHash = '', password = ''] = token.startsWith('K10')
     ? (/^K10(?:(|[^:]{64})::|(?!.*::))[^:]*:(.*)$/s.exec(token) ?? [])
     : ['', '', token];

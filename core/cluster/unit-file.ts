@@ -6,10 +6,16 @@ export interface ServiceDefinition {
   environmentFiles: string[];
 }
 
+/** What `%h` and the like are in a system unit. */
+const SPECIFIERS = { '%': '%', h: '/root', t: '/run', C: '/var/cache', E: '/etc', L: '/var/log', S: '/var/lib' };
+
 /** `texts` are the unit file and then its drop-ins, in the order that systemd applies them. */
-export function parseService(unit: string, texts: string[]): ServiceDefinition {
+export function parseService(unit: string, texts: string[], hostname = ''): ServiceDefinition {
   const service: ServiceDefinition = { execStart: [], environment: {}, environmentFiles: [] };
-  const specifiers: Record<string, string> = { '%': '%', n: `${unit}.service`, N: unit, p: unit };
+  const specifiers: Record<string, string> = {
+    ...SPECIFIERS,
+    ...{ n: `${unit}.service`, N: unit, p: unit, H: hostname, l: hostname.split('.')[0]! },
+  };
   const expand = (text: string) => text.replace(/%(.)/g, (all, letter: string) => specifiers[letter] ?? all);
 
   for (const [key, value] of texts.flatMap(serviceEntries)) {
@@ -54,7 +60,9 @@ function splitWords(text: string): string[] {
   return words.map((word) =>
     word
       .replace(PIECE, (_all, double?: string, single?: string, bare?: string) => double ?? single ?? bare ?? '')
-      .replace(/\\(.)/gs, (all, letter: string) => ESCAPES[letter] ?? all),
+      .replace(/\\(x[0-7][\da-fA-F]|.)/gs, (all, code: string) =>
+        code.length > 1 ? String.fromCharCode(parseInt(code.slice(1), 16)) : (ESCAPES[code] ?? all),
+      ),
   );
 }
 
@@ -67,14 +75,21 @@ export function expandVariables(words: string[], env: Record<string, string>): s
   );
 }
 
-const ASSIGNMENT = /^[ \t]*([A-Za-z_]\w*)[ \t]*=[ \t]*(?:"((?:\\.|[^"\\])*)"|'([^']*)')?((?:\\.|[^\n\\])*)/gms;
+const QUOTED = /[ \t]*(?:"((?:\\.|[^"\\])*)"|'([^']*)')/gs;
+// The installer copies in what a shell's `export` prints, where an apostrophe makes several quoted pieces.
+const ASSIGNMENT = new RegExp(
+  String.raw`^[ \t]*(?<name>[A-Za-z_]\w*)[ \t]*=(?<quoted>(?:${QUOTED.source})*)[ \t]*(?<bare>(?:\\.|[^\r\n\\])*)`,
+  'gms',
+);
 
 export function parseEnvironmentFile(text: string): Record<string, string> {
-  const unescape = (value: string, escaped: RegExp) => value.replaceAll('\\\n', '').replace(escaped, '$1');
+  const unescape = (value: string, escape: RegExp) =>
+    value.replace(escape, (_all, char?: string) => (!char || char === '\n' ? '' : char));
+  const unquote = (_all: string, double = '', single = '') => unescape(double, /\\(["\\`$\n])/g) + single;
   return Object.fromEntries(
-    [...text.matchAll(ASSIGNMENT)].map(([, name = '', double = '', single = '', bare = '']) => [
+    [...text.matchAll(ASSIGNMENT)].map(({ groups: { name = '', quoted = '', bare = '' } = {} }) => [
       name,
-      unescape(double, /\\(["\\`$])/g) + single + unescape(bare.trimEnd(), /\\(.)/g),
+      quoted.replace(QUOTED, unquote) + unescape(bare, /\\(.)|[ \t]+$/gs),
     ]),
   );
 }

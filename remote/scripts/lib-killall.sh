@@ -24,7 +24,7 @@ leftovers() {
 
 kill_all() {
   # Older scripts unmount and delete whatever is mounted at or under the data directory.
-  if sed 's/\\040/ /g' /proc/self/mounts | grep -qF -e " $data_dir " -e " $data_dir/" \
+  if sed 's/\\040/ /g; s/\\011/\t/g; s/\\134/\\/g' /proc/self/mounts | grep -qF -e " $data_dir " -e " $data_dir/" \
     -e " $(readlink -m "$data_dir") " -e " $(readlink -m "$data_dir")/"; then
     echo "Not running ${killall:?}: something is mounted under $data_dir."
   elif [ -x "$killall" ]; then

@@ -32,7 +32,11 @@ with() {
 }
 
 export_all() {
-  for pair; do export "${pair?}"; done
+  # No variable of its own, which would overwrite one of that name.
+  while [ $# -gt 0 ]; do
+    export "${1?}"
+    shift
+  done
 }
 
 # put FILE TEXT: after a power cut the file is whole, or as it was.

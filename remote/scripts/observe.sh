@@ -25,7 +25,7 @@ read_files() {
   for path; do [ ! -f "$path" ] || record "file $path" <"$path"; done
 }
 list_folders() {
-  for path; do [ ! -d "$path" ] || find -L "$path" -maxdepth 1 -type f | record "folder $path"; done
+  for path; do [ ! -d "$path" ] || find -L "$path" -maxdepth 1 -type f -print0 | record "folder $path"; done
 }
 existing() {
   for path; do [ ! -e "$path" ] || printf '%s\n' "$path"; done

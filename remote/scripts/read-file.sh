@@ -1,2 +1,2 @@
 # shellcheck shell=sh
-exec cat "${path:?}"
+exec cat <"${path:?}"

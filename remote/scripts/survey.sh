@@ -25,6 +25,13 @@ if [ "$(readlink -m "${own_data_dir:?}")" != "$(readlink -m "$data_dir")" ]; the
   if [ "${sets_data_dir:?}" = true ] || [ -d "$own_data_dir/server/db" ]; then echo "$own_data_dir" | record other-data-dir; fi
 fi
 
+# The files may have been edited since the service read them. A server works in its data directory's `server`.
+[ -z "${unit-}" ] || systemctl show "$unit.service" -p ExecStart | record loaded-command
+running_in=$(readlink "/proc/${pid:-0}/cwd") || true
+if [ "${running_in##*/}" = server ] && [ -d "$running_in/db" ] && [ "$running_in" != "$(readlink -m "$data_dir/server")" ]; then
+  printf '%s' "${running_in%/*}" | record running-data-dir
+fi
+
 echo /sys/class/net/* | record links
 { getenforce || true; id -u etcd; } 2>/dev/null | record hardening
 tail -v -n +1 "$data_dir"/server/tls/*.crt "$data_dir"/server/tls/etcd/*.crt "$data_dir"/agent/*.crt 2>/dev/null |

@@ -1,11 +1,11 @@
 import { posix } from 'node:path';
 import type { ClusterNode } from '../../../core/cluster/cluster-file.js';
-import { HostFacts, NOTHING } from '../../../core/cluster/host-facts.js';
+import { HostFacts, NOTHING, parseRecords } from '../../../core/cluster/host-facts.js';
 import { describeInstall, type Install } from '../../../core/cluster/install.js';
 
 /** A host on paper. Its units are the `.service` files among `files`. */
 export interface PaperHost {
-  files: Record<string, string>;
+  files: Record<string, string | Buffer>;
   /** By unit. Default: inactive and disabled. */
   status?: Record<string, string>;
   facts?: Record<string, string>;
@@ -82,12 +82,13 @@ export function discover({ files, status = {}, facts = {}, node }: PaperHost): I
 
   let asked = NOTHING;
   for (let round = 0; round < 8; round++) {
-    const records = new Map(Object.entries(always));
+    const records = new Map<string, string | Buffer>(Object.entries(always));
     for (const path of asked.files.filter((one) => one in files)) records.set(`file ${path}`, files[path]!);
     for (const folder of asked.folders)
-      records.set(`folder ${folder}`, paths.filter((path) => posix.dirname(path) === folder).join('\n'));
+      records.set(`folder ${folder}`, paths.filter((path) => posix.dirname(path) === folder).join('\0'));
     records.set('marks', asked.marks.filter((mark) => paths.some((p) => `${p}/`.startsWith(`${mark}/`))).join('\n'));
-    const answer = new HostFacts(asked, records);
+    const output = [...records].map(([name, value]) => `@${name}\n${Buffer.from(value).toString('base64')}\n`);
+    const answer = new HostFacts(asked, parseRecords(output.join('')));
     try {
       const install = describeInstall(nodeOf(node), answer);
       if (!answer.missing) return install;

@@ -1,0 +1,32 @@
+import { error, warning, type Finding } from '../finding.js';
+import { unique } from '../text.js';
+import type { Install } from './install.js';
+import { parseFlags } from './settings.js';
+
+/** Edits that the service has not taken up, by the records of survey.sh. A run reloads and restarts it. */
+export function unappliedEdits(node: string, install: Install, records: ReadonlyMap<string, string>): Finding[] {
+  const { unit, dataDir, execStart } = install;
+  const findings: Finding[] = [];
+
+  const running = records.get('running-data-dir');
+  if (running) {
+    const message = `${unit} runs on the data in ${running}, but would next start on ${dataDir}`;
+    const remedy = `Set data-dir back to ${running}, or finish the move and restart it.`;
+    findings.push(error('data-dir-differs', message, remedy, { node }));
+  }
+
+  // systemd shows the words unquoted, so both sides are cut at every space.
+  const loaded = /argv\[\]=(.*?) ; ignore_errors=/s.exec(records.get('loaded-command') ?? '')?.[1];
+  if (loaded !== undefined && loaded !== execStart.join(' ')) {
+    const flags = [loaded, execStart.join(' ')].map((command) => parseFlags(command.split(' ').slice(2)));
+    const spelling = (side: number, key: string) => String(flags[side]!.flatMap((f) => (f.key === key ? f.value : [])));
+    // Only names: a value may be a secret.
+    const evidence = unique(flags.flat().flatMap(({ key, words }) => (words[0]!.startsWith('--') ? key : [])))
+      .filter((key) => spelling(0, key) !== spelling(1, key))
+      .map((key) => `--${key} differs`);
+    const message = `the ExecStart of ${unit} has been edited since systemd loaded it, and a run would put that into effect`;
+    const remedy = `Look at "systemctl cat ${unit}", and take the edit back if it is not wanted.`;
+    findings.push(warning('unit-edited', message, remedy, { node, evidence }));
+  }
+  return findings;
+}
