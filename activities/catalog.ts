@@ -1,35 +1,57 @@
-import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
+import { closeSync, existsSync, lstatSync, openSync, readdirSync, readlinkSync, readSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, resolve } from 'node:path';
 import { parseCluster } from '../core/cluster/cluster-file.js';
+import { decodeText } from '../core/encoding.js';
 import { error, messageOf, UsageFault } from '../core/finding.js';
 import { parseRunbook, type Runbook } from '../core/runbook/parse.js';
 import { formatBytes, suggest, unique } from '../core/text.js';
+import { LIMITS } from '../core/yaml-limits.js';
 import type { SourceFile } from '../core/yaml-source.js';
 import { packageFile } from '../remote/package-files.js';
 
 export type Kind = 'cluster' | 'runbook';
 
-const MAX_BYTES = 2 ** 20;
 const YAML = /\.ya?ml$/;
 
 export const isPath = (reference: string) => reference.includes('/') || YAML.test(reference);
 
 export function readSource(path: string): SourceFile {
+  const unreadable = (why: string, remedy = 'Check the path.') =>
+    new UsageFault(error('unreadable-file', `cannot read ${path}: ${why}`, remedy));
+  let bytes: Buffer;
   try {
-    if (statSync(path).size > MAX_BYTES) throw new Error(`it is larger than ${formatBytes(MAX_BYTES)}`);
-    const bytes = readFileSync(path);
-    const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
-    return { path, text: new TextDecoder(encoding).decode(bytes) };
+    bytes = readStart(path, LIMITS.bytes + 1);
   } catch (thrown) {
-    const why = messageOf(thrown).replace(/^E[A-Z]+: ([^,]*).*/, '$1');
-    throw new UsageFault(error('unreadable-file', `cannot read ${path}: ${why}`, 'Check the path.'));
+    throw unreadable(messageOf(thrown).replace(/^E[A-Z]+: ([^,]*).*/, '$1'));
+  }
+  if (bytes.length > LIMITS.bytes) throw unreadable(`it is larger than ${formatBytes(LIMITS.bytes)}`);
+  const text = decodeText(bytes);
+  if (text.includes('\0')) {
+    const line = text.slice(0, text.indexOf('\0')).split('\n').length;
+    const why = `line ${line} has a NUL, so it is binary, UTF-32, or UTF-16 without a byte-order mark`;
+    throw unreadable(why, 'Save it as UTF-8 text.');
+  }
+  return { path, text };
+}
+
+/** A pipe or a device has no size to ask for, and may have no end. */
+function readStart(path: string, length: number): Buffer {
+  const buffer = Buffer.allocUnsafe(length);
+  const file = openSync(path, 'r');
+  try {
+    let filled = 0;
+    for (let count = 1; count && filled < length; filled += count) count = readSync(file, buffer.subarray(filled));
+    return buffer.subarray(0, filled);
+  } finally {
+    closeSync(file);
   }
 }
 
 const resolveFrom = (path: string, file: string) => resolve(dirname(file), path.replace(/^~(?=\/|$)/, homedir()));
 
-export const readCluster = (path: string) => parseCluster(readSource(path), (inner) => resolveFrom(inner, path));
+export const readCluster = (path: string, file = readSource(path)) =>
+  parseCluster(file, (inner) => resolveFrom(inner, path));
 
 /** The cluster files and runbooks that a worker knows. A client can only name them. */
 export class Catalog {
@@ -54,8 +76,8 @@ export class Catalog {
     );
   }
 
-  readRunbook(path: string): Runbook {
-    return parseRunbook(readSource(path), {
+  readRunbook(path: string, file = readSource(path)): Runbook {
+    return parseRunbook(file, {
       include: (reference, from) =>
         readSource(isPath(reference) ? resolveFrom(reference, from) : this.pathOf('runbook', reference)),
       resolve: resolveFrom,

@@ -1,7 +1,21 @@
-import { isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments, visit } from 'yaml';
+import {
+  Composer,
+  isAlias,
+  isMap,
+  isNode,
+  isPair,
+  isScalar,
+  isSeq,
+  LineCounter,
+  visit,
+  type Document,
+  type Pair,
+} from 'yaml';
 import type { z } from 'zod';
+import { typingMistake } from './encoding.js';
 import { error, messageOf, UsageFault, type Finding } from './finding.js';
 import { suggest } from './text.js';
+import { checkExpansion, tokensWithinLimits, type Objection } from './yaml-limits.js';
 
 export interface SourceFile {
   path: string;
@@ -19,21 +33,39 @@ const PASTING_MISTAKES: [RegExp, cause: string, remedy: string][] = [
   [/^```/m, 'the line is a Markdown code fence', 'Remove it.'],
 ];
 
+/** Beyond this many, more problems are of no help, and are slow to word. */
+export const MAX_PROBLEMS = 100;
+
+interface Dialect {
+  /** Tags, such as `!vault`, that leave a value as its text. */
+  tags?: string[];
+  /** For another tool's file, of which we use little: the last of a repeated key wins, and any text passes. */
+  lenient?: boolean;
+}
+
 /** A user's YAML file, which can say on which line a key stands. */
 export class YamlSource {
   readonly value: unknown;
   private readonly root: unknown;
   private readonly counter = new LineCounter();
+  /** Each map's pairs by key, with those that it merges in. */
+  private readonly pairs = new Map<unknown, Map<string, Pair>>();
+  private readonly aliased = new Map<unknown, unknown>();
 
-  constructor(private readonly file: SourceFile) {
-    // Pretty errors and logged warnings quote the file, which may hold a secret.
-    const options = { lineCounter: this.counter, prettyErrors: false, logLevel: 'error', merge: true } as const;
+  constructor(
+    private readonly file: SourceFile,
+    { tags = [], lenient = false }: Dialect = {},
+  ) {
     const text = file.text.replace(/\r(?!\n)/g, '\n');
-    const [document, second] = parseAllDocuments(text, options).filter(
-      ({ contents, errors }) => errors.length || !isScalar(contents) || contents.value !== null,
-    );
+    const object: Objection = (offset, cause, remedy) => new UsageFault(invalid(this.position(offset), cause, remedy));
     const notYaml = (offset: number, cause: string, remedy = 'Correct the YAML there.') =>
-      new UsageFault(invalid(this.position(offset), `not valid YAML: ${cause}`, remedy));
+      object(offset, `not valid YAML: ${cause}`, remedy);
+    // Logged warnings quote the file, which may hold a secret. The library's test for repeated keys is quadratic.
+    const customTags = tags.map((tag) => ({ tag, resolve: (value: string) => value }));
+    const composer = new Composer({ logLevel: 'error', merge: true, uniqueKeys: false, customTags });
+    const [document, second] = [...composer.compose(tokensWithinLimits(text, this.counter, object), true)].filter(
+      ({ contents, errors }) => errors.length || (contents && (!isScalar(contents) || contents.value !== null)),
+    );
     this.value = null;
     if (!document) return;
 
@@ -42,53 +74,93 @@ export class YamlSource {
       if (offset >= 0) throw notYaml(offset, cause, remedy);
     }
     const [first] = document.errors;
+    if (first?.code === 'TAB_AS_INDENT') throw notYaml(first.pos[0], first.message, 'Indent with spaces.');
     // What follows a colon or a quote in the parser's message is text from the file.
     if (first) throw notYaml(first.pos[0], first.message.replace(/(: | "\S+").*/s, ''));
     // The parser would drop the tag, and read `!env HOST` as the text HOST.
     const tag = document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
     if (tag) throw notYaml(tag.pos[0], 'a value has a !tag', 'Write the value itself; quote it if it begins with "!".');
-    visit(document, {
-      Alias: (_, alias) => {
-        if (!alias.resolve(document))
-          throw notYaml(alias.range?.[0] ?? 0, 'an alias has no anchor', 'Quote a value that begins with "*".');
-      },
-    });
+    checkExpansion(document.contents, object);
+    this.index(document, lenient ? undefined : object);
     if (second) throw notYaml(second.range[0], 'a second YAML document begins here', 'Give each a file of its own.');
     this.root = document.contents;
     try {
-      this.value = document.toJS();
+      this.value = document.toJS({ maxAliasCount: -1 });
     } catch (thrown) {
-      throw notYaml(0, messageOf(thrown));
+      throw notYaml(Math.max(0, text.indexOf('<<')), messageOf(thrown));
     }
   }
 
   /** `file:line` of the deepest part of `path` that the file has. */
   at(path: KeyPath): string {
+    return this.position(this.find(path).offset);
+  }
+
+  /** A number as it was typed, such as `0644` or `1.10`, if that is not how it would be printed. */
+  spelling(path: KeyPath): string | undefined {
+    const { node } = this.find(path);
+    const isNumber = isScalar(node) && typeof node.value === 'number';
+    return isNumber && node.source !== String(node.value) ? node.source : undefined;
+  }
+
+  /** With `object`, it also refuses a repeated key and a value that an editor has spoilt. */
+  private index(document: Document, object: Objection | undefined): void {
+    const anchors = new Map<string, unknown>();
+    const target = (node: unknown) => (isAlias(node) ? anchors.get(node.source) : node);
+    visit(document, (_, node, path) => {
+      if (isAlias(node)) this.aliased.set(node, target(node));
+      else if (isNode(node) && node.anchor) anchors.set(node.anchor, node);
+
+      if (isMap(node)) {
+        const [own, merged] = [new Map<string, Pair>(), [] as unknown[]];
+        for (const pair of node.items) {
+          if (!isScalar(pair.key)) continue;
+          const key = String(pair.key.value);
+          if (typeof pair.key.value === 'symbol') merged.push(...(isSeq(pair.value) ? pair.value.items : [pair.value]));
+          else if (!own.has(key) || !object) own.set(key, pair);
+          else throw object(pair.key.range![0], 'not valid YAML: keys must be unique', 'Keep one of the two.');
+        }
+        const inherited = merged.toReversed().flatMap((one) => [...(this.pairs.get(target(one)) ?? [])]);
+        this.pairs.set(node, new Map([...inherited, ...own]));
+      }
+      if (object && isScalar(node) && typeof node.value === 'string') {
+        const parent = path.at(-1);
+        const isProse = isPair(parent) && /^(summary|description)$/.test(String(parent.key));
+        const mistake = typingMistake(node.value, node.type === 'PLAIN' && !isProse);
+        if (mistake) throw object(node.range![0], `a value ${mistake[0]}`, mistake[1]);
+      }
+    });
+  }
+
+  private find(path: KeyPath): { offset: number; node?: unknown } {
     let node = this.root;
     let offset = isNode(node) ? (node.range?.[0] ?? 0) : 0;
     for (const key of path) {
-      const pair = isMap(node) ? node.items.find((item) => isScalar(item.key) && item.key.value === key) : undefined;
+      const pair = this.pairs.get(node)?.get(String(key));
       const anchor = isSeq(node) ? node.items[Number(key)] : pair?.key;
-      if (!isNode(anchor)) break;
+      if (!isNode(anchor)) return { offset };
       offset = anchor.range?.[0] ?? offset;
       node = pair ? pair.value : anchor;
+      node = this.aliased.get(node) ?? node;
     }
-    return this.position(offset);
+    return { offset, node };
   }
 
   /** Checks the whole file, and reports all of its problems together. */
   parse<T>(schema: z.ZodType<T>): T {
     const result = schema.safeParse(this.value, { error: plainMessage });
     if (result.success) return result.data;
-    throw new UsageFault(this.explain(result.error.issues));
+    throw new UsageFault(this.explain(result.error.issues).slice(0, MAX_PROBLEMS));
   }
 
   explain(issues: readonly z.core.$ZodIssue[], base: KeyPath = []): Finding[] {
-    return issues.flatMap((issue) => {
+    return issues.slice(0, MAX_PROBLEMS).flatMap((issue) => {
       const path = [...base, ...issue.path];
       if (issue.code === 'unrecognized_keys' && issue.message.startsWith(KNOWN_KEYS)) {
         const known = issue.message.slice(KNOWN_KEYS.length).split(' ').filter(Boolean);
-        return issue.keys.map((key) => invalid(this.at([...path, key]), `unknown key "${key}"`, suggest(key, known)));
+        return issue.keys
+          .slice(0, MAX_PROBLEMS)
+          .map((key) => invalid(this.at([...path, key]), `unknown key "${key}"`, suggest(key, known)));
       }
       if (issue.code === 'invalid_union' && issue.message === NO_FORM_FITS) {
         const rightType = issue.errors.find((form) => !form.some((i) => i.code === 'invalid_type' && !i.path.length));
@@ -120,5 +192,9 @@ export const plainMessage: z.core.$ZodErrorMap = (issue) => {
   if (issue.code === 'invalid_type' && issue.expected === 'string' && typeof issue.input !== 'object') {
     return NOT_TEXT;
   }
+  if (issue.code === 'invalid_type' && issue.expected === 'boolean') return 'must be true or false, without quotes';
+  if (issue.code === 'invalid_type' && issue.expected === 'number') return 'must be a number, without quotes';
+  if (issue.code === 'invalid_type' && issue.expected === 'array') return 'must be a list, with "- " before each item';
+  if (issue.code === 'invalid_type' && /^(object|record)$/.test(issue.expected)) return 'must be a map of "key: value"';
   return undefined;
 };

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { readCluster, readSource } from '../../activities/catalog.js';
 import { Fault, isError, type Finding } from '../../core/finding.js';
 import { validateOrder } from '../../core/runbook/safety.js';
+import { suggest } from '../../core/text.js';
 import { YamlSource } from '../../core/yaml-source.js';
 import { openCatalog } from '../../worker/home.js';
 import { EXIT } from '../exit-codes.js';
@@ -18,19 +19,22 @@ export function validate(output: Output, paths: string[]): number {
   return files.every(({ valid }) => valid) ? EXIT.done : EXIT.usage;
 }
 
+/** A misspelt key counts too, so that the file gets the right "did you mean". */
+const hasKeyLike = (keys: string[], names: string[]) =>
+  keys.slice(0, 100).some((key) => suggest(key, names).startsWith('Did you mean'));
+
 function check(path: string) {
   let kind: 'cluster' | 'runbook' | null = null;
   let findings: Finding[];
   try {
-    const keys = Object.keys(new YamlSource(readSource(path)).value ?? {});
-    kind =
-      !keys.includes('servers') && ['steps', 'inputs', 'summary'].some((key) => keys.includes(key))
-        ? 'runbook'
-        : 'cluster';
+    // Read once, since it may be a pipe.
+    const file = readSource(resolve(path));
+    const keys = Object.keys(new YamlSource(file).value ?? {});
+    kind = !hasKeyLike(keys, ['servers']) && hasKeyLike(keys, ['steps', 'inputs', 'summary']) ? 'runbook' : 'cluster';
     findings =
       kind === 'cluster'
-        ? readCluster(resolve(path)).findings
-        : validateOrder(openCatalog().readRunbook(resolve(path)));
+        ? readCluster(file.path, file).findings
+        : validateOrder(openCatalog().readRunbook(file.path, file));
   } catch (thrown) {
     if (!(thrown instanceof Fault)) throw thrown;
     findings = thrown.findings;

@@ -3,7 +3,7 @@ import type { ConditionName } from '../conditions/index.js';
 import { Fault, UsageFault, type Finding } from '../finding.js';
 import { isSecretRef } from '../secrets.js';
 import { suggest } from '../text.js';
-import { invalid, plainMessage, YamlSource, type KeyPath, type SourceFile } from '../yaml-source.js';
+import { invalid, MAX_PROBLEMS, plainMessage, YamlSource, type KeyPath, type SourceFile } from '../yaml-source.js';
 import { BUILT_IN_INPUTS, expectedOf, isRequired, mapStrings, readInput, referenceIn, substitute } from './inputs.js';
 import { runbookSchema, type InputSpec, type Role, type StepSpec } from './schema.js';
 
@@ -34,11 +34,22 @@ export interface RunbookFiles {
 }
 
 const MAX_STEPS = 500;
+const MAX_INCLUDE_DEPTH = 16;
 
-export function parseRunbook(file: SourceFile, files: RunbookFiles, includedBy: string[] = []): Runbook {
+/** `parsed` has the runbooks that have been included so far, by path. */
+export function parseRunbook(
+  file: SourceFile,
+  files: RunbookFiles,
+  includedBy: string[] = [],
+  parsed = new Map<string, Runbook>(),
+): Runbook {
   const source = new YamlSource(file);
   const { name, summary = '', inputs: declared, steps: specs } = source.parse(runbookSchema);
   const inputs = { ...declared };
+  for (const [key, spec] of Object.entries(inputs)) {
+    const typed = spec.type !== 'number' && source.spelling(['inputs', key, 'default']);
+    if (typed) spec.default = typed;
+  }
   for (const [key, spec] of Object.entries(BUILT_IN_INPUTS)) inputs[key] = { ...spec, ...declared?.[key] };
 
   const problems: Finding[] = [];
@@ -54,6 +65,7 @@ export function parseRunbook(file: SourceFile, files: RunbookFiles, includedBy: 
     checkReferences(spec, inputs, here);
 
     if (spec.uses && !spec.include) {
+      for (const map of ['env', 'headers']) keepSpelling(source, ['steps', index, 'with', map], spec.with?.[map]);
       const { error } = ACTIONS[spec.uses].inputs.safeParse(spec.with ?? {}, { error: plainMessage });
       // A reference has no value yet; planning checks it.
       const issues = error?.issues.filter(({ path }) => !referenceIn(valueAt(spec.with, path))) ?? [];
@@ -62,16 +74,31 @@ export function parseRunbook(file: SourceFile, files: RunbookFiles, includedBy: 
       steps.push(toStep(spec, spec.uses, source.at(['steps', index]), (path) => files.resolve(path, file.path)));
     } else if (spec.include && !spec.uses) {
       const child = readIncluded(spec.include, files, [...includedBy, file.path], here);
-      if (child) steps.push(...inline(spec, parseRunbook(child, files, [...includedBy, file.path]), inputs, here));
+      if (child) {
+        const runbook = parsed.get(child.path) ?? parseRunbook(child, files, [...includedBy, file.path], parsed);
+        parsed.set(child.path, runbook);
+        keepSpelling(source, ['steps', index, 'with'], spec.with, (key) => runbook.inputs[key]?.type !== 'number');
+        steps.push(...inline(spec, runbook, inputs, here));
+      }
     } else here([], 'needs either "uses" or "include"', 'Give it exactly one of them.');
 
     if (steps.length > MAX_STEPS) {
       here([], `takes the runbook over ${MAX_STEPS} steps`, 'Split the runbook.');
       break;
     }
+    if (problems.length >= MAX_PROBLEMS) break;
   }
-  if (problems.length) throw new UsageFault(problems);
+  if (problems.length) throw new UsageFault(problems.slice(0, MAX_PROBLEMS));
   return { name, summary, inputs, steps };
+}
+
+/** Where a map's values end up as text, a mode of `0644` or a version of `1.10` must arrive as it was typed. */
+function keepSpelling(source: YamlSource, path: KeyPath, map: unknown, isText: (key: string) => boolean = () => true) {
+  if (!map || typeof map !== 'object') return;
+  for (const key of Object.keys(map).filter(isText)) {
+    const typed = source.spelling([...path, key]);
+    if (typed) Object.assign(map, { [key]: typed });
+  }
 }
 
 type Reject = (path: KeyPath, message: string, remedy: string) => void;
@@ -156,6 +183,10 @@ function toStep(spec: StepSpec, uses: ActionName, at: string, resolve: (path: st
 }
 
 function readIncluded(reference: string, files: RunbookFiles, chain: string[], reject: Reject): SourceFile | undefined {
+  if (chain.length > MAX_INCLUDE_DEPTH) {
+    reject(['include'], `nests includes more than ${MAX_INCLUDE_DEPTH} deep`, 'Include it from further up.');
+    return undefined;
+  }
   try {
     const child = files.include(reference, chain.at(-1)!);
     if (!chain.includes(child.path)) return child;
