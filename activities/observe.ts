@@ -16,7 +16,7 @@ export interface Sighting {
   seen: SeenNode;
 }
 
-const MAX_ROUNDS = 8;
+const MAX_ROUNDS = 10;
 
 /** Reads a node's configuration and state, without asking its etcd. */
 export async function discover(session: Session, node: ClusterNode, operation = ''): Promise<Sighting> {

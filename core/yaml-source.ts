@@ -29,7 +29,7 @@ export const invalid = (position: string, message: string, remedy: string): Find
 
 /** The parser's own messages for these do not name the cause. */
 const PASTING_MISTAKES: [RegExp, cause: string, remedy: string][] = [
-  [/^[ -]*([\w-]+:)?\u00a0/m, 'the line has a no-break space', 'Type ordinary spaces in its place.'],
+  [/^(?: |- )*([\w-]+:|-)?\u00a0/m, 'the line has a no-break space', 'Type ordinary spaces in its place.'],
   [/^```/m, 'the line is a Markdown code fence', 'Remove it.'],
 ];
 

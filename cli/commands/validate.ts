@@ -29,7 +29,8 @@ function check(path: string) {
   try {
     // Read once, since it may be a pipe.
     const file = readSource(resolve(path));
-    const keys = Object.keys(new YamlSource(file).value ?? {});
+    const { value } = new YamlSource(file);
+    const keys = value && typeof value === 'object' ? Object.keys(value) : [];
     kind = !hasKeyLike(keys, ['servers']) && hasKeyLike(keys, ['steps', 'inputs', 'summary']) ? 'runbook' : 'cluster';
     findings =
       kind === 'cluster'

@@ -22,8 +22,8 @@ export interface Draft {
 export function sshProblem(settings: Record<string, unknown>): string | undefined {
   if (Object.values(settings).some((value) => typeof value === 'string' && /^-|[\p{C}\p{Zl}\p{Zp}]/u.test(value)))
     return 'must not begin with a dash, or hold a line break or another control character';
-  // USER:PASSWORD@HOST
-  if (typeof settings.jump === 'string' && /:.*@/.test(settings.jump)) return 'must be [USER@]HOST[:PORT]';
+  // A colon before an @ begins a password, unless it is the port of an earlier hop.
+  if (typeof settings.jump === 'string' && /:(?!\d+,)[^@]*@/.test(settings.jump)) return 'must be [USER@]HOST[:PORT]';
   return sshSettings.safeParse(settings, { error: plainMessage }).error?.issues[0]?.message;
 }
 

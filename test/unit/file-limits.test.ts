@@ -30,6 +30,7 @@ test.each([
   ],
   ['too many aliases', `a: &a x\nb:\n${'- *a\n'.repeat(6000)}`, /:5003: it has more than 5000 aliases/],
   ['an alias of itself', 'a: &a\n  b: *a', /:2: an alias is inside its own anchor/],
+  ['a long rule of dashes', '-'.repeat(500_000), /:1: the file: must be a map/],
   ['stray brackets', ']'.repeat(500_000), /:1: not valid YAML/],
   ['UTF-16 and no mark', Buffer.from(MINIMAL, 'utf16le'), /UTF-16 without a byte-order mark \| Save it as UTF-8/],
   ['Latin-1 in a value', Buffer.from(`${MINIMAL}ssh: { user: josé }`, 'latin1'), /:3: a value is not UTF-8/],

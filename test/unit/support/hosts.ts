@@ -81,7 +81,7 @@ export function discover({ files, status = {}, facts = {}, node }: PaperHost): I
   };
 
   let asked = NOTHING;
-  for (let round = 0; round < 8; round++) {
+  for (let round = 0; round < 10; round++) {
     const records = new Map<string, string | Buffer>(Object.entries(always));
     for (const path of asked.files.filter((one) => one in files)) records.set(`file ${path}`, files[path]!);
     for (const folder of asked.folders)
