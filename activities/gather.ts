@@ -2,6 +2,7 @@ import type { ClusterNode } from '../core/cluster/cluster-file.js';
 import { parseRecords } from '../core/cluster/host-facts.js';
 import { dropInDir, onHost, stateDir } from '../core/cluster/layout.js';
 import { isSeen, viewOf } from '../core/cluster/observation.js';
+import { unappliedEdits } from '../core/cluster/unapplied.js';
 import { surveyed, type SurveyedServer } from '../core/diagnosis/survey.js';
 import { error, findingsOf, type Finding } from '../core/finding.js';
 import { lines } from '../core/text.js';
@@ -55,7 +56,7 @@ async function surveyServer(
   ];
   const [output, peerPort] = await Promise.all([
     host.run('survey', {
-      ...{ binary, folders, data_dir: dataDir, own_data_dir: ownDataDir },
+      ...{ binary, unit, folders, data_dir: dataDir, own_data_dir: ownDataDir },
       sets_data_dir: install.settings.get('data-dir') !== undefined,
       pid: seen.service.pid,
       read_members: !viewOf(seen)?.members,
@@ -74,6 +75,7 @@ async function surveyServer(
     const message = `its service keeps its data in ${ownDataDir}, but the cluster file says ${dataDir}`;
     report('data-dir-differs', message, 'Remove paths.dataDir from the cluster file, or correct it.');
   }
+  findings.push(...unappliedEdits(node.name, install, records));
   if (peerPort === 'prohibited') {
     report(
       'no-forwarding',

@@ -3,6 +3,7 @@ import { Command, CommanderError } from 'commander';
 import { Fault, findingsOf, UsageFault, error } from '../core/finding.js';
 import { packageFile } from '../remote/package-files.js';
 import type { DoctorOptions } from './commands/doctor.js';
+import type { InitOptions } from './commands/init.js';
 import type { KeptOptions } from './commands/kept.js';
 import type { ResumeOptions } from './commands/resume.js';
 import type { RunOptions } from './commands/run.js';
@@ -46,6 +47,19 @@ export async function main(args: string[]): Promise<number> {
   command('demo', 'Break a practice cluster and restore it', async () =>
     (await import('./commands/demo.js')).demo(output),
   );
+  command('init', 'Print a cluster file, from a server or an Ansible inventory', async (options: InitOptions) =>
+    (await import('./commands/init.js')).init(output, options),
+  )
+    .option('--from-server <[user@]host>', 'ask this server for the other nodes')
+    .option('--from-ansible <inventory>', 'read this inventory file or folder')
+    .option('--name <name>', "the cluster's name")
+    .option('--server-group <groups>', "the inventory's groups of servers, separated by commas")
+    .option('--agent-group <groups>', 'the same for agents')
+    .option('--user <user>', 'the SSH user')
+    .option('--port <port>', 'the SSH port')
+    .option('--identity-file <file>', 'the SSH key')
+    .option('--known-hosts-file <file>', "the hosts' keys")
+    .option('--jump <[user@]host[:port]>', 'a jump host');
   command('validate <files...>', 'Check cluster files and runbooks', async (files: string[]) =>
     (await import('./commands/validate.js')).validate(output, files),
   );
@@ -208,6 +222,7 @@ const DETACH = ['--detach', 'do not follow the run'] as const;
 
 const EXAMPLES = `
 Examples:
+  requorum init --from-server ops@cp-1.example.com > prod.yaml
   requorum doctor -c prod.yaml
   requorum plan restore-snapshot -c prod.yaml --set snapshot=latest
   requorum run restore-snapshot -c prod.yaml --set snapshot=before:2026-03-01T14:30Z

@@ -99,6 +99,7 @@ export function parseCluster(
   const parsed = source.parse(clusterFileSchema);
   const secret = (ref?: SecretRef) => (ref && 'file' in ref ? { file: resolve(ref.file) } : ref);
   const nodes: ClusterNode[] = [];
+  const listed = new Map<string, ClusterNode>();
   const problems: Finding[] = [];
 
   for (const role of ['server', 'agent'] as const) {
@@ -106,7 +107,8 @@ export function parseCluster(
       const given = typeof entry === 'string' ? { host: entry } : entry;
       const settings = withAbsolutePaths({ ...parsed.ssh, ...given.ssh }, resolve);
       const next = { name: given.host, ...given, role, ssh: settings, paths: { ...parsed.paths, ...given.paths } };
-      const twin = nodes.find((other) => other.name === next.name || address(other) === address(next));
+      const twin = listed.get(next.name) ?? listed.get(address(next));
+      for (const key of [next.name, address(next)]) listed.set(key, twin ?? next);
       if (twin) {
         const remedy = 'List each node once, under a name of its own.';
         problems.push(invalid(source.at([`${role}s`, index]), `${twin.name} is listed twice`, remedy));
