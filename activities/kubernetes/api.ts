@@ -1,0 +1,107 @@
+import type { ClusterNode } from '../../core/cluster/cluster-file.js';
+import { error, Fault, findingsOf } from '../../core/finding.js';
+import type { KubeObject, Metadata, Ref, Secret } from '../../core/kubernetes/objects.js';
+import { lines } from '../../core/text.js';
+import { kubectl } from '../../remote/kubectl.js';
+import { discover, type Sighting } from '../observe.js';
+import type { Session } from '../session.js';
+
+const UNAVAILABLE = /Unable to connect|connection to the server|connection refused|ServiceUnavailable|etcdserver: /;
+const NO_SUCH_TYPE = /doesn't have a resource type/;
+
+const scope = (namespace: string | undefined) => (namespace ? ['--namespace', namespace] : []);
+
+/** A cluster's Kubernetes API, through the kubectl of the first of its servers that answers. */
+export class Api {
+  private readonly known: Map<string, Sighting>;
+  private servers: ClusterNode[];
+
+  constructor(
+    private readonly session: Session,
+    nodes: ClusterNode[],
+    sightings: Sighting[] = [],
+  ) {
+    this.servers = nodes.filter(({ role }) => role === 'server');
+    this.known = new Map(sightings.map((one) => [one.node.name, one]));
+  }
+
+  /** Every failure is transient: a webhook or a type that is missing now may be there soon. */
+  async run(args: string[], body?: string): Promise<string> {
+    const silences: string[] = [];
+    for (const node of this.servers) {
+      try {
+        const sighting = this.known.get(node.name) ?? (await discover(this.session, node));
+        this.known.set(node.name, sighting);
+        if (sighting.seen.runsApi) return await kubectl(this.session.host(node), sighting.install, args, body);
+      } catch (thrown) {
+        const { code, message, evidence } = findingsOf(thrown)[0]!;
+        if (code === 'script-failed' && message.endsWith('status 1') && !UNAVAILABLE.test(evidence.join())) {
+          const remedy = "Mend the cause that kubectl's words name.";
+          throw new Fault(error('kubectl-failed', `kubectl ${args[0]} failed`, remedy, { evidence }), true);
+        }
+        silences.push(`${node.name}: ${evidence.at(-1) ?? message}`);
+        this.servers = [...this.servers.filter((other) => other !== node), node];
+      }
+    }
+    const remedy = 'Mend an API server. "requorum doctor" says what is wrong.';
+    throw new Fault(error('api-unavailable', 'no API server answers', remedy, { evidence: silences }), true);
+  }
+
+  /** Undefined if the object, or its type, does not exist. */
+  async get<T extends KubeObject>({ resource, name, namespace }: Ref): Promise<T | undefined> {
+    const text = await this.read([resource, name, ...scope(namespace), '--ignore-not-found', '--output=json']);
+    return text ? (JSON.parse(text) as T) : undefined;
+  }
+
+  /** In all namespaces. */
+  async list<T extends KubeObject>(resource: string, ...filters: string[]): Promise<T[]> {
+    const text = await this.read([resource, '--all-namespaces', ...filters, '--output=json']);
+    return text ? (JSON.parse(text) as { items: T[] }).items : [];
+  }
+
+  /** The content of these Secrets stays on the server. */
+  async secretsOfType(type: string): Promise<Metadata[]> {
+    const output = '--output=jsonpath={range .items[*]}{.metadata}{"\\n"}{end}';
+    const text = await this.read(['secrets', '--all-namespaces', `--field-selector=type=${type}`, output]);
+    return lines(text).map((line) => JSON.parse(line) as Metadata);
+  }
+
+  /** On the server's side, since kubectl would otherwise copy a Secret's content into an annotation. */
+  async apply(...objects: object[]): Promise<void> {
+    // A refusal may quote the value that it refuses.
+    for (const { kind, data, stringData } of objects as (Secret & { kind?: string; stringData?: object })[]) {
+      const values = kind === 'Secret' ? Object.values({ ...data, ...stringData }).map(String) : [];
+      for (const value of values) this.session.redactor.remember(value);
+    }
+    await this.run(
+      ['apply', '--server-side', '--field-manager=requorum', '--force-conflicts', '--filename=-'],
+      JSON.stringify({ apiVersion: 'v1', kind: 'List', items: objects }),
+    );
+  }
+
+  /** The patch becomes an argument, so it must hold no secret. */
+  async patch({ resource, name, namespace }: Ref, patch: object, ...flags: string[]): Promise<void> {
+    await this.run([
+      'patch',
+      resource,
+      name,
+      ...scope(namespace),
+      '--type=merge',
+      '-p',
+      JSON.stringify(patch),
+      ...flags,
+    ]);
+  }
+
+  private read(args: string[]): Promise<string> {
+    return this.run(['get', ...args]).catch((thrown: unknown) => {
+      if (findingsOf(thrown).some(({ evidence }) => NO_SUCH_TYPE.test(evidence.join()))) return '';
+      throw thrown;
+    });
+  }
+}
+
+export const secretObject = (metadata: Metadata, fields: Record<string, string>, type = 'Opaque') => ({
+  ...{ apiVersion: 'v1', kind: 'Secret', metadata, type },
+  data: Object.fromEntries(Object.entries(fields).map(([key, text]) => [key, Buffer.from(text).toString('base64')])),
+});

@@ -1,0 +1,23 @@
+import { parseAllDocuments } from 'yaml';
+import { error, Fault } from '../finding.js';
+import { isMap, type Values } from './helm-chart.js';
+
+/** The maps in YAML that is secret. A parser's own message would quote it. */
+export function secretDocuments(text: string, source: string): Values[] {
+  const invalid = (why: string) =>
+    new Fault(error('secret-invalid', `the secret in ${source} ${why}`, 'Correct it where the worker runs.'));
+  // Helm and kubectl read YAML 1.1, in which `no` is false.
+  return parseAllDocuments(text, { version: '1.1', logLevel: 'silent' }).flatMap((document): Values[] => {
+    const [problem] = document.errors;
+    if (problem) throw invalid(`is not valid YAML at line ${problem.linePos?.[0].line}`);
+    let value: unknown;
+    try {
+      value = document.toJS();
+    } catch {
+      throw invalid('has a YAML alias that cannot be resolved');
+    }
+    if (isMap(value)) return [value];
+    if (value === null) return [];
+    throw invalid('is not a YAML map. It must be the content, not a path');
+  });
+}

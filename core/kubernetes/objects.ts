@@ -1,0 +1,64 @@
+export interface Metadata {
+  name: string;
+  namespace?: string | undefined;
+  uid?: string;
+  generation?: number;
+  creationTimestamp?: string;
+  labels?: Partial<Record<string, string>>;
+  annotations?: Partial<Record<string, string>>;
+}
+
+export interface Condition {
+  type: string;
+  status: string;
+  reason?: string;
+  message?: string;
+  observedGeneration?: number;
+  lastUpdateTime?: string;
+}
+
+export interface KubeObject<Spec = object, Status = object> {
+  metadata: Metadata;
+  spec?: Partial<Spec>;
+  status?: Partial<Status> & { conditions?: Condition[]; observedGeneration?: number };
+}
+
+export interface Secret extends KubeObject {
+  type?: string;
+  data?: Partial<Record<string, string>>;
+}
+
+export type Deployment = KubeObject<{ template: { spec: { containers: { image: string }[] } } }, { replicas: number }>;
+
+/** `resource` is a type as kubectl takes it, such as `deployments.apps`. */
+export interface Ref {
+  resource: string;
+  name: string;
+  namespace?: string | undefined;
+}
+
+export const deployment = (namespace: string, name: string): Ref => ({ resource: 'deployments.apps', namespace, name });
+
+export const definition = (name: string): Ref => ({ resource: 'customresourcedefinitions', name });
+
+export const keyOf = ({ namespace, name }: Pick<Metadata, 'namespace' | 'name'>) =>
+  namespace ? `${namespace}/${name}` : name;
+
+export const describeRef = (ref: Ref) => `${ref.resource} ${keyOf(ref)}`;
+
+export const fieldOf = (secret: Secret | undefined, key: string) =>
+  Buffer.from(secret?.data?.[key] ?? '', 'base64').toString();
+
+export const conditionOf = (object: KubeObject | undefined, type: string) =>
+  object?.status?.conditions?.find((one) => one.type.toLowerCase() === type.toLowerCase());
+
+/** Why the object does not have that condition, if it does not. */
+export function whyNot(object: KubeObject | undefined, type: string, status = 'True'): string | undefined {
+  if (!object) return 'it does not exist';
+  const condition = conditionOf(object, type);
+  if (!condition) return `it has no condition ${type}`;
+  const observed = condition.observedGeneration ?? object.status?.observedGeneration ?? Infinity;
+  if (observed < (object.metadata.generation ?? 0)) return 'its controller has not seen its last change';
+  if (condition.status === status) return undefined;
+  return [`${condition.type} is ${condition.status}`, condition.message ?? condition.reason].filter(Boolean).join(': ');
+}
