@@ -46,8 +46,6 @@ export function surveyed(
 ): Omit<SurveyedServer, 'liveMembers'> {
   const fact = (name: string) => records.get(name) ?? '';
   const available = /\s(\d+)\s+(\d+%|-)\s/.exec(fact('disk'))?.[1];
-  // The 22nd field of /proc/PID/stat is the process's start, in hundredths of a second since boot.
-  const [, uptime, started] = /^([\d.]+) .*\n.*\)(?: \S+){19} (\d+)/.exec(fact('process')) ?? [];
   return {
     ...seen,
     version: /\bv\d+\.\d+\.\d+\S*/.exec(fact('version'))?.[0],
@@ -62,7 +60,7 @@ export function surveyed(
       ([, at]) => Math.abs(parseInt(fact('origin')) - Number(at)) < 900,
     ),
     isDisabled: install.status.UnitFileState === 'disabled',
-    uptimeMs: started ? Number(uptime) * 1000 - Number(started) * 10 : undefined,
+    uptimeMs: uptimeOf(fact('process')),
     clockOffsetMs: parseInt(fact('clock')) * 1000 - now,
     certificate: [...fact('certificates').matchAll(/^==> (.*) <==\n([^]*?-----END CERTIFICATE-----)/gm)]
       .map(([, path = '', pem = '']) => ({ path, expiresAt: expiryOf(pem) }))
@@ -75,6 +73,12 @@ export function surveyed(
     hasCilium: fact('links').includes('/cilium_'),
     hardening: hardeningOf(install, fact('hardening')),
   };
+}
+
+/** From /proc/uptime and /proc/PID/stat, whose 22nd field is the start in hundredths of a second since boot. */
+export function uptimeOf(files: string): number | undefined {
+  const [, uptime, started] = /^([\d.]+) .*\n.*\)(?: \S+){19} (\d+)/.exec(files) ?? [];
+  return started ? Number(uptime) * 1000 - Number(started) * 10 : undefined;
 }
 
 /** Infinity for what is not a certificate. */

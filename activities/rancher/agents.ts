@@ -1,0 +1,88 @@
+import type { ClusterNode } from '../../core/cluster/cluster-file.js';
+import { error, Fault, findingsOf, type Finding } from '../../core/finding.js';
+import { keyOf, type Metadata } from '../../core/kubernetes/objects.js';
+import {
+  PLAN_TYPE,
+  RESOURCES,
+  type Inventory,
+  type Machine,
+  type ManagedCluster,
+  type ProvisionedCluster,
+} from '../../core/rancher/inventory.js';
+import { AGENT_UNIT, judgeAgent, type NodeAgent } from '../../core/rancher/verdict.js';
+import type { Api } from '../kubernetes/api.js';
+import type { Session } from '../session.js';
+import { askForPlan, onEach, readAgent } from './node-agent.js';
+import type { Reached } from './reach.js';
+
+/** One downstream node as it is now. Only `problem` may be recorded. */
+export interface Look {
+  agent?: NodeAgent | undefined;
+  /** Its plan Secret in the management cluster. */
+  plan?: Metadata | undefined;
+  problem: Finding | undefined;
+}
+
+export async function inventoryOf(api: Api): Promise<Inventory> {
+  const [managed, provisioned, machines, plans] = await Promise.all([
+    api.list<ManagedCluster>(RESOURCES.managed),
+    api.list<ProvisionedCluster>(RESOURCES.provisioned),
+    api.list<Machine>(RESOURCES.machines),
+    api.secretsOfType(PLAN_TYPE),
+  ]);
+  return { managed, provisioned, machines, plans };
+}
+
+export const problemsOf = (looks: Look[]) => looks.flatMap(({ problem }) => problem ?? []);
+
+export const plansOf = (looks: Look[]) => looks.flatMap(({ plan }) => (plan ? keyOf(plan) : []));
+
+const RENEW_MS = 300_000;
+
+/** Judges downstream nodes by what they get from Rancher, against what the management cluster holds. */
+export class Agents {
+  private plans: Promise<Metadata[]> | undefined;
+  private witness: { token: Promise<string>; at: number } | undefined;
+
+  constructor(
+    private readonly session: Session,
+    private readonly api: Api,
+    readonly clusters: Reached[],
+  ) {}
+
+  all(nodes = this.clusters.flatMap((cluster) => cluster.nodes)): Promise<Look[]> {
+    this.plans = undefined;
+    return onEach(this.session, nodes, (node) => this.one(node));
+  }
+
+  async one(node: ClusterNode): Promise<Look> {
+    const { session } = this;
+    try {
+      const agent = await readAgent(session, node);
+      if (!agent) {
+        const remedy = `Read "journalctl -u ${AGENT_UNIT}" there.`;
+        throw new Fault(error('agent-unreadable', 'its connection file is gone', remedy, { node: node.name }));
+      }
+      const plans = await (this.plans ??= this.api.secretsOfType(PLAN_TYPE));
+      const plan = plans.find((one) => keyOf(one) === keyOf(agent.connection.plan));
+      const own = await askForPlan(session, node, agent);
+      const second = 'status' in own && own.status === 401 ? await this.askAsNobody(node, agent) : undefined;
+      const isStranger = !!second && 'status' in second && second.status === 401;
+      // Without a proper second answer, the first one cannot be trusted.
+      const answer = second && ('exit' in second || second.status >= 500) ? second : own;
+      return { agent, plan, problem: judgeAgent(agent, answer, { uid: plan?.uid, isStranger }) };
+    } catch (thrown) {
+      this.plans = this.witness = undefined;
+      return { problem: { ...findingsOf(thrown)[0]!, node: node.name } };
+    }
+  }
+
+  /** A 401 may come from another cluster. Only this one answers 403 to a fresh token of its own that has no rights. */
+  private async askAsNobody(node: ClusterNode, agent: NodeAgent) {
+    if (!this.witness || Date.now() - this.witness.at > RENEW_MS) {
+      const issued = this.api.run(['create', 'token', 'default', '--namespace=kube-public', '--duration=10m']);
+      this.witness = { token: issued.then((token) => this.session.redactor.remember(token.trim())), at: Date.now() };
+    }
+    return askForPlan(this.session, node, agent, await this.witness.token);
+  }
+}

@@ -1,0 +1,19 @@
+import { findingsOf, type Finding } from '../../core/finding.js';
+import { isRepairable, judgeAccess } from '../../core/rancher/verdict.js';
+import type { Sighting } from '../observe.js';
+import type { Session } from '../session.js';
+import { askForPlan, onEach, readAgent } from './node-agent.js';
+
+/** For the doctor. Only a rejected token is an error: the cluster serves on while Rancher is away. */
+export async function examineAgents(session: Session, sightings: Sighting[]): Promise<Finding[]> {
+  const nodes = sightings.filter(({ install }) => install.rancherMarkers.length).map(({ node }) => node);
+  const found = await onEach(session, nodes, async (node) => {
+    try {
+      const agent = await readAgent(session, node);
+      return (agent && judgeAccess(agent, await askForPlan(session, node, agent))) ?? [];
+    } catch (thrown) {
+      return findingsOf(thrown, node.name);
+    }
+  });
+  return found.flat().map((one) => (isRepairable(one) ? one : { ...one, severity: 'warning' }));
+}

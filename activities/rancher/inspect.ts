@@ -1,0 +1,198 @@
+import { mkdir, rm } from 'node:fs/promises';
+import type { InputsOf } from '../../core/actions/index.js';
+import { error, Fault, findingsOf, warning, type Finding } from '../../core/finding.js';
+import { definition, fieldOf, keyOf, type Deployment } from '../../core/kubernetes/objects.js';
+import { keysOf } from '../../core/rancher/encryption.js';
+import { notChecked, RANCHER, settingRef, valueOf } from '../../core/rancher/inventory.js';
+import {
+  backupChartFor,
+  hostnameOf,
+  identityOf,
+  locate,
+  missingPlans,
+  otherHostname,
+  otherVersion,
+  tagOf,
+  tlsSourceOf,
+  unfitBackupChart,
+  valueAt,
+  type Archive,
+  type Move,
+} from '../../core/rancher/move.js';
+import { unfitCertificate } from '../../core/rancher/tls.js';
+import { readArchive } from '../../snapshot/rancher/archive.js';
+import { s3Settings, withS3 } from '../bucket.js';
+import { Api } from '../kubernetes/api.js';
+import { lacksHelmController, readDocuments, readValues } from '../kubernetes/install-chart.js';
+import type { Setting } from '../prepare-steps.js';
+import type { Context } from '../session.js';
+import { RESTORES, type Task } from './operator.js';
+import { pin, reach, scout } from './reach.js';
+
+type Given = InputsOf<'inspect-rancher-backup'>;
+
+export const apiOf = ({ session }: Context, { survey: { sightings } }: Setting) =>
+  new Api(
+    session,
+    sightings.map(({ node }) => node),
+    sightings,
+  );
+
+/** What on the new cluster stands in the way. */
+export async function occupied(api: Api): Promise<Finding[]> {
+  const [rancher, restores] = await Promise.all([api.get(RANCHER), api.list<Task>(RESTORES)]);
+  const remedy =
+    'Move to a cluster that has never run it. To finish a move, resume its run, or run repair-rancher-agents.';
+  return [
+    ...(rancher ? [error('rancher-present', 'this cluster already runs Rancher', remedy)] : []),
+    ...restores
+      .filter(({ status }) => !status?.restoreCompletionTs)
+      .map(({ metadata: { name } }) =>
+        error(
+          'restore-pending',
+          `Restore ${name} is still being tried`,
+          `Delete it: kubectl delete ${RESTORES} ${name}`,
+        ),
+      ),
+  ];
+}
+
+/** Proves the backup against the cluster, the worker's secrets and the downstream nodes. Changes nothing. */
+export async function inspect(
+  context: Context,
+  setting: Setting,
+  given: Given,
+): Promise<{ move?: Move; findings: Finding[] }> {
+  const { agents, findings } = await scout(context, setting, given.downstream);
+  try {
+    const { session } = context;
+    const api = apiOf(context, setting);
+    findings.push(...(await occupied(api)), ...(await lacksHelmController(api)));
+    const secrets = heldSecrets(given);
+    const values = await readValues(session, secrets.secretValues);
+    const { file, archive } = await fetchArchive(context, setting, given.backup, secrets, findings);
+    const previous = await describePrevious(context, setting, given.previous);
+    const identity = identityOf(archive);
+    const backupChart = given.backupChart ?? `${backupChartFor(identity)}x`;
+    const tls = tlsSourceOf(values, archive, !!(secrets.tlsCert ?? secrets.tlsKey));
+    const used = agents.map(({ label, connection }): [string, string] => [label, keyOf(connection.plan)]);
+
+    findings.push(
+      ...otherVersion(identity, [
+        ['the input', given.version],
+        ['the values', valueAt(values, 'rancherImageTag')],
+        ['the values', valueAt(values, 'image', 'tag')],
+        ['the previous cluster', previous?.version],
+      ]),
+      ...unfitBackupChart(identity, backupChart),
+      ...otherHostname(identity, [
+        ['the input', given.hostname],
+        ['the values', values.hostname],
+        ['the previous cluster', previous?.hostname],
+        ...agents.map(({ label, connection }): [string, string] => [label, hostnameOf(connection.server)]),
+      ]),
+      ...missingPlans(archive, used),
+      ...(await isSource(api, file.key)),
+      ...(tls === 'secret' ? await checkCertificate(context, archive, secrets, identity.hostname) : []),
+      ...(secrets.secretValues ? [] : [NO_VALUES]),
+      ...notChecked(
+        archive,
+        used.map(([, plan]) => plan),
+      ),
+    );
+    const provider = archive.managed.find(({ metadata }) => metadata.name === 'local')?.status?.provider;
+    const move: Move = {
+      ...{ ...identity, file, backupChart, tls, secrets },
+      previous: previous?.pinned,
+      privateCa: ['secret', 'external'].includes(tls) && !!archive.settings.cacerts,
+      changesDistro: !!provider && provider !== setting.survey.servers[0]?.distro,
+      hasCertManager: !!(await api.get(definition('certificates.cert-manager.io'))),
+    };
+    return { move, findings };
+  } catch (thrown) {
+    return { findings: [...findings, ...findingsOf(thrown)] };
+  }
+}
+
+const NO_VALUES = warning(
+  'rancher-values-missing',
+  "the worker has no Helm values for Rancher, and a backup has none, so the chart's defaults apply",
+  'Give it the output of "helm get values rancher -n cattle-system -o yaml" as the runbook\'s secretValues.',
+);
+
+/** The Plan notes which there were, so that a worker which lacks one later does not go on without it. */
+const heldSecrets = ({ encryptionConfig, secretValues, tlsCert, tlsKey }: Given): Move['secrets'] =>
+  Object.fromEntries(
+    Object.entries({ encryptionConfig, secretValues, tlsCert, tlsKey }).filter(
+      ([, ref]) => ref && ('file' in ref || process.env[ref.env]?.trim()),
+    ),
+  );
+
+async function fetchArchive(
+  context: Context,
+  { cluster, survey }: Setting,
+  backup: string,
+  secrets: Move['secrets'],
+  findings: Finding[],
+) {
+  const { session, scratch } = context;
+  const keys = secrets.encryptionConfig && keysOf((await readDocuments(session, secrets.encryptionConfig))[0]);
+  for (const { secret } of keys ?? []) session.redactor.remember(secret);
+
+  const settings = await s3Settings(session, cluster, survey.sightings);
+  const file = locate(backup, settings);
+  const remedy = 'Set an https:// endpoint and lasting keys under "s3" in the cluster file.';
+  if (settings.endpoint?.startsWith('http:') || settings.credentials?.sessionToken)
+    findings.push(error('backup-location', 'the operator takes neither plain HTTP nor a session token', remedy));
+  if (!settings.credentials)
+    findings.push(warning('backup-location', "the operator gets no keys, and will try its node's IAM role", remedy));
+
+  context.progress('reading the backup');
+  await mkdir(scratch, { recursive: true, mode: 0o700 });
+  const copy = `${scratch}/rancher-backup-${context.attempt}`;
+  try {
+    const exists = await withS3(settings, async (s3) => {
+      if (!(await s3.find(file.bucket, file.key))) return false;
+      await s3.download(file.bucket, file.key, copy);
+      return true;
+    });
+    if (exists) return { file, archive: await readArchive(copy, keys) };
+    const message = `there is no s3://${file.bucket}/${file.key}`;
+    throw new Fault(
+      error('backup-location', message, "Give the exact name, which is in the Backup's status.filename."),
+    );
+  } finally {
+    await rm(copy, { force: true });
+  }
+}
+
+/** It is about to be stopped, so it must be the Rancher of the backup. */
+async function describePrevious({ session }: Context, { catalog }: Setting, name: string | undefined) {
+  if (!name) return undefined;
+  const pinned = { ...pin(catalog, name), nodes: [] };
+  const api = new Api(session, reach(catalog, pinned).all);
+  const [rancher, url] = [await api.get<Deployment>(RANCHER), await api.get(settingRef('server-url'))];
+  if (rancher) return { pinned, version: tagOf(rancher), hostname: hostnameOf(valueOf(url)) };
+  const remedy = 'Name the right one, or leave "previous" out.';
+  throw new Fault(error('rancher-absent', `cluster ${name} does not run Rancher`, remedy));
+}
+
+/** A backup's name has the UID of the kube-system that it was made on. */
+async function isSource(api: Api, key: string): Promise<Finding[]> {
+  const uid = (await api.get({ resource: 'namespaces', name: 'kube-system' }))?.metadata.uid;
+  const remedy = 'Give the new cluster with -c. A restore in place is not a move: it must prune.';
+  return uid && key.includes(uid) ? [error('same-cluster', 'the backup was made on this very cluster', remedy)] : [];
+}
+
+async function checkCertificate(
+  { session }: Context,
+  archive: Archive,
+  { tlsCert, tlsKey }: Move['secrets'],
+  hostname: string,
+) {
+  const pair =
+    (tlsCert ?? tlsKey)
+      ? { cert: tlsCert ? await session.secret(tlsCert) : '', key: tlsKey ? await session.secret(tlsKey) : '' }
+      : { cert: fieldOf(archive.ingress, 'tls.crt'), key: fieldOf(archive.ingress, 'tls.key') };
+  return unfitCertificate(pair, hostname, archive.settings.cacerts ?? '', Date.now());
+}

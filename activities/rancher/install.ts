@@ -1,0 +1,80 @@
+import type { InputsOf } from '../../core/actions/index.js';
+import { error, Fault, info, type Finding } from '../../core/finding.js';
+import { mergeValues } from '../../core/kubernetes/helm-chart.js';
+import { deployment, type Deployment } from '../../core/kubernetes/objects.js';
+import { RANCHER, RESOURCES, settingRef, valueOf, type ManagedCluster } from '../../core/rancher/inventory.js';
+import { otherVersion, tagOf, type Move } from '../../core/rancher/move.js';
+import { CA_SECRET, INGRESS_SECRET } from '../../core/rancher/tls.js';
+import { secretObject, type Api } from '../kubernetes/api.js';
+import { installChart, readValues } from '../kubernetes/install-chart.js';
+import { until } from '../kubernetes/poll.js';
+import type { ApiStep } from '../kubernetes/step.js';
+import { waitFor } from '../kubernetes/wait-for.js';
+
+export async function stopRancher(step: ApiStep, previous: Api): Promise<void> {
+  if (!(await previous.get(RANCHER))) return;
+  await previous.patch(RANCHER, { spec: { replicas: 0 } });
+  await until(step, step.deadline, async () => {
+    const pods = (await previous.get<Deployment>(RANCHER))?.status?.replicas;
+    const remedy = 'End them by hand. Two Ranchers would both act on the downstream clusters.';
+    return pods ? [error('rancher-present', 'the previous Rancher still has pods', remedy)] : [];
+  });
+}
+
+/** Rancher would otherwise go on treating its own cluster as one of the old distribution. */
+export async function adaptLocal({ api }: ApiStep): Promise<void> {
+  const local = { resource: RESOURCES.managed, name: 'local' };
+  const status = { driver: 'imported', provider: null, version: null };
+  const isAdapted = async () => {
+    const now = (await api.get<ManagedCluster>(local))?.status;
+    return now?.driver === status.driver && !now.provider;
+  };
+  await api.patch(local, {
+    metadata: {
+      labels: { 'provider.cattle.io': null },
+      annotations: { 'management.cattle.io/current-cluster-controllers-version': null },
+    },
+    spec: { rke2Config: null, k3sConfig: null },
+    status,
+  });
+  // Only some releases give the status a subresource.
+  if (!(await isAdapted())) await api.patch(local, { status }, '--subresource=status');
+  if (await isAdapted()) return;
+  const remedy = 'Set its status.driver to "imported", and remove status.provider.';
+  throw new Fault(error('local-unchanged', 'the cluster "local" has kept its old distribution', remedy), true);
+}
+
+export async function provideTls(step: ApiStep<InputsOf<'provide-rancher-tls'>, Move>): Promise<void> {
+  const { api, session } = step;
+  const { tls, privateCa, hasCertManager, secrets } = step.prepared;
+  if (privateCa)
+    await api.apply(secretObject(CA_SECRET, { 'cacerts.pem': valueOf(await api.get(settingRef('cacerts'))) }));
+  // Without a certificate from the worker, the one out of the backup serves.
+  if (tls === 'secret' && secrets.tlsCert && secrets.tlsKey) {
+    const [cert, key] = [await session.secret(secrets.tlsCert), await session.secret(secrets.tlsKey)];
+    await api.apply(
+      secretObject(INGRESS_SECRET, { 'tls.crt': `${cert}\n`, 'tls.key': `${key}\n` }, 'kubernetes.io/tls'),
+    );
+  }
+  if (tls === 'secret' || tls === 'external' || hasCertManager) return;
+  const name = 'cert-manager';
+  await installChart(step, { ...step.with, name, namespace: name, chart: name, values: { installCRDs: true } });
+  await waitFor(step, deployment(name, 'cert-manager-webhook'), 'Available');
+}
+
+export async function installRancher(step: ApiStep<InputsOf<'install-rancher'>, Move>): Promise<Finding[]> {
+  const { hostname, version, tls, privateCa, secrets } = step.prepared;
+  const values = mergeValues(await readValues(step.session, secrets.secretValues), {
+    hostname,
+    ...(tls !== 'external' && { ingress: { tls: { source: tls } } }),
+    ...(privateCa && { privateCA: true }),
+  });
+  const [name, namespace] = ['rancher', 'cattle-system'];
+  await installChart(step, { name, namespace, chart: name, repo: step.with.repo, version: version.slice(1), values });
+  await waitFor(step, RANCHER, 'Available');
+  const other = otherVersion(step.prepared, [['the installed image', tagOf(await step.api.get<Deployment>(RANCHER))]]);
+  if (other.length) throw new Fault(other);
+  await waitFor(step, deployment(namespace, 'rancher-webhook'), 'Available');
+  const remedy = `Point ${hostname} at this cluster, in DNS or at the load balancer. Then approve.`;
+  return [info('switch-dns', `Rancher ${version} runs on this cluster`, remedy)];
+}

@@ -1,0 +1,80 @@
+import type { ClusterNode } from '../../core/cluster/cluster-file.js';
+import { parseRecords } from '../../core/cluster/host-facts.js';
+import { onHost } from '../../core/cluster/layout.js';
+import { parseEnvironmentFile, parseService } from '../../core/cluster/unit-file.js';
+import { uptimeOf } from '../../core/diagnosis/survey.js';
+import type { Secret } from '../../core/kubernetes/objects.js';
+import { parseConnection } from '../../core/rancher/connection.js';
+import { AGENT_UNIT, type Answer, type NodeAgent } from '../../core/rancher/verdict.js';
+import { lines } from '../../core/text.js';
+import type { Session } from '../session.js';
+
+/** Undefined for a node that has none. */
+export async function readAgent(session: Session, node: ClusterNode): Promise<NodeAgent | undefined> {
+  const vars = {
+    unit: AGENT_UNIT,
+    config: onHost(node, '/etc/rancher/agent/config.yaml'),
+    unit_files: onHost(node, `/etc/systemd/system/${AGENT_UNIT}`),
+  };
+  const read = async (path: string) => parseRecords(await session.host(node).run('rancher-agent', { ...vars, path }));
+  const usual = onHost(node, '/var/lib/rancher/agent/rancher2_connection_info.json');
+  const first = await read(usual);
+  const path = /^connectionInfoFile: *["']?(\/[^"'\r\n]*[^"'\s])/m.exec(first.get('config') ?? '')?.[1] ?? usual;
+  const records = path === usual ? first : await read(path);
+  if (!records.has('connection')) return undefined;
+
+  const connection = parseConnection(records.get('connection')!, path, node.name);
+  session.redactor.remember(connection.token);
+  return {
+    ...{ label: node.name, path, connection },
+    environment: {
+      ...parseService(AGENT_UNIT, [records.get('service') ?? '']).environment,
+      ...parseEnvironmentFile(records.get('env') ?? ''),
+    },
+    state: parseEnvironmentFile(records.get('unit') ?? '').ActiveState ?? 'unknown',
+    uptimeMs: uptimeOf(records.get('process') ?? '') ?? 0,
+    fileAgeMs: Number(records.get('age')) * 1000,
+  };
+}
+
+/** From the node itself, since its resolver, proxy and trust are what count. */
+export async function askForPlan(
+  session: Session,
+  node: ClusterNode,
+  { connection, environment }: NodeAgent,
+  token = connection.token,
+): Promise<Answer> {
+  const { server, plan, ca } = connection;
+  const output = await session.host(node).run('rancher-ask', {
+    ...{ token, ca },
+    url: `${server}/api/v1/namespaces/${encodeURIComponent(plan.namespace)}/secrets/${encodeURIComponent(plan.name)}`,
+    strict: environment.CATTLE_AGENT_STRICT_VERIFY === 'true',
+    env: Object.entries(environment).flatMap((pair) => (/^(https|no)_proxy$/i.test(pair[0]) ? pair.join('=') : [])),
+  });
+  const records = parseRecords(output);
+  const [exit, status] = [Number(records.get('exit')), Number(records.get('status'))];
+  if (exit) return { exit, said: lines(records.get('said'))[0] ?? `curl exited with status ${exit}` };
+  return { status, secret: status === 200 ? asSecret(records.get('body')) : undefined };
+}
+
+function asSecret(body = ''): Secret | undefined {
+  try {
+    const secret = JSON.parse(body) as Secret;
+    return secret.metadata.uid ? secret : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+const AT_ONCE = 16;
+
+/** Some at a time, so that a thousand nodes do not hold a thousand connections. */
+export async function onEach<T>(session: Session, nodes: ClusterNode[], visit: (node: ClusterNode) => Promise<T>) {
+  const results: T[] = [];
+  for (let at = 0; at < nodes.length; at += AT_ONCE) {
+    const some = nodes.slice(at, at + AT_ONCE);
+    results.push(...(await Promise.all(some.map(visit))));
+    if (nodes.length > AT_ONCE) for (const { name, role } of some) if (role === 'agent') session.disconnect(name);
+  }
+  return results;
+}

@@ -1,0 +1,96 @@
+import { error, Fault, isError, type Finding } from '../../core/finding.js';
+import type { RANCHER_ACTIONS } from '../../core/rancher/actions.js';
+import { RANCHER } from '../../core/rancher/inventory.js';
+import type { Move, Pinned } from '../../core/rancher/move.js';
+import { isOnTheWay, isRepairable } from '../../core/rancher/verdict.js';
+import type { Preparation, Preparer, Setting } from '../prepare-steps.js';
+import type { Context } from '../session.js';
+import { Agents, problemsOf } from './agents.js';
+import { apiOf, inspect } from './inspect.js';
+import { reach, scout } from './reach.js';
+
+export interface Downstream {
+  clusters: Pinned[];
+  /** Whether preflight has said what is not checked. */
+  hasWarned: boolean;
+}
+
+/** What the inspection of each plan chose, for the steps after it. Undefined where it refused. */
+const moves = new WeakMap<Setting, Move | undefined>();
+
+const ofMove =
+  (more: (move: Move) => Preparation = () => ({})) =>
+  (_: Context, setting: Setting): Promise<Preparation> => {
+    const move = moves.get(setting);
+    if (moves.has(setting)) return Promise.resolve(move ? { prepared: move, ...more(move) } : {});
+    const remedy = 'Put a step that uses inspect-rancher-backup before it.';
+    return Promise.reject(new Fault(error('unsafe-order', 'a step moves Rancher with no backup inspected', remedy)));
+  };
+
+async function ofDownstream(context: Context, setting: Setting, { downstream }: { downstream: string }) {
+  const { pinned, findings } = await scout(context, setting, downstream);
+  return { prepared: { clusters: pinned, hasWarned: moves.has(setting) } satisfies Downstream, findings };
+}
+
+/** With Rancher already here, the plan can say what is wrong with each node. */
+async function diagnosed(context: Context, setting: Setting, pinned: Pinned[]): Promise<Finding[]> {
+  const api = apiOf(context, setting);
+  if (!(await api.get(RANCHER)))
+    return [error('rancher-absent', 'this cluster does not run Rancher', 'Give the management cluster with -c.')];
+  if (!pinned.some(({ nodes }) => nodes.length))
+    return [
+      error(
+        'no-node-agents',
+        'no downstream node has a rancher-system-agent',
+        'Name the files of clusters that Rancher provisioned.',
+      ),
+    ];
+  const clusters = pinned.map((one) => reach(setting.catalog, one));
+  const problems = problemsOf(await new Agents(context.session, api, clusters).all());
+  const canHelp = problems.some(isRepairable);
+  return problems.map((found) => {
+    if (isRepairable(found)) return { ...found, severity: 'info', remedy: 'This run repairs that.' };
+    return isOnTheWay(found) && !canHelp ? found : { ...found, severity: 'warning' };
+  });
+}
+
+export const RANCHER_PREPARERS: { [Name in keyof typeof RANCHER_ACTIONS]: Preparer<Name> } = {
+  async 'inspect-rancher-backup'(context, setting, given) {
+    const { move, findings } = await inspect(context, setting, given);
+    moves.set(setting, move);
+    return { findings };
+  },
+  'stop-rancher': ofMove(({ previous }) =>
+    previous
+      ? { costs: [`Rancher on ${previous.name} stops, and none serves until DNS is switched.`] }
+      : {
+          skip: 'no previous cluster is named',
+          costs: [
+            'To approve is to vouch that the previous Rancher is stopped or gone. Two would both act on the clusters.',
+          ],
+        },
+  ),
+  'install-backup-operator': ofMove(),
+  'restore-rancher': ofMove(({ version, hostname, file }) => ({
+    costs: [
+      `Rancher ${version} at ${hostname} goes back to s3://${file.bucket}/${file.key}: what changed in it since is lost.`,
+    ],
+  })),
+  'adapt-local-cluster': ofMove(({ changesDistro }) => (changesDistro ? {} : { skip: 'the distribution is the same' })),
+  'provide-rancher-tls': ofMove(),
+  'install-rancher': ofMove(),
+  'await-rancher-dns': ofDownstream,
+  'await-cluster-agents': ofDownstream,
+  async 'await-node-agents'(context, setting, given) {
+    const { prepared, findings } = await ofDownstream(context, setting, given);
+    const isPremature = moves.has(setting) || findings.some(isError);
+    return {
+      prepared,
+      findings: [...findings, ...(isPremature ? [] : await diagnosed(context, setting, prepared.clusters))],
+    };
+  },
+  'reinstall-node-agents': ofDownstream,
+  'replace-agent-tokens': ofDownstream,
+  'verify-node-agents': ofDownstream,
+  'back-up-rancher': ofMove(),
+};

@@ -1,0 +1,92 @@
+// The other clusters of a run: the downstream ones, and the one that Rancher leaves.
+import { serversDigest, type ClusterNode } from '../../core/cluster/cluster-file.js';
+import { error, Fault, findingsOf, warning, type Finding } from '../../core/finding.js';
+import { keyOf } from '../../core/kubernetes/objects.js';
+import type { Pinned } from '../../core/rancher/move.js';
+import type { NodeAgent } from '../../core/rancher/verdict.js';
+import { splitList } from '../../core/runbook/inputs.js';
+import { unique } from '../../core/text.js';
+import { readCluster, type Catalog } from '../catalog.js';
+import type { Setting } from '../prepare-steps.js';
+import type { Context } from '../session.js';
+import { onEach, readAgent } from './node-agent.js';
+
+export interface Reached {
+  name: string;
+  /** All of them, named `CLUSTER/NODE`, since two clusters may each have a cp-1. */
+  all: ClusterNode[];
+  nodes: ClusterNode[];
+}
+
+export function pin(catalog: Catalog, name: string): Pinned {
+  const { cluster } = readCluster(catalog.pathOf('cluster', name));
+  return { name, servers: serversDigest(cluster), nodes: cluster.nodes.map((node) => node.name) };
+}
+
+export function reach(catalog: Catalog, { name, servers, nodes }: Pinned): Reached {
+  const { cluster } = readCluster(catalog.pathOf('cluster', name));
+  const all = cluster.nodes.map((node) => ({ ...node, name: `${name}/${node.name}` }));
+  const taking = all.filter((_, index) => nodes.includes(cluster.nodes[index]!.name));
+  if (servers === serversDigest(cluster) && taking.length === nodes.length) return { name, all, nodes: taking };
+  const message = `the worker's file for cluster ${name} lists other nodes than when the plan was made`;
+  throw new Fault(error('cluster-differs', message, 'Put that file back as it was.'));
+}
+
+export interface Scouted {
+  pinned: Pinned[];
+  agents: NodeAgent[];
+  findings: Finding[];
+}
+
+const scouted = new WeakMap<Setting, Map<string, Promise<Scouted>>>();
+
+/** Finds the downstream nodes that have an agent, once for all steps of a plan. Only the first step gets the findings. */
+export async function scout(context: Context, setting: Setting, names: string): Promise<Scouted> {
+  const known = scouted.get(setting) ?? new Map<string, Promise<Scouted>>();
+  if (known.has(names)) return { ...(await known.get(names)!), findings: [] };
+  const looking = look(context, setting.catalog, unique(splitList(names)));
+  scouted.set(setting, known.set(names, looking));
+  return looking;
+}
+
+async function look({ session, progress }: Context, catalog: Catalog, names: string[]): Promise<Scouted> {
+  const all: Scouted = { pinned: [], agents: [], findings: [] };
+  for (const name of names) {
+    progress(`looking at the nodes of ${name}`);
+    try {
+      const pinned = pin(catalog, name);
+      const agents = await onEach(session, reach(catalog, pinned).nodes, (node) =>
+        readAgent(session, node).then(
+          (agent) => agent ?? void all.findings.push(withoutAgent(node)),
+          (thrown: unknown) => void all.findings.push(...unread(node, findingsOf(thrown, node.name))),
+        ),
+      );
+      all.pinned.push({ ...pinned, nodes: pinned.nodes.filter((_, index) => agents[index]) });
+      all.agents.push(...agents.filter((agent) => agent !== undefined));
+    } catch (thrown) {
+      all.findings.push(...findingsOf(thrown));
+    }
+  }
+  return { ...all, findings: [...all.findings, ...twins(all.agents)] };
+}
+
+const withoutAgent = ({ name: node }: ClusterNode) =>
+  warning('not-checked', 'it has no rancher-system-agent', 'Nothing, if its cluster was imported.', { node });
+
+const unread = ({ role }: ClusterNode, findings: Finding[]) =>
+  findings.map((found): Finding => {
+    const remedy = 'The run leaves this node out. Run repair-rancher-agents once it is mended.';
+    return role === 'agent' ? { ...found, severity: 'warning', remedy } : found;
+  });
+
+/** A node gets the token of the plan that it names, so it must not name another's. */
+function twins(agents: NodeAgent[]): Finding[] {
+  const owners = new Map<string, string>();
+  return agents.flatMap(({ label: node, connection }) => {
+    const plan = keyOf(connection.plan);
+    const twin = owners.get(plan);
+    owners.set(plan, node);
+    const remedy = 'List each node once. A clone of a node must register for itself.';
+    return twin ? error('same-node', `it reads the same plan as ${twin}`, remedy, { node }) : [];
+  });
+}

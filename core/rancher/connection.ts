@@ -1,0 +1,46 @@
+import { parse, stringify } from 'yaml';
+import { z } from 'zod';
+import { error, Fault } from '../finding.js';
+
+const connectionFile = z.looseObject({ namespace: z.string(), secretName: z.string(), kubeConfig: z.string() });
+const cluster = z.looseObject({
+  server: z.url({ protocol: /^https$/ }),
+  'certificate-authority-data': z.string().optional(),
+});
+const kubeConfig = z.looseObject({
+  clusters: z.tuple([z.looseObject({ cluster })]),
+  // It goes between quotes in curl's configuration.
+  users: z.tuple([z.looseObject({ user: z.looseObject({ token: z.string().regex(/^[\w.~+/=:-]+$/) }) })]),
+});
+
+/** How rancher-system-agent reaches its plan. */
+export interface Connection {
+  plan: { namespace: string; name: string };
+  server: string;
+  ca: string;
+  token: string;
+  /** The file's text, with another token. */
+  withToken(token: string): string;
+}
+
+export function parseConnection(text: string, path: string, node: string): Connection {
+  try {
+    const file = connectionFile.parse(JSON.parse(text));
+    const config = kubeConfig.parse(parse(file.kubeConfig, { logLevel: 'error' }));
+    const [[{ cluster }], [entry]] = [config.clusters, config.users];
+    return {
+      plan: { namespace: file.namespace, name: file.secretName },
+      server: cluster.server.replace(/\/+$/, ''),
+      ca: Buffer.from(cluster['certificate-authority-data'] ?? '', 'base64').toString(),
+      token: entry.user.token,
+      withToken(token) {
+        const changed = { ...config, users: [{ ...entry, user: { ...entry.user, token } }] };
+        return `${JSON.stringify({ ...file, kubeConfig: stringify(changed, { lineWidth: 0 }) }, null, 2)}\n`;
+      },
+    };
+  } catch {
+    // A parser's message would quote the token.
+    const remedy = "Run the cluster's registration command there again, and keep /etc/rancher/agent/cattle-id.";
+    throw new Fault(error('agent-unreadable', `${path} is not a connection file with a token`, remedy, { node }));
+  }
+}

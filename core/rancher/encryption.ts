@@ -1,0 +1,82 @@
+import { createDecipheriv, type CipherGCMTypes } from 'node:crypto';
+import nacl from 'tweetnacl';
+import { z } from 'zod';
+import { error, Fault } from '../finding.js';
+
+const keys = z.object({ keys: z.array(z.object({ name: z.string(), secret: z.string() })) }).optional();
+const configuration = z.object({
+  kind: z.literal('EncryptionConfiguration'),
+  resources: z.array(
+    z.object({
+      resources: z.array(z.string()),
+      providers: z.array(z.object({ aescbc: keys, aesgcm: keys, secretbox: keys })),
+    }),
+  ),
+});
+
+const CIPHERS = {
+  aescbc(key: Buffer, data: Buffer) {
+    const cipher = createDecipheriv(`aes-${key.length * 8}-cbc`, key, data.subarray(0, 16));
+    return Buffer.concat([cipher.update(data.subarray(16)), cipher.final()]);
+  },
+  aesgcm(key: Buffer, data: Buffer, context: string) {
+    const cipher = createDecipheriv(`aes-${key.length * 8}-gcm` as CipherGCMTypes, key, data.subarray(0, 12));
+    cipher.setAAD(Buffer.from(context)).setAuthTag(data.subarray(-16));
+    return Buffer.concat([cipher.update(data.subarray(12, -16)), cipher.final()]);
+  },
+  secretbox: (key: Buffer, data: Buffer) =>
+    Buffer.from(nacl.secretbox.open(data.subarray(24), data.subarray(0, 24), key) ?? []),
+};
+type Provider = keyof typeof CIPHERS;
+
+export interface Key {
+  resources: string[];
+  provider: Provider;
+  name: string;
+  secret: string;
+}
+
+const REMEDY =
+  "Give the worker the content of the encryption-provider-config.yaml that the Backup was made with, as the runbook's encryptionConfig.";
+
+export function keysOf(document: unknown): Key[] {
+  const { data } = configuration.safeParse(document);
+  if (!data) throw new Fault(error('backup-key-wrong', 'the encryption key is not an EncryptionConfiguration', REMEDY));
+  return data.resources.flatMap(({ resources, providers }) =>
+    providers.flatMap((given) =>
+      (Object.keys(CIPHERS) as Provider[]).flatMap(
+        (provider) => given[provider]?.keys.map((key) => ({ ...key, resources, provider })) ?? [],
+      ),
+    ),
+  );
+}
+
+/** `resource` is `plural.group`, with an empty group for the core. */
+const covers = ({ resources }: Key, resource: string) =>
+  [resource, resource.replace(/\.$/, ''), resource.replace(/^[^.]*/, '*'), '*.*'].some((one) =>
+    resources.includes(one),
+  );
+
+/** Opens one object of a backup as the operator would. `context` is its authenticated data. */
+export function decrypt(sealed: Buffer, resource: string, context: string, known: Key[] | undefined): unknown {
+  const [prefix = '', provider = '', name] =
+    /^k8s:enc:(\w+):v\d:([^:]*):/.exec(sealed.toString('latin1', 0, 300)) ?? [];
+  if (!Object.hasOwn(CIPHERS, provider)) {
+    const message = 'the backup is not encrypted with aescbc, aesgcm or secretbox, so it cannot be inspected';
+    throw new Fault(error('backup-unreadable', message, 'Take a Backup with one of those.'));
+  }
+  if (!known)
+    throw new Fault(error('backup-key-missing', 'the backup is encrypted, and the worker has no key', REMEDY));
+  const fitting = known.filter((key) => key.provider === provider && key.name === name && covers(key, resource));
+  for (const key of fitting) {
+    try {
+      const plain = CIPHERS[key.provider](Buffer.from(key.secret, 'base64'), sealed.subarray(prefix.length), context);
+      return JSON.parse(plain.toString());
+    } catch {
+      // CBC has no check of its own: a wrong key may show only in what comes out.
+    }
+  }
+  const why = fitting.length ? 'does not decrypt' : `has no ${provider} key of the right name for`;
+  const message = `the encryption configuration ${why} the backup's ${resource.replace(/\.$/, '')}`;
+  throw new Fault(error('backup-key-wrong', message, REMEDY));
+}

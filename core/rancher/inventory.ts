@@ -1,0 +1,83 @@
+import { warning, type Finding } from '../finding.js';
+import { deployment, keyOf, type KubeObject, type Metadata, type Ref } from '../kubernetes/objects.js';
+import { plural } from '../text.js';
+
+export const RANCHER = deployment('cattle-system', 'rancher');
+export const PLAN_TYPE = 'rke.cattle.io/machine-plan';
+
+export const RESOURCES = {
+  settings: 'settings.management.cattle.io',
+  managed: 'clusters.management.cattle.io',
+  provisioned: 'clusters.provisioning.cattle.io',
+  machines: 'machines.cluster.x-k8s.io',
+};
+
+export const settingRef = (name: string): Ref => ({ resource: RESOURCES.settings, name });
+
+export type Setting = KubeObject & { value?: string; default?: string };
+
+export const valueOf = (one: Setting | undefined) => one?.value || one?.default || '';
+
+export type ManagedCluster = KubeObject<
+  { displayName: string; rancherKubernetesEngineConfig: unknown; rke2Config: unknown; k3sConfig: unknown },
+  { driver: string; provider: string }
+>;
+export type ProvisionedCluster = KubeObject<{ rkeConfig: unknown }, { clusterName: string }>;
+export type Machine = KubeObject<object, { nodeRef: { name: string } }>;
+
+/** What one Rancher manages, by its backup or by its API. */
+export interface Inventory {
+  managed: ManagedCluster[];
+  provisioned: ProvisionedCluster[];
+  machines: Machine[];
+  /** Of the plan Secrets. */
+  plans: Metadata[];
+}
+
+const labelled = (label: string) => (of: Metadata) => keyOf({ ...of, name: of.labels?.[label] ?? '' });
+const machineKey = labelled('rke.cattle.io/machine-name');
+const clusterKey = labelled('cluster.x-k8s.io/cluster-name');
+
+export const planOf = ({ plans }: Inventory, { metadata }: Machine) =>
+  plans.find((plan) => machineKey(plan) === keyOf(metadata));
+
+export const machineOf = ({ machines }: Inventory, plan: Metadata) =>
+  machines.find(({ metadata }) => keyOf(metadata) === machineKey(plan));
+
+/** Each cluster that Rancher provisioned, with the Machines whose plan is not among those that nodes were seen to use. */
+export function coverage(inventory: Inventory, seen: string[]) {
+  const reached = new Set(inventory.plans.filter((plan) => seen.includes(keyOf(plan))).map(machineKey));
+  return inventory.provisioned
+    .filter(({ spec }) => spec?.rkeConfig)
+    .map((cluster) => {
+      const machines = inventory.machines.filter(({ metadata }) => clusterKey(metadata) === keyOf(cluster.metadata));
+      const missed = machines.filter(({ metadata }) => !reached.has(keyOf(metadata)));
+      const managed = inventory.managed.find(({ metadata }) => metadata.name === cluster.status?.clusterName);
+      return { cluster, managed, machines, missed, isCovered: missed.length < machines.length };
+    });
+}
+
+export const nameOf = ({ metadata, spec }: ManagedCluster) => spec?.displayName ?? metadata.name;
+
+export function notChecked(inventory: Inventory, seen: string[]): Finding[] {
+  const rke1 = inventory.managed
+    .filter(({ spec, status }) => spec?.rancherKubernetesEngineConfig ?? status?.driver === 'rancherKubernetesEngine')
+    .map((cluster) =>
+      warning(
+        'not-checked',
+        `cluster ${nameOf(cluster)} is not checked: it is an RKE1 cluster, whose nodes have no plans`,
+        'See in Rancher that it becomes Active.',
+      ),
+    );
+  const unreached = coverage(inventory, seen)
+    .filter(({ missed }) => missed.length)
+    .map(({ cluster, missed }) =>
+      warning(
+        'not-checked',
+        `cluster ${cluster.metadata.name} is not checked on ${plural(missed.length, 'node')} that no downstream cluster file reaches`,
+        'List them in a cluster file, and give its name to repair-rancher-agents as "downstream".',
+        { evidence: missed.slice(0, 10).map(({ metadata, status }) => status?.nodeRef?.name ?? metadata.name) },
+      ),
+    );
+  return [...rke1, ...unreached];
+}

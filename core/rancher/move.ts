@@ -1,0 +1,129 @@
+import { error, Fault, type Finding } from '../finding.js';
+import { isMap, type Values } from '../kubernetes/helm-chart.js';
+import { keyOf, type Deployment, type Secret } from '../kubernetes/objects.js';
+import type { SecretRef } from '../secrets.js';
+import { planOf, type Inventory } from './inventory.js';
+
+/** What matters of a backup. It has secrets, and stays in the worker's memory. */
+export interface Archive extends Inventory {
+  settings: Partial<Record<string, string>>;
+  /** How many it has. */
+  secrets: number;
+  ingress?: Secret;
+}
+
+export interface BackupFile {
+  bucket: string;
+  key: string;
+}
+
+export interface Identity {
+  /** With its `v`. */
+  version: string;
+  hostname: string;
+}
+
+/** A cluster file as the Plan pins it. Its SSH settings are read anew, since all of them would not fit in a Plan. */
+export interface Pinned {
+  name: string;
+  /** Their digest. */
+  servers: string;
+  /** Those that take part. */
+  nodes: string[];
+}
+
+/** The frozen choices of one migration. */
+export interface Move extends Identity {
+  file: BackupFile;
+  previous: Pinned | undefined;
+  backupChart: string;
+  /** Who makes the certificate: Rancher's chart has these words, but for `external`. */
+  tls: string;
+  privateCa: boolean;
+  changesDistro: boolean;
+  hasCertManager: boolean;
+  /** Those that the worker had. */
+  secrets: Partial<Record<'encryptionConfig' | 'secretValues' | 'tlsCert' | 'tlsKey', SecretRef>>;
+}
+
+export const hostnameOf = (url: string) => (URL.canParse(url) ? new URL(url).hostname : '');
+
+export function locate(backup: string, { bucket, folder }: { bucket: string | undefined; folder: string }): BackupFile {
+  const [, named, key] = /^s3:\/\/([^/]+)\/(.*[^/])$/.exec(backup) ?? [];
+  if (named && key) return { bucket: named, key };
+  if (bucket && !backup.includes('/')) return { bucket, key: folder ? `${folder}/${backup}` : backup };
+  const remedy = "Put it in a bucket, and give s3://BUCKET/KEY, or its name in the cluster's own bucket and folder.";
+  throw new Fault(error('backup-location', `${backup} is not in a bucket, from which the operator restores`, remedy));
+}
+
+export function identityOf({ settings }: Archive): Identity {
+  const [version = '', hostname] = [settings['server-version'], hostnameOf(settings['server-url'] ?? '')];
+  if (/^v2\.\d+\.\d+(-[\w.]+)?$/.test(version) && hostname) return { version, hostname };
+  const message = 'the backup does not say which release of Rancher made it, and at which URL';
+  throw new Fault(error('backup-incomplete', message, "Take a Backup with the operator's own full ResourceSet."));
+}
+
+export const valueAt = (values: Values, ...path: string[]) =>
+  path.reduce<unknown>((inner, key) => (isMap(inner) ? inner[key] : undefined), values);
+
+export const tagOf = (rancher: Deployment | undefined) =>
+  /:([^:/@]+)(@.*)?$/.exec(rancher?.spec?.template?.spec.containers[0]?.image ?? '')?.[1];
+
+/** What something other than the backup says of the version or the hostname, by who says so. */
+type Claims = [source: string, value: unknown][];
+
+const differing = (claims: Claims, isSame: (value: string) => boolean) =>
+  claims.flatMap(([source, value]) =>
+    typeof value === 'string' && value && !isSame(value) ? `${source}: ${value}` : [],
+  );
+
+export function otherVersion({ version }: Identity, claims: Claims): Finding[] {
+  const evidence = differing(claims, (value) => [value, `v${value}`].includes(version));
+  const remedy = 'Move at the version of the backup, and upgrade afterwards. Or take a new Backup.';
+  const message = `the backup is of Rancher ${version}, and fits no other version`;
+  return evidence.length ? [error('rancher-version-differs', message, remedy, { evidence })] : [];
+}
+
+export function otherHostname({ hostname }: Identity, claims: Claims): Finding[] {
+  const evidence = differing(claims, (value) => value.toLowerCase() === hostname).slice(0, 10);
+  const remedy = 'Keep the hostname, since every agent knows Rancher by it. Check that this is the right backup.';
+  const message = `the backup is of the Rancher at ${hostname}, and fits no other hostname`;
+  return evidence.length ? [error('rancher-hostname-differs', message, remedy, { evidence })] : [];
+}
+
+/** The operator's chart has one major version for each minor one of Rancher: 102 for 2.7, and so on. */
+export function backupChartFor({ version }: Identity): string {
+  const minor = Number(version.split('.')[1]);
+  return minor > 6 ? `${minor + 95}.` : `2.${minor - 5}.`;
+}
+
+export function unfitBackupChart(identity: Identity, chart: string): Finding[] {
+  const series = backupChartFor(identity);
+  const message = `rancher-backup ${chart} is not for Rancher ${identity.version}`;
+  return chart.startsWith(series) ? [] : [error('rancher-version-differs', message, `Choose a ${series}x chart.`)];
+}
+
+/** `used` are the plans that downstream nodes read, by node. */
+export function missingPlans(archive: Archive, used: [node: string, plan: string][]): Finding[] {
+  const held = new Set(archive.plans.map(keyOf));
+  const evidence = [
+    ...archive.machines
+      .filter((machine) => machine.status?.nodeRef && !planOf(archive, machine))
+      .map(({ metadata }) => `Machine ${keyOf(metadata)}`),
+    ...used.filter(([, plan]) => !held.has(plan)).map(([node]) => `node ${node}`),
+  ].slice(0, 10);
+  if (archive.secrets && !evidence.length) return [];
+  const message = archive.secrets ? 'the backup lacks the plan Secrets of nodes' : 'the backup has no Secrets at all';
+  const remedy =
+    'Take a new Backup with rancher-resource-set-full (rancher-resource-set before Rancher 2.11). The basic set has no Secrets.';
+  return [error('plan-secrets-missing', message, remedy, { evidence })];
+}
+
+/** The values decide. Failing that, whatever the old Rancher did. */
+export function tlsSourceOf(values: Values, { ingress }: Archive, hasOwn: boolean): string {
+  if (values.tls === 'external') return 'external';
+  const chosen = valueAt(values, 'ingress', 'tls', 'source');
+  if (hasOwn) return 'secret';
+  if (typeof chosen === 'string') return chosen;
+  return ingress && !ingress.metadata.annotations?.['cert-manager.io/issuer-name'] ? 'secret' : 'rancher';
+}

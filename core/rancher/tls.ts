@@ -1,0 +1,43 @@
+import { createPrivateKey, X509Certificate } from 'node:crypto';
+import { error, type Finding } from '../finding.js';
+
+export const INGRESS_SECRET = { namespace: 'cattle-system', name: 'tls-rancher-ingress' };
+export const CA_SECRET = { namespace: 'cattle-system', name: 'tls-ca' };
+
+export interface KeyPair {
+  cert: string;
+  key: string;
+}
+
+const certificatesIn = (pem: string) =>
+  (pem.match(/-----BEGIN CERTIFICATE-----[^]*?-----END CERTIFICATE-----/g) ?? []).map(
+    (one) => new X509Certificate(one),
+  );
+
+function whyUnfit({ cert, key }: KeyPair, hostname: string, cacerts: string, now: number): string | undefined {
+  const chain = certificatesIn(cert);
+  const [leaf] = chain;
+  if (!leaf) return 'is missing, or is not PEM';
+  if (!leaf.checkPrivateKey(createPrivateKey(key))) return 'does not belong to the key';
+  if (!leaf.checkHost(hostname, { subject: 'never' })) return `is not for ${hostname}`;
+  if (Date.parse(leaf.validTo) < now) return `expired on ${leaf.validTo}`;
+  const roots = certificatesIn(cacerts);
+  for (const [index, link] of chain.entries()) {
+    if (roots.some((root) => link.verify(root.publicKey))) return undefined;
+    if (!chain[index + 1] || !link.verify(chain[index + 1]!.publicKey)) break;
+  }
+  // With no CA of Rancher's own, the nodes' own trust stores decide.
+  return roots.length ? "is not from the CA in the backup's cacerts, which the agents trust" : undefined;
+}
+
+export function unfitCertificate(pair: KeyPair, hostname: string, cacerts: string, now: number): Finding[] {
+  let why: string | undefined;
+  try {
+    why = whyUnfit(pair, hostname, cacerts, now);
+  } catch {
+    why = 'or its key cannot be read as PEM';
+  }
+  const remedy =
+    "Give the worker a certificate with its chain, and its key, as the runbook's tlsCert and tlsKey. Keep the old CA.";
+  return why ? [error('rancher-certificate-unfit', `Rancher's certificate ${why}`, remedy)] : [];
+}

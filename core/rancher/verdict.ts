@@ -1,0 +1,113 @@
+import { createHash } from 'node:crypto';
+import { error, type Finding } from '../finding.js';
+import { fieldOf, keyOf, type Secret } from '../kubernetes/objects.js';
+import type { Connection } from './connection.js';
+
+export const AGENT_UNIT = 'rancher-system-agent';
+
+/** A node's rancher-system-agent. It holds the token, and stays in the worker's memory. */
+export interface NodeAgent {
+  /** The node's name in findings. */
+  label: string;
+  path: string;
+  connection: Connection;
+  environment: Record<string, string>;
+  state: string;
+  /** How long its process has run, and how long ago its connection file was written. */
+  uptimeMs: number;
+  fileAgeMs: number;
+}
+
+/** What the node got when it asked for its plan. */
+export type Answer = { status: number; secret?: Secret | undefined } | { exit: number; said: string };
+
+/** What only the management cluster knows. */
+export interface Expected {
+  /** Of the plan Secret. Undefined if it has none. */
+  uid: string | undefined;
+  /** After a 401: whether the same server turned away a token that this cluster has just issued. */
+  isStranger: boolean;
+}
+
+/** What a new token or a reinstall cures. */
+export const isRepairable = (found: Finding | undefined) =>
+  found?.code === 'agent-token-rejected' || found?.code === 'agent-not-restarted';
+
+/** What the way to Rancher causes, whatever the token. */
+export const isOnTheWay = ({ code }: Finding) =>
+  ['rancher-dns', 'rancher-unreachable', 'rancher-wrong-server', 'rancher-ca-mismatch'].includes(code);
+
+/** An agent that cannot connect exits at once, so one that has lasted this long has connected. */
+const SETTLED_MS = 3000;
+/** The file's time is in whole seconds. */
+const SLACK_MS = 2000;
+const CURL = { noSuchHost: [5, 6], untrusted: [51, 60, 77] };
+
+export const REPAIR = 'requorum run repair-rancher-agents -c MANAGEMENT-CLUSTER --set downstream=THIS-CLUSTER';
+
+/** Whether the node's token reads its plan, and if not, which link is broken. */
+export function judgeAccess(agent: NodeAgent, answer: Answer, expected?: Expected): Finding | undefined {
+  const { server, plan } = agent.connection;
+  const fault = (code: string, message: string, remedy: string, ...evidence: string[]) =>
+    error(code, message, remedy, { node: agent.label, evidence });
+  const route = 'Point the DNS record or the load balancer at the cluster that runs Rancher now';
+
+  if ('exit' in answer) {
+    const { exit, said } = answer;
+    if (CURL.noSuchHost.includes(exit))
+      return fault('rancher-dns', `it cannot resolve ${server}`, `${route}, and check the node's resolver.`, said);
+    if (CURL.untrusted.includes(exit)) {
+      const remedy = `${route}. There, serve a certificate for that name from the CA in the setting "cacerts".`;
+      return fault('rancher-ca-mismatch', `it does not trust the certificate of ${server}`, remedy, said);
+    }
+    return fault('rancher-unreachable', `it cannot reach ${server}`, `${route}, and check the firewall.`, said);
+  }
+
+  const { status, secret } = answer;
+  if (expected && !expected.uid) {
+    const remedy =
+      'Check that -c names the cluster that runs its Rancher. A node that is newer than the backup must register again.';
+    return fault('plan-secrets-missing', `this Rancher has no plan Secret ${keyOf(plan)}`, remedy);
+  }
+  if (expected && (expected.isStranger || (secret && secret.metadata.uid !== expected.uid)))
+    return fault('rancher-wrong-server', `from there, ${server} leads to another cluster`, `${route}.`);
+  if (status === 401) {
+    const message = `Rancher rejects the token of its ${AGENT_UNIT}, so new plans wait for good to be applied`;
+    const remedy = `After a move of Rancher, the token is still the old cluster's, and a restart does not renew it. With no other run open: ${REPAIR}`;
+    return fault('agent-token-rejected', message, remedy, `401 from ${server} for Secret ${keyOf(plan)}`);
+  }
+  if (status === 403) {
+    const remedy = `Check the Role and RoleBinding ${keyOf(plan)} in the management cluster.`;
+    return fault('agent-forbidden', 'its token is accepted, but may not read its plan', remedy);
+  }
+  if (secret) return undefined;
+  const message = `${server} answers it with status ${status}, and not with its plan`;
+  return fault('rancher-unreachable', message, `${route}, and check that Rancher runs there.`);
+}
+
+/** A checksum may have come out of a backup. It counts only beside an agent that runs with a token that works. */
+export function judgeAgent(agent: NodeAgent, answer: Answer, expected: Expected): Finding | undefined {
+  const broken = judgeAccess(agent, answer, expected);
+  if (broken) return broken;
+  const { label: node, state, uptimeMs, fileAgeMs, path } = agent;
+  const fault = (code: string, message: string, remedy = `Read "journalctl -u ${AGENT_UNIT}" there.`) =>
+    error(code, message, remedy, { node });
+
+  if (state !== 'active') return fault('agent-down', `its ${AGENT_UNIT} is ${state}`);
+  if (uptimeMs < SETTLED_MS) return fault('agent-down', `its ${AGENT_UNIT} has not yet stayed up`);
+  if (uptimeMs > fileAgeMs + SLACK_MS)
+    return fault('agent-not-restarted', `its ${AGENT_UNIT} is older than ${path}`, `Restart ${AGENT_UNIT} there.`);
+
+  const { secret } = answer as { secret: Secret };
+  const checksum = createHash('sha256')
+    .update(Buffer.from(secret.data?.plan ?? '', 'base64'))
+    .digest('hex');
+  const outcome =
+    fieldOf(secret, 'plan-state') ||
+    (fieldOf(secret, 'failed-checksum') === checksum && 'failed') ||
+    (fieldOf(secret, 'applied-checksum') === checksum && 'succeeded');
+  if (outcome === 'succeeded') return undefined;
+  return outcome === 'failed'
+    ? fault('plan-failed', 'its agent has read its plan, and failed to apply it')
+    : fault('plan-not-applied', 'its agent can read its plan, but has not applied it');
+}

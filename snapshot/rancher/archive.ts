@@ -1,0 +1,72 @@
+import { createReadStream } from 'node:fs';
+import { buffer } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
+import { createGunzip } from 'node:zlib';
+import { extract } from 'tar-stream';
+import { error, Fault, messageOf } from '../../core/finding.js';
+import { keyOf, type KubeObject, type Secret } from '../../core/kubernetes/objects.js';
+import { decrypt, type Key } from '../../core/rancher/encryption.js';
+import { PLAN_TYPE, RESOURCES, valueOf } from '../../core/rancher/inventory.js';
+import type { Archive } from '../../core/rancher/move.js';
+import { INGRESS_SECRET } from '../../core/rancher/tls.js';
+
+const ENTRY = /^([^/#]+)#[^/]+\/(?:([^/]+)\/)?([^/]+)\.json$/;
+/** Far more than etcd takes. */
+const MAX_OBJECT_BYTES = 64 * 2 ** 20;
+const END_OF_TAR = Buffer.alloc(1024);
+
+/** Reads a rancher-backup archive to its end, and decrypts all that is encrypted. It keeps little of it. */
+export async function readArchive(path: string, keys: Key[] | undefined): Promise<Archive> {
+  const archive: Archive = { settings: {}, managed: [], provisioned: [], machines: [], plans: [], secrets: 0 };
+  const entries = extract();
+  async function read() {
+    for await (const entry of entries) {
+      const { name: file, type, size = 0 } = entry.header;
+      if (size > MAX_OBJECT_BYTES) throw new Error('it holds a file that is too large to be an object');
+      const bytes = await buffer(entry);
+      const [, resource, namespace, name = ''] = ENTRY.exec(file) ?? [];
+      if (type === 'file' && resource)
+        note(archive, resource, open(bytes, resource, namespace ? `${namespace}#${name}` : name, keys));
+    }
+  }
+  try {
+    await Promise.all([read(), pipeline(createReadStream(path), createGunzip(), requireEnd, entries)]);
+  } catch (thrown) {
+    if (thrown instanceof Fault) throw thrown;
+    const message = `the backup is cut off, damaged, or not a tar.gz: ${messageOf(thrown)}`;
+    throw new Fault(error('backup-damaged', message, 'Copy it to the bucket again, or choose another backup.'));
+  }
+  return archive;
+}
+
+/** A tar that stops between two files would otherwise pass for a whole one. */
+async function* requireEnd(chunks: AsyncIterable<Buffer>) {
+  let tail = Buffer.alloc(0);
+  for await (const chunk of chunks) {
+    tail = Buffer.concat([tail, chunk]).subarray(-END_OF_TAR.length);
+    yield chunk;
+  }
+  if (!tail.equals(END_OF_TAR)) throw new Error('it lacks the end of a tar');
+}
+
+function open(bytes: Buffer, resource: string, context: string, keys: Key[] | undefined): KubeObject {
+  let value: unknown;
+  try {
+    value = JSON.parse(bytes.toString());
+  } catch {
+    // The parser's message would quote the file.
+  }
+  if (typeof value === 'string') value = decrypt(Buffer.from(value, 'base64'), resource, context, keys);
+  if (!(value as Partial<KubeObject> | undefined)?.metadata) throw new Error('one of its files is not an object');
+  return value as KubeObject;
+}
+
+function note(archive: Archive, resource: string, object: KubeObject): void {
+  if (resource === RESOURCES.settings) archive.settings[object.metadata.name] = valueOf(object);
+  for (const list of ['managed', 'provisioned', 'machines'] as const)
+    if (resource === RESOURCES[list]) archive[list].push(object);
+  if (resource !== 'secrets.') return;
+  archive.secrets++;
+  if ((object as Secret).type === PLAN_TYPE) archive.plans.push(object.metadata);
+  if (keyOf(object.metadata) === keyOf(INGRESS_SECRET)) archive.ingress = object;
+}

@@ -1,0 +1,105 @@
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { parse, stringify } from 'yaml';
+import { errorCodes, finding } from '../support/operator.js';
+import { useLab } from '../support/suite.js';
+import { deploymentController, helmController, type Charts } from './support/rancher/controllers.js';
+import { API } from './support/rancher/definitions.js';
+import { decode, deployment, Kube, reconcile } from './support/rancher/kube.js';
+
+const world = useLab({ distro: 'rke2', servers: 1 });
+const SECRET = 'a-password-of-the-shop';
+const charts: Charts = {};
+let kube: Kube;
+let stop: () => Promise<void>;
+
+beforeAll(async () => {
+  kube = await Kube.of(world.lab);
+  stop = reconcile(await helmController(kube, charts), deploymentController(kube));
+});
+afterAll(() => stop?.());
+
+function run(...steps: object[]) {
+  const { operator, lab } = world;
+  const inputs = { colour: { type: 'string', default: 'green' } };
+  const runbook = { version: 1, name: 'mine', inputs, steps: steps.map((step, at) => ({ id: `step-${at}`, ...step })) };
+  return operator.cli('run', operator.write('mine.yaml', stringify(runbook)), '-c', lab.clusterFile, '--json');
+}
+
+async function blocked(step: object) {
+  const result = await run({ timeout: '3s', retry: { attempts: 1 }, ...step });
+  expect(result.json.state, result.text).toBe('blocked');
+  await world.operator.cli('abort', result.json.id);
+  return result;
+}
+
+const chart = (name: string, more: object) => ({
+  uses: 'install-chart',
+  with: { name, namespace: name, repo: 'https://charts.example.com', chart: name, version: '1.0.0', ...more },
+});
+const secret = (type: string) =>
+  stringify({ apiVersion: 'v1', kind: 'Secret', metadata: { name: type }, type, stringData: { password: SECRET } });
+
+test("a user's runbook applies objects, installs a chart and waits for it", async () => {
+  const { operator } = world;
+  charts.shop = ({ targetNamespace }) => kube.ensure(deployment(targetNamespace, 'web', 'web'));
+  const map = (name: string, data: object) => ({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name }, data });
+  operator.write('secrets.yaml', `---\n${secret('plain')}---\n`);
+  operator.write('values.yaml', `db: { password: ${SECRET} }`);
+  const objects = [map('paint', { colour: '$inputs.colour' }), map('literal', { file: 'a.txt' })];
+  const done = await run(
+    { uses: 'apply', with: { objects, manifest: { file: 'secrets.yaml' } } },
+    chart('shop', { values: { db: { user: 'shop' }, debug: 'no' }, secretValues: { file: 'values.yaml' } }),
+    {
+      uses: 'wait-for',
+      with: { resource: 'deployments.apps', namespace: 'shop', name: 'web', condition: 'available' },
+    },
+  );
+  expect(done.code, done.text).toBe(0);
+
+  const read = (plural: string, name: string) => kube.get('v1', plural, 'default', name);
+  expect([(await read('configmaps', 'paint')).data, (await read('configmaps', 'literal')).data]).toEqual([
+    { colour: 'green' },
+    { file: 'a.txt' },
+  ]);
+  const { data, metadata } = await read('secrets', 'plain');
+  expect([decode(data.password), metadata.annotations]).toEqual([SECRET, undefined]);
+  const { spec } = await kube.get(API.helm, 'helmcharts', 'kube-system', 'shop');
+  expect(parse(spec.valuesContent, { version: '1.1' })).toEqual({
+    db: { user: 'shop', password: SECRET },
+    debug: 'no',
+  });
+  expect(operator.transcript).not.toContain(SECRET);
+});
+
+test("an upgrade does not take the last install's Job for its own", async () => {
+  charts.blog = async () => {};
+  expect((await run(chart('blog', {}))).code).toBe(0);
+  delete charts.blog;
+  expect((await run(chart('blog', {}))).code).toBe(0);
+  for (let attempt = 0; attempt < 2; attempt++)
+    expect(errorCodes(await blocked(chart('blog', { version: '2.0.0' })))).toEqual(['chart-not-installed']);
+  charts.blog = async () => {};
+  expect((await run(chart('blog', { version: '2.0.0' }))).code).toBe(0);
+});
+
+test('a condition that never holds, and an object that is refused, block the run and say why', async () => {
+  const wait = { resource: 'nodes', name: 'cp-1', condition: 'Ready', status: 'False' };
+  expect(finding(await blocked({ uses: 'wait-for', with: wait }), 'condition-unmet').message).toBe(
+    'nodes cp-1 does not have Ready=False: Ready is True: KubeletReady',
+  );
+  const unknown = await blocked({ uses: 'wait-for', with: { ...wait, resource: 'widgets.example.com' } });
+  expect(finding(unknown, 'condition-unmet').message).toContain('it does not exist');
+
+  const refused = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'odd' }, stringData: { pin: 47110815 } };
+  const manifest = { file: world.operator.write('refused.yaml', stringify(refused)) };
+  const result = await blocked({ uses: 'apply', with: { manifest } });
+  expect(finding(result, 'kubectl-failed').evidence.join()).toMatch(/pin.*expected string/);
+  expect(result.text).not.toContain('47110815');
+});
+
+test('a secret that is not YAML refuses the run, and is not quoted', async () => {
+  const manifest = { file: world.operator.write('broken.yaml', `a: 1\nb: [${SECRET}: }`) };
+  const refused = await run({ uses: 'apply', with: { manifest } });
+  expect([refused.code, errorCodes(refused)], refused.text).toEqual([4, ['secret-invalid']]);
+  expect(refused.text).not.toContain(SECRET);
+});
