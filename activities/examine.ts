@@ -21,6 +21,7 @@ import { gather } from './gather.js';
 import { readLogs } from './logs.js';
 import type { Sighting } from './observe.js';
 import { hashesOf } from './probes.js';
+import { examineAgents } from './rancher/examine.js';
 import type { Context } from './session.js';
 
 /** How long a finding must last to be believed: a promotion is tried every 15 s, a restart and an election take 5 s. */
@@ -40,7 +41,7 @@ const SMALL_DATABASE = 256 * 2 ** 20;
 interface Memory {
   restarts: Map<string, number>;
   holdings: Holdings;
-  stock?: Pick<Exam, 'snapshots' | 'unlisted' | 'folder'>;
+  stock?: Pick<Exam, 'snapshots' | 'unlisted' | 'folder' | 'rancher'>;
 }
 
 export interface Examination extends Diagnosis {
@@ -89,7 +90,7 @@ async function look(context: Context, cluster: Cluster, label: string, memory: M
     Promise.all(
       servers.map((server) => closely(context, server, sightingOf(server), idle.includes(server), camp, memory)),
     ),
-    memory.stock ?? stockOf(context, cluster, sightings),
+    memory.stock ?? stockOf(context, cluster, sightings, all),
   ]);
   memory.stock = stock;
   Object.assign(memory.holdings, holdings);
@@ -107,9 +108,12 @@ async function look(context: Context, cluster: Cluster, label: string, memory: M
   return { exam, sightings };
 }
 
-async function stockOf(context: Context, cluster: Cluster, servers: Sighting[]) {
-  const listing = await listSnapshots(context, cluster, servers);
-  return { ...listing, folder: await sharedFolder(context, cluster, servers, listing.snapshots) };
+async function stockOf(context: Context, cluster: Cluster, servers: Sighting[], all: Sighting[]) {
+  const [listing, rancher] = await Promise.all([
+    listSnapshots(context, cluster, servers),
+    examineAgents(context.session, all),
+  ]);
+  return { ...listing, rancher, folder: await sharedFolder(context, cluster, servers, listing.snapshots) };
 }
 
 async function closely(

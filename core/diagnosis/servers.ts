@@ -1,4 +1,5 @@
 import { error, warning, type Finding } from '../finding.js';
+import { restoreThroughRancher } from '../rancher/restore-steps.js';
 import { formatBytes, unique } from '../text.js';
 import type { SurveyedServer } from './survey.js';
 
@@ -27,9 +28,8 @@ function datastore({ name: node, database, dataDir }: SurveyedServer): Finding[]
   ];
 }
 
-function rancher({ name: node, rancherMarkers: evidence }: SurveyedServer): Finding[] {
-  const remedy =
-    "Restore it through Rancher, from the cluster's Snapshots tab. Rancher would undo or fight a restore made behind its back.";
+function rancher({ name: node, distro, rancherMarkers: evidence }: SurveyedServer): Finding[] {
+  const remedy = restoreThroughRancher(distro);
   return evidence.length
     ? [error('rancher-provisioned', 'Rancher provisioned this node', remedy, { node, evidence })]
     : [];

@@ -58,7 +58,7 @@ function openOperation({ servers, silent, cluster }: Exam): Ailment | undefined 
 }
 
 function conclude(exam: Exam, ailments: Ailment[], warnings: Finding[]): Diagnosis {
-  const all = [...ailments.map(({ finding }) => finding), ...warnings];
+  const all = [...ailments.map(({ finding }) => finding), ...(exam.rancher ?? []), ...warnings];
   const findings = [...all.filter(isError), ...all.filter((found) => !isError(found))];
   const repair = firstRepair(ailments);
   const isBlocked =

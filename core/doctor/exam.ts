@@ -37,6 +37,8 @@ export interface Exam {
   unlisted: Finding[];
   /** What is amiss with the bucket's folder. */
   folder: Finding[];
+  /** What keeps the nodes that Rancher provisioned from their plans. */
+  rancher?: Finding[];
 }
 
 /** One run that mends something. */

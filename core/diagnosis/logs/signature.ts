@@ -19,6 +19,9 @@ export const MARKS = {
   defragmented: ['finished defragmenting', 'bytes after defragment'],
   tombstone: ['tombstone file has been detected, removing'],
   downloading: ['Retrieving etcd snapshot'],
+  /** rancher-system-agent has written to its plan; Rancher has nothing left to wait for. */
+  planned: ['updated plan secret'],
+  provisioned: ['provisioning done'],
   crash: ['panic: ', 'unexpected fault address', 'fatal error: fault', 'runtime.sigpanic'],
   /** containerd has a bbolt database too, which crashes in the same words. */
   containerd: ['containerd/containerd/', 'containerd/vendor/', 'io.containerd.metadata', 'starting containerd'],

@@ -1,3 +1,4 @@
+import { RANCHER } from '../../rancher/signatures.js';
 import { CREDENTIALS } from './credentials.js';
 import { DATABASE } from './database.js';
 import { MEMBERSHIP } from './membership.js';
@@ -7,4 +8,4 @@ import { SNAPSHOTS } from './snapshots.js';
 import { SYMPTOMS } from './symptoms.js';
 
 /** Of two with equal trust, the earlier outranks the later. */
-export const SIGNATURES: Signature[] = [SNAPSHOTS, RESET, DATABASE, MEMBERSHIP, CREDENTIALS, SYMPTOMS].flat();
+export const SIGNATURES: Signature[] = [SNAPSHOTS, RESET, DATABASE, MEMBERSHIP, CREDENTIALS, SYMPTOMS, RANCHER].flat();
