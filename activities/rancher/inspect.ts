@@ -117,7 +117,7 @@ export async function inspect(
 const NO_VALUES = warning(
   'rancher-values-missing',
   "the worker has no Helm values for Rancher, and a backup has none, so the chart's defaults apply",
-  'Give it the output of "helm get values rancher -n cattle-system -o yaml" as the runbook\'s secretValues.',
+  'Give it the output of "helm get values rancher -n cattle-system -o yaml". migrate-rancher reads $RANCHER_VALUES.',
 );
 
 /** The Plan notes which there were, so that a worker which lacks one later does not go on without it. */

@@ -37,7 +37,7 @@ export interface Key {
 }
 
 const REMEDY =
-  "Give the worker the content of the encryption-provider-config.yaml that the Backup was made with, as the runbook's encryptionConfig.";
+  'Give the worker the content of the encryption-provider-config.yaml that the Backup was made with. migrate-rancher reads $RANCHER_ENCRYPTION_CONFIG.';
 
 export function keysOf(document: unknown): Key[] {
   const { data } = configuration.safeParse(document);

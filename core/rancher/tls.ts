@@ -38,6 +38,6 @@ export function unfitCertificate(pair: KeyPair, hostname: string, cacerts: strin
     why = 'or its key cannot be read as PEM';
   }
   const remedy =
-    "Give the worker a certificate with its chain, and its key, as the runbook's tlsCert and tlsKey. Keep the old CA.";
+    'Give the worker a certificate from the old CA, with its chain and key. migrate-rancher reads $RANCHER_TLS_CERT and $RANCHER_TLS_KEY.';
   return why ? [error('rancher-certificate-unfit', `Rancher's certificate ${why}`, remedy)] : [];
 }
