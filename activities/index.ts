@@ -27,7 +27,9 @@ import { readCluster, type Catalog } from './catalog.js';
 import { check } from './check.js';
 import { claim } from './claims.js';
 import { finish } from './finish.js';
+import { kubernetesActivities } from './kubernetes/index.js';
 import { preflight } from './preflight.js';
+import { rancherActivities } from './rancher/index.js';
 import type { StepRequest } from './readiness.js';
 import { recheck } from './recheck.js';
 import { reopen } from './reopen.js';
@@ -100,6 +102,8 @@ export function createActivities(catalog: Catalog, runner: Runner, hasSearchAttr
     'stop-service': onHost(stopService),
     'tidy-nodes': onHost(tidyNodes),
     'wipe-db': onHost(wipeDb),
+    ...kubernetesActivities(activity),
+    ...rancherActivities(activity, catalog),
   } satisfies Record<PerformedAction, unknown>;
 
   return {

@@ -1,10 +1,19 @@
+import { RANCHER_ACTIONS } from '../rancher/actions.js';
 import type { Action } from './action.js';
 import { DATA_ACTIONS } from './data.js';
 import { GENERAL_ACTIONS } from './general.js';
+import { KUBERNETES_ACTIONS } from './kubernetes.js';
 import { MAINTENANCE_ACTIONS } from './maintenance.js';
 import { SERVICE_ACTIONS } from './service.js';
 
-const TABLE = { ...GENERAL_ACTIONS, ...SERVICE_ACTIONS, ...DATA_ACTIONS, ...MAINTENANCE_ACTIONS };
+const TABLE = {
+  ...GENERAL_ACTIONS,
+  ...SERVICE_ACTIONS,
+  ...DATA_ACTIONS,
+  ...MAINTENANCE_ACTIONS,
+  ...KUBERNETES_ACTIONS,
+  ...RANCHER_ACTIONS,
+};
 
 export type ActionName = keyof typeof TABLE;
 

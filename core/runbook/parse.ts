@@ -130,12 +130,12 @@ function checkNodes({ nodes, parallel = 1, expect }: StepSpec, uses: ActionName,
   if (uses === 'check' && !Object.keys(expect ?? {}).length) reject([], 'checks nothing', 'Add "expect".');
 }
 
-/** `env` and `headers` are maps, in which "file" is a name like any other. A body holds no secrets. */
+/** `env` and `headers` are maps, in which "file" is a name like any other. A body, objects and values hold no secrets. */
 function isSecretFile(values: unknown, path: KeyPath): boolean {
   const depth = path[0] === 'env' || path[0] === 'headers' ? 3 : 2;
   return (
     path.length >= depth &&
-    path[0] !== 'body' &&
+    !['body', 'objects', 'values'].includes(String(path[0])) &&
     path.at(-1) === 'file' &&
     isSecretRef(valueAt(values, path.slice(0, -1)))
   );

@@ -13,6 +13,7 @@ const catalog = new Catalog({ cluster: [], runbook: [] });
 
 test.each([
   ['cluster-file.md', (path: string) => readCluster(path).findings],
+  ['kubernetes.md', (path: string) => validateOrder(catalog.readRunbook(path))],
   ['runbooks.md', (path: string) => validateOrder(catalog.readRunbook(path))],
 ])('the YAML examples in %s are valid', (name, validate) => {
   const examples = [...page(name).matchAll(/^```yaml\n(.*?)^```/gms)].map(([, text]) => text!);
@@ -24,7 +25,9 @@ test.each([
   ['cluster-file.md', Object.keys(clusterFileSchema.shape)],
   ['runbooks.md', [...ACTION_NAMES, ...CONDITION_NAMES]],
 ])('%s has a table row for every name', (name, names) => {
-  const firstCells = page(name)
+  const firstCells = [name, ...(name === 'runbooks.md' ? ['kubernetes.md', 'rancher.md'] : [])]
+    .map(page)
+    .join('')
     .match(/^\|[^|]*/gm)!
     .join();
   expect(names.filter((one) => !firstCells.includes(`\`${one}\``))).toEqual([]);

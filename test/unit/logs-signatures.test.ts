@@ -15,6 +15,8 @@ const notAMember = (expected: string) =>
   );
 const EXPIRED = 'x509: certificate has expired or is not yet valid: current time 2026-03-01T10:00:00Z is';
 const JOINING = 'Waiting for other members to finish joining etcd cluster: etcdserver:';
+const CONNECTING = 'error while connecting to Kubernetes cluster:';
+const CREDENTIALS = 'the server has asked for the client to provide credentials';
 const TOMBSTONE = info('tombstone file has been detected, removing data dir to rejoin the cluster');
 const DEFRAGMENTING = info('Defragmenting etcd database');
 const WAITING = info('Waiting for etcd server to become available');
@@ -92,6 +94,12 @@ const FAULTS: [title: string, first: string, ...log: string[]][] = [
   ['a peer at another address', 'warning peer-rejected', zap('warn', 'rejected connection', { error: 'tls: "192.0.2.9" does not match any of DNSNames ["cp-2"]' })],
   ['a lost lease', 'warning lease-lost', logrus('fatal', 'leaderelection lost for k3s')],
   ['an etcd that does not come up', 'warning etcd-unavailable', WAITING, WAITING],
+  ['a moved Rancher, at the start of its agent', 'error agent-token-rejected', logrus('fatal', `${CONNECTING} ${CREDENTIALS}`)],
+  ['a moved Rancher, while its agent runs', 'error agent-token-rejected', `rancher-system-agent[77]: ${klog('W', `failed to list *v1.Secret: ${CREDENTIALS}`)}`],
+  ['a Rancher with another CA', 'error rancher-ca-mismatch', logrus('fatal', `${CONNECTING} Get "https://rancher.example.com/version": x509: certificate signed by unknown authority`)],
+  ['a Rancher with no DNS record', 'error rancher-dns', logrus('fatal', `${CONNECTING} Get "https://rancher.example.com/version": dial tcp: lookup rancher.example.com: no such host`)],
+  ['a Rancher that is down', 'warning rancher-unreachable', logrus('fatal', `${CONNECTING} the server is currently unable to handle the request`)],
+  ['a moved Rancher, in its own log', 'warning plan-not-applied', '[INFO] [planner] rkecluster fleet-default/shop: waiting: configuring bootstrap node(s) custom-1: Waiting for plan to be applied'],
   ['retention', 'info snapshots-pruned', info('Removing S3 snapshot: s3://backups/etcd-snapshot-cp-1-1772359200')],
   ['a failed save', 'error snapshot-save-failed', logrus('error', 'Failed to take etcd snapshot: context deadline exceeded')],
   ['a quietly failed upload', 'error snapshot-upload-failed', logrus('error', 'Error received in attempt to upload snapshot to S3: context deadline exceeded'), info('S3 upload complete for a')],
