@@ -35,7 +35,9 @@ import { check } from './check.js';
 import { claim } from './claims.js';
 import { finish } from './finish.js';
 import { notify } from './notify.js';
+import { kubernetesActivities } from './kubernetes/index.js';
 import { preflight } from './preflight.js';
+import { rancherActivities } from './rancher/index.js';
 import type { StepRequest } from './readiness.js';
 import { recheck } from './recheck.js';
 import { reopen } from './reopen.js';
@@ -125,6 +127,8 @@ export function createActivities(tools: Tools) {
     'tidy-nodes': onHost(tidyNodes),
     'wipe-db': onHost(wipeDb),
     'write-canary': onHost(writeCanary),
+    ...kubernetesActivities(activity),
+    ...rancherActivities(activity, catalog),
   } satisfies Record<PerformedAction, unknown>;
 
   return {

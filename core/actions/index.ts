@@ -1,7 +1,9 @@
+import { RANCHER_ACTIONS } from '../rancher/actions.js';
 import type { Action } from './action.js';
 import { DATA_ACTIONS } from './data.js';
 import { DRILL_ACTIONS } from './drills.js';
 import { GENERAL_ACTIONS } from './general.js';
+import { KUBERNETES_ACTIONS } from './kubernetes.js';
 import { MAINTENANCE_ACTIONS } from './maintenance.js';
 import { SERVICE_ACTIONS } from './service.js';
 import { SNAPSHOT_ACTIONS } from './snapshots.js';
@@ -13,6 +15,8 @@ const TABLE = {
   ...MAINTENANCE_ACTIONS,
   ...SNAPSHOT_ACTIONS,
   ...DRILL_ACTIONS,
+  ...KUBERNETES_ACTIONS,
+  ...RANCHER_ACTIONS,
 };
 
 export type ActionName = keyof typeof TABLE;
