@@ -14,7 +14,7 @@ const hostName = z
   .string()
   .regex(/^[A-Za-z0-9:][A-Za-z0-9._:-]*$/, 'must be a host name or an address; the user and port go under "ssh"')
   .refine((host) => host.split(':').length !== 2, 'must not have a port; write { host: HOST, ssh: { port: PORT } }');
-const hostPath = z.string().regex(/^\/[^\n\r$%]*$/, 'must be an absolute path with no $, % or line break');
+const hostPath = z.string().regex(/^\/[^\n\r\0$%]*$/, 'must be an absolute path with no $, % or line break');
 
 const paths = z.strictObject({
   root: hostPath.optional().describe('A prefix for every standard location, such as /etc and /var/lib.'),

@@ -11,6 +11,7 @@ test('a name and one server are enough', () => {
   expect(read(MINIMAL)).toEqual({
     cluster: {
       name: 'prod',
+      schedules: [],
       nodes: [{ name: 'cp-1.example.com', host: 'cp-1.example.com', role: 'server', ssh: {}, paths: {} }],
       disposable: false,
     },
@@ -41,6 +42,7 @@ disposable: true
   const paths = { dataDir: '/srv/rke2', stateDir: '/srv/state' };
   expect(readCluster(`${folder}/clusters/prod.yaml`).cluster).toEqual({
     name: 'prod',
+    schedules: [],
     nodes: [
       { name: 'cp-1.example.com', host: 'cp-1.example.com', role: 'server', ssh, paths },
       {
@@ -67,9 +69,15 @@ test.each([
   expect(read(text)).toEqual(read(MINIMAL));
 });
 
-test('keys that this release ignores are warned of', () => {
-  const { findings } = read(`${MINIMAL}schedules: [{ runbook: drill, cron: '0 3 * * 0' }]\n`);
-  expect(findings).toMatchObject([{ severity: 'warning', message: expect.stringMatching(/:3: .*"schedules"/) }]);
+test.each([
+  ["{ runbook: drill, cron: 'on Sundays' }", '"on Sundays" is not a cron line'],
+  ["{ runbook: drill, cron: '@daily', timezone: europe/berlin }", '"europe/berlin" is not a time zone'],
+  ["{ runbook: drill, cron: '@daily', timezone: '+02:00' }", '"+02:00" is not a time zone'],
+  ["{ runbook: drill, cron: '@daily' }, { name: drill, runbook: doctor, cron: '@daily' }", 'named "drill"'],
+])('the slip in `%s` is found at its line, and the file still serves for a restore', (schedules, message) => {
+  const { cluster, findings } = read(`${MINIMAL}schedules: [${schedules}]\n`);
+  expect(findings.map((found) => found.message)).toEqual([expect.stringMatching(/prod\.yaml:3: /)]);
+  expect([findings[0].message, cluster.nodes.length]).toEqual([expect.stringContaining(message), 1]);
 });
 
 test.each([

@@ -17,9 +17,9 @@ const resetOf = (install) => resetCommand(install, token, '/staged').argv.slice(
 const RESET = '--server= --etcd-s3=false --cluster-reset --cluster-reset-restore-path=/staged';
 const bucketOf = (...installs) =>
   s3Settings(
-    {} as never,
+    { host: () => undefined } as never,
     {},
-    installs.map((install) => ({ install }) as never),
+    installs.map((install) => ({ install, node: { name: 'cp-1' } }) as never),
   );
 const unit = (name: string, body: string, folder = '/etc/systemd/system') => ({
   [`${folder}/${name}.service`]: `[Unit]\nDescription=${name}\n\n[Service]\n${body}\n`,
