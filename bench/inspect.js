@@ -4,14 +4,13 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { fileURLToPath } from 'node:url';
 import { Etcd3 } from 'etcd3';
 import { waitFor } from '../dist/lab/index.js';
 import { findPrograms } from '../dist/lab/programs.js';
+import { BIN, median, target } from './support/common.js';
 
-const BIN = fileURLToPath(new URL('../bin/requorum.js', import.meta.url));
 const [REVISIONS, ROUNDS] = [210_000, 5];
-const dir = mkdtempSync(`${tmpdir()}/requorum-bench-`);
+let dir;
 
 /** A tenth of the revisions, and then all. Three in four writes make a new key. */
 async function makeSnapshots() {
@@ -66,7 +65,7 @@ function timed(program, ...args) {
 }
 
 const PEAK = 'data:text/javascript,process.on("exit",()=>console.error("peak",process.resourceUsage().maxRSS))';
-const median = (runs) => runs.map(({ seconds }) => seconds).sort((a, b) => a - b)[runs.length >> 1];
+const typical = (runs) => +median(runs.map(({ seconds }) => seconds)).toFixed(2);
 
 function measure(path) {
   const [sums, inspections] = [[], []];
@@ -79,22 +78,21 @@ function measure(path) {
   const peaks = inspections.map(({ stderr }) => Number(/peak (\d+)/.exec(stderr)[1]));
   return {
     ...{ MiB: Math.round(statSync(path).size / 2 ** 20), revision, keys },
-    ...{ sha256sum: +median(sums).toFixed(2), inspect: +median(inspections).toFixed(2) },
+    ...{ sha256sum: typical(sums), inspect: typical(inspections) },
     peakMB: Math.round((Math.max(...peaks) * 1024) / 1e6),
   };
 }
 
-try {
-  const [small, large] = (await makeSnapshots()).map(measure);
-  console.table([small, large]);
-  const targets = {
-    'the snapshot has 1 GiB and 200,000 revisions': large.MiB >= 1024 && large.revision >= 200_000,
-    'at most twice the time of sha256sum': large.inspect <= 2 * large.sha256sum,
-    'under 300 MB': large.peakMB < 300,
-    'no worse than linear': large.inspect / large.MiB <= (1.2 * small.inspect) / small.MiB,
-  };
-  for (const [target, holds] of Object.entries(targets)) console.log(holds ? 'holds ' : 'MISSED', target);
-  process.exitCode = Object.values(targets).every(Boolean) ? 0 : 1;
-} finally {
-  rmSync(dir, { recursive: true });
+export async function inspect() {
+  dir = mkdtempSync(`${tmpdir()}/requorum-bench-`);
+  try {
+    const [small, large] = (await makeSnapshots()).map(measure);
+    console.table([small, large]);
+    target('the snapshot has 1 GiB and 200,000 revisions', large.MiB >= 1024 && large.revision >= 200_000);
+    target('at most twice the time of sha256sum', large.inspect <= 2 * large.sha256sum);
+    target('under 300 MB', large.peakMB < 300);
+    target('no worse than linear', large.inspect / large.MiB <= (1.2 * small.inspect) / small.MiB);
+  } finally {
+    rmSync(dir, { recursive: true });
+  }
 }

@@ -39,13 +39,15 @@ async function main([command, ...args]: string[]): Promise<void> {
     await (await import('./agent.js')).runAgent(await settingsFor(command, args));
   } else if (command === 'etcd-snapshot' && args[0] === 'save') {
     await (await import('./snapshot-command.js')).requestSnapshot(await settingsFor(command, args.slice(1)));
+  } else if (command === 'etcd-snapshot' && args[0] === 'prune') {
+    (await import('./prune.js')).pruneSnapshots(await settingsFor(command, args.slice(1)));
   } else if (command === 'token' && args[0] === 'rotate') {
     await (await import('./rotate.js')).rotateToken(await settingsFor('server', args.slice(1)));
   } else if (command === 'certificate' && args[0] === 'rotate-ca') {
     await (await import('./rotate.js')).rotateAuthorities(await settingsFor('server', args.slice(1)));
   } else {
     throw new Error(
-      `the lab's ${distro} has only --version, server, agent, etcd-snapshot save, token rotate and certificate rotate-ca`,
+      `the lab's ${distro} has only --version, server, agent, etcd-snapshot save and prune, token rotate and certificate rotate-ca`,
     );
   }
 }

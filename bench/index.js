@@ -1,0 +1,18 @@
+// Usage: index.js [NAME...]. It exits 1 if a target is missed.
+import { availableParallelism, loadavg } from 'node:os';
+import { agents } from './agents.js';
+import { drills } from './drills.js';
+import { inspect } from './inspect.js';
+import { large } from './large.js';
+import { fiveServers, threeServers } from './outage.js';
+import { overhead } from './overhead.js';
+import { recovery } from './recovery.js';
+
+const ALL = { 'outage-3': threeServers, 'outage-5': fiveServers, overhead, large, drills, agents, inspect, recovery };
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(ALL);
+if (!names.every((name) => Object.hasOwn(ALL, name))) throw new Error(`Choose among: ${Object.keys(ALL).join(' ')}`);
+
+for (const name of names) {
+  console.log(`${name} (${availableParallelism()} cores, load ${loadavg()[0].toFixed(1)})`);
+  await ALL[name]();
+}

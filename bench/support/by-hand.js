@@ -1,0 +1,45 @@
+// The two contenders that use only ssh.
+import { waitFor } from '../../dist/lab/index.js';
+import { execute } from './common.js';
+
+function sshTo({ ssh, servers }, flags = []) {
+  return (host, command) => {
+    const node = servers.find(({ name }) => name === host.name);
+    const options = ['-F', 'none', '-i', ssh.identityFile, '-o', `UserKnownHostsFile=${ssh.knownHostsFile}`, ...flags];
+    return execute('ssh', [...options, '-p', node.ssh.port, `${ssh.user}@${node.host}`, `sudo sh -c '${command}'`]);
+  };
+}
+
+const stop = (host) => `systemctl stop ${host.unit}`;
+const killall = (host) => `RKE2_DATA_DIR=${host.dataDir} ${host.binDir}/rke2-killall.sh`;
+const reset = (host, path) => `${host.binDir}/rke2 server --cluster-reset --cluster-reset-restore-path=${path}`;
+const wipe = (host) => `rm -rf ${host.dataDir}/server/db`;
+const start = (host) => `systemctl start ${host.unit}`;
+
+/** Upstream's procedure with no pauses: one command a login, one host after another. A start waits until it is ready. */
+export async function documented({ servers }, cluster, path) {
+  const [on, [seed, ...peers]] = [sshTo(cluster), servers];
+  for (const host of servers) await on(host, stop(host));
+  for (const host of servers) await on(host, killall(host));
+  await on(seed, reset(seed, path));
+  await on(seed, start(seed));
+  for (const host of peers) await on(host, wipe(host));
+  for (const host of peers) await on(host, start(host));
+}
+
+/** The same commands over open connections, with every safe overlap and no checks. */
+export async function floor({ servers, dir }, cluster, path) {
+  const shared = ['ControlMaster=auto', `ControlPath=${dir}/%p`, 'ControlPersist=5'].flatMap((one) => ['-o', one]);
+  const [on, [seed, ...peers]] = [sshTo(cluster, shared), servers];
+  await Promise.all(servers.map((host) => on(host, 'true')));
+  await Promise.all(servers.map((host) => on(host, `${stop(host)} && ${killall(host)}`)));
+  await Promise.all([
+    on(seed, `${reset(seed, path)} && ${start(seed)}`),
+    // A peer that starts sooner only exits, and systemd makes it wait.
+    ...peers.map(async (host) => {
+      await on(host, wipe(host));
+      await waitFor('the seed', () => seed.sh(`systemctl is-active ${seed.unit}`), { everyMs: 500 });
+      await on(host, start(host));
+    }),
+  ]);
+}

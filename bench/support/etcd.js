@@ -1,0 +1,15 @@
+import { Etcd3 } from 'etcd3';
+
+/** The benchmark's own way to a lab server's etcd. */
+export async function etcdOf(host) {
+  const [rootCertificate, certChain, privateKey] = await Promise.all(
+    ['server-ca.crt', 'client.crt', 'client.key'].map((name) =>
+      host.readFile(`${host.dataDir}/server/tls/etcd/${name}`),
+    ),
+  );
+  return new Etcd3({
+    hosts: `https://${host.address}:2379`,
+    credentials: { rootCertificate, certChain, privateKey },
+    grpcOptions: { 'grpc.enable_http_proxy': 0, 'grpc.ssl_target_name_override': 'localhost' },
+  });
+}

@@ -1,0 +1,56 @@
+// Agents that are only an SSH server each. They answer as the lab's one real agent does, under a name of their own.
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+import ssh2 from 'ssh2';
+import { LOADER, scriptText, START_OF_OUTPUT } from '../../dist/remote/scripts.js';
+
+const record = (name, text) => `@${name}\n${Buffer.from(text).toString('base64')}\n`;
+const escaped = (name) => scriptText(name).replaceAll('\\', '\\\\').replaceAll('\n', '\\n');
+
+/** `onRestart` gets an agent's name. */
+export async function simulateAgents(model, count, onRestart) {
+  const key = ssh2.utils.generateKeyPairSync('ecdsa', { bits: 256 });
+  const observations = new Map();
+
+  async function answer(agent, input) {
+    const valueOf = (name) => new RegExp(`^${name}=(.*)$`, 'm').exec(input)[1];
+    const is = (script) => valueOf('script').endsWith(escaped(script));
+    if (is('observe')) {
+      if (!observations.has(input)) observations.set(input, model.sh(`sh -c '${LOADER}'`, { input }));
+      const output = (await observations.get(input)).stdout.replace(START_OF_OUTPUT, '');
+      const own = record('hostname', agent.name) + record('receipts', agent.receipts.join('\n'));
+      return output.replace(/^@(hostname|receipts)\n.*\n/gm, '') + own;
+    }
+    const step = valueOf('step');
+    if (is('verified')) return (agent.receipts.push(`${step}/verified`), record('answer', 'recorded'));
+    if (!is('wrapper') || valueOf('action') !== 'restart-service') throw new Error('No such script is simulated');
+    agent.receipts.push(`${step}/begun`, `${step}/done`);
+    await onRestart(agent.name);
+    return record('answer', 'done');
+  }
+
+  function serve(agent, stream) {
+    let input = '';
+    stream.write(START_OF_OUTPUT);
+    stream.on('data', async (chunk) => {
+      if (!(input += chunk).endsWith('\n\n')) return;
+      stream.write(await answer(agent, input));
+      stream.exit(0);
+      stream.end();
+    });
+  }
+
+  const agents = Array.from({ length: count }, async (_, n) => {
+    const agent = { name: `agent-${n}`, receipts: [] };
+    const ssh = new ssh2.Server({ hostKeys: [key.private] }, (client) =>
+      client
+        .on('error', () => undefined)
+        .on('authentication', (attempt) => attempt.accept())
+        .on('session', (open) => open().on('exec', (accept) => serve(agent, accept()))),
+    );
+    const server = createServer({ noDelay: true }, (socket) => ssh.injectSocket(socket));
+    await once(server.listen(0, '127.0.0.1').unref(), 'listening');
+    return { name: agent.name, host: '127.0.0.1', ssh: { port: server.address().port } };
+  });
+  return { agents: await Promise.all(agents), knownHost: `[127.0.0.1]:* ${key.public}\n` };
+}
