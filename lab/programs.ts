@@ -14,7 +14,6 @@ const groups = {
   },
   openssh: { programs: ['sshd', 'ssh-keygen'], packages: ['openssh'] },
   minio: { programs: ['minio'], packages: ['minio-server'] },
-  prometheus: { programs: ['promtool'], packages: ['prometheus'] },
 } as const;
 
 type Group = keyof typeof groups;

@@ -1,31 +1,13 @@
-import { accessSync, constants } from 'node:fs';
-import { delimiter, join } from 'node:path';
 import { chromium } from 'playwright-core';
+import { which } from '../../dist/lab/programs.js';
+import { lacks } from './programs.js';
 
-const program = (process.env.PATH ?? '')
-  .split(delimiter)
-  .map((folder) => join(folder, 'chromium'))
-  .find((path) => {
-    try {
-      accessSync(path, constants.X_OK);
-      return true;
-    } catch {
-      return false;
-    }
-  });
-
-/** Whether a suite that needs a browser must be skipped, which it says loudly. */
-export function lacksChromium(what: string): boolean {
-  const reason = 'there is no "chromium" on PATH';
-  if (!program && process.env.REQUORUM_REQUIRE_CHROMIUM) throw new Error(`The browser tests cannot run: ${reason}`);
-  if (!program) process.stderr.write(`\n*** SKIPPED: ${what} did not run: ${reason}. ***\n\n`);
-  return !program;
-}
+export const lacksChromium = (what: string) => lacks('chromium', what);
 
 /** A page that reaches only loopback. `outside` lists what else it asked for. */
 export async function openBrowser() {
   const browser = await chromium.launch({
-    executablePath: program,
+    executablePath: which('chromium'),
     args: [
       ...['--disable-gpu', '--disable-quic', '--no-first-run', '--disable-sync', '--no-proxy-server'],
       ...['--disable-background-networking', '--disable-component-update'],
