@@ -153,11 +153,10 @@ describe('on loopback hosts', () => {
 
   test('a step that fails blocks a run and says so, but fails a scheduled one', async () => {
     const { operator } = world;
-    const text = `{ version: 1, name: fails, summary: Fails., steps: [{ id: no, uses: shell, nodes: seed, with: { script: exit 1 } }] }`;
+    const text = `{ version: 1, name: fails, summary: Fails., steps: [{ id: fail, uses: shell, nodes: seed, with: { run: exit 1 } }] }`;
     const blocked = await operator.cli('run', operator.write('fails.yaml', text), '-c', fileWith(world, {}), '--json');
-    expect((await webhook.heard({ id: blocked.json.id, event: 'blocked' })).text, blocked.text).toMatch(
-      /BLOCKED[^]*Next: /,
-    );
+    expect(blocked.code, blocked.text).toBe(3);
+    expect((await webhook.heard({ id: blocked.json.id, event: 'blocked' })).text).toMatch(/BLOCKED[^]*Next: /);
     await operator.cli('abort', blocked.json.id);
 
     operator.write('home/runbooks/fails.yaml', text);
