@@ -8,7 +8,7 @@ import { cutShort, hasEnded, type RunState } from '../core/run/state.js';
 import type { Plan } from '../core/runbook/plan.js';
 
 /** What is known of a record without reading it again. */
-export interface Entry extends RunSummary {
+export interface ArchivedRun extends RunSummary {
   file: string;
   operation: string | null;
   endedAt: string;
@@ -24,7 +24,7 @@ export type Question =
 
 /** The runs that have ended, a file each on this machine's disk. */
 export class Archive {
-  private readonly known = new Map<string, Entry | undefined>();
+  private readonly known = new Map<string, ArchivedRun | undefined>();
 
   constructor(private readonly folder: string) {}
 
@@ -47,14 +47,14 @@ export class Archive {
   }
 
   /** Newest first. */
-  entries(): Entry[] {
+  entries(): ArchivedRun[] {
     const files = existsSync(this.folder) ? readdirSync(this.folder).filter((name) => name.endsWith('.json')) : [];
     for (const file of files.filter((name) => !this.known.has(name))) this.known.set(file, this.entryOf(file));
     return files.flatMap((file) => this.known.get(file) ?? []).sort((a, b) => b.startedAt.localeCompare(a.startedAt));
   }
 
   /** With the figures that only the earlier runs of its operation can give. */
-  summaryOf({ file, operation }: Entry): RunSummary {
+  summaryOf({ file, operation }: ArchivedRun): RunSummary {
     const { run } = this.read(file);
     return summaryOf(run, earlierRuns(run, operation ? this.recordsOf(operation).map((record) => record.run) : []));
   }
@@ -85,7 +85,7 @@ export class Archive {
   }
 
   /** One damaged file must not hide all the others. */
-  private entryOf(file: string): Entry | undefined {
+  private entryOf(file: string): ArchivedRun | undefined {
     try {
       const { run } = JSON.parse(readFileSync(`${this.folder}/${file}`, 'utf8')) as RunRecord;
       const proves =

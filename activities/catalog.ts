@@ -1,13 +1,13 @@
 import { closeSync, existsSync, lstatSync, openSync, readdirSync, readlinkSync, readSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { basename, dirname, resolve } from 'node:path';
 import { parseCluster } from '../core/cluster/cluster-file.js';
 import { decodeText } from '../core/encoding.js';
-import { error, messageOf, UsageFault } from '../core/finding.js';
+import { error, systemReason, UsageFault } from '../core/finding.js';
 import { parseRunbook, type Runbook } from '../core/runbook/parse.js';
 import { formatBytes, suggest, unique } from '../core/text.js';
 import { LIMITS } from '../core/yaml-limits.js';
 import type { SourceFile } from '../core/yaml-source.js';
+import { expandHome } from '../remote/expand-home.js';
 import { packageFile } from '../remote/package-files.js';
 
 export type Kind = 'cluster' | 'runbook';
@@ -23,7 +23,7 @@ export function readSource(path: string): SourceFile {
   try {
     bytes = readStart(path, LIMITS.bytes + 1);
   } catch (thrown) {
-    throw unreadable(messageOf(thrown).replace(/^E[A-Z]+: ([^,]*).*/, '$1'));
+    throw unreadable(systemReason(thrown));
   }
   if (bytes.length > LIMITS.bytes) throw unreadable(`it is larger than ${formatBytes(LIMITS.bytes)}`);
   const text = decodeText(bytes);
@@ -48,7 +48,7 @@ function readStart(path: string, length: number): Buffer {
   }
 }
 
-const resolveFrom = (path: string, file: string) => resolve(dirname(file), path.replace(/^~(?=\/|$)/, homedir()));
+const resolveFrom = (path: string, file: string) => resolve(dirname(file), expandHome(path));
 
 export const readCluster = (path: string, file = readSource(path)) =>
   parseCluster(file, (inner) => resolveFrom(inner, path));

@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { alarmsOf, hasReceipt, viewOf } from '../core/cluster/observation.js';
-import { isNearQuota, quotaOf } from '../core/cluster/quota.js';
+import { hasReceipt } from '../core/cluster/observation.js';
 import { passes } from '../core/conditions/condition.js';
 import type { Result } from '../core/conditions/index.js';
 import { UnitWatch } from '../core/diagnosis/unit-watch.js';
@@ -10,14 +9,14 @@ import { reportMember } from '../core/run/member-report.js';
 import type { CheckReport } from '../core/run/state.js';
 import { seedOf, serversOf, wantedBy, type Batch, type Operation, type PlannedNode } from '../core/runbook/plan.js';
 import { unique } from '../core/text.js';
-import { MARKER_KEY } from '../remote/etcd.js';
 import { recordVerified, requireClaim } from './claims.js';
 import { explain } from './explain.js';
 import { answeringFenced } from './fenced.js';
 import { describeResult, judge } from './judge.js';
-import { askEtcd, observe, type Sightings } from './observe.js';
-import { PATIENCE_MS, patiently } from './patience.js';
+import { observe, type Sightings } from './observe.js';
 import type { Context } from './session.js';
+import { PATIENCE_MS, patiently } from './waiting.js';
+import { writeMarker } from './write-marker.js';
 
 export interface CheckOutcome {
   report: CheckReport;
@@ -52,7 +51,7 @@ export async function check(context: Context, operation: Operation, batch: Batch
       return { report: report('passed', []), findings: [], earlier: subjects.length > 0 };
 
     const now = Date.now();
-    follow(watch, operation, batch, observed, now);
+    watchUnits(watch, operation, batch, observed, now);
     const settled = batch.conclusive ? [] : subjects.map(({ name }) => name).filter((name) => verified.has(name));
     const [results, intruders] = await Promise.all([
       judgeBatch(context, operation, batch, observed, settled),
@@ -79,7 +78,7 @@ export async function check(context: Context, operation: Operation, batch: Batch
         blamed.map((name) => explain(context, batch, observed, name, unmet, watch.isLooping(name))),
       );
       if (blamed.some(isRequired)) throw new CheckFailed(findings.filter(isError), report('failed', results));
-      await record(
+      await recordPassed(
         context,
         operation,
         batch,
@@ -93,7 +92,7 @@ export async function check(context: Context, operation: Operation, batch: Batch
   }
 }
 
-function follow(watch: UnitWatch, operation: Operation, batch: Batch, { sightings }: Sightings, now: number): void {
+function watchUnits(watch: UnitWatch, operation: Operation, batch: Batch, { sightings }: Sightings, now: number): void {
   const seed = sightings.find(({ node }) => node.name === seedOf(operation).name)?.seen;
   // Those who join fail until the seed is ready for them, but an etcd-only seed may itself be waiting for one of them.
   const seedStarts = !!batch.reset && seed?.service.state === 'activating' && now - watch.startedAt < PATIENCE_MS;
@@ -116,36 +115,11 @@ async function judgeBatch(
     nodes: nodes.filter((name) => condition === 'data: marked' || !settled.includes(name)),
   }));
   const results = await judge(context, operation, batch, observed, expectations);
-  const seed = observed.sightings.find(({ node }) => node.name === seedOf(operation).name);
-  const soleVoter = results.some(({ condition, state }) => condition === 'etcd: sole-voter' && state === 'holds');
-  const unmarked = results.find(
-    ({ condition, node, state }) => condition === 'data: marked' && node === seed?.node.name && state === 'fails',
-  );
-  if (!batch.writesMarker || !seed || !soleVoter || !unmarked || !hasReceipt(seed.seen, batch.reset!.step, 'verified'))
-    return results;
-
-  const restored = batch.reset!.from === 'staged' ? (operation.snapshot ?? seed.seen.made)!.revision : 0;
-  if (viewOf(seed.seen)!.revision < restored)
-    unmarked.detail = "its revision is below the snapshot's, so its database has been replaced";
-  else {
-    // The next round reads it back.
-    await askEtcd(context.session, seed, async (member) => {
-      const view = viewOf(seed.seen)!;
-      // A snapshot that was taken with a full database fills it again. Its content has been proven by now.
-      if (isNearQuota(view.bytes, quotaOf(seed.install)) || alarmsOf(view).length) {
-        await member.compact(batch.timeoutMs);
-        await member.defragment(batch.timeoutMs);
-        for (const alarm of alarmsOf(await member.view())) if (alarm.alarm === 'NOSPACE') await member.disarm(alarm);
-      }
-      await member.put(MARKER_KEY, wantedBy(operation, batch.reset).marker!);
-    }).catch((thrown: Error) => {
-      unmarked.detail = `the marker key cannot be written: ${thrown.message}`;
-    });
-  }
+  await writeMarker(context, operation, batch, observed, results);
   return results;
 }
 
-async function record(context: Context, operation: Operation, { step }: Batch, nodes: PlannedNode[]) {
+async function recordPassed(context: Context, operation: Operation, { step }: Batch, nodes: PlannedNode[]) {
   if (!operation.changes) return;
   await Promise.all(
     nodes.map(async (node) => {

@@ -1,6 +1,6 @@
 import { formatClaim, parseClaim, type Claim } from '../core/cluster/books.js';
-import { parseRecords } from '../core/cluster/host-facts.js';
 import { stateDir } from '../core/cluster/layout.js';
+import { parseRecords } from '../core/cluster/records.js';
 import { claimedByOthers } from '../core/diagnosis/servers.js';
 import { error, Fault } from '../core/finding.js';
 import { serversOf, type Operation, type Plan, type PlannedNode } from '../core/runbook/plan.js';
@@ -8,8 +8,8 @@ import type { Script, Vars } from '../remote/scripts.js';
 import type { Ticket } from '../remote/wrapper.js';
 import type { Sighting } from './observe.js';
 import { abortFormerRun } from './other-runs.js';
-import { PATIENCE_MS, patiently } from './patience.js';
 import type { Context } from './session.js';
+import { PATIENCE_MS, patiently } from './waiting.js';
 
 export const ticketFor = ({ id, owner }: Operation, node: PlannedNode): Ticket => ({
   state_dir: stateDir(node),

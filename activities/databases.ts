@@ -1,5 +1,4 @@
-import { randomBytes } from 'node:crypto';
-import { mkdir, rm } from 'node:fs/promises';
+import { databaseFile } from '../core/cluster/layout.js';
 import { alarmsOf, viewOf } from '../core/cluster/observation.js';
 import { freshLogs } from '../core/diagnosis/logs/blocked.js';
 import { diagnoseLog } from '../core/diagnosis/logs/index.js';
@@ -10,23 +9,20 @@ import { DamagedDatabase } from '../snapshot/bbolt.js';
 import { readKeyspace } from '../snapshot/keyspace.js';
 import { readLogs } from './logs.js';
 import type { Sighting } from './observe.js';
+import { withScratchFile } from './scratch-file.js';
 import type { Context } from './session.js';
 
 /** Lends a copy of a server's etcd database, on the worker's disk. */
 export async function withDatabase<T>(
-  { session, scratch, progress }: Context,
+  context: Context,
   { node, install }: Sighting,
   use: (copy: string) => Promise<T>,
 ): Promise<T> {
-  progress(`reading the database of ${node.name}`);
-  await mkdir(scratch, { recursive: true, mode: 0o700 });
-  const copy = `${scratch}/database-${randomBytes(4).toString('hex')}`;
-  try {
-    await session.host(node).download(`${install.dataDir}/server/db/etcd/member/snap/db`, copy);
-    return await use(copy);
-  } finally {
-    await rm(copy, { force: true });
-  }
+  context.progress(`reading the database of ${node.name}`);
+  return withScratchFile(context, 'database', async (copy) => {
+    await context.session.host(node).download(databaseFile(install.dataDir), copy);
+    return use(copy);
+  });
 }
 
 /** What a server's database holds: by its etcd's word if that answers, or else from the file. */

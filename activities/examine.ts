@@ -4,7 +4,6 @@ import { overridesOf, whyItCannotJoin } from '../core/cluster/join.js';
 import { formatEndpoint, parseEndpoint } from '../core/cluster/network.js';
 import { viewOf } from '../core/cluster/observation.js';
 import { campsOf, mainCamp, type Camp } from '../core/diagnosis/camps.js';
-
 import { freshLogs, lastWords } from '../core/diagnosis/logs/blocked.js';
 import { diagnoseLog } from '../core/diagnosis/logs/index.js';
 import type { SurveyedServer } from '../core/diagnosis/survey.js';
@@ -14,10 +13,10 @@ import type { Exam, ExaminedServer } from '../core/doctor/exam.js';
 import { hasJustRestarted } from '../core/doctor/units.js';
 import { isError } from '../core/finding.js';
 import { holdingsOf } from './databases.js';
-
 import { answersAnyServer } from './fenced.js';
-import { listSnapshots, sharedFolder } from './find-snapshot.js';
+import { sharedFolder } from './find-snapshot.js';
 import { gather } from './gather.js';
+import { listCopies } from './list-copies.js';
 import { readLogs } from './logs.js';
 import type { Sighting } from './observe.js';
 import { hashesOf } from './probes.js';
@@ -88,7 +87,7 @@ async function look(context: Context, cluster: Cluster, label: string, memory: M
     camp && camp.servers.length > 1 ? hashesOf(context, camp.servers.map(sightingOf)) : {},
     holdingsOf(context, unread.map(sightingOf)),
     Promise.all(
-      servers.map((server) => closely(context, server, sightingOf(server), idle.includes(server), camp, memory)),
+      servers.map((server) => examineServer(context, server, sightingOf(server), idle.includes(server), camp, memory)),
     ),
     memory.stock ?? stockOf(context, cluster, sightings, all),
   ]);
@@ -110,13 +109,13 @@ async function look(context: Context, cluster: Cluster, label: string, memory: M
 
 async function stockOf(context: Context, cluster: Cluster, servers: Sighting[], all: Sighting[]) {
   const [listing, rancher] = await Promise.all([
-    listSnapshots(context, cluster, servers),
+    listCopies(context, cluster, servers),
     examineAgents(context.session, all),
   ]);
   return { ...listing, rancher, folder: await sharedFolder(context, cluster, servers, listing.snapshots) };
 }
 
-async function closely(
+async function examineServer(
   { session }: Context,
   server: SurveyedServer,
   sighting: Sighting,

@@ -1,6 +1,5 @@
-import { randomBytes } from 'node:crypto';
 import { existsSync, statSync } from 'node:fs';
-import { chmod, copyFile, mkdir, rename, rm, truncate } from 'node:fs/promises';
+import { chmod, copyFile, rename, truncate } from 'node:fs/promises';
 import type { Cluster } from '../core/cluster/cluster-file.js';
 import { error, Fault } from '../core/finding.js';
 import { describePlace, type SnapshotCopy } from '../core/snapshots.js';
@@ -10,6 +9,7 @@ import { inspectSnapshot, readSnapshot, type SnapshotContent } from '../snapshot
 import { seal } from '../snapshot/seal.js';
 import { s3Settings, withS3 } from './bucket.js';
 import type { Sighting } from './observe.js';
+import { withScratchFile } from './scratch-file.js';
 import type { Context } from './session.js';
 
 /** What it takes to reach a cluster's snapshots. */
@@ -25,32 +25,18 @@ export async function withCopy<T>(
   copy: SnapshotCopy,
   use: (file: string, spare: string) => Promise<T>,
 ): Promise<T> {
-  const { scratch, progress } = context;
-  const download = `${scratch}/download-${randomBytes(4).toString('hex')}`;
-  const spare = `${download}.unzipped`;
   try {
-    await mkdir(scratch, { recursive: true, mode: 0o700 });
-    if (copy.place.kind !== 'file') await transfer(context, source, copy, download);
-    progress(`verifying ${describePlace(copy.place)}`);
-    return await use(copy.place.kind === 'file' ? copy.place.path : download, spare);
+    return await withScratchFile(context, 'download', async (download) => {
+      if (copy.place.kind !== 'file') await transfer(context, source, copy, download);
+      context.progress(`verifying ${describePlace(copy.place)}`);
+      const file = copy.place.kind === 'file' ? copy.place.path : download;
+      return withScratchFile(context, 'unzipped', (spare) => use(file, spare));
+    });
   } catch (thrown) {
-    const { code, syscall, message } = thrown as NodeJS.ErrnoException;
+    const { syscall, message } = thrown as NodeJS.ErrnoException;
     if (!syscall) throw thrown;
-    throw new Fault(
-      code === 'ENOSPC'
-        ? error(
-            'worker-disk',
-            `the worker has no room for the snapshot in ${scratch}`,
-            'Free some space there, or point REQUORUM_HOME at a larger disk.',
-          )
-        : error(
-            'snapshot-unreadable',
-            `the worker cannot read or store the snapshot: ${message}`,
-            'Check the path and its permissions.',
-          ),
-    );
-  } finally {
-    await Promise.all([download, spare].map((path) => rm(path, { force: true })));
+    const remedy = 'Check the path and its permissions.';
+    throw new Fault(error('snapshot-unreadable', `the worker cannot read or store the snapshot: ${message}`, remedy));
   }
 }
 

@@ -2,9 +2,9 @@ import type { ClusterNode } from '../core/cluster/cluster-file.js';
 import { asName, type Draft, type DraftNode } from '../core/cluster/draft.js';
 import { draftFromNeighbours, listedNode, type JsonNode, type ListedNode } from '../core/cluster/neighbours.js';
 import { nodeNameOf } from '../core/cluster/observation.js';
-import { Fault, findingsOf, warning, type Finding } from '../core/finding.js';
+import { Fault, findingsOf, reasonOf, warning, type Finding } from '../core/finding.js';
 import { kubectl } from '../remote/kubectl.js';
-import { readNodesAndMembers } from '../snapshot/listed-nodes.js';
+import { readNodesAndMembers } from '../snapshot/nodes.js';
 import { withDatabase } from './databases.js';
 import { gather } from './gather.js';
 import type { Sighting } from './observe.js';
@@ -34,7 +34,7 @@ export async function draftFromServer(context: Context, node: ClusterNode, asked
   const attempt = <T>(source: string, read: Promise<T>) =>
     read.catch((thrown: unknown) => {
       const [found] = findingsOf(thrown);
-      return void evidence.push(`${source}: ${found!.evidence.at(-1) ?? found!.message}`);
+      return void evidence.push(`${source}: ${reasonOf(found!)}`);
     });
   const live = seen.runsApi ? await attempt('its API server', nodesFromApi(context, sighting)) : undefined;
   const stored =

@@ -1,6 +1,6 @@
 import { stat } from 'node:fs/promises';
 import type { Cluster } from '../core/cluster/cluster-file.js';
-import { error, Fault, findingsOf, warning, type Finding } from '../core/finding.js';
+import { error, Fault, warning, type Finding } from '../core/finding.js';
 import {
   chooseCopies,
   describePlace,
@@ -10,8 +10,9 @@ import {
   type SnapshotQuery,
 } from '../core/snapshots.js';
 import { fileOfRecord } from '../core/stock/names.js';
-import { lines, unique } from '../core/text.js';
+import { unique } from '../core/text.js';
 import { s3Settings, withS3 } from './bucket.js';
+import { filesOn, listCopies } from './list-copies.js';
 import type { Sighting } from './observe.js';
 import type { Context } from './session.js';
 
@@ -34,7 +35,7 @@ export async function findSnapshot(
   if (query.kind !== 'name' && query.kind !== 'newest')
     return { copies: await atOnePlace(context, cluster, servers, query), others: [], findings: [] };
 
-  const { snapshots: all, unlisted: failures } = await listSnapshots(context, cluster, servers);
+  const { snapshots: all, unlisted: failures } = await listCopies(context, cluster, servers);
   const copies = chooseCopies(query, all);
   const others = unique(newestFirst(all).map(({ name }) => name))
     .filter((name) => !copies.some((copy) => copy.name === name))
@@ -68,21 +69,6 @@ export async function findSnapshot(
   return { copies, others, findings: [...findings, ...(await sharedFolder(context, cluster, servers, all))] };
 }
 
-export const snapshotFolders = ({ install: { snapshotDir, dataDir } }: Sighting) =>
-  unique([snapshotDir, `${dataDir}/server/db/snapshots`]);
-
-/** The files in every server's snapshot folders and in the bucket, and the places that could not be listed. */
-export async function listSnapshots(context: Context, cluster: Cluster, servers: Sighting[]) {
-  const listings = await Promise.allSettled([
-    ...servers.map((server) => filesOn(context, server, snapshotFolders(server), 1)),
-    inBucket(context, cluster, servers),
-  ]);
-  return {
-    snapshots: listings.flatMap((listing) => (listing.status === 'fulfilled' ? listing.value : [])),
-    unlisted: listings.flatMap((listing) => (listing.status === 'rejected' ? findingsOf(listing.reason) : [])),
-  };
-}
-
 /** Retention counts and prunes by name alone, so clusters that share a folder delete each other's snapshots. */
 export async function sharedFolder(
   { session }: Context,
@@ -103,34 +89,6 @@ export async function sharedFolder(
     'Give each cluster its own "etcd-s3-folder": they prune each other, and "latest" may be the wrong one.';
   const message = "the bucket's folder has snapshots of more than one cluster";
   return evidence.length > 1 ? [warning('shared-folder', message, remedy, { evidence })] : [];
-}
-
-async function inBucket({ session }: Context, cluster: Cluster, servers: Sighting[]): Promise<SnapshotCopy[]> {
-  const settings = await s3Settings(session, cluster, servers);
-  const { bucket, folder } = settings;
-  if (bucket) return withS3(settings, (s3) => s3.list(bucket, folder));
-  if (!servers.some(({ install }) => install.settings.get('etcd-s3-config-secret'))) return [];
-  throw new Fault(
-    error(
-      's3-failed',
-      'the S3 settings are in a Kubernetes Secret, which a restore cannot rely on',
-      'Copy them to "s3" in the cluster file.',
-    ),
-  );
-}
-
-export async function filesOn(
-  { session }: Context,
-  { node }: Sighting,
-  paths: string[],
-  depth: number,
-): Promise<SnapshotCopy[]> {
-  return lines(await session.host(node).run('list-files', { paths, depth })).flatMap((line) => {
-    const [, size, seconds, path] = /^(\d+) ([\d.]+) (.*)$/.exec(line) ?? [];
-    return path
-      ? snapshotCopy({ kind: 'server', node: node.name, path }, Number(size), new Date(Number(seconds) * 1000))
-      : [];
-  });
 }
 
 async function atOnePlace(

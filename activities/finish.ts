@@ -1,15 +1,16 @@
 import { rm } from 'node:fs/promises';
-import { fenceFiles, stagedFile } from '../core/cluster/layout.js';
+import { stagedFile } from '../core/cluster/layout.js';
 import { isSeen, viewOf } from '../core/cluster/observation.js';
 import { hasDisrupted } from '../core/diagnosis/journal.js';
-import { Fault, findingsOf, info, warning, type Finding } from '../core/finding.js';
+import { findingsOf, warning, type Finding } from '../core/finding.js';
+import { leftFenced, leftOpen, leftOut, removed } from '../core/run/closing.js';
 import type { Ending } from '../core/run/state.js';
 import { seedOf, serversOf, staysDown, type Operation } from '../core/runbook/plan.js';
 import { tellHost } from './claims.js';
 import { tidyOverrides } from './join-address.js';
 import { observe, type Sighting, type Sightings } from './observe.js';
-import { PATIENCE_MS, patiently } from './patience.js';
 import type { Context } from './session.js';
+import { PATIENCE_MS, poll } from './waiting.js';
 
 export interface FinishRequest {
   operation: Operation;
@@ -68,12 +69,9 @@ export async function finish(context: Context, request: FinishRequest): Promise<
 
 async function observeServers(context: Context, operation: Operation, limitMs: number): Promise<Sightings> {
   let observed: Sightings | undefined;
-  await patiently(context, limitMs, async () => {
+  await poll(context, Date.now() + limitMs, async () => {
     observed = await observe(context.session, serversOf(operation), operation.id);
-    const problems = observed.nodes.flatMap((node) => (isSeen(node) ? [] : node.problem));
-    if (problems.length) throw new Fault(problems, true);
-  }).catch((thrown: unknown) => {
-    if (!(thrown instanceof Fault)) throw thrown;
+    return observed.silent.map(({ problem }) => problem);
   });
   return observed!;
 }
@@ -110,41 +108,3 @@ async function release(context: Context, request: FinishRequest, sightings: Sigh
   });
   return (await Promise.all(results)).flat();
 }
-
-function leftOpen({ id, undo }: Operation, fenced: Sighting[]): Finding {
-  const barred = fenced.length ? `, and ${fenced.map(({ node }) => node.name).join(', ')} cannot start` : '';
-  const remedy = undo ? 'Resume it.' : 'Resume it, or undo it.';
-  return warning('operation-open', `operation ${id} is unfinished: it holds the cluster${barred}`, remedy);
-}
-
-const leftFenced = ({ node, seen }: Sighting) =>
-  warning(
-    'left-fenced',
-    `${seen.unit} is still barred from starting`,
-    `Read ${fenceFiles(node, seen.unit).note} there.`,
-    {
-      node: node.name,
-    },
-  );
-
-const removed = ({ cluster }: Operation, { node: { name: node }, seen }: Sighting) =>
-  info(
-    'server-removed',
-    `${seen.unit} stays barred from starting, and its old data is kept`,
-    `Take it out of the cluster file. To bring it back: requorum run add-server -c ${cluster.name} --set server=${node}`,
-    { node },
-  );
-
-const leftOut = ({ fenced, snapshot, databaseBytes, live, undo, cluster }: Operation) =>
-  fenced.flatMap(({ name: node, late }) => {
-    const left = (has: string, remedy: string) =>
-      warning('fenced-server', `it was left out, and still has ${has}`, remedy, { node });
-    if (late) return left("this operation's claim", `Once it is back: requorum resume -c ${cluster.name}`);
-    if (undo) {
-      const remedy = `If it has a folder ${undo.operation} in server/db/requorum-kept, put that database back before its service starts.`;
-      return left('whatever data the undone operation gave it', remedy);
-    }
-    const remedy = `Keep its service from starting if you can. Once it is back: requorum run add-server -c ${cluster.name} --set server=${node}`;
-    const isOut = live ? live.leaving?.name === node : (snapshot ?? databaseBytes) !== undefined;
-    return isOut ? left('the old data', remedy) : [];
-  });

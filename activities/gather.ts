@@ -1,29 +1,27 @@
 import type { ClusterNode } from '../core/cluster/cluster-file.js';
-import { parseRecords } from '../core/cluster/host-facts.js';
 import { dropInDir, onHost, stateDir } from '../core/cluster/layout.js';
-import { isSeen, viewOf } from '../core/cluster/observation.js';
+import { viewOf } from '../core/cluster/observation.js';
+import { parseRecords } from '../core/cluster/records.js';
 import { unappliedEdits } from '../core/cluster/unapplied.js';
 import { surveyed, type SurveyedServer } from '../core/diagnosis/survey.js';
 import { error, findingsOf, type Finding } from '../core/finding.js';
 import { lines } from '../core/text.js';
 import { membersFromPeerPort } from '../remote/etcd-peer.js';
 import { probePort } from '../remote/host.js';
-import { observe, type Sighting } from './observe.js';
+import { observe, type Sighting, type Sightings } from './observe.js';
 import type { Session } from './session.js';
 
 export interface Gathered {
   sightings: Sighting[];
   servers: SurveyedServer[];
-  /** The nodes that did not answer, and why. */
-  silent: { node: ClusterNode; problem: Finding }[];
+  silent: Sightings['silent'];
   /** What keeps requorum from working on a server. */
   obstacles: Finding[];
 }
 
 /** Observes the nodes, and takes a closer look at the servers. Changes nothing. */
 export async function gather(session: Session, targets: ClusterNode[]): Promise<Gathered> {
-  const { nodes, sightings } = await observe(session, targets);
-  const silent = nodes.flatMap((node, index) => (isSeen(node) ? [] : { node: targets[index]!, problem: node.problem }));
+  const { sightings, silent } = await observe(session, targets);
   const obstacles: Finding[] = [];
   const servers = await Promise.all(
     sightings

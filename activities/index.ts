@@ -2,11 +2,11 @@ import { Context as Activity } from '@temporalio/activity';
 import type { z } from 'zod';
 import type { ActionName } from '../core/actions/index.js';
 import { serversDigest } from '../core/cluster/cluster-file.js';
-import { error, Fault, isError, UsageFault } from '../core/finding.js';
+import { error, Fault, UsageFault } from '../core/finding.js';
 import type { Notification } from '../core/run/notification.js';
 import { resumeRequest, runRequest, type RunRequest } from '../core/run/request.js';
 import type { Plan } from '../core/runbook/plan.js';
-import { validateOrder } from '../core/runbook/safety.js';
+import { requireSafeOrder } from '../core/runbook/safety.js';
 import { checkCanaries, writeCanary } from './actions/canaries.js';
 import { clusterReset } from './actions/cluster-reset.js';
 import { diagnose } from './actions/diagnose.js';
@@ -34,8 +34,8 @@ import { readCluster } from './catalog.js';
 import { check } from './check.js';
 import { claim } from './claims.js';
 import { finish } from './finish.js';
-import { notify } from './notify.js';
 import { kubernetesActivities } from './kubernetes/index.js';
+import { notify } from './notify.js';
 import { preflight } from './preflight.js';
 import { rancherActivities } from './rancher/index.js';
 import type { StepRequest } from './readiness.js';
@@ -136,8 +136,7 @@ export function createActivities(tools: Tools) {
     preflight: activity((context, { runbook: type, request: typed, ...origin }: PreflightRequest): Promise<Plan> => {
       const request = parseInput(runRequest, typed, '{"cluster": "prod", "inputs": {"snapshot": "latest"}}');
       const runbook = catalog.readRunbook(catalog.pathOf('runbook', request.file ?? type));
-      const unsafe = validateOrder(runbook).filter(isError);
-      if (unsafe.length) throw new UsageFault(unsafe);
+      requireSafeOrder(runbook);
       const cluster = clusterFor(request);
       return preflight(context, { catalog, cluster, runbook, inputs: request.inputs ?? {}, ...origin });
     }),

@@ -1,11 +1,10 @@
 import type { Cluster } from '../core/cluster/cluster-file.js';
-import { parseRecords } from '../core/cluster/host-facts.js';
 import { keptRoots, stateDir } from '../core/cluster/layout.js';
-import { isSeen } from '../core/cluster/observation.js';
-import { error, Fault, type Finding } from '../core/finding.js';
+import { parseRecords } from '../core/cluster/records.js';
+import { asWarning, error, Fault, type Finding } from '../core/finding.js';
 import { lines, unique } from '../core/text.js';
 import { observe, type Sighting } from './observe.js';
-import { listOperations, readOperation, type Entry } from './past-operations.js';
+import { listOperations, readOperation, type OperationOnServer } from './past-operations.js';
 import type { Session } from './session.js';
 
 /** What one operation keeps on one server. */
@@ -19,7 +18,7 @@ export interface Kept {
   runs: string[];
 }
 
-export interface Inventory {
+export interface KeptData {
   kept: Kept[];
   /** The operations that may still need their data: those that hold a claim, and those that they undo. */
   open: string[];
@@ -28,8 +27,8 @@ export interface Inventory {
   findings: Finding[];
 }
 
-export async function listKept(session: Session, cluster: Cluster): Promise<Inventory> {
-  const { nodes, sightings: servers } = await observe(
+export async function listKept(session: Session, cluster: Cluster): Promise<KeptData> {
+  const { sightings: servers, silent } = await observe(
     session,
     cluster.nodes.filter(({ role }) => role === 'server'),
   );
@@ -41,15 +40,18 @@ export async function listKept(session: Session, cluster: Cluster): Promise<Inve
   return {
     ...{ open, servers },
     kept: kept.flat().sort((a, b) => a.operation.localeCompare(b.operation)),
-    findings: nodes.flatMap((node): Finding[] =>
-      isSeen(node)
-        ? []
-        : [{ ...node.problem, severity: 'warning', remedy: 'It is left out. Try again once it answers.' }],
+    findings: silent.map(({ problem }) =>
+      asWarning({ ...problem, remedy: 'It is left out. Try again once it answers.' }),
     ),
   };
 }
 
-async function keptOn(session: Session, server: Sighting, entries: Entry[], claimed: string[]): Promise<Kept[]> {
+async function keptOn(
+  session: Session,
+  server: Sighting,
+  entries: OperationOnServer[],
+  claimed: string[],
+): Promise<Kept[]> {
   const { node, seen } = server;
   const listing = await session
     .host(node)
@@ -70,7 +72,7 @@ async function keptOn(session: Session, server: Sighting, entries: Entry[], clai
   });
 }
 
-export async function purgeKept(session: Session, { servers }: Inventory, doomed: Kept[]): Promise<void> {
+export async function purgeKept(session: Session, { servers }: KeptData, doomed: Kept[]): Promise<void> {
   for (const { node, seen } of servers) {
     const folders = doomed.filter((kept) => kept.node === node.name).flatMap(({ paths }) => paths);
     if (!folders.length) continue;

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { viewOf } from '../core/cluster/observation.js';
 import { compare, describeLoss } from '../core/contents/diff.js';
-import type { Entry } from '../core/contents/objects.js';
+import type { LiveKey } from '../core/contents/objects.js';
 import { error, Fault, messageOf } from '../core/finding.js';
 import { formatDuration } from '../core/text.js';
 import type { EtcdMember } from '../remote/etcd.js';
@@ -10,8 +10,8 @@ import { withDatabase } from './databases.js';
 import { askEtcd, type Sighting } from './observe.js';
 import type { Context } from './session.js';
 
-export async function entriesOf(member: EtcdMember, at: number, withValues: boolean, signal: AbortSignal) {
-  const entries = new Map<string, Entry>();
+export async function readKeys(member: EtcdMember, at: number, withValues: boolean, signal: AbortSignal) {
+  const entries = new Map<string, LiveKey>();
   for await (const { key, value, revision } of member.everyKey(at, withValues)) {
     signal.throwIfAborted();
     entries.set(key, { revision, bytes: value.length, hash: withValues ? hashOfValue(value) : undefined });
@@ -33,7 +33,7 @@ export async function liveKeys(context: Context, servers: Sighting[], withValues
       context.progress(`reading the keys of ${node}`);
       const entries = view
         ? await askEtcd(context.session, server, (member) =>
-            entriesOf(member, view.revision, withValues, context.signal),
+            readKeys(member, view.revision, withValues, context.signal),
           )
         : (await withDatabase(context, server, (copy) => readContent(copy, withValues ? 'values' : 'nothing'))).entries;
       const doubt = view ? 'has no quorum' : 'is down';

@@ -1,5 +1,5 @@
-import { parseRecords } from '../core/cluster/host-facts.js';
 import { onHost } from '../core/cluster/layout.js';
+import { parseRecords } from '../core/cluster/records.js';
 import type { Sighting } from './observe.js';
 import type { Session } from './session.js';
 

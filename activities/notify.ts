@@ -1,5 +1,5 @@
 import { Context as Activity } from '@temporalio/activity';
-import { error, Fault, messageOf } from '../core/finding.js';
+import { causeOf, error, Fault, messageOf } from '../core/finding.js';
 import type { Notification } from '../core/run/notification.js';
 import { describeSecret, type SecretRef } from '../core/secrets.js';
 import type { Context } from './session.js';
@@ -39,7 +39,7 @@ export async function notify(
     redirect: 'manual',
     signal: AbortSignal.any([signal, AbortSignal.timeout(ANSWER_MS)]),
   }).catch((thrown: unknown) => {
-    throw fail(`failed: ${messageOf((thrown as Error).cause ?? thrown)}`, true);
+    throw fail(`failed: ${messageOf(causeOf(thrown))}`, true);
   });
   await response.body?.cancel();
   const { ok, status } = response;

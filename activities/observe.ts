@@ -1,13 +1,15 @@
 import { parseClaim, parseClosing, parseJournal, parseReceipts } from '../core/cluster/books.js';
-import type { ClusterNode } from '../core/cluster/cluster-file.js';
-import { HostFacts, NOTHING, parseRecords } from '../core/cluster/host-facts.js';
+import type { Cluster, ClusterNode } from '../core/cluster/cluster-file.js';
+import { HostFacts, NOTHING } from '../core/cluster/host-facts.js';
 import { describeInstall, type Install } from '../core/cluster/install.js';
 import { onHost, stateDir } from '../core/cluster/layout.js';
 import { runsEtcd, summarise, type NodeObservation, type SeenNode } from '../core/cluster/observation.js';
-import { error, Fault, findingsOf, messageOf } from '../core/finding.js';
+import { parseRecords } from '../core/cluster/records.js';
+import { error, Fault, findingsOf, messageOf, type Finding } from '../core/finding.js';
+import { inLanes } from '../core/lanes.js';
 import type { FrozenSnapshot } from '../core/runbook/plan.js';
 import { withEtcd, type EtcdMember } from '../remote/etcd.js';
-import type { Session } from './session.js';
+import type { Context, Session } from './session.js';
 
 /** A node as it is now. Only `seen` may be recorded. */
 export interface Sighting {
@@ -82,6 +84,8 @@ export interface Sightings {
   nodes: NodeObservation[];
   /** Those that answered. */
   sightings: Sighting[];
+  /** Those that did not, and why. */
+  silent: { node: ClusterNode; problem: Finding }[];
 }
 
 const AT_ONCE = 32;
@@ -103,11 +107,20 @@ export async function observe(session: Session, targets: ClusterNode[], operatio
       if (targets.length > AT_ONCE && node.role === 'agent') session.disconnect(node.name);
     }
   };
-  const results = [];
-  for (let at = 0; at < targets.length; at += AT_ONCE)
-    results.push(...(await Promise.all(targets.slice(at, at + AT_ONCE).map(one))));
+  const results = await inLanes(targets, AT_ONCE, one);
   return {
     nodes: results.map((result) => ('seen' in result ? result.seen : result)),
     sightings: results.filter((result) => 'seen' in result),
+    silent: results.flatMap((result, at) => ('seen' in result ? [] : { node: targets[at]!, problem: result.problem })),
   };
 }
+
+/** The servers that answer, and why the others do not. It needs neither etcd nor Kubernetes. */
+export async function lookAtServers({ session, progress }: Context, cluster: Cluster) {
+  progress('observing the servers');
+  const targets = cluster.nodes.filter(({ role }) => role === 'server');
+  const { sightings: servers, silent } = await observe(session, targets);
+  return { cluster, servers, silent: silent.map(({ problem }) => problem) };
+}
+
+export type Look = Awaited<ReturnType<typeof lookAtServers>>;

@@ -6,8 +6,8 @@ import { inWords } from '../core/text.js';
 import { openWithToken } from '../snapshot/bootstrap.js';
 import type { Content } from '../snapshot/content.js';
 import { reachedThrough, s3Settings } from './bucket.js';
+import type { Look } from './observe.js';
 import type { Session } from './session.js';
-import type { Look } from './stock.js';
 import { clusterFileToken, tokensOn } from './tokens.js';
 
 /** The cluster file's token must open the snapshot. Only if there is none do the hosts' stand in. */

@@ -1,17 +1,18 @@
 import { parseOperations, RECEIPT_FORMAT, type Closing, type OperationRecord } from '../core/cluster/books.js';
+import type { ClusterNode } from '../core/cluster/cluster-file.js';
 import { stateDir } from '../core/cluster/layout.js';
-import { error, Fault } from '../core/finding.js';
+import { error, Fault, findingsOf } from '../core/finding.js';
 import { PLAN_VERSION, type Plan } from '../core/runbook/plan.js';
 import { suggest, unique } from '../core/text.js';
 import type { Sighting } from './observe.js';
 import type { Session } from './session.js';
 
 /** An operation's record on one server. */
-export interface Entry extends OperationRecord {
+export interface OperationOnServer extends OperationRecord {
   server: Sighting;
 }
 
-export async function listOperations(session: Session, servers: Sighting[]): Promise<Entry[]> {
+export async function listOperations(session: Session, servers: Sighting[]): Promise<OperationOnServer[]> {
   const listings = servers.map(async (server) =>
     parseOperations(await session.host(server.node).run('operations', { state_dir: stateDir(server.node) })).map(
       (record) => ({ ...record, server }),
@@ -27,7 +28,11 @@ export interface PastOperation {
 }
 
 /** Reads an operation's frozen Plan from the servers. `reference` is its id, or that of one of its runs. */
-export async function readOperation(session: Session, entries: Entry[], reference: string): Promise<PastOperation> {
+export async function readOperation(
+  session: Session,
+  entries: OperationOnServer[],
+  reference: string,
+): Promise<PastOperation> {
   const id = entries.findLast((entry) => entry.id === reference || entry.runs.includes(reference))?.id;
   const own = entries.filter((entry) => entry.id === id);
   if (!own.length) {
@@ -38,21 +43,28 @@ export async function readOperation(session: Session, entries: Entry[], referenc
   }
 
   for (const { server, format } of own) {
-    const path = `${stateDir(server.node)}/operations/${id}/plan.json`;
-    const plan = await session
-      .host(server.node)
-      .run('read-file', { path })
-      .then((text) => JSON.parse(text) as Omit<Plan, 'version'> & { version: number })
-      .catch(() => undefined);
-    if (format > RECEIPT_FORMAT || (plan && plan.version > PLAN_VERSION)) {
-      const message = `operation ${id} was started by a newer release of requorum`;
-      throw new Fault(error('newer-format', message, 'Use that release, or a later one.', { node: server.node.name }));
-    }
-    if (plan) return { plan: plan as Plan, closings: own.flatMap(({ closed }) => closed ?? []) };
+    if (format > RECEIPT_FORMAT) throw newerFormat(server.node, id!);
+    const plan = await readPlanOn(session, server.node, id!).catch((thrown: unknown) => {
+      if (findingsOf(thrown)[0]?.code === 'newer-format') throw thrown;
+    });
+    if (plan) return { plan, closings: own.flatMap(({ closed }) => closed ?? []) };
   }
   const message = `no server has a readable plan of operation ${id}`;
   throw new Fault(
     error('plan-lost', message, `Look for operations/${id}/plan.json in the servers' state folders.`),
     true,
   );
+}
+
+/** The frozen Plan that one server holds. Refuses one of a newer release. */
+export async function readPlanOn(session: Session, node: ClusterNode, id: string): Promise<Plan> {
+  const path = `${stateDir(node)}/operations/${id}/plan.json`;
+  const plan = JSON.parse(await session.host(node).run('read-file', { path })) as Plan;
+  if (plan.version > PLAN_VERSION) throw newerFormat(node, id);
+  return plan;
+}
+
+function newerFormat({ name }: ClusterNode, id: string): Fault {
+  const message = `operation ${id} was started by a newer release of requorum`;
+  return new Fault(error('newer-format', message, 'Use that release, or a later one.', { node: name }));
 }

@@ -2,10 +2,11 @@ import { gaveWay, requiredObjects } from '../core/diagnosis/drill.js';
 import { Fault, findingsOf, warning, type Finding } from '../core/finding.js';
 import type { Inputs } from '../core/runbook/inputs.js';
 import { chooseCopies, parseSnapshotQuery, type SnapshotCopy } from '../core/snapshots.js';
-import { findSnapshot, listSnapshots } from './find-snapshot.js';
+import { findSnapshot } from './find-snapshot.js';
+import { listCopies } from './list-copies.js';
+import { lookAtServers, type Look } from './observe.js';
 import type { Preparer } from './prepare-steps.js';
 import type { Context } from './session.js';
-import { lookAtServers, type Look } from './stock.js';
 
 /** The choice is frozen, so that a worker that takes over drills the same copy. */
 export interface DrillPlan {
@@ -46,7 +47,7 @@ async function choose(
   if (offHost) return { copy: offHost, findings: [] };
 
   const [local] = copies as [SnapshotCopy];
-  const { snapshots, unlisted } = await listSnapshots(context, cluster, servers);
+  const { snapshots, unlisted } = await listCopies(context, cluster, servers);
   const [older] = query.kind === 'newest' ? chooseCopies(query, snapshots.filter(isOffHost)) : [];
   const message = `${local.name} would be lost with the hosts${older ? `, so the drill takes ${older.name}` : ''}`;
   const remedy = 'Have the servers upload their snapshots. "save-snapshot" shows whether that works.';

@@ -5,11 +5,12 @@ import { describeDoomed, expired, isOwn, isRecognised, possibleTwin } from '../c
 import { grouped, marksOf, type Stock, type StockedCopy } from '../core/stock/stock.js';
 import { formatBytes, parseDuration, plural } from '../core/text.js';
 import { readCopy } from './fetch-snapshot.js';
+import { lookAtServers, type Look } from './observe.js';
 import type { Preparer } from './prepare-steps.js';
-import { proveToken } from './prove-snapshot.js';
 import type { Context } from './session.js';
 import { claimedSnapshots } from './snapshots-in-use.js';
-import { lookAtServers, takeStock, type Look } from './stock.js';
+import { takeStock } from './stock.js';
+import { proveToken } from './tokens.js';
 
 /** Copies by their tags, which keeps a long list small. */
 export interface PrunePlan {

@@ -1,5 +1,5 @@
-import { parseRecords } from '../core/cluster/host-facts.js';
 import { keptRoots, stateDir } from '../core/cluster/layout.js';
+import { parseRecords } from '../core/cluster/records.js';
 import { entriesOf, lastDisruption, needsUndo } from '../core/diagnosis/journal.js';
 import {
   laterOperations,

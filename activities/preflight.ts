@@ -1,29 +1,21 @@
 import { ACTIONS, stages } from '../core/actions/index.js';
 import type { Cluster } from '../core/cluster/cluster-file.js';
 import { hostHazards, milderRepair } from '../core/diagnosis/hazards.js';
-
 import { claimedByOthers, tooLittleDisk } from '../core/diagnosis/servers.js';
-import { describeTidy, isTidy, tidyAfterChange, tidyAfterReset, tidyAfterRestore } from '../core/diagnosis/tidy.js';
+import { describeTidy } from '../core/diagnosis/tidy.js';
 import { applyWaivers } from '../core/diagnosis/waivers.js';
 import { Fault, findingsOf, isError, warning, type Finding } from '../core/finding.js';
 import { costsOf, toBatches } from '../core/runbook/batches.js';
-import { bindSteps, checkValues, isEnabled, namedNodes, type BoundStep } from '../core/runbook/bind.js';
-import { resolveInputs, splitList, substitute, type Inputs } from '../core/runbook/inputs.js';
+import { bindSteps, checkValues, isEnabled, namedNodes } from '../core/runbook/bind.js';
+import { dataLoss, keepEmptyServersDown, needless, planTidy } from '../core/runbook/freeze.js';
+import { resolveInputs, substitute, type Inputs } from '../core/runbook/inputs.js';
 import { intentOf } from '../core/runbook/intent.js';
 import type { Runbook } from '../core/runbook/parse.js';
-import {
-  leftEmpty,
-  PLAN_VERSION,
-  withoutNodes,
-  type Batch,
-  type Operation,
-  type Plan,
-  type PlannedNode,
-} from '../core/runbook/plan.js';
+import { PLAN_VERSION, withoutNodes, type Operation, type Plan, type PlannedNode } from '../core/runbook/plan.js';
 import { unsafeOrder } from '../core/runbook/safety.js';
 import { unattended } from '../core/runbook/unattended.js';
 import { isSecretRef } from '../core/secrets.js';
-import { formatDuration } from '../core/text.js';
+import { splitList } from '../core/text.js';
 import type { Catalog } from './catalog.js';
 import { planUndo, type UndoProof } from './plan-undo.js';
 import { prepareSteps } from './prepare-steps.js';
@@ -105,9 +97,12 @@ export async function preflight(
   const savesOwn = bound.some((step) => step.uses === 'save-snapshot' && !step.skip && stages(step.uses, step.with));
   const databaseBytes =
     intent.trustsSeed || change || savesOwn ? servers.find(({ name }) => name === seed)?.databaseBytes : undefined;
-  const tidying = first('tidy-nodes') && planTidy(cluster, survey, proof, intent.live?.joining);
+  const seen = survey.sightings.map((one) => one.seen);
+  const tidying =
+    first('tidy-nodes') &&
+    planTidy(cluster, { seen, seed, change, storedNodes: proof.storedNodes, joining: intent.live?.joining });
   const wiped = servers.filter(({ name }) => !change || intent.live?.joining.includes(name));
-  const findings = graded(context, inputs, [
+  const findings = refuseUnlessWaived(context, inputs, [
     ...(changes && (undo || !putBack) ? claimedByOthers(servers, undo?.operation ?? id) : []),
     ...survey.findings,
     ...proof.findings,
@@ -165,40 +160,8 @@ export async function preflight(
   };
 }
 
-function planTidy(cluster: Cluster, survey: Survey, { storedNodes }: Partial<Proof>, joining: string[] = []) {
-  const { sightings, seed, change } = survey;
-  const seen = sightings.map((one) => one.seen);
-  const absent = cluster.nodes.filter(({ name }) => !seen.some((node) => node.name === name));
-  if (storedNodes) return tidyAfterRestore(storedNodes, seen, seed, absent);
-  return { tidy: change ? tidyAfterChange(seen, change.leaving, joining) : tidyAfterReset(seen, seed), findings: [] };
-}
-
-function needless({ uses }: BoundStep, { undo, tidy }: Operation): string | undefined {
-  if (undo?.harmless && uses !== 'approval') return 'there is no data to put back';
-  return uses === 'tidy-nodes' && isTidy(tidy) ? 'there is nothing to tidy' : undefined;
-}
-
-function dataLoss({ snapshot, undo }: Operation, now: Date): string[] {
-  if (undo)
-    return undo.harmless
-      ? []
-      : [`Every change made to the cluster since operation ${undo.operation} moved its data is set aside.`];
-  if (!snapshot) return ['Writes that had not reached the seed are lost. All that it has is kept.'];
-  const age = formatDuration(now.getTime() - Date.parse(snapshot.createdAt));
-  return [`The snapshot is ${age} old: every change to the cluster since ${snapshot.createdAt} is lost.`];
-}
-
-/** A server that had no database before the undone operation would found a cluster of its own. */
-function keepEmptyServersDown(batches: Batch[], operation: Operation): Batch[] {
-  const after = batches.findLastIndex(({ action }) => action === 'put-back') + 1;
-  return [
-    ...batches.slice(0, after),
-    ...withoutNodes(batches.slice(after), leftEmpty(operation), 'they had no database'),
-  ];
-}
-
 /** Throws unless every error among the findings has been waived. */
-export function graded({ session }: Context, inputs: Inputs, found: Finding[]): Finding[] {
+export function refuseUnlessWaived({ session }: Context, inputs: Inputs, found: Finding[]): Finding[] {
   const findings = session.scrub(applyWaivers(found, splitList(String(inputs.accept ?? ''))));
   // A connection that broke, unlike one that could not be made, is worth another try.
   if (findings.some(isError))

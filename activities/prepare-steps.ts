@@ -9,7 +9,7 @@ import { PREPARERS } from './preparers.js';
 import type { Context } from './session.js';
 import type { Survey } from './survey.js';
 
-export interface Setting {
+export interface PreflightScene {
   catalog: Catalog;
   cluster: Cluster;
   inputs: Inputs;
@@ -31,11 +31,11 @@ export interface Preparation {
 /** An action's own share of preflight. It changes nothing, and an error among its findings refuses the run. */
 export type Preparer<Name extends ActionName> = (
   context: Context,
-  setting: Setting,
+  setting: PreflightScene,
   values: InputsOf<Name>,
 ) => Promise<Preparation>;
 
-export async function prepareSteps(context: Context, setting: Setting, bound: BoundStep[]) {
+export async function prepareSteps(context: Context, setting: PreflightScene, bound: BoundStep[]) {
   const all = {
     steps: [] as BoundStep[],
     costs: [] as string[],

@@ -4,6 +4,7 @@ import { viewOf, type Probed, type Probes } from '../core/cluster/observation.js
 import { Fault, messageOf } from '../core/finding.js';
 import type { Operation } from '../core/runbook/plan.js';
 import { unique } from '../core/text.js';
+import { checksumOn } from '../remote/checksum.js';
 import { kubectl } from '../remote/kubectl.js';
 import { NODE_LEASES } from '../snapshot/content.js';
 import { readKeyspace } from '../snapshot/keyspace.js';
@@ -34,12 +35,9 @@ async function each<T>(
 }
 
 const staged: Probe<'staged'> = ({ session }, { id }, targets) =>
-  each(targets, async ({ node, install }) => {
-    const output = await session
-      .host(node)
-      .run('checksum', { path: stagedFile(install.dataDir, id) }, { timeoutMs: 1_800_000 });
-    return { sha256: output.slice(0, 64) };
-  });
+  each(targets, async ({ node, install }) => ({
+    sha256: await checksumOn(session.host(node), stagedFile(install.dataDir, id)),
+  }));
 
 const content: Probe<'content'> = (context, { snapshot }, targets) =>
   each(targets, (target) =>

@@ -1,28 +1,22 @@
 import type { Cluster } from '../core/cluster/cluster-file.js';
-import { fingerprint } from '../core/cluster/token.js';
 import { tooLittleDisk } from '../core/diagnosis/servers.js';
 import {
   contentProblems,
   expiredAuthorities,
   fromAnotherCluster,
   newerThanServers,
-  noBootstrap,
   strandedAgents,
   wrongAgentToken,
-  wrongToken,
 } from '../core/diagnosis/snapshot-fit.js';
 import { findingsOf, warning, type Finding } from '../core/finding.js';
 import type { Operation } from '../core/runbook/plan.js';
 import { describePlace, parseSnapshotQuery, type StoredNode } from '../core/snapshots.js';
-import { openWithToken } from '../snapshot/bootstrap.js';
-import type { Content } from '../snapshot/content.js';
 import { fetchSnapshot } from './fetch-snapshot.js';
 import { findSnapshot } from './find-snapshot.js';
 import { lossesSince } from './live-keys.js';
-import type { Sighting } from './observe.js';
 import type { Context } from './session.js';
 import type { Survey } from './survey.js';
-import { clusterFileToken, tokensOn } from './tokens.js';
+import { proveToken } from './tokens.js';
 
 export type Proof = Pick<Operation, 'snapshot' | 'token'> & {
   findings: Finding[];
@@ -87,38 +81,4 @@ export async function proveSnapshot(
   // Never an older one in silence: how much to lose is the operator's choice.
   const offer = others.length ? ` Others: ${others.join(', ')}.` : '';
   return { findings: [...findings, ...failures.map((found) => ({ ...found, remedy: found.remedy + offer }))] };
-}
-
-export async function proveToken(
-  { session }: Context,
-  cluster: Pick<Cluster, 'token'>,
-  servers: Sighting[],
-  name: string,
-  { bootstrap }: Content,
-) {
-  if (!bootstrap.size) return { problems: [noBootstrap(name)] };
-  const problems: Finding[] = [];
-  const given = await clusterFileToken(session, cluster).catch(
-    (thrown: unknown) => void problems.push(...findingsOf(thrown)),
-  );
-  const candidates = [...(given ?? []), ...servers.flatMap(tokensOn)].map((token) => ({
-    ...token,
-    fingerprint: fingerprint(token.password),
-  }));
-
-  for (const { password, caHash, location, fingerprint: print } of candidates) {
-    const data = openWithToken(bootstrap, { password, caHash });
-    if (!data) continue;
-    if (given?.[0] && given[0].password !== password) {
-      problems.push(
-        warning(
-          'token-unused',
-          `the token in ${given[0].location} does not open ${name}, but ${location} does`,
-          'Bring your copy of the token up to date.',
-        ),
-      );
-    }
-    return { token: { fingerprint: print, location }, files: data, problems };
-  }
-  return { problems: [...problems, wrongToken(name, [...bootstrap.keys()], candidates)] };
 }

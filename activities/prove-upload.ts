@@ -1,19 +1,13 @@
-import { createHash } from 'node:crypto';
-import { createReadStream } from 'node:fs';
 import type { Cluster } from '../core/cluster/cluster-file.js';
 import { error, Fault, findingsOf, warning, type Finding } from '../core/finding.js';
 import { describePlace, type SnapshotCopy } from '../core/snapshots.js';
 import { formatBytes } from '../core/text.js';
+import { checksumOn } from '../remote/checksum.js';
+import { sha256Of } from '../snapshot/sha256.js';
 import { s3Settings, withS3 } from './bucket.js';
 import { withCopy } from './fetch-snapshot.js';
 import type { Sighting } from './observe.js';
 import type { Context } from './session.js';
-
-async function sha256Of(path: string): Promise<string> {
-  const hash = createHash('sha256');
-  for await (const chunk of createReadStream(path, { highWaterMark: 2 ** 20 })) hash.update(chunk as Buffer);
-  return hash.digest('hex');
-}
 
 /** Proves that the bucket has the very bytes of a server's new snapshot. If it has not, the worker uploads them. */
 export async function proveUpload(
@@ -48,7 +42,7 @@ export async function proveUpload(
   const [source, url] = [{ cluster, servers: [server] }, describePlace(remote.place)];
   try {
     const path = `${install.snapshotDir}/${local.name}`;
-    const wanted = (await session.host(node).run('checksum', { path }, { timeoutMs: 1_800_000 })).slice(0, 64);
+    const wanted = await checksumOn(session.host(node), path);
     const isThere = async () =>
       !!(await withS3(settings, (s3) => s3.find(bucket, key))) &&
       (await withCopy(context, source, remote, sha256Of)) === wanted;

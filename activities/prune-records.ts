@@ -1,5 +1,5 @@
 import { nodeNameOf } from '../core/cluster/observation.js';
-import { findingsOf, info, warning, type Finding } from '../core/finding.js';
+import { findingsOf, info, reasonOf, warning, type Finding } from '../core/finding.js';
 import { inChunks, inLanes } from '../core/lanes.js';
 import {
   configMapRecords,
@@ -13,10 +13,9 @@ import {
 import { plural } from '../core/text.js';
 import { kubectl } from '../remote/kubectl.js';
 import { s3Settings } from './bucket.js';
-import { listSnapshots, snapshotFolders } from './find-snapshot.js';
-import type { Sighting } from './observe.js';
+import { listCopies, snapshotFolders } from './list-copies.js';
+import type { Look, Sighting } from './observe.js';
 import type { Context } from './session.js';
-import type { Look } from './stock.js';
 
 const FILES = 'etcdsnapshotfiles.k3s.cattle.io';
 
@@ -25,18 +24,16 @@ export async function pruneRecords(context: Context, look: Look): Promise<Findin
   const evidence: string[] = [];
   for (const server of look.servers.filter(({ seen }) => seen.runsApi && seen.service.state === 'active')) {
     try {
-      return await through(context, look, server);
+      return await pruneVia(context, look, server);
     } catch (thrown) {
-      evidence.push(
-        ...findingsOf(thrown).map((found) => `${server.node.name}: ${found.evidence.at(-1) ?? found.message}`),
-      );
+      evidence.push(...findingsOf(thrown).map((found) => `${server.node.name}: ${reasonOf(found)}`));
     }
   }
   const message = "Kubernetes's records of snapshots were not pruned, since no API server did it";
   return [warning('api-unavailable', message, 'The next run prunes them.', { evidence })];
 }
 
-async function through(context: Context, look: Look, { node, install }: Sighting): Promise<Finding[]> {
+async function pruneVia(context: Context, look: Look, { node, install }: Sighting): Promise<Finding[]> {
   const ask = (...args: string[]) => kubectl(context.session.host(node), install, args);
   const get = async <T>(...args: string[]) =>
     JSON.parse((await ask('get', ...args, '--ignore-not-found', '-o', 'json')) || '{}') as T;
@@ -74,7 +71,7 @@ async function through(context: Context, look: Look, { node, install }: Sighting
 }
 
 async function storageOf(context: Context, { cluster, servers, silent }: Look): Promise<Storage> {
-  const { snapshots, unlisted } = await listSnapshots(context, cluster, servers);
+  const { snapshots, unlisted } = await listCopies(context, cluster, servers);
   const { bucket, folder } = await s3Settings(context.session, cluster, servers);
   const namesIn = (kind: string) =>
     new Set(snapshots.filter(({ place }) => place.kind === kind).map(({ name }) => name));

@@ -3,11 +3,11 @@ import { tooLittleDisk } from '../core/diagnosis/servers.js';
 import { error, Fault, isError, type Finding } from '../core/finding.js';
 import { intentOf } from '../core/runbook/intent.js';
 import { seedOf, serversOf, type Plan, type Undo } from '../core/runbook/plan.js';
-import { PATIENCE_MS, patiently } from './patience.js';
 import { planUndo } from './plan-undo.js';
-import { castOf, graded } from './preflight.js';
+import { castOf, refuseUnlessWaived } from './preflight.js';
 import type { Context } from './session.js';
 import { surveyCluster, type Survey } from './survey.js';
+import { PATIENCE_MS, patiently } from './waiting.js';
 
 /** Preflight again, after an approval. Returns what an approval would rest on now. The snapshot is pinned, and stays proven. */
 export const recheck = (context: Context, plan: Plan) =>
@@ -41,7 +41,7 @@ async function currentBasis(context: Context, { operation, inputs, batches, basi
   );
   const silent = survey.findings.filter(({ code }) => code === 'unreachable');
   if (silent.length) throw new Fault(silent, true);
-  graded(context, inputs, [
+  refuseUnlessWaived(context, inputs, [
     ...survey.findings,
     ...(undo && !survey.findings.some(isError) ? await undoProblems(context, survey, undo) : []),
     // The staged file has taken its share of the seed's disk by now.

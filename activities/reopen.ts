@@ -1,7 +1,7 @@
 import type { Claim } from '../core/cluster/books.js';
 import type { Cluster } from '../core/cluster/cluster-file.js';
 import { isSameMember } from '../core/cluster/members.js';
-import { hasReceipt, isSeen, viewOf } from '../core/cluster/observation.js';
+import { hasReceipt, viewOf } from '../core/cluster/observation.js';
 import { disrupts, entriesAfter, hasDisrupted } from '../core/diagnosis/journal.js';
 import { fencedMajority } from '../core/diagnosis/membership.js';
 import { claimedByOthers } from '../core/diagnosis/servers.js';
@@ -41,8 +41,7 @@ export async function reopen(
   const fenced = cluster.nodes.filter(({ name }) => ((inputs.fenced ?? []) as string[]).includes(name));
   const asked = cluster.nodes.filter((node) => node.role === 'server' && !fenced.includes(node));
   context.progress("reading the servers' receipts");
-  const { nodes, sightings } = await observe(session, asked);
-  const silent = nodes.flatMap((node, index) => (isSeen(node) ? [] : { node: asked[index]!, problem: node.problem }));
+  const { sightings, silent } = await observe(session, asked);
   const servers = sightings.map(({ seen }) => seen);
   const claims = servers.flatMap(({ claim }) => claim ?? []);
 

@@ -1,19 +1,17 @@
 import { Context as Activity } from '@temporalio/activity';
-import { stateDir } from '../core/cluster/layout.js';
 import { error, Fault, messageOf } from '../core/finding.js';
-import { OPEN_RUNS } from '../core/run/messages.js';
 import type { RunState } from '../core/run/state.js';
-import type { Plan } from '../core/runbook/plan.js';
+import { OPEN_RUNS } from '../core/run/temporal.js';
 import { stem } from '../core/snapshots.js';
+import type { Look } from './observe.js';
+import { readPlanOn } from './past-operations.js';
 import type { Context } from './session.js';
-import type { Look } from './stock.js';
 
 /** Those of the operations that hold a server, which may be on another Temporal, or have no run. Without `.zip`. */
 export async function claimedSnapshots({ session }: Context, { servers }: Look): Promise<string[]> {
   const names = servers.map(async ({ node, seen: { claim } }) => {
     if (!claim) return [];
-    const path = `${stateDir(node)}/operations/${claim.operation}/plan.json`;
-    const { snapshot } = (JSON.parse(await session.host(node).run('read-file', { path })) as Plan).operation;
+    const { snapshot } = (await readPlanOn(session, node, claim.operation)).operation;
     return snapshot ? stem(snapshot.name) : [];
   });
   return (await Promise.all(names)).flat();

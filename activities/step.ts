@@ -8,9 +8,9 @@ import type { Script, Vars } from '../remote/scripts.js';
 import { runJob, stepFolder, type Job } from '../remote/wrapper.js';
 import { lockedOut, ticketFor } from './claims.js';
 import type { Sighting } from './observe.js';
-import { PATIENCE_MS, patiently } from './patience.js';
 import { isRepeated, readiness, type StepRequest } from './readiness.js';
 import type { Context } from './session.js';
+import { PATIENCE_MS, patiently } from './waiting.js';
 
 /** One action on one node, whose needs have just been seen to hold. */
 export interface Step<With = unknown> extends Context, Sighting {

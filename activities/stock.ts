@@ -1,6 +1,6 @@
-import type { Cluster } from '../core/cluster/cluster-file.js';
-import { parseRecords } from '../core/cluster/host-facts.js';
-import { isSeen, nodeNameOf } from '../core/cluster/observation.js';
+import { databaseFile } from '../core/cluster/layout.js';
+import { nodeNameOf } from '../core/cluster/observation.js';
+import { parseRecords } from '../core/cluster/records.js';
 import { fingerprint } from '../core/cluster/token.js';
 import { inLanes } from '../core/lanes.js';
 import { looksLikeSnapshot, pathIn } from '../core/snapshots.js';
@@ -8,26 +8,17 @@ import type { Origin, Stock, StockedCopy } from '../core/stock/stock.js';
 import { plural, unique } from '../core/text.js';
 import { s3Settings, withS3 } from './bucket.js';
 import type { Source } from './fetch-snapshot.js';
-import { listSnapshots } from './find-snapshot.js';
-import { observe, type Sighting } from './observe.js';
+import { listCopies } from './list-copies.js';
+import type { Look, Sighting } from './observe.js';
 import type { Context, Session } from './session.js';
 import { clusterFileToken, tokensOn } from './tokens.js';
-
-/** The servers that answer, and why the others do not. It needs neither etcd nor Kubernetes. */
-export async function lookAtServers({ session, progress }: Context, cluster: Cluster) {
-  progress('observing the servers');
-  const targets = cluster.nodes.filter(({ role }) => role === 'server');
-  const { nodes, sightings: servers } = await observe(session, targets);
-  return { cluster, servers, silent: nodes.flatMap((node) => (isSeen(node) ? [] : node.problem)) };
-}
-export type Look = Awaited<ReturnType<typeof lookAtServers>>;
 
 /** Lists every server's snapshots and the bucket's, and finds out whose each one is. */
 export async function takeStock(context: Context, look: Look): Promise<Stock> {
   const { session } = context;
   const { cluster, servers, silent } = look;
   context.progress('listing the snapshots');
-  const { snapshots, unlisted } = await listSnapshots(context, cluster, servers);
+  const { snapshots, unlisted } = await listCopies(context, cluster, servers);
   const copies: StockedCopy[] = snapshots;
   const candidates = copies.filter(looksLikeSnapshot);
 
@@ -68,8 +59,8 @@ async function originsOn(session: Session, { node }: Sighting, paths: string[], 
   });
 }
 
-export const clusterIdOn = async (session: Session, server: Sighting) =>
-  (await originsOn(session, server, [`${server.install.dataDir}/server/db/etcd/member/snap/db`], false))[0]?.cluster;
+const clusterIdOn = async (session: Session, server: Sighting) =>
+  (await originsOn(session, server, [databaseFile(server.install.dataDir)], false))[0]?.cluster;
 
 /** Returns the id of the cluster that the server itself belongs to. */
 async function identifyOn(session: Session, server: Sighting, all: StockedCopy[]) {

@@ -2,7 +2,7 @@ import type { ClusterNode } from '../core/cluster/cluster-file.js';
 import { formatEndpoint } from '../core/cluster/network.js';
 import { viewOf } from '../core/cluster/observation.js';
 import { fingerprint } from '../core/cluster/token.js';
-import { campsOf, describeHashes, oddOnes } from '../core/diagnosis/camps.js';
+import { campsOf, describeHashes, oddOnes, votersOf } from '../core/diagnosis/camps.js';
 import { planLiveChange, staleDatabases, type LiveChange, type LiveRequest } from '../core/diagnosis/live-change.js';
 import { accountFor, fencedMajority, strangers, unlistedMember } from '../core/diagnosis/membership.js';
 import { unfitServers } from '../core/diagnosis/servers.js';
@@ -165,7 +165,7 @@ async function surveyLive(context: Context, request: SurveyRequest, live: LiveRe
     ...(await Promise.all(checks)).flat(),
   ];
   // A server that keeps trying to join keeps changing the list, and its own files.
-  const voters = camp.members.filter(({ isLearner }) => !isLearner);
+  const voters = votersOf(camp.members);
   const constant = servers.filter(({ name }) => !isTarget(name)).map((server) => ({ ...server, liveMembers: voters }));
   return { sightings, servers, seed: change.seed, fenced, findings, basis: basisOf(steady, constant), change };
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Question } from '../activities/archive.js';
-import { error, Fault, messageOf } from '../core/finding.js';
-import { TASK_QUEUE } from '../core/run/messages.js';
+import { causeOf, error, Fault, messageOf } from '../core/finding.js';
+import { TASK_QUEUE } from '../core/run/temporal.js';
 import { openArchive } from '../worker/home.js';
 import { sharedTemporal } from '../worker/temporal-settings.js';
 import type { Runs } from './runs.js';
@@ -13,7 +13,7 @@ export async function askArchive<Answer>(runs: Runs | undefined, question: Quest
   return runs.client.workflow
     .execute<(asked: Question) => Promise<Answer[]>>('readArchive', { ...options, args: [question] })
     .catch((thrown: unknown) => {
-      const evidence = [messageOf((thrown as Error).cause ?? thrown)];
+      const evidence = [messageOf(causeOf(thrown))];
       throw new Fault(
         error('no-worker', 'no worker answers from its archive', 'Check that "requorum worker" runs.', { evidence }),
       );

@@ -42,3 +42,14 @@ export function addExamples(parent: Command, path: string[] = []): void {
     addExamples(command, words);
   }
 }
+
+/** What follows the list of commands in the help. */
+export const OVERVIEW = `
+Examples:
+  requorum init --from-server ops@cp-1.example.com > prod.yaml
+  requorum doctor -c prod.yaml
+  requorum plan restore-snapshot -c prod.yaml --set snapshot=latest
+  requorum run restore-snapshot -c prod.yaml --set snapshot=before:2026-03-01T14:30Z
+
+Exit codes: 0 done, 1 failed, aborted or a problem found, 2 bad usage or an invalid file,
+3 the run waits for a person, 4 refused and the cluster is as it was.`;

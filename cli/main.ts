@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
-import { Fault, findingsOf, UsageFault, error } from '../core/finding.js';
+import { error, Fault, findingsOf, UsageFault } from '../core/finding.js';
 import { packageFile } from '../remote/package-files.js';
 import type { DoctorOptions } from './commands/doctor.js';
 import type { InitOptions } from './commands/init.js';
@@ -8,7 +8,7 @@ import type { KeptOptions } from './commands/kept.js';
 import type { ResumeOptions } from './commands/resume.js';
 import type { RunOptions } from './commands/run.js';
 import type { SteerOptions } from './commands/steer.js';
-import { addExamples } from './examples.js';
+import { addExamples, OVERVIEW } from './examples.js';
 import { EXIT } from './exit-codes.js';
 import { Output } from './output.js';
 
@@ -22,7 +22,7 @@ export async function main(args: string[]): Promise<number> {
     .version(version)
     .exitOverride()
     .showHelpAfterError('Add --help for usage.')
-    .addHelpText('after', EXAMPLES);
+    .addHelpText('after', OVERVIEW);
 
   const command = <Args extends unknown[]>(
     usage: string,
@@ -281,13 +281,3 @@ const CLUSTER = '-c, --cluster <cluster>';
 const NAMED_CLUSTER = [CLUSTER, "a cluster file's path, or a known cluster's name"] as const;
 const METRICS = ['--metrics <[host:]port>', 'serve Prometheus metrics there (default host: 127.0.0.1)'] as const;
 const DETACH = ['--detach', 'do not follow the run'] as const;
-
-const EXAMPLES = `
-Examples:
-  requorum init --from-server ops@cp-1.example.com > prod.yaml
-  requorum doctor -c prod.yaml
-  requorum plan restore-snapshot -c prod.yaml --set snapshot=latest
-  requorum run restore-snapshot -c prod.yaml --set snapshot=before:2026-03-01T14:30Z
-
-Exit codes: 0 done, 1 failed, aborted or a problem found, 2 bad usage or an invalid file,
-3 the run waits for a person, 4 refused and the cluster is as it was.`;

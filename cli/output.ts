@@ -7,7 +7,7 @@ const COLOURS = { red: 31, green: 32, yellow: 33, dim: 2, bold: 1 };
 export type Colour = keyof typeof COLOURS;
 
 /** Text from a host must not be able to drive the terminal. */
-export const printable = (text: string) => text.replace(/[^\P{Cc}\n]/gu, ' ');
+const printable = (text: string) => text.replace(/[^\P{Cc}\n]/gu, ' ');
 
 /** Everything that a command prints. With `--json`, stdout carries one document and all else goes to stderr. */
 export class Output {

@@ -8,7 +8,7 @@ import { whoAmI } from './runs.js';
 import { clusterOfRun, ifKnown, loadRunbook, parseSets, registerRunbook, workerKnowsMore } from './targets.js';
 import { variablesFor } from './variables.js';
 
-interface Wish {
+interface RunChoices {
   cluster: string;
   /** As typed after `--set`. */
   set?: string[] | undefined;
@@ -17,7 +17,7 @@ interface Wish {
 }
 
 /** Checks what can be checked here, and gives the run's workflow type, its input, and the variables that it needs. */
-export function prepareRun(reference: string, options: Wish) {
+export function prepareRun(reference: string, options: RunChoices) {
   const isShared = sharedTemporal() !== undefined;
   const runbook = workerKnowsMore() ? ifKnown('runbook', reference, loadRunbook) : loadRunbook(reference);
   const { cluster, name, servers } = clusterOfRun(options.cluster);

@@ -1,35 +1,39 @@
 import { hostname, userInfo } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Client, isGrpcServiceError, WorkflowNotFoundError, WorkflowUpdateFailedError } from '@temporalio/client';
-import { error, Fault, messageOf, UsageFault } from '../core/finding.js';
+import { isGrpcServiceError, WorkflowNotFoundError, WorkflowUpdateFailedError, type Client } from '@temporalio/client';
+import { causeOf, error, Fault, messageOf, UsageFault } from '../core/finding.js';
 import type { RunSummary } from '../core/run/figures.js';
-import { ALL_RUNS, TASK_QUEUE, type Command, type OperatorMessage } from '../core/run/messages.js';
+import type { Command, OperatorMessage } from '../core/run/messages.js';
 import { cutShort, hasEnded, type RunState } from '../core/run/state.js';
+import { ALL_RUNS, TASK_QUEUE } from '../core/run/temporal.js';
 import type { Plan } from '../core/runbook/plan.js';
 import { ensureService } from '../worker/embedded.js';
 import { connect } from '../worker/temporal-client.js';
 import { linkTo, sharedTemporal, type TemporalSettings } from '../worker/temporal-settings.js';
-import type { Output } from './output.js';
 import { clusterName } from './targets.js';
 import { variablesFor } from './variables.js';
 
 export const whoAmI = () => `${process.env.SUDO_USER ?? userInfo().username}@${hostname()}`;
 
 const ANSWER_MS = 10_000;
+const PATIENCE_MS = 120_000;
+
+/** Hears remarks such as that the embedded service is starting. */
+type Note = (line: string) => void;
 
 /** The runs on one Temporal, as a client sees them. */
 export class Runs {
   private constructor(
     public client: Client,
     private settings: TemporalSettings,
-    private readonly output: Output,
+    private readonly note: Note,
     private variables: string[],
   ) {}
 
   /** `variables` are those that the embedded worker must have from this caller. */
-  static async open(output: Output, variables: string[] = []): Promise<Runs> {
-    const settings = sharedTemporal() ?? (await ensureService(variables, output.note));
-    return new Runs(await connect(settings), settings, output, variables);
+  static async open(note: Note, variables: string[] = []): Promise<Runs> {
+    const settings = sharedTemporal() ?? (await ensureService(variables, note));
+    return new Runs(await connect(settings), settings, note, variables);
   }
 
   /** Before a run goes on: the embedded worker must have this caller's SSH agent, and the secrets that the plan names. */
@@ -40,7 +44,7 @@ export class Runs {
 
   /** Starts the embedded service again if it has died. */
   async reconnect(): Promise<void> {
-    const fresh = await Runs.open(this.output, this.variables);
+    const fresh = await Runs.open(this.note, this.variables);
     await this.close();
     [this.client, this.settings] = [fresh.client, fresh.settings];
   }
@@ -126,6 +130,19 @@ export class Runs {
     return { run, waitingFor };
   }
 
+  /** The same, but it rides out a restart of Temporal or of the worker. */
+  async patientStatus(id: string, { onWait, signal }: { onWait?: (fault: Fault) => void; signal?: AbortSignal } = {}) {
+    for (const deadline = Date.now() + PATIENCE_MS; ; await sleep(1000, undefined, { signal })) {
+      try {
+        return await this.status(id);
+      } catch (thrown) {
+        if (!(thrown instanceof Fault && thrown.transient) || Date.now() > deadline) throw thrown;
+        onWait?.(thrown);
+        await this.reconnect().catch(() => undefined);
+      }
+    }
+  }
+
   plan(id: string): Promise<Plan | null> {
     return this.ask(id, () => this.client.workflow.getHandle(id).query<Plan | null>('plan'));
   }
@@ -149,7 +166,7 @@ export class Runs {
         throw new UsageFault(error('no-run', `there is no open run ${id}`, '"requorum runs" lists the runs.'));
       if (thrown instanceof WorkflowUpdateFailedError)
         throw new UsageFault(error('not-now', messageOf(thrown.cause), `See "requorum status ${id}".`));
-      const cause = (thrown as Error).cause ?? thrown;
+      const cause = causeOf(thrown);
       const evidence = [isGrpcServiceError(cause) ? cause.details : messageOf(cause)];
       const remedy = `Check that Temporal is up and that "requorum worker" runs against it. The run is kept, and goes on by itself.`;
       throw new Fault(error('no-worker', `no worker answers for run ${id}`, remedy, { evidence }), true);
@@ -157,7 +174,7 @@ export class Runs {
   }
 }
 
-export async function withRuns<T>(output: Output, variables: string[], use: (runs: Runs) => Promise<T>): Promise<T> {
-  const runs = await Runs.open(output, variables);
+export async function withRuns<T>(note: Note, variables: string[], use: (runs: Runs) => Promise<T>): Promise<T> {
+  const runs = await Runs.open(note, variables);
   return use(runs).finally(() => runs.close());
 }

@@ -1,14 +1,14 @@
 import {
+  isGrpcServiceError,
   ScheduleAlreadyRunning,
   ScheduleNotFoundError,
-  isGrpcServiceError,
   type Client,
   type ScheduleDescription,
 } from '@temporalio/client';
 import type { Schedule } from '../core/cluster/schedules.js';
 import { messageOf, UsageFault } from '../core/finding.js';
-import { TASK_QUEUE } from '../core/run/messages.js';
 import type { RunRequest } from '../core/run/request.js';
+import { TASK_QUEUE } from '../core/run/temporal.js';
 import { invalid } from '../core/yaml-source.js';
 
 /** No cluster's or schedule's name has a colon, and no other schedule is ever touched. */

@@ -1,8 +1,8 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { readCopy, type Source } from '../activities/fetch-snapshot.js';
+import type { Look } from '../activities/observe.js';
 import type { Context } from '../activities/session.js';
-import type { Look } from '../activities/stock.js';
 import { asWarning, error, UsageFault } from '../core/finding.js';
 import { parseSnapshotQuery, snapshotCopy, type SnapshotCopy } from '../core/snapshots.js';
 import type { Hashing } from '../snapshot/content.js';
@@ -14,7 +14,7 @@ export interface ClusterOption {
 /** SSH and etcd are slow to load, and a local file needs neither. */
 export async function lookAt(context: Context, reference: string): Promise<Look> {
   const [{ lookAtServers }, { loadCluster }] = await Promise.all([
-    import('../activities/stock.js'),
+    import('../activities/observe.js'),
     import('./targets.js'),
   ]);
   return lookAtServers(context, loadCluster(reference));
@@ -44,5 +44,5 @@ export async function locate(context: Context, reference: string, look: Look | u
 export async function openSnapshot(context: Context, reference: string, look: Look | undefined, hashing: Hashing) {
   const { copy, findings } = await locate(context, reference, look);
   const { problems, ...reading } = await readCopy(context, look ?? NO_CLUSTER, copy, hashing);
-  return { ...reading, copy, isSound: !problems.length, findings: [...findings, ...problems] };
+  return { ...reading, copy, findings: [...findings, ...problems] };
 }

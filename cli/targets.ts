@@ -1,13 +1,13 @@
 import { createHash } from 'node:crypto';
 import { accessSync, constants, renameSync, statSync, symlinkSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { isPath, readCluster, type Kind } from '../activities/catalog.js';
 import { serversDigest, type Cluster } from '../core/cluster/cluster-file.js';
-import { splitPair } from '../core/cluster/unit-file.js';
-import { error, isError, UsageFault } from '../core/finding.js';
+import { error, UsageFault } from '../core/finding.js';
 import type { Runbook } from '../core/runbook/parse.js';
-import { validateOrder } from '../core/runbook/safety.js';
+import { requireSafeOrder } from '../core/runbook/safety.js';
+import { splitPair } from '../core/text.js';
+import { expandHome } from '../remote/expand-home.js';
 import { homeFolder, openCatalog } from '../worker/home.js';
 import { liveRecord } from '../worker/service-record.js';
 import { sharedTemporal } from '../worker/temporal-settings.js';
@@ -43,8 +43,7 @@ export function clusterOfRun(reference: string, mayBeUnknown = workerKnowsMore()
 
 export function loadRunbook(reference: string): Runbook {
   const runbook = openCatalog().readRunbook(pathOf('runbook', reference));
-  const unsafe = validateOrder(runbook).filter(isError);
-  if (unsafe.length) throw new UsageFault(unsafe);
+  requireSafeOrder(runbook);
   return runbook;
 }
 
@@ -75,7 +74,7 @@ export function parseSets(sets: string[], runbook: Runbook | undefined, isShared
         'Give it once. A list is written with commas: --set fenced=cp-2,cp-3',
       );
 
-    const path = resolve(value.replace(/^~(?=\/)/, homedir()));
+    const path = resolve(expandHome(value));
     const mayBePath = value.includes('/') || (!isShared && value !== 'latest');
     inputs.set(name, (type ?? name) === 'snapshot' && mayBePath && isReadableFile(path) ? `file://${path}` : value);
   }

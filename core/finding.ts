@@ -33,6 +33,11 @@ export const isError = (found: Finding) => found.severity === 'error';
 
 export const asWarning = (found: Finding): Finding => ({ ...found, severity: 'warning' });
 
+/** The last line of evidence, which is usually a program's own words, or else the message. */
+export const reasonOf = ({ evidence, message }: Finding) => evidence.at(-1) ?? message;
+
+export const headline = ({ node, message }: Finding) => (node ? `${node}: ${message}` : message);
+
 /** Findings thrown as an exception. `transient` means that trying again may help. */
 export class Fault extends Error {
   readonly findings: Finding[];
@@ -42,7 +47,7 @@ export class Fault extends Error {
     readonly transient = false,
   ) {
     const findings = [found].flat();
-    super(findings.map(({ node, message }) => (node ? `${node}: ${message}` : message)).join('\n'));
+    super(findings.map(headline).join('\n'));
     this.findings = findings;
   }
 }
@@ -51,6 +56,11 @@ export class Fault extends Error {
 export class UsageFault extends Fault {}
 
 export const messageOf = (thrown: unknown) => (thrown instanceof Error ? thrown.message : String(thrown));
+
+export const causeOf = (thrown: unknown) => (thrown as Error).cause ?? thrown;
+
+/** A system error's words, without its code, call and path. */
+export const systemReason = (thrown: unknown) => messageOf(thrown).replace(/^E[A-Z]+: ([^,]*).*/s, '$1');
 
 export const findingsOf = (thrown: unknown, node?: string): Finding[] =>
   thrown instanceof Fault

@@ -73,3 +73,30 @@ export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<
   for (const item of items) if (!groups.get(keyOf(item))?.push(item)) groups.set(keyOf(item), [item]);
   return groups;
 }
+
+export function columns(rows: string[][]): string[] {
+  const width = (column: number) => rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0);
+  const widths = rows[0]?.map((_, column) => width(column)) ?? [];
+  return rows.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .join('  ')
+      .trimEnd(),
+  );
+}
+
+export function splitPair(text: string): [string, string] {
+  const at = text.indexOf('=');
+  return at < 0 ? [text, ''] : [text.slice(0, at), text.slice(at + 1)];
+}
+
+export const splitList = (text: string) =>
+  text
+    .split(',')
+    .map((item) => item.trim())
+    .filter(Boolean);
+
+export const took = (ms: number) => (ms < 59_950 ? `${(ms / 1000).toFixed(1)}s` : formatDuration(ms));
+
+/** Without controls, line breaks and the marks that reorder text. */
+export const plain = (text: string) => text.replace(/[\p{C}\u2028\u2029]/gu, ' ');

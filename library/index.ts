@@ -1,6 +1,5 @@
 // What `import ... from 'requorum'` gives. Everything else in the package may change without notice.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Output } from '../cli/output.js';
 import { prepareRun } from '../cli/run-request.js';
 import { Runs, withRuns } from '../cli/runs.js';
 import { Fault } from '../core/finding.js';
@@ -30,49 +29,44 @@ export interface RequorumOptions {
 }
 
 const POLL_MS = 250;
-const PATIENCE_MS = 120_000;
 
 /**
  * A client of the Temporal that the commands use: the one in `TEMPORAL_ADDRESS`, or else the embedded one, which it
  * starts if need be. It holds no connection between calls. A refusal is a `Fault` with findings.
  */
 export class Requorum {
-  private readonly output: Output;
+  private readonly note: (line: string) => void;
 
   constructor({ onNote }: RequorumOptions = {}) {
-    this.output = Object.assign(new Output(), { note: (line: string) => onNote?.(line) });
+    this.note = (line) => onNote?.(line);
   }
 
   /** Returns the run's id. The run goes on if this process ends. */
   async start({ runbook, inputs = {}, ...options }: StartOptions): Promise<string> {
     const set = Object.entries(inputs).map(([name, value]) => `${name}=${String(value)}`);
     const { type, request, variables } = prepareRun(runbook, { ...options, set });
-    return withRuns(this.output, variables, (runs) => runs.start(type, request.cluster, request));
+    return withRuns(this.note, variables, (runs) => runs.start(type, request.cluster, request));
   }
 
   status(id: string): Promise<RunState> {
-    return withRuns(this.output, [], async (runs) => (await runs.status(id)).run);
+    return withRuns(this.note, [], async (runs) => (await runs.status(id)).run);
   }
 
   /** Null until preflight has passed. */
   plan(id: string): Promise<Plan | null> {
-    return withRuns(this.output, [], (runs) => runs.plan(id));
+    return withRuns(this.note, [], (runs) => runs.plan(id));
   }
 
   /** Yields the run whenever it has changed, until it has ended. Rides out a restart of Temporal or the worker. */
   async *follow(id: string, { signal }: { signal?: AbortSignal } = {}): AsyncGenerator<RunState, void> {
-    const runs = await Runs.open(this.output);
+    const runs = await Runs.open(this.note);
     try {
-      for (let [last, deadline] = ['', Date.now() + PATIENCE_MS]; ; await sleep(POLL_MS, undefined, { signal })) {
-        const answer = await runs.status(id).catch(async (thrown: unknown) => {
-          if (!(thrown instanceof Fault && thrown.transient) || Date.now() > deadline) throw thrown;
-          await runs.reconnect().catch(() => undefined);
-        });
-        if (!answer) continue;
-        const text = JSON.stringify(answer.run);
-        if (text !== last) yield answer.run;
-        if (hasEnded(answer.run.state)) return;
-        [last, deadline] = [text, Date.now() + PATIENCE_MS];
+      for (let last = ''; ; await sleep(POLL_MS, undefined, { signal })) {
+        const { run } = await runs.patientStatus(id, { signal });
+        const text = JSON.stringify(run);
+        if (text !== last) yield run;
+        if (hasEnded(run.state)) return;
+        last = text;
       }
     } finally {
       await runs.close();
@@ -88,7 +82,7 @@ export class Requorum {
 
   /** `approve` needs the cluster's name as `confirm`. */
   send(id: string, command: Command, message: OperatorMessage): Promise<void> {
-    return withRuns(this.output, [], async (runs) => {
+    return withRuns(this.note, [], async (runs) => {
       if (command !== 'pause' && command !== 'abort') await runs.provideFor(id);
       await runs.send(id, command, message);
     });

@@ -1,10 +1,11 @@
 import { execFile } from 'node:child_process';
-import { homedir, userInfo } from 'node:os';
+import { userInfo } from 'node:os';
 import { promisify } from 'node:util';
 import type { ClusterNode } from '../core/cluster/cluster-file.js';
 import { NO_CONFIG } from '../core/cluster/ssh-settings.js';
 import { error, Fault, messageOf } from '../core/finding.js';
 import { lines, unique } from '../core/text.js';
+import { expandHome } from './expand-home.js';
 
 /** One login on the way to a node, with the cluster file's settings laid over the user's SSH configuration. */
 export interface Hop {
@@ -147,7 +148,7 @@ function hopOf(
       .replace(OPENSSH_KNOWN_HOSTS, '~/.ssh/known_hosts ~/.ssh/known_hosts2')
       .split(/ (?=[/~])/)
       .filter((path) => path && path !== '/dev/null');
-    return (paths.length ? paths : [fallback]).map(atHome);
+    return (paths.length ? paths : [fallback]).map(expandHome);
   };
   const listed = settings.identityfile ?? [];
   // With none configured, ssh lists its defaults, which differ from version to version.
@@ -164,10 +165,10 @@ function hopOf(
     host: one('HostName') ?? address.alias,
     port: address.port ?? Number(one('Port') ?? 22),
     user: address.user ?? one('User') ?? userInfo().username,
-    keys: unique([identityFile ?? [], configured.map(atHome)].flat()),
-    usualKeys: identityFile ? [] : USUAL_KEYS.map(atHome),
+    keys: unique([identityFile ?? [], configured.map(expandHome)].flat()),
+    usualKeys: identityFile ? [] : USUAL_KEYS.map(expandHome),
     onlyNamedKeys: Boolean(identityFile && (passphrase ?? certificateFile)),
-    certificates: [certificateFile ?? [], (settings.certificatefile ?? []).map(atHome)].flat(),
+    certificates: [certificateFile ?? [], (settings.certificatefile ?? []).map(expandHome)].flat(),
     agent: agentOf(settings.identityagent?.[0]),
     // A jump host that the cluster file does not name is on record where the configuration says.
     knownHostsFiles: knownHostsFile ? [knownHostsFile, ...(fromConfig ? knownHosts : [])] : knownHosts,
@@ -182,15 +183,13 @@ function hopOf(
   };
 }
 
-const atHome = (path: string) => path.replace(/^~(?=\/)/, () => homedir());
-
 /** OpenSSH fills in its default with the home folder from the password file. Everything else here goes by $HOME. */
 const OPENSSH_KNOWN_HOSTS = /^(.*)\/\.ssh\/known_hosts \1\/\.ssh\/known_hosts2$/;
 
 function agentOf(setting = 'SSH_AUTH_SOCK'): string | undefined {
   if (setting === 'none') return undefined;
   const variable = /^(?:\$|(?=SSH_AUTH_SOCK$))(\w+)$/.exec(setting)?.[1];
-  return variable ? process.env[variable] || undefined : atHome(setting);
+  return variable ? process.env[variable] || undefined : expandHome(setting);
 }
 
 const unusable = ({ name }: ClusterNode, message: string, evidence: string[] = []) =>

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
-import type { Entry } from '../core/contents/objects.js';
+import type { LiveKey } from '../core/contents/objects.js';
 import type { StoredNode } from '../core/snapshots.js';
 import { unique } from '../core/text.js';
 import { readKeyspace } from './keyspace.js';
-import { readNode } from './node.js';
+import { readNode } from './nodes.js';
 import { dig } from './protobuf.js';
 
 const [BOOTSTRAP, NODES, SECRETS] = ['/bootstrap/', '/registry/minions/', '/registry/secrets/'];
@@ -16,7 +16,7 @@ export type Hashing = 'digest' | 'values' | 'nothing';
 export interface Content {
   revision: number;
   keys: number;
-  entries: Map<string, Entry>;
+  entries: Map<string, LiveKey>;
   digest: string;
   hasLeases: boolean;
   nodes: string[];

@@ -1,7 +1,6 @@
-import { createHash } from 'node:crypto';
-import { createReadStream } from 'node:fs';
 import { appendFile, open } from 'node:fs/promises';
 import { Bbolt } from './bbolt.js';
+import { sha256Of } from './sha256.js';
 
 /**
  * Turns a copy of an etcd database into a snapshot, without its alarms. They would outlive the restore under the old
@@ -15,7 +14,5 @@ export async function seal(database: string): Promise<void> {
   } finally {
     await file.close();
   }
-  const hash = createHash('sha256');
-  for await (const chunk of createReadStream(database, { highWaterMark: 2 ** 20 })) hash.update(chunk as Buffer);
-  await appendFile(database, hash.digest());
+  await appendFile(database, await sha256Of(database), 'hex');
 }

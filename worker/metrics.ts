@@ -2,11 +2,11 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
-import type { Archive, Entry } from '../activities/archive.js';
+import type { Archive, ArchivedRun } from '../activities/archive.js';
 import type { Catalog } from '../activities/catalog.js';
 import { error, messageOf, UsageFault } from '../core/finding.js';
 import type { RunSummary } from '../core/run/figures.js';
-import { OPEN_RUNS } from '../core/run/messages.js';
+import { OPEN_RUNS } from '../core/run/temporal.js';
 import { groupBy } from '../core/text.js';
 import type { Mirror } from './mirror.js';
 
@@ -67,9 +67,9 @@ async function scrape({ client, catalog, archive, mirror }: Sources): Promise<st
   ]);
   const clusters = catalog.names('cluster');
   const ended = groupBy(archive.entries(), ({ cluster }) => cluster);
-  const each = (value: (runs: Entry[], cluster: string) => Sample[1]) =>
+  const each = (value: (runs: ArchivedRun[], cluster: string) => Sample[1]) =>
     clusters.map((cluster): Sample => [{ cluster }, value(ended.get(cluster) ?? [], cluster)]);
-  const passed = (runs: Entry[]) => runs.find(({ isDrill, state }) => isDrill && state === 'succeeded');
+  const passed = (runs: ArchivedRun[]) => runs.find(({ isDrill, state }) => isDrill && state === 'succeeded');
   const waiting = (state: string) =>
     each((_, cluster) => open?.filter((run) => run.cluster === cluster && run.state === state).length);
   const recoveries = clusters.flatMap((cluster) =>

@@ -1,6 +1,6 @@
 import type { Client } from '@temporalio/client';
 import type { Archive } from '../activities/archive.js';
-import { ALL_RUNS } from '../core/run/messages.js';
+import { ALL_RUNS } from '../core/run/temporal.js';
 
 const EVERY_MS = 60_000;
 /** Temporal's list lags, and its clock is not ours. */

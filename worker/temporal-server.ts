@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Connection } from '@temporalio/client';
 import { msToTs } from '@temporalio/common';
 import { error, Fault } from '../core/finding.js';
-import { SEARCH_ATTRIBUTES } from '../core/run/messages.js';
+import { SEARCH_ATTRIBUTES } from '../core/run/temporal.js';
 import { homeFolder } from './home.js';
 import type { ServiceRecord } from './service-record.js';
 import type { TemporalSettings } from './temporal-settings.js';

@@ -1,7 +1,7 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import type { TLSConfig } from '@temporalio/client';
-import { error, messageOf, UsageFault } from '../core/finding.js';
+import { error, systemReason, UsageFault } from '../core/finding.js';
 
 export interface TemporalSettings {
   namespace: string;
@@ -117,7 +117,7 @@ function read(variable: string, path: string): Buffer {
   try {
     return readFileSync(path);
   } catch (thrown) {
-    const why = messageOf(thrown).replace(/^E[A-Z]+: ([^,]*).*/s, '$1');
+    const why = systemReason(thrown);
     throw invalid(`cannot read ${path}: ${why}`, `Set ${variable} to a file that you can read.`);
   }
 }

@@ -2,7 +2,7 @@ import type { Client } from '@temporalio/client';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { createActivities } from '../activities/index.js';
 import { Runner } from '../activities/runner.js';
-import { SEARCH_ATTRIBUTES, TASK_QUEUE } from '../core/run/messages.js';
+import { SEARCH_ATTRIBUTES, TASK_QUEUE } from '../core/run/temporal.js';
 import { packageFile } from '../remote/package-files.js';
 import { findEtcd } from './etcd-programs.js';
 import { openArchive, openCatalog, type Folders } from './home.js';

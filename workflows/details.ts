@@ -1,10 +1,10 @@
 import { passes } from '../core/conditions/condition.js';
 import { isError } from '../core/finding.js';
 import { describeFinding, describeMembers, describePlan, undoCommand } from '../core/run/describe.js';
-import { TASK_QUEUE } from '../core/run/messages.js';
 import { hasEnded, type CheckReport, type Phase, type RunState, type StepState } from '../core/run/state.js';
+import { TASK_QUEUE } from '../core/run/temporal.js';
 import type { Plan } from '../core/runbook/plan.js';
-import { unique } from '../core/text.js';
+import { groupBy, plain, unique } from '../core/text.js';
 
 // The UI renders HTML and Markdown, so only this file's own words stand outside a fence.
 
@@ -112,14 +112,9 @@ function advice(run: RunState): string[] {
 type Entry = [StepState, ...StepState[]];
 
 /** The nodes of a step share an entry where they share a state and a check, so that hundreds of agents stay short. */
-function entriesOf(steps: StepState[]): Entry[] {
-  const entries = new Map<string, Entry>();
-  for (const step of steps) {
-    const key = JSON.stringify([step.id, step.state, step.note, step.check && step.batch]);
-    if (!entries.get(key)?.push(step)) entries.set(key, [step]);
-  }
-  return [...entries.values()];
-}
+const entriesOf = (steps: StepState[]): Entry[] => [
+  ...groupBy(steps, ({ id, state, note, check, batch }) => JSON.stringify([id, state, note, check && batch])).values(),
+];
 
 function describeEntry(entry: Entry): string[] {
   const [{ id, state, note, check }] = entry;
@@ -172,9 +167,9 @@ function fence(lines: string[]): string {
 
 /** Without line breaks, controls, reordering marks or fences. */
 const harmless = (line: string) =>
-  (line.length > MAX_LINE_LENGTH ? `${line.slice(0, MAX_LINE_LENGTH)}...` : line)
-    .replace(/[\p{C}\u2028\u2029]/gu, ' ')
-    .replace(/`{3,}/g, (run) => "'".repeat(run.length));
+  plain(line.length > MAX_LINE_LENGTH ? `${line.slice(0, MAX_LINE_LENGTH)}...` : line).replace(/`{3,}/g, (run) =>
+    "'".repeat(run.length),
+  );
 
 /** Breaks after a space, else after a slash, else anywhere. Evidence keeps its bar on every line. */
 function wrap(line: string): string[] {

@@ -12,7 +12,7 @@ import { unproven } from '../core/run/outcome.js';
 import type { Ending, RunState } from '../core/run/state.js';
 import { narrowed, type Plan } from '../core/runbook/plan.js';
 import { activities, findingsOfFailure, hasWebhook, searchable } from './activities.js';
-import { prepare, textOf, type Typed } from './prepare.js';
+import { prepare, textOf, type UncheckedInput } from './prepare.js';
 import { Run, Stop } from './run.js';
 import { excludeOthers, ownSchedule } from './schedule.js';
 import { walk } from './walk.js';
@@ -25,7 +25,7 @@ const SCHEDULES = 'schedules';
 export type RunResult = Pick<RunState, 'id' | 'operation' | 'runbook' | 'cluster' | 'state' | 'findings' | 'kept'>;
 
 /** As the default export, this takes every workflow type: the type is a runbook's name, or `resume`. */
-export default async function runbook(request: Typed): Promise<RunResult> {
+export default async function runbook(request: UncheckedInput): Promise<RunResult> {
   const run = new Run(typeof request?.cluster === 'string' ? request.cluster : '');
   let ending: Ending;
   let complete = false;
@@ -81,7 +81,7 @@ export default async function runbook(request: Typed): Promise<RunResult> {
   );
 }
 
-async function begin(run: Run, request: Typed): Promise<void> {
+async function begin(run: Run, request: UncheckedInput): Promise<void> {
   const schedule = ownSchedule();
   run.apply({ type: 'started', by: textOf(request?.by), reason: textOf(request?.reason), schedule });
   // First, since a run that overlaps another is no news.

@@ -1,13 +1,13 @@
 import { CancellationScope, workflowInfo } from '@temporalio/workflow';
 import type { Reopened } from '../activities/reopen.js';
-import { RESUME } from '../core/run/messages.js';
 import type { ResumeRequest, RunRequest } from '../core/run/request.js';
+import { RESUME } from '../core/run/temporal.js';
 import type { Plan } from '../core/runbook/plan.js';
 import { activities, findingsOfFailure } from './activities.js';
 import { Stop, type Run } from './run.js';
 
 /** A workflow's input, before an activity has checked it. */
-export type Typed = Partial<Record<keyof RunRequest | keyof ResumeRequest, unknown>> | undefined;
+export type UncheckedInput = Partial<Record<keyof RunRequest | keyof ResumeRequest, unknown>> | undefined;
 
 /** What a run has to do. */
 export interface Course {
@@ -27,7 +27,7 @@ const refuse = (thrown: unknown) => {
 };
 
 /** Freezes a new Plan, or reads an earlier one back from the hosts. */
-export async function prepare(run: Run, request: Typed): Promise<Course> {
+export async function prepare(run: Run, request: UncheckedInput): Promise<Course> {
   const { workflowId, workflowType } = workflowInfo();
   const by = textOf(request?.by) ?? 'someone in the Temporal UI';
   const resumes = workflowType === RESUME;
@@ -56,7 +56,7 @@ export async function prepare(run: Run, request: Typed): Promise<Course> {
   return { plan, approved, claim, retries: resumes && request?.takeOver !== true };
 }
 
-async function preflight(run: Run, request: Typed): Promise<Reopened> {
+async function preflight(run: Run, request: UncheckedInput): Promise<Reopened> {
   const { workflowType: runbook, firstExecutionRunId: owner } = workflowInfo();
   const operation = `${run.state.startedAt.slice(0, 19).replace(/[-:]/g, '').replace('T', '-')}-${owner.slice(-6)}`;
   const plan = await activities({ summary: 'observe and plan', timeoutMs: 3_600_000, attempts: 3 }).preflight({
@@ -69,7 +69,7 @@ async function preflight(run: Run, request: Typed): Promise<Reopened> {
   return { plan, follows: [], approved: [], disrupted: false };
 }
 
-const reopen = (request: Typed) =>
+const reopen = (request: UncheckedInput) =>
   activities({ summary: 'read the plan from the servers', timeoutMs: 300_000, attempts: 3 }).reopen(
     request,
     workflowInfo().firstExecutionRunId,

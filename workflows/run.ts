@@ -13,7 +13,7 @@ import {
 } from '@temporalio/workflow';
 import type { Finding } from '../core/finding.js';
 import { verdictOf } from '../core/run/figures.js';
-import { COMMANDS, SEARCH_ATTRIBUTES, type Command, type OperatorMessage } from '../core/run/messages.js';
+import { COMMANDS, type Command, type OperatorMessage } from '../core/run/messages.js';
 import { isNews, notificationOf } from '../core/run/notification.js';
 import {
   hasEnded,
@@ -24,6 +24,7 @@ import {
   type RunEvent,
   type RunState,
 } from '../core/run/state.js';
+import { SEARCH_ATTRIBUTES } from '../core/run/temporal.js';
 import type { Plan } from '../core/runbook/plan.js';
 import { details } from './details.js';
 import { deliverNotification } from './servants.js';

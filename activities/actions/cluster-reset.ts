@@ -3,7 +3,6 @@ import { stagedFile } from '../../core/cluster/layout.js';
 import { alarmsOf, viewOf } from '../../core/cluster/observation.js';
 import { RESET_MESSAGE, resetCommand } from '../../core/cluster/reset-command.js';
 import { entriesOf } from '../../core/diagnosis/journal.js';
-
 import { ensureJoinSettings } from '../join-address.js';
 import { judge } from '../judge.js';
 import { askEtcd, observe } from '../observe.js';
@@ -57,6 +56,6 @@ async function hasSnapshot(step: Step): Promise<boolean> {
   const { operation, batch, node, seen } = step;
   if (seen.member === null || seen.member === node.member) return false;
   const expectations = [{ condition: 'data: snapshot' as const, nodes: [seen.name] }];
-  const [result] = await judge(step, operation, batch, { nodes: [seen], sightings: [step] }, expectations);
+  const [result] = await judge(step, operation, batch, { nodes: [seen], sightings: [step], silent: [] }, expectations);
   return result?.state === 'holds';
 }

@@ -12,14 +12,14 @@ import { restoreInto, withScratchEtcd, type EtcdPrograms } from '../../remote/sc
 import type { SnapshotContent } from '../../snapshot/inspect.js';
 import type { Catalog } from '../catalog.js';
 import { fetchSnapshot } from '../fetch-snapshot.js';
-import { entriesOf } from '../live-keys.js';
+import { readKeys } from '../live-keys.js';
+import { lookAtServers, type Look } from '../observe.js';
 import { bucketOnlyOnHosts, proveOffHostToken } from '../off-host.js';
 import { Parts } from '../parts.js';
 import type { DrillPlan } from '../plan-drill.js';
 import { preflight } from '../preflight.js';
 import type { StepRequest } from '../readiness.js';
 import type { Context } from '../session.js';
-import { lookAtServers, type Look } from '../stock.js';
 
 export interface DrillTools {
   catalog: Catalog;
@@ -149,7 +149,7 @@ async function restore(
       signal,
       async (member, revision) => ({
         revision,
-        entries: await entriesOf(member, Math.min(revision, content.revision), false, signal),
+        entries: await readKeys(member, Math.min(revision, content.revision), false, signal),
       }),
     );
     const detail = `a scratch etcd serves the file's ${content.keys} keys at its revision ${content.revision}`;

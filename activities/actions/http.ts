@@ -1,13 +1,13 @@
 import { httpMethod } from '../../core/actions/general.js';
 import type { InputsOf } from '../../core/actions/index.js';
 import { hasReceipt } from '../../core/cluster/observation.js';
-import { error, Fault, messageOf } from '../../core/finding.js';
+import { causeOf, error, Fault, messageOf } from '../../core/finding.js';
 import { seedOf } from '../../core/runbook/plan.js';
 import { describeSecret, isSecretRef } from '../../core/secrets.js';
 import { requireClaim } from '../claims.js';
 import { discover } from '../observe.js';
-import type { Context } from '../session.js';
 import type { StepRequest } from '../readiness.js';
+import type { Context } from '../session.js';
 import { asText, asTexts } from './values.js';
 
 export async function http({ session, signal }: Context, { operation, batch }: StepRequest): Promise<void> {
@@ -43,7 +43,7 @@ export async function http({ session, signal }: Context, { operation, batch }: S
       signal: AbortSignal.any([signal, AbortSignal.timeout(batch.timeoutMs)]),
     });
   } catch (thrown) {
-    throw fail(`failed: ${messageOf((thrown as Error).cause ?? thrown)}`);
+    throw fail(`failed: ${messageOf(causeOf(thrown))}`);
   }
   // The body may hold anything, secrets too, so it is never read.
   await response.body?.cancel();

@@ -6,14 +6,14 @@ import { pathIn, stem, type SnapshotCopy } from '../../core/snapshots.js';
 import { sizeOf } from '../../core/stock/retention.js';
 import { plural, unique } from '../../core/text.js';
 import { s3Settings, withS3 } from '../bucket.js';
-import { listSnapshots } from '../find-snapshot.js';
-import { PATIENCE_MS, patiently } from '../patience.js';
+import { listCopies } from '../list-copies.js';
+import { lookAtServers, type Look } from '../observe.js';
 import { tagOf, type PrunePlan } from '../plan-prune.js';
 import { pruneRecords } from '../prune-records.js';
 import type { StepRequest } from '../readiness.js';
 import type { Context } from '../session.js';
 import { claimedSnapshots, runsSnapshots } from '../snapshots-in-use.js';
-import { lookAtServers, type Look } from '../stock.js';
+import { PATIENCE_MS, patiently } from '../waiting.js';
 
 /** Deletes only what the plan lists, and of that only what is still the same file and is not in use by now. */
 export async function pruneSnapshots(context: Context, { operation, batch }: StepRequest): Promise<Finding[]> {
@@ -21,7 +21,7 @@ export async function pruneSnapshots(context: Context, { operation, batch }: Ste
   const inRuns = await patiently(context, PATIENCE_MS * 5, () => runsSnapshots(operation.cluster.name));
   const look = await lookAtServers(context, clusterOf(operation));
   const inUse = [...inRuns, ...(await claimedSnapshots(context, look))];
-  const { snapshots, unlisted } = await listSnapshots(context, look.cluster, look.servers);
+  const { snapshots, unlisted } = await listCopies(context, look.cluster, look.servers);
 
   const [tags, planned] = [new Set(snapshots.map(tagOf)), new Set(plan.doomed)];
   if (!plan.proven.every((tag) => tags.has(tag))) {
@@ -34,7 +34,7 @@ export async function pruneSnapshots(context: Context, { operation, batch }: Ste
   await remove(context, look, doomed);
 
   // A delete can succeed and change nothing, as under an object lock.
-  const after = await listSnapshots(context, look.cluster, look.servers);
+  const after = await listCopies(context, look.cluster, look.servers);
   const gone = new Set(doomed.map(tagOf));
   const left = after.snapshots.filter((copy) => gone.has(tagOf(copy))).map(({ name }) => name);
   if (left.length)

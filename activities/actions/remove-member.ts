@@ -3,9 +3,9 @@ import { alarmsOf, viewOf } from '../../core/cluster/observation.js';
 import { campOf, oddOnes } from '../../core/diagnosis/camps.js';
 import { quorumAtRisk } from '../../core/diagnosis/live-change.js';
 import { error, Fault } from '../../core/finding.js';
-import { PATIENCE_MS, patiently } from '../patience.js';
 import { hashesOf } from '../probes.js';
 import type { HostAction, Step } from '../step.js';
+import { PATIENCE_MS, patiently } from '../waiting.js';
 import { handOverToSeed, observeServers, tellEtcd } from './etcd-call.js';
 
 export const removeMember: HostAction<'remove-member'> = (step) => patiently(step, PATIENCE_MS, () => remove(step));

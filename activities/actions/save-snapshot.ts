@@ -9,14 +9,13 @@ import { clusterOf, seedOf, type Batch, type Operation } from '../../core/runboo
 import { describePlace, type SnapshotCopy } from '../../core/snapshots.js';
 import { formatBytes } from '../../core/text.js';
 import { fetchSnapshot } from '../fetch-snapshot.js';
-import { filesOn } from '../find-snapshot.js';
-import type { Sighting } from '../observe.js';
-import { proveToken } from '../prove-snapshot.js';
+import { filesOn } from '../list-copies.js';
+import { lookAtServers, type Sighting } from '../observe.js';
 import { proveUpload } from '../prove-upload.js';
 import type { StepRequest } from '../readiness.js';
 import type { Context } from '../session.js';
 import { performOnHost } from '../step.js';
-import { lookAtServers } from '../stock.js';
+import { proveToken } from '../tokens.js';
 import { stageMade } from './stage-database.js';
 
 export async function saveSnapshot(context: Context, request: StepRequest): Promise<StepResult | undefined> {

@@ -1,4 +1,4 @@
-import { campOf } from '../../core/diagnosis/camps.js';
+import { campOf, isMajority, votersOf } from '../../core/diagnosis/camps.js';
 import { seedOf } from '../../core/runbook/plan.js';
 import type { HostAction } from '../step.js';
 import { handOverToSeed, observeServers } from './etcd-call.js';
@@ -12,7 +12,7 @@ export const standDown: HostAction<'stand-down'> = async (step) => {
     seedOf(step.operation).name,
   );
   const others = camp?.servers.filter(({ name }) => name !== step.node.name) ?? [];
-  const voters = camp?.members.filter(({ isLearner }) => !isLearner) ?? [];
+  const voters = votersOf(camp?.members);
   await handOverToSeed(step, step, servers);
-  await step.change('stop', { ...serviceVars(step), only_fence: others.length <= voters.length / 2 });
+  await step.change('stop', { ...serviceVars(step), only_fence: !isMajority(others.length, voters.length) });
 };

@@ -1,8 +1,8 @@
-import { error, Fault, findingsOf } from '../../core/finding.js';
+import { error, Fault, findingsOf, reasonOf } from '../../core/finding.js';
 import { inChunks } from '../../core/lanes.js';
 import { kubectl } from '../../remote/kubectl.js';
-import { patiently } from '../patience.js';
 import type { HostAction, Step } from '../step.js';
+import { patiently } from '../waiting.js';
 import { observeServers } from './etcd-call.js';
 
 /** The API server may still be starting. */
@@ -26,7 +26,7 @@ async function tidy(step: Step): Promise<void> {
       for (const args of commands) await kubectl(step.session.host(node), install, args);
       return;
     } catch (thrown) {
-      evidence.push(...findingsOf(thrown).map((found) => `${node.name}: ${found.evidence.at(-1) ?? found.message}`));
+      evidence.push(...findingsOf(thrown).map((found) => `${node.name}: ${reasonOf(found)}`));
     }
   }
   const remedy = 'Mend an API server. Or make the changes that the plan lists by hand, and skip this step.';

@@ -1,5 +1,5 @@
 import type { ClusterNode } from '../../core/cluster/cluster-file.js';
-import { error, Fault, findingsOf } from '../../core/finding.js';
+import { error, Fault, findingsOf, reasonOf } from '../../core/finding.js';
 import type { KubeObject, Metadata, Ref, Secret } from '../../core/kubernetes/objects.js';
 import { lines } from '../../core/text.js';
 import { kubectl } from '../../remote/kubectl.js';
@@ -34,12 +34,13 @@ export class Api {
         this.known.set(node.name, sighting);
         if (sighting.seen.runsApi) return await kubectl(this.session.host(node), sighting.install, args, body);
       } catch (thrown) {
-        const { code, message, evidence } = findingsOf(thrown)[0]!;
+        const found = findingsOf(thrown)[0]!;
+        const { code, message, evidence } = found;
         if (code === 'script-failed' && message.endsWith('status 1') && !UNAVAILABLE.test(evidence.join())) {
           const remedy = "Mend the cause that kubectl's words name.";
           throw new Fault(error('kubectl-failed', `kubectl ${args[0]} failed`, remedy, { evidence }), true);
         }
-        silences.push(`${node.name}: ${evidence.at(-1) ?? message}`);
+        silences.push(`${node.name}: ${reasonOf(found)}`);
         this.servers = [...this.servers.filter((other) => other !== node), node];
       }
     }

@@ -12,8 +12,8 @@ import {
 import { definition } from '../../core/kubernetes/objects.js';
 import { describeSecret, type SecretRef } from '../../core/secrets.js';
 import type { Session } from '../session.js';
+import { until } from '../waiting.js';
 import type { Api } from './api.js';
-import { until } from './poll.js';
 import type { ApiStep } from './step.js';
 
 export const readDocuments = async (session: Session, ref: SecretRef | undefined) =>

@@ -1,11 +1,11 @@
-import { hasReceipt, isSeen } from '../../core/cluster/observation.js';
+import { hasReceipt } from '../../core/cluster/observation.js';
 import { Fault, type Finding } from '../../core/finding.js';
 import { serversOf, type Batch, type Operation } from '../../core/runbook/plan.js';
 import { requireClaim } from '../claims.js';
 import { observe, type Sighting } from '../observe.js';
-import { PATIENCE_MS, patiently } from '../patience.js';
 import type { StepRequest } from '../readiness.js';
 import type { Context } from '../session.js';
+import { PATIENCE_MS, patiently } from '../waiting.js';
 import { Api } from './api.js';
 
 /** One action that works through the cluster's API. */
@@ -27,8 +27,8 @@ export type Register = (
 /** The servers that answer. Throws unless the run still holds them. */
 export const heldServers = (context: Context, operation: Operation) =>
   patiently(context, PATIENCE_MS, async () => {
-    const { nodes, sightings } = await observe(context.session, serversOf(operation), operation.id);
-    const problems = nodes.flatMap((node) => (isSeen(node) ? [] : node.problem));
+    const { sightings, silent } = await observe(context.session, serversOf(operation), operation.id);
+    const problems = silent.map(({ problem }) => problem);
     if (!sightings.length) throw new Fault(problems, true);
     requireClaim(operation, sightings);
     return sightings;

@@ -1,6 +1,6 @@
 import { error } from '../../core/finding.js';
 import { describeRef, whyNot, type Ref } from '../../core/kubernetes/objects.js';
-import { until } from './poll.js';
+import { until } from '../waiting.js';
 import type { ApiStep } from './step.js';
 
 export const waitFor = (step: ApiStep, ref: Ref, condition: string, status = 'True') =>

@@ -4,10 +4,10 @@ import { keyOf, type Metadata } from '../../core/kubernetes/objects.js';
 import {
   PLAN_TYPE,
   RESOURCES,
-  type Inventory,
   type Machine,
   type ManagedCluster,
   type ProvisionedCluster,
+  type RancherObjects,
 } from '../../core/rancher/inventory.js';
 import { AGENT_UNIT, judgeAgent, type NodeAgent } from '../../core/rancher/verdict.js';
 import type { Api } from '../kubernetes/api.js';
@@ -16,14 +16,14 @@ import { askForPlan, onEach, readAgent } from './node-agent.js';
 import type { Reached } from './reach.js';
 
 /** One downstream node as it is now. Only `problem` may be recorded. */
-export interface Look {
+export interface AgentState {
   agent?: NodeAgent | undefined;
   /** Its plan Secret in the management cluster. */
   plan?: Metadata | undefined;
   problem: Finding | undefined;
 }
 
-export async function inventoryOf(api: Api): Promise<Inventory> {
+export async function inventoryOf(api: Api): Promise<RancherObjects> {
   const [managed, provisioned, machines, plans] = await Promise.all([
     api.list<ManagedCluster>(RESOURCES.managed),
     api.list<ProvisionedCluster>(RESOURCES.provisioned),
@@ -33,9 +33,9 @@ export async function inventoryOf(api: Api): Promise<Inventory> {
   return { managed, provisioned, machines, plans };
 }
 
-export const problemsOf = (looks: Look[]) => looks.flatMap(({ problem }) => problem ?? []);
+export const problemsOf = (looks: AgentState[]) => looks.flatMap(({ problem }) => problem ?? []);
 
-export const plansOf = (looks: Look[]) => looks.flatMap(({ plan }) => (plan ? keyOf(plan) : []));
+export const plansOf = (looks: AgentState[]) => looks.flatMap(({ plan }) => (plan ? keyOf(plan) : []));
 
 const RENEW_MS = 300_000;
 
@@ -50,12 +50,12 @@ export class Agents {
     readonly clusters: Reached[],
   ) {}
 
-  all(nodes = this.clusters.flatMap((cluster) => cluster.nodes)): Promise<Look[]> {
+  all(nodes = this.clusters.flatMap((cluster) => cluster.nodes)): Promise<AgentState[]> {
     this.plans = undefined;
     return onEach(this.session, nodes, (node) => this.one(node));
   }
 
-  async one(node: ClusterNode): Promise<Look> {
+  async one(node: ClusterNode): Promise<AgentState> {
     const { session } = this;
     try {
       const agent = await readAgent(session, node);

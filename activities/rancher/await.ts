@@ -1,13 +1,13 @@
 import type { InputsOf } from '../../core/actions/index.js';
-import { Fault, info, type Finding } from '../../core/finding.js';
+import { Fault, headline, info, type Finding } from '../../core/finding.js';
 import { deployment } from '../../core/kubernetes/objects.js';
 import { unsettled, withoutTunnel } from '../../core/rancher/clusters.js';
 import { notChecked, RANCHER } from '../../core/rancher/inventory.js';
 import { isOnTheWay, isRepairable } from '../../core/rancher/verdict.js';
 import { parseDuration, plural } from '../../core/text.js';
 import { Api } from '../kubernetes/api.js';
-import { poll, until } from '../kubernetes/poll.js';
 import type { ApiStep } from '../kubernetes/step.js';
+import { poll, until } from '../waiting.js';
 import { inventoryOf, plansOf, problemsOf, type Agents } from './agents.js';
 import type { Reached } from './reach.js';
 
@@ -52,7 +52,7 @@ export async function awaitTunnels(
 export async function awaitAgents(step: ApiStep<InputsOf<'await-node-agents'>>, agents: Agents): Promise<Finding[]> {
   const look = async () => problemsOf(await agents.all()).filter(isRepairable);
   const left = await poll(step, after(step, step.with.wait), look);
-  const evidence = left.map(({ node, message }) => `${node}: ${message}`).slice(0, 20);
+  const evidence = left.map(headline).slice(0, 20);
   const message = `the agent has no working token on ${plural(left.length, 'node')}`;
   return left.length ? [info('agents-to-repair', message, 'The next steps see to that.', { evidence })] : [];
 }

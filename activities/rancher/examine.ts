@@ -1,4 +1,4 @@
-import { findingsOf, type Finding } from '../../core/finding.js';
+import { asWarning, findingsOf, type Finding } from '../../core/finding.js';
 import { isRepairable, judgeAccess } from '../../core/rancher/verdict.js';
 import type { Sighting } from '../observe.js';
 import type { Session } from '../session.js';
@@ -15,5 +15,5 @@ export async function examineAgents(session: Session, sightings: Sighting[]): Pr
       return findingsOf(thrown, node.name);
     }
   });
-  return found.flat().map((one) => (isRepairable(one) ? one : { ...one, severity: 'warning' }));
+  return found.flat().map((one) => (isRepairable(one) ? one : asWarning(one)));
 }

@@ -1,4 +1,3 @@
-import { mkdir, rm } from 'node:fs/promises';
 import type { InputsOf } from '../../core/actions/index.js';
 import { error, Fault, findingsOf, warning, type Finding } from '../../core/finding.js';
 import { definition, fieldOf, keyOf, type Deployment } from '../../core/kubernetes/objects.js';
@@ -16,22 +15,23 @@ import {
   tlsSourceOf,
   unfitBackupChart,
   valueAt,
-  type Archive,
   type Move,
+  type RancherBackup,
 } from '../../core/rancher/move.js';
 import { unfitCertificate } from '../../core/rancher/tls.js';
-import { readArchive } from '../../snapshot/rancher/archive.js';
+import { readBackup } from '../../snapshot/rancher/archive.js';
 import { s3Settings, withS3 } from '../bucket.js';
 import { Api } from '../kubernetes/api.js';
 import { lacksHelmController, readDocuments, readValues } from '../kubernetes/install-chart.js';
-import type { Setting } from '../prepare-steps.js';
+import type { PreflightScene } from '../prepare-steps.js';
+import { withScratchFile } from '../scratch-file.js';
 import type { Context } from '../session.js';
 import { RESTORES, type Task } from './operator.js';
 import { pin, reach, scout } from './reach.js';
 
 type Given = InputsOf<'inspect-rancher-backup'>;
 
-export const apiOf = ({ session }: Context, { survey: { sightings } }: Setting) =>
+export const apiOf = ({ session }: Context, { survey: { sightings } }: PreflightScene) =>
   new Api(
     session,
     sightings.map(({ node }) => node),
@@ -60,7 +60,7 @@ export async function occupied(api: Api): Promise<Finding[]> {
 /** Proves the backup against the cluster, the worker's secrets and the downstream nodes. Changes nothing. */
 export async function inspect(
   context: Context,
-  setting: Setting,
+  setting: PreflightScene,
   given: Given,
 ): Promise<{ move?: Move; findings: Finding[] }> {
   const { agents, findings } = await scout(context, setting, given.downstream);
@@ -130,12 +130,12 @@ const heldSecrets = ({ encryptionConfig, secretValues, tlsCert, tlsKey }: Given)
 
 async function fetchArchive(
   context: Context,
-  { cluster, survey }: Setting,
+  { cluster, survey }: PreflightScene,
   backup: string,
   secrets: Move['secrets'],
   findings: Finding[],
 ) {
-  const { session, scratch } = context;
+  const { session } = context;
   const keys = secrets.encryptionConfig && keysOf((await readDocuments(session, secrets.encryptionConfig))[0]);
   for (const { secret } of keys ?? []) session.redactor.remember(secret);
 
@@ -148,26 +148,22 @@ async function fetchArchive(
     findings.push(warning('backup-location', "the operator gets no keys, and will try its node's IAM role", remedy));
 
   context.progress('reading the backup');
-  await mkdir(scratch, { recursive: true, mode: 0o700 });
-  const copy = `${scratch}/rancher-backup-${context.attempt}`;
-  try {
+  return withScratchFile(context, 'rancher-backup', async (copy) => {
     const exists = await withS3(settings, async (s3) => {
       if (!(await s3.find(file.bucket, file.key))) return false;
       await s3.download(file.bucket, file.key, copy);
       return true;
     });
-    if (exists) return { file, archive: await readArchive(copy, keys) };
+    if (exists) return { file, archive: await readBackup(copy, keys) };
     const message = `there is no s3://${file.bucket}/${file.key}`;
     throw new Fault(
       error('backup-location', message, "Give the exact name, which is in the Backup's status.filename."),
     );
-  } finally {
-    await rm(copy, { force: true });
-  }
+  });
 }
 
 /** It is about to be stopped, so it must be the Rancher of the backup. */
-async function describePrevious({ session }: Context, { catalog }: Setting, name: string | undefined) {
+async function describePrevious({ session }: Context, { catalog }: PreflightScene, name: string | undefined) {
   if (!name) return undefined;
   const pinned = { ...pin(catalog, name), nodes: [] };
   const api = new Api(session, reach(catalog, pinned).all);
@@ -186,7 +182,7 @@ async function isSource(api: Api, key: string): Promise<Finding[]> {
 
 async function checkCertificate(
   { session }: Context,
-  archive: Archive,
+  archive: RancherBackup,
   { tlsCert, tlsKey }: Move['secrets'],
   hostname: string,
 ) {

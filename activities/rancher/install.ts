@@ -7,9 +7,9 @@ import { otherVersion, tagOf, type Move } from '../../core/rancher/move.js';
 import { CA_SECRET, INGRESS_SECRET } from '../../core/rancher/tls.js';
 import { secretObject, type Api } from '../kubernetes/api.js';
 import { installChart, readValues } from '../kubernetes/install-chart.js';
-import { until } from '../kubernetes/poll.js';
 import type { ApiStep } from '../kubernetes/step.js';
 import { waitFor } from '../kubernetes/wait-for.js';
+import { until } from '../waiting.js';
 
 export async function stopRancher(step: ApiStep, previous: Api): Promise<void> {
   if (!(await previous.get(RANCHER))) return;

@@ -1,9 +1,10 @@
 import type { ClusterNode } from '../../core/cluster/cluster-file.js';
-import { parseRecords } from '../../core/cluster/host-facts.js';
 import { onHost } from '../../core/cluster/layout.js';
+import { parseRecords } from '../../core/cluster/records.js';
 import { parseEnvironmentFile, parseService } from '../../core/cluster/unit-file.js';
 import { uptimeOf } from '../../core/diagnosis/survey.js';
 import type { Secret } from '../../core/kubernetes/objects.js';
+import { inLanes } from '../../core/lanes.js';
 import { parseConnection } from '../../core/rancher/connection.js';
 import { AGENT_UNIT, type Answer, type NodeAgent } from '../../core/rancher/verdict.js';
 import { lines } from '../../core/text.js';
@@ -69,12 +70,9 @@ function asSecret(body = ''): Secret | undefined {
 const AT_ONCE = 16;
 
 /** Some at a time, so that a thousand nodes do not hold a thousand connections. */
-export async function onEach<T>(session: Session, nodes: ClusterNode[], visit: (node: ClusterNode) => Promise<T>) {
-  const results: T[] = [];
-  for (let at = 0; at < nodes.length; at += AT_ONCE) {
-    const some = nodes.slice(at, at + AT_ONCE);
-    results.push(...(await Promise.all(some.map(visit))));
-    if (nodes.length > AT_ONCE) for (const { name, role } of some) if (role === 'agent') session.disconnect(name);
-  }
-  return results;
-}
+export const onEach = <T>(session: Session, nodes: ClusterNode[], visit: (node: ClusterNode) => Promise<T>) =>
+  inLanes(nodes, AT_ONCE, async (node) => {
+    const result = await visit(node);
+    if (nodes.length > AT_ONCE && node.role === 'agent') session.disconnect(node.name);
+    return result;
+  });

@@ -9,9 +9,9 @@ import { parseDuration } from '../../core/text.js';
 import { s3Settings } from '../bucket.js';
 import { secretObject } from '../kubernetes/api.js';
 import { installChart } from '../kubernetes/install-chart.js';
-import { until } from '../kubernetes/poll.js';
 import type { ApiStep } from '../kubernetes/step.js';
 import { waitFor } from '../kubernetes/wait-for.js';
+import { until } from '../waiting.js';
 
 const [namespace, GROUP] = ['cattle-resources-system', 'resources.cattle.io'];
 export const RESTORES = `restores.${GROUP}`;
@@ -66,20 +66,18 @@ async function complete(step: Step, kind: 'Restore' | 'Backup', spec: object): P
   });
 
   const remedy = `Read "kubectl logs -n ${namespace} deploy/rancher-backup", and mend the cause. The operator goes on trying.`;
-  let task: Task | undefined;
   let failingSince: number | undefined;
-  await until(step, step.deadline, async () => {
-    task = await step.api.get<Task>({ resource, name });
+  return until(step, step.deadline, async () => {
+    const task = await step.api.get<Task>({ resource, name });
     const [ready, reconciling] = [conditionOf(task, 'Ready'), conditionOf(task, 'Reconciling')];
     const result = kind === 'Restore' ? task?.status?.restoreCompletionTs : task?.status?.filename;
-    if (result && ready?.status === 'True' && ready.message === 'Completed') return [];
+    if (result && ready?.status === 'True' && ready.message === 'Completed') return { value: task! };
     if (reconciling?.reason !== 'Error') return [error('operator-silent', `${kind} ${name} has not completed`, remedy)];
 
     const failing = error('operator-retrying', `${kind} ${name} keeps failing: ${reconciling.message}`, remedy);
     if (Date.now() - (failingSince ??= Date.now()) >= parseDuration(step.with.patience)) throw new Fault(failing);
     return [failing];
   });
-  return task!;
 }
 
 export async function restore(step: Step): Promise<void> {

@@ -1,9 +1,9 @@
-import { error, Fault, isError, type Finding } from '../../core/finding.js';
+import { asWarning, error, Fault, isError, type Finding } from '../../core/finding.js';
 import type { RANCHER_ACTIONS } from '../../core/rancher/actions.js';
 import { RANCHER } from '../../core/rancher/inventory.js';
 import type { Move, Pinned } from '../../core/rancher/move.js';
 import { isOnTheWay, isRepairable } from '../../core/rancher/verdict.js';
-import type { Preparation, Preparer, Setting } from '../prepare-steps.js';
+import type { PreflightScene, Preparation, Preparer } from '../prepare-steps.js';
 import type { Context } from '../session.js';
 import { Agents, problemsOf } from './agents.js';
 import { apiOf, inspect } from './inspect.js';
@@ -16,24 +16,24 @@ export interface Downstream {
 }
 
 /** What the inspection of each plan chose, for the steps after it. Undefined where it refused. */
-const moves = new WeakMap<Setting, Move | undefined>();
+const moves = new WeakMap<PreflightScene, Move | undefined>();
 
 const ofMove =
   (more: (move: Move) => Preparation = () => ({})) =>
-  (_: Context, setting: Setting): Promise<Preparation> => {
+  (_: Context, setting: PreflightScene): Promise<Preparation> => {
     const move = moves.get(setting);
     if (moves.has(setting)) return Promise.resolve(move ? { prepared: move, ...more(move) } : {});
     const remedy = 'Put a step that uses inspect-rancher-backup before it.';
     return Promise.reject(new Fault(error('unsafe-order', 'a step moves Rancher with no backup inspected', remedy)));
   };
 
-async function ofDownstream(context: Context, setting: Setting, { downstream }: { downstream: string }) {
+async function ofDownstream(context: Context, setting: PreflightScene, { downstream }: { downstream: string }) {
   const { pinned, findings } = await scout(context, setting, downstream);
   return { prepared: { clusters: pinned, hasWarned: moves.has(setting) } satisfies Downstream, findings };
 }
 
 /** With Rancher already here, the plan can say what is wrong with each node. */
-async function diagnosed(context: Context, setting: Setting, pinned: Pinned[]): Promise<Finding[]> {
+async function diagnosed(context: Context, setting: PreflightScene, pinned: Pinned[]): Promise<Finding[]> {
   const api = apiOf(context, setting);
   if (!(await api.get(RANCHER)))
     return [error('rancher-absent', 'this cluster does not run Rancher', 'Give the management cluster with -c.')];
@@ -50,7 +50,7 @@ async function diagnosed(context: Context, setting: Setting, pinned: Pinned[]): 
   const canHelp = problems.some(isRepairable);
   return problems.map((found) => {
     if (isRepairable(found)) return { ...found, severity: 'info', remedy: 'This run repairs that.' };
-    return isOnTheWay(found) && !canHelp ? found : { ...found, severity: 'warning' };
+    return isOnTheWay(found) && !canHelp ? found : asWarning(found);
   });
 }
 

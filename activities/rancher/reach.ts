@@ -4,10 +4,9 @@ import { error, Fault, findingsOf, warning, type Finding } from '../../core/find
 import { keyOf } from '../../core/kubernetes/objects.js';
 import type { Pinned } from '../../core/rancher/move.js';
 import type { NodeAgent } from '../../core/rancher/verdict.js';
-import { splitList } from '../../core/runbook/inputs.js';
-import { unique } from '../../core/text.js';
+import { splitList, unique } from '../../core/text.js';
 import { readCluster, type Catalog } from '../catalog.js';
-import type { Setting } from '../prepare-steps.js';
+import type { PreflightScene } from '../prepare-steps.js';
 import type { Context } from '../session.js';
 import { onEach, readAgent } from './node-agent.js';
 
@@ -38,10 +37,10 @@ export interface Scouted {
   findings: Finding[];
 }
 
-const scouted = new WeakMap<Setting, Map<string, Promise<Scouted>>>();
+const scouted = new WeakMap<PreflightScene, Map<string, Promise<Scouted>>>();
 
 /** Finds the downstream nodes that have an agent, once for all steps of a plan. Only the first step gets the findings. */
-export async function scout(context: Context, setting: Setting, names: string): Promise<Scouted> {
+export async function scout(context: Context, setting: PreflightScene, names: string): Promise<Scouted> {
   const known = scouted.get(setting) ?? new Map<string, Promise<Scouted>>();
   if (known.has(names)) return { ...(await known.get(names)!), findings: [] };
   const looking = look(context, setting.catalog, unique(splitList(names)));

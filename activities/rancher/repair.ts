@@ -7,9 +7,9 @@ import { AGENT_UNIT, isRepairable, judgeAccess, type NodeAgent } from '../../cor
 import type { PlannedNode } from '../../core/runbook/plan.js';
 import { parseDuration, plural } from '../../core/text.js';
 import { Api } from '../kubernetes/api.js';
-import { poll, until } from '../kubernetes/poll.js';
 import { heldServers, type ApiStep } from '../kubernetes/step.js';
 import { runChange } from '../step.js';
+import { poll, until } from '../waiting.js';
 import { inventoryOf, problemsOf, type Agents } from './agents.js';
 import { askForPlan } from './node-agent.js';
 import { tokenFor } from './token.js';

@@ -1,7 +1,7 @@
 import { error, Fault } from '../../core/finding.js';
 import { fieldOf, keyOf, type Metadata, type Secret } from '../../core/kubernetes/objects.js';
-import { until } from '../kubernetes/poll.js';
 import type { ApiStep } from '../kubernetes/step.js';
+import { until } from '../waiting.js';
 
 const TOKEN_TYPE = 'kubernetes.io/service-account-token';
 const [ACCOUNT_NAME, ACCOUNT_UID] = ['kubernetes.io/service-account.name', 'kubernetes.io/service-account.uid'];
@@ -32,11 +32,11 @@ export async function tokenFor(step: ApiStep, plan: Metadata, node: string, dead
     await api.apply({ apiVersion: 'v1', kind: 'Secret', type: TOKEN_TYPE, metadata });
   }
 
-  let token = '';
-  await until(step, deadline, async () => {
-    token = session.redactor.remember(fieldOf(await api.get<Secret>(ref), 'token'));
+  return until(step, deadline, async () => {
+    const token = session.redactor.remember(fieldOf(await api.get<Secret>(ref), 'token'));
     const remedy = 'See that kube-controller-manager runs in the management cluster.';
-    return token ? [] : [error('no-agent-token', `Secret ${keyOf(ref)} has no token yet`, remedy, { node })];
+    return token
+      ? { value: token }
+      : [error('no-agent-token', `Secret ${keyOf(ref)} has no token yet`, remedy, { node })];
   });
-  return token;
 }

@@ -1,7 +1,9 @@
 import { error, UsageFault } from '../../core/finding.js';
 import { objection } from '../../core/run/state.js';
-import { approve as answer, follow, report } from '../follow.js';
+import { askApproval } from '../ask-approval.js';
+import { follow } from '../follow.js';
 import type { Output } from '../output.js';
+import { printRun } from '../print-run.js';
 import { whoAmI, withRuns } from '../runs.js';
 
 interface Options {
@@ -14,7 +16,7 @@ interface Options {
 }
 
 export const approve = (output: Output, given: string | undefined, options: Options) =>
-  withRuns(output, [], async (runs) => {
+  withRuns(output.note, [], async (runs) => {
     const id = await runs.choose(given, options.cluster);
     const { run } = await runs.status(id);
     const { by = whoAmI(), confirm = run.cluster } = options;
@@ -22,12 +24,12 @@ export const approve = (output: Output, given: string | undefined, options: Opti
     if (why) throw new UsageFault(error('not-now', why, `See "requorum status ${id}".`));
 
     await runs.provideFor(id);
-    const answered = await answer(runs, output, run, {
+    const answered = await askApproval(runs, output, run, {
       ...options,
       approval: options.yes || options.confirm ? 'give' : 'ask',
     });
     // One command is one approval: if it lapses, the person is asked again.
     return answered
       ? follow(runs, output, id, { ...options, approval: 'ask' })
-      : report(runs, output, run, { withSteps: false });
+      : printRun(runs, output, run, { withSteps: false });
   });

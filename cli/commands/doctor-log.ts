@@ -2,7 +2,7 @@ import { createReadStream } from 'node:fs';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { LogReader } from '../../core/diagnosis/logs/index.js';
-import { error, Fault, messageOf, UsageFault } from '../../core/finding.js';
+import { error, Fault, systemReason, UsageFault } from '../../core/finding.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
 
@@ -17,7 +17,7 @@ export async function doctorLog(output: Output, file: string): Promise<number> {
     for await (const text of textOf(file === '-' ? process.stdin : createReadStream(file), name)) reader.write(text);
   } catch (thrown) {
     if (thrown instanceof Fault) throw thrown;
-    const why = messageOf(thrown).replace(/^E[A-Z]+: ([^,]*).*/, '$1');
+    const why = systemReason(thrown);
     const remedy = 'Check that the path is a whole file that you may read, or pass "-" and pipe the log in.';
     throw new UsageFault(error('unreadable-file', `cannot read ${name}: ${why}`, remedy));
   }

@@ -1,4 +1,3 @@
-import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { readCluster } from '../../activities/catalog.js';
@@ -7,8 +6,8 @@ import { NAME } from '../../core/cluster/cluster-file.js';
 import { draftNode, formatDraft, sshProblem, type Draft } from '../../core/cluster/draft.js';
 import { withAbsolutePaths, type SshSettings } from '../../core/cluster/ssh-settings.js';
 import { error, UsageFault } from '../../core/finding.js';
-import { splitList } from '../../core/runbook/inputs.js';
-import { plural } from '../../core/text.js';
+import { plural, splitList } from '../../core/text.js';
+import { expandHome } from '../../remote/expand-home.js';
 import { packageFile } from '../../remote/package-files.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
@@ -70,7 +69,7 @@ async function askServer(output: Output, target: string, options: InitOptions): 
   const asked = draftNode({ host: host.replace(/^\[(.*)\]$/, '$1'), ssh: sshFrom({ ...options, user }) }, (problem) =>
     usage(`the host of --from-server ${problem}`, 'Give [USER@]HOST, and a port with --port.'),
   );
-  const ssh = withAbsolutePaths(asked.ssh, (path) => path.replace(/^~/, homedir()));
+  const ssh = withAbsolutePaths(asked.ssh, expandHome);
   const node = { name: asked.host, host: asked.host, role: 'server', ssh, paths: {} } as const;
   // SSH and etcd's client are slow to load, and an inventory needs neither.
   const { draftFromServer } = await import('../../activities/find-nodes.js');

@@ -1,7 +1,6 @@
 import { listKept, purgeKept, type Kept } from '../../activities/kept.js';
 import { error, Fault, UsageFault, type Finding } from '../../core/finding.js';
-import { columns } from '../../core/run/describe.js';
-import { formatBytes, suggest, unique } from '../../core/text.js';
+import { columns, formatBytes, suggest, unique } from '../../core/text.js';
 import { directly } from '../direct.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';

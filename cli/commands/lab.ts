@@ -1,8 +1,7 @@
 import { lstatSync, readlinkSync, rmSync } from 'node:fs';
 import { error, Fault, messageOf, UsageFault } from '../../core/finding.js';
-import { columns } from '../../core/run/describe.js';
 import { hasEnded, waitsForPerson, type RunState } from '../../core/run/state.js';
-import { lines, suggest } from '../../core/text.js';
+import { columns, lines, suggest } from '../../core/text.js';
 import { BackgroundLab, FAULTS, waitFor, type Description, type FaultName } from '../../lab/index.js';
 import { homeFolder, homePath } from '../../worker/home.js';
 import { EXIT } from '../exit-codes.js';
@@ -85,7 +84,7 @@ export async function breakIt(output: Output, fault: string | undefined): Promis
 async function abandonRestore(output: Output, lab: BackgroundLab, { clusterFile }: Description): Promise<void> {
   const { cluster, name, servers } = clusterOfRun(clusterFile);
   const signature = { by: whoAmI(), reason: `lab break ${UNFINISHED}` };
-  await withRuns(output, variablesFor(cluster), async (runs) => {
+  await withRuns(output.note, variablesFor(cluster), async (runs) => {
     const request = { cluster: name, servers, inputs: { snapshot: 'latest' }, ...signature };
     const id = await runs.start('restore-snapshot', name, request);
     async function until(what: string, holds: (run: RunState) => boolean) {

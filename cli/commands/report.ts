@@ -34,7 +34,7 @@ export async function report(output: Output, id: string | undefined, options: Re
       error('usage', `--json and --format ${format} both want standard output`, 'Add --output FILE.'),
     );
 
-  const made = await withRuns(output, [], async (runs) =>
+  const made = await withRuns(output.note, [], async (runs) =>
     fromTemporal(runs, await runs.choose(id, options.cluster)),
   ).catch(
     // Where a worker's files are at hand, no Temporal is needed.

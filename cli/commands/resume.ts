@@ -1,9 +1,10 @@
 import { UsageFault } from '../../core/finding.js';
-import { RESUME } from '../../core/run/messages.js';
 import type { ResumeRequest } from '../../core/run/request.js';
 import { hasEnded, objection, type RunState } from '../../core/run/state.js';
+import { RESUME } from '../../core/run/temporal.js';
 import { BUILT_IN_INPUTS, resolveInputs } from '../../core/runbook/inputs.js';
-import { approvalFor, follow } from '../follow.js';
+import { approvalFor } from '../ask-approval.js';
+import { follow } from '../follow.js';
 import type { Output } from '../output.js';
 import { whoAmI, withRuns, type Runs } from '../runs.js';
 import { clusterOfRun, parseSets } from '../targets.js';
@@ -22,7 +23,7 @@ export async function resume(output: Output, given: string | undefined, options:
   const inputs = parseSets(options.set ?? [], undefined, true);
   const named = options.cluster ? clusterOfRun(options.cluster) : undefined;
 
-  return withRuns(output, variablesFor(named?.cluster), async (runs) => {
+  return withRuns(output.note, variablesFor(named?.cluster), async (runs) => {
     const run = await formerRun(runs, given, options.cluster);
     const following = { ...options, approval: approvalFor(options) };
     const isOpen = run && !hasEnded(run.state);

@@ -1,5 +1,6 @@
-import { RESUME } from '../../core/run/messages.js';
-import { approvalFor, follow } from '../follow.js';
+import { RESUME } from '../../core/run/temporal.js';
+import { approvalFor } from '../ask-approval.js';
+import { follow } from '../follow.js';
 import type { Output } from '../output.js';
 import { prepareRun } from '../run-request.js';
 import { withRuns } from '../runs.js';
@@ -18,7 +19,7 @@ export async function run(output: Output, reference: string, options: RunOptions
   // The doctor recommends it as it does the runbooks.
   if (reference === RESUME) return resume(output, undefined, options);
   const { type, request, variables } = prepareRun(reference, options);
-  return withRuns(output, variables, async (runs) => {
+  return withRuns(output.note, variables, async (runs) => {
     const id = await runs.start(type, request.cluster, request);
     output.say([`Run ${id}`, runs.link(id) ?? []].flat());
     return follow(runs, output, id, { ...options, approval: approvalFor(options) });

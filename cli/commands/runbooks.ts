@@ -1,7 +1,7 @@
 import { ACTIONS } from '../../core/actions/index.js';
 import { messageOf } from '../../core/finding.js';
-import { columns } from '../../core/run/describe.js';
 import { isRequired } from '../../core/runbook/inputs.js';
+import { columns } from '../../core/text.js';
 import { openCatalog } from '../../worker/home.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';

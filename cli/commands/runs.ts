@@ -1,7 +1,6 @@
-import { columns } from '../../core/run/describe.js';
 import type { RunSummary } from '../../core/run/figures.js';
 import { hasEnded } from '../../core/run/state.js';
-import { formatDuration } from '../../core/text.js';
+import { columns, formatDuration } from '../../core/text.js';
 import { sharedTemporal } from '../../worker/temporal-settings.js';
 import { askArchive } from '../archive.js';
 import { EXIT } from '../exit-codes.js';
@@ -16,7 +15,7 @@ export interface RunsOptions {
 }
 
 export const runs = (output: Output, { runbook, all, ...options }: RunsOptions) =>
-  withRuns(output, [], async (temporal) => {
+  withRuns(output.note, [], async (temporal) => {
     const [cluster, limit] = [options.cluster && clusterName(options.cluster), all ? 2000 : 50];
     const found: RunSummary[] = [];
     for await (const run of temporal.list(cluster))

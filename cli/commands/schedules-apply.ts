@@ -3,10 +3,10 @@ import { readCluster } from '../../activities/catalog.js';
 import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { scheduleProblems, type Schedule } from '../../core/cluster/schedules.js';
 import { error, Fault, findingsOf, isError, UsageFault, warning, type Finding } from '../../core/finding.js';
-import { columns } from '../../core/run/describe.js';
 import { checkValues, isEnabled } from '../../core/runbook/bind.js';
 import { resolveInputs } from '../../core/runbook/inputs.js';
 import { unattended } from '../../core/runbook/unattended.js';
+import { columns } from '../../core/text.js';
 import { checkFolders, openCatalog, type Folders } from '../../worker/home.js';
 import { sharedTemporal } from '../../worker/temporal-settings.js';
 import { EXIT } from '../exit-codes.js';
@@ -32,7 +32,7 @@ export async function apply(output: Output, options: ApplyOptions): Promise<numb
   ];
   if (findings.some(isError)) throw new UsageFault(findings);
 
-  const changes = await withRuns(output, variablesFor(clusters, checked), async ({ client }) => {
+  const changes = await withRuns(output.note, variablesFor(clusters, checked), async ({ client }) => {
     const done = [];
     const known = await knownSchedules(client);
     for (const { name: cluster, schedules = [] } of clusters) {

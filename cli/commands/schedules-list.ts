@@ -1,7 +1,7 @@
 import type { Client } from '@temporalio/client';
-import { columns } from '../../core/run/describe.js';
 import type { RunSummary } from '../../core/run/figures.js';
 import { hasEnded } from '../../core/run/state.js';
+import { columns } from '../../core/text.js';
 import { openArchive } from '../../worker/home.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
@@ -10,7 +10,7 @@ import { knownSchedules, sourceOf, unlessGone, type Known } from '../schedules.j
 import { clusterName } from '../targets.js';
 
 export const list = (output: Output, options: { cluster?: string }) =>
-  withRuns(output, [], async ({ client }) => {
+  withRuns(output.note, [], async ({ client }) => {
     const cluster = options.cluster && clusterName(options.cluster);
     const known = (await knownSchedules(client)).filter((one) => !cluster || one.cluster === cluster);
     const schedules = (await Promise.all(known.map((one) => unlessGone(describe(client, one))))).filter((one) => !!one);

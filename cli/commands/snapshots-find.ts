@@ -1,12 +1,11 @@
 import { readCopy, type Source } from '../../activities/fetch-snapshot.js';
+import type { Look } from '../../activities/observe.js';
 import type { Context } from '../../activities/session.js';
-import type { Look } from '../../activities/stock.js';
 import { keyText, parseObject } from '../../core/contents/objects.js';
 import { asWarning, error, findingsOf, UsageFault, type Finding } from '../../core/finding.js';
-import { columns } from '../../core/run/describe.js';
 import { describePlace, looksLikeSnapshot, type SnapshotCopy } from '../../core/snapshots.js';
 import { grouped, marksOf } from '../../core/stock/stock.js';
-import { plural } from '../../core/text.js';
+import { columns, plural } from '../../core/text.js';
 import { directly } from '../direct.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';

@@ -1,14 +1,13 @@
 import { resolve } from 'node:path';
+import type { Look } from '../../activities/observe.js';
 import type { Context } from '../../activities/session.js';
-import type { Look } from '../../activities/stock.js';
 import { clusterFileToken, tokensOn } from '../../activities/tokens.js';
 import { fingerprint } from '../../core/cluster/token.js';
 import { sumBy, tally } from '../../core/contents/objects.js';
 import { alarmProblems, noBootstrap, wrongToken } from '../../core/diagnosis/snapshot-fit.js';
 import { findingsOf, isError, UsageFault } from '../../core/finding.js';
-import { columns } from '../../core/run/describe.js';
 import { describePlace } from '../../core/snapshots.js';
-import { formatBytes, inWords } from '../../core/text.js';
+import { columns, formatBytes, inWords } from '../../core/text.js';
 import { openWithToken } from '../../snapshot/bootstrap.js';
 import { directly } from '../direct.js';
 import { EXIT } from '../exit-codes.js';

@@ -1,6 +1,7 @@
 import { EXIT } from '../exit-codes.js';
-import { follow, report } from '../follow.js';
+import { follow } from '../follow.js';
 import type { Output } from '../output.js';
+import { printRun } from '../print-run.js';
 import { whoAmI, withRuns } from '../runs.js';
 
 export interface SteerOptions {
@@ -16,7 +17,7 @@ export const steer = (
   given: string | undefined,
   options: SteerOptions,
 ) =>
-  withRuns(output, [], async (runs) => {
+  withRuns(output.note, [], async (runs) => {
     const id = await runs.choose(given, options.cluster);
     if (command === 'skip') await runs.provideFor(id);
     await runs.send(id, command, { by: options.by ?? whoAmI(), reason: options.reason });
@@ -24,6 +25,6 @@ export const steer = (
 
     const run = command === 'abort' ? await runs.untilEnded(id) : (await runs.status(id)).run;
     if (run.state === 'running') output.say('It will pause once the current step has been checked.');
-    report(runs, output, run, { withSteps: false });
+    printRun(runs, output, run, { withSteps: false });
     return EXIT.done;
   });

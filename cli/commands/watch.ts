@@ -3,6 +3,6 @@ import type { Output } from '../output.js';
 import { withRuns } from '../runs.js';
 
 export const watch = (output: Output, id: string | undefined, options: { cluster?: string }) =>
-  withRuns(output, [], async (runs) =>
+  withRuns(output.note, [], async (runs) =>
     follow(runs, output, await runs.choose(id, options.cluster), { approval: 'leave' }),
   );

@@ -1,5 +1,5 @@
 import { error, Fault, messageOf, UsageFault } from '../../core/finding.js';
-import { SEARCH_ATTRIBUTES } from '../../core/run/messages.js';
+import { SEARCH_ATTRIBUTES } from '../../core/run/temporal.js';
 import { checkFolders, openCatalog, type Folders } from '../../worker/home.js';
 import { sharedTemporal } from '../../worker/temporal-settings.js';
 import { runWorker } from '../../worker/worker.js';

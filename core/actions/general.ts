@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { secretRef } from '../secrets.js';
 import { action, ANY_NODE } from './action.js';
+import { httpUrl } from './fields.js';
 
 const text = z.string().regex(/^[^\0]*$/, 'must not hold a NUL character');
 const value = z.union([text, z.number(), z.boolean(), z.array(text), secretRef]);
-const url = z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' });
 
 export const GENERAL_ACTIONS = {
   approval: action({
@@ -57,7 +57,7 @@ export const GENERAL_ACTIONS = {
   http: action({
     summary: 'Send an HTTP request from the worker',
     inputs: z.strictObject({
-      url: z.union([url, secretRef]),
+      url: z.union([httpUrl, secretRef]),
       method: z
         .enum(['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE'])
         .optional()

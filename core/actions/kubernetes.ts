@@ -1,13 +1,12 @@
 import { z } from 'zod';
 import { secretRef } from '../secrets.js';
 import { action } from './action.js';
+import { httpUrl } from './fields.js';
 
 // These become arguments of kubectl, so none may pass for a flag.
 const name = z.string().regex(/^[A-Za-z0-9][\w.:@-]*$/, 'must be the name of a Kubernetes object or type');
 const label = z.string().regex(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, 'use lower-case letters, digits and dashes');
 const object = z.looseObject({ apiVersion: z.string(), kind: z.string(), metadata: z.looseObject({ name }) });
-
-export const chartRepo = z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' });
 
 /** They run once, through the kubectl of whichever server answers, and may all be repeated. */
 export const throughApi = { without: 'nobody', parts: [] } as const;
@@ -47,7 +46,7 @@ export const KUBERNETES_ACTIONS = {
     inputs: z.strictObject({
       name: label.max(50, "must leave room for its Job's name: at most 50 characters").describe('Of the release.'),
       namespace: label,
-      repo: chartRepo.optional(),
+      repo: httpUrl.optional(),
       chart: z.string().min(1),
       version: z.string().min(1),
       values: z.record(z.string(), z.unknown()).optional().describe("They are recorded in the run's history."),

@@ -1,7 +1,6 @@
 import { split } from 'shlex';
-import { splitPair } from '../cluster/unit-file.js';
 import { typingMistake } from '../encoding.js';
-import { suggest } from '../text.js';
+import { splitPair, suggest } from '../text.js';
 import type { SourceFile } from '../yaml-source.js';
 import { refuseAt, type Inventory, type Variables } from './inventory.js';
 

@@ -1,4 +1,3 @@
-import { decodeText } from '../encoding.js';
 import { error, Fault } from '../finding.js';
 import { lines } from '../text.js';
 
@@ -71,15 +70,4 @@ export function onOneLine(path: string): string {
   if (!/[\0\n\r\u2028\u2029]/.test(path)) return path;
   const message = `its configuration leads to a path with a line break or a NUL in it: ${JSON.stringify(path)}`;
   throw new Fault(error('unusual-path', message, 'Rename it, or correct the setting. In YAML, "|" adds a line break.'));
-}
-
-/** Reads the output of the scripts' `record` function: a name on one line, its value in base64 on the next. */
-export function parseRecords(output: string): Map<string, string> {
-  const records = new Map<string, string>();
-  for (const [, name = '', value = ''] of output.matchAll(/^@(.*)\n(.*)$/gm)) {
-    const bytes = Buffer.from(value, 'base64');
-    records.set(name, bytes.toString());
-    if (name.startsWith('file ')) records.set(`typed ${name}`, decodeText(bytes));
-  }
-  return records;
 }

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { splitPair } from '../text.js';
 import type { ClusterNode } from './cluster-file.js';
 import { DISTROS } from './distro.js';
 import { onOneLine, type HostFacts } from './host-facts.js';
@@ -7,7 +8,6 @@ import { canonicalHost, isWildcard, parseAddresses, parseEndpoint, parseListener
 import { findService, type Service } from './service.js';
 import { configEntries, type Settings } from './settings.js';
 import { exactToken, parseToken, type Token } from './token.js';
-import { splitPair } from './unit-file.js';
 
 export interface Certificates {
   ca: string;

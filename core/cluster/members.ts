@@ -38,3 +38,5 @@ export interface Leaving {
 
 export const isLeaving = (member: NamedPeer, { nodeName, addresses, spared = [] }: Leaving) =>
   !spared.includes(member.name) && (nodeOfMember(member) === nodeName || addresses.includes(hostOfMember(member)));
+
+export const memberLabel = ({ name, peerUrl }: NamedPeer) => name || peerUrl;

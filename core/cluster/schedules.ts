@@ -1,13 +1,10 @@
 import { z } from 'zod';
+import { slug } from '../actions/fields.js';
 import type { Finding } from '../finding.js';
 import { invalid } from '../yaml-source.js';
 
 export const scheduleSchema = z.strictObject({
-  name: z
-    .string()
-    .regex(/^[a-z][a-z0-9-]{0,62}$/, 'use lower-case letters, digits and dashes, beginning with a letter')
-    .optional()
-    .describe("Default: the runbook's name, and a number from its second schedule on."),
+  name: slug.optional().describe("Default: the runbook's name, and a number from its second schedule on."),
   runbook: z.string(),
   cron: z.string().describe('Minute, hour, day of month, month and day of week; or @daily, or @every 6h.'),
   timezone: z.string().optional().describe('An IANA name, such as Europe/Berlin. Default: UTC.'),

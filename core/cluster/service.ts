@@ -1,12 +1,12 @@
 import { posix } from 'node:path';
 import { error, Fault } from '../finding.js';
-import { lines, unique } from '../text.js';
+import { lines, splitPair, unique } from '../text.js';
 import type { ClusterNode } from './cluster-file.js';
 import { DISTRO_NAMES, DISTROS, type DistroName } from './distro.js';
 import type { HostFacts } from './host-facts.js';
 import { dropInDir, onHost } from './layout.js';
 import { parseFlags, Settings } from './settings.js';
-import { expandVariables, parseEnvironmentFile, parseService, splitPair } from './unit-file.js';
+import { expandVariables, parseEnvironmentFile, parseService } from './unit-file.js';
 
 /** The RKE2 or K3s service of one host, as it would start now. Holds secrets. */
 export interface Service {

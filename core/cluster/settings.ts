@@ -1,7 +1,7 @@
 import { isAlias, isMap, isScalar, isSeq, LineCounter, parseDocument, type Document } from 'yaml';
 import { error, Fault } from '../finding.js';
+import { splitPair } from '../text.js';
 import type { SourceFile } from '../yaml-source.js';
-import { splitPair } from './unit-file.js';
 
 /** One flag of the service's command line, with the words that spelled it. */
 export interface Flag {

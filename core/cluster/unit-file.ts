@@ -1,3 +1,5 @@
+import { splitPair } from '../text.js';
+
 /** The parts of a systemd service that decide how its program runs. */
 export interface ServiceDefinition {
   /** Words of `ExecStart`, before variables are expanded. */
@@ -44,11 +46,6 @@ function serviceEntries(text: string): [string, string][] {
     const [key, value] = splitPair(line);
     return section === 'Service' && line.includes('=') ? [[key.trim(), value.trim()]] : [];
   });
-}
-
-export function splitPair(text: string): [string, string] {
-  const at = text.indexOf('=');
-  return at < 0 ? [text, ''] : [text.slice(0, at), text.slice(at + 1)];
 }
 
 const ESCAPES: Record<string, string> = { n: '\n', t: '\t', r: '\r', s: ' ', '\\': '\\', '"': '"', "'": "'" };

@@ -1,4 +1,4 @@
-import { isLeaving, isSameMember } from '../cluster/members.js';
+import { isLeaving, isSameMember, memberLabel } from '../cluster/members.js';
 import { seenNode, viewOf, type EtcdView, type Observation, type SeenNode } from '../cluster/observation.js';
 import { plural, unique } from '../text.js';
 import { fails, holds, notApplicable, unknown, type Condition, type Verdict } from './condition.js';
@@ -26,7 +26,7 @@ const memberIds = (view: EtcdView) =>
     .map(({ id }) => id)
     .sort()
     .join();
-const memberNames = (view: EtcdView) => (view.members ?? []).map(({ name, peerUrl }) => name || peerUrl).join(', ');
+const memberNames = (view: EtcdView) => (view.members ?? []).map(memberLabel).join(', ');
 
 /** Cluster ids repeat across restores, so only shared members and a shared leader show one cluster. */
 function disagreement(view: EtcdView, observation: Observation, others: string[]): Verdict | undefined {
@@ -95,7 +95,7 @@ export const ETCD_CONDITIONS = {
       const members = viewOf(seenNode(observation, observation.wanted.seed))?.members;
       if (!members) return unknown('the seed gives no member list');
       const stale = members.find((member) => isSameMember(member, node.nodeName, node.peerEndpoint.host));
-      return stale ? fails(`the seed still lists ${stale.name || stale.peerUrl}`) : holds('the seed does not list it');
+      return stale ? fails(`the seed still lists ${memberLabel(stale)}`) : holds('the seed does not list it');
     },
   },
 
@@ -105,7 +105,7 @@ export const ETCD_CONDITIONS = {
       if (!leaving) return unknown('the operation removes no member');
       if (!members) return unknown('it does not list its members');
       const left = members.find((member) => isLeaving(member, leaving));
-      return left ? fails(`it still lists ${left.name || left.peerUrl}`) : holds(`it does not list ${leaving.name}`);
+      return left ? fails(`it still lists ${memberLabel(left)}`) : holds(`it does not list ${leaving.name}`);
     }),
   },
 } satisfies Record<string, Condition>;

@@ -1,12 +1,11 @@
-import { columns } from '../run/describe.js';
-import { groupBy, inWords, plural } from '../text.js';
-import { byKind, counted, isChurn, keyText, objectOf, type Entry, type ObjectName } from './objects.js';
+import { columns, groupBy, inWords, plural } from '../text.js';
+import { byKind, counted, isChurn, keyText, objectOf, type LiveKey, type ObjectName } from './objects.js';
 
 /** etcd keys, in order. */
 export type Difference = Record<'added' | 'removed' | 'changed', string[]>;
 
 /** By their values where both sides have hashed them, and otherwise by when they were last written. */
-export function compare(from: Map<string, Entry>, to: Map<string, Entry>): Difference {
+export function compare(from: Map<string, LiveKey>, to: Map<string, LiveKey>): Difference {
   const difference: Difference = { added: [], removed: [], changed: [] };
   for (const [key, before] of from) {
     const after = to.get(key);

@@ -2,7 +2,7 @@ import { error, UsageFault } from '../finding.js';
 import { KINDS, pluralOf } from './kinds.js';
 
 /** One live key. Its value is never kept. */
-export interface Entry {
+export interface LiveKey {
   /** The one at which it was last written. */
   revision: number;
   bytes: number;
@@ -17,7 +17,7 @@ export interface ObjectName {
   name: string;
 }
 
-export const OTHER_KEY = 'other key';
+const OTHER_KEY = 'other key';
 
 const BY_FOLDER = new Map(KINDS.map(({ folder, kind }) => [folder, kind]));
 
@@ -32,9 +32,6 @@ export function objectOf(key: string): ObjectName {
   const kind = BY_FOLDER.get(isNested ? `${first}/${resource}` : first) ?? (isNested ? `${resource}.${first}` : first);
   return { kind, namespace: rest.length > 1 ? rest.shift()! : '', name: rest.join('/') };
 }
-
-export const formatObject = ({ kind, namespace, name }: ObjectName) =>
-  kind === OTHER_KEY ? name : [kind, namespace, name].filter(Boolean).join('/');
 
 /** They change all the time, and nobody would miss them. */
 export const isChurn = ({ kind, name }: ObjectName) =>
@@ -85,7 +82,7 @@ export interface Tally {
 }
 
 /** Counts and sizes for each kind in each namespace. */
-export function tally(entries: Map<string, Entry>): Tally[] {
+export function tally(entries: Map<string, LiveKey>): Tally[] {
   const rows = new Map<string, Tally>();
   for (const [key, { bytes }] of entries) {
     const { kind, namespace } = objectOf(key);

@@ -1,4 +1,4 @@
-import { isSameMember } from '../cluster/members.js';
+import { isSameMember, memberLabel, type NamedPeer } from '../cluster/members.js';
 import { viewOf, type Member, type Probes, type SeenNode } from '../cluster/observation.js';
 import { unique } from '../text.js';
 
@@ -45,10 +45,12 @@ export function mainCamp<Server extends SeenNode>(camps: Camp<Server>[]): Camp<S
   return camps.find((camp) => camps.every((other) => other === camp || beats(camp, other)));
 }
 
-export const describeCamp = ({ servers, members, revision }: Camp) =>
-  `${servers.map(({ name }) => name).join(', ')}: revision ${revision}, members ${members.map(labelOf).join(', ')}`;
+export const votersOf = <M extends NamedPeer>(members: M[] = []) => members.filter(({ isLearner }) => !isLearner);
 
-export const labelOf = ({ name, peerUrl }: Pick<Member, 'name' | 'peerUrl'>) => name || peerUrl;
+export const isMajority = (count: number, voters: number) => count > voters / 2;
+
+export const describeCamp = ({ servers, members, revision }: Camp) =>
+  `${servers.map(({ name }) => name).join(', ')}: revision ${revision}, members ${members.map(memberLabel).join(', ')}`;
 
 /** The entry that stands for a server, though it may be of a former database or address. */
 export const entryFor = ({ members }: Camp, { member, nodeName, peerEndpoint }: SeenNode) =>

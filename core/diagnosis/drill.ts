@@ -1,10 +1,9 @@
 import { compare } from '../contents/diff.js';
-import { parseObject, type Entry } from '../contents/objects.js';
+import { parseObject, type LiveKey } from '../contents/objects.js';
 import { error, warning, type Finding } from '../finding.js';
 import { GAVE_WAY } from '../run/result.js';
-import { splitList } from '../runbook/inputs.js';
 import type { SnapshotCopy } from '../snapshots.js';
-import { formatDuration, parseDuration, plural } from '../text.js';
+import { formatDuration, parseDuration, plural, splitList } from '../text.js';
 
 export const gaveWay = (node: string) =>
   error(GAVE_WAY, 'an operation holds the cluster, so the drill gives way', 'Drill again once it has finished.', {
@@ -26,7 +25,7 @@ export function ageProblems({ name, createdAt }: SnapshotCopy, maxAge: string | 
 
 interface Held {
   revision: number;
-  entries: Map<string, Entry>;
+  entries: Map<string, LiveKey>;
 }
 
 /** Leases may run out once etcd has started, so its revision may be ahead. Its keys were read at the file's. */

@@ -1,4 +1,5 @@
 // What has spoilt restores on hosts like these. Nothing here is sure to, so most are warnings.
+import { memberLabel } from '../cluster/members.js';
 import { viewOf } from '../cluster/observation.js';
 import { warning, type Finding } from '../finding.js';
 import { formatBytes, formatDuration } from '../text.js';
@@ -73,7 +74,7 @@ export function milderRepair(servers: SurveyedServer[], hasSnapshot: boolean): F
   if (hasSnapshot && !down.length) return [];
   const evidence = down.map(
     (member) =>
-      `${servers.find((server) => entryFor(camp, server) === member)?.name ?? (member.name || member.peerUrl)} does not serve`,
+      `${servers.find((server) => entryFor(camp, server) === member)?.name ?? memberLabel(member)} does not serve`,
   );
   const remedy =
     'If a member is all that is wrong, "requorum doctor -c CLUSTER" names a repair with no outage and no loss.';

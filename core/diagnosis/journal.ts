@@ -17,7 +17,7 @@ export const entriesOf = (servers: Journals, operation: string) =>
 export const hasDisrupted = (servers: Journals, operation: string) => entriesOf(servers, operation).some(disrupts);
 
 /** Staging a snapshot, or starting a server with the data that it has, leaves nothing to undo. */
-export const leavesTrace = ({ action }: JournalEntry) => !action.startsWith('stage-') && action !== 'start-service';
+const leavesTrace = ({ action }: JournalEntry) => !action.startsWith('stage-') && action !== 'start-service';
 
 export const needsUndo = (entry: JournalEntry) => disrupts(entry) && leavesTrace(entry);
 

@@ -1,11 +1,11 @@
 // Plans a change to a cluster that goes on serving: whom it rests on, who leaves, and whether quorum survives.
 import type { ClusterNode } from '../cluster/cluster-file.js';
-import { hostOfMember, isLeaving, nodeOfMember, type Leaving } from '../cluster/members.js';
+import { hostOfMember, isLeaving, memberLabel, nodeOfMember, type Leaving } from '../cluster/members.js';
 import { alarmsOf, nodeNameOf, viewOf, type Member } from '../cluster/observation.js';
 import { error, Fault, UsageFault, warning, type Finding } from '../finding.js';
 import type { FencedNode } from '../runbook/plan.js';
 import { plural, suggest } from '../text.js';
-import { campsOf, describeCamp, entryFor, labelOf, mainCamp, type Camp } from './camps.js';
+import { campsOf, describeCamp, entryFor, isMajority, mainCamp, votersOf, type Camp } from './camps.js';
 import { accountFor, strangers } from './membership.js';
 import type { SurveyedServer } from './survey.js';
 
@@ -67,12 +67,12 @@ export function planLiveChange(
         warning('left-out', 'it is not a serving member, and is left as it is', DOCTOR, { node }),
       ),
   ];
-  const voters = remaining.filter(({ isLearner }) => !isLearner).length + joining.length;
-  const spare = voters - down.filter(({ isLearner }) => !isLearner).length - Math.floor(voters / 2) - 1;
+  const voters = votersOf(remaining).length + joining.length;
+  const spare = voters - votersOf(down).length - Math.floor(voters / 2) - 1;
   const costs = [
     ...camp.members
       .filter((member) => !remaining.includes(member))
-      .map((member) => `Member ${labelOf(member)} (${member.id}) is removed from etcd.`),
+      .map((member) => `Member ${memberLabel(member)} (${member.id}) is removed from etcd.`),
     ...cast
       .filter((server) => viewOf(server)?.serving && !camp.servers.includes(server))
       .map(({ name }) => `${name} serves another cluster. What was written through it is set aside.`),
@@ -158,9 +158,9 @@ export function quorumAtRisk(camp: Camp, leaving: Leaving): Finding[] {
   const voters = camp.members.filter((member) => !member.isLearner && !isLeaving(member, leaving));
   const isUp = ({ id }: Member) => camp.servers.some((server) => viewOf(server)!.id === id);
   const up = voters.filter(isUp).length;
-  if (up > voters.length / 2) return [];
+  if (isMajority(up, voters.length)) return [];
   const message = `without ${leaving.name}, only ${up} of ${plural(voters.length, 'voter')} would serve, which is no quorum`;
-  const evidence = voters.map((member) => `${labelOf(member)} ${isUp(member) ? 'serves' : 'does not serve'}`);
+  const evidence = voters.map((member) => `${memberLabel(member)} ${isUp(member) ? 'serves' : 'does not serve'}`);
   return [error('quorum-risk', message, 'First mend, replace or remove the members that do not serve.', { evidence })];
 }
 
@@ -199,7 +199,7 @@ function joinProblems(
     ...down.map((member) =>
       error(
         member.isLearner ? 'stuck-learner' : 'member-down',
-        `etcd takes no new member while ${labelOf(member)} is ${member.isLearner ? 'a learner' : 'down'}`,
+        `etcd takes no new member while ${memberLabel(member)} is ${member.isLearner ? 'a learner' : 'down'}`,
         `Mend that member first, or take it out with remove-server. ${DOCTOR}`,
       ),
     ),

@@ -1,8 +1,7 @@
 import { nodeOfMember } from '../cluster/members.js';
 import { alarmsOf, viewOf } from '../cluster/observation.js';
-import { columns } from '../run/describe.js';
 import { reportMember } from '../run/member-report.js';
-import { formatBytes, plural, unique } from '../text.js';
+import { columns, formatBytes, plural, unique } from '../text.js';
 import type { Exam, Recommendation } from './exam.js';
 
 export function memberTable({ servers, silent, hashes }: Exam): string[] {

@@ -1,7 +1,7 @@
 // What is wrong with each member of a cluster that has quorum.
-import { hostOfMember } from '../cluster/members.js';
+import { hostOfMember, memberLabel } from '../cluster/members.js';
 import { alarmsOf, viewOf, type Member } from '../cluster/observation.js';
-import { describeCamp, describeHashes, entryFor, labelOf, oddOnes, type Camp } from '../diagnosis/camps.js';
+import { describeCamp, describeHashes, entryFor, oddOnes, type Camp } from '../diagnosis/camps.js';
 import { absentMembersOf, noApi } from '../diagnosis/live-change.js';
 import { outranks } from '../diagnosis/survivors.js';
 import { error, warning, type Finding } from '../finding.js';
@@ -83,7 +83,7 @@ function ailmentsOf(exam: Exam, camp: Main, others: Main[], server: ExaminedServ
       'If it is joining now, wait. Otherwise check that ports 2379 and 2380 are open both ways. ',
     );
   if (entry.name !== server.member && !camp.servers.includes(server))
-    return cure('stale-member', `etcd still lists its former member, ${labelOf(entry)}, which blocks its join`);
+    return cure('stale-member', `etcd still lists its former member, ${memberLabel(entry)}, which blocks its join`);
   if (hostOfMember(entry) !== peerEndpoint.host) {
     const message = `its address is ${peerEndpoint.host}, but etcd knows it as ${hostOfMember(entry)}`;
     const first = 'Put the address back if you can, and pin "node-ip". Otherwise: ';
@@ -147,13 +147,13 @@ function withoutServers(exam: Exam, camp: Main): Ailment[] {
     ...ghosts.map((member): Ailment => {
       const evidence = [`${member.id} ${member.name}=${member.peerUrl}`];
       if (exam.answers[hostOfMember(member)]) {
-        const message = `etcd has a member, ${labelOf(member)}, that the cluster file lacks`;
+        const message = `etcd has a member, ${memberLabel(member)}, that the cluster file lacks`;
         return { finding: error('unlisted-member', message, 'Add it to "servers", and ask again.', { evidence }) };
       }
       const [code, harm] = member.isLearner
         ? ['stuck-learner', 'is a learner that never caught up, so no other can join']
         : ['stale-member', 'counts towards quorum, and blocks every join'];
-      const message = `${labelOf(member)} does not answer and is no server of the cluster file, but ${harm}`;
+      const message = `${memberLabel(member)} does not answer and is no server of the cluster file, but ${harm}`;
       const finding = error(code, message, 'Make sure that no such server will come back, and remove it.', {
         evidence,
       });

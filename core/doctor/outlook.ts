@@ -3,7 +3,7 @@ import { viewOf } from '../cluster/observation.js';
 import { isNearQuota } from '../cluster/quota.js';
 import { clockSkew, disabled } from '../diagnosis/hazards.js';
 import { tooLittleDisk, unfitServers } from '../diagnosis/servers.js';
-import { error, warning, type Finding } from '../finding.js';
+import { asWarning, error, warning, type Finding } from '../finding.js';
 import { newestFirst } from '../snapshots.js';
 import { formatBytes, formatDuration, parseDuration } from '../text.js';
 import type { Exam, ExaminedServer } from './exam.js';
@@ -11,8 +11,6 @@ import type { Exam, ExaminedServer } from './exam.js';
 /** Two rounds of the default schedule, and some slack. */
 const STALE_MS = parseDuration('25h');
 const EXPIRY_MS = parseDuration('30d');
-
-const asWarning = (found: Finding): Finding => ({ ...found, severity: 'warning' });
 
 export function outlook(exam: Exam, members: ExaminedServer[]): Finding[] {
   const servers = exam.servers.filter((server) => members.includes(server) || !server.runsEtcd);

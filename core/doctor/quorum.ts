@@ -1,5 +1,6 @@
 // What is wrong with a cluster in which no member serves.
 import { hostOfMember } from '../cluster/members.js';
+import { isMajority, votersOf } from '../diagnosis/camps.js';
 import { unfitServers } from '../diagnosis/servers.js';
 import { belongTogether, databasesDiffer, describeHoldings, hasUnread, survivorsOf } from '../diagnosis/survivors.js';
 import { error, isError } from '../finding.js';
@@ -23,11 +24,11 @@ export function withoutQuorum(exam: Exam): Ailment[] {
   const survivors = survivorsOf(servers, holdings).filter(
     ({ server }) => !damaged.some(({ node }) => node === server.name),
   );
-  const members = survivors[0]?.members.filter(({ isLearner }) => !isLearner) ?? [];
+  const members = votersOf(survivors[0]?.members);
   const hasMoved = ({ member, peerEndpoint }: ExaminedServer) =>
     members.some((one) => one.name === member && hostOfMember(one) !== peerEndpoint.host);
   const able = survivors.map(({ server }) => server).filter((server) => !hasMoved(server));
-  const isEnough = able.length > members.length / 2;
+  const isEnough = isMajority(able.length, members.length);
   // A member that answers its peers is on, whatever SSH says.
   const isOnUnseen = Object.entries(answers).some(
     ([host, isOn]) => isOn && !servers.some(({ peerEndpoint }) => peerEndpoint.host === host),

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { action, needs } from '../actions/action.js';
-import { chartRepo, throughApi } from '../actions/kubernetes.js';
+import { httpUrl } from '../actions/fields.js';
+import { throughApi } from '../actions/kubernetes.js';
 import { secretRef } from '../secrets.js';
 import { DURATION } from '../text.js';
 
@@ -46,7 +47,7 @@ export const RANCHER_ACTIONS = {
   'install-backup-operator': action({
     ...moves,
     summary: 'Install the charts rancher-backup-crd and rancher-backup',
-    inputs: z.strictObject({ repo: chartRepo }),
+    inputs: z.strictObject({ repo: httpUrl }),
   }),
 
   'restore-rancher': action({
@@ -65,13 +66,13 @@ export const RANCHER_ACTIONS = {
   'provide-rancher-tls': action({
     ...moves,
     summary: "Install cert-manager, or Rancher's own TLS Secrets",
-    inputs: z.strictObject({ repo: chartRepo, version: z.string().min(1) }),
+    inputs: z.strictObject({ repo: httpUrl, version: z.string().min(1) }),
   }),
 
   'install-rancher': action({
     ...moves,
     summary: "Install Rancher at the backup's version",
-    inputs: z.strictObject({ repo: chartRepo }),
+    inputs: z.strictObject({ repo: httpUrl }),
     timeout: '30m',
   }),
 

@@ -1,16 +1,16 @@
 // What Rancher says of the clusters whose nodes read these plans. A restore brings back status too.
 import { error, type Finding } from '../finding.js';
 import { conditionOf, keyOf, whyNot, type KubeObject } from '../kubernetes/objects.js';
-import { coverage, type Inventory } from './inventory.js';
+import { coverage, type RancherObjects } from './inventory.js';
 
 /** Rancher corrects `Connected` every 15 s. */
 const REFRESHED_MS = 60_000;
 
-const covered = (inventory: Inventory, plans: string[]) =>
+const covered = (inventory: RancherObjects, plans: string[]) =>
   coverage(inventory, plans).filter(({ isCovered }) => isCovered);
 
 export function withoutTunnel(
-  inventory: Inventory,
+  inventory: RancherObjects,
   plans: string[],
   { installedAt, watchedMs }: { installedAt: string; watchedMs: number },
 ): Finding[] {
@@ -25,7 +25,7 @@ export function withoutTunnel(
 }
 
 /** Worth asking only once the nodes themselves have been seen to work. */
-export function unsettled(inventory: Inventory, plans: string[]): Finding[] {
+export function unsettled(inventory: RancherObjects, plans: string[]): Finding[] {
   return covered(inventory, plans).flatMap(({ cluster, machines }) => {
     const lacks = (kind: string, object: KubeObject, type: string) => {
       // Rancher does not keep observedGeneration in step with these conditions.

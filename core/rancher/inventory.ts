@@ -26,7 +26,7 @@ export type ProvisionedCluster = KubeObject<{ rkeConfig: unknown }, { clusterNam
 export type Machine = KubeObject<object, { nodeRef: { name: string } }>;
 
 /** What one Rancher manages, by its backup or by its API. */
-export interface Inventory {
+export interface RancherObjects {
   managed: ManagedCluster[];
   provisioned: ProvisionedCluster[];
   machines: Machine[];
@@ -38,14 +38,14 @@ const labelled = (label: string) => (of: Metadata) => keyOf({ ...of, name: of.la
 const machineKey = labelled('rke.cattle.io/machine-name');
 const clusterKey = labelled('cluster.x-k8s.io/cluster-name');
 
-export const planOf = ({ plans }: Inventory, { metadata }: Machine) =>
+export const planOf = ({ plans }: RancherObjects, { metadata }: Machine) =>
   plans.find((plan) => machineKey(plan) === keyOf(metadata));
 
-export const machineOf = ({ machines }: Inventory, plan: Metadata) =>
+export const machineOf = ({ machines }: RancherObjects, plan: Metadata) =>
   machines.find(({ metadata }) => keyOf(metadata) === machineKey(plan));
 
 /** Each cluster that Rancher provisioned, with the Machines whose plan is not among those that nodes were seen to use. */
-export function coverage(inventory: Inventory, seen: string[]) {
+export function coverage(inventory: RancherObjects, seen: string[]) {
   const reached = new Set(inventory.plans.filter((plan) => seen.includes(keyOf(plan))).map(machineKey));
   return inventory.provisioned
     .filter(({ spec }) => spec?.rkeConfig)
@@ -57,9 +57,9 @@ export function coverage(inventory: Inventory, seen: string[]) {
     });
 }
 
-export const nameOf = ({ metadata, spec }: ManagedCluster) => spec?.displayName ?? metadata.name;
+const nameOf = ({ metadata, spec }: ManagedCluster) => spec?.displayName ?? metadata.name;
 
-export function notChecked(inventory: Inventory, seen: string[]): Finding[] {
+export function notChecked(inventory: RancherObjects, seen: string[]): Finding[] {
   const rke1 = inventory.managed
     .filter(({ spec, status }) => spec?.rancherKubernetesEngineConfig ?? status?.driver === 'rancherKubernetesEngine')
     .map((cluster) =>

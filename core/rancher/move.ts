@@ -2,10 +2,10 @@ import { error, Fault, type Finding } from '../finding.js';
 import { isMap, type Values } from '../kubernetes/helm-chart.js';
 import { keyOf, type Deployment, type Secret } from '../kubernetes/objects.js';
 import type { SecretRef } from '../secrets.js';
-import { planOf, type Inventory } from './inventory.js';
+import { planOf, type RancherObjects } from './inventory.js';
 
 /** What matters of a backup. It has secrets, and stays in the worker's memory. */
-export interface Archive extends Inventory {
+export interface RancherBackup extends RancherObjects {
   settings: Partial<Record<string, string>>;
   /** How many it has. */
   secrets: number;
@@ -56,7 +56,7 @@ export function locate(backup: string, { bucket, folder }: { bucket: string | un
   throw new Fault(error('backup-location', `${backup} is not in a bucket, from which the operator restores`, remedy));
 }
 
-export function identityOf({ settings }: Archive): Identity {
+export function identityOf({ settings }: RancherBackup): Identity {
   const [version = '', hostname] = [settings['server-version'], hostnameOf(settings['server-url'] ?? '')];
   if (/^v2\.\d+\.\d+(-[\w.]+)?$/.test(version) && hostname) return { version, hostname };
   const message = 'the backup does not say which release of Rancher made it, and at which URL';
@@ -104,7 +104,7 @@ export function unfitBackupChart(identity: Identity, chart: string): Finding[] {
 }
 
 /** `used` are the plans that downstream nodes read, by node. */
-export function missingPlans(archive: Archive, used: [node: string, plan: string][]): Finding[] {
+export function missingPlans(archive: RancherBackup, used: [node: string, plan: string][]): Finding[] {
   const held = new Set(archive.plans.map(keyOf));
   const evidence = [
     ...archive.machines
@@ -120,7 +120,7 @@ export function missingPlans(archive: Archive, used: [node: string, plan: string
 }
 
 /** The values decide. Failing that, whatever the old Rancher did. */
-export function tlsSourceOf(values: Values, { ingress }: Archive, hasOwn: boolean): string {
+export function tlsSourceOf(values: Values, { ingress }: RancherBackup, hasOwn: boolean): string {
   if (values.tls === 'external') return 'external';
   const chosen = valueAt(values, 'ingress', 'tls', 'source');
   if (hasOwn) return 'secret';

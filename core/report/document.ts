@@ -3,9 +3,9 @@ import type { Finding } from '../finding.js';
 import { describeMembers } from '../run/describe.js';
 import { secondsBetween } from '../run/figures.js';
 import type { Phase, StepState } from '../run/state.js';
-import { formatDuration, groupBy, inWords, unique } from '../text.js';
+import { formatDuration, groupBy, inWords, took, unique } from '../text.js';
 import type { Report } from './report.js';
-import { timelineOf, took, type Timeline } from './timeline.js';
+import { timelineOf, type Timeline } from './timeline.js';
 
 /** A cell with several lines is a list. */
 export type Cell = string | string[];
@@ -19,9 +19,6 @@ export interface Document {
   verdict: string;
   sections: { heading: string; block: Block }[];
 }
-
-/** Without controls, line breaks and the marks that reorder text. */
-export const plain = (text: string) => text.replace(/[\p{C}\u2028\u2029]/gu, ' ');
 
 const time = (at: string) => `${at.slice(0, 19).replace('T', ' ')} UTC`;
 const span = (seconds: number) => took(seconds * 1000);

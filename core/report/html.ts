@@ -1,4 +1,5 @@
-import { plain, type Block, type Cell, type Document } from './document.js';
+import { plain } from '../text.js';
+import type { Block, Cell, Document } from './document.js';
 import type { Timeline } from './timeline.js';
 
 /** Markup. Anything else that goes into a template is escaped, so none can be forgotten. */

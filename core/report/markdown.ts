@@ -1,4 +1,5 @@
-import { plain, type Block, type Cell, type Document } from './document.js';
+import { plain } from '../text.js';
+import type { Block, Cell, Document } from './document.js';
 import type { Timeline } from './timeline.js';
 
 /** Nothing is left that Markdown would make into a tag, a link, a cell or emphasis. */

@@ -1,6 +1,7 @@
 import { passes } from '../conditions/condition.js';
-import { figuresOf, isDrill, outageOf } from '../run/figures.js';
+import { headline } from '../finding.js';
 import { stepLabel } from '../run/describe.js';
+import { figuresOf, isDrill, outageOf } from '../run/figures.js';
 import type { RunState } from '../run/state.js';
 import { unique } from '../text.js';
 import type { RunRecord } from './record.js';
@@ -42,9 +43,7 @@ function notChecked(run: RunState): string[] {
   const { steps, findings } = run;
   const parts = steps.flatMap((step) => step.parts ?? []).map(({ name }) => name);
   return unique([
-    ...findings
-      .filter(({ code }) => code === 'not-checked' || code === 'unproven')
-      .map(({ node, message }) => (node ? `${node}: ${message}` : message)),
+    ...findings.filter(({ code }) => code === 'not-checked' || code === 'unproven').map(headline),
     ...steps.filter(({ state }) => state === 'pending').map(({ id }) => `Step ${id} was not reached.`),
     ...steps
       .filter(({ state, startedAt }) => state === 'skipped' && startedAt)

@@ -1,5 +1,5 @@
 import type { StepState } from '../run/state.js';
-import { formatDuration, groupBy, plural, unique } from '../text.js';
+import { groupBy, plural, took, unique } from '../text.js';
 import type { Report } from './report.js';
 
 /** Places are from 0 to 1. */
@@ -23,8 +23,6 @@ export interface Timeline {
 }
 
 const MAX_LANES = 12;
-
-export const took = (ms: number) => (ms < 59_950 ? `${(ms / 1000).toFixed(1)}s` : formatDuration(ms));
 
 export function timelineOf({ steps, outage }: Report, now: string): Timeline | undefined {
   const spans = steps

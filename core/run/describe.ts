@@ -1,7 +1,7 @@
 import type { Finding } from '../finding.js';
 import type { Batch, Plan } from '../runbook/plan.js';
 import { describePlace } from '../snapshots.js';
-import { formatBytes, inWords, unique } from '../text.js';
+import { columns, formatBytes, inWords, unique } from '../text.js';
 import type { CheckReport, RunState, StepState } from './state.js';
 
 // Plain lines, which the terminal and the Temporal UI both show.
@@ -11,17 +11,6 @@ export const describeFinding = ({ severity, code, node, message, evidence, remed
   ...evidence.map((line) => `    | ${line}`),
   `    Next: ${remedy}`,
 ];
-
-export function columns(rows: string[][]): string[] {
-  const width = (column: number) => rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0);
-  const widths = rows[0]?.map((_, column) => width(column)) ?? [];
-  return rows.map((row) =>
-    row
-      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-      .join('  ')
-      .trimEnd(),
-  );
-}
 
 const some = (names: string[]) => (names.length > 6 ? inWords(names, 6) : names.join(', '));
 

@@ -1,3 +1,4 @@
+import { memberLabel } from '../cluster/members.js';
 import { isSeen, type NodeObservation } from '../cluster/observation.js';
 import type { MemberReport } from './state.js';
 
@@ -12,5 +13,5 @@ export function reportMember(observed: NodeObservation): MemberReport {
   }
   const { id, leader, revision, isLearner, members } = etcd;
   const state = isLearner ? 'learner' : !leader ? 'no-leader' : leader === id ? 'leader' : 'follower';
-  return { node, state, id, leader, revision, members: members?.map(({ name, peerUrl }) => name || peerUrl) };
+  return { node, state, id, leader, revision, members: members?.map(memberLabel) };
 }

@@ -2,6 +2,7 @@ import { ACTIONS, movesData, type InputsOf } from '../actions/index.js';
 import { keptFolders } from '../cluster/layout.js';
 import type { ResetInfo } from '../cluster/observation.js';
 import type { ConditionName } from '../conditions/index.js';
+import { inChunks } from '../lanes.js';
 import { parseDuration, unique } from '../text.js';
 import type { BoundStep, Cast } from './bind.js';
 import { staysDown, type Batch, type Operation } from './plan.js';
@@ -90,10 +91,7 @@ export function toBatches(steps: BoundStep[], operation: Operation): Batch[] {
 
 function groups({ nodes, parallel = 1, skip }: BoundStep): Cast[][] {
   if (!nodes || skip) return [[]];
-  const size = parallel === 'all' ? nodes.length : parallel;
-  return Array.from({ length: Math.ceil(nodes.length / size) }, (_, index) =>
-    nodes.slice(index * size, (index + 1) * size),
-  );
+  return inChunks(nodes, parallel === 'all' ? nodes.length : parallel);
 }
 
 export const costsOf = (steps: BoundStep[]) =>

@@ -1,5 +1,5 @@
 import { error, UsageFault, type Finding } from '../finding.js';
-import { DURATION, suggest } from '../text.js';
+import { DURATION, splitList, suggest } from '../text.js';
 import { REFERENCE, type InputSpec } from './schema.js';
 
 export type InputValue = string | number | boolean | string[];
@@ -17,12 +17,6 @@ export const BUILT_IN_INPUTS: Record<string, InputSpec> = {
 };
 
 export const isRequired = (spec: InputSpec) => spec.required ?? spec.default === undefined;
-
-export const splitList = (text: string) =>
-  text
-    .split(',')
-    .map((item) => item.trim())
-    .filter(Boolean);
 
 const asText = (value: unknown) =>
   typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean' ? String(value) : undefined;

@@ -1,7 +1,7 @@
 import type { Fact, Need, Part } from '../actions/action.js';
 import { ACTION_NAMES, ACTIONS, movesData, stages, type InputsOf } from '../actions/index.js';
 import { CONDITIONS, subjectOf } from '../conditions/index.js';
-import { error, warning, type Finding } from '../finding.js';
+import { error, isError, UsageFault, warning, type Finding } from '../finding.js';
 import { bindSteps, type BoundStep, type Cast } from './bind.js';
 import { referenceIn, type Inputs } from './inputs.js';
 import type { Runbook } from './parse.js';
@@ -159,4 +159,10 @@ export function validateOrder(runbook: Runbook): Finding[] {
     }
   }
   return [...found.values()];
+}
+
+/** Throws if the order of the steps has an error. */
+export function requireSafeOrder(runbook: Runbook): void {
+  const unsafe = validateOrder(runbook).filter(isError);
+  if (unsafe.length) throw new UsageFault(unsafe);
 }

@@ -1,7 +1,8 @@
 import { z } from 'zod';
+import { slug } from '../actions/fields.js';
 import { ACTION_NAMES, ACTIONS } from '../actions/index.js';
 import { CONDITION_NAMES, subjectOf } from '../conditions/index.js';
-import { RESUME } from '../run/messages.js';
+import { RESUME } from '../run/temporal.js';
 import { DURATION, parseDuration, suggest, unique } from '../text.js';
 
 export const ROLES = ['seed', 'peers', 'control-planes', 'servers', 'agents'] as const;
@@ -9,10 +10,6 @@ export type Role = (typeof ROLES)[number];
 
 /** A whole value that names an input. */
 export const REFERENCE = /^\$inputs\.([A-Za-z]\w*)$/;
-
-const slug = z
-  .string()
-  .regex(/^[a-z][a-z0-9-]{0,62}$/, 'use lower-case letters, digits and dashes, beginning with a letter');
 const DURATION_HINT = 'must be a duration with units, such as 90s, 10m or 1h30m';
 const duration = z
   .string(DURATION_HINT)

@@ -28,7 +28,7 @@ export function isOwn(copy: StockedCopy, stock: Stock): boolean {
 type Round = StockedCopy[];
 
 /** Each series has its own rounds, newest first, so that a burst of on-demand snapshots pushes no scheduled one out. */
-export function roundsOf(stock: Stock): Round[][] {
+function roundsOf(stock: Stock): Round[][] {
   const own = stock.copies.filter((copy) => isOwn(copy, stock));
   // The bucket's copy may say which part of the name is the node, where a server's cannot.
   const snapshots = grouped(own).map((copies) => {

@@ -1,7 +1,6 @@
 import type { Finding } from '../finding.js';
-import { columns } from '../run/describe.js';
 import { describePlace, looksLikeSnapshot, pathIn, stem, type SnapshotCopy } from '../snapshots.js';
-import { formatBytes, formatDuration, groupBy, unique } from '../text.js';
+import { columns, formatBytes, formatDuration, groupBy, unique } from '../text.js';
 import { shapeOf, splitName } from './names.js';
 
 /** Whose a copy is, by the object's metadata or by what is in the file. */

@@ -7,7 +7,7 @@ import { error, Fault, messageOf } from '../../core/finding.js';
 import { keyOf, type KubeObject, type Secret } from '../../core/kubernetes/objects.js';
 import { decrypt, type Key } from '../../core/rancher/encryption.js';
 import { PLAN_TYPE, RESOURCES, valueOf } from '../../core/rancher/inventory.js';
-import type { Archive } from '../../core/rancher/move.js';
+import type { RancherBackup } from '../../core/rancher/move.js';
 import { INGRESS_SECRET } from '../../core/rancher/tls.js';
 
 const ENTRY = /^([^/#]+)#[^/]+\/(?:([^/]+)\/)?([^/]+)\.json$/;
@@ -16,8 +16,8 @@ const MAX_OBJECT_BYTES = 64 * 2 ** 20;
 const END_OF_TAR = Buffer.alloc(1024);
 
 /** Reads a rancher-backup archive to its end, and decrypts all that is encrypted. It keeps little of it. */
-export async function readArchive(path: string, keys: Key[] | undefined): Promise<Archive> {
-  const archive: Archive = { settings: {}, managed: [], provisioned: [], machines: [], plans: [], secrets: 0 };
+export async function readBackup(path: string, keys: Key[] | undefined): Promise<RancherBackup> {
+  const archive: RancherBackup = { settings: {}, managed: [], provisioned: [], machines: [], plans: [], secrets: 0 };
   const entries = extract();
   async function read() {
     for await (const entry of entries) {
@@ -61,7 +61,7 @@ function open(bytes: Buffer, resource: string, context: string, keys: Key[] | un
   return value as KubeObject;
 }
 
-function note(archive: Archive, resource: string, object: KubeObject): void {
+function note(archive: RancherBackup, resource: string, object: KubeObject): void {
   if (resource === RESOURCES.settings) archive.settings[object.metadata.name] = valueOf(object);
   for (const list of ['managed', 'provisioned', 'machines'] as const)
     if (resource === RESOURCES[list]) archive[list].push(object);

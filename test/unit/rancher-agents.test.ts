@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { readdirSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { Catalog } from '../../activities/catalog.js';
-import { parseRecords } from '../../core/cluster/host-facts.js';
+import { parseRecords } from '../../core/cluster/records.js';
 import { diagnoseLog } from '../../core/diagnosis/logs/index.js';
 import { whyNot } from '../../core/kubernetes/objects.js';
 import { unsettled, withoutTunnel } from '../../core/rancher/clusters.js';

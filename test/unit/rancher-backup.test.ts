@@ -7,7 +7,7 @@ import { notChecked } from '../../core/rancher/inventory.js';
 import * as move from '../../core/rancher/move.js';
 import { unfitCertificate } from '../../core/rancher/tls.js';
 import { issue } from '../../lab/stand-in/x509.js';
-import { readArchive } from '../../snapshot/rancher/archive.js';
+import { readBackup } from '../../snapshot/rancher/archive.js';
 import { encryptionConfig, pack } from '../scenarios/support/rancher/archive.js';
 import { folderWith, refusal } from './support/files.js';
 
@@ -37,7 +37,7 @@ const OBJECTS = [
 const IDENTITY = { version: 'v2.11.3', hostname: 'rancher.example.com' };
 
 const read = (bytes: Buffer, config?: string) =>
-  readArchive(`${folderWith({ backup: bytes })}/backup`, config ? keysOf(parse(config)) : undefined);
+  readBackup(`${folderWith({ backup: bytes })}/backup`, config ? keysOf(parse(config)) : undefined);
 const refusalOf = (bytes: Buffer, config?: string) => read(bytes, config).then(() => [], findingsOf);
 const codes = (findings: { code: string }[]) => findings.map(({ code }) => code);
 
@@ -127,7 +127,11 @@ test('a backup is in a bucket', () => {
 test("the certificate's source is the worker's, the values', or the old Rancher's", () => {
   const issued = { 'cert-manager.io/issuer-name': 'rancher' };
   const source = (values: object, annotations?: object, hasOwn = false) =>
-    move.tlsSourceOf({ ...values }, { ingress: annotations && { metadata: { annotations } } } as move.Archive, hasOwn);
+    move.tlsSourceOf(
+      { ...values },
+      { ingress: annotations && { metadata: { annotations } } } as move.RancherBackup,
+      hasOwn,
+    );
   const letsEncrypt = { ingress: { tls: { source: 'letsEncrypt' } } };
   expect([source({}), source({}, issued), source({}, {}), source({}, issued, true)]).toEqual([
     'rancher',

@@ -1,7 +1,7 @@
 // The decisions behind resume and undo.
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { readOperation, type Entry } from '../../activities/past-operations.js';
+import { readOperation, type OperationOnServer } from '../../activities/past-operations.js';
 import type { Session } from '../../activities/session.js';
 import { parseJournal, parseOperations } from '../../core/cluster/books.js';
 import { lastDisruption } from '../../core/diagnosis/journal.js';
@@ -141,7 +141,9 @@ test.each([
   ['receipts', 'op/format:2', 1],
   ['a plan', 'op/format:1', 2],
 ])('%s of a newer format are refused', async (_, listing, version) => {
-  const entries = parseOperations(listing).map((record) => ({ ...record, server: { node: nodeOf() } }) as Entry);
+  const entries = parseOperations(listing).map(
+    (record) => ({ ...record, server: { node: nodeOf() } }) as OperationOnServer,
+  );
   const session = { host: () => ({ run: async () => JSON.stringify({ version }) }) } as unknown as Session;
   await expect(readOperation(session, entries, 'op')).rejects.toMatchObject({ findings: [{ code: 'newer-format' }] });
 });

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { describeDifference, describeLoss } from '../../core/contents/diff.js';
-import { formatObject, objectOf, parseObject } from '../../core/contents/objects.js';
+import { objectOf, parseObject } from '../../core/contents/objects.js';
 import { looksLikeSnapshot, snapshotCopy } from '../../core/snapshots.js';
 import { shapeOf } from '../../core/stock/names.js';
 import { configMapRecords, isStale, nearlyFull } from '../../core/stock/records.js';
@@ -206,7 +206,8 @@ describe('objects', () => {
       'service.serving.knative.dev/shop/web',
     ],
   ])('%s is %s', (key, name, typed) => {
-    expect(formatObject(objectOf(key))).toBe(name);
+    const object = objectOf(key);
+    expect([object.kind, object.namespace, object.name].filter(Boolean).join('/')).toBe(name);
     expect([name, typed, 'secret/shop/web', `${name}2`].map((text) => parseObject(text)(key))).toEqual([
       true,
       true,

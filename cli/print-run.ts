@@ -1,0 +1,45 @@
+import { describeMessages, describeSteps, nextCommand, undoCommand } from '../core/run/describe.js';
+import { hasEnded, type RunState } from '../core/run/state.js';
+import { formatDuration } from '../core/text.js';
+import { exitCodeOf } from './exit-codes.js';
+import type { Output } from './output.js';
+import type { Runs } from './runs.js';
+
+/** Prints where a run stands, and returns the exit code for it. */
+export function printRun(
+  runs: Runs,
+  output: Output,
+  run: RunState,
+  { withSteps, waitingFor = [] }: { withSteps: boolean; waitingFor?: string[] },
+): number {
+  const [next, undo] = [nextCommand(run), undoCommand(run)];
+  const url = runs.link(run.id);
+  output.result({ ...run, waitingFor, next: next ?? null, undo: undo ?? null, url: url ?? null }, () => {
+    if (withSteps)
+      output.say([`${run.runbook} on ${run.cluster}, run ${run.id}`, ...(url ? [url] : []), '', ...describeSteps(run)]);
+    if (withSteps && run.messages.length) output.say(['', ...describeMessages(run)]);
+    output.say(['', ...waitingFor]);
+    // Beside a plan, the findings have just been shown.
+    if (withSteps || run.state !== 'awaiting-approval') output.findings(run.findings);
+    if (hasEnded(run.state) && run.kept.length)
+      output.say(['What was moved aside is kept in:', ...run.kept.map(({ node, path }) => `  ${node}:${path}`)]);
+    output.say(
+      verdict(run),
+      run.state === 'succeeded' ? 'green' : hasEnded(run.state) || run.state === 'blocked' ? 'red' : 'bold',
+    );
+    if (next) output.say(`Next: ${next}`, 'bold');
+    if (undo) output.say(`Or go back: ${undo}`);
+  });
+  return exitCodeOf(run);
+}
+
+function verdict({ id, state, startedAt, endedAt, disrupted, steps }: RunState): string {
+  const failed = steps.find((step) => step.state === 'failed');
+  if (state === 'succeeded')
+    return `Succeeded in ${formatDuration(Date.parse(endedAt ?? startedAt) - Date.parse(startedAt))}.`;
+  if (state === 'refused') return 'Refused. No service was stopped, and no data was changed.';
+  if (state === 'blocked') return `Blocked at step ${failed?.id}. Mend the cause, then resume.`;
+  if (hasEnded(state))
+    return `The run ${state === 'failed' ? 'failed' : 'was aborted'}.${disrupted ? '' : ' No service was stopped.'}`;
+  return `Run ${id} is ${state}.`;
+}

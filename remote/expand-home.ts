@@ -1,0 +1,3 @@
+import { homedir } from 'node:os';
+
+export const expandHome = (path: string) => path.replace(/^~(?=\/)/, () => homedir());
