@@ -3,8 +3,8 @@ import type { Request } from '../core/cluster/host-facts.js';
 import { error, Fault, messageOf, type Finding } from '../core/finding.js';
 import { describeSecret, Redactor, type SecretRef } from '../core/secrets.js';
 import type { Host } from '../remote/host.js';
-import { SshConfig } from '../remote/ssh-config.js';
-import { SshHost } from '../remote/ssh-host.js';
+import { SshConfig } from '../remote/ssh/config.js';
+import { SshHost } from '../remote/ssh/host.js';
 import { readSource } from './catalog.js';
 
 /** What a worker keeps between the activities of one run. Losing it costs only time. */

@@ -36,14 +36,18 @@ export async function poll({ progress, signal }: Context, deadline: number, look
 }
 
 /** The same, but what is left blocks the run. A look that is content may give a value in place of no findings. */
-export async function until<T = void>(context: Context, deadline: number, look: () => Promise<Finding[] | { value: T }>): Promise<T> {
-let value: T | undefined;
-const unmet = await poll(context, deadline, async () => {
-const answer = await look();
-if (Array.isArray(answer)) return answer;
-value = answer.value;
-return [];
-});
-if (unmet.length) throw new Fault(unmet);
-return value as T;
+export async function until<T = void>(
+  context: Context,
+  deadline: number,
+  look: () => Promise<Finding[] | { value: T }>,
+): Promise<T> {
+  let value: T | undefined;
+  const unmet = await poll(context, deadline, async () => {
+    const answer = await look();
+    if (Array.isArray(answer)) return answer;
+    value = answer.value;
+    return [];
+  });
+  if (unmet.length) throw new Fault(unmet);
+  return value as T;
 }

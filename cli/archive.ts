@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Question } from '../activities/archive.js';
+import type { Question } from '../activities/runs/archive.js';
 import { causeOf, error, Fault, messageOf } from '../core/finding.js';
 import { TASK_QUEUE } from '../core/run/temporal.js';
 import { openArchive } from '../worker/home.js';

@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { readCopy, type Source } from '../activities/fetch-snapshot.js';
-import type { Look } from '../activities/observe.js';
+import { readCopy, type Source } from '../activities/snapshots/fetch-snapshot.js';
+import type { Look } from '../activities/cluster/observe.js';
 import type { Context } from '../activities/session.js';
 import { asWarning, error, UsageFault } from '../core/finding.js';
 import { parseSnapshotQuery, snapshotCopy, type SnapshotCopy } from '../core/snapshots.js';
@@ -14,7 +14,7 @@ export interface ClusterOption {
 /** SSH and etcd are slow to load, and a local file needs neither. */
 export async function lookAt(context: Context, reference: string): Promise<Look> {
   const [{ lookAtServers }, { loadCluster }] = await Promise.all([
-    import('../activities/observe.js'),
+    import('../activities/cluster/observe.js'),
     import('./targets.js'),
   ]);
   return lookAtServers(context, loadCluster(reference));
@@ -31,7 +31,7 @@ export async function locate(context: Context, reference: string, look: Look | u
     const remedy = 'Check the path. For a snapshot on a server or in a bucket, add -c CLUSTER.';
     throw new UsageFault(error('unreadable-file', `${reference} is not a file on this machine`, remedy));
   }
-  const { findSnapshot } = await import('../activities/find-snapshot.js');
+  const { findSnapshot } = await import('../activities/snapshots/find-snapshot.js');
   const query = parseSnapshotQuery(
     reference,
     look.cluster.nodes.map(({ name }) => name),

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { parseClaim, type Claim } from '../core/cluster/books.js';
+import { parseClaim, type Claim } from '../core/cluster/state-files.js';
 import { parseRecords } from '../core/cluster/records.js';
 import type { Host } from './host.js';
 import { loaderInput, scriptText, START_OF_OUTPUT, type Script, type Vars } from './scripts.js';

@@ -1,7 +1,7 @@
 import { chmodSync, mkdirSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { Archive } from '../activities/archive.js';
+import { Archive } from '../activities/runs/archive.js';
 import { Catalog } from '../activities/catalog.js';
 import { error, UsageFault } from '../core/finding.js';
 

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
-import type { Archive, ArchivedRun } from '../activities/archive.js';
+import type { Archive, ArchivedRun } from '../activities/runs/archive.js';
 import type { Catalog } from '../activities/catalog.js';
 import { error, messageOf, UsageFault } from '../core/finding.js';
 import type { RunSummary } from '../core/run/figures.js';

@@ -1,5 +1,5 @@
 import type { Client } from '@temporalio/client';
-import type { Archive } from '../activities/archive.js';
+import type { Archive } from '../activities/runs/archive.js';
 import { ALL_RUNS } from '../core/run/temporal.js';
 
 const EVERY_MS = 60_000;

@@ -6,7 +6,7 @@ import {
   isCancellation,
   patched,
 } from '@temporalio/workflow';
-import type { Finish } from '../activities/finish.js';
+import type { Finish } from '../activities/steps/finish.js';
 import { Fault, isError } from '../core/finding.js';
 import { unproven } from '../core/run/outcome.js';
 import type { Ending, RunState } from '../core/run/state.js';

@@ -1,5 +1,5 @@
 import { CancellationScope, workflowInfo } from '@temporalio/workflow';
-import type { Reopened } from '../activities/reopen.js';
+import type { Reopened } from '../activities/preflight/reopen.js';
 import type { ResumeRequest, RunRequest } from '../core/run/request.js';
 import { RESUME } from '../core/run/temporal.js';
 import type { Plan } from '../core/runbook/plan.js';

@@ -1,6 +1,6 @@
 // Workflows that serve runs. Their names are also in core/run/messages.ts, which keeps them out of the lists of runs.
 import { condition, proxyActivities } from '@temporalio/workflow';
-import type { Question } from '../activities/archive.js';
+import type { Question } from '../activities/runs/archive.js';
 import type { Activities } from '../activities/index.js';
 import type { Notification } from '../core/run/notification.js';
 import { activities } from './activities.js';

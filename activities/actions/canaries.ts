@@ -1,10 +1,10 @@
 import { error, Fault, info, messageOf, type Finding } from '../../core/finding.js';
 import type { InputsOf } from '../../core/actions/index.js';
 import { wantedBy } from '../../core/runbook/plan.js';
-import { askEtcd } from '../observe.js';
-import type { Preparer } from '../prepare-steps.js';
-import type { HostAction, Step } from '../step.js';
-import { observeServers, tellEtcd } from './etcd-call.js';
+import { askEtcd } from '../cluster/observe.js';
+import type { Preparer } from '../preflight/prepare-steps.js';
+import type { HostAction, Step } from '../steps/step.js';
+import { observeServers, tellEtcd } from '../steps/etcd-call.js';
 
 /** Its value is the operation, so that an earlier rehearsal's cannot pass for it. */
 const keyOf = (name: string) => `/requorum/canary/${name}`;

@@ -3,12 +3,12 @@ import { stagedFile } from '../../core/cluster/layout.js';
 import { alarmsOf, viewOf } from '../../core/cluster/observation.js';
 import { RESET_MESSAGE, resetCommand } from '../../core/cluster/reset-command.js';
 import { entriesOf } from '../../core/diagnosis/journal.js';
-import { ensureJoinSettings } from '../join-address.js';
-import { judge } from '../judge.js';
-import { askEtcd, observe } from '../observe.js';
-import type { HostAction, Step } from '../step.js';
-import { operationToken } from '../tokens.js';
-import { keptVars, serviceVars } from './vars.js';
+import { ensureJoinSettings } from '../steps/join-address.js';
+import { judge } from '../steps/judge.js';
+import { askEtcd, observe } from '../cluster/observe.js';
+import type { HostAction, Step } from '../steps/step.js';
+import { operationToken } from '../cluster/tokens.js';
+import { keptVars, serviceVars } from '../steps/vars.js';
 
 export const clusterReset: HostAction<'cluster-reset'> = async (step) => {
   const { session, operation, seen, with: inputs } = step;

@@ -1,8 +1,8 @@
 import { describeRecommendation, memberTable } from '../../core/doctor/describe.js';
 import { info, type Finding } from '../../core/finding.js';
 import { clusterOf } from '../../core/runbook/plan.js';
-import { examine } from '../examine.js';
-import type { StepRequest } from '../readiness.js';
+import { examine } from '../cluster/examine.js';
+import type { StepRequest } from '../steps/readiness.js';
 import type { Context } from '../session.js';
 
 export async function diagnose(context: Context, { operation }: StepRequest): Promise<Finding[]> {

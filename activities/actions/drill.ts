@@ -11,14 +11,14 @@ import { formatBytes, formatDuration } from '../../core/text.js';
 import { restoreInto, withScratchEtcd, type EtcdPrograms } from '../../remote/scratch-etcd.js';
 import type { SnapshotContent } from '../../snapshot/inspect.js';
 import type { Catalog } from '../catalog.js';
-import { fetchSnapshot } from '../fetch-snapshot.js';
-import { readKeys } from '../live-keys.js';
-import { lookAtServers, type Look } from '../observe.js';
-import { bucketOnlyOnHosts, proveOffHostToken } from '../off-host.js';
-import { Parts } from '../parts.js';
-import type { DrillPlan } from '../plan-drill.js';
-import { preflight } from '../preflight.js';
-import type { StepRequest } from '../readiness.js';
+import { fetchSnapshot } from '../snapshots/fetch-snapshot.js';
+import { readKeys } from '../cluster/live-keys.js';
+import { lookAtServers, type Look } from '../cluster/observe.js';
+import { bucketOnlyOnHosts, proveOffHostToken } from '../drill/off-host.js';
+import { Parts } from '../drill/parts.js';
+import type { DrillPlan } from '../drill/plan-drill.js';
+import { preflight } from '../preflight/preflight.js';
+import type { StepRequest } from '../steps/readiness.js';
 import type { Context } from '../session.js';
 
 export interface DrillTools {

@@ -4,11 +4,11 @@ import { hasReceipt } from '../../core/cluster/observation.js';
 import { causeOf, error, Fault, messageOf } from '../../core/finding.js';
 import { seedOf } from '../../core/runbook/plan.js';
 import { describeSecret, isSecretRef } from '../../core/secrets.js';
-import { requireClaim } from '../claims.js';
-import { discover } from '../observe.js';
-import type { StepRequest } from '../readiness.js';
+import { requireClaim } from '../steps/claims.js';
+import { discover } from '../cluster/observe.js';
+import type { StepRequest } from '../steps/readiness.js';
 import type { Context } from '../session.js';
-import { asText, asTexts } from './values.js';
+import { asText, asTexts } from '../steps/values.js';
 
 export async function http({ session, signal }: Context, { operation, batch }: StepRequest): Promise<void> {
   if (operation.changes) {

@@ -1,10 +1,10 @@
 import { info, type Finding } from '../../core/finding.js';
 import { clusterOf } from '../../core/runbook/plan.js';
 import { describeStock } from '../../core/stock/stock.js';
-import { lookAtServers } from '../observe.js';
-import type { StepRequest } from '../readiness.js';
+import { lookAtServers } from '../cluster/observe.js';
+import type { StepRequest } from '../steps/readiness.js';
 import type { Context } from '../session.js';
-import { takeStock } from '../stock.js';
+import { takeStock } from '../snapshots/stock.js';
 
 /** A whole bucket does not belong in a workflow's history. */
 const MAX_ROWS = 100;

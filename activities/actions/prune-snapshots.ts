@@ -5,14 +5,14 @@ import { clusterOf } from '../../core/runbook/plan.js';
 import { pathIn, stem, type SnapshotCopy } from '../../core/snapshots.js';
 import { sizeOf } from '../../core/stock/retention.js';
 import { plural, unique } from '../../core/text.js';
-import { s3Settings, withS3 } from '../bucket.js';
-import { listCopies } from '../list-copies.js';
-import { lookAtServers, type Look } from '../observe.js';
-import { tagOf, type PrunePlan } from '../plan-prune.js';
-import { pruneRecords } from '../prune-records.js';
-import type { StepRequest } from '../readiness.js';
+import { s3Settings, withS3 } from '../snapshots/bucket.js';
+import { listCopies } from '../snapshots/list-copies.js';
+import { lookAtServers, type Look } from '../cluster/observe.js';
+import { tagOf, type PrunePlan } from '../snapshots/plan-prune.js';
+import { pruneRecords } from '../snapshots/prune-records.js';
+import type { StepRequest } from '../steps/readiness.js';
 import type { Context } from '../session.js';
-import { claimedSnapshots, runsSnapshots } from '../snapshots-in-use.js';
+import { claimedSnapshots, runsSnapshots } from '../snapshots/snapshots-in-use.js';
 import { PATIENCE_MS, patiently } from '../waiting.js';
 
 /** Deletes only what the plan lists, and of that only what is still the same file and is not in use by now. */

@@ -1,6 +1,6 @@
 import { dropInDir, keptFolders, keptOverrides } from '../../core/cluster/layout.js';
-import type { HostAction } from '../step.js';
-import { keptVars, overrideVars, serviceVars } from './vars.js';
+import type { HostAction } from '../steps/step.js';
+import { keptVars, overrideVars, serviceVars } from '../steps/vars.js';
 
 export const putBack: HostAction<'put-back'> = (step) => {
   const { operation, node, install, seen } = step;

@@ -2,8 +2,8 @@ import { alarmsOf, viewOf } from '../../core/cluster/observation.js';
 import { quotaOf } from '../../core/cluster/quota.js';
 import { error, Fault } from '../../core/finding.js';
 import { formatBytes } from '../../core/text.js';
-import type { HostAction } from '../step.js';
-import { handOverToSeed, observeServers, tellEtcd } from './etcd-call.js';
+import type { HostAction } from '../steps/step.js';
+import { handOverToSeed, observeServers, tellEtcd } from '../steps/etcd-call.js';
 
 export const compact: HostAction<'compact'> = (step) =>
   tellEtcd(step, step, 'compact its history', (member) => member.compact(step.batch.timeoutMs));

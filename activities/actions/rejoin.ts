@@ -1,8 +1,8 @@
 import { carriesMarker } from '../../core/cluster/observation.js';
 import { wantedBy } from '../../core/runbook/plan.js';
-import { ensureJoinSettings, seedAsTarget } from '../join-address.js';
-import type { HostAction } from '../step.js';
-import { serviceVars } from './vars.js';
+import { ensureJoinSettings, seedAsTarget } from '../steps/join-address.js';
+import type { HostAction } from '../steps/step.js';
+import { serviceVars } from '../steps/vars.js';
 
 export const rejoin: HostAction<'rejoin'> = async (step) => {
   // If a person has joined it by hand, only what is left of its fence has to go.

@@ -3,10 +3,10 @@ import { alarmsOf, viewOf } from '../../core/cluster/observation.js';
 import { campOf, oddOnes } from '../../core/diagnosis/camps.js';
 import { quorumAtRisk } from '../../core/diagnosis/live-change.js';
 import { error, Fault } from '../../core/finding.js';
-import { hashesOf } from '../probes.js';
-import type { HostAction, Step } from '../step.js';
+import { hashesOf } from '../cluster/probes.js';
+import type { HostAction, Step } from '../steps/step.js';
 import { PATIENCE_MS, patiently } from '../waiting.js';
-import { handOverToSeed, observeServers, tellEtcd } from './etcd-call.js';
+import { handOverToSeed, observeServers, tellEtcd } from '../steps/etcd-call.js';
 
 export const removeMember: HostAction<'remove-member'> = (step) => patiently(step, PATIENCE_MS, () => remove(step));
 

@@ -1,4 +1,4 @@
-import type { HostAction } from '../step.js';
-import { serviceVars } from './vars.js';
+import type { HostAction } from '../steps/step.js';
+import { serviceVars } from '../steps/vars.js';
 
 export const restartService: HostAction<'restart-service'> = (step) => step.change('restart', serviceVars(step));

@@ -8,14 +8,14 @@ import { factsOf, type StepResult } from '../../core/run/result.js';
 import { clusterOf, seedOf, type Batch, type Operation } from '../../core/runbook/plan.js';
 import { describePlace, type SnapshotCopy } from '../../core/snapshots.js';
 import { formatBytes } from '../../core/text.js';
-import { fetchSnapshot } from '../fetch-snapshot.js';
-import { filesOn } from '../list-copies.js';
-import { lookAtServers, type Sighting } from '../observe.js';
-import { proveUpload } from '../prove-upload.js';
-import type { StepRequest } from '../readiness.js';
+import { fetchSnapshot } from '../snapshots/fetch-snapshot.js';
+import { filesOn } from '../snapshots/list-copies.js';
+import { lookAtServers, type Sighting } from '../cluster/observe.js';
+import { proveUpload } from '../snapshots/prove-upload.js';
+import type { StepRequest } from '../steps/readiness.js';
 import type { Context } from '../session.js';
-import { performOnHost } from '../step.js';
-import { proveToken } from '../tokens.js';
+import { performOnHost } from '../steps/step.js';
+import { proveToken } from '../cluster/tokens.js';
 import { stageMade } from './stage-database.js';
 
 export async function saveSnapshot(context: Context, request: StepRequest): Promise<StepResult | undefined> {

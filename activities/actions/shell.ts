@@ -1,5 +1,5 @@
-import type { HostAction } from '../step.js';
-import { asTexts } from './values.js';
+import type { HostAction } from '../steps/step.js';
+import { asTexts } from '../steps/values.js';
 
 export const shell: HostAction<'shell'> = async ({ session, operation, node, install, with: inputs, change }) => {
   const given = {

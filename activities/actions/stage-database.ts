@@ -4,8 +4,8 @@ import type { FrozenSnapshot } from '../../core/runbook/plan.js';
 import { snapshotCopy } from '../../core/snapshots.js';
 import { inspectSnapshot, type SnapshotContent } from '../../snapshot/inspect.js';
 import { seal } from '../../snapshot/seal.js';
-import { withDatabase } from '../databases.js';
-import type { HostAction, Step } from '../step.js';
+import { withDatabase } from '../cluster/databases.js';
+import type { HostAction, Step } from '../steps/step.js';
 
 /** The server stays down, so it accepts no write that the restore of this snapshot would then lose. */
 export const stageDatabase: HostAction<'stage-database'> = (step) =>

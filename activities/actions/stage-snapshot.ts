@@ -5,9 +5,9 @@ import { stagedFile } from '../../core/cluster/layout.js';
 import { error, Fault } from '../../core/finding.js';
 import { serversOf } from '../../core/runbook/plan.js';
 import { describePlace } from '../../core/snapshots.js';
-import { cachedSnapshot, fetchSnapshot } from '../fetch-snapshot.js';
-import { discover } from '../observe.js';
-import type { HostAction, Step } from '../step.js';
+import { cachedSnapshot, fetchSnapshot } from '../snapshots/fetch-snapshot.js';
+import { discover } from '../cluster/observe.js';
+import type { HostAction, Step } from '../steps/step.js';
 
 export const stageSnapshot: HostAction<'stage-snapshot'> = async (step) => {
   const { operation, node, install, session } = step;

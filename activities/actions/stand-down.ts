@@ -1,8 +1,8 @@
 import { campOf, isMajority, votersOf } from '../../core/diagnosis/camps.js';
 import { seedOf } from '../../core/runbook/plan.js';
-import type { HostAction } from '../step.js';
-import { handOverToSeed, observeServers } from './etcd-call.js';
-import { serviceVars } from './vars.js';
+import type { HostAction } from '../steps/step.js';
+import { handOverToSeed, observeServers } from '../steps/etcd-call.js';
+import { serviceVars } from '../steps/vars.js';
 
 /** A server that is trying to join would do so the moment that its old member goes, so it stops first if it can. */
 export const standDown: HostAction<'stand-down'> = async (step) => {

@@ -1,6 +1,6 @@
-import { ensureJoinSettings, seedAsTarget } from '../join-address.js';
-import type { HostAction } from '../step.js';
-import { keptVars, serviceVars } from './vars.js';
+import { ensureJoinSettings, seedAsTarget } from '../steps/join-address.js';
+import type { HostAction } from '../steps/step.js';
+import { keptVars, serviceVars } from '../steps/vars.js';
 
 export const startService: HostAction<'start-service'> = async (step) => {
   const { node, batch, seen } = step;

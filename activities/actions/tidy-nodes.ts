@@ -1,9 +1,9 @@
 import { error, Fault, findingsOf, reasonOf } from '../../core/finding.js';
 import { inChunks } from '../../core/lanes.js';
 import { kubectl } from '../../remote/kubectl.js';
-import type { HostAction, Step } from '../step.js';
+import type { HostAction, Step } from '../steps/step.js';
 import { patiently } from '../waiting.js';
-import { observeServers } from './etcd-call.js';
+import { observeServers } from '../steps/etcd-call.js';
 
 /** The API server may still be starting. */
 export const tidyNodes: HostAction<'tidy-nodes'> = (step) => patiently(step, step.batch.timeoutMs, () => tidy(step));

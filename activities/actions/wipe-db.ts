@@ -1,6 +1,6 @@
-import { ensureJoinSettings, seedAsTarget } from '../join-address.js';
-import type { HostAction } from '../step.js';
-import { keptVars, serviceVars } from './vars.js';
+import { ensureJoinSettings, seedAsTarget } from '../steps/join-address.js';
+import type { HostAction } from '../steps/step.js';
+import { keptVars, serviceVars } from '../steps/vars.js';
 
 export const wipeDb: HostAction<'wipe-db'> = async (step) => {
   // First, so that the server is never empty with nothing to join, even if a person lifts its fence.

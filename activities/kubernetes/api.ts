@@ -3,7 +3,7 @@ import { error, Fault, findingsOf, reasonOf } from '../../core/finding.js';
 import type { KubeObject, Metadata, Ref, Secret } from '../../core/kubernetes/objects.js';
 import { lines } from '../../core/text.js';
 import { kubectl } from '../../remote/kubectl.js';
-import { discover, type Sighting } from '../observe.js';
+import { discover, type Sighting } from '../cluster/observe.js';
 import type { Session } from '../session.js';
 
 const UNAVAILABLE = /Unable to connect|connection to the server|connection refused|ServiceUnavailable|etcdserver: /;

@@ -1,6 +1,6 @@
 import type { InputsOf } from '../../core/actions/index.js';
 import { mergeValues } from '../../core/kubernetes/helm-chart.js';
-import type { Preparer } from '../prepare-steps.js';
+import type { Preparer } from '../preflight/prepare-steps.js';
 import { installChart, readDocuments, readValues } from './install-chart.js';
 import { throughApi, type ApiStep, type Register } from './step.js';
 import { waitFor } from './wait-for.js';

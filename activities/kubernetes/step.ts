@@ -1,9 +1,9 @@
 import { hasReceipt } from '../../core/cluster/observation.js';
 import { Fault, type Finding } from '../../core/finding.js';
 import { serversOf, type Batch, type Operation } from '../../core/runbook/plan.js';
-import { requireClaim } from '../claims.js';
-import { observe, type Sighting } from '../observe.js';
-import type { StepRequest } from '../readiness.js';
+import { requireClaim } from '../steps/claims.js';
+import { observe, type Sighting } from '../cluster/observe.js';
+import type { StepRequest } from '../steps/readiness.js';
 import type { Context } from '../session.js';
 import { PATIENCE_MS, patiently } from '../waiting.js';
 import { Api } from './api.js';

@@ -1,6 +1,6 @@
 import { asWarning, findingsOf, type Finding } from '../../core/finding.js';
 import { isRepairable, judgeAccess } from '../../core/rancher/verdict.js';
-import type { Sighting } from '../observe.js';
+import type { Sighting } from '../cluster/observe.js';
 import type { Session } from '../session.js';
 import { askForPlan, onEach, readAgent } from './node-agent.js';
 

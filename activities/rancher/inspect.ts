@@ -20,11 +20,11 @@ import {
 } from '../../core/rancher/move.js';
 import { unfitCertificate } from '../../core/rancher/tls.js';
 import { readBackup } from '../../snapshot/rancher/archive.js';
-import { s3Settings, withS3 } from '../bucket.js';
+import { s3Settings, withS3 } from '../snapshots/bucket.js';
 import { Api } from '../kubernetes/api.js';
 import { lacksHelmController, readDocuments, readValues } from '../kubernetes/install-chart.js';
-import type { PreflightScene } from '../prepare-steps.js';
-import { withScratchFile } from '../scratch-file.js';
+import type { PreflightScene } from '../preflight/prepare-steps.js';
+import { withScratchFile } from '../snapshots/scratch-file.js';
 import type { Context } from '../session.js';
 import { RESTORES, type Task } from './operator.js';
 import { pin, reach, scout } from './reach.js';

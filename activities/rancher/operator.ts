@@ -6,7 +6,7 @@ import { conditionOf, definition, deployment, type KubeObject } from '../../core
 import { settingRef, valueOf } from '../../core/rancher/inventory.js';
 import type { Move } from '../../core/rancher/move.js';
 import { parseDuration } from '../../core/text.js';
-import { s3Settings } from '../bucket.js';
+import { s3Settings } from '../snapshots/bucket.js';
 import { secretObject } from '../kubernetes/api.js';
 import { installChart } from '../kubernetes/install-chart.js';
 import type { ApiStep } from '../kubernetes/step.js';

@@ -3,7 +3,7 @@ import type { RANCHER_ACTIONS } from '../../core/rancher/actions.js';
 import { RANCHER } from '../../core/rancher/inventory.js';
 import type { Move, Pinned } from '../../core/rancher/move.js';
 import { isOnTheWay, isRepairable } from '../../core/rancher/verdict.js';
-import type { PreflightScene, Preparation, Preparer } from '../prepare-steps.js';
+import type { PreflightScene, Preparation, Preparer } from '../preflight/prepare-steps.js';
 import type { Context } from '../session.js';
 import { Agents, problemsOf } from './agents.js';
 import { apiOf, inspect } from './inspect.js';

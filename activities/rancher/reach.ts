@@ -6,7 +6,7 @@ import type { Pinned } from '../../core/rancher/move.js';
 import type { NodeAgent } from '../../core/rancher/verdict.js';
 import { splitList, unique } from '../../core/text.js';
 import { readCluster, type Catalog } from '../catalog.js';
-import type { PreflightScene } from '../prepare-steps.js';
+import type { PreflightScene } from '../preflight/prepare-steps.js';
 import type { Context } from '../session.js';
 import { onEach, readAgent } from './node-agent.js';
 

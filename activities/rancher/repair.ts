@@ -8,7 +8,7 @@ import type { PlannedNode } from '../../core/runbook/plan.js';
 import { parseDuration, plural } from '../../core/text.js';
 import { Api } from '../kubernetes/api.js';
 import { heldServers, type ApiStep } from '../kubernetes/step.js';
-import { runChange } from '../step.js';
+import { runChange } from '../steps/step.js';
 import { poll, until } from '../waiting.js';
 import { inventoryOf, problemsOf, type Agents } from './agents.js';
 import { askForPlan } from './node-agent.js';

@@ -1,6 +1,6 @@
 import { writeFile } from 'node:fs/promises';
-import { examine, type Examination } from '../../activities/examine.js';
-import { readLogs } from '../../activities/logs.js';
+import { examine, type Examination } from '../../activities/cluster/examine.js';
+import { readLogs } from '../../activities/cluster/logs.js';
 import type { Session } from '../../activities/session.js';
 import { describeRecommendation, memberTable } from '../../core/doctor/describe.js';
 import { error, isError, messageOf, UsageFault } from '../../core/finding.js';

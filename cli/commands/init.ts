@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { readCluster } from '../../activities/catalog.js';
-import { draftFromAnsible } from '../../activities/read-inventory.js';
+import { draftFromAnsible } from '../../activities/init/read-inventory.js';
 import { NAME } from '../../core/cluster/cluster-file.js';
 import { draftNode, formatDraft, sshProblem, type Draft } from '../../core/cluster/draft.js';
 import { withAbsolutePaths, type SshSettings } from '../../core/cluster/ssh-settings.js';
@@ -72,7 +72,7 @@ async function askServer(output: Output, target: string, options: InitOptions): 
   const ssh = withAbsolutePaths(asked.ssh, expandHome);
   const node = { name: asked.host, host: asked.host, role: 'server', ssh, paths: {} } as const;
   // SSH and etcd's client are slow to load, and an inventory needs neither.
-  const { draftFromServer } = await import('../../activities/find-nodes.js');
+  const { draftFromServer } = await import('../../activities/init/find-nodes.js');
   const { directly } = await import('../direct.js');
   return directly(output, (context) => draftFromServer(context, node, asked));
 }

@@ -1,4 +1,4 @@
-import { listKept, purgeKept, type Kept } from '../../activities/kept.js';
+import { listKept, purgeKept, type Kept } from '../../activities/cluster/kept.js';
 import { error, Fault, UsageFault, type Finding } from '../../core/finding.js';
 import { columns, formatBytes, suggest, unique } from '../../core/text.js';
 import { directly } from '../direct.js';

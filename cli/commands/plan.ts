@@ -1,4 +1,4 @@
-import { preflight } from '../../activities/preflight.js';
+import { preflight } from '../../activities/preflight/preflight.js';
 import { Fault, UsageFault } from '../../core/finding.js';
 import { describePlan } from '../../core/run/describe.js';
 import { stepsOf } from '../../core/run/state.js';

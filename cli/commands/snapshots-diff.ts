@@ -19,7 +19,7 @@ export const diff = (output: Output, a: string, b: string | undefined, options: 
       return { label: describePlace(copy.place), entries: content.entries, findings };
     };
     const live = async () => {
-      const { liveKeys } = await import('../../activities/live-keys.js');
+      const { liveKeys } = await import('../../activities/cluster/live-keys.js');
       const { entries, node, caveat } = await liveKeys(context, look!.servers, true);
       const findings = caveat ? [warning('not-checked', caveat, 'Compare again once the cluster serves.')] : [];
       return { label: `the cluster now, as ${node} has it`, entries, findings };

@@ -1,5 +1,5 @@
-import { readCopy, type Source } from '../../activities/fetch-snapshot.js';
-import type { Look } from '../../activities/observe.js';
+import { readCopy, type Source } from '../../activities/snapshots/fetch-snapshot.js';
+import type { Look } from '../../activities/cluster/observe.js';
 import type { Context } from '../../activities/session.js';
 import { keyText, parseObject } from '../../core/contents/objects.js';
 import { asWarning, error, findingsOf, UsageFault, type Finding } from '../../core/finding.js';
@@ -71,7 +71,7 @@ async function named(context: Context, references: string[], look: Look | undefi
 }
 
 async function stored(context: Context, look: Look) {
-  const stock = await (await import('../../activities/stock.js')).takeStock(context, look);
+  const stock = await (await import('../../activities/snapshots/stock.js')).takeStock(context, look);
   const copies = stock.copies.filter(
     (copy) => looksLikeSnapshot(copy) && !marksOf(copy, stock).includes('other-cluster'),
   );

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
-import type { Look } from '../../activities/observe.js';
+import type { Look } from '../../activities/cluster/observe.js';
 import type { Context } from '../../activities/session.js';
-import { clusterFileToken, tokensOn } from '../../activities/tokens.js';
+import { clusterFileToken, tokensOn } from '../../activities/cluster/tokens.js';
 import { fingerprint } from '../../core/cluster/token.js';
 import { sumBy, tally } from '../../core/contents/objects.js';
 import { alarmProblems, noBootstrap, wrongToken } from '../../core/diagnosis/snapshot-fit.js';

@@ -1,4 +1,4 @@
-import { takeStock } from '../../activities/stock.js';
+import { takeStock } from '../../activities/snapshots/stock.js';
 import { describePlace } from '../../core/snapshots.js';
 import { describeStock, isListed, listingOf } from '../../core/stock/stock.js';
 import { plural } from '../../core/text.js';

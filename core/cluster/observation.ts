@@ -1,6 +1,6 @@
 import type { Finding } from '../finding.js';
 import type { FrozenSnapshot } from '../runbook/plan.js';
-import type { Claim, Closing, JournalEntry, Receipt } from './books.js';
+import type { Claim, Closing, JournalEntry, Receipt } from './state-files.js';
 import type { DistroName } from './distro.js';
 import type { Install } from './install.js';
 import { nodeOfMember, type Leaving } from './members.js';

@@ -4,7 +4,7 @@ import { viewOf } from '../cluster/observation.js';
 import { warning, type Finding } from '../finding.js';
 import { formatBytes, formatDuration } from '../text.js';
 import { campsOf, entryFor } from './camps.js';
-import type { SurveyedServer } from './survey.js';
+import type { SurveyedServer } from './surveyed-server.js';
 
 export const hostHazards = (servers: SurveyedServer[], bytes = 0): Finding[] => [
   ...servers.flatMap((server) => [...killallHazards(server), ...hardening(server), ...disabled(server)]),

@@ -1,5 +1,5 @@
 import { ACTIONS, type ActionName } from '../actions/index.js';
-import type { JournalEntry } from '../cluster/books.js';
+import type { JournalEntry } from '../cluster/state-files.js';
 import type { SeenNode } from '../cluster/observation.js';
 
 // What the hosts' journals say of past operations.

@@ -7,7 +7,7 @@ import type { FencedNode } from '../runbook/plan.js';
 import { plural, suggest } from '../text.js';
 import { campsOf, describeCamp, entryFor, isMajority, mainCamp, votersOf, type Camp } from './camps.js';
 import { accountFor, strangers } from './membership.js';
-import type { SurveyedServer } from './survey.js';
+import type { SurveyedServer } from './surveyed-server.js';
 
 export interface LiveRequest {
   /** As the operator named it, or as an earlier look found it. */

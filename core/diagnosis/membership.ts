@@ -3,7 +3,7 @@ import { isSameMember, nodeOfMember, type NamedPeer } from '../cluster/members.j
 import { canonicalHost, parseEndpoint, type Endpoint } from '../cluster/network.js';
 import { error, warning, type Finding } from '../finding.js';
 import type { FencedNode } from '../runbook/plan.js';
-import type { SurveyedServer } from './survey.js';
+import type { SurveyedServer } from './surveyed-server.js';
 
 /** A member that none of the servers that answered accounts for. */
 export interface Stranger extends NamedPeer {

@@ -1,7 +1,7 @@
 import { error, warning, type Finding } from '../finding.js';
 import { restoreThroughRancher } from '../rancher/restore-steps.js';
 import { formatBytes, unique } from '../text.js';
-import type { SurveyedServer } from './survey.js';
+import type { SurveyedServer } from './surveyed-server.js';
 
 /** Problems that rule out resetting or wiping these servers. */
 export function unfitServers(servers: SurveyedServer[]): Finding[] {

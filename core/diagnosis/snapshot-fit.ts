@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { Token } from '../cluster/token.js';
 import { error, warning, type Finding } from '../finding.js';
 import { formatBytes } from '../text.js';
-import { expiryOf, type SurveyedServer } from './survey.js';
+import { expiryOf, type SurveyedServer } from './surveyed-server.js';
 
 const minorOf = (version: string) => {
   const [, major, minor] = /v(\d+)\.(\d+)/.exec(version) ?? [];

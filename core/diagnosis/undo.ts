@@ -1,11 +1,11 @@
-import type { Closing } from '../cluster/books.js';
+import type { Closing } from '../cluster/state-files.js';
 import { isSameMember, nodeOfMember } from '../cluster/members.js';
 import { viewOf } from '../cluster/observation.js';
 import { error, warning, type Finding } from '../finding.js';
 import { serversOf, type Plan, type PlannedNode } from '../runbook/plan.js';
 import { unique } from '../text.js';
 import { disrupts, entriesAfter, entriesOf } from './journal.js';
-import type { SurveyedServer } from './survey.js';
+import type { SurveyedServer } from './surveyed-server.js';
 
 const RESTORE_INSTEAD = 'Restore a snapshot instead: requorum run restore-snapshot.';
 

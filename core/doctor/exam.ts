@@ -1,7 +1,7 @@
 import type { ClusterNode } from '../cluster/cluster-file.js';
 import type { SeenNode } from '../cluster/observation.js';
 import type { Hashes } from '../diagnosis/camps.js';
-import type { SurveyedServer } from '../diagnosis/survey.js';
+import type { SurveyedServer } from '../diagnosis/surveyed-server.js';
 import type { Holdings } from '../diagnosis/survivors.js';
 import type { Finding } from '../finding.js';
 import type { SnapshotCopy } from '../snapshots.js';

@@ -4,7 +4,7 @@ import { lastWords } from '../../core/diagnosis/logs/blocked.js';
 import { accountFor, fencedMajority, strangers, unlistedMember } from '../../core/diagnosis/membership.js';
 import { claimedByOthers, tooLittleDisk, unfitServers } from '../../core/diagnosis/servers.js';
 import { fromAnotherCluster, newerThanServers } from '../../core/diagnosis/snapshot-fit.js';
-import { criticalSettings, mountsUnder } from '../../core/diagnosis/survey.js';
+import { criticalSettings, mountsUnder } from '../../core/diagnosis/surveyed-server.js';
 import { applyWaivers } from '../../core/diagnosis/waivers.js';
 import { error } from '../../core/finding.js';
 import { discover, nodeOf, rke2, RKE2_CONFIG } from './support/hosts.js';

@@ -8,7 +8,7 @@ import { resetCommand } from '../../core/cluster/reset-command.js';
 import { hostHazards, milderRepair } from '../../core/diagnosis/hazards.js';
 import { planLiveChange } from '../../core/diagnosis/live-change.js';
 import { contentProblems, expiredAuthorities, strandedAgents } from '../../core/diagnosis/snapshot-fit.js';
-import { surveyed as fromRecords } from '../../core/diagnosis/survey.js';
+import { surveyed as fromRecords } from '../../core/diagnosis/surveyed-server.js';
 import { chooseSurvivor } from '../../core/diagnosis/survivors.js';
 import { tidyAfterRestore } from '../../core/diagnosis/tidy.js';
 import { isError } from '../../core/finding.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { isTrusted, keyFingerprint, knownHostsName, knownKeys } from '../../remote/known-hosts.js';
+import { isTrusted, keyFingerprint, knownHostsName, knownKeys } from '../../remote/ssh/known-hosts.js';
 
 // The key, its fingerprint and the hashed names come from ssh-keygen.
 const KEY = 'AAAAC3NzaC1lZDI1NTE5AAAAIG+xGYXGVHlwsOmhKDuUjDM8Oa2lflZmYYdYphF9zxXT';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { Api } from '../../activities/kubernetes/api.js';
-import type { Sighting } from '../../activities/observe.js';
+import type { Sighting } from '../../activities/cluster/observe.js';
 import type { Session } from '../../activities/session.js';
 import { error, Fault, findingsOf } from '../../core/finding.js';
 import { nodeOf } from './support/hosts.js';

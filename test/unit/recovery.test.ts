@@ -1,11 +1,11 @@
 // The decisions behind resume and undo.
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { readOperation, type OperationOnServer } from '../../activities/past-operations.js';
+import { readOperation, type OperationOnServer } from '../../activities/cluster/past-operations.js';
 import type { Session } from '../../activities/session.js';
-import { parseJournal, parseOperations } from '../../core/cluster/books.js';
+import { parseJournal, parseOperations } from '../../core/cluster/state-files.js';
 import { lastDisruption } from '../../core/diagnosis/journal.js';
-import type { SurveyedServer } from '../../core/diagnosis/survey.js';
+import type { SurveyedServer } from '../../core/diagnosis/surveyed-server.js';
 import { laterOperations, membershipChanges, missingKeptData } from '../../core/diagnosis/undo.js';
 import { UnitWatch } from '../../core/diagnosis/unit-watch.js';
 import { error } from '../../core/finding.js';

@@ -4,8 +4,8 @@ import { readCluster } from '../../activities/catalog.js';
 import { Session } from '../../activities/session.js';
 import { variablesFor } from '../../cli/variables.js';
 import { Fault, findingsOf } from '../../core/finding.js';
-import { SshConfig } from '../../remote/ssh-config.js';
-import { SudoPassword } from '../../remote/ssh-sudo.js';
+import { SshConfig } from '../../remote/ssh/config.js';
+import { SudoPassword } from '../../remote/ssh/sudo.js';
 import { folderWith, refusal, writeFiles } from './support/files.js';
 
 let home: string;

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { describe, vi } from 'vitest';
-import { formatClaim } from '../../core/cluster/books.js';
+import { formatClaim } from '../../core/cluster/state-files.js';
 import { loaderInput } from '../../remote/scripts.js';
 import { runJob, type Job, type Ticket } from '../../remote/wrapper.js';
 import { killGroup, SHELLS, testsUnder, type LocalHost } from './support/local-host.js';

@@ -1,5 +1,5 @@
 import type { EtcdView, Member, SeenNode } from '../../../core/cluster/observation.js';
-import type { SurveyedServer } from '../../../core/diagnosis/survey.js';
+import type { SurveyedServer } from '../../../core/diagnosis/surveyed-server.js';
 import type { Finding } from '../../../core/finding.js';
 
 export const member = (n: number): Member => ({

@@ -1,0 +1,57 @@
+import { databaseFile } from '../../core/cluster/layout.js';
+import { alarmsOf, viewOf } from '../../core/cluster/observation.js';
+import { freshLogs } from '../../core/diagnosis/logs/blocked.js';
+import { diagnoseLog } from '../../core/diagnosis/logs/index.js';
+import type { Holding } from '../../core/diagnosis/survivors.js';
+import { messageOf } from '../../core/finding.js';
+import { MARKER_KEY } from '../../remote/etcd.js';
+import { DamagedDatabase } from '../../snapshot/bbolt.js';
+import { readKeyspace } from '../../snapshot/keyspace.js';
+import { readLogs } from './logs.js';
+import type { Sighting } from './observe.js';
+import { withScratchFile } from '../snapshots/scratch-file.js';
+import type { Context } from '../session.js';
+
+/** Lends a copy of a server's etcd database, on the worker's disk. */
+export async function withDatabase<T>(
+  context: Context,
+  { node, install }: Sighting,
+  use: (copy: string) => Promise<T>,
+): Promise<T> {
+  context.progress(`reading the database of ${node.name}`);
+  return withScratchFile(context, 'database', async (copy) => {
+    await context.session.host(node).download(databaseFile(install.dataDir), copy);
+    return use(copy);
+  });
+}
+
+/** What a server's database holds: by its etcd's word if that answers, or else from the file. */
+export async function holdingOf(context: Context, server: Sighting, tries = 2): Promise<Holding> {
+  const view = viewOf(server.seen);
+  if (view?.members) {
+    const alarms = alarmsOf(view).map(({ alarm }) => alarm);
+    return { revision: view.revision, members: view.members, marker: view.marker ?? '', alarms };
+  }
+  // Only etcd itself reads the write-ahead log.
+  const logs = freshLogs(await readLogs(context.session, server), true).flatMap(({ text }) => diagnoseLog(text));
+  const damage = logs.find(({ code }) => code === 'database-damaged');
+  if (damage) return { problem: damage.evidence[0] ?? damage.message, damaged: true };
+  try {
+    const extract = (key: string, value: Buffer) => (key === MARKER_KEY ? value.toString() : '');
+    const { revision, members, alarms, keys } = await withDatabase(context, server, (copy) =>
+      readKeyspace(copy, { extract }),
+    );
+    return { revision, members, alarms, marker: keys.get(MARKER_KEY) ?? '' };
+  } catch (thrown) {
+    // A unit that keeps restarting may have written to it meanwhile.
+    if (tries > 1) return holdingOf(context, server, tries - 1);
+    return { problem: messageOf(thrown), damaged: thrown instanceof DamagedDatabase };
+  }
+}
+
+export async function holdingsOf(context: Context, servers: Sighting[]): Promise<Record<string, Holding>> {
+  const entries = servers
+    .filter(({ seen }) => seen.runsEtcd && seen.database === 'etcd')
+    .map(async (server) => [server.node.name, await holdingOf(context, server)] as const);
+  return Object.fromEntries(await Promise.all(entries));
+}

@@ -1,0 +1,14 @@
+import { onHost } from '../../core/cluster/layout.js';
+import { parseRecords } from '../../core/cluster/records.js';
+import type { Sighting } from './observe.js';
+import type { Session } from '../session.js';
+
+/** The ends of a node's logs, without secrets, by source: `journal`, and on RKE2 `etcd`. Empty if they cannot be read. */
+export async function readLogs(session: Session, { node, seen }: Sighting): Promise<Record<string, string>> {
+  const vars = { unit: seen.unit, pod_logs: onHost(node, '/var/log/pods') };
+  const logs = await session
+    .host(node)
+    .run('logs', vars)
+    .catch(() => '');
+  return Object.fromEntries([...parseRecords(logs)].map(([source, log]) => [source, session.redactor.scrub(log)]));
+}

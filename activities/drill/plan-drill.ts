@@ -1,0 +1,58 @@
+import { gaveWay, requiredObjects } from '../../core/diagnosis/drill.js';
+import { Fault, findingsOf, warning, type Finding } from '../../core/finding.js';
+import type { Inputs } from '../../core/runbook/inputs.js';
+import { chooseCopies, parseSnapshotQuery, type SnapshotCopy } from '../../core/snapshots.js';
+import { findSnapshot } from '../snapshots/find-snapshot.js';
+import { listCopies } from '../snapshots/list-copies.js';
+import { lookAtServers, type Look } from '../cluster/observe.js';
+import type { Preparer } from '../preflight/prepare-steps.js';
+import type { Context } from '../session.js';
+
+/** The choice is frozen, so that a worker that takes over drills the same copy. */
+export interface DrillPlan {
+  copy?: SnapshotCopy | undefined;
+  /** They are the drill's to report: with no snapshot it has failed, and has not been refused. */
+  findings: Finding[];
+  /** The inputs that every runbook takes, for the restore's preflight. */
+  waivers?: Inputs;
+}
+
+export const planDrill: Preparer<'drill'> = async (context, { cluster, inputs }, { snapshot = 'latest', require }) => {
+  requiredObjects(require);
+  const query = parseSnapshotQuery(
+    snapshot,
+    cluster.nodes.map(({ name }) => name),
+  );
+  const look = await lookAtServers(context, cluster);
+  const claimed = look.servers.find(({ seen }) => seen.claim);
+  if (claimed) throw new Fault(gaveWay(claimed.node.name));
+
+  const { copy, findings }: DrillPlan = await choose(context, look, query).catch((thrown: unknown) => ({
+    findings: findingsOf(thrown),
+  }));
+  const waivers = { seed: inputs.seed, fenced: inputs.fenced, accept: inputs.accept };
+  return { prepared: { copy, waivers, findings: context.session.scrub(findings) } satisfies DrillPlan, reads: copy };
+};
+
+const isOffHost = ({ place }: SnapshotCopy) => place.kind !== 'server';
+
+/** What a disaster would leave. A copy on a server never stands in for one in the bucket that is damaged. */
+async function choose(
+  context: Context,
+  { cluster, servers }: Look,
+  query: ReturnType<typeof parseSnapshotQuery>,
+): Promise<DrillPlan> {
+  const { copies } = await findSnapshot(context, cluster, servers, query);
+  const offHost = copies.find(isOffHost);
+  if (offHost) return { copy: offHost, findings: [] };
+
+  const [local] = copies as [SnapshotCopy];
+  const { snapshots, unlisted } = await listCopies(context, cluster, servers);
+  const [older] = query.kind === 'newest' ? chooseCopies(query, snapshots.filter(isOffHost)) : [];
+  const message = `${local.name} would be lost with the hosts${older ? `, so the drill takes ${older.name}` : ''}`;
+  const remedy = 'Have the servers upload their snapshots. "save-snapshot" shows whether that works.';
+  return {
+    copy: older ?? local,
+    findings: [...unlisted.filter(({ node }) => !node), warning('no-offsite-snapshot', message, remedy)],
+  };
+}

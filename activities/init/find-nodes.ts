@@ -1,0 +1,66 @@
+import type { ClusterNode } from '../../core/cluster/cluster-file.js';
+import { asName, type Draft, type DraftNode } from '../../core/cluster/draft.js';
+import { draftFromNeighbours, listedNode, type JsonNode, type ListedNode } from '../../core/cluster/neighbours.js';
+import { nodeNameOf } from '../../core/cluster/observation.js';
+import { Fault, findingsOf, reasonOf, warning, type Finding } from '../../core/finding.js';
+import { kubectl } from '../../remote/kubectl.js';
+import { readNodesAndMembers } from '../../snapshot/nodes.js';
+import { withDatabase } from '../cluster/databases.js';
+import { gather } from '../cluster/gather.js';
+import type { Sighting } from '../cluster/observe.js';
+import type { Context } from '../session.js';
+
+/** The usual remedies speak of a cluster file, and there is none yet. */
+const REMEDIES: Record<string, string> = {
+  unreachable: 'Check the address, --port and --jump, or ask another server.',
+  'ssh-login': 'Give USER@HOST and --identity-file. A key with a passphrase must be in the SSH agent.',
+  'wrong-role': 'Give a server instead: an agent does not know the other nodes.',
+  'several-services': 'Write the cluster file by hand, and name one with "unit".',
+  'no-service': 'Give a server on which RKE2 or K3s is installed.',
+};
+
+/** Asks one server, and no other host, who is in its cluster. `asked` is that server as the file will have it. */
+export async function draftFromServer(context: Context, node: ClusterNode, asked: DraftNode): Promise<Draft> {
+  const { session } = context;
+  const { sightings, servers, silent } = await gather(session, [node]);
+  if (silent[0]) {
+    const { problem } = silent[0];
+    throw new Fault({ ...problem, remedy: REMEDIES[problem.code] ?? problem.remedy });
+  }
+  const [sighting, server] = [sightings[0]!, servers[0]!];
+  const { install, seen } = sighting;
+
+  const evidence: string[] = [];
+  const attempt = <T>(source: string, read: Promise<T>) =>
+    read.catch((thrown: unknown) => {
+      const [found] = findingsOf(thrown);
+      return void evidence.push(`${source}: ${reasonOf(found!)}`);
+    });
+  const live = seen.runsApi ? await attempt('its API server', nodesFromApi(context, sighting)) : undefined;
+  const stored =
+    seen.database === 'etcd' && !(live && server.liveMembers)
+      ? await attempt('its database', withDatabase(context, sighting, readNodesAndMembers))
+      : undefined;
+
+  const draft = draftFromNeighbours(asked, {
+    self: { nodeName: nodeNameOf(seen), address: install.address },
+    nodes: live ?? stored?.nodes ?? [],
+    members: server.liveMembers ?? stored?.members ?? server.formerMembers,
+  });
+  const gaps: Finding[] = [];
+  if (!live && stored) {
+    const message = 'no API server answers there, so the nodes are those in its etcd database';
+    gaps.push(warning('nodes-uncertain', message, 'Check the list: later changes are not in it.', { evidence }));
+  } else if (!live) {
+    if (install.ownJoin.server) evidence.push(`it joins ${install.ownJoin.server}`);
+    const message = 'it has neither an API server nor a readable database, so agents and some servers may be missing';
+    const remedy = 'Ask a server that runs etcd and has its data, or add the other nodes by hand.';
+    gaps.push(warning('nodes-uncertain', message, remedy, { evidence }));
+  }
+  return { ...draft, name: asName(nodeNameOf(seen)), findings: session.scrub([...gaps, ...draft.findings]) };
+}
+
+async function nodesFromApi({ session }: Context, { node, install }: Sighting): Promise<ListedNode[]> {
+  const answer = await kubectl(session.host(node), install, ['get', '--raw', '/api/v1/nodes', '--request-timeout=10s']);
+  return (JSON.parse(answer) as { items: JsonNode[] }).items.map(listedNode);
+}

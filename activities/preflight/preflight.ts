@@ -1,0 +1,179 @@
+import { ACTIONS, stages } from '../../core/actions/index.js';
+import type { Cluster } from '../../core/cluster/cluster-file.js';
+import { hostHazards, milderRepair } from '../../core/diagnosis/hazards.js';
+import { claimedByOthers, tooLittleDisk } from '../../core/diagnosis/servers.js';
+import { describeTidy } from '../../core/diagnosis/tidy.js';
+import { applyWaivers } from '../../core/diagnosis/waivers.js';
+import { Fault, findingsOf, isError, warning, type Finding } from '../../core/finding.js';
+import { costsOf, toBatches } from '../../core/runbook/batches.js';
+import { bindSteps, checkValues, isEnabled, namedNodes } from '../../core/runbook/bind.js';
+import { dataLoss, keepEmptyServersDown, needless, planTidy } from '../../core/runbook/freeze.js';
+import { resolveInputs, substitute, type Inputs } from '../../core/runbook/inputs.js';
+import { intentOf } from '../../core/runbook/intent.js';
+import type { Runbook } from '../../core/runbook/parse.js';
+import { PLAN_VERSION, withoutNodes, type Operation, type Plan, type PlannedNode } from '../../core/runbook/plan.js';
+import { unsafeOrder } from '../../core/runbook/safety.js';
+import { unattended } from '../../core/runbook/unattended.js';
+import { isSecretRef } from '../../core/secrets.js';
+import { splitList } from '../../core/text.js';
+import type { Catalog } from '../catalog.js';
+import { planUndo, type UndoProof } from './plan-undo.js';
+import { prepareSteps } from './prepare-steps.js';
+import { proveSnapshot, type Proof } from './prove-snapshot.js';
+import type { Context } from '../session.js';
+import { surveyCluster, type Survey } from './survey.js';
+
+export interface PlanRequest {
+  catalog: Catalog;
+  cluster: Cluster;
+  runbook: Runbook;
+  inputs: Record<string, unknown>;
+  operation: string;
+  owner: string;
+  /** Whether a Temporal Schedule has started it. */
+  scheduled?: boolean | undefined;
+}
+
+const asFindings = (thrown: unknown) => ({ findings: findingsOf(thrown) });
+
+const UNSURVEYED: Survey = { sightings: [], servers: [], seed: '', fenced: [], findings: [], basis: {} };
+
+/** Observes the cluster and freezes the Plan, or throws every reason to refuse at once. Changes nothing. */
+export async function preflight(
+  context: Context,
+  { catalog, cluster, runbook, operation: id, owner, ...request }: PlanRequest,
+): Promise<Plan> {
+  const inputs = resolveInputs(
+    runbook.inputs,
+    request.inputs,
+    cluster.nodes.map(({ name }) => name),
+  );
+  checkValues(runbook, inputs);
+  const enabled = runbook.steps.filter((step) => isEnabled(step, inputs));
+  const barred = request.scheduled
+    ? unattended(
+        runbook.name,
+        enabled.map(({ uses }) => uses),
+        cluster,
+      ).filter(isError)
+    : [];
+  if (barred.length) throw new Fault(barred);
+  const changes = enabled.some(({ uses }) => ACTIONS[uses].effect !== 'none');
+  const isFenced = ({ name }: { name: string }) => ((inputs.fenced ?? []) as string[]).includes(name);
+  const { first, ...intent } = intentOf(
+    enabled.map((step) => ({
+      action: step.uses,
+      with: substitute(step.with, inputs),
+      nodes: namedNodes(step, inputs),
+    })),
+  );
+
+  // A diagnosis is for the very clusters that would be refused.
+  const looksItself = enabled.some(({ uses }) => ACTIONS[uses].standsAlone);
+  const survey =
+    looksItself && enabled.every(({ nodes, expect }) => !nodes && !expect.length)
+      ? UNSURVEYED
+      : await surveyCluster(context, {
+          ...intent,
+          nodes: cluster.nodes.filter((node) => !isFenced(node)),
+          fenced: cluster.nodes.filter(isFenced),
+          seed: inputs.seed as string | undefined,
+        });
+  const { servers, seed, change } = survey;
+  const nodes = castOf(survey);
+  const own = await prepareSteps(context, { catalog, cluster, inputs, survey }, bindSteps(runbook, inputs, nodes));
+  const bound = own.steps;
+
+  const [stage, putBack, reset] = [first('stage-snapshot'), first('put-back'), first('cluster-reset')];
+  const { snapshot, token, ...proof }: Proof =
+    stage && servers.length
+      ? await proveSnapshot(context, cluster, survey, stage.snapshot).catch(asFindings)
+      : { findings: [] };
+  const { undo, ...undoing }: UndoProof =
+    putBack && servers.length ? await planUndo(context, survey, putBack.operation).catch(asFindings) : { findings: [] };
+  const secrets = enabled.flatMap((step) => ACTIONS[step.uses].secrets?.(step.with) ?? []).filter(isSecretRef);
+  const unreadable = await Promise.all(secrets.map((ref) => context.session.secret(ref).then(() => [], findingsOf)));
+
+  const savesOwn = bound.some((step) => step.uses === 'save-snapshot' && !step.skip && stages(step.uses, step.with));
+  const databaseBytes =
+    intent.trustsSeed || change || savesOwn ? servers.find(({ name }) => name === seed)?.databaseBytes : undefined;
+  const seen = survey.sightings.map((one) => one.seen);
+  const tidying =
+    first('tidy-nodes') &&
+    planTidy(cluster, { seen, seed, change, storedNodes: proof.storedNodes, joining: intent.live?.joining });
+  const wiped = servers.filter(({ name }) => !change || intent.live?.joining.includes(name));
+  const findings = refuseUnlessWaived(context, inputs, [
+    ...(changes && (undo || !putBack) ? claimedByOthers(servers, undo?.operation ?? id) : []),
+    ...survey.findings,
+    ...proof.findings,
+    ...undoing.findings,
+    ...own.findings,
+    ...(tidying?.findings ?? []),
+    ...(undo && !undo.harmless && !first('check')
+      ? [warning('not-checked', 'whether the cluster serves again is not checked', 'Check it by hand.')]
+      : []),
+    // A seed that is reset from its own data keeps a copy more, and defragmenting needs one copy in all.
+    ...(databaseBytes && intent.movesData ? tooLittleDisk(wiped, seed, databaseBytes * (reset ? 4 / 3 : 1)) : []),
+    ...(databaseBytes && first('defragment') ? tooLittleDisk(servers, '', databaseBytes / 2) : []),
+    ...(intent.movesData ? hostHazards(wiped, snapshot?.bytes ?? databaseBytes) : []),
+    // A server that could not be asked may well be serving.
+    ...(reset && !survey.findings.some(isError) ? milderRepair(servers, !!stage || savesOwn) : []),
+
+    ...unreadable.flat(),
+    ...(seed ? unsafeOrder(bound, nodes) : []),
+  ]);
+
+  const { name, token: tokenRef, s3, disposable, notify } = cluster;
+  const operation: Operation = {
+    ...{ id, owner, nodes, snapshot, token, undo, databaseBytes, changes },
+    cluster: { name, token: tokenRef, s3, disposable, notify },
+    fenced: survey.fenced,
+    live: change && { absent: change.absent, leaving: change.leaving },
+
+    tidy: tidying?.tidy,
+    examined: looksItself ? cluster.nodes : undefined,
+  };
+  const steps = bound.map((step) => ({ ...step, skip: needless(step, operation) ?? step.skip }));
+  // Such an agent runs on with the certificates that it has, but would not start again.
+  const batches = withoutNodes(toBatches(steps, operation), proof.stranded ?? [], 'their token would be refused');
+  const now = new Date();
+  return {
+    version: PLAN_VERSION,
+    runbook: runbook.name,
+    summary: runbook.summary,
+    inputs,
+    createdAt: now.toISOString(),
+    operation,
+    batches: keepEmptyServersDown(batches, operation),
+    reads: own.reads,
+    costs: [
+      ...(savesOwn ? ['Every change to the cluster after the snapshot that this run saves is lost.'] : []),
+      ...((reset && !savesOwn) || undo ? dataLoss(operation, now) : []),
+      ...(reset ? (proof.losses ?? []) : []),
+      ...(change?.costs ?? []),
+      ...own.costs,
+      ...costsOf(steps),
+      ...(tidying ? describeTidy(tidying.tidy) : []),
+    ],
+    findings,
+    basis: survey.basis,
+  };
+}
+
+/** Throws unless every error among the findings has been waived. */
+export function refuseUnlessWaived({ session }: Context, inputs: Inputs, found: Finding[]): Finding[] {
+  const findings = session.scrub(applyWaivers(found, splitList(String(inputs.accept ?? ''))));
+  // A connection that broke, unlike one that could not be made, is worth another try.
+  if (findings.some(isError))
+    throw new Fault(
+      findings,
+      findings.some(({ code }) => code === 'ssh-lost'),
+    );
+  return findings;
+}
+
+export const castOf = ({ sightings, seed }: Survey): PlannedNode[] =>
+  sightings.map(({ node, seen: { role, runsEtcd, unit, dataDir, nodeName, peerEndpoint, member } }) => ({
+    ...{ ...node, unit, dataDir, nodeName, peerEndpoint, member },
+    part: role === 'agent' ? 'agent' : node.name === seed ? 'seed' : runsEtcd ? 'peer' : 'control-plane',
+  }));

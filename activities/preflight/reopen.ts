@@ -1,0 +1,145 @@
+import type { Claim } from '../../core/cluster/state-files.js';
+import type { Cluster } from '../../core/cluster/cluster-file.js';
+import { isSameMember } from '../../core/cluster/members.js';
+import { hasReceipt, viewOf } from '../../core/cluster/observation.js';
+import { disrupts, entriesAfter, hasDisrupted } from '../../core/diagnosis/journal.js';
+import { fencedMajority } from '../../core/diagnosis/membership.js';
+import { claimedByOthers } from '../../core/diagnosis/servers.js';
+import { error, Fault } from '../../core/finding.js';
+import type { ResumeRequest } from '../../core/run/request.js';
+import { BUILT_IN_INPUTS, resolveInputs } from '../../core/runbook/inputs.js';
+import { seedOf, wantedBy, type Plan } from '../../core/runbook/plan.js';
+import { recast } from '../../core/runbook/recast.js';
+import { unique } from '../../core/text.js';
+import { observe, type Sighting } from '../cluster/observe.js';
+import { stateOfRun } from '../runs/other-runs.js';
+import { listOperations, readOperation } from '../cluster/past-operations.js';
+import type { Context } from '../session.js';
+
+export interface Reopened {
+  plan: Plan;
+  /** The owners of the earlier runs. */
+  follows: string[];
+  disrupted: boolean;
+  /** The approvals that still stand. One does once a service has stopped on the strength of it. */
+  approved: string[];
+}
+
+/** Finds the operation to continue from the hosts alone, since its Temporal may be gone. Changes nothing. */
+export async function reopen(
+  context: Context,
+  cluster: Cluster,
+  request: ResumeRequest,
+  owner: string,
+): Promise<Reopened> {
+  const { session } = context;
+  const inputs = resolveInputs(
+    { fenced: BUILT_IN_INPUTS.fenced! },
+    request.inputs ?? {},
+    cluster.nodes.map(({ name }) => name),
+  );
+  const fenced = cluster.nodes.filter(({ name }) => ((inputs.fenced ?? []) as string[]).includes(name));
+  const asked = cluster.nodes.filter((node) => node.role === 'server' && !fenced.includes(node));
+  context.progress("reading the servers' receipts");
+  const { sightings, silent } = await observe(session, asked);
+  const servers = sightings.map(({ seen }) => seen);
+  const claims = servers.flatMap(({ claim }) => claim ?? []);
+
+  const entries = await listOperations(session, sightings);
+  const ids = claims.length ? claims.map(({ operation }) => operation) : entries.map(({ id }) => id);
+  const reference = request.operation ?? ids.sort().at(-1);
+  if (!reference)
+    throw silent.length
+      ? new Fault(silent.map(({ problem }) => problem))
+      : nothingToResume('no operation has run on this cluster');
+  const { plan: frozen, closings } = await readOperation(session, entries, reference);
+  const { id, undo } = frozen.operation;
+
+  const own = claims.filter(({ operation }) => operation === id);
+  const ending = closings.find(({ outcome }) => outcome === 'undone' || (!own.length && outcome === 'succeeded'));
+  const straggler = servers.find(({ claim }) => claim?.operation === id);
+  if (ending && straggler) throw leftOutOfUndo(straggler.name, id);
+  if (ending) throw nothingToResume(`operation ${id} has ${ending.outcome === 'undone' ? 'been undone' : 'succeeded'}`);
+  const rivals = claimedByOthers(
+    servers.filter(({ claim }) => claim?.operation !== undo?.operation),
+    id,
+  );
+  if (rivals.length) throw new Fault(rivals);
+  const later = entriesAfter(servers, id).find(disrupts);
+  if (later) {
+    const remedy = `Start a new run. If a server still holds its claim, delete the file "claim" in that server's state folder.`;
+    throw new Fault(
+      error('later-operation', `operation ${later.operation} has changed the cluster since ${id}`, remedy),
+    );
+  }
+  if (own[0] && !request.takeOver) await requireEnded(own[0], request.replaces, cluster.name);
+
+  const plan = recast(frozen, { cluster, owner, present: sightings, silent, fenced });
+  requireNotJoined(plan, sightings);
+  const { operation } = plan;
+  const off = operation.fenced.map(({ name }) => name);
+  // The approval was given for a cluster in which they could not undo the restore.
+  const risks =
+    off.length > frozen.operation.fenced.length && !undo && !operation.live
+      ? fencedMajority(off, wantedBy(operation).members.length)
+      : [];
+  const disrupted = hasDisrupted(servers, id);
+  return {
+    plan: { ...plan, findings: [...plan.findings, ...risks] },
+    disrupted,
+    follows: unique([...own, ...closings].map((one) => one.owner)),
+    approved: disrupted && !risks.length ? await approvals(context, plan, sightings) : [],
+  };
+}
+
+const nothingToResume = (why: string) =>
+  new Fault(error('nothing-to-resume', `there is nothing to resume: ${why}`, 'Start a new run with "requorum run".'));
+
+const leftOutOfUndo = (node: string, id: string) =>
+  new Fault(
+    error(
+      'stale-claim',
+      `it still holds the claim of operation ${id}, which was undone without it`,
+      `If it has a folder ${id} in server/db/requorum-kept and server/requorum-kept, put what is in them back by hand. Then delete the file "claim" in its state folder, and lift its fence.`,
+      { node },
+    ),
+  );
+
+/** Without a member that has joined, the new cluster may lack quorum, and can never be called healthy. */
+function requireNotJoined({ operation }: Plan, servers: Sighting[]): void {
+  const { nodeName, member } = seedOf(operation);
+  const seed = servers.find(({ seen }) => seen.nodeName === nodeName)?.seen;
+  const listed = !operation.undo && seed?.member !== member ? (viewOf(seed)?.members ?? []) : [];
+  const joined = (operation.live ? [] : operation.fenced).find(({ name, peerEndpoints }) =>
+    listed.some((one) => peerEndpoints.some(({ host }) => isSameMember(one, name, host))),
+  );
+  if (!joined) return;
+  const remedy = `Bring it back and resume, or go back without it and then restore again: requorum run undo -c ${operation.cluster.name} --set fenced=${joined.name}`;
+  throw new Fault(error('fenced-member', 'it has already joined the restored cluster', remedy, { node: joined.name }));
+}
+
+async function requireEnded(claim: Claim, replaces: string | undefined, cluster: string): Promise<void> {
+  const state = await stateOfRun(claim);
+  if (state === 'open' && claim.run !== replaces) {
+    const remedy = `Resume that run itself: requorum resume ${claim.run}`;
+    throw new Fault(error('run-open', `run ${claim.run} is still working on operation ${claim.operation}`, remedy));
+  }
+  if (state === 'unknown') {
+    const message = `operation ${claim.operation} belongs to a run on another Temporal, which may still be going: ${claim.holder}`;
+    const remedy = `Ask who runs it. To lock that run out and finish it here: requorum resume -c ${cluster} --take-over (in the UI, "takeOver": true)`;
+    throw new Fault(error('cluster-claimed', message, remedy));
+  }
+}
+
+async function approvals({ session }: Context, { operation, batches }: Plan, servers: Sighting[]): Promise<string[]> {
+  const { sightings } = await observe(
+    session,
+    servers.map(({ node }) => node),
+    operation.id,
+  );
+  return batches
+    .filter(
+      ({ action, step }) => action === 'approval' && sightings.some(({ seen }) => hasReceipt(seen, step, 'verified')),
+    )
+    .map(({ step }) => step);
+}

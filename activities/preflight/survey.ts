@@ -1,0 +1,250 @@
+import type { ClusterNode } from '../../core/cluster/cluster-file.js';
+import { formatEndpoint } from '../../core/cluster/network.js';
+import { viewOf } from '../../core/cluster/observation.js';
+import { fingerprint } from '../../core/cluster/token.js';
+import { campsOf, describeHashes, oddOnes, votersOf } from '../../core/diagnosis/camps.js';
+import { planLiveChange, staleDatabases, type LiveChange, type LiveRequest } from '../../core/diagnosis/live-change.js';
+import { accountFor, fencedMajority, strangers, unlistedMember } from '../../core/diagnosis/membership.js';
+import { unfitServers } from '../../core/diagnosis/servers.js';
+import type { SurveyedServer } from '../../core/diagnosis/surveyed-server.js';
+import {
+  belongTogether,
+  chooseSurvivor,
+  databasesDiffer,
+  outranks,
+  survivorsOf,
+} from '../../core/diagnosis/survivors.js';
+import { error, Fault, UsageFault, warning, type Finding } from '../../core/finding.js';
+import type { FencedNode } from '../../core/runbook/plan.js';
+import { unique } from '../../core/text.js';
+import { probePort } from '../../remote/host.js';
+import { holdingOf, holdingsOf } from '../cluster/databases.js';
+import { answeringFenced, answersAnyServer } from '../cluster/fenced.js';
+import { gather, type Gathered } from '../cluster/gather.js';
+import { observe, type Sighting } from '../cluster/observe.js';
+import { hashesOf } from '../cluster/probes.js';
+import type { Context, Session } from '../session.js';
+import { tokensOn } from '../cluster/tokens.js';
+
+export interface Survey {
+  /** The nodes that take part. */
+  sightings: Sighting[];
+  servers: SurveyedServer[];
+  seed: string;
+  fenced: FencedNode[];
+  findings: Finding[];
+  basis: Record<string, string>;
+  change?: LiveChange;
+}
+
+export interface SurveyRequest {
+  nodes: ClusterNode[];
+  fenced: ClusterNode[];
+  seed: string | undefined;
+  /** Whether the run resets or wipes, and so must know every member and join address. */
+  movesData: boolean;
+  /** Whether the seed's own data is all that there is, so that the newest has to be found. */
+  trustsSeed?: boolean;
+  /** The servers that start with whatever data they have. */
+  starting?: string[];
+  /** For a change to a cluster that goes on serving. */
+  live?: LiveRequest | undefined;
+}
+
+/** Looks the cluster over without changing it, and reports every problem that does not depend on a snapshot. */
+export async function surveyCluster(context: Context, request: SurveyRequest): Promise<Survey> {
+  context.progress('observing the cluster');
+  const gathered = await gather(context.session, request.nodes);
+  const survey = await (request.live
+    ? surveyLive(context, request, request.live, gathered)
+    : surveyWhole(context, request, gathered));
+  const agents = gathered.silent
+    .filter(({ node }) => node.role === 'agent')
+    .map(({ problem }): Finding => {
+      const remedy = 'The run leaves this agent out. Restart its service once it is back.';
+      return problem.code === 'wrong-role' ? problem : { ...problem, severity: 'warning', remedy };
+    });
+  const obstacles = gathered.obstacles.filter(({ node }) => survey.servers.some(({ name }) => name === node));
+  return { ...survey, findings: [...agents, ...obstacles, ...survey.findings, ...twins(gathered.servers)] };
+}
+
+const isServer = ({ role }: ClusterNode) => role === 'server';
+
+async function surveyWhole(context: Context, request: SurveyRequest, gathered: Gathered): Promise<Survey> {
+  const { session } = context;
+  const { sightings, servers } = gathered;
+  const seen = sightings.filter(({ node }) => isServer(node));
+  const silent = gathered.silent.filter(({ node }) => isServer(node));
+  const findings = silent.map(({ problem }) => problem);
+
+  const { trustsSeed, starting = [] } = request;
+  const startsCold = starting.length > 0 && !campsOf(servers).length;
+  const holdings = trustsSeed || startsCold ? await holdingsOf(context, seen) : {};
+  const together = servers.filter(({ name, etcdProcesses }) => starting.includes(name) || etcdProcesses.length);
+  findings.push(...staleDatabases(servers, starting));
+  if (startsCold && !belongTogether(survivorsOf(together, holdings))) findings.push(databasesDiffer(holdings));
+
+  const survivor = trustsSeed && chooseSurvivor(servers, holdings, request.seed);
+  const wanted = survivor ? survivor.seed : request.seed;
+  if (survivor) findings.push(...survivor.findings);
+  const seed = seen.find(({ node, seen: { runsEtcd } }) => runsEtcd && (wanted ?? node.name) === node.name);
+  if (!seed && !silent.some(({ node }) => (wanted ?? node.name) === node.name)) {
+    const message = wanted
+      ? `${wanted} cannot be the seed: it is fenced, or is not an etcd server`
+      : 'no etcd server is left to be the seed';
+    findings.push(error('no-seed', message, 'Name a server that runs etcd and is not fenced, with --set seed=NAME.'));
+  }
+
+  const fencedServers = request.fenced.filter(isServer);
+  const { absent, unlisted } = accountFor(strangers(servers), [...fencedServers, ...silent.map(({ node }) => node)]);
+  const fenced = absent.filter(({ name }) => fencedServers.some((node) => node.name === name));
+  const checks = [answeringFenced(session, seen, fenced)];
+  if (request.movesData) {
+    findings.push(
+      ...unfitServers(servers),
+      ...fencedMajority(
+        fenced.map(({ name }) => name),
+        servers.filter(({ runsEtcd }) => runsEtcd).length,
+      ),
+    );
+    checks.push(
+      ...unlisted.map(async (member) => [
+        unlistedMember(member, await answersAnyServer(session, seen, member.endpoint)),
+      ]),
+      ...(seed ? seen.filter((server) => server !== seed).map((server) => joinPath(session, server, seed)) : []),
+    );
+  }
+  findings.push(...(await Promise.all(checks)).flat());
+  return { sightings, servers, seed: seed?.node.name ?? '', fenced, findings, basis: basisOf(seen, servers) };
+}
+
+async function surveyLive(context: Context, request: SurveyRequest, live: LiveRequest, gathered: Gathered) {
+  const { session } = context;
+  const silent = gathered.silent.filter(({ node }) => isServer(node));
+  const unseen = [...request.fenced.filter(isServer), ...silent.map(({ node }) => node)];
+  let change: LiveChange;
+  try {
+    change = planLiveChange(gathered.servers, unseen, request.seed, live);
+  } catch (thrown) {
+    // Servers that did not answer may be the reason.
+    if (!(thrown instanceof Fault) || thrown instanceof UsageFault) throw thrown;
+    throw new Fault([...silent.map(({ problem }) => problem), ...thrown.findings]);
+  }
+  const { camp, cast, leaving, absentMembers } = change;
+  const sightings = gathered.sightings.filter(({ node }) => !isServer(node) || cast.includes(node.name));
+  const servers = gathered.servers.filter(({ name }) => cast.includes(name));
+  const isTarget = (name: string) => live.joining.includes(name) || name === leaving?.name;
+  const steady = sightings.filter(({ node }) => isServer(node) && !isTarget(node.name));
+  const seed = steady.find(({ node }) => node.name === change.seed)!;
+
+  // A member that we cannot fence must be off, or it would come back.
+  const ghost = leaving && ![...servers, ...unseen].some(({ name }) => name === leaving.name) ? [leaving] : [];
+  const fenced = absentMembers.filter(({ name }) => request.fenced.some((node) => node.name === name));
+  const checks = [
+    answeringFenced(session, steady, fenced),
+    ...ghost.map(async ({ name, addresses: [host] }) => {
+      const endpoint = { host: host!, port: seed.seen.peerEndpoint.port };
+      const answers = await answersAnyServer(session, steady, endpoint);
+      return answers ? [unlistedMember({ name, peerUrl: formatEndpoint(endpoint), endpoint, live: true }, true)] : [];
+    }),
+    ...sightings.filter(({ node }) => live.joining.includes(node.name)).map((one) => joinPath(session, one, seed)),
+    ...(live.joining.length ? [sourcesAgree(context, steady)] : []),
+    // To name the seed is to say which data is right.
+    ...sightings
+      .filter(
+        ({ seen: { name, member } }) =>
+          !request.seed && isTarget(name) && member && !camp.members.some((one) => one.name === member),
+      )
+      .map(async (one) => [outranks(one.seen, await holdingOf(context, one), camp) ?? []].flat()),
+  ];
+  const findings = [
+    ...silent.map(({ node, problem }): Finding => {
+      const matters = isTarget(node.name) || absentMembers.some(({ name }) => name === node.name);
+      return matters ? problem : { ...problem, severity: 'warning', remedy: 'It is not a member, and is left out.' };
+    }),
+    ...change.findings,
+    // A server that has fallen back to SQLite is mended by the wipe.
+    ...(request.movesData ? unfitServers(servers) : []).filter(
+      ({ code, node }) =>
+        !(code === 'sqlite-datastore' && isTarget(node!)) && (code !== 'settings-differ' || live.joining.length),
+    ),
+    ...(await Promise.all(checks)).flat(),
+  ];
+  // A server that keeps trying to join keeps changing the list, and its own files.
+  const voters = votersOf(camp.members);
+  const constant = servers.filter(({ name }) => !isTarget(name)).map((server) => ({ ...server, liveMembers: voters }));
+  return { sightings, servers, seed: change.seed, fenced, findings, basis: basisOf(steady, constant), change };
+}
+
+/** A new member copies the data of whichever leads. */
+async function sourcesAgree(context: Context, members: Sighting[]): Promise<Finding[]> {
+  let hashes = await hashesOf(context, members);
+  // A compaction may have come between the answers.
+  if (oddOnes(hashes)?.length !== 0) {
+    const again = await observe(
+      context.session,
+      members.map(({ node }) => node),
+    );
+    hashes = await hashesOf(context, again.sightings);
+  }
+  const evidence = describeHashes(hashes);
+  const odd = oddOnes(hashes);
+  if (!odd) return [warning('not-checked', "the members' data could not be compared", 'Run the doctor.', { evidence })];
+  if (!odd.length) return [];
+  const remedy = 'Ask "requorum doctor -c CLUSTER" which one is wrong, and take that one out first.';
+  return [
+    error('data-differs', 'the members that stay differ, so the new one could copy wrong data', remedy, { evidence }),
+  ];
+}
+
+/** With the seed down, a refused connection is the best that can be had: it shows that packets get there. */
+async function joinPath(
+  session: Session,
+  { node, seen }: Sighting,
+  { node: seed, install }: Sighting,
+): Promise<Finding[]> {
+  const { joinEndpoint, joinPortOpen, peerEndpoint, clientEndpoint } = install;
+  const client = { ...peerEndpoint, port: clientEndpoint?.port ?? 2379 };
+  const endpoints = [joinEndpoint, client, ...(seen.runsEtcd ? [peerEndpoint] : [])];
+  const results = await Promise.all(
+    endpoints.map((to) => probePort(session.host(node), to, 5000).catch(() => 'unknown')),
+  );
+  const blocked = results.findIndex(
+    (result, index) =>
+      result === 'unreachable' || result === 'unknown' || (result === 'refused' && !index && joinPortOpen),
+  );
+  if (blocked < 0) return [];
+  const message = `it cannot reach the seed ${seed.name} at ${formatEndpoint(endpoints[blocked]!)}, so it could not rejoin`;
+  const grade = results[blocked] === 'unknown' ? warning : error;
+  return [
+    grade('join-unreachable', message, "Open that port, correct the seed's node-ip, or choose another seed.", {
+      node: node.name,
+    }),
+  ];
+}
+
+/** Two entries for one machine would have the seed wiped as a peer. */
+function twins(servers: SurveyedServer[]): Finding[] {
+  return servers.flatMap(({ name, nodeName, peerEndpoint }, index) => {
+    const twin = servers
+      .slice(0, index)
+      .find((other) => other.nodeName === nodeName || other.peerEndpoint.host === peerEndpoint.host);
+    const remedy = 'List each server once, and give each its own node-name and node-ip.';
+    return twin
+      ? error('same-node', `it has the same node name or address as ${twin.name}`, remedy, { node: name })
+      : [];
+  });
+}
+
+function basisOf(seen: Sighting[], servers: SurveyedServer[]): Survey['basis'] {
+  const digest = (value: unknown) => fingerprint(JSON.stringify(value));
+  return {
+    membership: digest(unique(servers.flatMap(({ liveMembers = [] }) => liveMembers.map(({ name }) => name))).sort()),
+    quorum: String(servers.some((server) => viewOf(server)?.serving)),
+    token: digest(seen.map((server) => tokensOn(server).map(({ password }) => fingerprint(password)))),
+    configuration: digest([
+      servers.map(({ version }) => version),
+      seen.map(({ install }) => [install.binary, install.dataDir, install.settings.outline()]),
+    ]),
+  };
+}

@@ -1,0 +1,106 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import type { Client } from '@temporalio/client';
+import { error, Fault } from '../../core/finding.js';
+import { earlierRuns, RECORD_VERSION, recordOf, summaryOf, type RunRecord } from '../../core/report/record.js';
+import { isDrill, type RunSummary } from '../../core/run/figures.js';
+import { cutShort, hasEnded, type RunState } from '../../core/run/state.js';
+import type { Plan } from '../../core/runbook/plan.js';
+
+/** What is known of a record without reading it again. */
+export interface ArchivedRun extends RunSummary {
+  file: string;
+  operation: string | null;
+  endedAt: string;
+  isDrill: boolean;
+  /** When the snapshot was taken, if this run saved or drilled one with success. */
+  provenAt: string | null;
+}
+
+export type Question =
+  | { id: string }
+  | { operation: string }
+  | { summaries: { cluster?: string | undefined; runbook?: string | undefined; limit: number } };
+
+/** The runs that have ended, a file each on this machine's disk. */
+export class Archive {
+  private readonly known = new Map<string, ArchivedRun | undefined>();
+
+  constructor(private readonly folder: string) {}
+
+  has = (runId: string) => existsSync(`${this.folder}/${runId}.json`);
+
+  /** Asks the workflow itself, so that its state need not pass through history again. */
+  async keep(client: Client, id: string, runId: string): Promise<void> {
+    const handle = client.workflow.getHandle(id, runId);
+    const record = await client.withDeadline(Date.now() + 20_000, async () => {
+      const [run, plan] = [await handle.query<RunState>('status'), await handle.query<Plan | null>('plan')];
+      if (hasEnded(run.state)) return recordOf(run, plan);
+      const { status, closeTime } = await handle.describe();
+      return closeTime && recordOf(cutShort(run, status.name, closeTime.toISOString()), plan);
+    });
+    if (!record) return;
+    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+    const draft = `${this.folder}/${randomBytes(4).toString('hex')}.draft`;
+    writeFileSync(draft, JSON.stringify(record), { mode: 0o600, flush: true });
+    renameSync(draft, `${this.folder}/${runId}.json`);
+  }
+
+  /** Newest first. */
+  entries(): ArchivedRun[] {
+    const files = existsSync(this.folder) ? readdirSync(this.folder).filter((name) => name.endsWith('.json')) : [];
+    for (const file of files.filter((name) => !this.known.has(name))) this.known.set(file, this.entryOf(file));
+    return files.flatMap((file) => this.known.get(file) ?? []).sort((a, b) => b.startedAt.localeCompare(a.startedAt));
+  }
+
+  /** With the figures that only the earlier runs of its operation can give. */
+  summaryOf({ file, operation }: ArchivedRun): RunSummary {
+    const { run } = this.read(file);
+    return summaryOf(run, earlierRuns(run, operation ? this.recordsOf(operation).map((record) => record.run) : []));
+  }
+
+  answer(question: Question): RunRecord[] | RunSummary[] {
+    if ('operation' in question) return this.recordsOf(question.operation);
+    if ('id' in question) {
+      const entry = this.entries().find(({ id }) => id === question.id);
+      return entry ? [this.read(entry.file)] : [];
+    }
+    const { cluster, runbook, limit } = question.summaries;
+    return this.entries()
+      .filter((entry) => (cluster ?? entry.cluster) === entry.cluster && (runbook ?? entry.runbook) === entry.runbook)
+      .slice(0, limit)
+      .map((entry) => summaryOf(this.read(entry.file).run));
+  }
+
+  private recordsOf(wanted: string): RunRecord[] {
+    return this.entries()
+      .filter(({ operation }) => operation === wanted)
+      .map(({ file }) => this.read(file));
+  }
+
+  private read(file: string): RunRecord {
+    const record = JSON.parse(readFileSync(`${this.folder}/${file}`, 'utf8')) as RunRecord;
+    if (record.version === RECORD_VERSION) return record;
+    throw new Fault(error('newer-format', `a later release wrote ${this.folder}/${file}`, 'Upgrade requorum.'));
+  }
+
+  /** One damaged file must not hide all the others. */
+  private entryOf(file: string): ArchivedRun | undefined {
+    try {
+      const { run } = JSON.parse(readFileSync(`${this.folder}/${file}`, 'utf8')) as RunRecord;
+      const proves =
+        run.state === 'succeeded' && run.steps.some(({ action }) => action === 'drill' || action === 'save-snapshot');
+      const provenAt = (proves && run.snapshot?.createdAt) || null;
+      return {
+        ...summaryOf(run),
+        file,
+        operation: run.operation,
+        endedAt: run.endedAt!,
+        isDrill: isDrill(run),
+        provenAt,
+      };
+    } catch {
+      return undefined;
+    }
+  }
+}

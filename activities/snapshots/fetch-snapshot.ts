@@ -1,0 +1,98 @@
+import { existsSync, statSync } from 'node:fs';
+import { chmod, copyFile, rename, truncate } from 'node:fs/promises';
+import type { Cluster } from '../../core/cluster/cluster-file.js';
+import { error, Fault } from '../../core/finding.js';
+import { describePlace, type SnapshotCopy } from '../../core/snapshots.js';
+import { formatBytes } from '../../core/text.js';
+import type { Hashing } from '../../snapshot/content.js';
+import { inspectSnapshot, readSnapshot, type SnapshotContent } from '../../snapshot/inspect.js';
+import { seal } from '../../snapshot/seal.js';
+import { s3Settings, withS3 } from './bucket.js';
+import type { Sighting } from '../cluster/observe.js';
+import { withScratchFile } from './scratch-file.js';
+import type { Context } from '../session.js';
+
+/** What it takes to reach a cluster's snapshots. */
+export interface Source {
+  cluster: Pick<Cluster, 's3'>;
+  servers: Sighting[];
+}
+
+/** Lends a copy as a file on this machine, and a free path beside it. Both are gone afterwards. */
+export async function withCopy<T>(
+  context: Context,
+  source: Source,
+  copy: SnapshotCopy,
+  use: (file: string, spare: string) => Promise<T>,
+): Promise<T> {
+  try {
+    return await withScratchFile(context, 'download', async (download) => {
+      if (copy.place.kind !== 'file') await transfer(context, source, copy, download);
+      context.progress(`verifying ${describePlace(copy.place)}`);
+      const file = copy.place.kind === 'file' ? copy.place.path : download;
+      return withScratchFile(context, 'unzipped', (spare) => use(file, spare));
+    });
+  } catch (thrown) {
+    const { syscall, message } = thrown as NodeJS.ErrnoException;
+    if (!syscall) throw thrown;
+    const remedy = 'Check the path and its permissions.';
+    throw new Fault(error('snapshot-unreadable', `the worker cannot read or store the snapshot: ${message}`, remedy));
+  }
+}
+
+async function transfer(context: Context, { cluster, servers }: Source, { place, size }: SnapshotCopy, to: string) {
+  const { session, progress, signal } = context;
+  const what = `fetching ${describePlace(place)}`;
+  progress(`${what} (${formatBytes(size)})`);
+  const ticker = setInterval(() => {
+    const sofar = statSync(to, { throwIfNoEntry: false })?.size ?? 0;
+    progress(`${what} (${formatBytes(sofar)} of ${formatBytes(size)})`);
+  }, 2000);
+  try {
+    if (place.kind === 's3')
+      await withS3(await s3Settings(session, cluster, servers), (s3) =>
+        s3.download(place.bucket, place.key, to, signal),
+      );
+    if (place.kind !== 'server') return;
+    const server = servers.find(({ node }) => node.name === place.node);
+    if (!server)
+      throw new Fault(error('unreachable', 'it does not answer', 'Bring it back.', { node: place.node }), true);
+    await session.host(server.node).download(place.path, to);
+  } finally {
+    clearInterval(ticker);
+  }
+}
+
+/** All that can be learnt of a copy, sound or not. */
+export const readCopy = (context: Context, source: Source, copy: SnapshotCopy, hashing: Hashing = 'nothing') =>
+  withCopy(context, source, copy, (file, spare) => readSnapshot(file, describePlace(copy.place), spare, hashing));
+
+/** Where a verified snapshot waits on the worker between preflight and staging. */
+export const cachedSnapshot = ({ scratch }: Context, sha256: string) => `${scratch}/${sha256}`;
+
+/** A drill proves a copy, and then has a restore's preflight ask for the same. */
+const lastFetched = new WeakMap<Context, { location: string; content: SnapshotContent }>();
+
+/** Streams a copy to the worker's disk, unzips it and proves it whole. The result is free of the alarms that it names. */
+export async function fetchSnapshot(context: Context, source: Source, copy: SnapshotCopy): Promise<SnapshotContent> {
+  const location = describePlace(copy.place);
+  const last = lastFetched.get(context);
+  if (last?.location === location && existsSync(last.content.path)) return last.content;
+
+  const content = await withCopy(context, source, copy, async (file, unzipped) => {
+    let read = await inspectSnapshot(file, location, unzipped);
+    if (read.alarms.length) {
+      if (read.path !== unzipped) await copyFile(read.path, unzipped);
+      await chmod(unzipped, 0o600);
+      await truncate(unzipped, read.bytes - 32);
+      await seal(unzipped);
+      read = { ...(await inspectSnapshot(unzipped, location, '')), alarms: read.alarms };
+    }
+    if (copy.place.kind === 'file' && read.path === file) return read;
+    const path = cachedSnapshot(context, read.sha256);
+    await rename(read.path, path);
+    return { ...read, path };
+  });
+  lastFetched.set(context, { location, content });
+  return content;
+}

@@ -1,0 +1,50 @@
+import type { Cluster } from '../../core/cluster/cluster-file.js';
+import { error, Fault, findingsOf } from '../../core/finding.js';
+import { snapshotCopy, type SnapshotCopy } from '../../core/snapshots.js';
+import { lines, unique } from '../../core/text.js';
+import { s3Settings, withS3 } from './bucket.js';
+import type { Sighting } from '../cluster/observe.js';
+import type { Context } from '../session.js';
+
+export const snapshotFolders = ({ install: { snapshotDir, dataDir } }: Sighting) =>
+  unique([snapshotDir, `${dataDir}/server/db/snapshots`]);
+
+/** The files in every server's snapshot folders and in the bucket, and the places that could not be listed. */
+export async function listCopies(context: Context, cluster: Cluster, servers: Sighting[]) {
+  const listings = await Promise.allSettled([
+    ...servers.map((server) => filesOn(context, server, snapshotFolders(server), 1)),
+    inBucket(context, cluster, servers),
+  ]);
+  return {
+    snapshots: listings.flatMap((listing) => (listing.status === 'fulfilled' ? listing.value : [])),
+    unlisted: listings.flatMap((listing) => (listing.status === 'rejected' ? findingsOf(listing.reason) : [])),
+  };
+}
+
+async function inBucket({ session }: Context, cluster: Cluster, servers: Sighting[]): Promise<SnapshotCopy[]> {
+  const settings = await s3Settings(session, cluster, servers);
+  const { bucket, folder } = settings;
+  if (bucket) return withS3(settings, (s3) => s3.list(bucket, folder));
+  if (!servers.some(({ install }) => install.settings.get('etcd-s3-config-secret'))) return [];
+  throw new Fault(
+    error(
+      's3-failed',
+      'the S3 settings are in a Kubernetes Secret, which a restore cannot rely on',
+      'Copy them to "s3" in the cluster file.',
+    ),
+  );
+}
+
+export async function filesOn(
+  { session }: Context,
+  { node }: Sighting,
+  paths: string[],
+  depth: number,
+): Promise<SnapshotCopy[]> {
+  return lines(await session.host(node).run('list-files', { paths, depth })).flatMap((line) => {
+    const [, size, seconds, path] = /^(\d+) ([\d.]+) (.*)$/.exec(line) ?? [];
+    return path
+      ? snapshotCopy({ kind: 'server', node: node.name, path }, Number(size), new Date(Number(seconds) * 1000))
+      : [];
+  });
+}

@@ -1,0 +1,140 @@
+import { fingerprint } from '../../core/cluster/token.js';
+import { error, Fault, info, warning, type Finding } from '../../core/finding.js';
+import { describePlace, stem, type SnapshotCopy } from '../../core/snapshots.js';
+import { describeDoomed, expired, isOwn, isRecognised, possibleTwin } from '../../core/stock/retention.js';
+import { grouped, marksOf, type Stock, type StockedCopy } from '../../core/stock/stock.js';
+import { formatBytes, parseDuration, plural } from '../../core/text.js';
+import { readCopy } from './fetch-snapshot.js';
+import { lookAtServers, type Look } from '../cluster/observe.js';
+import type { Preparer } from '../preflight/prepare-steps.js';
+import type { Context } from '../session.js';
+import { claimedSnapshots } from './snapshots-in-use.js';
+import { takeStock } from './stock.js';
+import { proveToken } from '../cluster/tokens.js';
+
+/** Copies by their tags, which keeps a long list small. */
+export interface PrunePlan {
+  doomed: string[];
+  /** The copies that were proven usable. Without them, nothing is deleted. */
+  proven: string[];
+}
+
+export const tagOf = ({ place, size }: SnapshotCopy) => fingerprint(`${describePlace(place)} ${size}`);
+
+/** The plan names every one, and has to fit into a workflow's history. */
+const MAX_FILES = 5000;
+const MAX_READ_BYTES = 16 * 2 ** 30;
+
+export const planPrune: Preparer<'prune-snapshots'> = async (context, { cluster }, { keep, olderThan }) => {
+  if (!keep && !olderThan)
+    throw new Fault(
+      error(
+        'invalid-input',
+        'nothing says which snapshots stay',
+        'Add --set keep=ROUNDS, --set olderThan=30d, or both.',
+      ),
+    );
+  const look = await lookAtServers(context, cluster);
+  const stock = await takeStock(context, look);
+  if (stock.clusterIds.length !== 1) throw new Fault([unsureOfCluster(stock), ...stock.unlisted]);
+  const unread = await readUnlabelled(context, look, stock);
+
+  const old = expired(stock, { keep: keep ?? 0, before: olderThan ? Date.now() - parseDuration(olderThan) : Infinity });
+  const { proven, findings } = old.length ? await newestUsable(context, look, stock) : { proven: [], findings: [] };
+  const inUse = await claimedSnapshots(context, look);
+  const reasonFor = ({ name }: SnapshotCopy) =>
+    proven.some((one) => stem(one.name) === stem(name))
+      ? 'it is the newest that is usable, here or in the bucket'
+      : inUse.includes(stem(name)) && 'an open operation uses it';
+  const free = old.filter((copy) => !reasonFor(copy));
+  const doomed = free.slice(0, MAX_FILES);
+  const strangers = stock.copies.filter((copy) => !isOwn(copy, stock));
+
+  return {
+    prepared: { doomed: doomed.map(tagOf), proven: proven.map(tagOf) } satisfies PrunePlan,
+    costs: [
+      ...(doomed.length ? describeDoomed(doomed) : ['No snapshot will be deleted.']),
+      'The ConfigMap entries and ETCDSnapshotFiles of files that no longer exist will be deleted.',
+    ],
+    findings: [
+      ...stock.unlisted.map(unpruned),
+      ...unread,
+      ...findings,
+      ...possibleTwin(stock, doomed),
+      ...grouped(old.filter(reasonFor)).map(([copy]) =>
+        info('snapshot-spared', `${copy.name} stays, since ${reasonFor(copy) as string}`, 'Nothing.'),
+      ),
+      ...(strangers.length ? [leftAlone(strangers)] : []),
+      ...(free.length > MAX_FILES
+        ? [warning('more-to-prune', `${plural(free.length - MAX_FILES, 'more file')} could go`, 'Run it again.')]
+        : []),
+    ],
+  };
+};
+
+const unsureOfCluster = ({ clusterIds }: Stock) =>
+  error(
+    'cluster-unknown',
+    `the servers' databases are of ${clusterIds.length ? 'several clusters' : 'no cluster'}, so its own snapshots cannot be told from others'`,
+    'Mend the cluster first. Until then its snapshots may be needed.',
+    { evidence: clusterIds },
+  );
+
+/** A server that is off comes back, but a bucket that is never pruned grows for ever. */
+const unpruned = ({ message, remedy, node }: Finding) =>
+  node
+    ? warning('snapshots-unlisted', `its snapshots are not pruned: ${message}`, remedy, { node })
+    : error('snapshots-unlisted', `the bucket is not pruned: ${message}`, remedy);
+
+const leftAlone = (copies: StockedCopy[]) =>
+  info(
+    'files-left-alone',
+    `${plural(copies.length, 'file')} stay: another cluster's, unfinished, or not recognised`,
+    'Delete them by hand if you are sure.',
+    {
+      evidence: copies.slice(0, 5).map(({ place }) => describePlace(place)),
+    },
+  );
+
+/** Releases before late 2023 gave their uploads no metadata, and those are the very ones that left orphans. */
+async function readUnlabelled(context: Context, look: Look, stock: Stock): Promise<Finding[]> {
+  const unlabelled = stock.copies.filter(
+    (copy) => copy.place.kind === 's3' && isRecognised(copy) && !copy.origin?.cluster,
+  );
+  let budget = MAX_READ_BYTES;
+  for (const copy of grouped(unlabelled).flat()) {
+    if ((budget -= copy.size) < 0) {
+      const message = `objects from before ${copy.createdAt} do not say whose they are, and reading them would exceed ${formatBytes(MAX_READ_BYTES)}`;
+      return [warning('more-to-prune', message, 'Run it again.')];
+    }
+    const { content } = await readCopy(context, look, copy);
+    if (content) copy.origin = { ...copy.origin, cluster: content.clusterId, tokens: [...content.bootstrap.keys()] };
+  }
+  return [];
+}
+
+/** The newest that a restore could use, and the newest such in the bucket, which outlives the hosts. */
+async function newestUsable(context: Context, look: Look, stock: Stock) {
+  const candidates = grouped(
+    stock.copies.filter((copy) => isOwn(copy, stock) && !marksOf(copy, stock).includes('other-token')),
+  ).flat();
+  const [proven, findings] = [[] as StockedCopy[], [] as Finding[]];
+  const bad = new Set<StockedCopy>();
+  for (const among of [candidates, candidates.filter(({ place }) => place.kind === 's3')]) {
+    for (const copy of among.filter((one) => !bad.has(one))) {
+      if (proven.includes(copy)) break;
+      const { content, problems } = await readCopy(context, look, copy);
+      const opened =
+        content && !problems.length && (await proveToken(context, look.cluster, look.servers, copy.name, content));
+      if (opened && opened.token) {
+        proven.push(copy);
+        break;
+      }
+      const [{ code, message }] = (opened ? opened.problems : problems) as [Finding];
+      if (bad.add(copy).size <= 5) findings.push(warning(code, message, 'An older snapshot stays in its place.'));
+    }
+  }
+  if (!proven.length)
+    findings.push(error('nothing-usable', 'no snapshot is usable, so none is deleted', 'Run save-snapshot first.'));
+  return { proven, findings };
+}

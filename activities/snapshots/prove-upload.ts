@@ -1,0 +1,75 @@
+import type { Cluster } from '../../core/cluster/cluster-file.js';
+import { error, Fault, findingsOf, warning, type Finding } from '../../core/finding.js';
+import { describePlace, type SnapshotCopy } from '../../core/snapshots.js';
+import { formatBytes } from '../../core/text.js';
+import { checksumOn } from '../../remote/checksum.js';
+import { sha256Of } from '../../snapshot/sha256.js';
+import { s3Settings, withS3 } from './bucket.js';
+import { withCopy } from './fetch-snapshot.js';
+import type { Sighting } from '../cluster/observe.js';
+import type { Context } from '../session.js';
+
+/** Proves that the bucket has the very bytes of a server's new snapshot. If it has not, the worker uploads them. */
+export async function proveUpload(
+  context: Context,
+  cluster: Pick<Cluster, 's3'>,
+  server: Sighting,
+  local: SnapshotCopy,
+  origin: { cluster: string | undefined; token: string },
+): Promise<{ copies: SnapshotCopy[]; findings: Finding[] }> {
+  const { session, progress } = context;
+  const { node, install } = server;
+  const settings = await s3Settings(session, cluster, [server]);
+  const { bucket, folder } = settings;
+  const uploads = install.settings.enabled('etcd-s3');
+  if (!bucket || !(uploads || cluster.s3)) {
+    const found = uploads
+      ? warning(
+          'not-checked',
+          'the upload was not checked: its settings are in a Secret',
+          'Copy them to "s3" in the cluster file.',
+        )
+      : warning(
+          'no-offsite-snapshot',
+          `${local.name} is on ${node.name} alone`,
+          'Set up "etcd-s3", or "s3" in the cluster file.',
+        );
+    return { copies: [], findings: [found] };
+  }
+
+  const key = [folder, local.name].filter(Boolean).join('/');
+  const remote: SnapshotCopy = { ...local, place: { kind: 's3', bucket, key } };
+  const [source, url] = [{ cluster, servers: [server] }, describePlace(remote.place)];
+  try {
+    const path = `${install.snapshotDir}/${local.name}`;
+    const wanted = await checksumOn(session.host(node), path);
+    const isThere = async () =>
+      !!(await withS3(settings, (s3) => s3.find(bucket, key))) &&
+      (await withCopy(context, source, remote, sha256Of)) === wanted;
+    if (await isThere()) return { copies: [remote], findings: [] };
+
+    const metadata = {
+      ...(origin.cluster && { [`${install.distro}-cluster-id`]: origin.cluster }),
+      [`${install.distro}-node-name`]: install.nodeName,
+      [`${install.distro}-token-hash`]: origin.token,
+    };
+    const onSent = (bytes: number) =>
+      progress(`uploading ${url} (${formatBytes(bytes)} of ${formatBytes(local.size)})`);
+    await withCopy(context, source, local, (file) =>
+      withS3(settings, (s3) => s3.upload(bucket, key, file, metadata, onSent)),
+    );
+    if (!(await isThere())) throw new Error('what was read back differs from what was sent');
+  } catch (thrown) {
+    const evidence = findingsOf(thrown).flatMap(({ message, evidence: more }) => [message, ...more]);
+    const message = `${local.name} is sound on ${node.name}, but is not proven to be at ${url}`;
+    // Another try would only leave one more snapshot on the server.
+    throw new Fault(error('upload-failed', message, 'Mend the way to the bucket, and save again.', { evidence }));
+  }
+
+  const own = await s3Settings(session, {}, [server]);
+  const remedy = `Its scheduled snapshots may not arrive either. Look for S3 errors in "journalctl -u ${install.unit}".`;
+  const missed = warning('upload-failed', `it did not upload ${local.name} whole, so the worker did`, remedy, {
+    node: node.name,
+  });
+  return { copies: [remote], findings: uploads && own.bucket === bucket && own.folder === folder ? [missed] : [] };
+}

@@ -1,0 +1,89 @@
+import { nodeNameOf } from '../../core/cluster/observation.js';
+import { findingsOf, info, reasonOf, warning, type Finding } from '../../core/finding.js';
+import { inChunks, inLanes } from '../../core/lanes.js';
+import {
+  configMapRecords,
+  isStale,
+  nearlyFull,
+  objectRecords,
+  type SnapshotFileObject,
+  type SnapshotRecord,
+  type Storage,
+} from '../../core/stock/records.js';
+import { plural } from '../../core/text.js';
+import { kubectl } from '../../remote/kubectl.js';
+import { s3Settings } from './bucket.js';
+import { listCopies, snapshotFolders } from './list-copies.js';
+import type { Look, Sighting } from '../cluster/observe.js';
+import type { Context } from '../session.js';
+
+const FILES = 'etcdsnapshotfiles.k3s.cattle.io';
+
+/** Deletes Kubernetes's records of files that are gone, whoever deleted those. So it also finishes an earlier try. */
+export async function pruneRecords(context: Context, look: Look): Promise<Finding[]> {
+  const evidence: string[] = [];
+  for (const server of look.servers.filter(({ seen }) => seen.runsApi && seen.service.state === 'active')) {
+    try {
+      return await pruneVia(context, look, server);
+    } catch (thrown) {
+      evidence.push(...findingsOf(thrown).map((found) => `${server.node.name}: ${reasonOf(found)}`));
+    }
+  }
+  const message = "Kubernetes's records of snapshots were not pruned, since no API server did it";
+  return [warning('api-unavailable', message, 'The next run prunes them.', { evidence })];
+}
+
+async function pruneVia(context: Context, look: Look, { node, install }: Sighting): Promise<Finding[]> {
+  const ask = (...args: string[]) => kubectl(context.session.host(node), install, args);
+  const get = async <T>(...args: string[]) =>
+    JSON.parse((await ask('get', ...args, '--ignore-not-found', '-o', 'json')) || '{}') as T;
+  const name = `${install.distro}-etcd-snapshots`;
+  const configMap = ['configmap', name, '-n', 'kube-system'];
+
+  context.progress("pruning Kubernetes's records");
+  // Before the files are listed, or the record of a snapshot that is saved meanwhile would look stale.
+  const { data = {} } = await get<{ data?: Record<string, string> }>(...configMap);
+  const hasObjects = await ask('get', 'customresourcedefinition', FILES, '--ignore-not-found', '-o', 'name');
+  const { items = [] } = hasObjects ? await get<{ items?: SnapshotFileObject[] }>(FILES) : {};
+  const storage = await storageOf(context, look);
+  const stale = (records: SnapshotRecord[]) => records.filter((record) => isStale(record, storage)).map(({ id }) => id);
+  const [entries, objects] = [stale(configMapRecords(data)), stale(objectRecords(items))];
+
+  for (const some of inChunks(entries, 500))
+    await ask(
+      'patch',
+      ...configMap,
+      '--type=merge',
+      '-p',
+      JSON.stringify({ data: Object.fromEntries(some.map((id) => [id, null])) }),
+    );
+  // kubectl sends ten requests at once, and then five a second.
+  await inLanes(inChunks(objects, 10), 3, (some) =>
+    ask('delete', FILES, '--ignore-not-found', '--wait=false', '--', ...some),
+  );
+
+  for (const id of entries) delete data[id];
+  const message = `deleted ${plural(entries.length, 'key')} of the ConfigMap and ${plural(objects.length, 'ETCDSnapshotFile')}`;
+  return [
+    ...(entries.length + objects.length ? [info('records-pruned', message, 'Nothing.')] : []),
+    ...nearlyFull(name, data),
+  ];
+}
+
+async function storageOf(context: Context, { cluster, servers, silent }: Look): Promise<Storage> {
+  const { snapshots, unlisted } = await listCopies(context, cluster, servers);
+  const { bucket, folder } = await s3Settings(context.session, cluster, servers);
+  const namesIn = (kind: string) =>
+    new Set(snapshots.filter(({ place }) => place.kind === kind).map(({ name }) => name));
+  const folders = servers.flatMap((server) => {
+    const listed = unlisted.length ? [] : snapshotFolders(server);
+    return [server.seen.nodeName, nodeNameOf(server.seen)].map((name) => [name, listed] as const);
+  });
+  return {
+    folders: new Map(folders),
+    knowsAllNodes: !silent.length && !unlisted.length,
+    bucket: bucket && !unlisted.length ? `s3://${[bucket, folder].filter(Boolean).join('/')}` : undefined,
+    onServers: namesIn('server'),
+    inBucket: namesIn('s3'),
+  };
+}

@@ -1,0 +1,84 @@
+import { formatClaim, parseClaim, type Claim } from '../../core/cluster/state-files.js';
+import { stateDir } from '../../core/cluster/layout.js';
+import { parseRecords } from '../../core/cluster/records.js';
+import { claimedByOthers } from '../../core/diagnosis/servers.js';
+import { error, Fault } from '../../core/finding.js';
+import { serversOf, type Operation, type Plan, type PlannedNode } from '../../core/runbook/plan.js';
+import type { Script, Vars } from '../../remote/scripts.js';
+import type { Ticket } from '../../remote/wrapper.js';
+import type { Sighting } from '../cluster/observe.js';
+import { abortFormerRun } from '../runs/other-runs.js';
+import type { Context } from '../session.js';
+import { PATIENCE_MS, patiently } from '../waiting.js';
+
+export const ticketFor = ({ id, owner }: Operation, node: PlannedNode): Ticket => ({
+  state_dir: stateDir(node),
+  operation: id,
+  owner,
+  claimed: node.part !== 'agent',
+});
+
+/** Runs one of the scripts that only keep the host's books. */
+export async function tellHost(
+  { session }: Context,
+  operation: Operation,
+  node: PlannedNode,
+  script: Script,
+  vars: Vars,
+) {
+  const records = parseRecords(await session.host(node).run(script, { ...ticketFor(operation, node), ...vars }));
+  return {
+    answer: records.get('answer'),
+    claim: parseClaim(records.get('claim')),
+    former: parseClaim(records.get('former')),
+  };
+}
+
+export function lockedOut(node: string, claim: Claim | undefined): Fault {
+  const [message, remedy] = claim
+    ? [`this run no longer holds the cluster: ${claim.holder}`, 'Ask whoever took over.']
+    : ['this run no longer holds the cluster, and nobody does', 'Somebody may have finished or undone its operation.'];
+  return new Fault(error('locked-out', message, `This run can change nothing more. ${remedy}`, { node }));
+}
+
+/** Others' receipts must not pass for this run's. One that was Reset after it ended may still read its own. */
+export function requireClaim({ changes, owner }: Operation, sightings: Sighting[]): void {
+  const lost = sightings.find(({ seen }) => seen.role === 'server' && (seen.closed ?? seen.claim)?.owner !== owner);
+  if (changes && lost) throw lockedOut(lost.node.name, lost.seen.claim);
+}
+
+export async function recordVerified(context: Context, operation: Operation, node: PlannedNode, step: string) {
+  const { answer, claim: held } = await tellHost(context, operation, node, 'verified', { step });
+  if (answer !== 'recorded') throw lockedOut(node.name, held);
+}
+
+export interface Claimant extends Pick<Claim, 'holder' | 'run'> {
+  by: string;
+  /** The owners of earlier runs of the operation, whose place it takes. */
+  follows: string[];
+}
+
+/** Claims every server. The order is the same for everyone, so that of two rivals one gets them all. */
+export async function claim(context: Context, plan: Plan, { holder, run, by, follows }: Claimant): Promise<void> {
+  const { operation } = plan;
+  const vars = {
+    run,
+    plan: JSON.stringify(plan),
+    claim: formatClaim({ operation: operation.id, owner: operation.owner, holder, run }),
+    take_from: follows.join(' '),
+    undoes: operation.undo?.operation ?? '',
+  };
+  let displaced: Claim | undefined;
+  for (const node of serversOf(operation).toSorted((a, b) => (a.nodeName < b.nodeName ? -1 : 1))) {
+    const {
+      answer,
+      claim: held,
+      former,
+    } = await patiently(context, PATIENCE_MS, () => tellHost(context, operation, node, 'claim', vars));
+    if (former?.owner !== operation.owner) displaced ??= former;
+    if (answer === 'claimed') continue;
+    const rivals = claimedByOthers([{ name: node.name, claim: held }], operation.id);
+    throw rivals.length ? new Fault(rivals) : lockedOut(node.name, held);
+  }
+  if (displaced) await abortFormerRun(displaced, { by, reason: `run ${run} has taken its place` });
+}

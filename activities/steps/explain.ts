@@ -1,0 +1,46 @@
+import { isSeen } from '../../core/cluster/observation.js';
+import type { Result } from '../../core/conditions/index.js';
+
+import { freshLogs, lastWords, withCause } from '../../core/diagnosis/logs/blocked.js';
+import { error, warning, type Finding } from '../../core/finding.js';
+import type { Batch } from '../../core/runbook/plan.js';
+import { formatDuration } from '../../core/text.js';
+import { describeResult } from './judge.js';
+import { readLogs } from '../cluster/logs.js';
+import type { Sightings } from '../cluster/observe.js';
+import type { Context } from '../session.js';
+
+/** Why a check failed on one node, with the decisive lines of its logs. */
+export async function explain(
+  context: Context,
+  batch: Batch,
+  observed: Sightings,
+  name: string,
+  unmet: Result[],
+  looping: boolean,
+): Promise<Finding> {
+  const grade = batch.optional.includes(name) ? warning : error;
+  const sighting = observed.sightings.find(({ node }) => node.name === name);
+  const unseen = observed.nodes.find((node) => node.name === name);
+  if (!sighting) {
+    const { code, message, remedy, evidence } =
+      unseen && !isSeen(unseen) ? unseen.problem : error('unreachable', 'it was not observed', 'Bring that host back.');
+    return grade(code, message, remedy, { node: name, evidence });
+  }
+
+  const { unit, service } = sighting.seen;
+  const remedy = `Read "journalctl -u ${unit}" on that host, and mend the cause.`;
+  const texts = await readLogs(context.session, sighting);
+  const logs = lastWords(texts);
+  const fresh = freshLogs(texts, looping || service.detail === 'auto-restart');
+  // What does not hold meanwhile is only a consequence.
+  if (looping) {
+    const message = `${unit} keeps restarting: ${service.restarts} times so far`;
+    return withCause(grade('crash-loop', message, remedy, { node: name, evidence: logs }), fresh);
+  }
+
+  const [{ condition, detail }, ...rest] = unmet.filter(({ node }) => node === name) as [Result, ...Result[]];
+  const message = `"${condition}" did not hold within ${formatDuration(batch.timeoutMs)}: ${detail}`;
+  const evidence = [...logs, ...rest.map(describeResult)];
+  return withCause(grade('check-failed', message, remedy, { node: name, evidence }), fresh);
+}

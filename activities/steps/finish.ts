@@ -1,0 +1,110 @@
+import { rm } from 'node:fs/promises';
+import { stagedFile } from '../../core/cluster/layout.js';
+import { isSeen, viewOf } from '../../core/cluster/observation.js';
+import { hasDisrupted } from '../../core/diagnosis/journal.js';
+import { findingsOf, warning, type Finding } from '../../core/finding.js';
+import { leftFenced, leftOpen, leftOut, removed } from '../../core/run/closing.js';
+import type { Ending } from '../../core/run/state.js';
+import { seedOf, serversOf, staysDown, type Operation } from '../../core/runbook/plan.js';
+import { tellHost } from './claims.js';
+import { tidyOverrides } from './join-address.js';
+import { observe, type Sighting, type Sightings } from '../cluster/observe.js';
+import type { Context } from '../session.js';
+import { PATIENCE_MS, poll } from '../waiting.js';
+
+export interface FinishRequest {
+  operation: Operation;
+  outcome: Ending;
+  disrupted: boolean;
+  /** Whether it came to the end of the runbook. */
+  complete: boolean;
+  /** How many steps the runbook has. */
+  steps: number;
+  /** The step that stages the snapshot, if any. */
+  stageStep: string | undefined;
+}
+
+export interface Finish {
+  findings: Finding[];
+  disrupted: boolean;
+  /** Whether the operation stays open, with its claims and fences. */
+  unfinished: boolean;
+}
+
+/** Tidies up after a run. One that stopped a service and ended part way keeps its fences and claims. */
+export async function finish(context: Context, request: FinishRequest): Promise<Finish> {
+  const { operation, outcome, complete } = request;
+  await rm(context.scratch, { recursive: true, force: true });
+  if (!operation.changes) return { findings: [], disrupted: false, unfinished: false };
+
+  const { nodes, sightings } = await observeServers(context, operation, complete ? PATIENCE_MS : 0);
+  const servers = nodes.filter(isSeen);
+  const fenced = sightings.filter(({ seen }) => seen.fenced);
+  const holdsAny = servers.some(({ claim }) => claim?.owner === operation.owner);
+  // A Reset makes a workflow forget what it has done, and an undo inherits the fences of another.
+  const disrupted =
+    request.disrupted || hasDisrupted(servers, operation.id) || (!!operation.undo && holdsAny && fenced.length > 0);
+  const isOurs = holdsAny || servers.every(({ closed }) => closed?.owner === operation.owner);
+  if (!isOurs) return { findings: [], disrupted: request.disrupted, unfinished: false };
+
+  const isAnyStuck = fenced.some(({ node }) => !staysDown(operation).includes(node.name));
+  const isClosed = !holdsAny && servers.length > 0;
+  if (disrupted && !isClosed && outcome !== 'succeeded' && (!complete || isAnyStuck))
+    return { findings: [leftOpen(operation, fenced)], disrupted, unfinished: true };
+
+  // A removed server keeps its fence and its join address.
+  const { leaving } = operation.live ?? {};
+  const isRemoved = ({ node }: Sighting) => !!leaving?.forGood && leaving.name === node.name;
+  const staying = sightings.filter((one) => !isRemoved(one));
+  const findings = [
+    ...(disrupted && !operation.undo
+      ? await tidyOverrides(context, operation, staying, request.steps).catch(notTidied(context))
+      : []),
+    ...(disrupted ? fenced.map((one) => (isRemoved(one) ? removed(operation, one) : leftFenced(one))) : []),
+    ...(complete ? leftOut(operation) : []),
+    ...(await release(context, { ...request, disrupted }, sightings)),
+  ];
+  return { findings: context.session.scrub(findings), disrupted, unfinished: false };
+}
+
+async function observeServers(context: Context, operation: Operation, limitMs: number): Promise<Sightings> {
+  let observed: Sightings | undefined;
+  await poll(context, Date.now() + limitMs, async () => {
+    observed = await observe(context.session, serversOf(operation), operation.id);
+    return observed.silent.map(({ problem }) => problem);
+  });
+  return observed!;
+}
+
+const notTidied = (context: Context) => (thrown: unknown) => {
+  if (context.attempt < 3) throw thrown;
+  return findingsOf(thrown).map((found): Finding => ({
+    ...found,
+    severity: 'warning',
+    message: `not tidied up: ${found.message}`,
+  }));
+};
+
+/** Closes the operation on each server that it holds. Returns a warning for each that could not be told. */
+async function release(context: Context, request: FinishRequest, sightings: Sighting[]): Promise<Finding[]> {
+  const { operation, outcome, disrupted, stageStep } = request;
+  const seed = sightings.find(({ node }) => node.name === seedOf(operation).name);
+  const members = viewOf(seed?.seen)?.members?.map(({ name }) => name) ?? [];
+  const results = serversOf(operation).map(async (node) => {
+    try {
+      await tellHost(context, operation, node, 'release', {
+        outcome,
+        members: members.join(' '),
+        staged: [operation.id, operation.undo?.operation ?? []].flat().map((id) => stagedFile(node.dataDir, id)),
+        forget: (!disrupted && outcome !== 'succeeded' && stageStep) || '',
+      });
+      return [];
+    } catch (thrown) {
+      if (context.attempt < 3 && sightings.some((one) => one.node.name === node.name)) throw thrown;
+      const remedy = `Once it is back: requorum resume -c ${operation.cluster.name}`;
+      const evidence = findingsOf(thrown).map(({ message }) => message);
+      return warning('claim-left', 'its claim could not be freed', remedy, { node: node.name, evidence });
+    }
+  });
+  return (await Promise.all(results)).flat();
+}

@@ -1,0 +1,90 @@
+import type { Need } from '../../core/actions/action.js';
+import { ACTIONS } from '../../core/actions/index.js';
+import { carriesMarker, hasReceipt, isSeen, viewOf } from '../../core/cluster/observation.js';
+import { passes } from '../../core/conditions/condition.js';
+import type { Expectation } from '../../core/conditions/index.js';
+import { error, Fault } from '../../core/finding.js';
+import { seedOf, wantedBy, type Batch, type Operation, type PlannedNode } from '../../core/runbook/plan.js';
+import { subjectsOf } from '../../core/runbook/safety.js';
+import { recordVerified, requireClaim } from './claims.js';
+import { answeringFenced } from '../cluster/fenced.js';
+import { describeResult, judge } from './judge.js';
+import { observe, type Sighting } from '../cluster/observe.js';
+import type { Context } from '../session.js';
+
+export interface StepRequest {
+  operation: Operation;
+  batch: Batch;
+  node: string | null;
+  /** Grows each time that a person resumes, which lets a step that runs once run again. */
+  permit: number;
+}
+
+export const isRepeated = ({ batch, permit }: StepRequest) => {
+  const { repeats } = ACTIONS[batch.action];
+  return repeats === 'always' || (repeats === 'on-resume' && permit > 0);
+};
+
+/** Looks at a node and at all that its step needs. Undefined if there is nothing left to do; throws if it is not safe. */
+export async function readiness(
+  context: Context,
+  request: StepRequest,
+  node: PlannedNode,
+): Promise<Sighting | undefined> {
+  const { operation, batch } = request;
+  const needed = (need: Need) => subjectsOf(need, [node], operation.nodes).map(({ name }) => name);
+  const involved = new Set([node.name, ...batch.needs.flatMap(needed)]);
+  // A voter is judged against the seed.
+  if (batch.needs.some(({ fact }) => fact === 'etcd: voter')) involved.add(seedOf(operation).name);
+  const observed = await observe(
+    context.session,
+    operation.nodes.filter(({ name }) => involved.has(name)),
+    operation.id,
+  );
+  requireClaim(operation, observed.sightings);
+
+  const own = observed.nodes.find(({ name }) => name === node.name)!;
+  if (!isSeen(own)) throw new Fault(own.problem, true);
+  if (hasReceipt(own, batch.step, 'verified')) return undefined;
+  const { milestone } = ACTIONS[batch.action];
+  // A person has wiped and joined this peer. What led up to that must not be done to it now.
+  const joinedByHand = batch.reset
+    ? (milestone === 'wipe' || milestone === 'join') && carriesMarker(own, wantedBy(operation, batch.reset))
+    : batch.disrupts && node.part === 'peer' && viewOf(own)?.marker?.startsWith(`${operation.id}/`);
+  if (joinedByHand && milestone !== 'join') return void (await recordVerified(context, operation, node, batch.step));
+  if (hasReceipt(own, batch.step, 'done') && !isRepeated(request)) return undefined;
+  if (own.dataDir !== node.dataDir) {
+    const message = `its data directory is now ${own.dataDir}, but the plan was made for ${node.dataDir}`;
+    throw new Fault(error('layout-changed', message, 'Put its configuration back as it was.', { node: node.name }));
+  }
+
+  // A step that has begun has itself changed its node; there the script's own guards decide.
+  const begun = joinedByHand || hasReceipt(own, batch.step, 'begun');
+  // Others that have passed the step were not waiting for a server that has come back late.
+  const past = observed.sightings
+    .filter(({ seen }) => hasReceipt(seen, batch.step, 'verified'))
+    .map(({ seen }) => seen.name);
+  const exempt = begun ? [...past, node.name] : past;
+  const expectations = batch.needs.flatMap((need): Expectation[] =>
+    need.fact === 'approval: given'
+      ? []
+      : [{ condition: need.fact, nodes: needed(need).filter((name) => !exempt.includes(name)) }],
+  );
+  const [results, intruders] = await Promise.all([
+    judge(context, operation, batch, observed, expectations),
+    answeringFenced(context.session, observed.sightings, batch.disrupts ? operation.fenced : []),
+  ]);
+  if (intruders.length) throw new Fault(intruders);
+  const [first, ...rest] = results.filter((result) => !passes(result)).map(describeResult);
+  if (!first) return observed.sightings.find((one) => one.node === node);
+  const details = { node: node.name, evidence: rest };
+  throw new Fault(
+    error(
+      'needs-unmet',
+      `${batch.action} is not safe to run: ${first}`,
+      'Make that hold again. If you cannot, undo the operation and start anew.',
+      details,
+    ),
+    true,
+  );
+}

@@ -1,0 +1,84 @@
+// Why a hop failed, in the same words whichever way it was tried.
+import { execFile } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { promisify } from 'node:util';
+import ssh2 from 'ssh2';
+import { error, Fault } from '../../core/finding.js';
+import { lines } from '../../core/text.js';
+import type { ForwardFailure } from '../host.js';
+import type { Hop } from './config.js';
+
+export const labelOf = ({ isJump, alias, host, port }: Hop) =>
+  `${isJump ? 'the jump host ' : ''}${alias.toLowerCase() === host.toLowerCase() ? alias : `${alias} at ${host}`} port ${port}`;
+
+export function unreachable(hop: Hop, why: string, from?: Hop): Fault {
+  const { node, isJump, usesProxyCommand } = hop;
+  const way = from ? ` from ${labelOf(from)}` : usesProxyCommand ? ' through its ProxyCommand' : '';
+  const fence = `make sure that it is off and stays off, and add --set fenced=${node}.`;
+  const remedy = isJump
+    ? `Mend the jump host, or the way to it. This says nothing about ${node} itself, so do not name it in "fenced".`
+    : usesProxyCommand
+      ? `Check the ProxyCommand with "ssh ${hop.alias}". If the fault is the host's, bring it back, or ${fence}`
+      : `Bring it back, or ${fence}`;
+  return new Fault(error('unreachable', `SSH cannot reach ${labelOf(hop)}${way}: ${why}`, remedy, { node }), true);
+}
+
+export function cannotJump(from: Hop, to: Hop, { kind, why }: ForwardFailure): Fault {
+  if (kind !== 'prohibited') return unreachable(to, why, from);
+  const remedy = `Allow that in its sshd_config (AllowTcpForwarding, PermitOpen), or use "ProxyCommand ssh ${from.alias} nc %h %p" in place of the jump.`;
+  return new Fault(
+    error('no-forwarding', `${labelOf(from)} does not allow TCP forwarding to ${labelOf(to)}`, remedy, {
+      node: to.node,
+    }),
+  );
+}
+
+export function untrusted(hop: Hop, isOnRecord: boolean, evidence: string[], isDirect: boolean): Fault {
+  const { node, host, port, alias, hostKeyAlias, knownHostsFiles } = hop;
+  const [label, file] = [labelOf(hop), knownHostsFiles[0]];
+  const compare = `Compare that fingerprint with "ssh-keygen -lf" on the host's console`;
+  const add =
+    isDirect && !hostKeyAlias
+      ? `add it: ssh-keyscan -p ${port} ${host} >> ${file}`
+      : `add it to ${file}, as a first login to ${alias} with ssh does.`;
+  const [code, message, remedy] = isOnRecord
+    ? ['host-key-mismatch', 'is not the one in', `${compare}. Replace the entry only if the host was rebuilt.`]
+    : ['host-key-unknown', 'is not in', `${compare}, then ${add}`];
+  return new Fault(error(code, `the host key of ${label} ${message} ${file}`, remedy, { node, evidence }));
+}
+
+/** The certificates that ssh would offer. */
+export const certificatesOf = ({ certificates, keys, usualKeys }: Hop) => [
+  ...certificates,
+  ...[...keys, ...usualKeys].map((key) => `${key}-cert.pub`).filter((file) => existsSync(file)),
+];
+
+export async function loginRefused(hop: Hop, said: string[], passphrase?: string): Promise<Fault> {
+  const notes = await Promise.all([
+    ...[...hop.keys, ...hop.usualKeys].map((file) => whyLocked(file, passphrase)),
+    ...certificatesOf(hop).map(describeCertificate),
+  ]);
+  const remedy =
+    'Check ssh.user and ssh.identityFile in the cluster file. A key with a passphrase needs the SSH agent, or ssh.passphrase.';
+  return new Fault(
+    error('ssh-login', `${labelOf(hop)} did not accept any key for user ${hop.user}`, remedy, {
+      node: hop.node,
+      evidence: [...said, ...notes.flat()],
+    }),
+  );
+}
+
+async function whyLocked(file: string, passphrase: string | undefined): Promise<string[]> {
+  const parsed = ssh2.utils.parseKey(await readFile(file).catch(() => ''), passphrase);
+  if (!(parsed instanceof Error) || !/passphrase/i.test(parsed.message)) return [];
+  return [passphrase ? `ssh.passphrase does not open ${file}` : `${file} has a passphrase`];
+}
+
+/** A server does not say that a certificate has expired, or is for another user. */
+async function describeCertificate(file: string): Promise<string[]> {
+  const { stdout } = await promisify(execFile)('ssh-keygen', ['-Lf', file]).catch(() => ({ stdout: '' }));
+  const [, valid, principals] = /Valid: ([^\n]*)\s+Principals:(.*?)Critical Options/s.exec(stdout) ?? [];
+  const names = lines(principals).map((name) => name.trim());
+  return [valid ? `${file} is valid ${valid}, for ${names.join(', ')}` : `${file} cannot be read as a certificate`];
+}

@@ -1,0 +1,206 @@
+import { createReadStream, createWriteStream } from 'node:fs';
+import { Readable, Writable, type Duplex } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ClusterNode } from '../../core/cluster/cluster-file.js';
+import type { Endpoint } from '../../core/cluster/network.js';
+import { error, Fault, messageOf } from '../../core/finding.js';
+import { ForwardFailure, type Host } from '../host.js';
+import { loaderInput, START_OF_OUTPUT, type Script, type Vars } from '../scripts.js';
+import { connect, type Credentials, type Login } from './login.js';
+import { Shell, shellCommand } from './shell.js';
+import { noSudo, SudoPassword } from './sudo.js';
+
+/** How long a script or a transfer may show no sign of life. */
+const SILENCE_MS = 60_000;
+const NO_RELAY = 127;
+
+interface Password {
+  value: string;
+  refuse(): Fault;
+}
+
+/** One SSH connection, opened on first use and again after it is lost. */
+export class SshHost implements Host {
+  private current: Promise<Login> | undefined;
+  private readonly sudoPassword: SudoPassword | undefined;
+  /** Each refusal would be another line in sshd's log. */
+  private readonly relayed = new WeakSet<Login>();
+
+  constructor(
+    private readonly node: ClusterNode,
+    private readonly credentials: Credentials,
+  ) {
+    const { sudoPassword } = node.ssh;
+    this.sudoPassword = sudoPassword && new SudoPassword(node.name, sudoPassword, (ref) => credentials.secret(ref));
+  }
+
+  async run(script: Script, vars: Vars, { timeoutMs = SILENCE_MS } = {}): Promise<string> {
+    const chunks: Buffer[] = [];
+    const collect = new Writable({
+      write(chunk: Buffer, _encoding, done) {
+        chunks.push(chunk);
+        done();
+      },
+    });
+    await this.exec(script, vars, undefined, () => collect, timeoutMs);
+    return Buffer.concat(chunks).toString();
+  }
+
+  // Transfers go through sudo like everything else; SFTP could not read root's files.
+  async upload(local: string, remote: string): Promise<void> {
+    const discard = new Writable({ write: (_chunk, _encoding, done) => done() });
+    await this.exec('write-file', { path: remote }, local, () => discard, SILENCE_MS);
+  }
+
+  async download(remote: string, local: string): Promise<void> {
+    const sink = () => createWriteStream(local, { mode: 0o600 });
+    await this.exec('read-file', { path: remote }, undefined, sink, SILENCE_MS);
+  }
+
+  async forward(to: Endpoint, timeoutMs = 5000): Promise<Duplex> {
+    const login = await this.login();
+    if (this.relayed.has(login)) return this.relay(login, to, timeoutMs);
+    return login.connection.dial(to, timeoutMs).catch(async (thrown: unknown) => {
+      if (!(thrown instanceof ForwardFailure)) throw this.lost(thrown);
+      if (thrown.kind !== 'prohibited') throw thrown;
+      // PermitOpen may allow other addresses, so a relay takes over only once it has worked.
+      const stream = await this.relay(login, to, timeoutMs);
+      this.relayed.add(login);
+      return stream;
+    });
+  }
+
+  close(): void {
+    void this.current?.then(({ connection }) => connection.end()).catch(() => undefined);
+    this.current = undefined;
+  }
+
+  private login(): Promise<Login> {
+    if (!this.current) {
+      const forget = () => {
+        if (this.current === attempt) this.current = undefined;
+      };
+      const attempt: Promise<Login> = (this.current = connect(this.node, this.credentials));
+      attempt.then(({ connection }) => connection.closed.then(forget), forget);
+    }
+    return this.current;
+  }
+
+  private async exec(script: Script, vars: Vars, file: string | undefined, sink: () => Writable, silenceMs: number) {
+    const shell = await this.rootShell(silenceMs);
+    const { channel } = shell;
+    let giveUp: (cause: unknown) => void;
+    const failed = new Promise<never>((_, reject) => (giveUp = reject));
+    const silence = setTimeout(() => giveUp(this.silent(script, silenceMs)), silenceMs);
+
+    async function* input() {
+      yield Buffer.from(loaderInput(script, { ...vars, mark_stderr: true }));
+      for await (const chunk of file ? createReadStream(file, { highWaterMark: 2 ** 20 }) : []) {
+        silence.refresh();
+        yield chunk as Buffer;
+      }
+    }
+    async function* output() {
+      for await (const chunk of shell.output()) {
+        silence.refresh();
+        yield chunk;
+      }
+    }
+
+    const source = Readable.from(input(), { objectMode: false }).on('error', (thrown) => giveUp(thrown));
+    source.pipe(channel.stream);
+    const target = sink();
+    const [status] = await Promise.race([Promise.all([channel.exit, pipeline(output(), target)]), failed]).finally(
+      () => {
+        clearTimeout(silence);
+        source.destroy();
+        target.destroy();
+        channel.close();
+      },
+    );
+    if (status === 0) return;
+    // The script may still be running, or may have finished: nobody knows.
+    if (typeof status !== 'number') throw this.lost(`${script} left no exit status`);
+    const details = { node: this.node.name, evidence: shell.evidence };
+    const remedy = 'Mend that on the host, then try again.';
+    throw new Fault(error('script-failed', `${script} exited with status ${status}`, remedy, details), true);
+  }
+
+  /** Connects by a program on the host. That needs no root. */
+  private async relay(login: Login, to: Endpoint, timeoutMs: number): Promise<Duplex> {
+    const shell = await this.shell(login, 'none', SILENCE_MS);
+    const { channel } = shell;
+    channel.stream.write(loaderInput('relay', { host: to.host, port: to.port, seconds: timeoutMs / 1000 }));
+    const outcome = await this.within(timeoutMs + SILENCE_MS, shell, async () =>
+      (await shell.skipPast(START_OF_OUTPUT)) ? 'connected' : channel.exit,
+    );
+    if (outcome === 'connected') return shell.asStream();
+    channel.close();
+    if (typeof outcome !== 'number') throw this.lost('the relay left no exit status');
+    if (outcome !== NO_RELAY) throw new ForwardFailure(to, shell.evidence.at(-1)?.replace(/^.*: /, '') ?? 'no answer');
+    throw new ForwardFailure(to, 'sshd does not allow TCP forwarding, and there is no python3, perl or bash', true);
+  }
+
+  private async rootShell(silenceMs: number): Promise<Shell> {
+    const login = await this.login();
+    if (login.user === 'root') return this.shell(login, 'none', silenceMs);
+    if (!this.sudoPassword) return this.shell(login, 'sudo', silenceMs);
+    return this.sudoPassword.use(login.user, (value, refuse) => this.shell(login, { value, refuse }, silenceMs));
+  }
+
+  /** A loader that is ready for its input. Waits for a turn where sshd allows only a few sessions at once. */
+  private async shell(login: Login, sudo: 'none' | 'sudo' | Password, silenceMs: number): Promise<Shell> {
+    const password = typeof sudo === 'object' ? sudo : undefined;
+    const command = shellCommand(typeof sudo === 'object' ? 'password' : sudo);
+    for (const deadline = Date.now() + silenceMs; Date.now() < deadline; await sleep(50 + Math.random() * 100)) {
+      const channel = await login.connection.exec(command).catch((thrown: unknown) => {
+        throw this.lost(thrown);
+      });
+      if (!channel) continue;
+      const shell = new Shell(channel);
+      const outcome = await this.within(silenceMs, shell, async () => {
+        const wrong = new Promise<'wrong'>((resolve) => {
+          shell.onPrompt = (count) =>
+            count > 1 ? resolve('wrong') : password && channel.stream.write(`${password.value}\n`);
+        });
+        const started = shell.skipPast(START_OF_OUTPUT).then(async (found) => (found ? 'ready' : channel.exit));
+        return Promise.race([wrong, started]);
+      });
+      shell.onPrompt = () => undefined;
+      if (outcome === 'ready') return shell;
+      channel.close();
+      if (outcome === 'busy') continue;
+      if (outcome === undefined) throw this.lost('the shell left no exit status');
+      // With passwd_tries=1, sudo does not ask again.
+      if (password && (outcome === 'wrong' || /incorrect password/.test(shell.evidence.join())))
+        throw password.refuse();
+      throw noSudo(this.node.name, login.user, password !== undefined, shell.evidence);
+    }
+    throw this.lost(`sshd had no session to spare for ${silenceMs / 1000} s (MaxSessions)`);
+  }
+
+  private within<T>(ms: number, { channel }: Shell, work: () => Promise<T>): Promise<T> {
+    return new Promise<T>((resolve, reject) => {
+      const timer = setTimeout(() => {
+        reject(this.silent('the shell', ms));
+        channel.close();
+      }, ms);
+      void work()
+        .then(resolve, reject)
+        .finally(() => clearTimeout(timer));
+    });
+  }
+
+  private silent(what: string, ms: number) {
+    return this.lost(`${what} gave no sign of life for ${ms / 1000} s`);
+  }
+
+  private lost(cause: unknown) {
+    const remedy = 'Check that the host is up and that SSH reaches it, then try again.';
+    return new Fault(
+      error('ssh-lost', `the SSH session broke: ${messageOf(cause)}`, remedy, { node: this.node.name }),
+      true,
+    );
+  }
+}

@@ -1,0 +1,143 @@
+import { readFile } from 'node:fs/promises';
+import type { Duplex } from 'node:stream';
+import ssh2, { type AnyAuthMethod, type Client, type ClientChannel, type ServerHostKeyAlgorithm } from 'ssh2';
+import type { Endpoint } from '../../core/cluster/network.js';
+import { error, Fault, messageOf } from '../../core/finding.js';
+import { ForwardFailure } from '../host.js';
+import { isTrusted, keyFingerprint, knownKeys, recordsOf } from './known-hosts.js';
+import type { Hop } from './config.js';
+import type { Channel, Connection } from './connection.js';
+import { cannotJump, labelOf, loginRefused, unreachable, untrusted } from './faults.js';
+
+/** Strongest first, with the type of key that each uses. */
+const HOST_KEY_ALGORITHMS: [ServerHostKeyAlgorithm, string?][] = [
+  ['ssh-ed25519'],
+  ['ecdsa-sha2-nistp256'],
+  ['ecdsa-sha2-nistp384'],
+  ['ecdsa-sha2-nistp521'],
+  ['rsa-sha2-512', 'ssh-rsa'],
+  ['rsa-sha2-256', 'ssh-rsa'],
+];
+const ADMINISTRATIVELY_PROHIBITED = 1;
+
+/** A channel that the other side refused has a reason; one that a broken connection took has none. */
+type OpenFailure = Error & { reason?: number };
+
+/** A login by ssh2, which costs no process. */
+export class LibraryConnection implements Connection {
+  readonly closed: Promise<unknown>;
+
+  private constructor(
+    readonly hop: Hop,
+    private readonly client: Client,
+  ) {
+    this.closed = new Promise((resolve) => {
+      const close = () => resolve(undefined);
+      client.on('error', close).on('end', close).on('close', close);
+    });
+  }
+
+  static async open(hop: Hop, via?: LibraryConnection): Promise<LibraryConnection> {
+    const sock = await via?.dial(hop, hop.timeoutMs).catch((thrown: unknown) => {
+      throw thrown instanceof ForwardFailure
+        ? cannotJump(via.hop, hop, thrown)
+        : unreachable(via.hop, messageOf(thrown));
+    });
+    return new LibraryConnection(hop, await login(hop, sock, via?.hop));
+  }
+
+  exec(command: string): Promise<Channel | undefined> {
+    return new Promise((resolve, reject) =>
+      this.client.exec(command, (failure: OpenFailure | undefined, stream: ClientChannel) => {
+        if (failure) return failure.reason ? resolve(undefined) : reject(failure);
+        const exit = new Promise<number | undefined>((done) =>
+          stream.on('close', (status?: number | null) => done(status ?? undefined)),
+        );
+        resolve({ stream, stderr: stream.stderr, exit, close: () => stream.close() });
+      }),
+    );
+  }
+
+  dial(to: Endpoint, timeoutMs: number): Promise<Duplex> {
+    return new Promise((resolve, reject) => {
+      let late = false;
+      const timer = setTimeout(() => {
+        late = true;
+        reject(new ForwardFailure(to, 'no answer'));
+      }, timeoutMs);
+      this.client.forwardOut('127.0.0.1', 0, to.host, to.port, (failure: OpenFailure | undefined, stream) => {
+        clearTimeout(timer);
+        if (!failure) return late ? stream.destroy() : resolve(stream);
+        if (!failure.reason) return reject(failure);
+        const why = failure.message.replace(/^.*failure: /, '');
+        reject(new ForwardFailure(to, why, failure.reason === ADMINISTRATIVELY_PROHIBITED));
+      });
+    });
+  }
+
+  end(): void {
+    this.client.end();
+  }
+}
+
+async function login(hop: Hop, sock: Duplex | undefined, from: Hop | undefined): Promise<Client> {
+  const { host, port, user } = hop;
+  const { text, name } = await recordsOf(hop);
+  const known = knownKeys(text, name);
+  // Asking for a type of key that is not on record would look like a changed key.
+  const isKnown = ([algorithm, type = algorithm]: (typeof HOST_KEY_ALGORITHMS)[number]) =>
+    known.some((key) => key.type === type);
+  const serverHostKey = HOST_KEY_ALGORITHMS.toSorted((a, b) => Number(isKnown(b)) - Number(isKnown(a))).map(
+    ([algorithm]) => algorithm,
+  );
+  const authHandler = await authMethods(hop);
+  let rejected: Buffer | undefined;
+
+  const client = new ssh2.Client();
+  const cause = await new Promise<(NodeJS.ErrnoException & { level?: string }) | undefined>((resolve) => {
+    client
+      .on('ready', () => resolve(undefined))
+      // A broken agent is reported as an error, and then the next method is tried.
+      .on('error', (thrown) => thrown.level !== 'agent' && resolve(thrown))
+      .on('close', () => resolve(new Error('it closed the connection')))
+      .connect({
+        ...(sock ? { sock } : { host, port }),
+        username: user,
+        authHandler,
+        algorithms: { serverHostKey },
+        // Must not be async: ssh2 would take the promise for a yes.
+        hostVerifier: (key: Buffer) => {
+          rejected = isTrusted(known, key) ? undefined : key;
+          return !rejected;
+        },
+        readyTimeout: hop.timeoutMs,
+        keepaliveInterval: 3000,
+        keepaliveCountMax: 4,
+      });
+  });
+  if (!cause) return client.setNoDelay(true);
+
+  if (rejected) throw untrusted(hop, known.length > 0, [`it offered ${keyFingerprint(rejected)}`], !from);
+  if (cause.level === 'client-authentication') throw await loginRefused(hop, []);
+  if (/too many authentication failures/i.test(cause.message)) throw await loginRefused(hop, [cause.message]);
+  if (/no matching/i.test(cause.message)) {
+    const remedy = "Install OpenSSH's client where the worker runs: it knows more algorithms.";
+    throw new Fault(error('ssh-login', `${labelOf(hop)}: ${cause.message}`, remedy, { node: hop.node }));
+  }
+  throw unreachable(hop, cause.message || String(cause.code), from);
+}
+
+async function authMethods({ user: username, keys, usualKeys, agent }: Hop): Promise<AnyAuthMethod[]> {
+  const usable = async (files: string[]) =>
+    (await Promise.all(files.map((file) => readFile(file).catch(() => Buffer.alloc(0)))))
+      .filter((key) => {
+        const parsed = ssh2.utils.parseKey(key);
+        return !(parsed instanceof Error) && parsed.isPrivateKey();
+      })
+      .map((key): AnyAuthMethod => ({ type: 'publickey', username, key }));
+  return [
+    ...(await usable(keys)),
+    ...(agent ? [{ type: 'agent', username, agent } as const] : []),
+    ...(await usable(usualKeys.filter((file) => !keys.includes(file)))),
+  ];
+}

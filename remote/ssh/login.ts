@@ -1,0 +1,110 @@
+import { readFile } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { bulkhead } from 'cockatiel';
+import type { ClusterNode } from '../../core/cluster/cluster-file.js';
+import { error, Fault, findingsOf, messageOf } from '../../core/finding.js';
+import type { SecretRef } from '../../core/secrets.js';
+import { hasAuthority, recordsOf } from './known-hosts.js';
+import { noProgram, type Hop, type SshConfig } from './config.js';
+import type { Connection } from './connection.js';
+import { certificatesOf, unreachable } from './faults.js';
+import { LibraryConnection } from './library.js';
+import { ProgramConnection } from './program.js';
+
+/** What logins need besides the node's own settings. */
+export interface Credentials {
+  config: SshConfig;
+  secret(ref: SecretRef): Promise<string>;
+}
+
+export interface Login {
+  connection: Connection;
+  user: string;
+}
+
+/** By default sshd drops new connections while ten have yet to log in. */
+const jumpLogins = bulkhead(8, Infinity);
+
+/** Logs in by the ssh2 library where that will do, and otherwise by the ssh program. */
+export async function connect(node: ClusterNode, credentials: Credentials): Promise<Login> {
+  const { config } = credentials;
+  try {
+    const route = await config.route(node);
+    await requireFiles(node);
+    return { connection: await logIn(node, route, credentials), user: route.at(-1)!.user };
+  } catch (thrown) {
+    config.forget();
+    throw thrown;
+  }
+}
+
+async function logIn({ name, ssh }: ClusterNode, route: Hop[], credentials: Credentials): Promise<Connection> {
+  const { config } = credentials;
+  const byProgram = async () => {
+    const passphrase = ssh.passphrase && (await credentials.secret(ssh.passphrase));
+    return along<ProgramConnection>(route, (hop, via) => ProgramConnection.open(hop, via, passphrase));
+  };
+
+  const byLibrary = () => along<LibraryConnection>(route, (hop, via) => LibraryConnection.open(hop, via));
+  const codeOf = (thrown: unknown) => findingsOf(thrown)[0]!.code;
+
+  const [need] = route.flatMap(({ needsProgram }) => needsProgram);
+  if (need && !(await config.hasProgram())) throw noProgram(name, `for ${need}`);
+  if (need) return byProgram();
+
+  const hints = await Promise.all(route.map((hop) => suitsProgram(hop, config)));
+  if (hints.includes(true) && (await config.hasProgram()))
+    return byProgram().catch(async (thrown: unknown) => {
+      // ssh ignores a key file that others can read, and may use up its tries on the agent's keys.
+      const connection = /^ssh-(login|config)/.test(codeOf(thrown)) && (await byLibrary().catch(() => undefined));
+      if (!connection) throw thrown;
+      return connection;
+    });
+  return byLibrary().catch(async (thrown: unknown) => {
+    // OpenSSH knows more kinds of key, algorithm and known_hosts entry.
+    if (/^(ssh-login|host-key)/.test(codeOf(thrown)) && (await config.hasProgram())) return byProgram();
+    throw thrown;
+  });
+}
+
+/** Whether the library would probably be refused. Servers count failed logins, so it is better not to try. */
+async function suitsProgram(hop: Hop, config: SshConfig): Promise<boolean> {
+  const { keys, agent } = hop;
+  const { text, name } = await recordsOf(hop);
+  return (
+    certificatesOf(hop).length > 0 ||
+    hasAuthority(text, name) ||
+    keys.some((file) => /%|\$\{|\.pub$/.test(file)) ||
+    (agent !== undefined && /^(sk-|\S+-cert-)/m.test(await config.agentKeys(agent)))
+  );
+}
+
+/** Logs in to each hop through the one before it. The end of the last is the end of them all. */
+async function along<T extends Connection>(route: Hop[], open: (hop: Hop, via?: T) => Promise<T>): Promise<T> {
+  const hop = route.at(-1)!;
+  const via = route.length > 1 ? await along(route.slice(0, -1), open) : undefined;
+  try {
+    const connection = await (hop.isJump ? jumpLogins.execute(() => open(hop, via)) : open(hop, via));
+    void connection.closed.then(() => via?.end());
+    return connection;
+  } catch (thrown) {
+    // A jump host that hangs up looks like a silent host behind it, but for its own connection's end.
+    const hasHungUp = via && (await Promise.race([via.closed.then(() => true), sleep(100, false)]));
+    via?.end();
+    throw hasHungUp ? unreachable(route.at(-2)!, 'it closed the connection') : thrown;
+  }
+}
+
+/** ssh passes over a file that it cannot read, which would hide a typing mistake. */
+async function requireFiles({ name, ssh }: ClusterNode): Promise<void> {
+  for (const [key, what] of [
+    ['identityFile', 'key'],
+    ['certificateFile', 'certificate'],
+  ] as const) {
+    if (!ssh[key]) continue;
+    await readFile(ssh[key]).catch((thrown: unknown) => {
+      const remedy = `Correct ssh.${key} in the cluster file.`;
+      throw new Fault(error('ssh-login', `cannot read the SSH ${what}: ${messageOf(thrown)}`, remedy, { node: name }));
+    });
+  }
+}

@@ -1,0 +1,59 @@
+import { error, Fault } from '../../core/finding.js';
+import { describeSecret, type SecretRef } from '../../core/secrets.js';
+
+/** A prompt of our own is the same in every language and PAM stack. */
+export const PROMPT = '--requorum-%-password--';
+
+/** Several wrong passwords in a row may lock the account, so one that was refused rests for this long. */
+const REST_MS = 60_000;
+
+/** One user's sudo password on one host. */
+export class SudoPassword {
+  private accepted: string | undefined;
+  private refused: { password: string; until: number; fault: Fault } | undefined;
+  private queue: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly node: string,
+    private readonly ref: SecretRef,
+    private readonly read: (ref: SecretRef) => Promise<string>,
+  ) {}
+
+  /** Until sudo has accepted the password, `attempt`s take turns. One that finds it wrong throws `refuse()`. */
+  async use<T>(user: string, attempt: (password: string, refuse: () => Fault) => Promise<T>): Promise<T> {
+    const password = await this.read(this.ref);
+    const fault = (message: string) =>
+      new Fault(
+        error('sudo-password', message, `Put the password of ${user} in ${describeSecret(this.ref)}, then try again.`, {
+          node: this.node,
+        }),
+      );
+    if (/[\r\n]/.test(password)) throw fault('the sudo password has more than one line');
+    const refuse = () => {
+      this.accepted = undefined;
+      this.refused = { password, until: Date.now() + REST_MS, fault: fault(`sudo refused the password of ${user}`) };
+      return this.refused.fault;
+    };
+    if (this.accepted === password) return attempt(password, refuse);
+
+    const turn = this.queue.then(async () => {
+      if (this.refused?.password === password && Date.now() < this.refused.until) throw this.refused.fault;
+      const result = await attempt(password, refuse);
+      this.accepted = password;
+      return result;
+    });
+    this.queue = turn.catch(() => undefined);
+    return turn;
+  }
+}
+
+/** The user got no root shell. `said` is what the attempt printed. */
+export function noSudo(node: string, user: string, hasPassword: boolean, said: string[]): Fault {
+  const how = user === 'root' ? '' : ` through sudo${hasPassword ? '' : ' without a password'}`;
+  const remedy = said.some((line) => /must have a tty/.test(line))
+    ? `Add "Defaults:${user} !requiretty" to sudoers, or set ssh.user to root.`
+    : hasPassword
+      ? `Give ${user} a shell and "${user} ALL=(ALL) ALL" in sudoers, or set ssh.user to a user who has that, or to root.`
+      : `Set ssh.sudoPassword in the cluster file, or give ${user} a shell and "${user} ALL=(ALL) NOPASSWD: ALL" in sudoers, or set ssh.user to root.`;
+  return new Fault(error('no-sudo', `user ${user} cannot run a shell as root${how}`, remedy, { node, evidence: said }));
+}
