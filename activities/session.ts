@@ -2,6 +2,7 @@ import type { ClusterNode } from '../core/cluster/cluster-file.js';
 import type { Request } from '../core/cluster/host-facts.js';
 import { error, Fault, messageOf, type Finding } from '../core/finding.js';
 import { describeSecret, Redactor, type SecretRef } from '../core/secrets.js';
+import { EtcdLink } from '../remote/etcd-link.js';
 import type { Host } from '../remote/host.js';
 import { SshConfig } from '../remote/ssh/config.js';
 import { SshHost } from '../remote/ssh/host.js';
@@ -13,6 +14,7 @@ export class Session {
   /** What each node was last asked for, which is nearly always what is needed next. */
   readonly requests = new Map<string, Request>();
   private readonly hosts = new Map<string, SshHost>();
+  private readonly links = new Map<string, EtcdLink>();
   private readonly sshConfig = new SshConfig();
 
   host(node: ClusterNode): Host {
@@ -22,6 +24,11 @@ export class Session {
         new SshHost(node, { config: this.sshConfig, secret: (ref) => this.secret(ref, node.name) }),
       );
     return this.hosts.get(node.name)!;
+  }
+
+  etcd(node: ClusterNode): EtcdLink {
+    if (!this.links.has(node.name)) this.links.set(node.name, new EtcdLink(this.host(node)));
+    return this.links.get(node.name)!;
   }
 
   /** Frees a connection, so that a thousand agents do not hold a thousand. */
@@ -48,8 +55,9 @@ export class Session {
     return findings.map((found) => ({ ...found, message: scrub(found.message), evidence: found.evidence.map(scrub) }));
   }
 
+  /** It connects again if it is used again. */
   close(): void {
-    for (const host of this.hosts.values()) host.close();
+    for (const open of [...this.links.values(), ...this.hosts.values()]) open.close();
   }
 }
 

@@ -1,5 +1,13 @@
 import type { Host } from './host.js';
 
-/** The SHA-256 of a file on a host, in hex. */
-export const checksumOn = async (host: Host, path: string) =>
-  (await host.run('checksum', { path }, { timeoutMs: 1_800_000 })).slice(0, 64);
+const last = new WeakMap<Host, { stamp: string; sha256: string }>();
+
+/** The SHA-256 of a file on a host, in hex. One that has not changed is not read again, which may be in an outage. */
+export async function checksumOn(host: Host, path: string): Promise<string> {
+  const known = last.get(host);
+  const output = await host.run('checksum', { path, known: known?.stamp ?? '' }, { timeoutMs: 1_800_000 });
+  const [stamp = '', sum] = output.split('\n');
+  const sha256 = sum ? sum.slice(0, 64) : known!.sha256;
+  last.set(host, { stamp, sha256 });
+  return sha256;
+}

@@ -2,11 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { noop } from 'cockatiel';
 import { AlarmAction, AlarmType, Etcd3, type IHashKVResponse } from 'etcd3';
 import type { Certificates } from '../core/cluster/install.js';
-import type { Endpoint } from '../core/cluster/network.js';
+import type { NamedPeer } from '../core/cluster/members.js';
 import type { EtcdView } from '../core/cluster/observation.js';
 import { messageOf } from '../core/finding.js';
-import type { Host } from './host.js';
-import { openTunnel } from './tunnel.js';
 
 export const MARKER_KEY = '/requorum/restore';
 
@@ -21,6 +19,10 @@ const decimal = (id: string) => BigInt(`0x${id}`).toString();
 /** One etcd member, and no other. */
 export class EtcdMember {
   constructor(private readonly client: Etcd3) {}
+
+  close(): void {
+    this.client.close();
+  }
 
   async view(): Promise<EtcdView> {
     const status = await this.client.maintenance.status(within(QUICK_MS));
@@ -93,6 +95,14 @@ export class EtcdMember {
     await this.client.maintenance.moveLeader({ targetID: decimal(to) }, within(CHANGE_MS));
   }
 
+  /** Promotes the learner if it has started and is the one meant. etcd refuses until it has caught up. */
+  async promote(isMeant: (learner: NamedPeer) => boolean): Promise<void> {
+    const { members } = await this.client.cluster.memberList({}, within(QUICK_MS));
+    for (const { ID, name, peerURLs, isLearner } of members)
+      if (isLearner && name && isMeant({ name, peerUrl: peerURLs[0] ?? '' }))
+        await this.client.cluster.memberPromote({ ID }, within(CHANGE_MS));
+  }
+
   async removeMember(id: string): Promise<void> {
     await this.client.cluster.memberRemove({ ID: decimal(id) }, within(CHANGE_MS));
   }
@@ -135,39 +145,18 @@ export class EtcdMember {
   }
 }
 
-/** Talks to the member behind a socket on this machine. */
-export async function withEtcdAt<T>(
-  socket: string,
-  certificates: Certificates | undefined,
-  use: (member: EtcdMember) => Promise<T>,
-): Promise<T> {
-  const client = new Etcd3({
-    hosts: `unix:${socket}`,
-    credentials: certificates && {
-      rootCertificate: Buffer.from(certificates.ca),
-      certChain: Buffer.from(certificates.cert),
-      privateKey: Buffer.from(certificates.key),
-    },
-    grpcOptions: { 'grpc.enable_http_proxy': 0, 'grpc.max_receive_message_length': -1 },
-    // Its retries and circuit breaker would hide the real error.
-    faultHandling: { global: noop, host: () => noop },
-  });
-  return use(new EtcdMember(client)).finally(() => client.close());
-}
-
-/** Reaches a member through SSH, by a private socket. The certificates stay in memory. */
-export async function withEtcd<T>(
-  host: Host,
-  endpoint: Endpoint,
-  certificates: Certificates,
-  use: (member: EtcdMember) => Promise<T>,
-): Promise<T> {
-  const tunnel = await openTunnel(host, endpoint);
-  try {
-    return await withEtcdAt(tunnel.path, certificates, use);
-  } catch (thrown) {
-    throw new Error(messageOf(tunnel.failure ?? thrown).replaceAll(tunnel.path, 'the tunnel'), { cause: thrown });
-  } finally {
-    await tunnel.close();
-  }
-}
+/** The member behind a socket on this machine. */
+export const memberAt = (socket: string, certificates?: Certificates) =>
+  new EtcdMember(
+    new Etcd3({
+      hosts: `unix:${socket}`,
+      credentials: certificates && {
+        rootCertificate: Buffer.from(certificates.ca),
+        certChain: Buffer.from(certificates.cert),
+        privateKey: Buffer.from(certificates.key),
+      },
+      grpcOptions: { 'grpc.enable_http_proxy': 0, 'grpc.max_receive_message_length': -1 },
+      // Its retries and circuit breaker would hide the real error.
+      faultHandling: { global: noop, host: () => noop },
+    }),
+  );

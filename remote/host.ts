@@ -13,6 +13,8 @@ export interface Host {
    * and ending it may end both directions.
    */
   forward(to: Endpoint, timeoutMs?: number): Promise<Duplex>;
+  /** Whether a stream that stays open might keep a script waiting. */
+  readonly isShortOfSessions: boolean;
 }
 
 export class ForwardFailure extends Error {

@@ -27,6 +27,6 @@ export function agentsThrough(host: Host, tls: ConnectionOptions) {
       }),
     }),
     failure: async () => (await opened()).find(({ failure }) => failure)?.failure,
-    close: async () => void (await Promise.all((await opened()).map((tunnel) => tunnel.close()))),
+    close: async () => (await opened()).forEach((tunnel) => tunnel.close()),
   };
 }

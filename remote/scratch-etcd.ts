@@ -7,7 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { decisiveLine } from '../core/diagnosis/log-line.js';
 import { error, Fault } from '../core/finding.js';
 import { lines } from '../core/text.js';
-import { withEtcdAt, type EtcdMember } from './etcd.js';
+import { memberAt, type EtcdMember } from './etcd.js';
 import { packageFile } from './package-files.js';
 
 export interface EtcdPrograms {
@@ -79,9 +79,14 @@ export async function withScratchEtcd<T>(
     for (const deadline = Date.now() + START_MS; ; await sleep(100, undefined, { signal })) {
       if (child.exitCode !== null || Date.now() > deadline)
         throw failure(`etcd ${programs.version} did not come to serve it`);
-      const view =
-        existsSync(socket) && (await withEtcdAt(socket, undefined, (member) => member.view()).catch(() => undefined));
-      if (view && view.serving) return await withEtcdAt(socket, undefined, (member) => use(member, view.revision));
+      if (!existsSync(socket)) continue;
+      const member = memberAt(socket);
+      try {
+        const view = await member.view().catch(() => undefined);
+        if (view?.serving) return await use(member, view.revision);
+      } finally {
+        member.close();
+      }
     }
   } finally {
     await stop();

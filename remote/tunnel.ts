@@ -1,5 +1,6 @@
 import { once } from 'node:events';
-import { mkdtemp, rm } from 'node:fs/promises';
+import { rmSync } from 'node:fs';
+import { mkdtemp } from 'node:fs/promises';
 import { createServer, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import type { Endpoint } from '../core/cluster/network.js';
@@ -10,7 +11,7 @@ export interface Tunnel {
   path: string;
   /** Why the host could not connect, which says more than the reset that a client sees. */
   failure?: unknown;
-  close(): Promise<void>;
+  close(): void;
 }
 
 /** Lets a client that needs a real socket reach an address from a host. */
@@ -33,14 +34,14 @@ export async function openTunnel(host: Host, endpoint: Endpoint): Promise<Tunnel
   });
   const tunnel: Tunnel = {
     path: `${folder}/tunnel`,
-    async close() {
+    close() {
       server.close();
       for (const socket of sockets) socket.destroy();
-      await rm(folder, { recursive: true, force: true });
+      rmSync(folder, { recursive: true, force: true });
     },
   };
-  await once(server.listen(tunnel.path), 'listening').catch(async (thrown: unknown) => {
-    await tunnel.close();
+  await once(server.listen(tunnel.path), 'listening').catch((thrown: unknown) => {
+    tunnel.close();
     throw thrown;
   });
   return tunnel;

@@ -7,6 +7,7 @@ import type { Catalog } from '../activities/catalog.js';
 import { error, messageOf, UsageFault } from '../core/finding.js';
 import type { RunSummary } from '../core/run/figures.js';
 import { OPEN_RUNS } from '../core/run/temporal.js';
+import { GAVE_WAY } from '../core/run/result.js';
 import { groupBy } from '../core/text.js';
 import type { Mirror } from './mirror.js';
 
@@ -45,6 +46,10 @@ async function openRuns(client: Client) {
   for await (const { memo } of client.workflow.list({ query: OPEN_RUNS })) runs.push(memo ?? {});
   return runs;
 }
+
+/** A drill that is refused, as for a broken cluster file, has failed too. One that stood aside says nothing. */
+const isVerdict = ({ isDrill, state, cause }: ArchivedRun) =>
+  isDrill && state !== 'aborted' && cause !== GAVE_WAY && cause !== 'schedule-overlap';
 
 type Sample = [labels: Record<string, string>, value: number | null | undefined];
 
@@ -91,12 +96,7 @@ async function scrape({ client, catalog, archive, mirror }: Sources): Promise<st
     gauge(
       'drill_failing',
       'Whether the last drill that came to a verdict failed.',
-      each((runs) =>
-        Number(
-          runs.find(({ isDrill, state }) => isDrill && (state === 'succeeded' || state === 'failed'))?.state ===
-            'failed',
-        ),
-      ),
+      each((runs) => Number((runs.find(isVerdict)?.state ?? 'succeeded') !== 'succeeded')),
     ),
     gauge(
       'drill_data_age_seconds',

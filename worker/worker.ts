@@ -51,6 +51,8 @@ export async function runWorker({ temporal, localFiles, ...options }: WorkerOpti
       // The default of 10 s would add that much to each recovery from a dead worker.
       stickyQueueScheduleToStartTimeout: '500ms',
       maxHeartbeatThrottleInterval: '1s',
+      // Drills that wait for their turn must not keep a restore from its own.
+      maxConcurrentActivityTaskExecutions: 1000,
       // Host jobs go on without us, and the next worker reattaches.
       shutdownGraceTime: 0,
     });

@@ -1,9 +1,16 @@
 import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { bulkhead } from 'cockatiel';
 import type { InputsOf } from '../../core/actions/index.js';
 import { stateDir } from '../../core/cluster/layout.js';
-import { ageProblems, gaveWay, missingObjects, servedProblems } from '../../core/diagnosis/drill.js';
+import {
+  ageProblems,
+  asDrilled,
+  gaveWay,
+  missingObjects,
+  ofAnotherCluster,
+  servedProblems,
+} from '../../core/diagnosis/drill.js';
+import { Fault } from '../../core/finding.js';
 import { factsOf, type StepResult } from '../../core/run/result.js';
 import { clusterOf } from '../../core/runbook/plan.js';
 import { describePlace, type SnapshotCopy } from '../../core/snapshots.js';
@@ -17,6 +24,8 @@ import { lookAtServers, type Look } from '../cluster/observe.js';
 import { bucketOnlyOnHosts, proveOffHostToken } from '../drill/off-host.js';
 import { Parts } from '../drill/parts.js';
 import type { DrillPlan } from '../drill/plan-drill.js';
+import { inTurns } from '../drill/turns.js';
+import { clusterIdOn } from '../snapshots/stock.js';
 import { preflight } from '../preflight/preflight.js';
 import type { StepRequest } from '../steps/readiness.js';
 import type { Context } from '../session.js';
@@ -29,16 +38,14 @@ export interface DrillTools {
 
 type Values = InputsOf<'drill'>;
 
-/** Each takes an etcd and three times its snapshot in disk, and a restore may need this worker too. */
-const turns = bulkhead(2, Infinity);
+/** Each takes an etcd, and three times its snapshot in disk. */
+const inTurn = inTurns();
 
 /** It is one activity, since the next might run on a worker that has none of this one's files. */
 export function drill(tools: DrillTools, outer: Context, { operation, batch }: StepRequest): Promise<StepResult> {
   const { copy, findings, waivers } = batch.prepared as DrillPlan;
   if (!copy) return Promise.resolve({ findings });
-  outer.progress('waiting for other drills to finish');
-  return turns.execute(async () => {
-    outer.signal.throwIfAborted();
+  return inTurn(outer, async () => {
     const look = await lookAtServers(outer, clusterOf(operation));
     await mkdir(outer.scratch, { recursive: true, mode: 0o700 });
     const over = new AbortController();
@@ -89,7 +96,11 @@ async function prove(
   const { session } = context;
   const content = await parts.run('fetch', async () => {
     const value = await fetchSnapshot(context, look, copy);
-    const findings = copy.place.kind === 's3' ? await bucketOnlyOnHosts(session, look) : [];
+    const ids = await Promise.all(look.servers.map((server) => clusterIdOn(session, server)));
+    const findings = [
+      ...ofAnotherCluster(copy.name, value.clusterId, ids),
+      ...(copy.place.kind === 's3' ? await bucketOnlyOnHosts(session, look) : []),
+    ];
     return {
       value,
       findings,
@@ -115,7 +126,11 @@ async function prove(
       inputs,
       operation: 'drill',
       owner: '',
+    }).catch((thrown: unknown) => {
+      if (!(thrown instanceof Fault) || thrown.transient) throw thrown;
+      return thrown;
     });
+    if (plan instanceof Fault) return { findings: plan.findings.map(asDrilled), detail: 'only Rancher can restore it' };
     return { findings: plan.findings, detail: `a restore of ${plan.operation.snapshot!.name} would not be refused` };
   });
   return content;

@@ -8,7 +8,7 @@ import { parseRecords } from '../../core/cluster/records.js';
 import { error, Fault, findingsOf, messageOf, type Finding } from '../../core/finding.js';
 import { inLanes } from '../../core/lanes.js';
 import type { FrozenSnapshot } from '../../core/runbook/plan.js';
-import { withEtcd, type EtcdMember } from '../../remote/etcd.js';
+import type { EtcdMember } from '../../remote/etcd.js';
 import type { Context, Session } from '../session.js';
 
 /** A node as it is now. Only `seen` may be recorded. */
@@ -70,14 +70,16 @@ export async function discover(session: Session, node: ClusterNode, operation = 
 /** With the certificates of this very sighting, since a reset or a join replaces them. */
 export function askEtcd<T>(
   session: Session,
-  { node, install }: Sighting,
+  { node, install, seen }: Sighting,
   use: (member: EtcdMember) => Promise<T>,
 ): Promise<T> {
   const { clientEndpoint, clientCertificates, dataDir } = install;
   if (!clientEndpoint) return Promise.reject(new Error('nothing listens on its client port'));
   if (!clientCertificates)
     return Promise.reject(new Error(`there is no client certificate in ${dataDir}/server/tls/etcd`));
-  return withEtcd(session.host(node), clientEndpoint, clientCertificates, use);
+  return session
+    .etcd(node)
+    .use({ endpoint: clientEndpoint, certificates: clientCertificates, processes: seen.etcdProcesses }, use);
 }
 
 export interface Sightings {

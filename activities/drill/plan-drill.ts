@@ -7,6 +7,7 @@ import { listCopies } from '../snapshots/list-copies.js';
 import { lookAtServers, type Look } from '../cluster/observe.js';
 import type { Preparer } from '../preflight/prepare-steps.js';
 import type { Context } from '../session.js';
+import { inTurns } from './turns.js';
 
 /** The choice is frozen, so that a worker that takes over drills the same copy. */
 export interface DrillPlan {
@@ -17,7 +18,11 @@ export interface DrillPlan {
   waivers?: Inputs;
 }
 
-export const planDrill: Preparer<'drill'> = async (context, { cluster, inputs }, { snapshot = 'latest', require }) => {
+const inTurn = inTurns();
+
+export const planDrill: Preparer<'drill'> = (context, ...rest) => inTurn(context, () => plan(context, ...rest));
+
+const plan: Preparer<'drill'> = async (context, { cluster, inputs }, { snapshot = 'latest', require }) => {
   requiredObjects(require);
   const query = parseSnapshotQuery(
     snapshot,

@@ -17,6 +17,8 @@ export interface Bucket extends S3Settings {
   routes: Route[];
   /** Which route worked last, so that a run waits out a dead one only once. */
   memory: { server?: string | undefined };
+  /** Whether the servers reach it through a proxy, which requorum does not use. */
+  isBehindProxy?: boolean;
 }
 
 const memories = new WeakMap<Session, Bucket['memory']>();
@@ -61,6 +63,7 @@ export async function s3Settings(
         : undefined,
     routes: [...(s3.via === 'servers' ? [] : [{}]), ...(s3.via === 'worker' ? [] : throughServers)],
     memory: memories.get(session)!,
+    isBehindProxy: !['', 'none'].includes(get('proxy') ?? source?.install.env.HTTPS_PROXY ?? ''),
   };
 }
 
@@ -88,6 +91,7 @@ export async function withS3<T>(bucket: Bucket, use: (s3: S3) => Promise<T>): Pr
   const wasLast = ({ server }: Route) => Number(server?.name === memory.server);
   const failures: string[] = [];
   let remedy = 'Let the worker or a server reach it, or correct the endpoint under "s3" in the cluster file.';
+  if (bucket.isBehindProxy) remedy += " The servers' proxy is not used.";
 
   for (const { server } of routes.toSorted((a, b) => wasLast(b) - wasLast(a))) {
     const s3 = new S3(bucket, server?.host);

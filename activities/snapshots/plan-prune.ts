@@ -39,8 +39,18 @@ export const planPrune: Preparer<'prune-snapshots'> = async (context, { cluster 
   if (stock.clusterIds.length !== 1) throw new Fault([unsureOfCluster(stock), ...stock.unlisted]);
   const unread = await readUnlabelled(context, look, stock);
 
-  const old = expired(stock, { keep: keep ?? 0, before: olderThan ? Date.now() - parseDuration(olderThan) : Infinity });
-  const { proven, findings } = old.length ? await newestUsable(context, look, stock) : { proven: [], findings: [] };
+  const due = expired(stock, { keep: keep ?? 0, before: olderThan ? Date.now() - parseDuration(olderThan) : Infinity });
+  const { proven, findings } = due.length ? await newestUsable(context, look, stock) : { proven: [], findings: [] };
+  // After a change of token, say, the bucket's may be all that outlives the hosts, and the old token still opens them.
+  const old = due.filter(({ place }) => place.kind !== 's3' || proven.some((one) => one.place.kind === 's3'));
+  if (proven.length && old.length < due.length)
+    findings.push(
+      warning(
+        'nothing-usable',
+        'no snapshot in the bucket is usable, so none there is deleted',
+        'Run save-snapshot first.',
+      ),
+    );
   const inUse = await claimedSnapshots(context, look);
   const reasonFor = ({ name }: SnapshotCopy) =>
     proven.some((one) => stem(one.name) === stem(name))
@@ -102,9 +112,10 @@ async function readUnlabelled(context: Context, look: Look, stock: Stock): Promi
     (copy) => copy.place.kind === 's3' && isRecognised(copy) && !copy.origin?.cluster,
   );
   let budget = MAX_READ_BYTES;
-  for (const copy of grouped(unlabelled).flat()) {
+  // From the oldest, or each run would spend it all on those that stay.
+  for (const copy of grouped(unlabelled).flat().reverse()) {
     if ((budget -= copy.size) < 0) {
-      const message = `objects from before ${copy.createdAt} do not say whose they are, and reading them would exceed ${formatBytes(MAX_READ_BYTES)}`;
+      const message = `objects from ${copy.createdAt} on do not say whose they are, and reading them would exceed ${formatBytes(MAX_READ_BYTES)}`;
       return [warning('more-to-prune', message, 'Run it again.')];
     }
     const { content } = await readCopy(context, look, copy);

@@ -45,7 +45,8 @@ async function pruneVia(context: Context, look: Look, { node, install }: Sightin
   const { data = {} } = await get<{ data?: Record<string, string> }>(...configMap);
   const hasObjects = await ask('get', 'customresourcedefinition', FILES, '--ignore-not-found', '-o', 'name');
   const { items = [] } = hasObjects ? await get<{ items?: SnapshotFileObject[] }>(FILES) : {};
-  const storage = await storageOf(context, look);
+  const nodes = await ask('get', 'nodes', '-o', 'jsonpath={.items[*].metadata.name}');
+  const storage = await storageOf(context, look, nodes.split(' '));
   const stale = (records: SnapshotRecord[]) => records.filter((record) => isStale(record, storage)).map(({ id }) => id);
   const [entries, objects] = [stale(configMapRecords(data)), stale(objectRecords(items))];
 
@@ -70,7 +71,8 @@ async function pruneVia(context: Context, look: Look, { node, install }: Sightin
   ];
 }
 
-async function storageOf(context: Context, { cluster, servers, silent }: Look): Promise<Storage> {
+/** A Node that the cluster file lacks is not gone. */
+async function storageOf(context: Context, { cluster, servers, silent }: Look, nodes: string[]): Promise<Storage> {
   const { snapshots, unlisted } = await listCopies(context, cluster, servers);
   const { bucket, folder } = await s3Settings(context.session, cluster, servers);
   const namesIn = (kind: string) =>
@@ -80,7 +82,7 @@ async function storageOf(context: Context, { cluster, servers, silent }: Look): 
     return [server.seen.nodeName, nodeNameOf(server.seen)].map((name) => [name, listed] as const);
   });
   return {
-    folders: new Map(folders),
+    folders: new Map([...nodes.map((name): [string, string[]] => [name, []]), ...folders]),
     knowsAllNodes: !silent.length && !unlisted.length,
     bucket: bucket && !unlisted.length ? `s3://${[bucket, folder].filter(Boolean).join('/')}` : undefined,
     onServers: namesIn('server'),

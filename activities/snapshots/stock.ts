@@ -59,7 +59,7 @@ async function originsOn(session: Session, { node }: Sighting, paths: string[], 
   });
 }
 
-const clusterIdOn = async (session: Session, server: Sighting) =>
+export const clusterIdOn = async (session: Session, server: Sighting) =>
   (await originsOn(session, server, [databaseFile(server.install.dataDir)], false))[0]?.cluster;
 
 /** Returns the id of the cluster that the server itself belongs to. */

@@ -16,6 +16,7 @@ import { describeResult, judge } from './judge.js';
 import { observe, type Sightings } from '../cluster/observe.js';
 import type { Context } from '../session.js';
 import { PATIENCE_MS, patiently } from '../waiting.js';
+import { promoteUntil } from './promote.js';
 import { writeMarker } from './write-marker.js';
 
 export interface CheckOutcome {
@@ -28,7 +29,21 @@ export interface CheckOutcome {
 const POLL_MS = 250;
 
 /** Asks every etcd member for its own view until the batch's expectations hold, or cannot be waited for any longer. */
-export async function check(context: Context, operation: Operation, batch: Batch): Promise<CheckOutcome> {
+export function check(context: Context, operation: Operation, batch: Batch): Promise<CheckOutcome> {
+  const over = new AbortController();
+  const signal = AbortSignal.any([context.signal, over.signal]);
+  let latest: Sightings | undefined;
+  void promoteUntil({ ...context, signal }, operation, batch, () => latest);
+  return lookUntilSettled(context, operation, batch, (observed) => (latest = observed)).finally(() => over.abort());
+}
+
+/** `onLook` hears of each look that finds the claim still held. */
+async function lookUntilSettled(
+  context: Context,
+  operation: Operation,
+  batch: Batch,
+  onLook: (observed: Sightings) => void,
+): Promise<CheckOutcome> {
   const deadline = Date.now() + batch.timeoutMs;
   const watch = new UnitWatch(Date.now(), batch.timeoutMs);
   const { members } = wantedBy(operation);
@@ -40,6 +55,7 @@ export async function check(context: Context, operation: Operation, batch: Batch
   for (let round = 0; ; round++) {
     const observed = await observe(context.session, operation.nodes, operation.id);
     requireClaim(operation, observed.sightings);
+    onLook(observed);
     const report = (state: CheckReport['state'], results: Result[]): CheckReport => ({
       ...{ state, results },
       members: observed.nodes.filter(({ name }) => members.includes(name)).map(reportMember),

@@ -6,7 +6,8 @@ import { error, Fault, findingsOf, isError, UsageFault, warning, type Finding } 
 import { checkValues, isEnabled } from '../../core/runbook/bind.js';
 import { resolveInputs } from '../../core/runbook/inputs.js';
 import { unattended } from '../../core/runbook/unattended.js';
-import { columns } from '../../core/text.js';
+import { columns, inWords, unique } from '../../core/text.js';
+import { secretRefsIn } from '../../core/secrets.js';
 import { checkFolders, openCatalog, type Folders } from '../../worker/home.js';
 import { sharedTemporal } from '../../worker/temporal-settings.js';
 import { EXIT } from '../exit-codes.js';
@@ -53,7 +54,7 @@ export async function apply(output: Output, options: ApplyOptions): Promise<numb
     }
     return done;
   });
-  if (checked.length && !sharedTemporal()) findings.push(EMBEDDED);
+  if (checked.length && !sharedTemporal()) findings.push(EMBEDDED, ...fleeting(clusters, checked));
   output.result({ schedules: changes, findings }, () => {
     output.say(changes.length ? columns(changes.map(({ id, change }) => [change, id])) : 'There are no schedules.');
     output.findings(findings);
@@ -66,6 +67,13 @@ const EMBEDDED = warning(
   'these run only while the embedded service does, and nothing starts it after a reboot',
   'Run "requorum serve" as a service, or use a shared Temporal.',
 );
+
+/** A command from another login restarts the embedded service, with only the variables of that login. */
+function fleeting(...sources: unknown[]): Finding[] {
+  const names = unique(secretRefsIn(sources).flatMap((ref) => ('env' in ref ? ref.env : [])));
+  const message = `a service that another shell restarts may lack ${inWords(names)}: runs would fail, and with no webhook nobody would hear`;
+  return names.length ? [warning('embedded-schedules', message, 'Give those secrets as { file: PATH }.')] : [];
+}
 
 /** The one that is named, or else all that are known. Each is named as a worker knows it. */
 function clustersOf(options: ApplyOptions): Cluster[] {

@@ -15,10 +15,12 @@ export function saveCommand(install: Install, name: string) {
     else args.push(`--${key}=${value}`);
   }
   // Releases before 2024 lack this flag, so it is given only where the default would miss.
-  if (joinEndpoint.port !== joinPort || settings.get('bind-address'))
+  if (joinEndpoint.port !== joinPort || !['', '0.0.0.0', '::'].includes(settings.get('bind-address') ?? ''))
     args.push(`--etcd-server=https://${formatEndpoint(joinEndpoint)}`);
   return {
     argv: [install.binary, 'etcd-snapshot', 'save', ...args],
+    // Any S3 flag would turn off the settings that come from a Secret.
+    spare_bucket: !!settings.get('etcd-s3-bucket'),
     env: Object.entries(env)
       .filter(([variable]) => /^[A-Za-z_]\w*$/.test(variable))
       .map((pair) => pair.join('=')),

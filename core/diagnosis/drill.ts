@@ -49,3 +49,16 @@ export function missingObjects(list: string | undefined, name: string, keys: str
     .filter(({ matches }) => !keys.some(matches))
     .map((object) => error('object-missing', `${name} does not hold ${object.name}`, remedy));
 }
+
+/** Clusters can share a folder and a token. `ids` are those of the servers' databases. */
+export function ofAnotherCluster(name: string, id: string | undefined, ids: (string | undefined)[]): Finding[] {
+  if (!id || !ids.some(Boolean) || ids.includes(id)) return [];
+  const remedy = 'Give each cluster its own "etcd-s3-folder", then save a snapshot.';
+  return [error('snapshot-other-cluster', `${name} is of cluster ${id}, and proves nothing for this one`, remedy)];
+}
+
+/** That only Rancher may restore a cluster is no fault of its snapshots. */
+export const asDrilled = (found: Finding): Finding =>
+  found.code === 'rancher-provisioned'
+    ? { ...found, code: 'not-checked', severity: 'warning', message: 'a restore through Rancher is not checked' }
+    : found;

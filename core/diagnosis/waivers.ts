@@ -11,6 +11,7 @@ const WAIVABLE = [
   'snapshot-over-quota',
   'snapshot-alarm',
   'encryption-off',
+  'possible-twin',
 ];
 
 export function applyWaivers(findings: Finding[], accepted: string[]): Finding[] {

@@ -64,7 +64,9 @@ function picture({ lanes, legend, ticks, outage, isSqueezed }: Timeline): Html {
   const bottom = lanes.length * LANE + 20;
   const rows = lanes.map(({ name, bars }, index) => {
     const y = 20 + index * LANE;
-    const shapes = bars.map(({ label, number, state, from, to, took }) => {
+    // A short one would be hidden by the next.
+    const failedLast = bars.toSorted((a, b) => Number(a.state === 'failed') - Number(b.state === 'failed'));
+    const shapes = failedLast.map(({ label, number, state, from, to, took }) => {
       const width = Math.max(x(to) - x(from), 3);
       const inside = [`${number} ${label}`, String(number)].find(({ length }) => length * CHARACTER + 2 <= width);
       return markup`<g><title>${label}: ${state}, ${took}</title><rect class="bar ${state}" x="${x(from)}" y="${y}" width="${width}" height="22" rx="2"/><text class="inside" x="${x(from) + width / 2}" y="${y + 15}">${inside}</text></g>`;

@@ -1,4 +1,4 @@
-import { warning, type Finding } from '../finding.js';
+import { error, warning, type Finding } from '../finding.js';
 import { describePlace, pathIn } from '../snapshots.js';
 import { formatBytes, groupBy, inWords, plural, unique } from '../text.js';
 import { shapeOf } from './names.js';
@@ -48,13 +48,25 @@ function roundsOf(stock: Stock): Round[][] {
   });
 }
 
-/** What the policy lets go, oldest first. A round goes whole or not at all. */
-export const expired = (stock: Stock, { keep, before }: Policy): StockedCopy[] =>
-  roundsOf(stock)
-    .flatMap((rounds) => rounds.slice(keep))
-    .filter(([newest]) => Date.parse(newest!.createdAt) < before)
-    .flat()
+const isInBucket = ({ place }: StockedCopy) => place.kind === 's3';
+
+/**
+ * What the policy lets go, oldest first. Failed saves and failed uploads must not push good snapshots out, so only a
+ * round with something in it counts, and for the bucket only one with something there.
+ */
+export function expired(stock: Stock, { keep, before }: Policy): StockedCopy[] {
+  const beyond = (rounds: Round[], counts: (copy: StockedCopy) => boolean) => {
+    const full = rounds.filter((round) => round.some((copy) => counts(copy) && !isNearlyEmpty(copy)));
+    const rest = full.length < keep ? [] : rounds.slice(keep && rounds.indexOf(full[keep - 1]!) + 1);
+    return rest.filter(([newest]) => Date.parse(newest!.createdAt) < before).flat();
+  };
+  return roundsOf(stock)
+    .flatMap((rounds) => [
+      ...beyond(rounds, () => true).filter((copy) => !isInBucket(copy)),
+      ...beyond(rounds, isInBucket).filter(isInBucket),
+    ])
     .sort((a, b) => a.createdAt.localeCompare(b.createdAt));
+}
 
 export const sizeOf = (copies: StockedCopy[]) => formatBytes(copies.reduce((sum, { size }) => sum + size, 0));
 
@@ -63,16 +75,26 @@ export const describeDoomed = (doomed: StockedCopy[]): string[] => [
   ...grouped(doomed).map((copies) => `${copies[0].name} (${unique(copies.map(shortPlace)).join(', ')})`),
 ];
 
-/** A cluster that was restored from this one's snapshot has the same id, so only its nodes give it away. */
+/** A cluster that was restored from this one's snapshot has the same id. Only nodes that go on uploading give it away. */
 export function possibleTwin(stock: Stock, doomed: StockedCopy[]): Finding[] {
   const nodeOf = (copy: StockedCopy) => seriesOf(copy, stock)?.node ?? '';
-  const recent = roundsOf(stock).flatMap(([newest = []]) => newest.filter(({ place }) => place.kind === 's3'));
-  const strangers = recent.filter(
-    (copy) => nodeOf(copy) && !stock.nodes.includes(nodeOf(copy)) && doomed.some((one) => nodeOf(one) === nodeOf(copy)),
-  );
+  const isOurs = (copy: StockedCopy) => !nodeOf(copy) || stock.nodes.includes(nodeOf(copy));
+  const all = roundsOf(stock);
+  const [usual = []] = all
+    .map((rounds) => rounds.filter((round) => round.some(isOurs)))
+    .sort((a, b) => b.length - a.length);
+  // Its schedule may fall anywhere between two of ours.
+  const since = Date.parse((usual[1] ?? usual[0])?.[0]?.createdAt ?? '') + (usual[1] ? ROUND_MS : -ROUND_MS) || 0;
+  const losing = new Set(doomed.filter(isInBucket).map(nodeOf));
+  const strangers = all
+    .flat(2)
+    .filter(
+      (copy) => isInBucket(copy) && Date.parse(copy.createdAt) > since && !isOurs(copy) && losing.has(nodeOf(copy)),
+    );
   if (!strangers.length) return [];
-  const message = `the newest round has snapshots of ${inWords(unique(strangers.map(nodeOf)), 5)}, which these servers are not`;
-  const remedy = 'If they are servers of a copy of this cluster, do not approve: give it a folder of its own first.';
+  const message = `the bucket has recent snapshots of ${inWords(unique(strangers.map(nodeOf)), 5)}, which these servers are not`;
+  const remedy = 'If they are servers of a copy of this cluster, give that a folder of its own first.';
   const evidence = strangers.slice(0, 5).map(({ place }) => describePlace(place));
-  return [warning('possible-twin', message, remedy, { evidence })];
+  // They may also be the servers that do not answer.
+  return [(stock.knowsAllNodes ? error : warning)('possible-twin', message, remedy, { evidence })];
 }

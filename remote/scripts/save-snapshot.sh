@@ -2,4 +2,11 @@
 # The command can exit 0 though it failed, and fail though the server goes on, so only its words are reported.
 
 with env export_all
-with argv timeout "${seconds:?}" </dev/null 2>&1 | tail -c 8000
+save() {
+  # Newer releases may prune the bucket after a save, by the mere beginning of the name.
+  if [ "${spare_bucket:?}" = true ] && "$1" etcd-snapshot save --help 2>&1 | grep -q s3-retention; then
+    set -- "$@" --etcd-s3-retention=0
+  fi
+  timeout "${seconds:?}" "$@"
+}
+with argv save </dev/null 2>&1 | tail -c 8000

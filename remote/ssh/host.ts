@@ -14,6 +14,8 @@ import { noSudo, SudoPassword } from './sudo.js';
 /** How long a script or a transfer may show no sign of life. */
 const SILENCE_MS = 60_000;
 const NO_RELAY = 127;
+/** Longer than the pause between two looks of a check. */
+const SPARE_MS = 5000;
 
 interface Password {
   value: string;
@@ -26,6 +28,9 @@ export class SshHost implements Host {
   private readonly sudoPassword: SudoPassword | undefined;
   /** Each refusal would be another line in sshd's log. */
   private readonly relayed = new WeakSet<Login>();
+  /** A root shell that waits for the next script, which then takes one round trip and not three. */
+  private spare: { login: Login; shell: Promise<Shell | undefined>; timer: NodeJS.Timeout } | undefined;
+  isShortOfSessions = false;
 
   constructor(
     private readonly node: ClusterNode,
@@ -67,11 +72,13 @@ export class SshHost implements Host {
       // PermitOpen may allow other addresses, so a relay takes over only once it has worked.
       const stream = await this.relay(login, to, timeoutMs);
       this.relayed.add(login);
+      this.economise();
       return stream;
     });
   }
 
   close(): void {
+    this.dropSpare();
     void this.current?.then(({ connection }) => connection.end()).catch(() => undefined);
     this.current = undefined;
   }
@@ -144,6 +151,33 @@ export class SshHost implements Host {
 
   private async rootShell(silenceMs: number): Promise<Shell> {
     const login = await this.login();
+    if (this.spare?.login !== login) this.dropSpare();
+    const shell = (await this.takeSpare()) ?? (await this.becomeRoot(login, silenceMs));
+    // An agent gets too few scripts for it to pay.
+    if (!this.spare && !this.isShortOfSessions && this.node.role === 'server') {
+      const timer = setTimeout(() => this.dropSpare(), SPARE_MS).unref();
+      this.spare = { login, timer, shell: this.becomeRoot(login, SILENCE_MS).catch(() => undefined) };
+    }
+    return shell;
+  }
+
+  private takeSpare(): Promise<Shell | undefined> | undefined {
+    const { shell, timer } = this.spare ?? {};
+    this.spare = undefined;
+    clearTimeout(timer);
+    return shell;
+  }
+
+  private dropSpare(): void {
+    void this.takeSpare()?.then((shell) => shell?.channel.close());
+  }
+
+  private economise(): void {
+    this.isShortOfSessions = true;
+    this.dropSpare();
+  }
+
+  private becomeRoot(login: Login, silenceMs: number): Promise<Shell> {
     if (login.user === 'root') return this.shell(login, 'none', silenceMs);
     if (!this.sudoPassword) return this.shell(login, 'sudo', silenceMs);
     return this.sudoPassword.use(login.user, (value, refuse) => this.shell(login, { value, refuse }, silenceMs));
@@ -157,7 +191,10 @@ export class SshHost implements Host {
       const channel = await login.connection.exec(command).catch((thrown: unknown) => {
         throw this.lost(thrown);
       });
-      if (!channel) continue;
+      if (!channel) {
+        this.economise();
+        continue;
+      }
       const shell = new Shell(channel);
       const outcome = await this.within(silenceMs, shell, async () => {
         const wrong = new Promise<'wrong'>((resolve) => {
@@ -170,7 +207,10 @@ export class SshHost implements Host {
       shell.onPrompt = () => undefined;
       if (outcome === 'ready') return shell;
       channel.close();
-      if (outcome === 'busy') continue;
+      if (outcome === 'busy') {
+        this.economise();
+        continue;
+      }
       if (outcome === undefined) throw this.lost('the shell left no exit status');
       // With passwd_tries=1, sudo does not ask again.
       if (password && (outcome === 'wrong' || /incorrect password/.test(shell.evidence.join())))

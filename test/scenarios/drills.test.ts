@@ -128,12 +128,16 @@ test('drift that would refuse a real restore', async () => {
   await expectPaged(await drill(prepared()), 'disk-space', /cp-2/);
 });
 
-test('a snapshot of etcd 3.5 is too new for 3.4, and the drill says what to install', async () => {
+test("another cluster's snapshot of etcd 3.5 is too new for 3.4, and the drill says what to install", async () => {
   const old = new Operator({ REQUORUM_ETCD: dirname((await findPrograms('etcd', console.error)).etcd) });
   onTestFinished(() => old.stop());
   const file = prepared({ token: { file: old.write('token', 'example-token') } });
   const result = await old.cli(...drillArgs(file, `snapshot=${OF_ETCD_35}`));
-  expect([result.code, errorCodes(result)[0]], result.text).toEqual([1, 'etcd-too-old']);
+  expect([result.code, ...errorCodes(result).slice(0, 2)], result.text).toEqual([
+    1,
+    'snapshot-other-cluster',
+    'etcd-too-old',
+  ]);
   expect(finding(result, 'etcd-too-old').remedy).toMatch(/Install etcd and etcdutl 3\.5/);
 });
 

@@ -128,7 +128,7 @@ test('list is right on a bucket of over 2,500 objects, of two clusters and renam
     for (const [index, node] of nodesOf(round).entries()) {
       // Round 5 is from before uploads had metadata. The last two rounds are cut off.
       const content =
-        round > 397 ? body.subarray(0, 50_000) : [5, 20, 397].includes(round) ? body : 'stands for a snapshot';
+        round > 397 ? body.subarray(0, 50_000) : [5, 20, 397].includes(round) ? body : Buffer.alloc(33_000);
       objects.push([keyOf(nameOf(round, index)), content, round === 5 ? {} : { ...Metadata, 'k3s-node-name': node }]);
       objects.push([keyOf(`.metadata/${nameOf(round, index)}`), '{}']);
     }
@@ -232,11 +232,19 @@ test("the newest usable snapshot stays, and the bucket's too, though the policy 
   expect(await filesOn(world.lab.servers[1], '.metadata')).toEqual([397, 398, 399].map((round) => nameOf(round, 1)));
 });
 
-test('with no usable snapshot it deletes nothing', async () => {
+test('with no usable snapshot in the bucket it deletes nothing there, and with none at all, nothing', async () => {
   const { lab } = world;
-  await lab.servers[1].sh(`cd ${db(lab.servers[1])}/snapshots && truncate -s -1 ${nameOf(397, 1)} ${nameOf(398, 1)}`);
   await openBucket(lab.s3!).remove(keyOf(nameOf(397, 1)));
   const before = await openBucket(lab.s3!).keys();
+  expect(finding(await succeed(world, 'prune-snapshots', { olderThan: '1s' }), 'nothing-usable').severity).toBe(
+    'warning',
+  );
+  expect([await openBucket(lab.s3!).keys(), await filesOn(lab.servers[1], '.metadata')]).toEqual([
+    before,
+    [nameOf(398, 1)],
+  ]);
+
+  await lab.servers[1].sh(`truncate -s -1 ${db(lab.servers[1])}/snapshots/${nameOf(398, 1)}`);
   const result = await run(world, 'prune-snapshots', { olderThan: '1s' });
   expect([result.code, errorCodes(result), await openBucket(lab.s3!).keys()]).toEqual([4, ['nothing-usable'], before]);
 });

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { chmodSync, chownSync, statSync, utimesSync } from 'node:fs';
 import { describe } from 'vitest';
 import { RESET_MESSAGE } from '../../core/cluster/reset-command.js';
+import { checksumOn } from '../../remote/checksum.js';
 import { runJob } from '../../remote/wrapper.js';
 import { SHELLS, testsUnder, type LocalHost } from './support/local-host.js';
 
@@ -223,6 +224,29 @@ describe.concurrent.each(SHELLS)('under %s', (shell) => {
     for (const { child } of others) child.stdin.end('go on\n');
     expect(await Promise.all(others.map(({ ended }) => ended))).toEqual(others.map(() => [0, null]));
     expect([host.read('told'), host.has('data/etcd.yaml')]).toEqual([host.path('data'), false]);
+  });
+
+  test('a file is hashed again only once it has been written to', async ({ host, expect }) => {
+    const sha256Of = (text: string) => createHash('sha256').update(text).digest('hex');
+    host.write({ file: 'one' });
+    const { mtime } = statSync(host.path('file'));
+    const first = await checksumOn(host, host.path('file'));
+    const [known] = (await host.run('checksum', { path: host.path('file'), known: '' })).split('\n');
+    expect(await host.run('checksum', { path: host.path('file'), known })).toBe(`${known}\n`);
+    expect([first, await checksumOn(host, host.path('file'))]).toEqual([sha256Of('one'), sha256Of('one')]);
+    host.write({ file: 'two' });
+    utimesSync(host.path('file'), mtime, mtime);
+    expect(await checksumOn(host, host.path('file'))).toBe(sha256Of('two'));
+  });
+
+  test.for([
+    ['--s3-retention value', true, '--etcd-s3-retention=0'],
+    ['--s3-retention value', false, ''],
+    ['--s3-bucket value', true, ''],
+  ] as const)('a save prunes no bucket, where help says %s', async ([help, spare_bucket, flag], { host, expect }) => {
+    host.write({ rke2: `#!/bin/sh\n[ "$3" != --help ] || exec echo '${help}'\necho "$3"` }, 0o755);
+    const vars = { argv: [host.path('rke2'), 'etcd-snapshot', 'save'], env: [], seconds: 5, spare_bucket };
+    expect(await host.run('save-snapshot', vars)).toBe(`${flag}\n`);
   });
 
   test('only the file that preflight verified is staged', async ({ host, expect }) => {

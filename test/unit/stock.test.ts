@@ -146,7 +146,18 @@ describe('retention', () => {
   test('a node that is not ours and still uploads may be of a copy of the cluster', () => {
     const twin = (copies) => possibleTwin(stockOf(copies), expired(stockOf(copies), { keep: 1, before: Infinity }));
     expect(twin(rounds([1, 2], ['cp-1', 'dr-1']))).toMatchObject([{ message: expect.stringContaining('dr-1') }]);
+    expect(twin([...rounds([1, 13], ['dr-1']), ...rounds([2, 14], ['cp-1'])])).toMatchObject([{ severity: 'error' }]);
     expect(twin([...rounds([1], ['dr-1']), ...rounds([2], ['cp-1'])])).toEqual([]);
+    expect(twin([...rounds([1, 2], ['cp-1', 'old-2']), ...rounds([3], ['cp-1', 'cp-2'])])).toEqual([]);
+  });
+
+  test('neither saves that were next to empty nor uploads that stopped push a good snapshot out', () => {
+    const good = rounds([1, 2, 3], ['cp-1']);
+    const empty = [4, 5].map((hour) => copyAt(`s3://b/etcd-snapshot-cp-1-${at(hour)}`, { cluster: 'ours' }, 20_512));
+    const local = [6, 7, 8].map((hour) => copyAt(`/s/etcd-snapshot-cp-1-${at(hour)}`, { cluster: 'ours' }));
+    expect(doomed([...good, ...empty], 2)).toEqual([good[0].name]);
+    expect(doomed([...good, ...local], 2)).toEqual([good[0].name, local[0].name]);
+    expect(doomed([...good, ...empty], 4)).toEqual([]);
   });
 });
 

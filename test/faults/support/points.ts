@@ -2,7 +2,10 @@
 import type { Lab, LabHost } from '../../../dist/lab/index.js';
 import type { Restore, Timing } from './matrix.js';
 
-export const SHIMMED = ['sudo', 'systemd-run', 'systemctl', 'sync', 'timeout', 'flock'];
+export const SHIMMED = ['systemd-run', 'systemctl', 'sync', 'timeout', 'flock'];
+
+/** Every look at a host and every change runs one of these. */
+export const ASKED = `! in_unit && { runs 'systemctl list-unit-files *' || runs 'flock -w *'; }`;
 
 export interface Point {
   step: string;
@@ -37,7 +40,7 @@ export function pointsOf(lab: Lab, { number, timing, seed: seedName }: Restore):
   const wipe = (host: LabHost) =>
     job('wipe-db', host, `${inJob('wipe-db', 'sync *')} && [ ! -e ${host.dataDir}/server/db/etcd ]`);
   const verify: Record<Timing, string> = {
-    before: `runs 'sudo *' && has rejoin verified ${peers.at(-1)!.path('')}`,
+    before: `${ASKED} && has rejoin verified ${peers.at(-1)!.path('')}`,
     during: `runs 'timeout * get *requorum-probe-*'`,
     after: `runs 'sync *' && has verify verified`,
   };

@@ -4,7 +4,7 @@ import { Barrier } from '../../support/barriers.js';
 import type { Engineer } from './engineer.js';
 import { inject } from './faults.js';
 import type { Restore } from './matrix.js';
-import type { Point } from './points.js';
+import { ASKED, type Point } from './points.js';
 import type { Service } from './service.js';
 
 interface Scene {
@@ -39,7 +39,7 @@ async function approvalBarrier({ restore: { timing }, engineer }: Scene, { host 
   await engineer.attend('the approval', (run) => run?.state === 'awaiting-approval');
   if (timing === 'before') return undefined;
 
-  const nextCommand = () => new Barrier(host, `runs 'sudo *'`).arm();
+  const nextCommand = () => new Barrier(host, ASKED).arm();
   // The first comes from the second preflight.
   let barrier = await nextCommand();
   engineer.approves = true;

@@ -1,0 +1,73 @@
+import type { Certificates } from '../core/cluster/install.js';
+import type { Endpoint } from '../core/cluster/network.js';
+import { messageOf } from '../core/finding.js';
+import { memberAt, type EtcdMember } from './etcd.js';
+import type { Host } from './host.js';
+import { openTunnel, type Tunnel } from './tunnel.js';
+
+export interface EtcdTarget {
+  endpoint: Endpoint;
+  /** They stay in memory. */
+  certificates: Certificates;
+  processes: unknown;
+}
+
+/** Longer than the pause between two looks of a check. */
+const IDLE_MS = 5000;
+
+interface Connection {
+  target: string;
+  opened: Promise<{ tunnel: Tunnel; member: EtcdMember }>;
+  users: number;
+  idle?: NodeJS.Timeout;
+}
+
+/** Reaches a host's member through SSH. A connection costs four round trips, so one that works is kept for a while. */
+export class EtcdLink {
+  private current: Connection | undefined;
+
+  constructor(private readonly host: Host) {}
+
+  async use<T>(target: EtcdTarget, use: (member: EtcdMember) => Promise<T>): Promise<T> {
+    if (this.current?.target !== JSON.stringify(target)) {
+      this.close();
+      const opened = openTunnel(this.host, target.endpoint).then((tunnel) => ({
+        tunnel,
+        member: memberAt(tunnel.path, target.certificates),
+      }));
+      this.current = { target: JSON.stringify(target), opened, users: 0 };
+    }
+    const connection = this.current;
+    clearTimeout(connection.idle);
+    connection.users++;
+    let isWorthKeeping = false;
+    try {
+      const { tunnel, member } = await connection.opened;
+      const result = await use(member).catch((thrown: unknown) => {
+        throw new Error(messageOf(tunnel.failure ?? thrown).replaceAll(tunnel.path, 'the tunnel'), { cause: thrown });
+      });
+      // After a failure to connect, gRPC would not try again for some time.
+      isWorthKeeping = !tunnel.failure && !this.host.isShortOfSessions;
+      return result;
+    } finally {
+      connection.users--;
+      if (!isWorthKeeping || connection !== this.current) this.retire(connection);
+      else if (!connection.users) connection.idle = setTimeout(() => this.retire(connection), IDLE_MS).unref();
+    }
+  }
+
+  close(): void {
+    if (this.current) this.retire(this.current);
+  }
+
+  /** Its last user closes it. */
+  private retire(connection: Connection): void {
+    if (this.current === connection) this.current = undefined;
+    clearTimeout(connection.idle);
+    if (connection.users) return;
+    connection.opened.then(
+      ({ tunnel, member }) => (member.close(), tunnel.close()),
+      () => undefined,
+    );
+  }
+}
