@@ -2,7 +2,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { prepareRun } from '../cli/run-request.js';
 import { Runs, withRuns } from '../cli/runs.js';
-import { Fault } from '../core/finding.js';
 import type { Command, OperatorMessage } from '../core/run/messages.js';
 import { hasEnded, waitsForPerson, type RunState } from '../core/run/state.js';
 import type { Plan } from '../core/runbook/plan.js';

@@ -3,7 +3,7 @@ import type { Look } from '../../activities/cluster/observe.js';
 import type { Context } from '../../activities/session.js';
 import { clusterFileToken, tokensOn } from '../../activities/cluster/tokens.js';
 import { fingerprint } from '../../core/cluster/token.js';
-import { sumBy, tally } from '../../core/contents/objects.js';
+import { sumBy, tally, type LiveKey } from '../../core/contents/objects.js';
 import { alarmProblems, noBootstrap, wrongToken } from '../../core/diagnosis/snapshot-fit.js';
 import { findingsOf, isError, UsageFault } from '../../core/finding.js';
 import { describePlace } from '../../core/snapshots.js';
@@ -35,7 +35,7 @@ export const inspect = (output: Output, reference: string, options: InspectOptio
     }
     findings.push(...alarmProblems(copy.name, content?.alarms ?? []));
 
-    const objects = tally(content?.entries ?? new Map());
+    const objects = tally(content?.entries ?? new Map<string, LiveKey>());
     const facts = {
       ...{ name: copy.name, location: describePlace(copy.place), size: copy.size, createdAt: copy.createdAt },
       ...{ usable: !findings.some(isError), checksum, token },
