@@ -50,7 +50,7 @@ export async function prepareSteps(context: Context, setting: PreflightScene, bo
       skip,
       costs = [],
       findings = [],
-    }: Preparation = (await prepare?.(context, setting, step.with as InputsOf<ActionName>).catch((thrown: unknown) => ({
+    }: Preparation = (await prepare?.(context, setting, step.with).catch((thrown: unknown) => ({
       findings: findingsOf(thrown),
     }))) ?? {};
     all.steps.push({ ...step, prepared, skip: step.skip ?? skip });
