@@ -27,7 +27,7 @@ const node = z.union([
   hostName,
   z.strictObject({
     name: name.optional().describe('Default: the host.'),
-    host: hostName,
+    host: hostName.describe('The name or address for SSH, with no user or port.'),
     unit: name.optional().describe('The systemd unit, where the host has several.'),
     ssh: sshSettings.optional(),
     paths: paths.optional(),
@@ -52,10 +52,13 @@ export const clusterFileSchema = z.strictObject({
     .literal(1, 'must be the number 1, the only version that this release reads')
     .optional()
     .describe('Default: 1.'),
-  name,
+  name: name.describe('Up to 63 letters, digits, dots, dashes and underscores. Approval asks you to type it.'),
   ssh: sshSettings.optional(),
-  servers: z.array(node).min(1, 'list at least one server'),
-  agents: z.array(node).nullish(),
+  servers: z
+    .array(node)
+    .min(1, 'list at least one server')
+    .describe('Every server. The first that runs etcd and is not fenced is the default seed.'),
+  agents: z.array(node).nullish().describe('One that cannot be reached only warns.'),
   token: secretRef.optional().describe('The server token, where the hosts no longer have the right one.'),
   s3: s3.optional().describe("Each key overrides the servers' own etcd-s3 setting."),
   paths: paths.optional(),

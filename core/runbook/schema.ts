@@ -42,20 +42,28 @@ const expect = z.strictObject(
 );
 
 const step = z.strictObject({
-  id: slug,
+  id: slug.describe('Unique in the runbook, and spelt like its name.'),
   uses: oneOf('action', ACTION_NAMES).optional(),
   include: z.string().optional().describe("Another runbook's name, or its path from this file."),
-  with: z.record(z.string(), z.unknown()).optional(),
+  with: z.record(z.string(), z.unknown()).optional().describe("The action's values, or the included runbook's inputs."),
   nodes: z
     .string()
     .regex(new RegExp(`^(${ROLES.join('|')})$|${REFERENCE.source}`), {
       error: ({ input: typed }) => `must be a role or $inputs.NAME. ${suggest(String(typed), ROLES)}`,
     })
-    .optional(),
-  parallel: z.union([z.literal('all'), z.int().min(1)], 'must be "all" or a number of nodes').optional(),
-  when: z.string().regex(REFERENCE, 'must be $inputs.NAME, for a boolean input').optional(),
-  expect: expect.optional(),
-  timeout: duration.optional(),
+    .optional()
+    .describe('A role, or an input of type node, nodes or member. With no such nodes, the step is skipped.'),
+  parallel: z
+    .union([z.literal('all'), z.int().min(1)], 'must be "all" or a number of nodes')
+    .optional()
+    .describe('How many nodes go at once. Default: 1.'),
+  when: z
+    .string()
+    .regex(REFERENCE, 'must be $inputs.NAME, for a boolean input')
+    .optional()
+    .describe('A boolean input. The step is skipped unless it is true.'),
+  expect: expect.optional().describe('Conditions to wait for, besides those that the action gives.'),
+  timeout: duration.optional().describe('For the action, and again for its check. From 1s to 7d, as in 1h30m.'),
   retry: z.strictObject({ attempts: z.int().min(1).max(100).optional(), delay: duration.optional() }).optional(),
 });
 export type StepSpec = z.infer<typeof step>;

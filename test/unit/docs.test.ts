@@ -1,55 +1,56 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { Catalog, readCluster } from '../../activities/catalog.js';
-import { ACTION_NAMES } from '../../core/actions/index.js';
-import { clusterFileSchema } from '../../core/cluster/cluster-file.js';
-import { CONDITION_NAMES } from '../../core/conditions/index.js';
-import { validateOrder } from '../../core/runbook/safety.js';
-import { packageFile } from '../../remote/package-files.js';
-import { folderWith } from './support/files.js';
+import { reference } from '../../scripts/reference.js';
+import { PAGES, read, ROOT } from './support/docs.js';
 
-const page = (name: string) => readFileSync(packageFile(`docs/${name}`), 'utf8');
-const catalog = new Catalog({ cluster: [], runbook: [] });
+const firstCells = (text: string) => text.match(/^\|[^|]*/gm)?.join() ?? '';
 
-test.each([
-  ['cluster-file.md', (path: string) => readCluster(path).findings],
-  ['kubernetes.md', (path: string) => validateOrder(catalog.readRunbook(path))],
-  ['runbooks.md', (path: string) => validateOrder(catalog.readRunbook(path))],
-])('the YAML examples in %s are valid', (name, validate) => {
-  const examples = [...page(name).matchAll(/^```yaml\n(.*?)^```/gms)].map(([, text]) => text!);
-  expect(examples).not.toEqual([]);
-  expect(examples.flatMap((text) => validate(`${folderWith({ 'example.yaml': text })}/example.yaml`))).toEqual([]);
-});
+const source = ['activities', 'cli', 'core', 'remote', 'snapshot', 'worker', 'workflows']
+  .flatMap((folder) =>
+    readdirSync(join(ROOT, folder), { recursive: true, encoding: 'utf8' })
+      .filter((name) => name.endsWith('.ts'))
+      .map((name) => readFileSync(join(ROOT, folder, name), 'utf8')),
+  )
+  .join('\n');
 
-test.each([
-  ['cluster-file.md', Object.keys(clusterFileSchema.shape)],
-  ['runbooks.md', [...ACTION_NAMES, ...CONDITION_NAMES]],
-])('%s has a table row for every name', (name, names) => {
-  const firstCells = [name, ...(name === 'runbooks.md' ? ['kubernetes.md', 'rancher.md'] : [])]
-    .map(page)
-    .join('')
-    .match(/^\|[^|]*/gm)!
-    .join();
-  expect(names.filter((one) => !firstCells.includes(`\`${one}\``))).toEqual([]);
+test('the reference is what "npm run schemas" writes', async () => {
+  expect(read('docs/reference.md')).toBe(await reference((module: string) => import(join(ROOT, `${module}.ts`))));
 });
 
 test('every finding code in the source has a row', () => {
-  const codes = ['activities', 'cli', 'core', 'remote', 'snapshot', 'worker', 'workflows'].flatMap((folder) =>
-    readdirSync(packageFile(folder), { recursive: true, encoding: 'utf8' })
-      .filter((name) => name.endsWith('.ts'))
-      .flatMap((name) => [
-        ...readFileSync(packageFile(`${folder}/${name}`), 'utf8').matchAll(
-          /(?<!\.)\b(?:error|warning|info|grade|cure|refuse|unusable|fault)\)?\(\s*'([a-z][a-z0-9-]+)',/g,
-        ),
-      ])
-      .map(([, code]) => code),
-  );
-  const pages = readdirSync(packageFile('docs')).filter((name) => name.endsWith('.md'));
-  const firstCells = pages
-    .map(page)
-    .join('')
-    .match(/^\|[^|]*/gm)!
+  const codes = [
+    ...source.matchAll(/(?<!\.)\b(?:error|warning|info|grade|cure|refuse|unusable|fault)\)?\(\s*'([a-z][a-z0-9-]+)',/g),
+  ].map(([, code]) => code);
+  // A name in the reference is an action's or a key's, and explains no finding.
+  const rows = PAGES.filter((page) => page !== 'docs/reference.md')
+    .map((page) => firstCells(read(page)))
     .join();
   expect(codes.length).toBeGreaterThan(150);
-  expect(codes.filter((code) => !firstCells.includes(`\`${code}\``))).toEqual([]);
+  expect(codes.filter((code) => !rows.includes(`\`${code}\``))).toEqual([]);
+});
+
+test('every code in findings.md is in the source', () => {
+  const codes = firstCells(read('docs/findings.md')).match(/(?<=`)[a-z][a-z0-9-]+(?=`)/g)!;
+  expect(codes.filter((code) => !source.includes(`'${code}'`))).toEqual([]);
+});
+
+test('the README lists every page', () => {
+  expect(PAGES.filter((page) => page !== 'README.md' && !read('README.md').includes(`](${page})`))).toEqual([]);
+});
+
+const anchorsOf = (text: string) =>
+  [...text.matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+    title!
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
+  );
+
+test.each(PAGES)('the links in %s lead somewhere', (page) => {
+  const broken = [...read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)].filter(([, path, anchor]) => {
+    const target = path ? join(dirname(page), path) : page;
+    return !existsSync(join(ROOT, target)) || (anchor && !anchorsOf(read(target)).includes(anchor));
+  });
+  expect(broken.map(([link]) => link)).toEqual([]);
 });

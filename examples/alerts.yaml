@@ -1,0 +1,49 @@
+# Prometheus alert rules for "requorum worker --metrics". The limits suit a weekly drill; set your own.
+# Every worker reports every cluster, so each rule gives one alert for a cluster however many workers there are.
+groups:
+  - name: requorum
+    rules:
+      - alert: RequorumNoWorker
+        expr: absent(requorum_temporal_up == 1)
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: No worker reaches Temporal, so nothing can be restored or drilled.
+
+      - alert: RequorumRunBlocked
+        expr: max by (cluster) (requorum_runs_blocked) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: 'A run is blocked. See: requorum status -c {{ $labels.cluster }}'
+
+      - alert: RequorumApprovalWaiting
+        expr: max by (cluster) (requorum_runs_awaiting_approval) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: 'A run waits for an approval. See: requorum status -c {{ $labels.cluster }}'
+
+      - alert: RequorumDrillFailing
+        expr: max by (cluster) (requorum_drill_failing) == 1
+        labels: { severity: critical }
+        annotations:
+          summary: 'The last drill failed. See: requorum runs --runbook drill -c {{ $labels.cluster }}'
+
+      - alert: RequorumDrillOverdue
+        expr: time() - max by (cluster) (requorum_drill_last_success_timestamp_seconds) > 8 * 86400
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: 'No drill has passed for 8 days. See: requorum schedules list -c {{ $labels.cluster }}'
+
+      - alert: RequorumSnapshotOld
+        expr: min by (cluster) (requorum_snapshot_age_seconds) > 9 * 86400
+        labels: { severity: warning }
+        annotations:
+          summary: The newest proven snapshot of {{ $labels.cluster }} is over 9 days old.
+
+      - alert: RequorumRehearsalSlow
+        expr: max by (cluster) (requorum_recovery_time_seconds{runbook="rehearse"}) > 15 * 60
+        labels: { severity: warning }
+        annotations:
+          summary: The last rehearsal kept the API of {{ $labels.cluster }} down for over 15 minutes.

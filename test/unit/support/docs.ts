@@ -1,0 +1,24 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+export const ROOT = fileURLToPath(new URL('../../..', import.meta.url));
+
+export const read = (path: string) => readFileSync(join(ROOT, path), 'utf8');
+
+export const PAGES = [
+  'README.md',
+  ...readdirSync(join(ROOT, 'docs'))
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => `docs/${name}`),
+];
+
+/** Every fenced block of a language, with its page and line. */
+export const blocksOf = (language: string) =>
+  PAGES.flatMap((page) =>
+    [...read(page).matchAll(new RegExp(`^( *)\`\`\`${language}\n(.*?)^\\1\`\`\``, 'gms'))].map((found) => ({
+      page,
+      at: `${page}:${found.input.slice(0, found.index).split('\n').length}`,
+      text: found[2]!,
+    })),
+  );
