@@ -11,7 +11,7 @@ export interface FollowOptions extends ApprovalOptions {
   detach?: boolean | undefined;
 }
 
-const POLL_MS = 250;
+const POLL_MS = 500;
 
 /** Shows a run until it ends or waits for a person, and returns the exit code. */
 export async function follow(runs: Runs, output: Output, id: string, options: FollowOptions): Promise<number> {

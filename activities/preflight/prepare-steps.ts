@@ -43,14 +43,14 @@ export async function prepareSteps(context: Context, setting: PreflightScene, bo
     reads: undefined as Preparation['reads'],
   };
   for (const step of bound) {
-    const prepare = step.skip ? undefined : (PREPARERS[step.uses] as Preparer<ActionName> | undefined);
+    const prepare: Preparer<ActionName> | undefined = step.skip ? undefined : PREPARERS[step.uses];
     const {
       prepared,
       reads,
       skip,
       costs = [],
       findings = [],
-    }: Preparation = (await prepare?.(context, setting, step.with).catch((thrown: unknown) => ({
+    }: Preparation = (await prepare?.(context, setting, step.with as InputsOf<ActionName>).catch((thrown: unknown) => ({
       findings: findingsOf(thrown),
     }))) ?? {};
     all.steps.push({ ...step, prepared, skip: step.skip ?? skip });

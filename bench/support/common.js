@@ -47,7 +47,7 @@ export async function withLab(options, use) {
 /** A Temporal such as a team shares. */
 export async function withTemporal(use) {
   const executable = { type: 'existing-path', path: await temporalProgram(console.error) };
-  const extraArgs = ['--dynamic-config-value=frontend.enableServerVersionCheck=false'];
+  const extraArgs = ['--log-level=error', '--dynamic-config-value=frontend.enableServerVersionCheck=false'];
   const temporal = await TestWorkflowEnvironment.createLocal({ server: { executable, extraArgs } });
   return use(temporal).finally(() => temporal.teardown());
 }

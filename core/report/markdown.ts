@@ -3,7 +3,7 @@ import type { Block, Cell, Document } from './document.js';
 import type { Timeline } from './timeline.js';
 
 /** Nothing is left that Markdown would make into a tag, a link, a cell or emphasis. */
-const text = (raw: string) => plain(raw).replace(/[\\`*_[\]<>|~&$]|:(?=\/\/)|(?<=www)\./gi, '\\$&');
+const text = (raw: string) => plain(raw).replace(/[\\`*_[\]<>|~&$@]|:(?=\/\/)|(?<=www)\./gi, '\\$&');
 
 const cell = (content: Cell) => [content].flat().map(text).join('<br>');
 const row = (cells: Cell[]) => `| ${cells.map(cell).join(' | ')} |`;
@@ -41,7 +41,7 @@ function lines(block: Block): string[] {
   if ('facts' in block) return table(['', ''], block.facts);
   if ('head' in block) return table(block.head, block.rows);
   return 'items' in block
-    ? block.items.map((item) => `- ${text(item.trim()).replace(/^[#+=-]|(?<=^\d+)[.)]/, '\\$&')}`)
+    ? block.items.map((item) => `- ${text(plain(item).trim()).replace(/^[#+=-]|(?<=^\d+)[.)]/, '\\$&')}`)
     : picture(block.timeline);
 }
 
@@ -49,7 +49,7 @@ export const toMarkdown = ({ title, verdict, sections }: Document) =>
   [
     `# ${text(title)}`,
     '',
-    `**${text(verdict.trim())}**`,
+    `**${text(plain(verdict).trim())}**`,
     ...sections.flatMap(({ heading, block }) => ['', `## ${heading}`, '', ...lines(block)]),
     '',
   ].join('\n');

@@ -27,7 +27,7 @@ export interface StepResult {
   parts?: StepPart[];
 }
 
-/** The code of a step that has stood aside for another run. Nothing is wrong, so its run is aborted and has not failed. */
+/** The code of a step that has stood aside for another run. Nothing is wrong, so its run is refused or aborted, and has not failed. */
 export const GAVE_WAY = 'gave-way';
 
 export const factsOf = (

@@ -84,7 +84,9 @@ mentioning() {
 # named NAMES: of the process ids on standard input, those whose program has one of the names.
 named() {
   while read -r pid; do
-    if grep -sqxE "$1" "/proc/$pid/comm"; then echo "$pid"; fi
+    if { read -r comm <"/proc/$pid/comm"; } 2>/dev/null; then
+      case "|$1|" in *"|$comm|"*) echo "$pid" ;; esac
+    fi
   done
 }
 

@@ -3,8 +3,10 @@
 # which is sent last so that a cut connection runs nothing. Its lines are joined into one, so each ends in a separator.
 # The mark comes first: until it is seen, whatever is sent may be read by sudo as a password.
 printf "\n--requorum--\n";
+escape=$(printf "\134");
 while IFS= read -r line && [ -n "$line" ]; do
-  value=$(printf "%b." "${line#*=}");
+  value="${line#*=}.";
+  case $value in *"$escape"*) value=$(printf "%b" "$value") ;; esac;
   eval "${line%%=*}=\${value%.}";
 done;
 [ -z "${mark_stderr-}" ] || printf "\n--requorum--\n" >&2;

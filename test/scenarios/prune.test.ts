@@ -100,12 +100,12 @@ async function addRecords() {
 
 test("upstream's own pruning leaves a renamed node's snapshots for ever, and this does not", async () => {
   const [host] = world.lab.servers;
-  const { name: newest, path } = await host.saveSnapshot({ name: 'weekly' });
-  const [orphan, own] = [`weekly-old-1-${START}`, `weekly-cp-1-${START + 3600}`];
+  const { name: newest, path } = await host.saveSnapshot({ name: 'etcd-snapshot' });
+  const [orphan, own] = [`etcd-snapshot-old-1-${START}`, `etcd-snapshot-cp-1-${START + 3600}`];
   for (const name of [orphan, own]) await host.sh(`cp ${path} ${db(host)}/snapshots/${name}`);
   const version = /version (\S+)/.exec(await out(host, 'k3s --version'))![1];
   await host.setVersion('v1.24.9+k3s1');
-  await host.sh('k3s etcd-snapshot prune --name weekly --snapshot-retention 1');
+  await host.sh('k3s etcd-snapshot prune --name etcd-snapshot --snapshot-retention 1');
   await host.setVersion(version);
   expect(await filesOn(host)).toEqual([newest, orphan]);
 

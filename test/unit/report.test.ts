@@ -183,11 +183,9 @@ const HOSTILE = [
 describe('hostile text stays text in HTML, Markdown and Slack', () => {
   test.each(HOSTILE)('%j', (text) => staysText(all(text)));
 
-  // Markdown is trimmed before its control characters become spaces. Once that is mended, drop `fails` and `isVisible`.
-  test.fails.each(['\u001b# heading', 'bold no more\u001b'])('with a control character at its edge: %j', (text) =>
+  test.each(['\u001b# heading', 'bold no more\u001b'])('with a control character at its edge: %j', (text) =>
     staysText(all(text)),
   );
-  const isVisible = (text: string) => !/^\s*\p{C}|\p{C}\s*$/u.test(text);
 
   test('in any mixture', async () => {
     const piece = fc.oneof(
@@ -196,10 +194,7 @@ describe('hostile text stays text in HTML, Markdown and Slack', () => {
     );
     const side = fc.array(piece, { maxLength: 3 }).map((pieces) => pieces.join(''));
     // Never blank, since a report leaves out what is empty.
-    const text = fc
-      .tuple(side, side)
-      .map((sides) => sides.join('x'))
-      .filter(isVisible);
+    const text = fc.tuple(side, side).map((sides) => sides.join('x'));
     const texts = fc.record({ node: text, reason: text, message: text, line: text });
     await fc.assert(fc.asyncProperty(texts, staysText), seeded(40));
   });
