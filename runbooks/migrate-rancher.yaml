@@ -35,8 +35,9 @@ steps:
       secretValues: { env: RANCHER_VALUES }
       tlsCert: { env: RANCHER_TLS_CERT }
       tlsKey: { env: RANCHER_TLS_KEY }
-  - { id: stop-previous, uses: stop-rancher }
+  # First, so that the previous Rancher still serves if this cluster cannot install charts.
   - { id: operator, uses: install-backup-operator, with: { repo: $inputs.backupRepo } }
+  - { id: stop-previous, uses: stop-rancher }
   # With an expectation, skipping this step fails the run.
   - { id: restore, uses: restore-rancher, with: { patience: $inputs.patience }, expect: { api: serving } }
   - { id: local, uses: adapt-local-cluster }

@@ -24,6 +24,8 @@ export async function walk(run: Run, { plan, approved, retries, claim }: Course)
 async function approval(run: Run, plan: Plan, index: number): Promise<string> {
   const { timeoutMs } = plan.batches[index]!;
   const { disrupted } = run.state;
+  // `refused` promises that the cluster is as it was.
+  const ending = plan.batches.slice(0, index).some(({ lasts, skip }) => lasts && !skip) ? 'failed' : 'refused';
   let { basis } = plan;
   let lapsed: Finding[] = [];
   run.apply({ type: 'step', batch: index, state: 'running' });
@@ -37,7 +39,7 @@ async function approval(run: Run, plan: Plan, index: number): Promise<string> {
     // Once a service has stopped, giving up would help nobody.
     const message = await run.waitForPerson('awaiting-approval', lapsed, disrupted ? undefined : timeoutMs);
     if (!message)
-      throw new Stop('refused', [
+      throw new Stop(ending, [
         error('approval-timeout', `nobody approved within ${formatDuration(timeoutMs)}`, 'Start a new run.'),
       ]);
 
@@ -46,7 +48,7 @@ async function approval(run: Run, plan: Plan, index: number): Promise<string> {
       : await activities({ summary: 'preflight again', timeoutMs: 300_000 })
           .recheck({ ...plan, operation: narrowed(plan.operation, []) })
           .catch((thrown: unknown) => {
-            throw new Stop('refused', findingsOfFailure(thrown));
+            throw new Stop(ending, findingsOfFailure(thrown));
           });
     const changed = Object.keys(now).filter((aspect) => now[aspect] !== basis[aspect]);
     if (!changed.length) return message.by;

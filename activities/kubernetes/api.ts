@@ -81,17 +81,13 @@ export class Api {
   }
 
   /** The patch becomes an argument, so it must hold no secret. */
-  async patch({ resource, name, namespace }: Ref, patch: object, ...flags: string[]): Promise<void> {
-    await this.run([
-      'patch',
-      resource,
-      name,
-      ...scope(namespace),
-      '--type=merge',
-      '-p',
-      JSON.stringify(patch),
-      ...flags,
-    ]);
+  async patch({ resource, name, namespace }: Ref, patch: object): Promise<void> {
+    await this.run(['patch', resource, name, ...scope(namespace), '--type=merge', '-p', JSON.stringify(patch)]);
+  }
+
+  /** A POST or a PUT, for subresources that an older kubectl has no command for. */
+  async raw<T>(verb: 'create' | 'replace', path: string, body: object): Promise<T> {
+    return JSON.parse(await this.run([verb, `--raw=${path}`, '--filename=-'], JSON.stringify(body))) as T;
   }
 
   private read(args: string[]): Promise<string> {

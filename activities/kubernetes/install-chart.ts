@@ -40,7 +40,7 @@ export async function installChart(step: ApiStep, chart: Chart): Promise<void> {
   );
   await until(step, step.deadline, async () => {
     const why = whyNotInstalled(...(await look()));
-    const remedy = `Read "kubectl logs -n ${job.namespace} job/${job.name}", and mend the cause. Deleting that Job runs it again; deleting the HelmChart would uninstall the release.`;
+    const remedy = `Read "kubectl logs -n ${job.namespace} job/${job.name}", and mend the cause. If "helm status -n ${namespace} ${name}" says failed, the Job will not try again until you clear that: "helm rollback" after an upgrade, or "helm uninstall" after a first install. Then delete the Job to run it again. Deleting the HelmChart would uninstall the release.`;
     return why ? [error('chart-not-installed', `chart ${name} ${chart.version} is not installed: ${why}`, remedy)] : [];
   });
 }

@@ -80,8 +80,15 @@ export class Agents {
   /** A 401 may come from another cluster. Only this one answers 403 to a fresh token of its own that has no rights. */
   private async askAsNobody(node: ClusterNode, agent: NodeAgent) {
     if (!this.witness || Date.now() - this.witness.at > RENEW_MS) {
-      const issued = this.api.run(['create', 'token', 'default', '--namespace=kube-public', '--duration=10m']);
-      this.witness = { token: issued.then((token) => this.session.redactor.remember(token.trim())), at: Date.now() };
+      const issued = this.api.raw<{ status: { token: string } }>(
+        'create',
+        '/api/v1/namespaces/kube-public/serviceaccounts/default/token',
+        { apiVersion: 'authentication.k8s.io/v1', kind: 'TokenRequest', spec: { expirationSeconds: 600 } },
+      );
+      this.witness = {
+        token: issued.then(({ status }) => this.session.redactor.remember(status.token)),
+        at: Date.now(),
+      };
     }
     return askForPlan(this.session, node, agent, await this.witness.token);
   }

@@ -15,6 +15,7 @@ import {
   tlsSourceOf,
   unfitBackupChart,
   valueAt,
+  type Identity,
   type Move,
   type RancherBackup,
 } from '../../core/rancher/move.js';
@@ -95,6 +96,7 @@ export async function inspect(
       ...(await isSource(api, file.key)),
       ...(tls === 'secret' ? await checkCertificate(context, archive, secrets, identity.hostname) : []),
       ...(secrets.secretValues ? [] : [NO_VALUES]),
+      unknownFit(identity),
       ...notChecked(
         archive,
         used.map(([, plan]) => plan),
@@ -103,6 +105,7 @@ export async function inspect(
     const provider = archive.managed.find(({ metadata }) => metadata.name === 'local')?.status?.provider;
     const move: Move = {
       ...{ ...identity, file, backupChart, tls, secrets },
+      isPlain: !archive.isSealed,
       previous: previous?.pinned,
       privateCa: ['secret', 'external'].includes(tls) && !!archive.settings.cacerts,
       changesDistro: !!provider && provider !== setting.survey.servers[0]?.distro,
@@ -119,6 +122,14 @@ const NO_VALUES = warning(
   "the worker has no Helm values for Rancher, and a backup has none, so the chart's defaults apply",
   'Give it the output of "helm get values rancher -n cattle-system -o yaml". migrate-rancher reads $RANCHER_VALUES.',
 );
+
+/** Only the chart says which versions it takes, and the worker need not reach its repository. */
+const unknownFit = ({ version }: Identity) =>
+  warning(
+    'not-checked',
+    `whether this cluster's Kubernetes version suits the chart of Rancher ${version} is not checked`,
+    `Before you approve, compare it with kubeVersion in "helm show chart rancher --repo REPO --version ${version.slice(1)}". That chart is installed after the previous Rancher has stopped.`,
+  );
 
 /** The Plan notes which there were, so that a worker which lacks one later does not go on without it. */
 const heldSecrets = ({ encryptionConfig, secretValues, tlsCert, tlsKey }: Given): Move['secrets'] =>

@@ -1,5 +1,5 @@
 import type { InputsOf } from '../../core/actions/index.js';
-import { error, Fault, info, type Finding } from '../../core/finding.js';
+import { error, Fault, info, warning, type Finding } from '../../core/finding.js';
 import { mergeValues } from '../../core/kubernetes/helm-chart.js';
 import { deployment, type Deployment } from '../../core/kubernetes/objects.js';
 import { RANCHER, RESOURCES, settingRef, valueOf, type ManagedCluster } from '../../core/rancher/inventory.js';
@@ -11,11 +11,16 @@ import type { ApiStep } from '../kubernetes/step.js';
 import { waitFor } from '../kubernetes/wait-for.js';
 import { until } from '../waiting.js';
 
+const LIVE_PODS = `metadata.namespace=${RANCHER.namespace},status.phase!=Failed,status.phase!=Succeeded`;
+
 export async function stopRancher(step: ApiStep, previous: Api): Promise<void> {
   if (!(await previous.get(RANCHER))) return;
   await previous.patch(RANCHER, { spec: { replicas: 0 } });
   await until(step, step.deadline, async () => {
-    const pods = (await previous.get<Deployment>(RANCHER))?.status?.replicas;
+    // The count leaves out pods that are terminating, and the list those that are about to be made.
+    const pods =
+      (await previous.get<Deployment>(RANCHER))?.status?.replicas ||
+      (await previous.list('pods', '--selector=app=rancher', `--field-selector=${LIVE_PODS}`)).length;
     const remedy = 'End them by hand. Two Ranchers would both act on the downstream clusters.';
     return pods ? [error('rancher-present', 'the previous Rancher still has pods', remedy)] : [];
   });
@@ -37,8 +42,12 @@ export async function adaptLocal({ api }: ApiStep): Promise<void> {
     spec: { rke2Config: null, k3sConfig: null },
     status,
   });
-  // Only some releases give the status a subresource.
-  if (!(await isAdapted())) await api.patch(local, { status }, '--subresource=status');
+  // Only some releases give the status a subresource, and kubectl has --subresource only from 1.24.
+  if (!(await isAdapted())) {
+    const now = await api.get<ManagedCluster>(local);
+    const adapted = { ...now, status: { ...now?.status, ...status, provider: undefined, version: undefined } };
+    await api.raw('replace', '/apis/management.cattle.io/v3/clusters/local/status', adapted);
+  }
   if (await isAdapted()) return;
   const remedy = 'Set its status.driver to "imported", and remove status.provider.';
   throw new Fault(error('local-unchanged', 'the cluster "local" has kept its old distribution', remedy), true);
@@ -76,5 +85,11 @@ export async function installRancher(step: ApiStep<InputsOf<'install-rancher'>, 
   if (other.length) throw new Fault(other);
   await waitFor(step, deployment(namespace, 'rancher-webhook'), 'Available');
   const remedy = `Point ${hostname} at this cluster, in DNS or at the load balancer. Then approve.`;
-  return [info('switch-dns', `Rancher ${version} runs on this cluster`, remedy)];
+  return [info('switch-dns', `Rancher ${version} runs on this cluster`, remedy), CHARTS_LEFT];
 }
+
+const CHARTS_LEFT = warning(
+  'helm-charts-left',
+  'the HelmCharts of this run stay in kube-system, and can put their versions and values back after a "helm upgrade"',
+  'Upgrade by editing their spec.version. Or, for each, first run: kubectl annotate helmchart -n kube-system NAME helmcharts.helm.cattle.io/unmanaged=true. Do not delete them, which would uninstall the releases.',
+);

@@ -81,9 +81,14 @@ async function complete(step: Step, kind: 'Restore' | 'Backup', spec: object): P
 }
 
 export async function restore(step: Step): Promise<void> {
-  const { file, version } = step.prepared;
-  // Pruning, which is the default, would delete what the new cluster needs.
-  await complete(step, 'Restore', { backupFilename: posix.basename(file.key), prune: false });
+  const { file, isPlain, version } = step.prepared;
+  await complete(step, 'Restore', {
+    backupFilename: posix.basename(file.key),
+    // Pruning, which is the default, would delete what the new cluster needs.
+    prune: false,
+    // Given a key, older operators fail on what is not encrypted.
+    ...(isPlain && { encryptionConfigSecretName: undefined }),
+  });
   const restored = valueOf(await step.api.get(settingRef('server-version')));
   if (restored === version) return;
   const message = `the restored settings are of Rancher ${restored || 'unknown'}, but the inspected backup was of ${version}`;

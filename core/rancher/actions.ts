@@ -48,6 +48,7 @@ export const RANCHER_ACTIONS = {
     ...moves,
     summary: 'Install the charts rancher-backup-crd and rancher-backup',
     inputs: z.strictObject({ repo: httpUrl }),
+    effect: 'changes',
   }),
 
   'restore-rancher': action({

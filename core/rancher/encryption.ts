@@ -57,6 +57,14 @@ const covers = ({ resources }: Key, resource: string) =>
     resources.includes(one),
   );
 
+/** Older operators, which know no wildcards, fail on a plain object of a resource that the configuration names. */
+export function requireUncovered(plain: string[], known: Key[]): void {
+  const named = known.flatMap(({ resources }) => resources);
+  const resource = plain.map((one) => one.replace(/\.$/, '')).find((one) => named.includes(one));
+  const message = `the encryption configuration names ${resource}, which the backup has unencrypted`;
+  if (resource) throw new Fault(error('backup-key-wrong', message, REMEDY));
+}
+
 /** Opens one object of a backup as the operator would. `context` is its authenticated data. */
 export function decrypt(sealed: Buffer, resource: string, context: string, known: Key[] | undefined): unknown {
   const [prefix = '', provider = '', name] =

@@ -1,6 +1,6 @@
 import { warning, type Finding } from '../finding.js';
 import { deployment, keyOf, type KubeObject, type Metadata, type Ref } from '../kubernetes/objects.js';
-import { plural } from '../text.js';
+import { inWords, plural } from '../text.js';
 
 export const RANCHER = deployment('cattle-system', 'rancher');
 export const PLAN_TYPE = 'rke.cattle.io/machine-plan';
@@ -59,9 +59,12 @@ export function coverage(inventory: RancherObjects, seen: string[]) {
 
 const nameOf = ({ metadata, spec }: ManagedCluster) => spec?.displayName ?? metadata.name;
 
+const isRke1 = ({ spec, status }: ManagedCluster) =>
+  spec?.rancherKubernetesEngineConfig ?? status?.driver === 'rancherKubernetesEngine';
+
 export function notChecked(inventory: RancherObjects, seen: string[]): Finding[] {
   const rke1 = inventory.managed
-    .filter(({ spec, status }) => spec?.rancherKubernetesEngineConfig ?? status?.driver === 'rancherKubernetesEngine')
+    .filter(isRke1)
     .map((cluster) =>
       warning(
         'not-checked',
@@ -69,7 +72,18 @@ export function notChecked(inventory: RancherObjects, seen: string[]): Finding[]
         'See in Rancher that it becomes Active.',
       ),
     );
-  const unreached = coverage(inventory, seen)
+  const provisioned = coverage(inventory, seen);
+  const others = inventory.managed
+    .filter(
+      (one) => one.metadata.name !== 'local' && !isRke1(one) && !provisioned.some(({ managed }) => managed === one),
+    )
+    .map(nameOf);
+  const imported = warning(
+    'not-checked',
+    `imported and hosted clusters are not checked: ${inWords(others, 50)}`,
+    'See in Rancher that each becomes Active. If one does not, restart its cattle-cluster-agent.',
+  );
+  const unreached = provisioned
     .filter(({ missed }) => missed.length)
     .map(({ cluster, missed }) =>
       warning(
@@ -79,5 +93,5 @@ export function notChecked(inventory: RancherObjects, seen: string[]): Finding[]
         { evidence: missed.slice(0, 10).map(({ metadata, status }) => status?.nodeRef?.name ?? metadata.name) },
       ),
     );
-  return [...rke1, ...unreached];
+  return [...rke1, ...(others.length ? [imported] : []), ...unreached];
 }

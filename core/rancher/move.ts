@@ -10,6 +10,8 @@ export interface RancherBackup extends RancherObjects {
   /** How many it has. */
   secrets: number;
   ingress?: Secret;
+  /** Whether any of it is encrypted. */
+  isSealed?: boolean;
 }
 
 export interface BackupFile {
@@ -35,6 +37,8 @@ export interface Pinned {
 /** The frozen choices of one migration. */
 export interface Move extends Identity {
   file: BackupFile;
+  /** Whether none of that file is encrypted. */
+  isPlain: boolean;
   previous: Pinned | undefined;
   backupChart: string;
   /** Who makes the certificate: Rancher's chart has these words, but for `external`. */
@@ -120,10 +124,16 @@ export function missingPlans(archive: RancherBackup, used: [node: string, plan: 
 }
 
 /** The values decide. Failing that, whatever the old Rancher did. */
-export function tlsSourceOf(values: Values, { ingress }: RancherBackup, hasOwn: boolean): string {
+export function tlsSourceOf(values: Values, { ingress, settings }: RancherBackup, hasOwn: boolean): string {
   if (values.tls === 'external') return 'external';
   const chosen = valueAt(values, 'ingress', 'tls', 'source');
   if (hasOwn) return 'secret';
   if (typeof chosen === 'string') return chosen;
-  return ingress && !ingress.metadata.annotations?.['cert-manager.io/issuer-name'] ? 'secret' : 'rancher';
+  if (ingress && !ingress.metadata.annotations?.['cert-manager.io/issuer-name']) return 'secret';
+  if (settings.cacerts) return 'rancher';
+  const message =
+    "the backup has no cacerts, so agents trust only public CAs, and would reject Rancher's self-signed certificate";
+  const remedy =
+    'Give the worker the old Helm values, with "ingress.tls.source: letsEncrypt" or "tls: external", or your own certificate. migrate-rancher reads $RANCHER_VALUES, $RANCHER_TLS_CERT and $RANCHER_TLS_KEY.';
+  throw new Fault(error('rancher-certificate-unfit', message, remedy));
 }

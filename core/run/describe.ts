@@ -73,9 +73,10 @@ export function nextCommand({ id, state, cluster, unfinished }: RunState): strin
   return state === 'blocked' || state === 'paused' || unfinished ? `requorum resume ${id}` : undefined;
 }
 
-/** The command that gives a run up, and returns the cluster to what it was. */
+/** The command that gives a run up, and returns the cluster to what it was. It reverses only steps on nodes. */
 export const undoCommand = ({ cluster, operation, disrupted, state, unfinished, steps }: RunState) =>
   disrupted &&
+  steps.some(({ node }) => node) &&
   !steps.some(({ action }) => action === 'put-back') &&
   (state === 'blocked' || state === 'paused' || unfinished)
     ? `requorum run undo -c ${cluster} --set operation=${operation}`

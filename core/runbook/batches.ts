@@ -68,6 +68,7 @@ export function toBatches(steps: BoundStep[], operation: Operation): Batch[] {
         needs: action.needs?.(step.with) ?? [],
         checks: step.skip ? [] : checks,
         disrupts: action.effect === 'disrupts',
+        lasts: action.effect !== 'none' && !action.gives?.(step.with).includes('snapshot: staged'),
         optional: action.agentsOnlyWarn ? group.filter(({ part }) => part === 'agent').map(({ name }) => name) : [],
         timeoutMs: parseDuration(step.timeout ?? action.timeout) * growth,
         attempts: step.retry?.attempts ?? action.attempts?.(step.with) ?? 5,

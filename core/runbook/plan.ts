@@ -105,6 +105,8 @@ export interface Batch {
   needs: Need[];
   checks: Expectation[];
   disrupts: boolean;
+  /** Whether it changes what the end of a run does not take back. Older Plans do not say. */
+  lasts?: boolean;
   /** Nodes on which a failure is only a warning. */
   optional: string[];
   timeoutMs: number;

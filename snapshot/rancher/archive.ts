@@ -5,7 +5,7 @@ import { createGunzip } from 'node:zlib';
 import { extract } from 'tar-stream';
 import { error, Fault, messageOf } from '../../core/finding.js';
 import { keyOf, type KubeObject, type Secret } from '../../core/kubernetes/objects.js';
-import { decrypt, type Key } from '../../core/rancher/encryption.js';
+import { decrypt, requireUncovered, type Key } from '../../core/rancher/encryption.js';
 import { PLAN_TYPE, RESOURCES, valueOf } from '../../core/rancher/inventory.js';
 import type { RancherBackup } from '../../core/rancher/move.js';
 import { INGRESS_SECRET } from '../../core/rancher/tls.js';
@@ -18,6 +18,7 @@ const END_OF_TAR = Buffer.alloc(1024);
 /** Reads a rancher-backup archive to its end, and decrypts all that is encrypted. It keeps little of it. */
 export async function readBackup(path: string, keys: Key[] | undefined): Promise<RancherBackup> {
   const archive: RancherBackup = { settings: {}, managed: [], provisioned: [], machines: [], plans: [], secrets: 0 };
+  const plain = new Set<string>();
   const entries = extract();
   async function read() {
     for await (const entry of entries) {
@@ -25,8 +26,11 @@ export async function readBackup(path: string, keys: Key[] | undefined): Promise
       if (size > MAX_OBJECT_BYTES) throw new Error('it holds a file that is too large to be an object');
       const bytes = await buffer(entry);
       const [, resource, namespace, name = ''] = ENTRY.exec(file) ?? [];
-      if (type === 'file' && resource)
-        note(archive, resource, open(bytes, resource, namespace ? `${namespace}#${name}` : name, keys));
+      if (type !== 'file' || !resource) continue;
+      const { object, isSealed } = open(bytes, resource, namespace ? `${namespace}#${name}` : name, keys);
+      if (isSealed) archive.isSealed = true;
+      else plain.add(resource);
+      note(archive, resource, object);
     }
   }
   try {
@@ -36,6 +40,7 @@ export async function readBackup(path: string, keys: Key[] | undefined): Promise
     const message = `the backup is cut off, damaged, or not a tar.gz: ${messageOf(thrown)}`;
     throw new Fault(error('backup-damaged', message, 'Copy it to the bucket again, or choose another backup.'));
   }
+  if (archive.isSealed) requireUncovered([...plain], keys!);
   return archive;
 }
 
@@ -49,16 +54,17 @@ async function* requireEnd(chunks: AsyncIterable<Buffer>) {
   if (!tail.equals(END_OF_TAR)) throw new Error('it lacks the end of a tar');
 }
 
-function open(bytes: Buffer, resource: string, context: string, keys: Key[] | undefined): KubeObject {
+function open(bytes: Buffer, resource: string, context: string, keys: Key[] | undefined) {
   let value: unknown;
   try {
     value = JSON.parse(bytes.toString());
   } catch {
     // The parser's message would quote the file.
   }
-  if (typeof value === 'string') value = decrypt(Buffer.from(value, 'base64'), resource, context, keys);
+  const isSealed = typeof value === 'string';
+  if (isSealed) value = decrypt(Buffer.from(value as string, 'base64'), resource, context, keys);
   if (!(value as Partial<KubeObject> | undefined)?.metadata) throw new Error('one of its files is not an object');
-  return value as KubeObject;
+  return { object: value as KubeObject, isSealed };
 }
 
 function note(archive: RancherBackup, resource: string, object: KubeObject): void {

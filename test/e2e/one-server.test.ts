@@ -136,6 +136,21 @@ test('an approval that nobody gives ends as refused, and frees the claim and the
   expect(await out(lab.servers[0], `ls ${lab.servers[0].dataDir}/server/requorum-staged`)).toBe('');
 });
 
+test('after a step that has changed something, an approval that nobody gives ends as failed', async () => {
+  const { lab, operator } = world;
+  const path = runbook(
+    'late',
+    'steps:\n  - { id: act, uses: shell, with: { run: "true" } }\n  - { id: ask, uses: approval, timeout: 1s }\n',
+  );
+
+  const { json } = await operator.cli('run', path, '-c', 'lab', '--detach', '--json');
+  await waitFor('the end', async () => (await operator.status(json.id)).endedAt);
+
+  const status = await operator.cli('status', json.id, '--json');
+  expect([status.code, status.json.state, errorCodes(status)]).toEqual([1, 'failed', ['approval-timeout']]);
+  await expectFree(lab.servers);
+});
+
 test('bad usage exits 2 and starts no run', async () => {
   const { operator } = world;
   const count = async () => (await operator.cli('runs', '--json')).json.runs.length;

@@ -76,8 +76,11 @@ test("an upgrade does not take the last install's Job for its own", async () => 
   expect((await run(chart('blog', {}))).code).toBe(0);
   delete charts.blog;
   expect((await run(chart('blog', {}))).code).toBe(0);
-  for (let attempt = 0; attempt < 2; attempt++)
-    expect(errorCodes(await blocked(chart('blog', { version: '2.0.0' })))).toEqual(['chart-not-installed']);
+  for (let attempt = 0; attempt < 2; attempt++) {
+    const result = await blocked(chart('blog', { version: '2.0.0' }));
+    expect(errorCodes(result)).toEqual(['chart-not-installed']);
+    expect(finding(result, 'chart-not-installed').remedy).toMatch(/helm rollback.*Then delete the Job/);
+  }
   charts.blog = async () => {};
   expect((await run(chart('blog', { version: '2.0.0' }))).code).toBe(0);
 });

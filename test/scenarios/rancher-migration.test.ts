@@ -1,5 +1,6 @@
 // migrate-rancher, from what it refuses to its end.
 // These tests build on each other.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeAll, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { waitFor } from '../../dist/lab/index.js';
@@ -65,6 +66,17 @@ test.each<[string, string, () => Promise<object> | object]>([
         ),
       ),
   ],
+  [
+    'a self-signed certificate for agents that trust public CAs',
+    'rancher-certificate-unfit',
+    () =>
+      variant(
+        pack(
+          world.objects.filter(({ metadata }) => metadata.name !== 'cacerts'),
+          world.key,
+        ),
+      ),
+  ],
   ['a wrong encryption key', 'backup-key-wrong', () => variant(pack(world.objects, encryptionConfig()))],
   ['a cut-off archive', 'backup-damaged', () => variant(pack(world.objects, world.key).subarray(0, -300))],
   ['a backup that is not there', 'backup-location', () => ({ backup: 'missing.tar.gz' })],
@@ -76,14 +88,50 @@ test.each<[string, string, () => Promise<object> | object]>([
   await expectFree(next.lab.servers);
 });
 
-test("a Restore that keeps retrying blocks the run, with the operator's own error", async () => {
+test('while the operator cannot be installed, the previous Rancher serves, and to abort frees the cluster', async () => {
+  const install = next.charts['rancher-backup'];
+  delete next.charts['rancher-backup'];
+  const { json } = await migrate();
+  await world.engineer.cli('approve', json.id, '--confirm', 'next', '--detach');
+  await waitFor('the chart', () => next.kube.get(API.helm, 'helmcharts', 'kube-system', 'rancher-backup'));
+  await world.engineer.cli('abort', json.id);
+  await waitFor('its end', async () => (await world.engineer.status(json.id)).endedAt);
+  next.charts['rancher-backup'] = install;
+  expect(await world.old.runsRancher()).toBe(true);
+  await expectFree(next.lab.servers);
+});
+
+test("a Restore waits for the old pods; one that keeps retrying blocks the run, with the operator's own error", async () => {
   next.operator.failure = 'error restoring cluster-scoped resources, check logs for exact error';
   const waiting = await migrate();
   id = waiting.json.id;
   expect(waiting.json.state, waiting.text).toBe('awaiting-approval');
   expect(await world.old.runsRancher()).toBe(true);
 
-  const blocked = await world.engineer.cli('approve', id, '--confirm', 'next', '--json');
+  // A terminating pod, which its Deployment no longer counts.
+  const { kube } = world.old;
+  await kube.ensure({
+    apiVersion: 'v1',
+    kind: 'ServiceAccount',
+    metadata: { namespace: 'cattle-system', name: 'default' },
+  });
+  const pod = await kube.ensure({
+    ...{ apiVersion: 'v1', kind: 'Pod', spec: { containers: [{ name: 'rancher', image: 'rancher' }] } },
+    metadata: { namespace: 'cattle-system', name: 'rancher-1', labels: { app: 'rancher' }, finalizers: ['test/slow'] },
+  });
+  await kube.remove(pod);
+  await world.engineer.cli('approve', id, '--confirm', 'next', '--detach');
+  await waitFor('no replicas', async () => {
+    const { spec, status } = await kube.get('apps/v1', 'deployments', 'cattle-system', 'rancher');
+    return !spec.replicas && !status.replicas;
+  });
+  await sleep(5000);
+  expect(String((await world.engineer.status(id)).waitingFor)).toContain('still has pods');
+  expect(await next.kube.list(API.backup, 'restores')).toEqual([]);
+  await kube.patch(pod, { metadata: { finalizers: null } });
+
+  const blocked = await world.engineer.cli('watch', id, '--json');
+  expect(blocked.json.undo, 'undo would not bring the old Rancher back').toBeNull();
   expect([blocked.code, errorCodes(blocked)], blocked.text).toEqual([3, ['operator-retrying']]);
   expect(finding(blocked, 'operator-retrying').message).toContain(next.operator.failure);
   expect([await world.old.runsRancher(), await next.runsRancher()]).toEqual([false, false]);
@@ -103,6 +151,7 @@ test('it goes on when the worker is killed, and waits at the gate for DNS', asyn
   const waiting = await engineer.cli('watch', id, '--json');
   expect(waiting.json.state, waiting.text).toBe('awaiting-approval');
   expect(finding(waiting, 'switch-dns').remedy).toContain('Point localhost at this cluster');
+  expect(finding(waiting, 'helm-charts-left').remedy).toContain('unmanaged');
 
   const restores = await next.kube.list(API.backup, 'restores');
   expect([restores.map(({ spec }) => spec.prune), next.operator.restored]).toEqual([[false], 1]);
@@ -137,7 +186,9 @@ test('approved too early, it waits for DNS; then Rancher renews the tokens by it
   await world.expectApplied(next);
   expect(finding(done, 'agent-repaired')).toBeUndefined();
   expect(done.json.findings.filter(({ code }) => code === 'not-checked').map(({ message }) => message)).toEqual([
+    expect.stringMatching(/Kubernetes version suits the chart of Rancher v2.11.3/),
     expect.stringMatching(/legacy .* RKE1/),
+    'imported and hosted clusters are not checked: cloud',
   ]);
   const [backup] = await next.kube.list(API.backup, 'backups');
   expect(backup.status.filename).toContain(await next.kube.uid());

@@ -5,6 +5,7 @@ import { waitFor } from '../../dist/lab/index.js';
 import { out } from '../support/cluster.js';
 import { untilState } from '../support/interruptions.js';
 import { finding } from '../support/operator.js';
+import { pack } from './support/rancher/archive.js';
 import { API } from './support/rancher/definitions.js';
 import { connectionFile, connectionOf, timesOf } from './support/rancher/downstream.js';
 import { decode } from './support/rancher/kube.js';
@@ -26,7 +27,9 @@ test('a second move from one backup, to RKE2 and with its own certificate, survi
   const second = await world.newCluster('second', 'rke2');
   Object.assign(engineer.env, { RANCHER_TLS_CERT: door.certificate.cert, RANCHER_TLS_KEY: door.certificate.key });
   downstream.works.clusterAgent = false;
-  const inputs = { backup: world.backup.split('/').at(-1)!, wait: '3s', patience: '20s', replaceTokens: 'false' };
+  // The worker has a key, which this backup does not need.
+  await world.upload('plain.tar.gz', pack(world.objects));
+  const inputs = { backup: 'plain.tar.gz', wait: '3s', patience: '20s', replaceTokens: 'false' };
   const given = (await world.run('migrate-rancher', 'second', inputs)).json;
   const gate = await engineer.cli('approve', given.id, '--confirm', 'second', '--json');
   expect(gate.json.state, gate.text).toBe('awaiting-approval');

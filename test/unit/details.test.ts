@@ -87,9 +87,11 @@ test('what is lost comes before the way to approve, however long the plan is', (
 test.each(['failed', 'aborted'] as const)(
   'a run that has %s offers resume only while its operation is open',
   (state) => {
-    const { prose, fences } = parse(details(run({ state, disrupted: true, unfinished: true }), undefined));
+    const { prose, fences } = parse(
+      details(run({ state, disrupted: true, unfinished: true, steps: [step('stop', 'cp-1', 'done')] }), undefined),
+    );
     expect(prose).toMatch(/may be down.*Workflow Type `resume`.*Workflow Type `undo`/s);
-    expect(fences.slice(1).map((text) => JSON.parse(text))).toEqual([
+    expect(fences.slice(1, 3).map((text) => JSON.parse(text))).toEqual([
       { cluster: 'prod' },
       { cluster: 'prod', inputs: { operation: '20260301-030000-abcdef' } },
     ]);

@@ -58,6 +58,26 @@ describe.each(['aescbc', 'aesgcm', 'secretbox'])('with %s', (provider) => {
   });
 });
 
+test('a key is of no use to a plain backup, and must not name what an encrypted one has plain', async () => {
+  const config = encryptionConfig('aescbc', ['secrets', 'settings.management.cattle.io']);
+  const narrower = config.replace('settings.management.cattle.io', 'configmaps');
+  const sealed = pack(OBJECTS, narrower);
+  expect((await read(pack(OBJECTS), config)).isSealed).toBeFalsy();
+  expect((await read(sealed, narrower)).isSealed).toBe(true);
+  expect(codes(await refusalOf(sealed, config))).toEqual(['backup-key-wrong']);
+});
+
+test('imported and hosted clusters are named as not checked, and no others', () => {
+  const managed = ['local', 'c-m-shop', 'edge', 'cloud'].map((name) => ({ metadata: { name } }));
+  const provisioned = [
+    { metadata: { name: 'shop' }, spec: { rkeConfig: {} }, status: { clusterName: 'c-m-shop' } },
+    { metadata: { name: 'edge' }, spec: {}, status: { clusterName: 'edge' } },
+  ];
+  expect(notChecked({ managed, provisioned, machines: [], plans: [] }, [])).toMatchObject([
+    { code: 'not-checked', message: expect.stringMatching(/: edge and cloud$/) },
+  ]);
+});
+
 describe('a damaged archive', () => {
   const whole = pack(OBJECTS);
   const tar = gunzipSync(whole);
@@ -126,10 +146,10 @@ test('a backup is in a bucket', () => {
 
 test("the certificate's source is the worker's, the values', or the old Rancher's", () => {
   const issued = { 'cert-manager.io/issuer-name': 'rancher' };
-  const source = (values: object, annotations?: object, hasOwn = false) =>
+  const source = (values: object, annotations?: object, hasOwn = false, cacerts = 'a CA') =>
     move.tlsSourceOf(
       { ...values },
-      { ingress: annotations && { metadata: { annotations } } } as move.RancherBackup,
+      { ingress: annotations && { metadata: { annotations } }, settings: { cacerts } } as unknown as move.RancherBackup,
       hasOwn,
     );
   const letsEncrypt = { ingress: { tls: { source: 'letsEncrypt' } } };
@@ -140,6 +160,9 @@ test("the certificate's source is the worker's, the values', or the old Rancher'
     'secret',
   ]);
   expect([source(letsEncrypt, {}), source({ tls: 'external' }, {})]).toEqual(['letsEncrypt', 'external']);
+  for (const annotations of [undefined, issued])
+    expect(codes(refusal(() => source({}, annotations, false, '')))).toEqual(['rancher-certificate-unfit']);
+  expect([source(letsEncrypt, issued, false, ''), source({}, {}, false, '')]).toEqual(['letsEncrypt', 'secret']);
 });
 
 test('a certificate must fit its key, the hostname, the date and the old CA', () => {

@@ -49,7 +49,12 @@ function seal(object, config: string | undefined) {
 
 /** The scenarios use aescbc. */
 function unseal(value, config: string | undefined) {
-  if (typeof value !== 'string') return value;
+  if (typeof value !== 'string') {
+    // As the older operators do.
+    if (config && keyIn(config).resources.includes(pluralOf(value.kind)))
+      throw new Error(`error unmarshaling encrypted data for resource [${pluralOf(value.kind)}]`);
+    return value;
+  }
   if (!config) throw new Error('error unmarshaling encrypted resource [secrets], no encryption config provided');
   const { prefix, key } = keyIn(config);
   const data = Buffer.from(value, 'base64').subarray(prefix.length);

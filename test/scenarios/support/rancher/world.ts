@@ -91,6 +91,7 @@ class World {
         { 'provider.cattle.io': 'k3s' },
       ),
       managed(MANAGED, { displayName: CLUSTER }, { driver: 'imported' }),
+      managed('c-5hd2w', { displayName: 'cloud' }, { driver: 'EKS' }),
       managed(
         'c-8qz1r',
         { displayName: 'legacy', rancherKubernetesEngineConfig: {} },
