@@ -16,7 +16,7 @@ export class Operator {
   readonly env: Record<string, string | undefined>;
   /** All that its commands have printed. */
   transcript = '';
-  private connection?: Connection;
+  private readonly connections = new Map<string, Connection>();
   private files = 0;
 
   constructor(env: Record<string, string> = {}) {
@@ -89,12 +89,13 @@ export class Operator {
   }
 
   temporal(address = this.env.TEMPORAL_ADDRESS ?? `127.0.0.1:${this.service().ports.grpc}`) {
-    this.connection ??= Connection.lazy({ address });
-    return new Client({ connection: this.connection });
+    // A service that has started again may have another port.
+    if (!this.connections.has(address)) this.connections.set(address, Connection.lazy({ address }));
+    return new Client({ connection: this.connections.get(address) });
   }
 
   async stop() {
-    await this.connection?.close();
+    for (const connection of this.connections.values()) await connection.close();
     await this.cli('serve', '--stop');
     rmSync(this.dir, { recursive: true, force: true });
   }
