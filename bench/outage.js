@@ -1,4 +1,5 @@
 // Three contenders restore one cluster in turn, at upstream's pace and 50 ms away.
+import { statSync } from 'node:fs';
 import { documented, floor } from './support/by-hand.js';
 import { machine, median, spread, target, withLab } from './support/common.js';
 import { farAway } from './support/far.js';
@@ -12,10 +13,11 @@ const outage = (servers) =>
     const [[seed], laptop] = [lab.servers, machine(`${lab.dir}/home`)];
     const { name, path } = await seed.saveSnapshot();
     const restore = ['run', 'restore-snapshot', '-c', clusterFile, '--set', `snapshot=${name}`, '--yes'];
+    const shares = [];
     const contenders = Object.entries({
       documented: () => documented(lab, cluster, path),
       floor: () => floor(lab, cluster, path),
-      requorum: async () => profile(await laptop.json(...restore, '--set', `seed=${seed.name}`)),
+      requorum: async () => shares.push(sharesOf(seed, await laptop.json(...restore, '--set', `seed=${seed.name}`))),
     });
     const times = Object.fromEntries(contenders.map(([who]) => [who, []]));
     try {
@@ -39,6 +41,7 @@ const outage = (servers) =>
       console.log(
         `  ${who.padEnd(10)} API back ${spread(all(who, 'api'))}; redundant ${spread(all(who, 'redundant'))}`,
       );
+    for (const name in shares[0]) console.log(`    ${name.padEnd(18)} ${spread(shares.map((one) => one[name]))}`);
     for (const [measure, other, limit] of [
       ['api', 'floor', 1.2],
       ['api', 'documented', 1],
@@ -49,10 +52,12 @@ const outage = (servers) =>
     }
   });
 
-function profile({ steps }) {
-  const batches = steps.filter((step, index) => step.startedAt && step.batch !== steps[index - 1]?.batch);
-  const took = ({ startedAt, endedAt }) => ((Date.parse(endedAt) - Date.parse(startedAt)) / 1000).toFixed(1);
-  console.error(`    ${batches.map((step) => `${step.id} ${took(step)}`).join(', ')}`);
+/** Where the time goes from the stop to the start, by the receipts on the seed's disk. */
+function sharesOf(seed, { operation }) {
+  const at = (receipt) => statSync(seed.path(`/var/lib/requorum/operations/${operation}/${receipt}`)).mtimeMs / 1000;
+  const job = (step) => at(`${step}/done`) - at(`${step}/begun`);
+  const whole = at('restart/begun') - at('stop/done');
+  return { killall: job('killall'), reset: job('reset'), 'between the jobs': whole - job('killall') - job('reset') };
 }
 
 export const threeServers = () => outage(3);

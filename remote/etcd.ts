@@ -18,6 +18,8 @@ const decimal = (id: string) => BigInt(`0x${id}`).toString();
 
 /** One etcd member, and no other. */
 export class EtcdMember {
+  private hasServed = false;
+
   constructor(private readonly client: Etcd3) {}
 
   close(): void {
@@ -25,16 +27,22 @@ export class EtcdMember {
   }
 
   async view(): Promise<EtcdView> {
-    const status = await this.client.maintenance.status(within(QUICK_MS));
-    const leader = status.leader === '0' ? null : hex(status.leader);
     const orNothing = <T>(call: Promise<T>) => call.catch(() => undefined);
     const readMarker = (serializable: boolean) =>
       orNothing(this.client.kv.range({ key: Buffer.from(MARKER_KEY), serializable }, within(QUICK_MS)));
-    const [list, local, agreed] = await Promise.all([
-      status.isLearner ? undefined : orNothing(this.client.cluster.memberList({}, within(QUICK_MS))),
-      readMarker(true),
-      leader && !status.isLearner ? readMarker(false) : undefined,
-    ]);
+    const askFurther = (isLearner: boolean, mayServe: boolean) =>
+      Promise.all([
+        isLearner ? undefined : orNothing(this.client.cluster.memberList({}, within(QUICK_MS))),
+        readMarker(true),
+        mayServe ? readMarker(false) : undefined,
+      ]);
+    // One that has just served most likely still does, so it gets all the questions at once.
+    const early = this.hasServed && askFurther(false, true);
+    const status = await this.client.maintenance.status(within(QUICK_MS));
+    const leader = status.leader === '0' ? null : hex(status.leader);
+    const mayServe = !!leader && !status.isLearner;
+    const [list, local, agreed] = await ((mayServe && early) || askFurther(status.isLearner, mayServe));
+    this.hasServed = agreed !== undefined;
     const marker = agreed ?? local;
     return {
       id: hex(status.header.member_id),

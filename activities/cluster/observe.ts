@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { parseClaim, parseClosing, parseJournal, parseReceipts } from '../../core/cluster/state-files.js';
 import type { Cluster, ClusterNode } from '../../core/cluster/cluster-file.js';
 import { HostFacts, NOTHING } from '../../core/cluster/host-facts.js';
@@ -91,16 +92,26 @@ export interface Sightings {
 }
 
 const AT_ONCE = 32;
+const HURRIED_MS = 500;
 
 /** Observes the nodes, each etcd member by its own view. A node that fails is reported, not thrown. */
-export async function observe(session: Session, targets: ClusterNode[], operation = ''): Promise<Sightings> {
+export async function observe(
+  session: Session,
+  targets: ClusterNode[],
+  operation = '',
+  hurried: string[] = [],
+): Promise<Sightings> {
   const one = async (node: ClusterNode) => {
     try {
       const sighting = await discover(session, node, operation);
       if (runsEtcd(sighting.install)) {
-        sighting.seen.etcd = await askEtcd(session, sighting, (member) => member.view()).catch((thrown: unknown) => ({
+        const view = askEtcd(session, sighting, (member) => member.view()).catch((thrown: unknown) => ({
           silent: `its etcd does not answer: ${session.redactor.scrub(messageOf(thrown))}`,
         }));
+        const cutOff = hurried.includes(node.name)
+          ? [sleep(HURRIED_MS, { silent: 'its etcd does not answer yet' })]
+          : [];
+        sighting.seen.etcd = await Promise.race([view, ...cutOff]);
       }
       return sighting;
     } catch (thrown) {

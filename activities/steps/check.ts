@@ -53,7 +53,7 @@ async function lookUntilSettled(
   const verified = new Set<string>();
 
   for (let round = 0; ; round++) {
-    const observed = await observe(context.session, operation.nodes, operation.id);
+    const observed = await observe(context.session, operation.nodes, operation.id, batch.settling);
     requireClaim(operation, observed.sightings);
     onLook(observed);
     const report = (state: CheckReport['state'], results: Result[]): CheckReport => ({

@@ -99,6 +99,18 @@ export const ETCD_CONDITIONS = {
     },
   },
 
+  'member: promoted': {
+    means: 'is listed as a voter by the seed, which serves with it',
+    test(observation, { member }) {
+      const view = viewOf(seenNode(observation, observation.wanted.seed));
+      if (!view?.members) return unknown('the seed gives no member list');
+      const listed = view.members.find(({ name }) => name === member);
+      if (!listed) return fails('the seed does not list it');
+      if (listed.isLearner) return fails('it is still a learner');
+      return view.serving ? holds(`the seed lists ${member} as a voter`) : fails('the seed has no quorum with it');
+    },
+  },
+
   'member: removed': {
     means: 'no longer lists the member that the operation removes',
     test: byView(({ members }, { wanted: { leaving } }) => {

@@ -1,7 +1,7 @@
 import { ACTIONS, movesData, type InputsOf } from '../actions/index.js';
 import { keptFolders } from '../cluster/layout.js';
 import type { ResetInfo } from '../cluster/observation.js';
-import type { ConditionName } from '../conditions/index.js';
+import type { ConditionName, Expectation } from '../conditions/index.js';
 import { inChunks } from '../lanes.js';
 import { parseDuration, unique } from '../text.js';
 import type { BoundStep, Cast } from './bind.js';
@@ -40,7 +40,7 @@ export function toBatches(steps: BoundStep[], operation: Operation): Batch[] {
     );
     const growth = action.scales && !step.timeout ? 1 + Math.floor((snapshot?.bytes ?? databaseBytes ?? 0) / GIB) : 1;
 
-    return groups(step).map((group): Batch => {
+    const batches = groups(step).map((group): Batch => {
       const nodes = group.map(({ name }) => name);
       const writesMarker = !!reset && !marked && milestone === 'start' && group.some(({ part }) => part === 'seed');
       marked ||= writesMarker;
@@ -87,6 +87,28 @@ export function toBatches(steps: BoundStep[], operation: Operation): Batch[] {
           }),
       };
     });
+    const asksNoMore = step.expect.every((condition) => action.gives?.(step.with).includes(condition));
+    return milestone === 'join' && reset && asksNoMore ? overlapped(batches) : batches;
+  });
+}
+
+/**
+ * After a restore a new member votes at once, but answers no client for about 15 s. So the next may start when the seed
+ * has it as a voter, and the step's last check asks all of them for their own views.
+ */
+function overlapped(batches: Batch[]): Batch[] {
+  return batches.map((batch, index) => {
+    const joined = batches.slice(0, index + 1).flatMap(({ nodes }) => nodes);
+    const isLast = index === batches.length - 1;
+    const checks = batch.checks.map(({ condition, nodes }): Expectation => {
+      if (condition === 'etcd: voter')
+        return isLast ? { condition, nodes: joined } : { condition: 'member: promoted', nodes };
+      return {
+        condition,
+        nodes: condition === 'data: marked' && !isLast ? nodes.filter((name) => !joined.includes(name)) : nodes,
+      };
+    });
+    return { ...batch, checks, settling: isLast ? undefined : joined };
   });
 }
 

@@ -107,6 +107,8 @@ export interface Batch {
   disrupts: boolean;
   /** Whether it changes what the end of a run does not take back. Older Plans do not say. */
   lasts?: boolean;
+  /** Members that have just joined, and whose views its check does not wait for. */
+  settling?: string[] | undefined;
   /** Nodes on which a failure is only a warning. */
   optional: string[];
   timeoutMs: number;

@@ -2,7 +2,9 @@
 # Keeps the seed's data, then resets it. An interrupted try is cleaned up by the next.
 
 require_stopped
-kill_all
+# The script takes seconds of the outage, and has usually just run.
+[ -z "$(leftovers)" ] || kill_all
+with manifests rm -f
 server=${data_dir:?}/server
 
 # Only a reset gives the member a new name, so a person has run one since we last left it. After a try that was cut off,

@@ -67,6 +67,20 @@ test.each<[string, ConditionName, Incident, RegExp]>([
   ['the reset left members behind', 'etcd: sole-voter', {}, /^fails: it lists cp-1/],
   ['the reset worked', 'etcd: sole-voter', alone, /^holds/],
   ['the seed still lists it', 'member: absent', {}, /^fails: the seed still lists cp-2/],
+  ['the seed has it as a voter, though it is silent', 'member: promoted', host(silent), /^holds/],
+  [
+    'the seed lists an older member of that node',
+    'member: promoted',
+    host({ member: 'cp-2-new' }),
+    /^fails: .*not list/,
+  ],
+  [
+    'it is a learner',
+    'member: promoted',
+    view(1, { members: [member(1), { ...member(2), isLearner: true }] }),
+    /^fails: .*learner/,
+  ],
+  ['it has taken the quorum down', 'member: promoted', view(1, { serving: false }), /^fails: .*no quorum/],
   ['the seed is alone', 'member: absent', view(1, { members: [member(1)] }), /^holds/],
 
   ['it is silent', 'etcd: voter', host(silent), /^unknown: no answer/],

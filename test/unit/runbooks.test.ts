@@ -297,6 +297,19 @@ describe('batches', () => {
     ]);
   });
 
+  test("the next peer starts once the last is promoted, and the step ends only on every peer's own view", () => {
+    const asked = (rejoin?: string) =>
+      batchesOf(spine(rejoin ? { rejoin } : {}), latest)
+        .filter(({ step }) => step === 'rejoin')
+        .map(({ checks }) => checks.filter(({ condition }) => /^(etcd|member|data):/.test(condition)))
+        .map((checks) => checks.map(({ condition, nodes: on }) => `${condition} ${on.join()}`));
+    expect(asked()).toEqual([
+      ['member: promoted cp-1', 'data: marked cp-2,cp-3'],
+      ['etcd: voter cp-1,cp-3', 'data: marked cp-1,cp-2,cp-3'],
+    ]);
+    expect(asked('uses: rejoin, nodes: peers, expect: { service: active }')[0]).toContain('etcd: voter cp-1');
+  });
+
   test("the seed's first start waits for a sole voter even if the runbook does not ask", () => {
     const start = batchesOf(spine({ restart: 'uses: start-service, nodes: seed' }), latest)[5]!;
     expect(start.checks).toContainEqual({ condition: 'etcd: sole-voter', nodes: ['cp-2'] });
