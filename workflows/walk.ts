@@ -2,6 +2,7 @@ import type { PerformedAction } from '../activities/index.js';
 import { asWarning, error, isError, warning, type Finding } from '../core/finding.js';
 import { stepLabel } from '../core/run/describe.js';
 import { GAVE_WAY, type StepResult } from '../core/run/result.js';
+import type { StepState } from '../core/run/state.js';
 import { narrowed, without, type Batch, type Plan } from '../core/runbook/plan.js';
 import { formatDuration } from '../core/text.js';
 import { activities, findingsOfFailure, reportOfFailure } from './activities.js';
@@ -137,9 +138,9 @@ async function attempt(
   if (failures.flat().length) return { problems: failures.flat() };
 
   run.apply({ type: 'step', batch: index, state: 'checking' });
-  const givenUp = run.state.steps
-    .filter((step) => step.batch === index && step.state === 'skipped')
-    .map(({ node }) => node);
+  // A check may also ask after the nodes that were left to settle earlier in its step.
+  const isAsked = ({ batch: at, id }: StepState) => at === index || (id === batch.step && plan.batches[at]!.settling);
+  const givenUp = run.state.steps.filter((step) => isAsked(step) && step.state === 'skipped').map(({ node }) => node);
   const remaining = without(batch, givenUp);
   if (givenUp.length && !remaining.nodes.length) return { problems: [] };
   try {

@@ -3,7 +3,7 @@ import { ACTIONS } from '../../core/actions/index.js';
 import { carriesMarker, hasReceipt, isSeen, viewOf } from '../../core/cluster/observation.js';
 import { passes } from '../../core/conditions/condition.js';
 import type { Expectation } from '../../core/conditions/index.js';
-import { error, Fault } from '../../core/finding.js';
+import { error, Fault, headline } from '../../core/finding.js';
 import { seedOf, wantedBy, type Batch, type Operation, type PlannedNode } from '../../core/runbook/plan.js';
 import { subjectsOf } from '../../core/runbook/safety.js';
 import { recordVerified, requireClaim } from './claims.js';
@@ -77,7 +77,8 @@ export async function readiness(
   if (intruders.length) throw new Fault(intruders);
   const [first, ...rest] = results.filter((result) => !passes(result)).map(describeResult);
   if (!first) return observed.sightings.find((one) => one.node === node);
-  const details = { node: node.name, evidence: rest };
+  const silent = milestone === 'join' ? await joinedButSilent(context, request) : [];
+  const details = { node: node.name, evidence: [...silent, ...rest] };
   throw new Fault(
     error(
       'needs-unmet',
@@ -87,4 +88,19 @@ export async function readiness(
     ),
     true,
   );
+}
+
+/** A peer that fails once it votes takes the seed's quorum with it, and the seed would get the blame. */
+async function joinedButSilent({ session }: Context, { operation, batch }: StepRequest): Promise<string[]> {
+  const peers = operation.nodes.filter(({ part, name }) => part === 'peer' && !batch.nodes.includes(name));
+  const { sightings, silent } = await observe(session, peers, operation.id);
+  return [
+    ...silent.map(({ problem }) => headline(problem)),
+    ...sightings
+      .filter(({ seen }) => hasReceipt(seen, batch.step, 'verified') && !viewOf(seen))
+      .map(
+        ({ seen: { name, unit, service } }) =>
+          `${name} has joined, but its etcd is silent: ${unit} is ${service.state}. Mend and start it.`,
+      ),
+  ];
 }

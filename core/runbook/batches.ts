@@ -88,7 +88,11 @@ export function toBatches(steps: BoundStep[], operation: Operation): Batch[] {
       };
     });
     const asksNoMore = step.expect.every((condition) => action.gives?.(step.with).includes(condition));
-    return milestone === 'join' && reset && asksNoMore ? overlapped(batches) : batches;
+    // The last peer, and its check with it, may yet be skipped or fenced.
+    const isProvenLater = steps
+      .slice(order)
+      .some(({ uses, nodes, skip, expect }) => uses === 'check' && !nodes && !skip && expect.includes('etcd: healthy'));
+    return milestone === 'join' && reset && asksNoMore && isProvenLater ? overlapped(batches) : batches;
   });
 }
 

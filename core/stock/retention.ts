@@ -13,6 +13,8 @@ export interface Policy {
 
 /** The servers run one schedule, each by its own clock. */
 const ROUND_MS = 120_000;
+/** A node that still uploads does so at least once a week. */
+const LATELY_MS = 8 * 86_400_000;
 
 /** Named as RKE2 and K3s name them. No other file is ever deleted. */
 export const isRecognised = ({ place }: StockedCopy) => shapeOf(pathIn(place)) === 'snapshot';
@@ -80,17 +82,17 @@ export function possibleTwin(stock: Stock, doomed: StockedCopy[]): Finding[] {
   const nodeOf = (copy: StockedCopy) => seriesOf(copy, stock)?.node ?? '';
   const isOurs = (copy: StockedCopy) => !nodeOf(copy) || stock.nodes.includes(nodeOf(copy));
   const all = roundsOf(stock);
-  const [usual = []] = all
-    .map((rounds) => rounds.filter((round) => round.some(isOurs)))
-    .sort((a, b) => b.length - a.length);
-  // Its schedule may fall anywhere between two of ours.
-  const since = Date.parse((usual[1] ?? usual[0])?.[0]?.createdAt ?? '') + (usual[1] ? ROUND_MS : -ROUND_MS) || 0;
+  const timeOf = (copy: StockedCopy | undefined) => Date.parse(copy?.createdAt ?? '') || 0;
+  const lately = all.flat(2).reduce((newest, copy) => Math.max(newest, timeOf(copy)), 0) - LATELY_MS;
   const losing = new Set(doomed.filter(isInBucket).map(nodeOf));
-  const strangers = all
-    .flat(2)
-    .filter(
-      (copy) => isInBucket(copy) && Date.parse(copy.createdAt) > since && !isOurs(copy) && losing.has(nodeOf(copy)),
-    );
+  const strangers = all.flatMap((rounds) => {
+    const [last, previous] = rounds.filter((round) => round.some(isOurs));
+    // Its schedule may fall anywhere between two of ours.
+    const since = Math.max(lately, previous ? timeOf(previous[0]) + ROUND_MS : timeOf(last?.[0]) - ROUND_MS);
+    return rounds
+      .flat()
+      .filter((copy) => isInBucket(copy) && timeOf(copy) > since && !isOurs(copy) && losing.has(nodeOf(copy)));
+  });
   if (!strangers.length) return [];
   const message = `the bucket has recent snapshots of ${inWords(unique(strangers.map(nodeOf)), 5)}, which these servers are not`;
   const remedy = 'If they are servers of a copy of this cluster, give that a folder of its own first.';

@@ -153,8 +153,8 @@ export class SshHost implements Host {
     const login = await this.login();
     if (this.spare?.login !== login) this.dropSpare();
     const shell = (await this.takeSpare()) ?? (await this.becomeRoot(login, silenceMs));
-    // An agent gets too few scripts for it to pay.
-    if (!this.spare && !this.isShortOfSessions && this.node.role === 'server') {
+    // An agent gets too few scripts for it to pay, and PAM would count a prompt that is cut off as a wrong password.
+    if (!this.spare && !this.isShortOfSessions && this.node.role === 'server' && !this.sudoPassword) {
       const timer = setTimeout(() => this.dropSpare(), SPARE_MS).unref();
       this.spare = { login, timer, shell: this.becomeRoot(login, SILENCE_MS).catch(() => undefined) };
     }

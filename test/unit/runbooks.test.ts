@@ -298,8 +298,8 @@ describe('batches', () => {
   });
 
   test("the next peer starts once the last is promoted, and the step ends only on every peer's own view", () => {
-    const asked = (rejoin?: string) =>
-      batchesOf(spine(rejoin ? { rejoin } : {}), latest)
+    const asked = (changes = {}) =>
+      batchesOf(spine(changes), latest)
         .filter(({ step }) => step === 'rejoin')
         .map(({ checks }) => checks.filter(({ condition }) => /^(etcd|member|data):/.test(condition)))
         .map((checks) => checks.map(({ condition, nodes: on }) => `${condition} ${on.join()}`));
@@ -307,7 +307,8 @@ describe('batches', () => {
       ['member: promoted cp-1', 'data: marked cp-2,cp-3'],
       ['etcd: voter cp-1,cp-3', 'data: marked cp-1,cp-2,cp-3'],
     ]);
-    expect(asked('uses: rejoin, nodes: peers, expect: { service: active }')[0]).toContain('etcd: voter cp-1');
+    for (const changes of [{ rejoin: 'uses: rejoin, nodes: peers, expect: { service: active }' }, { verify: NOTHING }])
+      expect(asked(changes)[0]).toContain('etcd: voter cp-1');
   });
 
   test("the seed's first start waits for a sole voter even if the runbook does not ask", () => {

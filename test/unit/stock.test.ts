@@ -147,6 +147,11 @@ describe('retention', () => {
     const twin = (copies) => possibleTwin(stockOf(copies), expired(stockOf(copies), { keep: 1, before: Infinity }));
     expect(twin(rounds([1, 2], ['cp-1', 'dr-1']))).toMatchObject([{ message: expect.stringContaining('dr-1') }]);
     expect(twin([...rounds([1, 13], ['dr-1']), ...rounds([2, 14], ['cp-1'])])).toMatchObject([{ severity: 'error' }]);
+    const saves = (hours: number[], node: string) => hours.map((hour) => ours(`on-demand-${node}-${at(hour)}`, node));
+    expect(
+      twin([...rounds([1, 13], ['dr-1']), ...rounds([2, 14], ['cp-1']), ...saves([15, 16, 17], 'cp-1')]),
+    ).toHaveLength(1);
+    expect(twin([...saves([1, 2, 3], 'cp-1'), ...saves([4, 5], 'old-2'), ...rounds([900, 912], ['cp-1'])])).toEqual([]);
     expect(twin([...rounds([1], ['dr-1']), ...rounds([2], ['cp-1'])])).toEqual([]);
     expect(twin([...rounds([1, 2], ['cp-1', 'old-2']), ...rounds([3], ['cp-1', 'cp-2'])])).toEqual([]);
   });
