@@ -35,7 +35,12 @@ export default defineConfig(
   { ignores: ['dist/'] },
   js.configs.recommended,
   ts.configs.recommended,
-  { files: ['**/*.js'], languageOptions: { globals: { process: 'readonly', console: 'readonly', URL: 'readonly' } } },
+  {
+    files: ['**/*.js'],
+    languageOptions: {
+      globals: Object.fromEntries(Object.getOwnPropertyNames(globalThis).map((name) => [name, 'readonly'])),
+    },
+  },
   {
     files: Object.keys(layers).map((layer) => `${layer}/**/*.ts`),
     extends: [ts.configs.recommendedTypeChecked],

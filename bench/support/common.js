@@ -47,8 +47,10 @@ export async function withLab(options, use) {
 /** A Temporal such as a team shares. */
 export async function withTemporal(use) {
   const executable = { type: 'existing-path', path: await temporalProgram(console.error) };
-  const extraArgs = ['--log-level=error', '--dynamic-config-value=frontend.enableServerVersionCheck=false'];
-  const temporal = await TestWorkflowEnvironment.createLocal({ server: { executable, extraArgs } });
+  const extraArgs = ['--dynamic-config-value=frontend.enableServerVersionCheck=false'];
+  const temporal = await TestWorkflowEnvironment.createLocal({
+    server: { executable, extraArgs, log: { format: 'pretty', level: 'never' } },
+  });
   return use(temporal).finally(() => temporal.teardown());
 }
 

@@ -23,7 +23,7 @@ describe.skipIf(skip)('init', () => {
     const keys = readFileSync(ssh.knownHostsFile, 'utf8').replace(/^\[[\d.]+\.(\d+)\]:\d+/gm, '192.0.2.$1');
     appendFileSync(ssh.knownHostsFile, keys);
     return {
-      ssh: { ...ssh, jump },
+      ssh: { ...ssh, jump, configFile: undefined },
       flags: ['--jump', jump, '--identity-file', ssh.identityFile, '--known-hosts-file', ssh.knownHostsFile],
     };
   }

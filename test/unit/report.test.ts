@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { parsers } from 'prettier/plugins/markdown';
 import { describe, expect, test } from 'vitest';
 import { error } from '../../core/finding.js';
-import { documentOf, plain } from '../../core/report/document.js';
+import { documentOf } from '../../core/report/document.js';
 import { toHtml } from '../../core/report/html.js';
 import { toMarkdown } from '../../core/report/markdown.js';
 import { recordOf } from '../../core/report/record.js';
@@ -11,6 +11,7 @@ import { reportOf } from '../../core/report/report.js';
 import { notificationOf } from '../../core/run/notification.js';
 import { initialState, reduce, type CheckReport, type RunEvent, type RunState } from '../../core/run/state.js';
 import type { Plan } from '../../core/runbook/plan.js';
+import { plain } from '../../core/text.js';
 import { planOf, seeded } from './support/plans.js';
 
 const PLAN = planOf(readFileSync(new URL('../../runbooks/restore-snapshot.yaml', import.meta.url), 'utf8'));
