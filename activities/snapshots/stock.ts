@@ -22,7 +22,7 @@ export async function takeStock(context: Context, look: Look): Promise<Stock> {
   const copies: StockedCopy[] = snapshots;
   const candidates = copies.filter(looksLikeSnapshot);
 
-  context.progress(`finding out whose ${plural(candidates.length, 'file')} these are`);
+  context.progress(`identifying ${plural(candidates.length, 'file')}`);
   const [ids] = await Promise.all([
     Promise.all(servers.map((server) => identifyOn(session, server, candidates))),
     identifyInBucket(context, look, candidates),

@@ -15,12 +15,15 @@ export const describeFinding = ({ severity, code, node, message, evidence, remed
 const some = (names: string[]) => (names.length > 6 ? inWords(names, 6) : names.join(', '));
 
 function planRow(batches: Batch[]): string[] {
-  const [{ step, summary, skip, checks }] = batches as [Batch];
+  const [{ step, summary, skip }] = batches as [Batch];
   if (skip) return [step, '', `skipped: ${skip}`];
   const nodes = batches.flatMap((batch) => batch.nodes);
   const size = batches[0]!.nodes.length;
   const pace = batches.length === 1 ? '' : size === 1 ? ' (in turn)' : ` (${size} at a time)`;
-  const until = checks.map(({ condition }) => condition).join(', ');
+  const until = batches
+    .at(-1)!
+    .checks.map(({ condition }) => condition)
+    .join(', ');
   return [step, some(nodes) + pace, summary + (until && ` [${until}]`)];
 }
 
