@@ -9,7 +9,7 @@ import { waitFor } from '../dist/lab/index.js';
 import { findPrograms } from '../dist/lab/programs.js';
 import { BIN, median, target } from './support/common.js';
 
-const [REVISIONS, ROUNDS] = [210_000, 5];
+const [REVISIONS, ROUNDS] = [245_000, 5];
 let dir;
 
 /** A tenth of the revisions, and then all. Three in four writes make a new key. */
