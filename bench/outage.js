@@ -13,22 +13,23 @@ const outage = (servers) =>
     const [[seed], laptop] = [lab.servers, machine(`${lab.dir}/home`)];
     const { name, path } = await seed.saveSnapshot();
     const restore = ['run', 'restore-snapshot', '-c', clusterFile, '--set', `snapshot=${name}`, '--yes'];
-    const shares = [];
     const contenders = Object.entries({
       documented: () => documented(lab, cluster, path),
       floor: () => floor(lab, cluster, path),
-      requorum: async () => shares.push(sharesOf(seed, await laptop.json(...restore, '--set', `seed=${seed.name}`))),
+      requorum: () => laptop.json(...restore, '--set', `seed=${seed.name}`),
     });
     const times = Object.fromEntries(contenders.map(([who]) => [who, []]));
+    const shares = [];
     try {
       for (let round = 0; round < ROUNDS; round++) {
         for (const turn of contenders.keys()) {
           const [who, restoreIt] = contenders[(round + turn) % contenders.length];
           await seed.etcdctl('put', '/bench/lost', who);
-          const [timed] = await Promise.all([(await watchOutage(lab)).times, restoreIt()]);
+          const [timed, run] = await Promise.all([(await watchOutage(lab)).times, restoreIt()]);
           if (await seed.etcdctl('get', '/bench/lost')) throw new Error(`${who} did not restore the snapshot`);
           console.error(`    ${who}: ${timed.api.toFixed(1)} s, ${timed.redundant.toFixed(1)} s`);
           times[who].push(timed);
+          if (run) shares.push(sharesOf(seed, run, timed.api));
           await lab.waitHealthy();
         }
       }
@@ -52,12 +53,13 @@ const outage = (servers) =>
     }
   });
 
-/** Where the time goes from the stop to the start, by the receipts on the seed's disk. */
-function sharesOf(seed, { operation }) {
+/** Where the time goes from the stop to the first write, by the receipts on the seed's disk. */
+function sharesOf(seed, { operation }, api) {
   const at = (receipt) => statSync(seed.path(`/var/lib/requorum/operations/${operation}/${receipt}`)).mtimeMs / 1000;
   const job = (step) => at(`${step}/done`) - at(`${step}/begun`);
   const whole = at('restart/begun') - at('stop/done');
-  return { killall: job('killall'), reset: job('reset'), 'between the jobs': whole - job('killall') - job('reset') };
+  const [killall, reset] = [job('killall'), job('reset')];
+  return { killall, reset, 'stop and start': api - whole, 'between the jobs': whole - killall - reset };
 }
 
 export const threeServers = () => outage(3);
