@@ -2,6 +2,8 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import ssh2 from 'ssh2';
+import { parseRecords } from '../../dist/core/cluster/records.js';
+import { waitFor } from '../../dist/lab/index.js';
 import { LOADER, scriptText, START_OF_OUTPUT } from '../../dist/remote/scripts.js';
 
 const record = (name, text) => `@${name}\n${Buffer.from(text).toString('base64')}\n`;
@@ -12,15 +14,24 @@ export async function simulateAgents(model, count, onRestart) {
   const key = ssh2.utils.generateKeyPairSync('ecdsa', { bits: 256 });
   const observations = new Map();
 
+  // The answer is kept, so it must not come from the middle of the model's own restart.
+  const observeModel = (input) =>
+    waitFor('the model agent', async () => {
+      const output = (await model.sh(`sh -c '${LOADER}'`, { input })).stdout.replace(START_OF_OUTPUT, '');
+      return /^ActiveState=active$/m.test(parseRecords(output).get('units')) && output;
+    });
+
   async function answer(agent, input) {
     const valueOf = (name) => new RegExp(`^${name}=(.*)$`, 'm').exec(input)[1];
     const is = (script) => valueOf('script').endsWith(escaped(script));
     if (is('observe')) {
-      if (!observations.has(input)) observations.set(input, model.sh(`sh -c '${LOADER}'`, { input }));
-      const output = (await observations.get(input)).stdout.replace(START_OF_OUTPUT, '');
+      if (!observations.has(input)) observations.set(input, observeModel(input));
+      const output = await observations.get(input);
       const own = record('hostname', agent.name) + record('receipts', agent.receipts.join('\n'));
       return output.replace(/^@(hostname|receipts)\n.*\n/gm, '') + own;
     }
+    // Asked for when a check fails.
+    if (is('logs')) return '';
     const step = valueOf('step');
     if (is('verified')) return (agent.receipts.push(`${step}/verified`), record('answer', 'recorded'));
     if (!is('wrapper') || valueOf('action') !== 'restart-service') throw new Error('No such script is simulated');
