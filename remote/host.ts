@@ -7,7 +7,8 @@ export interface Host {
   /** Returns the script's output. A script that exits with an error, or whose exit is lost, throws. */
   run(script: Script, vars: Vars, options?: { timeoutMs?: number }): Promise<string>;
   upload(local: string, remote: string): Promise<void>;
-  download(remote: string, local: string): Promise<void>;
+  /** The whole file, or its first `bytes`. */
+  download(remote: string, local: string, bytes?: number): Promise<void>;
   /**
    * Connects to an address from that machine. Throws `ForwardFailure` if that machine cannot. The stream is no socket,
    * and ending it may end both directions.

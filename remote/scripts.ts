@@ -36,6 +36,7 @@ const SCRIPTS = {
   stop: [],
   survey: [],
   verified: [],
+  'wal-files': [],
   wipe: ['lib-keep', 'lib-credentials'],
   wrapper: [],
   'write-file': [],

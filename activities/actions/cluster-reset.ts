@@ -8,6 +8,7 @@ import { judge } from '../steps/judge.js';
 import { askEtcd, observe } from '../cluster/observe.js';
 import type { HostAction, Step } from '../steps/step.js';
 import { operationToken } from '../cluster/tokens.js';
+import { walOf } from '../cluster/wal.js';
 import { keptVars, serviceVars } from '../steps/vars.js';
 
 export const clusterReset: HostAction<'cluster-reset'> = async (step) => {
@@ -23,7 +24,7 @@ export const clusterReset: HostAction<'cluster-reset'> = async (step) => {
     ...serviceVars(step),
     ...keptVars(step),
     ...resetCommand(install, token, restorePath, operation.snapshot?.bytes ?? operation.databaseBytes),
-
+    ...(restorePath ? {} : await lastWrites(step)),
     from: inputs.from,
     member: (followsReset(step) ? seen.member : step.node.member) ?? '',
     has_snapshot: !!restorePath && (await hasSnapshot(step)),
@@ -35,6 +36,21 @@ export const clusterReset: HostAction<'cluster-reset'> = async (step) => {
     restorePath ?? clearAlarmsUntil(step, over.signal),
   ]);
 };
+
+/**
+ * A reset discards the entries that its log does not mark as committed. etcd saves that mark only with its next write,
+ * so they may have been acknowledged. They are committed first, as a new leader would do.
+ */
+async function lastWrites(step: Step) {
+  const { commit, file } = await walOf(step, step);
+  return {
+    wal: commit ? file.path : '',
+    wal_bytes: file.bytes,
+    wal_sha256: file.sha256,
+    wal_end: commit?.at ?? 0,
+    wal_record: commit?.record.toString('base64') ?? '',
+  };
+}
 
 /** A reset waits for ever to write past another member's alarm. The write-ahead log brings back one that was edited out. */
 async function clearAlarmsUntil({ session, node }: Step, signal: AbortSignal): Promise<void> {

@@ -35,7 +35,7 @@ export async function holdingOf(context: Context, server: Sighting): Promise<Hol
     const alarms = alarmsOf(view).map(({ alarm }) => alarm);
     return { revision: view.revision, members: view.members, marker: view.marker ?? '', alarms, bytes: view.bytes };
   }
-  // Only etcd itself reads the write-ahead log.
+  // Only etcd itself reads the whole write-ahead log.
   const logs = freshLogs(await readLogs(context.session, server), true).flatMap(({ text }) => diagnoseLog(text));
   const damage = logs.find(({ code }) => code === 'database-damaged');
   if (damage) return { problem: damage.evidence[0] ?? damage.message, damaged: true };
@@ -59,9 +59,14 @@ export async function holdingIn(context: Context, server: Sighting, file?: strin
     };
     return await withDatabase(context, server, read, file);
   } catch (thrown) {
-    return { problem: messageOf(thrown), damaged: thrown instanceof DamagedDatabase };
+    return unreadable(thrown);
   }
 }
+
+export const unreadable = (thrown: unknown): Holding => ({
+  problem: messageOf(thrown),
+  damaged: thrown instanceof DamagedDatabase,
+});
 
 export async function holdingsOf(context: Context, servers: Sighting[]): Promise<Record<string, Holding>> {
   const entries = servers

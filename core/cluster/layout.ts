@@ -13,7 +13,9 @@ export const fenceFiles = (node: ClusterNode, unit: string) => ({
   dropIn: `${dropInDir(node, unit)}/requorum-fence.conf`,
 });
 
-export const databaseFile = (dataDir: string) => `${dataDir}/server/db/etcd/member/snap/db`;
+export const etcdFolder = (dataDir: string) => `${dataDir}/server/db/etcd`;
+
+export const databaseFile = (dataDir: string) => `${etcdFolder(dataDir)}/member/snap/db`;
 
 /** Outside the snapshot directory, where retention cannot reach it. */
 export const stagedFile = (dataDir: string, operation: string) => `${dataDir}/server/requorum-staged/${operation}`;

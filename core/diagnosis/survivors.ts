@@ -9,6 +9,8 @@ import { campOf, describeCamp, isMajority, type Camp } from './camps.js';
 export type Holding =
   | {
       revision: number;
+      /** Of its write-ahead log. It is read where a seed has to be chosen. */
+      lastEntry?: { term: number; index: number };
       members: NamedPeer[];
       marker?: string;
       alarms?: string[];
@@ -18,14 +20,25 @@ export type Holding =
   | { problem: string; damaged: boolean };
 export type Holdings = Partial<Record<string, Holding>>;
 
+type Position = Pick<Extract<Holding, { revision: number }>, 'revision' | 'lastEntry'>;
+
+/** Above zero if the first has newer data. This is raft's own rule, which never elects a member that lacks a write. */
+const lead = ({ lastEntry: one, revision }: Position, { lastEntry: other, revision: otherRevision }: Position) =>
+  one && other ? one.term - other.term || one.index - other.index : revision - otherRevision;
+
 /** The servers whose database can be read, the newest first. A learner's may lack writes, and cannot be reset. */
-export const survivorsOf = <Server extends SeenNode>(servers: Server[], holdings: Holdings) =>
-  servers
-    .flatMap((server) => {
-      const holding = holdings[server.name];
-      return holding && 'revision' in holding && !viewOf(server)?.isLearner ? { server, ...holding } : [];
-    })
-    .sort((a, b) => b.revision - a.revision);
+export function survivorsOf<Server extends SeenNode>(servers: Server[], holdings: Holdings) {
+  const survivors = servers.flatMap((server) => {
+    const holding = holdings[server.name];
+    return holding && 'revision' in holding && !viewOf(server)?.isLearner ? { server, ...holding } : [];
+  });
+  // Members that serve together differ only in the moment at which they were asked.
+  const positionOf = (one: (typeof survivors)[number]) =>
+    survivors
+      .filter(({ server }) => campOf(servers, one.server.name)?.servers.includes(server))
+      .reduce<Position>((newest, other) => (lead(other, newest) > 0 ? other : newest), one);
+  return survivors.toSorted((a, b) => lead(positionOf(b), positionOf(a)));
+}
 
 type Survivor = ReturnType<typeof survivorsOf>[number];
 
@@ -43,7 +56,7 @@ function isListedBy(newest: Survivor, { server, members }: Survivor): boolean {
 /** Whether they are of one cluster, so that their revisions can be compared. One that is behind may not know all. */
 export const belongTogether = (survivors: Survivor[]) =>
   survivors
-    .filter(({ revision }) => revision === survivors[0]!.revision)
+    .filter(({ revision }) => survivors.every((other) => other.revision <= revision))
     .every((newest) => survivors.every((other) => other === newest || isListedBy(newest, other)));
 
 /** However far behind a member is, it has every key that has not been written since, with the same value. */
@@ -102,9 +115,11 @@ export const doubtAbout = (survivors: Survivor[], holdings: Holdings) =>
     : databasesDiffer(holdings);
 
 export const describeHoldings = (holdings: Holdings) =>
-  Object.entries(holdings as Record<string, Holding>).map(
-    ([name, holding]) => `${name}: ${'revision' in holding ? `revision ${holding.revision}` : holding.problem}`,
-  );
+  Object.entries(holdings as Record<string, Holding>).map(([name, holding]) => {
+    if ('problem' in holding) return `${name}: ${holding.problem}`;
+    const { revision, lastEntry } = holding;
+    return `${name}: revision ${revision}${lastEntry ? `, raft term ${lastEntry.term}, index ${lastEntry.index}` : ''}`;
+  });
 
 export const hasUnread = (holdings: Holdings) =>
   Object.values(holdings).some((one) => one && 'problem' in one && !one.damaged);
@@ -165,8 +180,7 @@ export function chooseSurvivor(
     const remedy = `Mend that, or do without it: --set seed=${seed} --set accept=seed-behind`;
     return verdict(error('no-survivor', message, remedy, { evidence, inputs: { seed, accept: 'seed-behind' } }));
   }
-  // Members that serve together differ only in the moment at which they were asked.
-  if (chosen.revision < newest.revision && !campOf(servers, seed)?.servers.includes(newest.server)) {
+  if (lead(newest, chosen) > 0 && !campOf(servers, seed)?.servers.includes(newest.server)) {
     const message = `${newest.server.name} has newer data than the seed ${seed}, and the difference would be lost`;
     return verdict(error('seed-behind', message, 'Leave out "seed".', { evidence }));
   }

@@ -1,2 +1,3 @@
 # shellcheck shell=sh
+[ -z "${bytes-}" ] || exec head -c "$bytes" <"${path:?}"
 exec cat <"${path:?}"

@@ -31,6 +31,13 @@ detach_credentials
 if [ "$from" = current ]; then
   [ -d "$server/db/etcd/member/wal" ] || die 'there is no database, and a reset would found an empty cluster'
   rm -f "$server/db/reset-flag"
+  # The record marks the log's last writes as committed, or the reset would discard them.
+  if [ -n "${wal-}" ]; then
+    [ "$(head -c "${wal_bytes:?}" "$wal" | sha256sum)" = "${wal_sha256:?}  -" ] || die "$wal has changed since it was read"
+    truncate -s "${wal_end:?}" "$wal"
+    printf '%s' "${wal_record:?}" | base64 -d >>"$wal"
+    sync "$wal"
+  fi
 else
   # A restore first renames db/etcd, so there must be one, and a damaged one can crash it.
   rmdir "$server/db/etcd" 2>/dev/null || keep_move "$server/db/etcd" "$kept_database/unfinished"

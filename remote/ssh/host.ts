@@ -58,9 +58,9 @@ export class SshHost implements Host {
     await this.exec('write-file', { path: remote }, local, () => discard, SILENCE_MS);
   }
 
-  async download(remote: string, local: string): Promise<void> {
+  async download(remote: string, local: string, bytes?: number): Promise<void> {
     const sink = () => createWriteStream(local, { mode: 0o600 });
-    await this.exec('read-file', { path: remote }, undefined, sink, SILENCE_MS);
+    await this.exec('read-file', { path: remote, bytes: bytes ?? '' }, undefined, sink, SILENCE_MS);
   }
 
   async forward(to: Endpoint, timeoutMs = 5000): Promise<Duplex> {

@@ -53,8 +53,12 @@ test('it trusts the newest database that is sound, says why, and can be undone',
   const { lab } = world;
   const [behind, damaged, newest] = lab.servers;
   await takeDown([behind]);
+  // As after a crash just after the write, only the write-ahead log has it.
+  const [file, earlier] = [`${newest.dataDir}/server/db/etcd/member/snap/db`, newest.path('/earlier')];
+  await newest.sh(`cp ${file} ${earlier}`);
   await waitFor('a write', () => newest.etcdctl('put', '/test/late', 'late'));
   await takeDown([damaged, newest]);
+  await newest.sh(`cat ${earlier} >${file}`);
   const database = `${damaged.dataDir}/server/db/etcd/member/snap/db`;
   await damaged.sh(
     `cp ${database} ${damaged.path('/sound')}; dd if=/dev/zero of=${database} bs=4096 count=2 conv=notrunc`,

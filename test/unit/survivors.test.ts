@@ -113,11 +113,25 @@ describe('the seed of a quorum recovery', () => {
     expect(choice({ ...behind, 'cp-2': held(9, WRONG) }, 'cp-1')).toEqual(['info seed-chosen']);
   });
 
+  test.each([
+    ['has a write that its database file lacks', { term: 2, index: 41 }],
+    ['is shorter, but of a later term', { term: 3, index: 39 }],
+  ])('is the one whose log %s', (_, lastEntry) => {
+    const holdings = {
+      'cp-1': held(9, RIGHT, { lastEntry: { term: 2, index: 40 } }),
+      'cp-2': held(8, RIGHT, { lastEntry }),
+    };
+    expect(chooseSurvivor(serversOf(holdings), holdings, undefined).seed).toBe('cp-2');
+    expect(choice(holdings, 'cp-1')).toEqual(['error seed-behind']);
+  });
+
   test('one that serves is not behind for having been asked first', () => {
     const holdings = { 'cp-1': held(7, RIGHT), 'cp-2': held(9, RIGHT) };
     expect(brief(chooseSurvivor([surveyed(1), surveyed(2)], holdings, 'cp-1').findings)).toEqual([
       'info seed-chosen null',
     ]);
+    // Or the look after the approval would find another seed, and refuse the run.
+    expect(chooseSurvivor([surveyed(1), surveyed(2)], holdings, undefined).seed).toBe('cp-1');
   });
 
   test('whether databases of one revision belong together does not depend on which comes first', () => {
