@@ -55,7 +55,7 @@ export default defineConfig(
   {
     files: Object.keys(layers).map((layer) => `${layer}/**/*.ts`),
     // A waiver is a person's stated choice, and the other two only look.
-    ignores: ['core/diagnosis/waivers.ts', 'core/doctor/outlook.ts', 'core/diagnosis/logs/signature.ts'],
+    ignores: ['core/preflight/waivers.ts', 'core/doctor/outlook.ts', 'core/logs/signature.ts'],
     rules: {
       'no-restricted-syntax': [
         'error',

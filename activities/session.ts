@@ -1,5 +1,5 @@
 import type { ClusterNode } from '../core/cluster/cluster-file.js';
-import type { Request } from '../core/cluster/host-facts.js';
+import type { Request } from '../core/host/host-facts.js';
 import { error, Fault, messageOf, type Finding } from '../core/finding.js';
 import { describeSecret, Redactor, type SecretRef } from '../core/secrets.js';
 import { EtcdLink } from '../remote/etcd-link.js';

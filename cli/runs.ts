@@ -7,7 +7,7 @@ import type { RunSummary } from '../core/run/figures.js';
 import type { Command, OperatorMessage } from '../core/run/messages.js';
 import { cutShort, hasEnded, type RunState } from '../core/run/state.js';
 import { ALL_RUNS, TASK_QUEUE } from '../core/run/temporal.js';
-import type { Plan } from '../core/runbook/plan.js';
+import type { Plan } from '../core/plan/plan.js';
 import { ensureService } from '../worker/embedded.js';
 import { connect } from '../worker/temporal-client.js';
 import { linkTo, sharedTemporal, type TemporalSettings } from '../worker/temporal-settings.js';

@@ -1,5 +1,5 @@
 import type { Client } from '@temporalio/client';
-import { presentIdentities } from '../activities/preflight/find-cluster.js';
+import { presentIdentities } from '../activities/runs/find-cluster.js';
 import { Session } from '../activities/session.js';
 import type { Cluster } from '../core/cluster/cluster-file.js';
 import type { Identity } from '../core/cluster/identity.js';

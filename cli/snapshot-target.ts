@@ -1,10 +1,10 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { readCopy, type Source } from '../activities/snapshots/fetch-snapshot.js';
-import type { Look } from '../activities/cluster/observe.js';
+import type { ReachedCluster } from '../activities/observe/observe.js';
 import type { Context } from '../activities/session.js';
 import { error, isError, UsageFault, warning, type Finding } from '../core/finding.js';
-import { parseSnapshotQuery, snapshotCopy, type SnapshotCopy } from '../core/snapshots.js';
+import { parseSnapshotQuery, snapshotCopy, type SnapshotCopy } from '../core/snapshots/copies.js';
 import type { Hashing } from '../snapshot/content.js';
 
 export interface ClusterOption {
@@ -12,12 +12,12 @@ export interface ClusterOption {
 }
 
 /** SSH and etcd are slow to load, and a local file needs neither. */
-export async function lookAt(context: Context, reference: string): Promise<Look> {
-  const [{ lookAtServers }, { loadCluster }] = await Promise.all([
-    import('../activities/cluster/observe.js'),
+export async function lookAt(context: Context, reference: string): Promise<ReachedCluster> {
+  const [{ reachServers }, { loadCluster }] = await Promise.all([
+    import('../activities/observe/observe.js'),
     import('./targets.js'),
   ]);
-  return lookAtServers(context, loadCluster(reference));
+  return reachServers(context, loadCluster(reference));
 }
 
 export const NO_CLUSTER: Source = { cluster: {}, servers: [] };
@@ -27,29 +27,39 @@ export const notRead = ({ message, remedy, node }: Finding) =>
   warning('not-checked', `not every snapshot was read: ${message}`, remedy, { node: node ?? undefined });
 
 /** A file on this machine, or any of the forms that a restore takes. */
-export async function locate(context: Context, reference: string, look: Look | undefined) {
+export async function locate(context: Context, reference: string, reachedCluster: ReachedCluster | undefined) {
   const path = resolve(reference.replace(/^file:\/\//, ''));
-  const file = reference === 'latest' && look ? undefined : statSync(path, { throwIfNoEntry: false });
+  const file = reference === 'latest' && reachedCluster ? undefined : statSync(path, { throwIfNoEntry: false });
   if (file?.isFile()) return { copy: snapshotCopy({ kind: 'file', path }, file.size, file.mtime), findings: [] };
-  if (!look) {
+  if (!reachedCluster) {
     const remedy = 'Check the path. For a snapshot on a server or in a bucket, add -c CLUSTER.';
     throw new UsageFault(error('unreadable-file', `${reference} is not a file on this machine`, remedy));
   }
   const { findSnapshot } = await import('../activities/snapshots/find-snapshot.js');
   const query = parseSnapshotQuery(
     reference,
-    look.cluster.nodes.map(({ name }) => name),
+    reachedCluster.cluster.nodes.map(({ name }) => name),
   );
-  const { copies, findings, byTime } = await findSnapshot(context, look.cluster, look.servers, query);
+  const { copies, findings, byTime } = await findSnapshot(
+    context,
+    reachedCluster.cluster,
+    reachedCluster.servers,
+    query,
+  );
   const doubts = [
-    ...(byTime ? [...look.silent, ...byTime.unlisted] : []).map(notRead),
+    ...(byTime ? [...reachedCluster.silent, ...byTime.unlisted] : []).map(notRead),
     ...findings.filter((found) => !isError(found)),
   ];
   return { copy: copies[0] as SnapshotCopy, findings: doubts };
 }
 
-export async function openSnapshot(context: Context, reference: string, look: Look | undefined, hashing: Hashing) {
-  const { copy, findings } = await locate(context, reference, look);
-  const { problems, ...reading } = await readCopy(context, look ?? NO_CLUSTER, copy, hashing);
+export async function openSnapshot(
+  context: Context,
+  reference: string,
+  reachedCluster: ReachedCluster | undefined,
+  hashing: Hashing,
+) {
+  const { copy, findings } = await locate(context, reference, reachedCluster);
+  const { problems, ...reading } = await readCopy(context, reachedCluster ?? NO_CLUSTER, copy, hashing);
   return { ...reading, copy, findings: [...findings, ...problems] };
 }

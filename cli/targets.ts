@@ -5,7 +5,7 @@ import { isPath, readCluster, type Kind } from '../activities/catalog.js';
 import { serversDigest, type Cluster } from '../core/cluster/cluster-file.js';
 import { error, UsageFault } from '../core/finding.js';
 import type { Runbook } from '../core/runbook/parse.js';
-import { requireSafeOrder } from '../core/runbook/safety.js';
+import { requireSafeOrder } from '../core/runbook/order.js';
 import { splitPair } from '../core/text.js';
 import { expandHome } from '../remote/expand-home.js';
 import { homeFolder, openBindings, openCatalog } from '../worker/home.js';

@@ -2,7 +2,7 @@ import type { Client } from '@temporalio/client';
 import { readCluster } from '../activities/catalog.js';
 import { Fault } from '../core/finding.js';
 import { OPEN_RUNS } from '../core/run/temporal.js';
-import type { Plan } from '../core/runbook/plan.js';
+import type { Plan } from '../core/plan/plan.js';
 import { openBindings, openCatalog } from '../worker/home.js';
 import type { VariableUser } from '../worker/service-variables.js';
 import { unlessGone } from './schedules.js';

@@ -4,7 +4,7 @@ import { prepareRun } from '../cli/run-request.js';
 import { Runs, withRuns } from '../cli/runs.js';
 import type { Command, OperatorMessage } from '../core/run/messages.js';
 import { hasEnded, waitsForPerson, type RunState } from '../core/run/state.js';
-import type { Plan } from '../core/runbook/plan.js';
+import type { Plan } from '../core/plan/plan.js';
 
 export { Fault, type Finding } from '../core/finding.js';
 export { describePlan } from '../core/run/describe.js';

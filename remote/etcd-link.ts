@@ -1,4 +1,4 @@
-import type { Certificates } from '../core/cluster/install.js';
+import type { Certificates } from '../core/host/install.js';
 import type { Endpoint } from '../core/cluster/network.js';
 import { messageOf } from '../core/finding.js';
 import { memberAt, type EtcdMember } from './etcd.js';

@@ -1,7 +1,7 @@
 import { get } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { connect } from 'node:tls';
-import type { Certificates } from '../core/cluster/install.js';
+import type { Certificates } from '../core/host/install.js';
 import type { NamedPeer } from '../core/cluster/members.js';
 import type { Endpoint } from '../core/cluster/network.js';
 import type { Host } from './host.js';

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { noop } from 'cockatiel';
 import { AlarmAction, AlarmType, Etcd3, type IHashKVResponse } from 'etcd3';
-import type { Certificates } from '../core/cluster/install.js';
+import type { Certificates } from '../core/host/install.js';
 import type { NamedPeer } from '../core/cluster/members.js';
-import type { EtcdView } from '../core/cluster/observation.js';
+import type { EtcdView } from '../core/host/observation.js';
 import { messageOf } from '../core/finding.js';
 
 export const MARKER_KEY = '/requorum/restore';

@@ -1,5 +1,5 @@
-import { DISTROS } from '../core/cluster/distro.js';
-import type { Install } from '../core/cluster/install.js';
+import { DISTROS } from '../core/host/distro.js';
+import type { Install } from '../core/host/install.js';
 import type { Host } from './host.js';
 
 const [CALL_SECONDS, LIST_SECONDS] = [20, 300];

@@ -5,8 +5,8 @@ import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { paginateListObjectsV2, S3 as Client } from '@aws-sdk/client-s3';
-import { snapshotCopy, type SnapshotCopy } from '../core/snapshots.js';
-import type { Origin } from '../core/stock/stock.js';
+import { snapshotCopy, type SnapshotCopy } from '../core/snapshots/copies.js';
+import type { Origin } from '../core/snapshots/storage.js';
 import { agentsFor, type Route } from './s3-agents.js';
 import { protectionReader, statusOf } from './s3-locks.js';
 

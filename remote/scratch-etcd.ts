@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { decisiveLine } from '../core/diagnosis/log-line.js';
+import { decisiveLine } from '../core/logs/log-line.js';
 import { error, Fault } from '../core/finding.js';
 import { lines } from '../core/text.js';
 import { memberAt, type EtcdMember } from './etcd.js';

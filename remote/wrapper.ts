@@ -1,11 +1,11 @@
 import { randomBytes } from 'node:crypto';
-import { parseClaim, type Claim } from '../core/cluster/state-files.js';
-import { parseRecords } from '../core/cluster/records.js';
+import { parseClaim, type Claim } from '../core/host/state-files.js';
+import { parseRecords } from '../core/host/records.js';
 import type { Host } from './host.js';
 import { loaderInput, scriptText, START_OF_OUTPUT, type Script, type Vars } from './scripts.js';
 
 /** Who asks, and of which state folder. */
-export interface Ticket extends Vars {
+export interface Caller extends Vars {
   state_dir: string;
   operation: string;
   owner: string;
@@ -21,9 +21,9 @@ export interface Job {
   script: Script;
   vars: Vars;
   timeoutMs: number;
-  /** When it may run again: `never` unless `permit` has grown, while `unfinished`, or `always`. */
+  /** When it may run again: `never` unless a person has resumed the run since, while `unfinished`, or `always`. */
   repeat: 'never' | 'unfinished' | 'always';
-  permit: number;
+  resumedAt: number;
 }
 
 export interface Outcome {
@@ -33,20 +33,21 @@ export interface Outcome {
   claim: Claim | undefined;
 }
 
-export const stepFolder = ({ state_dir, operation }: Ticket, step: string) =>
+export const stepFolder = ({ state_dir, operation }: Caller, step: string) =>
   `${state_dir}/operations/${operation}/${step}`;
 
 /** Runs a job through the host's wrapper, or finds out what became of it. `onWait` gets its log so far, and throws to stop waiting. */
-export async function runJob(host: Host, ticket: Ticket, job: Job, onWait: (log: string) => void): Promise<Outcome> {
-  const { step, action, order, repeat, permit } = job;
+export async function runJob(host: Host, caller: Caller, job: Job, onWait: (log: string) => void): Promise<Outcome> {
+  const { step, action, order, repeat, resumedAt } = job;
   const vars = {
-    ...ticket,
-    ...{ step, action, order, repeat, permit },
+    ...caller,
+    ...{ step, action, order, repeat },
+    resumed_at: resumedAt,
     attempt: randomBytes(8).toString('hex'),
     seconds: Math.ceil(job.timeoutMs / 1000),
     loader: scriptText('loader'),
     job: scriptText('job'),
-    input: loaderInput(job.script, { ...job.vars, operation: ticket.operation, step_dir: stepFolder(ticket, step) }),
+    input: loaderInput(job.script, { ...job.vars, operation: caller.operation, step_dir: stepFolder(caller, step) }),
   };
   for (let log = ''; ;) {
     onWait(log);

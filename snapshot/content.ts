@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import type { LiveKey } from '../core/contents/objects.js';
-import type { StoredNode } from '../core/snapshots.js';
+import type { LiveKey } from '../core/snapshots/objects.js';
+import type { StoredNode } from '../core/snapshots/copies.js';
 import { unique } from '../core/text.js';
 import { readKeyspace } from './keyspace.js';
 import { readNode } from './nodes.js';

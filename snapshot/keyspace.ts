@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { open } from 'node:fs/promises';
 import { storedMembers, type NamedPeer } from '../core/cluster/members.js';
-import { etcdNeeded } from '../core/cluster/versions.js';
+import { etcdNeeded } from '../core/host/versions.js';
 import { Bbolt, DamagedDatabase } from './bbolt.js';
 import { dig } from './protobuf.js';
 

@@ -1,5 +1,5 @@
 import { isServerLabel, listedNode, type JsonNode, type ListedNode } from '../core/cluster/neighbours.js';
-import type { StoredNode } from '../core/snapshots.js';
+import type { StoredNode } from '../core/snapshots/copies.js';
 import { readKeyspace } from './keyspace.js';
 import { dig } from './protobuf.js';
 

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { isAtLeast, minorOf, NEWEST_KNOWN_ETCD } from '../core/cluster/versions.js';
+import { isAtLeast, minorOf, NEWEST_KNOWN_ETCD } from '../core/host/versions.js';
 import { error, Fault, messageOf } from '../core/finding.js';
 import { lines } from '../core/text.js';
 import type { EtcdPrograms } from '../remote/scratch-etcd.js';

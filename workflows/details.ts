@@ -10,7 +10,7 @@ import {
 } from '../core/run/describe.js';
 import { hasEnded, type CheckReport, type Phase, type RunState, type StepState } from '../core/run/state.js';
 import { TASK_QUEUE } from '../core/run/temporal.js';
-import type { Plan } from '../core/runbook/plan.js';
+import type { Plan } from '../core/plan/plan.js';
 import { groupBy, plain, unique } from '../core/text.js';
 
 // The UI renders HTML and Markdown, so only this file's own words stand outside a fence.

@@ -6,18 +6,18 @@ import {
   isCancellation,
   patched,
 } from '@temporalio/workflow';
-import type { Finish } from '../activities/steps/finish.js';
+import type { Finish } from '../activities/runs/finish.js';
 import { Fault, isError, type Finding } from '../core/finding.js';
 import { unproven } from '../core/run/outcome.js';
 import type { Ending, RunState } from '../core/run/state.js';
-import { narrowed, type Plan } from '../core/runbook/plan.js';
+import { narrowed, type Plan } from '../core/plan/plan.js';
 import { activities, findingsOfFailure, hasWebhook, searchable } from './activities.js';
 import { prepare, textOf, type UncheckedInput } from './prepare.js';
 import { Run, Stop } from './run.js';
 import { excludeOthers, ownSchedule } from './schedule.js';
 import { walk } from './walk.js';
 
-export { deliverNotification, holdSchedule, readArchive } from './servants.js';
+export { deliverNotification, holdSchedule, readArchive } from './helpers.js';
 
 /** Runs from before schedules, notifications and the archive go on without them. */
 const SCHEDULES = 'schedules';

@@ -1,9 +1,9 @@
 import { CancellationScope, workflowInfo } from '@temporalio/workflow';
-import type { Reopened } from '../activities/preflight/reopen.js';
+import type { Reopened } from '../activities/runs/reopen.js';
 import { error } from '../core/finding.js';
 import type { ResumeRequest, RunRequest } from '../core/run/request.js';
 import { RESUME } from '../core/run/temporal.js';
-import type { Plan } from '../core/runbook/plan.js';
+import type { Plan } from '../core/plan/plan.js';
 import { activities, findingsOfFailure } from './activities.js';
 import { Stop, type Run } from './run.js';
 
@@ -11,7 +11,7 @@ import { Stop, type Run } from './run.js';
 export type UncheckedInput = Partial<Record<keyof RunRequest | keyof ResumeRequest, unknown>> | undefined;
 
 /** What a run has to do. */
-export interface Course {
+export interface PreparedRun {
   plan: Plan;
   /** Approvals that an earlier run of the operation got. */
   approved: string[];
@@ -30,7 +30,7 @@ const refuse = (thrown: unknown) => {
 };
 
 /** Freezes a new Plan, or reads an earlier one back from the hosts. */
-export async function prepare(run: Run, request: UncheckedInput): Promise<Course> {
+export async function prepare(run: Run, request: UncheckedInput): Promise<PreparedRun> {
   const { workflowId, workflowType } = workflowInfo();
   const by = textOf(request?.by) ?? 'someone in the Temporal UI';
   const resumes = workflowType === RESUME;

@@ -25,9 +25,9 @@ import {
   type RunState,
 } from '../core/run/state.js';
 import { notificationId, SEARCH_ATTRIBUTES } from '../core/run/temporal.js';
-import type { Plan } from '../core/runbook/plan.js';
+import type { Plan } from '../core/plan/plan.js';
 import { details } from './details.js';
-import { deliverNotification } from './servants.js';
+import { deliverNotification } from './helpers.js';
 
 /** Ends a run early, for the reasons given. */
 export class Stop extends Error {

@@ -2,7 +2,7 @@ import { defineSearchAttributeKey, WorkflowExecutionAlreadyStartedError } from '
 import { sleep, startChild, workflowInfo } from '@temporalio/workflow';
 import { error } from '../core/finding.js';
 import { Stop } from './run.js';
-import { holdSchedule } from './servants.js';
+import { holdSchedule } from './helpers.js';
 
 /** Temporal itself sets this, so a schedule that was made by hand counts too. */
 export const ownSchedule = () =>

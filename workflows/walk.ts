@@ -4,10 +4,10 @@ import { error, headline, isError, warning, type Finding } from '../core/finding
 import { stepLabel } from '../core/run/describe.js';
 import { GAVE_WAY, type StepResult } from '../core/run/result.js';
 import type { StepState } from '../core/run/state.js';
-import { narrowed, without, type Batch, type Plan } from '../core/runbook/plan.js';
+import { narrowed, without, type Batch, type Plan } from '../core/plan/plan.js';
 import { formatDuration } from '../core/text.js';
 import { activities, findingsOfFailure, reportOfFailure } from './activities.js';
-import type { Course } from './prepare.js';
+import type { PreparedRun } from './prepare.js';
 import { Stop, type Run } from './run.js';
 
 /** Runs from before this go from a pause to their first stop with no new look. */
@@ -16,11 +16,11 @@ const LOOKS_AFTER_PAUSE = 'looks-after-pause';
 /** An approval that has been given, and what it rests on. */
 interface Approval {
   by: string;
-  basis: Plan['basis'];
+  fingerprints: Plan['fingerprints'];
 }
 
 /** Carries out the Plan's batches in order. It knows no action but the two that have no side effects. */
-export async function walk(run: Run, { plan, approved, consent, retries, claim }: Course): Promise<void> {
+export async function walk(run: Run, { plan, approved, consent, retries, claim }: PreparedRun): Promise<void> {
   // An approval further on may be a runbook's way to wait for a person's own work, and is asked for again.
   const opening = plan.batches.findIndex(({ action, skip }) => action !== 'stage-snapshot' && !skip);
   let last: (Approval & { index: number; messages: number }) | undefined;
@@ -29,14 +29,14 @@ export async function walk(run: Run, { plan, approved, consent, retries, claim }
     while (run.state.pauseRequested) await run.waitForPerson('paused');
     let note: string | undefined;
     if (batch.action === 'approval' && !approved.includes(batch.step)) {
-      const given = await approval(run, plan, index, plan.basis, index === opening ? consent : undefined);
+      const given = await approval(run, plan, index, plan.fingerprints, index === opening ? consent : undefined);
       last = { ...given, index, messages: run.state.messages.length };
       note = `approved by ${given.by}`;
     }
     // A pause or a block may have lasted as long as any approval.
     const hasWaited = last && run.state.messages.slice(last.messages).some(({ command }) => command !== 'pause');
     if (last && hasWaited && batch.disrupts && !run.state.disrupted && patched(LOOKS_AFTER_PAUSE))
-      await approval(run, plan, last.index, last.basis, last.by, index);
+      await approval(run, plan, last.index, last.fingerprints, last.by, index);
     await claim();
     await untilSettled(run, plan, index, retries ? Date.parse(run.state.startedAt) : 0, note);
   }
@@ -47,7 +47,7 @@ async function approval(
   run: Run,
   plan: Plan,
   index: number,
-  basis: Plan['basis'],
+  fingerprints: Plan['fingerprints'],
   given: string | undefined,
   next = index,
 ): Promise<Approval> {
@@ -60,7 +60,7 @@ async function approval(
   if (run.state.schedule && plan.operation.cluster.disposable) {
     const message = { by: `schedule ${run.state.schedule}`, reason: 'the cluster is disposable' };
     run.apply({ type: 'message', command: 'approve', message });
-    return { by: message.by, basis };
+    return { by: message.by, fingerprints };
   }
 
   for (let by = given; ; by = undefined) {
@@ -72,15 +72,15 @@ async function approval(
       ]);
 
     const now = disrupted
-      ? basis
+      ? fingerprints
       : await activities({ summary: 'preflight again', timeoutMs: 3_600_000 })
           .recheck({ ...plan, operation: narrowed(plan.operation, []) })
           .catch((thrown: unknown) => {
             throw new Stop(ending, findingsOfFailure(thrown));
           });
-    const changed = Object.keys(now).filter((aspect) => now[aspect] !== basis[aspect]);
-    if (!changed.length) return { by, basis };
-    basis = now;
+    const changed = Object.keys(now).filter((aspect) => now[aspect] !== fingerprints[aspect]);
+    if (!changed.length) return { by, fingerprints };
+    fingerprints = now;
     lapsed = [
       warning(
         'approval-lapsed',
@@ -91,12 +91,12 @@ async function approval(
   }
 }
 
-async function untilSettled(run: Run, plan: Plan, index: number, firstPermit: number, note: string | undefined) {
+async function untilSettled(run: Run, plan: Plan, index: number, firstResumedAt: number, note: string | undefined) {
   const batch = plan.batches[index]!;
   if (batch.disrupts) run.apply({ type: 'disrupted' });
 
-  for (let permit = firstPermit; ; permit = Date.now()) {
-    const { problems, earlier } = await attempt(run, plan, index, permit);
+  for (let resumedAt = firstResumedAt; ; resumedAt = Date.now()) {
+    const { problems, earlier } = await attempt(run, plan, index, resumedAt);
     if (!problems.length) {
       run.apply({ type: 'kept', folders: batch.keeps });
       return run.apply({
@@ -145,7 +145,7 @@ async function attempt(
   run: Run,
   plan: Plan,
   index: number,
-  permit: number,
+  resumedAt: number,
 ): Promise<{ problems: Finding[]; earlier?: boolean | undefined }> {
   const batch = plan.batches[index]!;
   const operation = narrowed(plan.operation, batch.nodes);
@@ -165,7 +165,7 @@ async function attempt(
       const perform = activities({ ...batch, summary: stepLabel({ id: batch.step, node }) })[
         batch.action as PerformedAction
       ];
-      const request = { operation: narrowed(operation, [node ?? '']), batch, node, permit };
+      const request = { operation: narrowed(operation, [node ?? '']), batch, node, resumedAt };
       const findings = await (perform(request) as Promise<StepResult | Finding[] | undefined>).then(
         (answer) => (answer ? record(run, index, batch, answer) : []),
         (thrown: unknown) => findingsOfFailure(thrown, node ?? undefined),

@@ -1,7 +1,7 @@
 import { error, Fault, info, messageOf, type Finding } from '../../core/finding.js';
 import type { InputsOf } from '../../core/actions/index.js';
-import { wantedBy } from '../../core/runbook/plan.js';
-import { askEtcd } from '../cluster/observe.js';
+import { wantedBy } from '../../core/plan/plan.js';
+import { askEtcd } from '../observe/observe.js';
 import type { Preparer } from '../preflight/prepare-steps.js';
 import type { HostAction, Step } from '../steps/step.js';
 import { observeServers, tellEtcd } from '../steps/etcd-call.js';

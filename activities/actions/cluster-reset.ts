@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { stagedFile } from '../../core/cluster/layout.js';
-import { alarmsOf, viewOf } from '../../core/cluster/observation.js';
-import { RESET_MESSAGE, resetCommand } from '../../core/cluster/reset-command.js';
-import { entriesOf } from '../../core/diagnosis/journal.js';
+import { stagedFile } from '../../core/host/layout.js';
+import { alarmsOf, viewOf } from '../../core/host/observation.js';
+import { RESET_MESSAGE, resetCommand } from '../../core/host/reset-command.js';
+import { entriesOf } from '../../core/host/journal.js';
 import { ensureJoinSettings } from '../steps/join-address.js';
-import { judge } from '../steps/judge.js';
-import { askEtcd, observe } from '../cluster/observe.js';
+import { probeAndEvaluate } from '../steps/evaluate.js';
+import { askEtcd, observe } from '../observe/observe.js';
 import type { HostAction, Step } from '../steps/step.js';
-import { operationToken } from '../cluster/tokens.js';
-import { walOf } from '../cluster/wal.js';
+import { operationToken } from '../observe/tokens.js';
+import { walOf } from '../observe/wal.js';
 import { keptVars, serviceVars } from '../steps/vars.js';
 
 export const clusterReset: HostAction<'cluster-reset'> = async (step) => {
@@ -55,7 +55,7 @@ async function lastWrites(step: Step) {
 /** A reset waits for ever to write past another member's alarm. The write-ahead log brings back one that was edited out. */
 async function clearAlarmsUntil({ session, node }: Step, signal: AbortSignal): Promise<void> {
   while (await sleep(2000, true, { signal }).catch(() => false)) {
-    for (const seed of (await observe(session, [node])).sightings) {
+    for (const seed of (await observe(session, [node])).reached) {
       for (const alarm of alarmsOf(viewOf(seed.seen)))
         await askEtcd(session, seed, (member) => member.disarm(alarm)).catch(() => undefined);
     }
@@ -73,6 +73,12 @@ async function hasSnapshot(step: Step): Promise<boolean> {
   const { operation, batch, node, seen } = step;
   if (seen.member === null || seen.member === node.member) return false;
   const expectations = [{ condition: 'data: snapshot' as const, nodes: [seen.name] }];
-  const [result] = await judge(step, operation, batch, { nodes: [seen], sightings: [step], silent: [] }, expectations);
+  const [result] = await probeAndEvaluate(
+    step,
+    operation,
+    batch,
+    { nodes: [seen], reached: [step], silent: [] },
+    expectations,
+  );
   return result?.state === 'holds';
 }

@@ -1,12 +1,12 @@
 import { describeRecommendation, memberTable } from '../../core/doctor/describe.js';
 import { info, type Finding } from '../../core/finding.js';
-import { clusterOf } from '../../core/runbook/plan.js';
-import { examine } from '../cluster/examine.js';
+import { clusterOf } from '../../core/plan/plan.js';
+import { examine } from '../doctor/examine.js';
 import type { StepRequest } from '../steps/readiness.js';
 import type { Context } from '../session.js';
 
 export async function diagnose(context: Context, { operation }: StepRequest): Promise<Finding[]> {
-  const { exam, findings, recommended } = await examine(context, clusterOf(operation));
+  const { facts, findings, recommended } = await examine(context, clusterOf(operation));
   const input = JSON.stringify({ cluster: operation.cluster.name, inputs: recommended?.inputs });
   return [
     ...findings,
@@ -17,6 +17,6 @@ export async function diagnose(context: Context, { operation }: StepRequest): Pr
           }),
         ]
       : []),
-    info('members', 'what each member sees', 'Nothing.', { evidence: memberTable(exam) }),
+    info('members', 'what each member sees', 'Nothing.', { evidence: memberTable(facts) }),
   ];
 }

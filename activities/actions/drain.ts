@@ -1,5 +1,5 @@
-import { alarmsOf, nodeNameOf, viewOf } from '../../core/cluster/observation.js';
-import { campsOf, mainCamp } from '../../core/diagnosis/camps.js';
+import { alarmsOf, nodeNameOf, viewOf } from '../../core/host/observation.js';
+import { etcdClustersOf, mainEtcdCluster } from '../../core/etcd/clusters.js';
 import { error, Fault, findingsOf, info, reasonOf, type Finding } from '../../core/finding.js';
 import {
   CORDON_LABEL,
@@ -10,9 +10,9 @@ import {
   type OwnedPod,
 } from '../../core/kubernetes/drain.js';
 import { keyOf, whyNot } from '../../core/kubernetes/objects.js';
-import { serversOf } from '../../core/runbook/plan.js';
+import { serversOf } from '../../core/plan/plan.js';
 import { plural } from '../../core/text.js';
-import { observe } from '../cluster/observe.js';
+import { observe } from '../observe/observe.js';
 import { Api } from '../kubernetes/api.js';
 import { uncordonAll } from '../kubernetes/cordons.js';
 import type { Preparer } from '../preflight/prepare-steps.js';
@@ -21,17 +21,21 @@ import { PATIENCE_MS, patiently, poll } from '../waiting.js';
 
 /** An eviction is a write through an API server. The repair must not wait for what only it can bring back. */
 export const planDrain: Preparer<'drain'> = (_context, { survey: { servers, change } }) => {
-  const camp = change?.camp ?? mainCamp(campsOf(servers));
+  const etcdCluster = change?.etcdCluster ?? mainEtcdCluster(etcdClustersOf(servers));
   const hasApi = servers.some(
     (one) =>
       one.runsApi &&
       one.service.state === 'active' &&
       one.name !== change?.leaving?.name &&
-      (!one.runsEtcd || camp?.servers.includes(one)),
+      (!one.runsEtcd || etcdCluster?.servers.includes(one)),
   );
-  const hasAlarm = camp?.servers.some((one) => alarmsOf(viewOf(one)).length);
+  const hasAlarm = etcdCluster?.servers.some((one) => alarmsOf(viewOf(one)).length);
   const skip =
-    !camp || !hasApi ? 'no other API server serves' : hasAlarm ? 'etcd has an alarm, and takes no writes' : undefined;
+    !etcdCluster || !hasApi
+      ? 'no other API server serves'
+      : hasAlarm
+        ? 'etcd has an alarm, and takes no writes'
+        : undefined;
   return Promise.resolve({ skip, costs: skip ? [`No pod is evicted first, since ${skip}.`] : [] });
 };
 
@@ -90,9 +94,9 @@ function evict(api: Api, pod: OwnedPod): Promise<string | undefined> {
 
 /** Whichever operation has cordoned it, since that one may have been given up. */
 export const uncordon: HostAction<'uncordon'> = async (step) => {
-  const { sightings } = await observe(step.session, serversOf(step.operation));
+  const { reached } = await observe(step.session, serversOf(step.operation));
   // With split roles, etcd may be started while every API server is still down.
-  if (!sightings.some(({ seen }) => seen.runsApi && seen.service.state === 'active')) return;
+  if (!reached.some(({ seen }) => seen.runsApi && seen.service.state === 'active')) return;
   await patiently(step, PATIENCE_MS, () =>
     uncordonAll(
       new Api(step.session, serversOf(step.operation)),

@@ -1,12 +1,12 @@
 import { httpMethod } from '../../core/actions/general.js';
 import type { InputsOf } from '../../core/actions/index.js';
-import { hasReceipt } from '../../core/cluster/observation.js';
+import { hasReceipt } from '../../core/host/observation.js';
 import { error, Fault, messageOf } from '../../core/finding.js';
-import { seedOf } from '../../core/runbook/plan.js';
+import { seedOf } from '../../core/plan/plan.js';
 import { describeSecret, isSecretRef } from '../../core/secrets.js';
 import { isSuccess, sendRequest } from '../../remote/http.js';
 import { requireClaim } from '../steps/claims.js';
-import { discover } from '../cluster/observe.js';
+import { discover } from '../observe/observe.js';
 import type { StepRequest } from '../steps/readiness.js';
 import type { Context } from '../session.js';
 import { asText, asTexts } from '../steps/values.js';

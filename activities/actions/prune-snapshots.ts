@@ -1,13 +1,13 @@
 import { posix } from 'node:path';
 import { error, Fault, info, isError, warning, type Finding } from '../../core/finding.js';
 import { inChunks, inLanes } from '../../core/lanes.js';
-import { clusterOf } from '../../core/runbook/plan.js';
-import { describePlace, pathIn, stem, type SnapshotCopy } from '../../core/snapshots.js';
-import { describeVersions, sizeOf } from '../../core/stock/retention.js';
+import { clusterOf } from '../../core/plan/plan.js';
+import { describePlace, pathIn, stem, type SnapshotCopy } from '../../core/snapshots/copies.js';
+import { describeVersions, sizeOf } from '../../core/snapshots/retention.js';
 import { groupBy, plural, unique } from '../../core/text.js';
 import { s3Settings, withS3 } from '../snapshots/bucket.js';
 import { listCopies } from '../snapshots/list-copies.js';
-import { lookAtServers, type Look } from '../cluster/observe.js';
+import { reachServers, type ReachedCluster } from '../observe/observe.js';
 import { tagOf, type PrunePlan } from '../snapshots/plan-prune.js';
 import { byProtection } from '../snapshots/protected-copies.js';
 import { pruneRecords } from '../snapshots/prune-records.js';
@@ -20,27 +20,27 @@ import { PATIENCE_MS, patiently } from '../waiting.js';
 export async function pruneSnapshots(context: Context, { operation, batch }: StepRequest): Promise<Finding[]> {
   const plan = batch.prepared as PrunePlan;
   const inRuns = await patiently(context, PATIENCE_MS * 5, () => runsSnapshots(operation.cluster.name));
-  const look = await lookAtServers(context, clusterOf(operation));
-  const inUse = [...inRuns, ...(await claimedSnapshots(context, look))];
-  const { snapshots, unlisted } = await listCopies(context, look.cluster, look.servers);
+  const reachedCluster = await reachServers(context, clusterOf(operation));
+  const inUse = [...inRuns, ...(await claimedSnapshots(context, reachedCluster))];
+  const { snapshots, unlisted } = await listCopies(context, reachedCluster.cluster, reachedCluster.servers);
 
   const [tags, planned] = [new Set(snapshots.map(tagOf)), new Set(plan.doomed)];
   if (!plan.proven.every((tag) => tags.has(tag))) {
     const message = 'the snapshot that was proven usable is no longer to be found';
-    const problems = [...look.silent, ...unlisted];
+    const problems = [...reachedCluster.silent, ...unlisted];
     throw new Fault([error('plan-outdated', message, 'Start a new run.'), ...problems], problems.length > 0);
   }
   const listed = snapshots.filter((copy) => planned.has(tagOf(copy)));
   const unused = listed.filter(({ name }) => !inUse.includes(stem(name)));
-  const { deletable: doomed, isVersioned, findings: locks } = await byProtection(context, look, unused);
+  const { deletable: doomed, isVersioned, findings: locks } = await byProtection(context, reachedCluster, unused);
   if (locks.some(isError)) throw new Fault(locks.filter(isError));
-  const marked = await remove(context, look, doomed);
+  const marked = await remove(context, reachedCluster, doomed);
   const isHidden = (copy: SnapshotCopy) =>
     isVersioned(copy) || (copy.place.kind === 's3' && marked.has(copy.place.key));
   const [hidden, deleted] = [doomed.filter(isHidden), doomed.filter((copy) => !isHidden(copy))];
 
   // A store may accept a delete, and yet change nothing.
-  const after = await listCopies(context, look.cluster, look.servers);
+  const after = await listCopies(context, reachedCluster.cluster, reachedCluster.servers);
   const gone = new Set(doomed.map(tagOf));
   const left = after.snapshots.filter((copy) => gone.has(tagOf(copy))).map(({ name }) => name);
   if (left.length)
@@ -56,13 +56,13 @@ export async function pruneSnapshots(context: Context, { operation, batch }: Ste
     ...(hidden.length ? [versionsKept(hidden)] : []),
     ...locks,
     ...spared.map((name) => info('snapshot-spared', `${name} stays, since an open run uses it`, 'Nothing.')),
-    ...[...look.silent, ...unlisted].map(({ message, remedy, node }) =>
+    ...[...reachedCluster.silent, ...unlisted].map(({ message, remedy, node }) =>
       warning('not-pruned', `some snapshots are not pruned: ${message}`, remedy, { node: node ?? undefined }),
     ),
     ...after.unlisted.map(({ message, remedy, node }) =>
       warning('not-checked', `what is left was not listed: ${message}`, remedy, { node: node ?? undefined }),
     ),
-    ...(await pruneRecords(context, look)),
+    ...(await pruneRecords(context, reachedCluster)),
   ]);
 }
 
@@ -76,7 +76,11 @@ const versionsKept = (hidden: SnapshotCopy[]) =>
 const metadataOf = (key: string) => posix.join(posix.dirname(key), '.metadata', posix.basename(key));
 
 /** Returns the keys that got a delete marker. */
-async function remove({ session, signal, progress }: Context, { cluster, servers }: Look, doomed: SnapshotCopy[]) {
+async function remove(
+  { session, signal, progress }: Context,
+  { cluster, servers }: ReachedCluster,
+  doomed: SnapshotCopy[],
+) {
   for (const { node } of servers) {
     const own = doomed.filter(({ place }) => place.kind === 'server' && place.node === node.name);
     for (const paths of inChunks(

@@ -1,6 +1,6 @@
-import { dropInDir, keptFolders, keptOverrides } from '../../core/cluster/layout.js';
-import { hasStartedAfterReset } from '../../core/diagnosis/journal.js';
-import { hadData } from '../../core/diagnosis/undo.js';
+import { dropInDir, keptFolders, keptOverrides } from '../../core/host/layout.js';
+import { hasStartedAfterReset } from '../../core/host/journal.js';
+import { hadData } from '../../core/actions/put-back/findings.js';
 import { error, Fault } from '../../core/finding.js';
 import type { HostAction } from '../steps/step.js';
 import { keptVars, overrideVars, serviceVars } from '../steps/vars.js';
@@ -20,7 +20,7 @@ export const putBack: HostAction<'put-back'> = (step) => {
     kept.steps.map((id) => keptFolders(install.dataDir, kept.operation, id)),
   );
   // A rebuild needs only the seed's, and leaves the kept one as it is.
-  const forRebuild = node.part === 'seed' ? 'copy' : 'leave';
+  const forRebuild = node.runbookRole === 'seed' ? 'copy' : 'leave';
   return step.change('put-back', {
     ...{ ...serviceVars(step), ...keptVars(step), ...overrideVars(operation, install) },
     database: !seen.runsEtcd ? 'leave' : undo.rebuilds ? forRebuild : member === null ? 'none' : 'move',

@@ -1,5 +1,5 @@
-import { alarmsOf, viewOf } from '../../core/cluster/observation.js';
-import { quotaOf } from '../../core/cluster/quota.js';
+import { alarmsOf, viewOf } from '../../core/host/observation.js';
+import { quotaOf } from '../../core/host/quota.js';
 import { error, Fault } from '../../core/finding.js';
 import { formatBytes } from '../../core/text.js';
 import type { HostAction } from '../steps/step.js';

@@ -1,5 +1,5 @@
-import { carriesMarker } from '../../core/cluster/observation.js';
-import { wantedBy } from '../../core/runbook/plan.js';
+import { carriesMarker } from '../../core/host/observation.js';
+import { wantedBy } from '../../core/plan/plan.js';
 import { ensureJoinSettings, seedAsTarget } from '../steps/join-address.js';
 import type { HostAction } from '../steps/step.js';
 import { serviceVars } from '../steps/vars.js';

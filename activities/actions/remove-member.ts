@@ -1,9 +1,9 @@
 import { isLeaving } from '../../core/cluster/members.js';
-import { alarmsOf, viewOf } from '../../core/cluster/observation.js';
-import { campOf, oddOnes } from '../../core/diagnosis/camps.js';
-import { quorumAtRisk } from '../../core/diagnosis/live-change.js';
+import { alarmsOf, viewOf } from '../../core/host/observation.js';
+import { etcdClusterOf, oddOnes } from '../../core/etcd/clusters.js';
+import { quorumAtRisk } from '../../core/etcd/live-change.js';
 import { error, Fault } from '../../core/finding.js';
-import { hashesOf } from '../cluster/probes.js';
+import { hashesOf } from '../observe/probes.js';
 import type { HostAction, Step } from '../steps/step.js';
 import { PATIENCE_MS, patiently } from '../waiting.js';
 import { handOverToSeed, observeServers, tellEtcd } from '../steps/etcd-call.js';
@@ -18,16 +18,16 @@ async function remove(step: Step): Promise<void> {
   const servers = await observeServers(step);
   const seed = servers.find((one) => one.node.name === node.name);
   const seen = servers.map((one) => one.seen);
-  const camp = campOf(seen, node.name);
-  if (!seed || !camp) throw refuse('quorum-lost', 'its etcd does not serve', 'Bring it back.', node.name);
+  const etcdCluster = etcdClusterOf(seen, node.name);
+  if (!seed || !etcdCluster) throw refuse('quorum-lost', 'its etcd does not serve', 'Bring it back.', node.name);
 
   const server = servers.find((one) => one.node.name === leaving.name);
-  if (operation.nodes.some(({ name }) => name === leaving.name) && !server?.seen.fenced) {
+  if (operation.nodes.some(({ name }) => name === leaving.name) && !server?.seen.hasFence) {
     const remedy = `If it is off for good: requorum resume -c ${operation.cluster.name} --set fenced=${leaving.name}`;
     throw refuse('not-fenced', 'it is not seen to be barred from starting again', remedy, leaving.name);
   }
-  const doomed = camp.members.filter((member) => isLeaving(member, leaving));
-  const risks = quorumAtRisk(camp, leaving);
+  const doomed = etcdCluster.members.filter((member) => isLeaving(member, leaving));
+  const risks = quorumAtRisk(etcdCluster, leaving);
   if (doomed.length && risks.length) throw new Fault(risks, true);
 
   if (server) await handOverToSeed(step, server, servers);
@@ -35,10 +35,10 @@ async function remove(step: Step): Promise<void> {
 
   // Alarms outlive their member. etcd may also have blamed the wrong one for a difference that has now gone.
   const alarms = alarmsOf(viewOf(seed.seen));
-  const rest = servers.filter((one) => one !== server && camp.servers.includes(one.seen));
+  const rest = servers.filter((one) => one !== server && etcdCluster.servers.includes(one.seen));
   const agree = alarms.length > 0 && rest.length > 1 && oddOnes(await hashesOf(step, rest))?.length === 0;
   for (const alarm of alarms) {
-    const stays = camp.members.some((member) => member.id === alarm.id && !doomed.includes(member));
+    const stays = etcdCluster.members.some((member) => member.id === alarm.id && !doomed.includes(member));
     if (!stays || (alarm.alarm === 'CORRUPT' && agree))
       await tellEtcd(step, seed, `clear its ${alarm.alarm} alarm`, (member) => member.disarm(alarm));
   }

@@ -1,11 +1,11 @@
 import { error, Fault } from '../../core/finding.js';
 import { longestGrace, notBack, readyPods, type Pod, type ReadyPod } from '../../core/kubernetes/pods.js';
-import { serversOf } from '../../core/runbook/plan.js';
+import { serversOf } from '../../core/plan/plan.js';
 import { plural } from '../../core/text.js';
 import { stepFolder } from '../../remote/wrapper.js';
 import { Api } from '../kubernetes/api.js';
 import type { Preparer } from '../preflight/prepare-steps.js';
-import { ticketFor } from '../steps/claims.js';
+import { callerFor } from '../steps/claims.js';
 import type { HostAction } from '../steps/step.js';
 import { serviceVars } from '../steps/vars.js';
 import { until } from '../waiting.js';
@@ -13,7 +13,7 @@ import { until } from '../waiting.js';
 /** Containers are found by the containerd that RKE2 or K3s brings. */
 export const requireOwnRuntime: Preparer<'restart-pods'> = (_context, { survey }) => {
   const remedy = 'Leave out restartPods, and restart its pods afterwards with "kubectl rollout restart".';
-  const findings = survey.sightings
+  const findings = survey.reached
     .filter(({ seen }) => seen.role === 'agent')
     .filter(({ install: { settings } }) => settings.enabled('docker') || settings.get('container-runtime-endpoint'))
     .map(({ node }) => error('other-runtime', 'it has a container runtime of its own', remedy, { node: node.name }));
@@ -38,7 +38,7 @@ export const restartPods: HostAction<'restart-pods'> = async (step) => {
   await step.change('restart-pods', vars, { repeat: 'unfinished' });
 
   // The host has the list from before the restart, which a later attempt would not see.
-  const path = `${stepFolder(ticketFor(operation, node), batch.step)}/pods.json`;
+  const path = `${stepFolder(callerFor(operation, node), batch.step)}/pods.json`;
   const before = JSON.parse(await session.host(node).run('read-file', { path })) as ReadyPod[];
   await until(step, Date.now() + batch.timeoutMs, async () => {
     const late = notBack(before, await list());

@@ -1,30 +1,30 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { InputsOf } from '../../core/actions/index.js';
 import { areDifferentClusters, describeIdentity } from '../../core/cluster/identity.js';
-import { viewOf } from '../../core/cluster/observation.js';
-import { saveCommand } from '../../core/cluster/save-command.js';
-import { decisiveLine } from '../../core/diagnosis/log-line.js';
+import { viewOf } from '../../core/host/observation.js';
+import { saveCommand } from '../../core/host/save-command.js';
+import { decisiveLine } from '../../core/logs/log-line.js';
 import { error, Fault, info, isError, warning } from '../../core/finding.js';
 import { factsOf, type StepResult } from '../../core/run/result.js';
-import { clusterOf, seedOf, type Batch, type Operation } from '../../core/runbook/plan.js';
-import { describePlace, type SnapshotCopy } from '../../core/snapshots.js';
+import { clusterOf, seedOf, type Batch, type Operation } from '../../core/plan/plan.js';
+import { describePlace, type SnapshotCopy } from '../../core/snapshots/copies.js';
 import { formatBytes } from '../../core/text.js';
 import { fetchSnapshot } from '../snapshots/fetch-snapshot.js';
 import { filesOn } from '../snapshots/list-copies.js';
-import { lookAtServers, type Sighting } from '../cluster/observe.js';
+import { reachServers, type ReachedNode } from '../observe/observe.js';
 import { proveUpload } from '../snapshots/prove-upload.js';
-import { identitiesOf } from '../snapshots/stock.js';
+import { identitiesOf } from '../snapshots/storage.js';
 import type { StepRequest } from '../steps/readiness.js';
 import type { Context } from '../session.js';
 import { performOnHost } from '../steps/step.js';
-import { proveToken } from '../cluster/tokens.js';
+import { proveToken } from '../observe/tokens.js';
 import { stageMade } from '../steps/stage.js';
 
 export async function saveSnapshot(context: Context, request: StepRequest): Promise<StepResult | undefined> {
   const { operation, batch } = request;
   // By itself it takes any member that serves: a backup matters most when a server is down.
   if (!operation.nodes.length) {
-    const { servers, silent } = await lookAtServers(context, clusterOf(operation));
+    const { servers, silent } = await reachServers(context, clusterOf(operation));
     const wanted = batch.prepared as string | undefined;
     const able = servers.filter(({ node, seen }) => (wanted ?? node.name) === node.name && canSave(seen));
     await requireOneCluster(context, able);
@@ -37,15 +37,15 @@ export async function saveSnapshot(context: Context, request: StepRequest): Prom
   const onNode = { ...request, node: request.node ?? seedOf(operation).name };
   return performOnHost<InputsOf<'save-snapshot'>, StepResult>(context, onNode, async (step) => {
     const { result, content } = await save(context, operation, batch, step);
-    if (step.with.stage && step.node.part === 'seed') await stageMade(step, content);
+    if (step.with.stage && step.node.runbookRole === 'seed') await stageMade(step, content);
     return result;
   });
 }
 
-const canSave = (seen: Sighting['seen']) => seen.service.state === 'active' && !!viewOf(seen)?.serving;
+const canSave = (seen: ReachedNode['seen']) => seen.service.state === 'active' && !!viewOf(seen)?.serving;
 
 /** A server that has founded a cluster of its own would be backed up in the real one's place, if it came first. */
-async function requireOneCluster({ session }: Context, servers: Sighting[]): Promise<void> {
+async function requireOneCluster({ session }: Context, servers: ReachedNode[]): Promise<void> {
   if (servers.length < 2) return;
   const all = await identitiesOf(session, servers);
   if (!all.some((one) => all.some((other) => areDifferentClusters(one, other)))) return;
@@ -54,7 +54,7 @@ async function requireOneCluster({ session }: Context, servers: Sighting[]): Pro
   throw new Fault(error('two-clusters', 'the servers are of more than one cluster', remedy, { evidence }));
 }
 
-async function save(context: Context, { cluster, nodes }: Operation, batch: Batch, server: Sighting) {
+async function save(context: Context, { cluster, nodes }: Operation, batch: Batch, server: ReachedNode) {
   // As a step of a repair, it must not fail that.
   const isBackup = !nodes.length;
   const copy = await takeSnapshot(context, batch, server);
@@ -87,7 +87,7 @@ async function save(context: Context, { cluster, nodes }: Operation, batch: Batc
 }
 
 /** Has the server save one, and returns the file that has appeared, whatever the command says. */
-async function takeSnapshot(context: Context, batch: Batch, server: Sighting): Promise<SnapshotCopy> {
+async function takeSnapshot(context: Context, batch: Batch, server: ReachedNode): Promise<SnapshotCopy> {
   const { node, install } = server;
   const { name = 'on-demand' } = batch.with as InputsOf<'save-snapshot'>;
   const list = async () =>

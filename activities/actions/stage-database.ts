@@ -1,7 +1,7 @@
-import { databaseFile } from '../../core/cluster/layout.js';
+import { databaseFile } from '../../core/host/layout.js';
 import { inspectSnapshot } from '../../snapshot/inspect.js';
 import { seal } from '../../snapshot/seal.js';
-import { withDatabase } from '../cluster/databases.js';
+import { withDatabase } from '../observe/databases.js';
 import { stageMade } from '../steps/stage.js';
 import type { HostAction } from '../steps/step.js';
 

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { error, Fault } from '../../core/finding.js';
-import { serversOf } from '../../core/runbook/plan.js';
-import { describePlace } from '../../core/snapshots.js';
+import { serversOf } from '../../core/plan/plan.js';
+import { describePlace } from '../../core/snapshots/copies.js';
 import { cachedSnapshot, fetchSnapshot } from '../snapshots/fetch-snapshot.js';
-import { discover } from '../cluster/observe.js';
+import { discover } from '../observe/observe.js';
 import { stage } from '../steps/stage.js';
 import type { HostAction, Step } from '../steps/step.js';
 

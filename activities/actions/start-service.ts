@@ -4,15 +4,15 @@ import { keptVars, serviceVars } from '../steps/vars.js';
 
 export const startService: HostAction<'start-service'> = async (step) => {
   const { node, batch, seen } = step;
-  if (node.part === 'control-plane' && batch.reset) {
+  if (node.runbookRole === 'control-plane' && batch.reset) {
     // A server without etcd needs its join address at every start, and after a reset only the seed can answer.
     await ensureJoinSettings(step, await seedAsTarget(step));
     // It has no database, but its credentials may be newer than the restored cluster's.
-    if (seen.fenced)
+    if (seen.hasFence)
       await step.change(
         'wipe',
         { ...serviceVars(step), ...keptVars(step) },
-        { part: 'credentials', repeat: 'unfinished' },
+        { suffix: 'credentials', repeat: 'unfinished' },
       );
   }
   await step.change('start', { ...serviceVars(step), expect_database: seen.runsEtcd ? 'present' : 'any' });

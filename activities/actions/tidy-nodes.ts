@@ -1,8 +1,8 @@
-import { viewOf } from '../../core/cluster/observation.js';
+import { viewOf } from '../../core/host/observation.js';
 import { error, Fault, findingsOf, reasonOf } from '../../core/finding.js';
 import { inChunks } from '../../core/lanes.js';
 import { kubectl } from '../../remote/kubectl.js';
-import type { Sighting } from '../cluster/observe.js';
+import type { ReachedNode } from '../observe/observe.js';
 import type { HostAction, Step } from '../steps/step.js';
 import { patiently } from '../waiting.js';
 import { observeServers, tellEtcd } from '../steps/etcd-call.js';
@@ -31,7 +31,7 @@ async function tidy(step: Step): Promise<void> {
   const evidence: string[] = [];
   const servers = await observeServers(step);
   for (const { node, install, seen } of servers) {
-    if (!seen.runsApi || seen.fenced) continue;
+    if (!seen.runsApi || seen.hasFence) continue;
     const ask: Kubectl = (args, body) => kubectl(step.session.host(node), install, args, body);
     try {
       if (removals) await removeAnnotation(ask, `etcd.${distro}.cattle.io/remove`);
@@ -62,13 +62,13 @@ async function removeAnnotation(ask: Kubectl, key: string): Promise<void> {
  * The pods of an admission webhook may be waiting for the very nodes that this lets in, so where one cannot be reached
  * the objects are deleted in etcd. A webhook that answers with a refusal is obeyed.
  */
-async function deleteObjects(step: Step, servers: Sighting[], ask: Kubectl, { kind, keyPrefix, names }: Deletion) {
+async function deleteObjects(step: Step, servers: ReachedNode[], ask: Kubectl, { kind, keyPrefix, names }: Deletion) {
   try {
     // kubectl sends five requests a second, and each command has a deadline.
     for (const some of inChunks(names, 10))
       await ask(['delete', ...kind, ...some, '--ignore-not-found', '--wait=false']);
   } catch (thrown) {
-    const etcd = servers.find(({ seen }) => !seen.fenced && viewOf(seen)?.serving);
+    const etcd = servers.find(({ seen }) => !seen.hasFence && viewOf(seen)?.serving);
     if (!etcd || !mayBeDeadWebhook(thrown)) throw thrown;
     await tellEtcd(step, etcd, `delete the ${kind[0]} that the API server could not`, async (member) => {
       for (const name of names) await member.delete(keyPrefix + name);

@@ -1,13 +1,13 @@
 import type { ClusterNode } from '../../core/cluster/cluster-file.js';
 import { asName, type Draft, type DraftNode } from '../../core/cluster/draft.js';
 import { draftFromNeighbours, listedNode, type JsonNode, type ListedNode } from '../../core/cluster/neighbours.js';
-import { nodeNameOf } from '../../core/cluster/observation.js';
+import { nodeNameOf } from '../../core/host/observation.js';
 import { Fault, findingsOf, reasonOf, warning, type Finding } from '../../core/finding.js';
 import { kubectlList } from '../../remote/kubectl.js';
 import { readNodesAndMembers } from '../../snapshot/nodes.js';
-import { withDatabase } from '../cluster/databases.js';
-import { gather } from '../cluster/gather.js';
-import type { Sighting } from '../cluster/observe.js';
+import { withDatabase } from '../observe/databases.js';
+import { gather } from '../observe/gather.js';
+import type { ReachedNode } from '../observe/observe.js';
 import type { Context } from '../session.js';
 
 /** The usual remedies speak of a cluster file, and there is none yet. */
@@ -22,13 +22,13 @@ const REMEDIES: Record<string, string> = {
 /** Asks one server, and no other host, who is in its cluster. `asked` is that server as the file will have it. */
 export async function draftFromServer(context: Context, node: ClusterNode, asked: DraftNode): Promise<Draft> {
   const { session } = context;
-  const { sightings, servers, silent } = await gather(session, [node]);
+  const { reached, servers, silent } = await gather(session, [node]);
   if (silent[0]) {
     const { problem } = silent[0];
     throw new Fault({ ...problem, remedy: REMEDIES[problem.code] ?? problem.remedy });
   }
-  const [sighting, server] = [sightings[0]!, servers[0]!];
-  const { install, seen } = sighting;
+  const [reachedNode, server] = [reached[0]!, servers[0]!];
+  const { install, seen } = reachedNode;
 
   const evidence: string[] = [];
   const attempt = <T>(source: string, read: Promise<T>) =>
@@ -36,10 +36,10 @@ export async function draftFromServer(context: Context, node: ClusterNode, asked
       const [found] = findingsOf(thrown);
       return void evidence.push(`${source}: ${reasonOf(found!)}`);
     });
-  const live = seen.runsApi ? await attempt('its API server', nodesFromApi(context, sighting)) : undefined;
+  const live = seen.runsApi ? await attempt('its API server', nodesFromApi(context, reachedNode)) : undefined;
   const stored =
     seen.database === 'etcd' && !(live && server.liveMembers)
-      ? await attempt('its database', withDatabase(context, sighting, readNodesAndMembers))
+      ? await attempt('its database', withDatabase(context, reachedNode, readNodesAndMembers))
       : undefined;
 
   const draft = draftFromNeighbours(asked, {
@@ -60,7 +60,7 @@ export async function draftFromServer(context: Context, node: ClusterNode, asked
   return { ...draft, name: asName(nodeNameOf(seen)), findings: session.scrub([...gaps, ...draft.findings]) };
 }
 
-async function nodesFromApi({ session }: Context, { node, install }: Sighting): Promise<ListedNode[]> {
+async function nodesFromApi({ session }: Context, { node, install }: ReachedNode): Promise<ListedNode[]> {
   const answer = await kubectlList(session.host(node), install, ['get', '--raw', '/api/v1/nodes']);
   return (JSON.parse(answer) as { items: JsonNode[] }).items.map(listedNode);
 }

@@ -3,7 +3,7 @@ import { error, Fault, findingsOf, reasonOf } from '../../core/finding.js';
 import type { KubeObject, Metadata, Ref, Secret } from '../../core/kubernetes/objects.js';
 import { lines } from '../../core/text.js';
 import { kubectl, kubectlList } from '../../remote/kubectl.js';
-import { discover, type Sighting } from '../cluster/observe.js';
+import { discover, type ReachedNode } from '../observe/observe.js';
 import type { Session } from '../session.js';
 
 const UNAVAILABLE = /Unable to connect|connection to the server|connection refused|ServiceUnavailable|etcdserver: /;
@@ -13,16 +13,16 @@ const scope = (namespace: string | undefined) => (namespace ? ['--namespace', na
 
 /** A cluster's Kubernetes API, through the kubectl of the first of its servers that answers. */
 export class Api {
-  private readonly known: Map<string, Sighting>;
+  private readonly known: Map<string, ReachedNode>;
   private servers: ClusterNode[];
 
   constructor(
     private readonly session: Session,
     nodes: ClusterNode[],
-    sightings: Sighting[] = [],
+    reached: ReachedNode[] = [],
   ) {
     this.servers = nodes.filter(({ role }) => role === 'server');
-    this.known = new Map(sightings.map((one) => [one.node.name, one]));
+    this.known = new Map(reached.map((one) => [one.node.name, one]));
   }
 
   /** Every failure is transient: a webhook or a type that is missing now may be there soon. */
@@ -30,9 +30,9 @@ export class Api {
     const silences: string[] = [];
     for (const node of this.servers) {
       try {
-        const sighting = this.known.get(node.name) ?? (await discover(this.session, node));
-        this.known.set(node.name, sighting);
-        if (sighting.seen.runsApi) return await ask(this.session.host(node), sighting.install, args, body);
+        const reachedNode = this.known.get(node.name) ?? (await discover(this.session, node));
+        this.known.set(node.name, reachedNode);
+        if (reachedNode.seen.runsApi) return await ask(this.session.host(node), reachedNode.install, args, body);
       } catch (thrown) {
         const found = findingsOf(thrown)[0]!;
         const { code, message, evidence } = found;
@@ -103,11 +103,11 @@ export class Api {
 }
 
 /** For preflight. */
-export const apiOf = ({ session }: { session: Session }, { survey }: { survey: { sightings: Sighting[] } }) =>
+export const apiOf = ({ session }: { session: Session }, { survey }: { survey: { reached: ReachedNode[] } }) =>
   new Api(
     session,
-    survey.sightings.map(({ node }) => node),
-    survey.sightings,
+    survey.reached.map(({ node }) => node),
+    survey.reached,
   );
 
 export const secretObject = (metadata: Metadata, fields: Record<string, string>, type = 'Opaque') => ({

@@ -1,6 +1,6 @@
 import { findingsOf, reasonOf, warning, type Finding } from '../../core/finding.js';
 import { CORDON_LABEL, cordonPatch, type KubeNode } from '../../core/kubernetes/drain.js';
-import { serversOf, type Operation } from '../../core/runbook/plan.js';
+import { serversOf, type Operation } from '../../core/plan/plan.js';
 import type { Session } from '../session.js';
 import { Api } from './api.js';
 

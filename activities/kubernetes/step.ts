@@ -1,8 +1,8 @@
-import { hasReceipt } from '../../core/cluster/observation.js';
+import { hasReceipt } from '../../core/host/observation.js';
 import { Fault, type Finding } from '../../core/finding.js';
-import { serversOf, type Batch, type Operation } from '../../core/runbook/plan.js';
+import { serversOf, type Batch, type Operation } from '../../core/plan/plan.js';
 import { requireClaim } from '../steps/claims.js';
-import { observe, type Sighting } from '../cluster/observe.js';
+import { observe, type ReachedNode } from '../observe/observe.js';
 import type { StepRequest } from '../steps/readiness.js';
 import type { Context } from '../session.js';
 import { PATIENCE_MS, patiently } from '../waiting.js';
@@ -14,7 +14,7 @@ export interface ApiStep<With = unknown, Prepared = unknown> extends Context {
   batch: Batch;
   with: With;
   prepared: Prepared;
-  servers: Sighting[];
+  servers: ReachedNode[];
   api: Api;
   deadline: number;
 }
@@ -27,11 +27,11 @@ export type Register = (
 /** The servers that answer. Throws unless the run still holds them. */
 export const heldServers = (context: Context, operation: Operation) =>
   patiently(context, PATIENCE_MS, async () => {
-    const { sightings, silent } = await observe(context.session, serversOf(operation), operation.id);
+    const { reached, silent } = await observe(context.session, serversOf(operation), operation.id);
     const problems = silent.map(({ problem }) => problem);
-    if (!sightings.length) throw new Fault(problems, true);
-    requireClaim(operation, sightings);
-    return sightings;
+    if (!reached.length) throw new Fault(problems, true);
+    requireClaim(operation, reached);
+    return reached;
   });
 
 /** A run that continues an operation walks all of its steps, so one that has passed is left out, unless it is a `proof`. */

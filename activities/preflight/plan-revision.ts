@@ -1,5 +1,5 @@
-import { highestRevision, nextRevision } from '../../core/cluster/revision.js';
-import { listOperations } from '../cluster/past-operations.js';
+import { highestRevision, nextRevision } from '../../core/etcd/revision.js';
+import { listOperations } from '../observe/past-operations.js';
 import type { Context } from '../session.js';
 import type { Survey } from './survey.js';
 
@@ -7,9 +7,9 @@ import type { Survey } from './survey.js';
 export async function planRevision({ session }: Context, survey: Survey, known: (number | undefined)[]) {
   const earlier = await listOperations(
     session,
-    survey.sightings.filter(({ seen }) => seen.role === 'server'),
+    survey.reached.filter(({ seen }) => seen.role === 'server'),
   );
-  const held = Object.values(survey.holdings ?? {}).map((one) => (one && 'revision' in one ? one.revision : 0));
+  const held = Object.values(survey.databases ?? {}).map((one) => (one && 'revision' in one ? one.revision : 0));
   const all = [...known, ...held, ...earlier.map(({ revision }) => revision), highestRevision(survey.servers)];
   return nextRevision(Math.max(...all.map((revision) => revision || 0)), Date.now());
 }

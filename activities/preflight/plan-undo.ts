@@ -1,10 +1,10 @@
 import type { InputsOf } from '../../core/actions/index.js';
-import { keptRoots, stateDir } from '../../core/cluster/layout.js';
-import type { SeenNode } from '../../core/cluster/observation.js';
-import { parseRecords } from '../../core/cluster/records.js';
-import type { Claim, Closing } from '../../core/cluster/state-files.js';
-import { entriesOf, lastDisruption, needsUndo } from '../../core/diagnosis/journal.js';
-import { unconfirmed } from '../../core/diagnosis/plan-copies.js';
+import { keptRoots, stateDir } from '../../core/host/layout.js';
+import type { SeenNode } from '../../core/host/observation.js';
+import { parseRecords } from '../../core/host/records.js';
+import type { Claim, Closing } from '../../core/host/state-files.js';
+import { entriesOf, lastDisruption, needsUndo } from '../../core/host/journal.js';
+import { unconfirmed } from '../../core/plan/plan-copies.js';
 import {
   endsRun,
   hadData,
@@ -15,14 +15,14 @@ import {
   missingKeptData,
   undoCaveats,
   type KeptFiles,
-} from '../../core/diagnosis/undo.js';
+} from '../../core/actions/put-back/findings.js';
 import { error, Fault, isError, type Finding } from '../../core/finding.js';
-import { undoneBy, type Plan, type Undo } from '../../core/runbook/plan.js';
-import { absentServers, notInClusterFile } from '../../core/runbook/recast.js';
+import { undoneBy, type Plan, type Undo } from '../../core/plan/plan.js';
+import { absentServers, notInClusterFile } from '../../core/planner/resumed-plan.js';
 import { groupBy, lines, unique } from '../../core/text.js';
-import type { Sighting } from '../cluster/observe.js';
-import { listOperations, readOperation } from '../cluster/past-operations.js';
-import { hasTemporal, stateOfRun } from '../runs/other-runs.js';
+import type { ReachedNode } from '../observe/observe.js';
+import { listOperations, readOperation } from '../observe/past-operations.js';
+import { hasTemporal, stateOfRun } from '../observe/other-runs.js';
 import type { Context, Session } from '../session.js';
 import type { Survey } from './survey.js';
 
@@ -47,12 +47,12 @@ export async function planUndo(
   { operation: reference, onlyFree }: UndoRequest,
 ): Promise<UndoProof> {
   const { servers } = survey;
-  const sightings = survey.sightings.filter(({ seen }) => seen.role === 'server');
-  const { plan, holders, closings, isOpen, tried, triedHolders } = await findUndone(session, sightings, reference);
+  const reached = survey.reached.filter(({ seen }) => seen.role === 'server');
+  const { plan, holders, closings, isOpen, tried, triedHolders } = await findUndone(session, reached, reference);
   const { operation, batches } = plan;
   const { id } = operation;
   const earlier = tried?.operation.undo;
-  const absent = absentServers(operation, sightings);
+  const absent = absentServers(operation, reached);
   const hasServed = !!earlier?.rebuilds || mayHaveServed(plan, servers, tried ? [] : absent);
 
   if (operation.undo || (tried && !hasServed && !onlyFree)) {
@@ -97,9 +97,9 @@ export async function planUndo(
   if (later.some(({ code }) => code === 'later-operation')) return { undo, findings: later, kept: {}, wayOut };
 
   const kept = await Promise.all(
-    sightings.map(async (sighting) => {
-      const { seen } = sighting;
-      const [had, files] = [members[seen.name] ?? null, await keptFiles(session, sighting, undo)];
+    reached.map(async (reachedNode) => {
+      const { seen } = reachedNode;
+      const [had, files] = [members[seen.name] ?? null, await keptFiles(session, reachedNode, undo)];
       return {
         name: seen.name,
         database: seen.member === had ? undefined : files.databases.find(({ member }) => member === had)?.folder,
@@ -114,7 +114,7 @@ export async function planUndo(
   const hasFinished = closings.some(({ outcome }) => outcome === 'succeeded');
   const leftOut = [
     ...leftWithNewData(plan, absent, hasFinished),
-    ...(tried && earlier?.rebuilds ? leftWithNewData(tried, absentServers(tried.operation, sightings), false) : []),
+    ...(tried && earlier?.rebuilds ? leftWithNewData(tried, absentServers(tried.operation, reached), false) : []),
   ];
   return {
     undo,
@@ -153,7 +153,7 @@ function runsEnded(claims: Claim[], closings: Closing[], isOwnWorker: boolean): 
 }
 
 /** The operation to undo. An unfinished undo of it, which has `tried` that already, gives way to this one. */
-async function findUndone(session: Session, servers: Sighting[], reference: string | undefined) {
+async function findUndone(session: Session, servers: ReachedNode[], reference: string | undefined) {
   const seen = servers.map((server) => server.seen);
   const claimed = seen.flatMap(({ claim }) => claim?.operation ?? []);
   const chosen = reference ?? claimed[0] ?? lastDisruption(seen);
@@ -175,7 +175,7 @@ async function findUndone(session: Session, servers: Sighting[], reference: stri
 
 const keepingSteps = ({ batches }: Plan) => unique(batches.filter(({ keeps }) => keeps.length).map(({ step }) => step));
 
-async function keptFiles(session: Session, { node, seen }: Sighting, undo: Undo): Promise<KeptFiles> {
+async function keptFiles(session: Session, { node, seen }: ReachedNode, undo: Undo): Promise<KeptFiles> {
   const folders = undoneBy(undo).flatMap((id) => keptRoots(seen.dataDir).map((root) => `${root}/${id}`));
   const vars = { operation: undo.operation, folders, state_dir: stateDir(node), data_dir: seen.dataDir };
   const records = parseRecords(await session.host(node).run('kept-files', vars));

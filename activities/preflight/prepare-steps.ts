@@ -3,7 +3,7 @@ import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { findingsOf, type Finding } from '../../core/finding.js';
 import type { BoundStep } from '../../core/runbook/bind.js';
 import type { Inputs } from '../../core/runbook/inputs.js';
-import type { SnapshotCopy } from '../../core/snapshots.js';
+import type { SnapshotCopy } from '../../core/snapshots/copies.js';
 import type { Catalog } from '../catalog.js';
 import { PREPARERS } from './preparers.js';
 import type { Context } from '../session.js';

@@ -3,7 +3,7 @@ import { requireDisposable } from '../actions/canaries.js';
 import { planDrain } from '../actions/drain.js';
 import { requireOwnRuntime } from '../actions/restart-pods.js';
 import { KUBERNETES_PREPARERS } from '../kubernetes/index.js';
-import { planDrill } from '../drill/plan-drill.js';
+import { planDrill } from '../actions/drill/choose-copy.js';
 import { planPrune } from '../snapshots/plan-prune.js';
 import type { Preparer } from './prepare-steps.js';
 import { RANCHER_PREPARERS } from '../rancher/index.js';

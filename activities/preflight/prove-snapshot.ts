@@ -1,8 +1,8 @@
 import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { authorityOf } from '../../core/cluster/identity.js';
 import { nodeOfMember, type NamedPeer } from '../../core/cluster/members.js';
-import { agentTokenProblems } from '../../core/diagnosis/agent-token.js';
-import { tooLittleDisk } from '../../core/diagnosis/servers.js';
+import { agentTokenProblems } from '../../core/preflight/agent-token.js';
+import { tooLittleDisk } from '../../core/preflight/servers.js';
 import {
   contentProblems,
   expiredAuthorities,
@@ -12,19 +12,19 @@ import {
   rancherAgentMoves,
   strandedAgents,
   wrongAgentToken,
-} from '../../core/diagnosis/snapshot-fit.js';
+} from '../../core/preflight/snapshot-fit.js';
 import { findingsOf, warning, type Finding } from '../../core/finding.js';
-import type { Operation } from '../../core/runbook/plan.js';
-import { describePlace, parseSnapshotQuery, type SnapshotCopy, type StoredNode } from '../../core/snapshots.js';
+import type { Operation } from '../../core/plan/plan.js';
+import { describePlace, parseSnapshotQuery, type SnapshotCopy, type StoredNode } from '../../core/snapshots/copies.js';
 import type { Content } from '../../snapshot/content.js';
 import { fetchSnapshot } from '../snapshots/fetch-snapshot.js';
 import { findSnapshot, type Found } from '../snapshots/find-snapshot.js';
-import { identitiesOf, nodeNamesOf } from '../snapshots/stock.js';
-import { lossesSince } from '../cluster/live-keys.js';
-import type { Look } from '../cluster/observe.js';
+import { identitiesOf, nodeNamesOf } from '../snapshots/storage.js';
+import { lossesSince } from '../observe/live-keys.js';
+import type { ReachedCluster } from '../observe/observe.js';
 import type { Context } from '../session.js';
 import type { Survey } from './survey.js';
-import { proveToken } from '../cluster/tokens.js';
+import { proveToken } from '../observe/tokens.js';
 
 export type Proof = Pick<Operation, 'snapshot' | 'token'> & {
   findings: Finding[];
@@ -43,7 +43,7 @@ export async function proveSnapshot(
   survey: Survey,
   reference: string,
 ): Promise<Proof> {
-  const servers = survey.sightings
+  const servers = survey.reached
     .filter(({ seen }) => seen.role === 'server')
     .sort((a, b) => Number(b.node.name === survey.seed) - Number(a.node.name === survey.seed));
   const query = parseSnapshotQuery(
@@ -61,7 +61,7 @@ export async function proveSnapshot(
     );
     if (!content) continue;
     const { token, files = {}, problems } = await proveToken(context, cluster, servers, copy.name, content);
-    const agents = survey.sightings
+    const agents = survey.reached
       .filter(({ seen }) => seen.role === 'agent')
       .map(({ node, install }) => ({ name: node.name, token: install.join.token }));
     const agentTokens = servers.map(({ node, install }) => ({ name: node.name, agentToken: install.agentToken }));
@@ -101,7 +101,7 @@ export async function proveSnapshot(
 /** Compares what the file itself holds with what the servers are. */
 async function originProblems(
   { session }: Context,
-  { members, ...look }: Pick<Look, 'cluster' | 'servers'> & { members: NamedPeer[] },
+  { members, ...reachedCluster }: Pick<ReachedCluster, 'cluster' | 'servers'> & { members: NamedPeer[] },
   { name, place }: SnapshotCopy,
   { clusterId = '', nodes, hasRancherAgent }: Content,
   serverCa: string | undefined,
@@ -109,13 +109,13 @@ async function originProblems(
 ): Promise<Finding[]> {
   // No token has opened it, which is refusal enough.
   if (!serverCa) return [];
-  const { cluster, servers } = look;
+  const { cluster, servers } = reachedCluster;
   const hasAuthority = servers.some(({ install }) => authorityOf(install.serverCa) === authorityOf(serverCa));
   const ids = byTime?.ids ?? (hasAuthority ? [] : (await identitiesOf(session, servers)).map(({ id }) => id));
   const isOurs = hasAuthority || ids.includes(clusterId);
   if (byTime && !isOurs) return [fromAnotherCluster(name, describePlace(place))];
 
-  const sharesNodes = nodeNamesOf(look).some((node) => nodes.includes(node));
+  const sharesNodes = nodeNamesOf(reachedCluster).some((node) => nodes.includes(node));
   const allAnswer = cluster.nodes.filter(({ role }) => role === 'server').length === servers.length;
   const mayBeMember = !members.length || members.some((one) => name.includes(`-${nodeOfMember(one)}-`) || !one.name);
   const wasRotated = isOurs && servers.some(({ install }) => install.serverCa);

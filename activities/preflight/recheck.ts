@@ -1,14 +1,14 @@
 import type { ClusterNode } from '../../core/cluster/cluster-file.js';
-import { revisionOvertaken } from '../../core/cluster/revision.js';
-import { clockSkew } from '../../core/diagnosis/hazards.js';
-import { hasDisrupted } from '../../core/diagnosis/journal.js';
-import { tooLittleDisk } from '../../core/diagnosis/servers.js';
+import { revisionOvertaken } from '../../core/etcd/revision.js';
+import { clockSkew } from '../../core/preflight/hazards.js';
+import { hasDisrupted } from '../../core/host/journal.js';
+import { tooLittleDisk } from '../../core/preflight/servers.js';
 import { error, Fault, isError, type Finding } from '../../core/finding.js';
 import { intentOf } from '../../core/runbook/intent.js';
-import { seedOf, serversOf, type Plan, type Undo } from '../../core/runbook/plan.js';
+import { seedOf, serversOf, type Plan, type Undo } from '../../core/plan/plan.js';
 import { unique } from '../../core/text.js';
 import { planUndo } from './plan-undo.js';
-import { castOf, refuseUnlessWaived } from './preflight.js';
+import { castOf, refuseUnlessWaived } from '../runs/preflight.js';
 import type { Context } from '../session.js';
 import { surveyCluster, type Survey } from './survey.js';
 import { PATIENCE_MS, patiently } from '../waiting.js';
@@ -17,8 +17,11 @@ import { PATIENCE_MS, patiently } from '../waiting.js';
 export const recheck = (context: Context, plan: Plan) =>
   patiently(context, PATIENCE_MS, () => currentBasis(context, plan));
 
-async function currentBasis(context: Context, { operation, inputs, batches, basis }: Plan): Promise<Plan['basis']> {
-  if (!operation.nodes.length) return basis;
+async function currentBasis(
+  context: Context,
+  { operation, inputs, batches, fingerprints }: Plan,
+): Promise<Plan['fingerprints']> {
+  if (!operation.nodes.length) return fingerprints;
   const seed = seedOf(operation).name;
   const { movesData, trustsSeed, starting, live } = intentOf(batches.filter(({ skip }) => !skip));
   const scope = {
@@ -40,12 +43,13 @@ async function currentBasis(context: Context, { operation, inputs, batches, basi
   // Any member that serves can lead a live change, so that keeps the seed that it has.
   const survey = live && unnamed.seed !== seed ? await surveyCluster(context, { ...scope, seed }) : unnamed;
   // Only after a Reset, or when another has taken over. There is no way back, and the hosts decide who goes on.
-  if (hasDisrupted(survey.servers, operation.id)) return basis;
+  if (hasDisrupted(survey.servers, operation.id)) return fingerprints;
   const { undo } = operation;
   const moved = castOf({ ...survey, seed }).filter(
     (now) =>
       !operation.nodes.some(
-        ({ name, part, dataDir }) => name === now.name && part === now.part && dataDir === now.dataDir,
+        ({ name, runbookRole, dataDir }) =>
+          name === now.name && runbookRole === now.runbookRole && dataDir === now.dataDir,
       ),
   );
   const silent = survey.findings.filter(({ code }) => code === 'unreachable');
@@ -66,7 +70,7 @@ async function currentBasis(context: Context, { operation, inputs, batches, basi
       }),
     ),
   ]);
-  return survey.basis;
+  return survey.fingerprints;
 }
 
 async function undoProblems(context: Context, survey: Survey, planned: Undo): Promise<Finding[]> {

@@ -1,9 +1,9 @@
-import { chooseSurvivor } from '../../core/diagnosis/survivors.js';
-import { cannotRebuild } from '../../core/diagnosis/undo.js';
-import { isBeyondWaiver } from '../../core/diagnosis/waivers.js';
+import { chooseSurvivor } from '../../core/etcd/survivors.js';
+import { cannotRebuild } from '../../core/actions/put-back/findings.js';
+import { isBeyondWaiver } from '../../core/preflight/waivers.js';
 import { findingsOf, type Finding } from '../../core/finding.js';
-import type { Undo } from '../../core/runbook/plan.js';
-import { oldHoldings } from '../cluster/survivors.js';
+import type { Undo } from '../../core/plan/plan.js';
+import { oldDatabases } from '../observe/survivors.js';
 import type { Context } from '../session.js';
 import { planUndo, type UndoProof, type UndoRequest } from './plan-undo.js';
 import { seedAgentTokenProblems } from './prove-agent-token.js';
@@ -42,19 +42,19 @@ export async function surveyForUndo(
   if (!undo.rebuilds || [...survey.findings, ...findings].some(isBeyondWaiver))
     return { survey, undo, findings: findings.map(withWayOut) };
 
-  const holdings = await oldHoldings(context, survey.sightings, undo.members, (name) => kept[name]?.database);
+  const databases = await oldDatabases(context, survey.reached, undo.members, (name) => kept[name]?.database);
   const asBefore = survey.servers.map((server) => ({
     ...server,
     member: undo.members[server.name] ?? null,
     etcd: kept[server.name]?.database ? { silent: 'its old database is not in use' } : server.etcd,
   }));
-  const { seed = '', findings: choice } = chooseSurvivor(asBefore, holdings, scope.seed);
-  const held = holdings[seed];
+  const { seed = '', findings: choice } = chooseSurvivor(asBefore, databases, scope.seed);
+  const held = databases[seed];
   if (!held || 'problem' in held) return { survey, undo, findings: [...findings, ...choice].map(withWayOut) };
 
   const again = await surveyCluster(context, { ...scope, seed, movesData: true });
   return {
-    survey: { ...again, holdings },
+    survey: { ...again, databases },
     undo,
     databaseBytes: held.bytes,
     findings: [...findings, ...choice, ...(await seedAgentTokenProblems(context, again, kept[seed]?.passwords))],

@@ -1,13 +1,13 @@
 import type { ClusterNode } from '../../core/cluster/cluster-file.js';
 import { formatEndpoint } from '../../core/cluster/network.js';
-import { viewOf } from '../../core/cluster/observation.js';
+import { viewOf } from '../../core/host/observation.js';
 import { fingerprint } from '../../core/cluster/token.js';
-import { campsOf, describeHashes, oddOnes, votersOf } from '../../core/diagnosis/camps.js';
-import { cannotStart, etcdOlderThanCluster } from '../../core/diagnosis/cannot-start.js';
-import { planLiveChange, staleDatabases, type LiveChange, type LiveRequest } from '../../core/diagnosis/live-change.js';
-import { accountFor, fencedMajority, strangers, unlistedMember } from '../../core/diagnosis/membership.js';
-import { unfitServers } from '../../core/diagnosis/servers.js';
-import type { SurveyedServer } from '../../core/diagnosis/surveyed-server.js';
+import { etcdClustersOf, describeHashes, oddOnes, votersOf } from '../../core/etcd/clusters.js';
+import { cannotStart, etcdOlderThanCluster } from '../../core/preflight/cannot-start.js';
+import { planLiveChange, staleDatabases, type LiveChange, type LiveRequest } from '../../core/etcd/live-change.js';
+import { accountFor, fencedMajority, strangers, unlistedMember } from '../../core/etcd/membership.js';
+import { unfitServers } from '../../core/preflight/servers.js';
+import type { SurveyedServer } from '../../core/host/surveyed-server.js';
 import {
   belongTogether,
   chooseSurvivor,
@@ -15,24 +15,24 @@ import {
   differingData,
   outranks,
   survivorsOf,
-  type Holdings,
-} from '../../core/diagnosis/survivors.js';
+  type Databases,
+} from '../../core/etcd/survivors.js';
 import { error, Fault, UsageFault, warning, type Finding } from '../../core/finding.js';
-import type { FencedNode } from '../../core/runbook/plan.js';
+import type { FencedNode } from '../../core/plan/plan.js';
 import { unique } from '../../core/text.js';
 import { probePort } from '../../remote/host.js';
-import { holdingOf } from '../cluster/databases.js';
-import { answeringFenced, answersAnyServer } from '../cluster/fenced.js';
-import { comparableHoldings } from '../cluster/survivors.js';
-import { gather, type Gathered } from '../cluster/gather.js';
-import { observe, type Sighting } from '../cluster/observe.js';
-import { hashesOf } from '../cluster/probes.js';
+import { databaseOf } from '../observe/databases.js';
+import { answeringFenced, answersAnyServer } from '../observe/fenced.js';
+import { comparableDatabases } from '../observe/survivors.js';
+import { gather, type Gathered } from '../observe/gather.js';
+import { observe, type ReachedNode } from '../observe/observe.js';
+import { hashesOf } from '../observe/probes.js';
 import type { Context, Session } from '../session.js';
-import { tokensOn } from '../cluster/tokens.js';
+import { tokensOn } from '../observe/tokens.js';
 
 export interface Survey {
   /** The nodes that take part. */
-  sightings: Sighting[];
+  reached: ReachedNode[];
   servers: SurveyedServer[];
   seed: string;
   fenced: FencedNode[];
@@ -41,10 +41,10 @@ export interface Survey {
   costs?: string[];
   /** Edits that matter only on the servers that a run starts. */
   edits?: Finding[];
-  basis: Record<string, string>;
+  fingerprints: Record<string, string>;
   change?: LiveChange;
   /** The databases among which the seed was chosen. */
-  holdings?: Holdings;
+  databases?: Databases;
 }
 
 export interface SurveyRequest {
@@ -86,19 +86,19 @@ const isServer = ({ role }: ClusterNode) => role === 'server';
 
 async function surveyWhole(context: Context, request: SurveyRequest, gathered: Gathered): Promise<Survey> {
   const { session } = context;
-  const { sightings, servers } = gathered;
-  const seen = sightings.filter(({ node }) => isServer(node));
+  const { reached, servers } = gathered;
+  const seen = reached.filter(({ node }) => isServer(node));
   const silent = gathered.silent.filter(({ node }) => isServer(node));
   const findings: Finding[] = [];
 
   const { trustsSeed, starting = [] } = request;
-  const startsCold = starting.length > 0 && !campsOf(servers).length;
-  const holdings = trustsSeed || startsCold ? await comparableHoldings(context, seen) : {};
+  const startsCold = starting.length > 0 && !etcdClustersOf(servers).length;
+  const databases = trustsSeed || startsCold ? await comparableDatabases(context, seen) : {};
   const together = servers.filter(({ name, etcdProcesses }) => starting.includes(name) || etcdProcesses.length);
   findings.push(...staleDatabases(servers, starting));
-  if (startsCold) findings.push(...unfitTogether(together, holdings));
+  if (startsCold) findings.push(...unfitTogether(together, databases));
 
-  const survivor = trustsSeed && chooseSurvivor(servers, holdings, request.seed);
+  const survivor = trustsSeed && chooseSurvivor(servers, databases, request.seed);
   const wanted = survivor ? survivor.seed : request.seed;
   if (survivor) findings.push(...survivor.findings);
   const seed = seen.find(({ node, seen: { runsEtcd } }) => runsEtcd && (wanted ?? node.name) === node.name);
@@ -139,22 +139,22 @@ async function surveyWhole(context: Context, request: SurveyRequest, gathered: G
     );
   }
   findings.push(...(await Promise.all(checks)).flat());
-  const basis = basisOf(seen, servers);
+  const fingerprints = fingerprintsOf(seen, servers);
   return {
-    sightings,
+    reached,
     servers,
     seed: seed?.node.name ?? '',
     fenced,
     findings,
     costs: majority(fenced),
-    basis,
-    holdings,
+    fingerprints,
+    databases,
   };
 }
 
-function unfitTogether(servers: SurveyedServer[], holdings: Holdings): Finding[] {
-  const survivors = survivorsOf(servers, holdings);
-  const found = belongTogether(survivors) ? differingData(survivors, holdings) : databasesDiffer(holdings);
+function unfitTogether(servers: SurveyedServer[], databases: Databases): Finding[] {
+  const survivors = survivorsOf(servers, databases);
+  const found = belongTogether(survivors) ? differingData(survivors, databases) : databasesDiffer(databases);
   // Naming a seed does not get a start past this.
   return found ? [{ ...found, inputs: undefined }] : [];
 }
@@ -171,11 +171,11 @@ async function surveyLive(context: Context, request: SurveyRequest, live: LiveRe
     if (!(thrown instanceof Fault) || thrown instanceof UsageFault) throw thrown;
     throw new Fault([...silent.map(({ problem }) => problem), ...thrown.findings]);
   }
-  const { camp, cast, leaving, absentMembers } = change;
-  const sightings = gathered.sightings.filter(({ node }) => !isServer(node) || cast.includes(node.name));
-  const servers = gathered.servers.filter(({ name }) => cast.includes(name));
+  const { etcdCluster, participants, leaving, absentMembers } = change;
+  const reached = gathered.reached.filter(({ node }) => !isServer(node) || participants.includes(node.name));
+  const servers = gathered.servers.filter(({ name }) => participants.includes(name));
   const isTarget = (name: string) => live.joining.includes(name) || name === leaving?.name;
-  const steady = sightings.filter(({ node }) => isServer(node) && !isTarget(node.name));
+  const steady = reached.filter(({ node }) => isServer(node) && !isTarget(node.name));
   const seed = steady.find(({ node }) => node.name === change.seed)!;
   const joining = servers.filter(({ name }) => live.joining.includes(name));
 
@@ -191,15 +191,15 @@ async function surveyLive(context: Context, request: SurveyRequest, live: LiveRe
         ? [unlistedMember({ name, peerUrl: formatEndpoint(endpoint), endpoint, isCertain: true }, true)]
         : [];
     }),
-    ...sightings.filter(({ node }) => live.joining.includes(node.name)).map((one) => joinPath(session, one, seed)),
+    ...reached.filter(({ node }) => live.joining.includes(node.name)).map((one) => joinPath(session, one, seed)),
     ...(live.joining.length ? [sourcesAgree(context, steady)] : []),
     // To name the seed is to say which data is right.
-    ...sightings
+    ...reached
       .filter(
         ({ seen: { name, member } }) =>
-          !request.seed && isTarget(name) && member && !camp.members.some((one) => one.name === member),
+          !request.seed && isTarget(name) && member && !etcdCluster.members.some((one) => one.name === member),
       )
-      .map(async (one) => [outranks(one.seen, await holdingOf(context, one), camp) ?? []].flat()),
+      .map(async (one) => [outranks(one.seen, await databaseOf(context, one), etcdCluster) ?? []].flat()),
   ];
   const findings = [
     ...silent.map(({ node, problem }): Finding => {
@@ -222,13 +222,21 @@ async function surveyLive(context: Context, request: SurveyRequest, live: LiveRe
     ...(await Promise.all(checks)).flat(),
   ];
   // A server that keeps trying to join keeps changing the list, and its own files.
-  const voters = votersOf(camp.members);
+  const voters = votersOf(etcdCluster.members);
   const constant = servers.filter(({ name }) => !isTarget(name)).map((server) => ({ ...server, liveMembers: voters }));
-  return { sightings, servers, seed: change.seed, fenced, findings, basis: basisOf(steady, constant), change };
+  return {
+    reached,
+    servers,
+    seed: change.seed,
+    fenced,
+    findings,
+    fingerprints: fingerprintsOf(steady, constant),
+    change,
+  };
 }
 
 /** A new member copies the data of whichever leads. */
-async function sourcesAgree(context: Context, members: Sighting[]): Promise<Finding[]> {
+async function sourcesAgree(context: Context, members: ReachedNode[]): Promise<Finding[]> {
   let hashes = await hashesOf(context, members);
   // A compaction may have come between the answers.
   if (oddOnes(hashes)?.length !== 0) {
@@ -236,7 +244,7 @@ async function sourcesAgree(context: Context, members: Sighting[]): Promise<Find
       context.session,
       members.map(({ node }) => node),
     );
-    hashes = await hashesOf(context, again.sightings);
+    hashes = await hashesOf(context, again.reached);
   }
   const evidence = describeHashes(hashes);
   const odd = oddOnes(hashes);
@@ -254,8 +262,8 @@ async function sourcesAgree(context: Context, members: Sighting[]): Promise<Find
 /** With the seed down, a refused connection is the best that can be had: it shows that packets get there. */
 async function joinPath(
   session: Session,
-  { node, seen }: Sighting,
-  { node: seed, install }: Sighting,
+  { node, seen }: ReachedNode,
+  { node: seed, install }: ReachedNode,
 ): Promise<Finding[]> {
   const { joinEndpoint, joinPortOpen, peerEndpoint, clientEndpoint } = install;
   const client = { ...peerEndpoint, port: clientEndpoint?.port ?? 2379 };
@@ -292,7 +300,7 @@ function twins(servers: SurveyedServer[]): Finding[] {
   });
 }
 
-function basisOf(seen: Sighting[], servers: SurveyedServer[]): Survey['basis'] {
+function fingerprintsOf(seen: ReachedNode[], servers: SurveyedServer[]): Survey['fingerprints'] {
   const digest = (value: unknown) => fingerprint(JSON.stringify(value));
   return {
     membership: digest(unique(servers.flatMap(({ liveMembers = [] }) => liveMembers.map(({ name }) => name))).sort()),

@@ -1,12 +1,12 @@
 import { findingsOf, type Finding } from '../../core/finding.js';
 import { isRepairable, judgeAccess, notWorking } from '../../core/rancher/verdict.js';
-import type { Sighting } from '../cluster/observe.js';
+import type { ReachedNode } from '../observe/observe.js';
 import type { Session } from '../session.js';
 import { askForPlan, onEach, readAgent } from './node-agent.js';
 
 /** For the doctor. Only a rejected token is an error: the cluster serves on while Rancher is away. */
-export async function examineAgents(session: Session, sightings: Sighting[]): Promise<Finding[]> {
-  const nodes = sightings.filter(({ install }) => install.rancherMarkers.length).map(({ node }) => node);
+export async function examineAgents(session: Session, reached: ReachedNode[]): Promise<Finding[]> {
+  const nodes = reached.filter(({ install }) => install.rancherMarkers.length).map(({ node }) => node);
   const found = await onEach(session, nodes, async (node) => {
     try {
       const agent = await readAgent(session, node);

@@ -31,7 +31,7 @@ import {
   valuesChoice,
 } from '../kubernetes/install-chart.js';
 import type { PreflightScene } from '../preflight/prepare-steps.js';
-import { withScratchFile } from '../snapshots/scratch-file.js';
+import { withScratchFile } from '../scratch-file.js';
 import type { Context } from '../session.js';
 import { RESTORES, type Task } from './operator.js';
 import { pin, reach, scout } from './reach.js';
@@ -136,7 +136,7 @@ async function fetchArchive(
   const keys = secrets.encryptionConfig && keysOf((await readDocuments(session, secrets.encryptionConfig))[0]);
   for (const { secret } of keys ?? []) session.redactor.remember(secret);
 
-  const settings = await s3Settings(session, cluster, survey.sightings);
+  const settings = await s3Settings(session, cluster, survey.reached);
   const file = locate(backup, settings);
   const remedy = 'Set an https:// endpoint and lasting keys under "s3" in the cluster file.';
   if (settings.endpoint?.startsWith('http:') || settings.credentials?.sessionToken)

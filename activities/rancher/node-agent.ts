@@ -1,8 +1,8 @@
 import type { ClusterNode } from '../../core/cluster/cluster-file.js';
-import { onHost } from '../../core/cluster/layout.js';
-import { parseRecords } from '../../core/cluster/records.js';
-import { parseEnvironmentFile, parseService } from '../../core/cluster/unit-file.js';
-import { uptimeOf } from '../../core/diagnosis/surveyed-server.js';
+import { onHost } from '../../core/host/layout.js';
+import { parseRecords } from '../../core/host/records.js';
+import { parseEnvironmentFile, parseService } from '../../core/host/unit-file.js';
+import { uptimeOf } from '../../core/host/surveyed-server.js';
 import type { Secret } from '../../core/kubernetes/objects.js';
 import { inLanes } from '../../core/lanes.js';
 import { parseConnection } from '../../core/rancher/connection.js';

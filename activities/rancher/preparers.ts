@@ -1,5 +1,5 @@
 import { error, Fault, isError, type Finding } from '../../core/finding.js';
-import type { RANCHER_ACTIONS } from '../../core/rancher/actions.js';
+import type { RANCHER_ACTIONS } from '../../core/actions/rancher.js';
 import type { WantedChart } from '../../core/kubernetes/chart-index.js';
 import { RANCHER } from '../../core/rancher/inventory.js';
 import { needsCertManager, type Move, type Pinned } from '../../core/rancher/move.js';

@@ -4,7 +4,7 @@ import { Fault, info, warning, type Finding } from '../../core/finding.js';
 import type { Metadata } from '../../core/kubernetes/objects.js';
 import { machineOf } from '../../core/rancher/inventory.js';
 import { AGENT_UNIT, isRepairable, judgeAccess, type NodeAgent } from '../../core/rancher/verdict.js';
-import type { PlannedNode } from '../../core/runbook/plan.js';
+import type { PlannedNode } from '../../core/plan/plan.js';
 import { parseDuration, plural } from '../../core/text.js';
 import { Api } from '../kubernetes/api.js';
 import { heldServers, type ApiStep } from '../kubernetes/step.js';
@@ -62,8 +62,8 @@ async function inTurn(step: Step, agents: Agents, nodes: ClusterNode[], remedy: 
 function keepFile(step: Step, node: ClusterNode, { path }: NodeAgent, replacement = '') {
   const { step: id, action, order } = step.batch;
   // Like the cluster's own agents, it is not claimed.
-  return runChange(step, step.operation, { ...node, part: 'agent' } as PlannedNode, {
-    ...{ step: id, action, order, script: 'rancher-token', timeoutMs: 300_000, repeat: 'always', permit: 0 },
+  return runChange(step, step.operation, { ...node, runbookRole: 'agent' } as PlannedNode, {
+    ...{ step: id, action, order, script: 'rancher-token', timeoutMs: 300_000, repeat: 'always', resumedAt: 0 },
     vars: { path, text: replacement, unit: AGENT_UNIT },
   });
 }

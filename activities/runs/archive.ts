@@ -6,7 +6,7 @@ import { earlierRuns, RECORD_VERSION, recordOf, summaryOf, type RunRecord } from
 import { ARCHIVE_DAYS, expiredRuns, type ArchivedRun } from '../../core/report/retention.js';
 import { isDrill, type RunSummary } from '../../core/run/figures.js';
 import { cutShort, hasEnded, type RunState } from '../../core/run/state.js';
-import type { Plan } from '../../core/runbook/plan.js';
+import type { Plan } from '../../core/plan/plan.js';
 
 export type Question =
   | { id: string }

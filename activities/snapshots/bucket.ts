@@ -7,7 +7,7 @@ import type { SecretRef } from '../../core/secrets.js';
 import { parseProxy, proxyFor } from '../../remote/proxy.js';
 import type { Route } from '../../remote/s3-agents.js';
 import type { S3, S3Settings } from '../../remote/s3.js';
-import type { Sighting } from '../cluster/observe.js';
+import type { ReachedNode } from '../observe/observe.js';
 import type { Session } from '../session.js';
 
 interface NamedRoute extends Route {
@@ -47,7 +47,7 @@ export async function reachedThrough({ memory, shunned }: Bucket): Promise<strin
 export async function s3Settings(
   session: Session,
   { s3 = {} }: Pick<Cluster, 's3'>,
-  servers: Sighting[],
+  servers: ReachedNode[],
 ): Promise<Bucket> {
   const source = servers.find(({ install }) => install.settings.get('etcd-s3-bucket'));
   const get = (key: string) => source?.install.settings.get(`etcd-s3-${key}`);
@@ -121,7 +121,7 @@ function routesFrom(direct: NamedRoute, findProxy: () => URL | undefined): Named
   }
 }
 
-function serversProxy({ install }: Sighting, target: URL): URL | undefined {
+function serversProxy({ install }: ReachedNode, target: URL): URL | undefined {
   const fixed = install.settings.get('etcd-s3-proxy');
   if (!fixed) return proxyFor(target, install.env);
   return fixed === 'none' ? undefined : parseProxy('etcd-s3-proxy', fixed);
@@ -135,7 +135,7 @@ const workersCa = (path: string) =>
   });
 
 /** The setting is a path, or the certificate itself in base64. */
-async function serversCa(session: Session, { node, install }: Sighting) {
+async function serversCa(session: Session, { node, install }: ReachedNode) {
   const ca = install.settings.get('etcd-s3-endpoint-ca');
   const inline = Buffer.from(ca ?? '', 'base64').toString();
   return inline.includes('-----BEGIN') ? inline : ca && session.host(node).run('read-file', { path: ca });

@@ -2,20 +2,20 @@ import { existsSync, statSync } from 'node:fs';
 import { chmod, copyFile, rename, rm, truncate } from 'node:fs/promises';
 import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { error, Fault } from '../../core/finding.js';
-import { describePlace, type SnapshotCopy } from '../../core/snapshots.js';
+import { describePlace, type SnapshotCopy } from '../../core/snapshots/copies.js';
 import { formatBytes } from '../../core/text.js';
 import type { Hashing } from '../../snapshot/content.js';
 import { inspectSnapshot, readSnapshot, type SnapshotContent } from '../../snapshot/inspect.js';
 import { seal } from '../../snapshot/seal.js';
 import { s3Settings, withS3 } from './bucket.js';
-import type { Sighting } from '../cluster/observe.js';
-import { withScratchFile } from './scratch-file.js';
+import type { ReachedNode } from '../observe/observe.js';
+import { withScratchFile } from '../scratch-file.js';
 import type { Context } from '../session.js';
 
 /** What it takes to reach a cluster's snapshots. */
 export interface Source {
   cluster: Pick<Cluster, 's3'>;
-  servers: Sighting[];
+  servers: ReachedNode[];
 }
 
 /** Lends a copy as a file on this machine, and a free path beside it. Both are gone afterwards. */

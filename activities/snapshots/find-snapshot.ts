@@ -8,16 +8,16 @@ import {
   snapshotCopy,
   type SnapshotCopy,
   type SnapshotQuery,
-} from '../../core/snapshots.js';
-import { fileOfRecord } from '../../core/stock/names.js';
-import { oneClustersCopies } from '../../core/stock/ownership.js';
-import type { StockedCopy } from '../../core/stock/stock.js';
+} from '../../core/snapshots/copies.js';
+import { fileOfRecord } from '../../core/snapshots/names.js';
+import { oneClustersCopies } from '../../core/snapshots/ownership.js';
+import type { StoredCopy } from '../../core/snapshots/storage.js';
 import { unique } from '../../core/text.js';
 import { s3Settings, withS3 } from './bucket.js';
 import { filesOn, listCopies } from './list-copies.js';
 import { ownSnapshots } from './own-snapshots.js';
-import { identify, identitiesOf } from './stock.js';
-import type { Sighting } from '../cluster/observe.js';
+import { identify, identitiesOf } from './storage.js';
+import type { ReachedNode } from '../observe/observe.js';
 import type { Context } from '../session.js';
 
 export interface Found {
@@ -37,13 +37,13 @@ export interface Found {
 }
 
 /** What is chosen goes into the Plan, and its origin does not. */
-const bare = ({ name, place, size, createdAt }: StockedCopy): SnapshotCopy => ({ name, place, size, createdAt });
+const bare = ({ name, place, size, createdAt }: StoredCopy): SnapshotCopy => ({ name, place, size, createdAt });
 
 /** Looks on every server, in the order given, and in the bucket. A time means one of this cluster's snapshots. */
 export async function findSnapshot(
   context: Context,
   cluster: Cluster,
-  servers: Sighting[],
+  servers: ReachedNode[],
   query: SnapshotQuery,
 ): Promise<Found> {
   context.progress('looking for the snapshot');
@@ -94,7 +94,7 @@ export async function findSnapshot(
 }
 
 /** Files of one name need not be copies of each other. */
-async function ofOneSnapshot(context: Context, cluster: Cluster, servers: Sighting[], copies: StockedCopy[]) {
+async function ofOneSnapshot(context: Context, cluster: Cluster, servers: ReachedNode[], copies: StoredCopy[]) {
   if (copies.length < 2) return copies;
   const { name } = copies[0]!;
   requireAlike(name, copies, ({ createdAt }) => createdAt);
@@ -110,7 +110,7 @@ async function ofOneSnapshot(context: Context, cluster: Cluster, servers: Sighti
 async function atOnePlace(
   context: Context,
   cluster: Cluster,
-  servers: Sighting[],
+  servers: ReachedNode[],
   query: Exclude<SnapshotQuery, { kind: 'name' | 'newest' }>,
 ) {
   const missing = (message: string, remedy: string) => new Fault(error('snapshot-missing', message, remedy));

@@ -1,17 +1,17 @@
 import { posix } from 'node:path';
 import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { error, Fault, findingsOf } from '../../core/finding.js';
-import { snapshotCopy, type SnapshotCopy } from '../../core/snapshots.js';
+import { snapshotCopy, type SnapshotCopy } from '../../core/snapshots/copies.js';
 import { groupBy, lines, unique } from '../../core/text.js';
 import { s3Settings, withS3 } from './bucket.js';
-import type { Sighting } from '../cluster/observe.js';
+import type { ReachedNode } from '../observe/observe.js';
 import type { Context } from '../session.js';
 
-export const snapshotFolders = ({ install: { snapshotDir, dataDir } }: Sighting) =>
+export const snapshotFolders = ({ install: { snapshotDir, dataDir } }: ReachedNode) =>
   unique([snapshotDir, `${dataDir}/server/db/snapshots`]);
 
 /** The files in every server's snapshot folders and in the bucket, and the places that could not be listed. */
-export async function listCopies(context: Context, cluster: Cluster, servers: Sighting[]) {
+export async function listCopies(context: Context, cluster: Cluster, servers: ReachedNode[]) {
   const listings = await Promise.allSettled([
     ...servers.map((server) => filesOn(context, server, snapshotFolders(server), 1)),
     ...bucketsOf(cluster, servers).map((some) => inBucket(context, cluster, some)),
@@ -23,8 +23,8 @@ export async function listCopies(context: Context, cluster: Cluster, servers: Si
 }
 
 /** Servers may upload to different folders. For each, the servers with one that names it first. */
-function bucketsOf({ s3 }: Cluster, servers: Sighting[]): Sighting[][] {
-  const setting = ({ install }: Sighting, key: 'bucket' | 'folder') =>
+function bucketsOf({ s3 }: Cluster, servers: ReachedNode[]): ReachedNode[][] {
+  const setting = ({ install }: ReachedNode, key: 'bucket' | 'folder') =>
     s3?.[key] ?? install.settings.get(`etcd-s3-${key}`) ?? '';
   const folders = groupBy(
     servers.filter(({ install }) => install.settings.get('etcd-s3-bucket')),
@@ -33,7 +33,7 @@ function bucketsOf({ s3 }: Cluster, servers: Sighting[]): Sighting[][] {
   return folders.size ? [...folders.values()].map(([first]) => unique([first, ...servers])) : [servers];
 }
 
-async function inBucket({ session }: Context, cluster: Cluster, servers: Sighting[]): Promise<SnapshotCopy[]> {
+async function inBucket({ session }: Context, cluster: Cluster, servers: ReachedNode[]): Promise<SnapshotCopy[]> {
   const settings = await s3Settings(session, cluster, servers);
   const { bucket, folder } = settings;
   if (bucket) return withS3(settings, (s3) => s3.list(bucket, folder));
@@ -49,7 +49,7 @@ async function inBucket({ session }: Context, cluster: Cluster, servers: Sightin
 
 export async function filesOn(
   { session }: Context,
-  { node }: Sighting,
+  { node }: ReachedNode,
   paths: string[],
   depth: number,
 ): Promise<SnapshotCopy[]> {

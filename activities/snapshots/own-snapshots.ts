@@ -1,49 +1,54 @@
 import { authorityOf, isKnown, isSameCluster } from '../../core/cluster/identity.js';
 import { fingerprint } from '../../core/cluster/token.js';
-import { newestFirst } from '../../core/snapshots.js';
-import { dependsOnTokens, isBefore, nextToRead, ownership, type Owner } from '../../core/stock/ownership.js';
-import type { StockedCopy } from '../../core/stock/stock.js';
+import { newestFirst } from '../../core/snapshots/copies.js';
+import { dependsOnTokens, isBefore, nextToRead, ownership, type Owner } from '../../core/snapshots/ownership.js';
+import type { StoredCopy } from '../../core/snapshots/storage.js';
 import { groupBy, unique } from '../../core/text.js';
-import type { Look } from '../cluster/observe.js';
-import { clusterFileToken, proveToken, tokensOn } from '../cluster/tokens.js';
+import type { ReachedCluster } from '../observe/observe.js';
+import { clusterFileToken, proveToken, tokensOn } from '../observe/tokens.js';
 import type { Context } from '../session.js';
 import { discardSnapshot, fetchSnapshot } from './fetch-snapshot.js';
-import { identify, identitiesOf, nodeNamesOf } from './stock.js';
+import { identify, identitiesOf, nodeNamesOf } from './storage.js';
 
-type Servers = Pick<Look, 'cluster' | 'servers'>;
+type Servers = Pick<ReachedCluster, 'cluster' | 'servers'>;
 
 /** A server has to search each file, and the bucket only answers a request for each. The rest are fetched if they matter. */
 const [MAX_ON_SERVER, MAX_IN_BUCKET] = [10, 1000];
 
 /** Finds out which of these copies are the cluster's own, and notes on each whose it is. */
-export async function ownSnapshots(context: Context, look: Servers, copies: StockedCopy[], before?: string) {
+export async function ownSnapshots(context: Context, reachedCluster: Servers, copies: StoredCopy[], before?: string) {
   const { session } = context;
-  const { cluster, servers } = look;
+  const { cluster, servers } = reachedCluster;
   const [given] = await clusterFileToken(session, cluster).catch(() => []);
   const owner: Owner = {
     servers: copies.length ? await identitiesOf(session, servers) : [],
     tokens: servers.flatMap(tokensOn).map(({ password }) => fingerprint(password)),
     fileToken: given && fingerprint(given.password),
-    nodes: nodeNamesOf(look),
+    nodes: nodeNamesOf(reachedCluster),
   };
 
   const places = groupBy(newestFirst(copies), ({ place }) => (place.kind === 'server' ? place.node : ''));
   const newest = [...places].flatMap(([node, all]) =>
     [all, all.filter(isBefore(before))].flatMap((some) => some.slice(0, node ? MAX_ON_SERVER : MAX_IN_BUCKET)),
   );
-  await identify(context, look, unique(newest), dependsOnTokens(owner));
+  await identify(context, reachedCluster, unique(newest), dependsOnTokens(owner));
 
-  const read: StockedCopy[] = [];
+  const read: StoredCopy[] = [];
   for (let copy; (copy = nextToRead(copies, owner, read, before)); read.push(copy))
-    await readOrigin(context, look, copy, owner);
+    await readOrigin(context, reachedCluster, copy, owner);
   return ownership(copies, owner, before);
 }
 
 /** Whoever goes on to use a damaged copy says what is wrong with it. */
-async function readOrigin(context: Context, look: Servers, copy: StockedCopy, { servers }: Owner): Promise<void> {
-  const content = await fetchSnapshot(context, look, copy).catch(() => context.signal.throwIfAborted());
+async function readOrigin(
+  context: Context,
+  reachedCluster: Servers,
+  copy: StoredCopy,
+  { servers }: Owner,
+): Promise<void> {
+  const content = await fetchSnapshot(context, reachedCluster, copy).catch(() => context.signal.throwIfAborted());
   if (!content) return;
-  const { files } = await proveToken(context, look.cluster, look.servers, copy.name, content);
+  const { files } = await proveToken(context, reachedCluster.cluster, reachedCluster.servers, copy.name, content);
   const [id, authority] = [content.clusterId, authorityOf(files?.ServerCA)];
   copy.origin = { ...copy.origin, cluster: id, authority, tokens: [...content.bootstrap.keys()] };
   if (servers.some(isKnown) && !servers.some((server) => isSameCluster(server, { id, authority })))

@@ -1,17 +1,17 @@
 import { fingerprint } from '../../core/cluster/token.js';
 import { error, Fault, info, warning, type Finding } from '../../core/finding.js';
-import { describePlace, stem, type SnapshotCopy } from '../../core/snapshots.js';
-import { describeDoomed, expired, isOwn, isRecognised, possibleTwin } from '../../core/stock/retention.js';
-import { grouped, marksOf, type Stock, type StockedCopy } from '../../core/stock/stock.js';
+import { describePlace, stem, type SnapshotCopy } from '../../core/snapshots/copies.js';
+import { describeDoomed, expired, isOwn, isRecognised, possibleTwin } from '../../core/snapshots/retention.js';
+import { grouped, marksOf, type SnapshotStorage, type StoredCopy } from '../../core/snapshots/storage.js';
 import { formatBytes, parseDuration, plural } from '../../core/text.js';
 import { readCopy } from './fetch-snapshot.js';
-import { lookAtServers, type Look } from '../cluster/observe.js';
+import { reachServers, type ReachedCluster } from '../observe/observe.js';
 import type { Preparer } from '../preflight/prepare-steps.js';
 import type { Context } from '../session.js';
 import { byProtection } from './protected-copies.js';
 import { claimedSnapshots } from './snapshots-in-use.js';
-import { takeStock } from './stock.js';
-import { proveToken } from '../cluster/tokens.js';
+import { readStorage } from './storage.js';
+import { proveToken } from '../observe/tokens.js';
 
 /** Copies by their tags, which keeps a long list small. */
 export interface PrunePlan {
@@ -35,13 +35,18 @@ export const planPrune: Preparer<'prune-snapshots'> = async (context, { cluster 
         'Add --set keep=ROUNDS, --set olderThan=30d, or both.',
       ),
     );
-  const look = await lookAtServers(context, cluster);
-  const stock = await takeStock(context, look);
-  if (stock.clusterIds.length !== 1) throw new Fault([unsureOfCluster(stock), ...stock.unlisted]);
-  const unread = await readUnlabelled(context, look, stock);
+  const reachedCluster = await reachServers(context, cluster);
+  const storage = await readStorage(context, reachedCluster);
+  if (storage.clusterIds.length !== 1) throw new Fault([unsureOfCluster(storage), ...storage.unlisted]);
+  const unread = await readUnlabelled(context, reachedCluster, storage);
 
-  const due = expired(stock, { keep: keep ?? 0, before: olderThan ? Date.now() - parseDuration(olderThan) : Infinity });
-  const { proven, findings } = due.length ? await newestUsable(context, look, stock) : { proven: [], findings: [] };
+  const due = expired(storage, {
+    keep: keep ?? 0,
+    before: olderThan ? Date.now() - parseDuration(olderThan) : Infinity,
+  });
+  const { proven, findings } = due.length
+    ? await newestUsable(context, reachedCluster, storage)
+    : { proven: [], findings: [] };
   // After a change of token, say, the bucket's may be all that outlives the hosts, and the old token still opens them.
   const old = due.filter(({ place }) => place.kind !== 's3' || proven.some((one) => one.place.kind === 's3'));
   if (proven.length && old.length < due.length)
@@ -52,15 +57,15 @@ export const planPrune: Preparer<'prune-snapshots'> = async (context, { cluster 
         'Run save-snapshot first.',
       ),
     );
-  const inUse = await claimedSnapshots(context, look);
+  const inUse = await claimedSnapshots(context, reachedCluster);
   const reasonFor = ({ name }: SnapshotCopy) =>
     proven.some((one) => stem(one.name) === stem(name))
       ? 'it is the newest that is usable, here or in the bucket'
       : inUse.includes(stem(name)) && 'an open operation uses it';
   const unused = old.filter((copy) => !reasonFor(copy));
-  const { deletable: free, isVersioned, findings: locks } = await byProtection(context, look, unused);
+  const { deletable: free, isVersioned, findings: locks } = await byProtection(context, reachedCluster, unused);
   const doomed = free.slice(0, MAX_FILES);
-  const strangers = stock.copies.filter((copy) => !isOwn(copy, stock));
+  const strangers = storage.copies.filter((copy) => !isOwn(copy, storage));
 
   return {
     prepared: { doomed: doomed.map(tagOf), proven: proven.map(tagOf) } satisfies PrunePlan,
@@ -69,11 +74,11 @@ export const planPrune: Preparer<'prune-snapshots'> = async (context, { cluster 
       'The ConfigMap entries and ETCDSnapshotFiles of files that no longer exist will be deleted.',
     ],
     findings: [
-      ...stock.unlisted.map(unpruned),
+      ...storage.unlisted.map(unpruned),
       ...unread,
       ...findings,
       ...locks,
-      ...possibleTwin(stock, doomed),
+      ...possibleTwin(storage, doomed),
       ...grouped(old.filter(reasonFor)).map(([copy]) =>
         info('snapshot-spared', `${copy.name} stays, since ${reasonFor(copy) as string}`, 'Nothing.'),
       ),
@@ -85,7 +90,7 @@ export const planPrune: Preparer<'prune-snapshots'> = async (context, { cluster 
   };
 };
 
-const unsureOfCluster = ({ clusterIds }: Stock) =>
+const unsureOfCluster = ({ clusterIds }: SnapshotStorage) =>
   error(
     'cluster-unknown',
     `the servers' databases are of ${clusterIds.length ? 'several clusters' : 'no cluster'}, so its own snapshots cannot be told from others'`,
@@ -99,7 +104,7 @@ const unpruned = ({ message, remedy, node }: Finding) =>
     ? warning('not-pruned', `its snapshots are not pruned: ${message}`, remedy, { node })
     : error('snapshots-unlisted', `the bucket is not pruned: ${message}`, remedy);
 
-const leftAlone = (copies: StockedCopy[]) =>
+const leftAlone = (copies: StoredCopy[]) =>
   info(
     'files-left-alone',
     `${plural(copies.length, 'file')} stay: another cluster's, unfinished, or not recognised`,
@@ -110,8 +115,12 @@ const leftAlone = (copies: StockedCopy[]) =>
   );
 
 /** Releases before late 2023 gave their uploads no metadata, and those are the very ones that left orphans. */
-async function readUnlabelled(context: Context, look: Look, stock: Stock): Promise<Finding[]> {
-  const unlabelled = stock.copies.filter(
+async function readUnlabelled(
+  context: Context,
+  reachedCluster: ReachedCluster,
+  storage: SnapshotStorage,
+): Promise<Finding[]> {
+  const unlabelled = storage.copies.filter(
     (copy) => copy.place.kind === 's3' && isRecognised(copy) && !copy.origin?.cluster,
   );
   let budget = MAX_READ_BYTES;
@@ -121,25 +130,27 @@ async function readUnlabelled(context: Context, look: Look, stock: Stock): Promi
       const message = `objects from ${copy.createdAt} on do not say whose they are, and reading them would exceed ${formatBytes(MAX_READ_BYTES)}`;
       return [warning('more-to-prune', message, 'Run it again.')];
     }
-    const { content } = await readCopy(context, look, copy);
+    const { content } = await readCopy(context, reachedCluster, copy);
     if (content) copy.origin = { ...copy.origin, cluster: content.clusterId, tokens: [...content.bootstrap.keys()] };
   }
   return [];
 }
 
 /** The newest that a restore could use, and the newest such in the bucket, which outlives the hosts. */
-async function newestUsable(context: Context, look: Look, stock: Stock) {
+async function newestUsable(context: Context, reachedCluster: ReachedCluster, storage: SnapshotStorage) {
   const candidates = grouped(
-    stock.copies.filter((copy) => isOwn(copy, stock) && !marksOf(copy, stock).includes('other-token')),
+    storage.copies.filter((copy) => isOwn(copy, storage) && !marksOf(copy, storage).includes('other-token')),
   ).flat();
-  const [proven, findings] = [[] as StockedCopy[], [] as Finding[]];
-  const bad = new Set<StockedCopy>();
+  const [proven, findings] = [[] as StoredCopy[], [] as Finding[]];
+  const bad = new Set<StoredCopy>();
   for (const among of [candidates, candidates.filter(({ place }) => place.kind === 's3')]) {
     for (const copy of among.filter((one) => !bad.has(one))) {
       if (proven.includes(copy)) break;
-      const { content, problems } = await readCopy(context, look, copy);
+      const { content, problems } = await readCopy(context, reachedCluster, copy);
       const opened =
-        content && !problems.length && (await proveToken(context, look.cluster, look.servers, copy.name, content));
+        content &&
+        !problems.length &&
+        (await proveToken(context, reachedCluster.cluster, reachedCluster.servers, copy.name, content));
       if (opened && opened.token) {
         proven.push(copy);
         break;

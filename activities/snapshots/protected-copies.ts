@@ -1,16 +1,16 @@
 import { error, info, type Finding } from '../../core/finding.js';
 import { inLanes } from '../../core/lanes.js';
-import { describePlace, type SnapshotCopy } from '../../core/snapshots.js';
+import { describePlace, type SnapshotCopy } from '../../core/snapshots/copies.js';
 import { plural } from '../../core/text.js';
 import type { Protection } from '../../remote/s3-locks.js';
-import type { Look } from '../cluster/observe.js';
+import type { ReachedCluster } from '../observe/observe.js';
 import type { Context } from '../session.js';
 import { s3Settings, withS3 } from './bucket.js';
 
 /** Sorts copies by what the bucket would make of their deletion. Files on servers are under `none`. */
 export async function byProtection<Copy extends SnapshotCopy>(
   { session, signal }: Context,
-  { cluster, servers }: Look,
+  { cluster, servers }: ReachedCluster,
   copies: Copy[],
 ) {
   const found = new Map<Copy, Protection>();

@@ -1,19 +1,19 @@
 import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { error, Fault, findingsOf, info, warning, type Finding } from '../../core/finding.js';
-import { describePlace, type SnapshotCopy } from '../../core/snapshots.js';
+import { describePlace, type SnapshotCopy } from '../../core/snapshots/copies.js';
 import { formatBytes } from '../../core/text.js';
 import { checksumOn } from '../../remote/checksum.js';
 import { sha256Of } from '../../snapshot/sha256.js';
 import { s3Settings, withS3 } from './bucket.js';
 import { withCopy } from './fetch-snapshot.js';
-import type { Sighting } from '../cluster/observe.js';
+import type { ReachedNode } from '../observe/observe.js';
 import type { Context } from '../session.js';
 
 /** Proves that the bucket has the very bytes of a server's new snapshot. If it has not, the worker uploads them. */
 export async function proveUpload(
   context: Context,
   cluster: Pick<Cluster, 's3'>,
-  server: Sighting,
+  server: ReachedNode,
   local: SnapshotCopy,
   origin: { cluster: string | undefined; token: string },
 ): Promise<{ copies: SnapshotCopy[]; findings: Finding[] }> {

@@ -1,4 +1,4 @@
-import { nodeNameOf } from '../../core/cluster/observation.js';
+import { nodeNameOf } from '../../core/host/observation.js';
 import { findingsOf, info, reasonOf, warning, type Finding } from '../../core/finding.js';
 import { inChunks, inLanes } from '../../core/lanes.js';
 import {
@@ -9,22 +9,22 @@ import {
   type SnapshotFileObject,
   type SnapshotRecord,
   type Storage,
-} from '../../core/stock/records.js';
+} from '../../core/snapshots/records.js';
 import { plural } from '../../core/text.js';
 import { kubectl, kubectlList } from '../../remote/kubectl.js';
 import { s3Settings } from './bucket.js';
 import { listCopies, snapshotFolders } from './list-copies.js';
-import type { Look, Sighting } from '../cluster/observe.js';
+import type { ReachedCluster, ReachedNode } from '../observe/observe.js';
 import type { Context } from '../session.js';
 
 const FILES = 'etcdsnapshotfiles.k3s.cattle.io';
 
 /** Deletes Kubernetes's records of files that are gone, whoever deleted those. So it also finishes an earlier try. */
-export async function pruneRecords(context: Context, look: Look): Promise<Finding[]> {
+export async function pruneRecords(context: Context, reachedCluster: ReachedCluster): Promise<Finding[]> {
   const evidence: string[] = [];
-  for (const server of look.servers.filter(({ seen }) => seen.runsApi && seen.service.state === 'active')) {
+  for (const server of reachedCluster.servers.filter(({ seen }) => seen.runsApi && seen.service.state === 'active')) {
     try {
-      return await pruneVia(context, look, server);
+      return await pruneVia(context, reachedCluster, server);
     } catch (thrown) {
       evidence.push(...findingsOf(thrown).map((found) => `${server.node.name}: ${reasonOf(found)}`));
     }
@@ -33,7 +33,11 @@ export async function pruneRecords(context: Context, look: Look): Promise<Findin
   return [warning('not-pruned', message, 'The next run prunes them.', { evidence })];
 }
 
-async function pruneVia(context: Context, look: Look, { node, install }: Sighting): Promise<Finding[]> {
+async function pruneVia(
+  context: Context,
+  reachedCluster: ReachedCluster,
+  { node, install }: ReachedNode,
+): Promise<Finding[]> {
   const ask = (...args: string[]) => kubectl(context.session.host(node), install, args);
   const list = (...args: string[]) => kubectlList(context.session.host(node), install, ['get', ...args]);
   const get = async <T>(...args: string[]) =>
@@ -49,7 +53,7 @@ async function pruneVia(context: Context, look: Look, { node, install }: Sightin
     items?: SnapshotFileObject[];
   };
   const nodes = await list('nodes', '-o', 'jsonpath={.items[*].metadata.name}');
-  const storage = await storageOf(context, look, nodes.split(' '));
+  const storage = await storageOf(context, reachedCluster, nodes.split(' '));
   const stale = (records: SnapshotRecord[]) => records.filter((record) => isStale(record, storage)).map(({ id }) => id);
   const [entries, objects] = [stale(configMapRecords(data)), stale(objectRecords(items))];
 
@@ -75,7 +79,11 @@ async function pruneVia(context: Context, look: Look, { node, install }: Sightin
 }
 
 /** A Node that the cluster file lacks is not gone. */
-async function storageOf(context: Context, { cluster, servers, silent }: Look, nodes: string[]): Promise<Storage> {
+async function storageOf(
+  context: Context,
+  { cluster, servers, silent }: ReachedCluster,
+  nodes: string[],
+): Promise<Storage> {
   const { snapshots, unlisted } = await listCopies(context, cluster, servers);
   const { bucket, folder } = await s3Settings(context.session, cluster, servers);
   const namesIn = (kind: string) =>

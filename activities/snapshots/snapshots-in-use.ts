@@ -2,13 +2,13 @@ import { Context as Activity } from '@temporalio/activity';
 import { error, Fault, messageOf } from '../../core/finding.js';
 import type { RunState } from '../../core/run/state.js';
 import { OPEN_RUNS } from '../../core/run/temporal.js';
-import { stem } from '../../core/snapshots.js';
-import type { Look } from '../cluster/observe.js';
-import { readPlanOn } from '../cluster/past-operations.js';
+import { stem } from '../../core/snapshots/copies.js';
+import type { ReachedCluster } from '../observe/observe.js';
+import { readPlanOn } from '../observe/past-operations.js';
 import type { Context } from '../session.js';
 
 /** Those of the operations that hold a server, which may be on another Temporal, or have no run. Without `.zip`. */
-export async function claimedSnapshots({ session }: Context, { servers }: Look): Promise<string[]> {
+export async function claimedSnapshots({ session }: Context, { servers }: ReachedCluster): Promise<string[]> {
   const names = servers.map(async ({ node, seen: { claim } }) => {
     if (!claim) return [];
     const { snapshot } = (await readPlanOn(session, node, claim.operation)).operation;

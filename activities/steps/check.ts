@@ -1,19 +1,19 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { hasReceipt } from '../../core/cluster/observation.js';
+import { hasReceipt } from '../../core/host/observation.js';
 import { passes } from '../../core/conditions/condition.js';
 import type { Result } from '../../core/conditions/index.js';
-import { UnitWatch } from '../../core/diagnosis/unit-watch.js';
+import { UnitWatch } from '../../core/host/unit-watch.js';
 import { warning, type Finding } from '../../core/finding.js';
 import { CheckFailed } from '../../core/run/check-failed.js';
 import { reportMember } from '../../core/run/member-report.js';
 import type { CheckReport } from '../../core/run/state.js';
-import { seedOf, serversOf, wantedBy, type Batch, type Operation, type PlannedNode } from '../../core/runbook/plan.js';
+import { seedOf, serversOf, wantedBy, type Batch, type Operation, type PlannedNode } from '../../core/plan/plan.js';
 import { unique } from '../../core/text.js';
 import { recordVerified, requireClaim } from './claims.js';
 import { explain } from './explain.js';
-import { answeringFenced } from '../cluster/fenced.js';
-import { describeResult, judge } from './judge.js';
-import { observe, type Sightings } from '../cluster/observe.js';
+import { answeringFenced } from '../observe/fenced.js';
+import { describeResult, probeAndEvaluate } from './evaluate.js';
+import { observe, type ObservedNodes } from '../observe/observe.js';
 import type { Context } from '../session.js';
 import { PATIENCE_MS, patiently } from '../waiting.js';
 import { promoteUntil } from './promote.js';
@@ -32,7 +32,7 @@ const POLL_MS = 250;
 export function check(context: Context, operation: Operation, batch: Batch): Promise<CheckOutcome> {
   const over = new AbortController();
   const signal = AbortSignal.any([context.signal, over.signal]);
-  let latest: Sightings | undefined;
+  let latest: ObservedNodes | undefined;
   void promoteUntil({ ...context, signal }, operation, batch, () => latest);
   return lookUntilSettled(context, operation, batch, (observed) => (latest = observed)).finally(() => over.abort());
 }
@@ -42,7 +42,7 @@ async function lookUntilSettled(
   context: Context,
   operation: Operation,
   batch: Batch,
-  onLook: (observed: Sightings) => void,
+  onLook: (observed: ObservedNodes) => void,
 ): Promise<CheckOutcome> {
   const deadline = Date.now() + batch.timeoutMs;
   const watch = new UnitWatch(Date.now(), batch.timeoutMs);
@@ -54,15 +54,15 @@ async function lookUntilSettled(
 
   for (let round = 0; ; round++) {
     const observed = await observe(context.session, operation.nodes, operation.id, batch.settling);
-    requireClaim(operation, observed.sightings);
+    requireClaim(operation, observed.reached);
     onLook(observed);
     const report = (state: CheckReport['state'], results: Result[]): CheckReport => ({
       ...{ state, results },
       members: observed.nodes.filter(({ name }) => members.includes(name)).map(reportMember),
     });
-    for (const { seen } of observed.sightings) if (hasReceipt(seen, batch.step, 'verified')) verified.add(seen.name);
+    for (const { seen } of observed.reached) if (hasReceipt(seen, batch.step, 'verified')) verified.add(seen.name);
     const pending = subjects.filter(({ name }) => !verified.has(name));
-    const isOver = observed.sightings.some(({ seen }) => seen.closed);
+    const isOver = observed.reached.some(({ seen }) => seen.closed);
     if (!pending.length && (!batch.conclusive || isOver))
       return { report: report('passed', []), findings: [], earlier: subjects.length > 0 };
 
@@ -71,7 +71,7 @@ async function lookUntilSettled(
     const settled = batch.conclusive ? [] : subjects.map(({ name }) => name).filter((name) => verified.has(name));
     const [results, intruders] = await Promise.all([
       judgeBatch(context, operation, batch, observed, settled),
-      answeringFenced(context.session, observed.sightings, operation.fenced),
+      answeringFenced(context.session, observed.reached, operation.fenced),
     ]);
     if (intruders.length) throw new CheckFailed(intruders, report('failed', results));
 
@@ -111,11 +111,17 @@ async function lookUntilSettled(
   }
 }
 
-function watchUnits(watch: UnitWatch, operation: Operation, batch: Batch, { sightings }: Sightings, now: number): void {
-  const seed = sightings.find(({ node }) => node.name === seedOf(operation).name)?.seen;
+function watchUnits(
+  watch: UnitWatch,
+  operation: Operation,
+  batch: Batch,
+  { reached }: ObservedNodes,
+  now: number,
+): void {
+  const seed = reached.find(({ node }) => node.name === seedOf(operation).name)?.seen;
   // Those who join fail until the seed is ready for them, but an etcd-only seed may itself be waiting for one of them.
   const seedStarts = !!batch.reset && seed?.service.state === 'activating' && now - watch.startedAt < PATIENCE_MS;
-  for (const { seen } of sightings) {
+  for (const { seen } of reached) {
     watch.see(seen, now, seedStarts && seen !== seed);
     seen.service.settling = watch.isSettling(seen.name);
   }
@@ -126,14 +132,14 @@ async function judgeBatch(
   context: Context,
   operation: Operation,
   batch: Batch,
-  observed: Sightings,
+  observed: ObservedNodes,
   settled: string[],
 ): Promise<Result[]> {
   const expectations = batch.checks.map(({ condition, nodes }) => ({
     condition,
     nodes: nodes.filter((name) => condition === 'data: marked' || !settled.includes(name)),
   }));
-  const results = await judge(context, operation, batch, observed, expectations);
+  const results = await probeAndEvaluate(context, operation, batch, observed, expectations);
   await writeMarker(context, operation, batch, observed, results);
   return results;
 }
@@ -143,7 +149,7 @@ async function recordPassed(context: Context, operation: Operation, { step }: Ba
   await Promise.all(
     nodes.map(async (node) => {
       await patiently(context, PATIENCE_MS, () => recordVerified(context, operation, node, step));
-      if (node.part === 'agent') context.session.disconnect(node.name);
+      if (node.runbookRole === 'agent') context.session.disconnect(node.name);
     }),
   );
 }

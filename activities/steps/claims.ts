@@ -1,21 +1,21 @@
-import { formatClaim, parseClaim, type Claim } from '../../core/cluster/state-files.js';
-import { stateDir } from '../../core/cluster/layout.js';
-import { parseRecords } from '../../core/cluster/records.js';
-import { claimedByOthers } from '../../core/diagnosis/servers.js';
+import { formatClaim, parseClaim, type Claim } from '../../core/host/state-files.js';
+import { stateDir } from '../../core/host/layout.js';
+import { parseRecords } from '../../core/host/records.js';
+import { claimedByOthers } from '../../core/preflight/servers.js';
 import { error, Fault } from '../../core/finding.js';
-import { serversOf, undoneBy, type Operation, type Plan, type PlannedNode } from '../../core/runbook/plan.js';
+import { serversOf, undoneBy, type Operation, type Plan, type PlannedNode } from '../../core/plan/plan.js';
 import type { Script, Vars } from '../../remote/scripts.js';
-import type { Ticket } from '../../remote/wrapper.js';
-import type { Sighting } from '../cluster/observe.js';
-import { abortFormerRun } from '../runs/other-runs.js';
+import type { Caller } from '../../remote/wrapper.js';
+import type { ReachedNode } from '../observe/observe.js';
+import { abortFormerRun } from '../observe/other-runs.js';
 import type { Context } from '../session.js';
 import { PATIENCE_MS, patiently } from '../waiting.js';
 
-export const ticketFor = ({ id, owner }: Operation, node: PlannedNode): Ticket => ({
+export const callerFor = ({ id, owner }: Operation, node: PlannedNode): Caller => ({
   state_dir: stateDir(node),
   operation: id,
   owner,
-  claimed: node.part !== 'agent',
+  claimed: node.runbookRole !== 'agent',
 });
 
 /** Runs one of the scripts that only keep the host's books. */
@@ -26,7 +26,7 @@ export async function tellHost(
   script: Script,
   vars: Vars,
 ) {
-  const records = parseRecords(await session.host(node).run(script, { ...ticketFor(operation, node), ...vars }));
+  const records = parseRecords(await session.host(node).run(script, { ...callerFor(operation, node), ...vars }));
   return {
     answer: records.get('answer'),
     claim: parseClaim(records.get('claim')),
@@ -42,8 +42,8 @@ export function lockedOut(node: string, claim: Claim | undefined): Fault {
 }
 
 /** Others' receipts must not pass for this run's. One that was Reset after it ended may still read its own. */
-export function requireClaim({ changes, owner }: Operation, sightings: Sighting[]): void {
-  const lost = sightings.find(({ seen }) => seen.role === 'server' && (seen.closed ?? seen.claim)?.owner !== owner);
+export function requireClaim({ changes, owner }: Operation, reached: ReachedNode[]): void {
+  const lost = reached.find(({ seen }) => seen.role === 'server' && (seen.closed ?? seen.claim)?.owner !== owner);
   if (changes && lost) throw lockedOut(lost.node.name, lost.seen.claim);
 }
 

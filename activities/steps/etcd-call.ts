@@ -1,12 +1,12 @@
-import { viewOf } from '../../core/cluster/observation.js';
+import { viewOf } from '../../core/host/observation.js';
 import { error, Fault, messageOf } from '../../core/finding.js';
-import { seedOf, serversOf } from '../../core/runbook/plan.js';
+import { seedOf, serversOf } from '../../core/plan/plan.js';
 import type { EtcdMember } from '../../remote/etcd.js';
-import { askEtcd, observe, type Sighting } from '../cluster/observe.js';
+import { askEtcd, observe, type ReachedNode } from '../observe/observe.js';
 import type { Step } from './step.js';
 
 /** Asks a member for a change. etcd refuses many for a few seconds after an election or a join. */
-export function tellEtcd(step: Step, server: Sighting, what: string, call: (member: EtcdMember) => Promise<void>) {
+export function tellEtcd(step: Step, server: ReachedNode, what: string, call: (member: EtcdMember) => Promise<void>) {
   step.signal.throwIfAborted();
   step.progress(`${server.node.name}: asking etcd to ${what}`);
   return askEtcd(step.session, server, call).catch((thrown: unknown) => {
@@ -17,10 +17,10 @@ export function tellEtcd(step: Step, server: Sighting, what: string, call: (memb
 }
 
 export const observeServers = async ({ session, operation }: Step) =>
-  (await observe(session, serversOf(operation), operation.id)).sightings;
+  (await observe(session, serversOf(operation), operation.id)).reached;
 
 /** If that server leads, the seed takes over, so that the cluster needs no election when it goes silent. */
-export async function handOverToSeed(step: Step, server: Sighting, servers: Sighting[]): Promise<void> {
+export async function handOverToSeed(step: Step, server: ReachedNode, servers: ReachedNode[]): Promise<void> {
   const seed = viewOf(servers.find(({ node }) => node.name === seedOf(step.operation).name)?.seen);
   const own = viewOf(server.seen);
   const isOurs = seed?.members?.some(({ id, name }) => id === own?.id && name === server.seen.member);

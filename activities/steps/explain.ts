@@ -1,35 +1,35 @@
-import { isSeen } from '../../core/cluster/observation.js';
+import { isSeen } from '../../core/host/observation.js';
 import type { Result } from '../../core/conditions/index.js';
 
-import { freshLogs, lastWords, withCause } from '../../core/diagnosis/logs/blocked.js';
+import { freshLogs, lastWords, withCause } from '../../core/logs/blocked.js';
 import { error, type Finding } from '../../core/finding.js';
-import type { Batch } from '../../core/runbook/plan.js';
+import type { Batch } from '../../core/plan/plan.js';
 import { formatDuration } from '../../core/text.js';
-import { describeResult } from './judge.js';
-import { readLogs } from '../cluster/logs.js';
-import type { Sightings } from '../cluster/observe.js';
+import { describeResult } from './evaluate.js';
+import { readLogs } from '../observe/logs.js';
+import type { ObservedNodes } from '../observe/observe.js';
 import type { Context } from '../session.js';
 
 /** Why a check failed on one node, with the decisive lines of its logs. */
 export async function explain(
   context: Context,
   batch: Batch,
-  observed: Sightings,
+  observed: ObservedNodes,
   name: string,
   unmet: Result[],
   looping: boolean,
 ): Promise<Finding> {
-  const sighting = observed.sightings.find(({ node }) => node.name === name);
+  const reachedNode = observed.reached.find(({ node }) => node.name === name);
   const unseen = observed.nodes.find((node) => node.name === name);
-  if (!sighting) {
+  if (!reachedNode) {
     const { code, message, remedy, evidence } =
       unseen && !isSeen(unseen) ? unseen.problem : error('unreachable', 'it was not observed', 'Bring that host back.');
     return error(code, message, remedy, { node: name, evidence });
   }
 
-  const { unit, service } = sighting.seen;
+  const { unit, service } = reachedNode.seen;
   const remedy = `Read "journalctl -u ${unit}" on that host, and mend the cause.`;
-  const texts = await readLogs(context.session, sighting);
+  const texts = await readLogs(context.session, reachedNode);
   const logs = lastWords(texts);
   const fresh = freshLogs(texts, looping || service.detail === 'auto-restart');
   // What does not hold meanwhile is only a consequence.

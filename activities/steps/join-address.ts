@@ -1,4 +1,4 @@
-import type { Install } from '../../core/cluster/install.js';
+import type { Install } from '../../core/host/install.js';
 import {
   joinUrl,
   lastingOverride,
@@ -7,14 +7,14 @@ import {
   overridesOf,
   whyAddressIsWrong,
   type JoinTarget,
-} from '../../core/cluster/join.js';
+} from '../../core/host/join.js';
 import { error, Fault, warning, type Finding } from '../../core/finding.js';
-import { seedOf, serversOf, type Operation } from '../../core/runbook/plan.js';
+import { seedOf, serversOf, type Operation } from '../../core/plan/plan.js';
 import { overrideVars } from './vars.js';
-import { discover, type Sighting } from '../cluster/observe.js';
+import { discover, type ReachedNode } from '../observe/observe.js';
 import type { Context } from '../session.js';
 import { runChange, type Step } from './step.js';
-import { operationToken } from '../cluster/tokens.js';
+import { operationToken } from '../observe/tokens.js';
 
 export async function seedAsTarget({ session, operation }: Step): Promise<JoinTarget> {
   const seed = await discover(session, seedOf(operation));
@@ -33,7 +33,7 @@ export async function ensureJoinSettings(step: Step, target: JoinTarget): Promis
   // What an earlier operation has left may name files that this one replaces.
   if (!overridesOf(install).length && meetsTarget(install.join, target)) return install;
   await change('override', replacing(step.operation, install, overrideFiles(node, install, target)), {
-    part: 'join',
+    suffix: 'join',
     repeat: 'always',
   });
 
@@ -50,12 +50,12 @@ export async function ensureJoinSettings(step: Step, target: JoinTarget): Promis
 export async function tidyOverrides(
   context: Context,
   operation: Operation,
-  sightings: Sighting[],
+  reached: ReachedNode[],
   order: number,
 ): Promise<Finding[]> {
   const { session } = context;
   const servers = serversOf(operation).flatMap((node) =>
-    sightings.filter((one) => one.node.name === node.name).map((one) => ({ ...one, node })),
+    reached.filter((one) => one.node.name === node.name).map((one) => ({ ...one, node })),
   );
   const overridden = servers.filter(({ install }) => overridesOf(install).length);
   if (!overridden.length) return [];
@@ -77,9 +77,9 @@ export async function tidyOverrides(
       return kept('it has not rejoined yet', 'Join it with add-server, which tidies them up.', overridesOf(install));
 
     // The reset has cancelled the seed's address, and its own may be that of a server which is gone.
-    const peer = install.ownJoin.server ? servers.find((one) => one.node.part === 'peer') : undefined;
+    const peer = install.ownJoin.server ? servers.find((one) => one.node.runbookRole === 'peer') : undefined;
     const server =
-      node.part === 'seed' ? install.join.server || (peer && joinUrl(peer.install)) : joinUrl(seed.install);
+      node.runbookRole === 'seed' ? install.join.server || (peer && joinUrl(peer.install)) : joinUrl(seed.install);
     const { reasons, files } = lastingOverride(node, install, { token, server, gone });
     if (!seen.closed) {
       await runChange(context, operation, node, {
@@ -90,7 +90,7 @@ export async function tidyOverrides(
         vars: replacing(operation, install, files),
         timeoutMs: 60_000,
         repeat: 'always',
-        permit: 0,
+        resumedAt: 0,
       });
     }
     if (files.length) {

@@ -1,15 +1,15 @@
 import type { Need } from '../../core/actions/action.js';
 import { ACTIONS } from '../../core/actions/index.js';
-import { carriesMarker, hasReceipt, isSeen, viewOf } from '../../core/cluster/observation.js';
+import { carriesMarker, hasReceipt, isSeen, viewOf } from '../../core/host/observation.js';
 import { passes } from '../../core/conditions/condition.js';
 import type { Expectation } from '../../core/conditions/index.js';
 import { error, Fault, headline } from '../../core/finding.js';
-import { seedOf, wantedBy, type Batch, type Operation, type PlannedNode } from '../../core/runbook/plan.js';
-import { subjectsOf } from '../../core/runbook/safety.js';
+import { seedOf, wantedBy, type Batch, type Operation, type PlannedNode } from '../../core/plan/plan.js';
+import { subjectsOf } from '../../core/runbook/order.js';
 import { recordVerified, requireClaim } from './claims.js';
-import { answeringFenced } from '../cluster/fenced.js';
-import { describeResult, judge } from './judge.js';
-import { observe, type Sighting } from '../cluster/observe.js';
+import { answeringFenced } from '../observe/fenced.js';
+import { describeResult, probeAndEvaluate } from './evaluate.js';
+import { observe, type ReachedNode } from '../observe/observe.js';
 import type { Context } from '../session.js';
 
 export interface StepRequest {
@@ -17,12 +17,12 @@ export interface StepRequest {
   batch: Batch;
   node: string | null;
   /** Grows each time that a person resumes, which lets a step that runs once run again. */
-  permit: number;
+  resumedAt: number;
 }
 
-export const isRepeated = ({ batch, permit }: StepRequest) => {
+export const isRepeated = ({ batch, resumedAt }: StepRequest) => {
   const { repeats } = ACTIONS[batch.action];
-  return repeats === 'always' || (repeats === 'on-resume' && permit > 0);
+  return repeats === 'always' || (repeats === 'on-resume' && resumedAt > 0);
 };
 
 /** Looks at a node and at all that its step needs. Undefined if there is nothing left to do; throws if it is not safe. */
@@ -30,7 +30,7 @@ export async function readiness(
   context: Context,
   request: StepRequest,
   node: PlannedNode,
-): Promise<Sighting | undefined> {
+): Promise<ReachedNode | undefined> {
   const { operation, batch } = request;
   const needed = (need: Need) => subjectsOf(need, [node], operation.nodes).map(({ name }) => name);
   const involved = new Set([node.name, ...batch.needs.flatMap(needed)]);
@@ -41,7 +41,7 @@ export async function readiness(
     operation.nodes.filter(({ name }) => involved.has(name)),
     operation.id,
   );
-  requireClaim(operation, observed.sightings);
+  requireClaim(operation, observed.reached);
 
   const own = observed.nodes.find(({ name }) => name === node.name)!;
   if (!isSeen(own)) throw new Fault(own.problem, true);
@@ -50,7 +50,7 @@ export async function readiness(
   // A person has wiped and joined this peer. What led up to that must not be done to it now.
   const joinedByHand = batch.reset
     ? (milestone === 'wipe' || milestone === 'join') && carriesMarker(own, wantedBy(operation, batch.reset))
-    : batch.disrupts && node.part === 'peer' && viewOf(own)?.marker?.startsWith(`${operation.id}/`);
+    : batch.disrupts && node.runbookRole === 'peer' && viewOf(own)?.marker?.startsWith(`${operation.id}/`);
   if (joinedByHand && milestone !== 'join') return void (await recordVerified(context, operation, node, batch.step));
   if (hasReceipt(own, batch.step, 'done') && !isRepeated(request)) return undefined;
   if (own.dataDir !== node.dataDir) {
@@ -61,7 +61,7 @@ export async function readiness(
   // A step that has begun has itself changed its node; there the script's own guards decide.
   const begun = joinedByHand || hasReceipt(own, batch.step, 'begun');
   // Others that have passed the step were not waiting for a server that has come back late.
-  const past = observed.sightings
+  const past = observed.reached
     .filter(({ seen }) => hasReceipt(seen, batch.step, 'verified'))
     .map(({ seen }) => seen.name);
   const exempt = begun ? [...past, node.name] : past;
@@ -71,12 +71,12 @@ export async function readiness(
       : [{ condition: need.fact, nodes: needed(need).filter((name) => !exempt.includes(name)) }],
   );
   const [results, intruders] = await Promise.all([
-    judge(context, operation, batch, observed, expectations),
-    answeringFenced(context.session, observed.sightings, batch.disrupts ? operation.fenced : []),
+    probeAndEvaluate(context, operation, batch, observed, expectations),
+    answeringFenced(context.session, observed.reached, batch.disrupts ? operation.fenced : []),
   ]);
   if (intruders.length) throw new Fault(intruders);
   const [first, ...rest] = results.filter((result) => !passes(result)).map(describeResult);
-  if (!first) return observed.sightings.find((one) => one.node === node);
+  if (!first) return observed.reached.find((one) => one.node === node);
   const silent = milestone === 'join' ? await joinedButSilent(context, request) : [];
   const details = { node: node.name, evidence: [...silent, ...rest] };
   throw new Fault(
@@ -92,11 +92,13 @@ export async function readiness(
 
 /** A peer that fails once it votes takes the seed's quorum with it, and the seed would get the blame. */
 async function joinedButSilent({ session }: Context, { operation, batch }: StepRequest): Promise<string[]> {
-  const peers = operation.nodes.filter(({ part, name }) => part === 'peer' && !batch.nodes.includes(name));
-  const { sightings, silent } = await observe(session, peers, operation.id);
+  const peers = operation.nodes.filter(
+    ({ runbookRole, name }) => runbookRole === 'peer' && !batch.nodes.includes(name),
+  );
+  const { reached, silent } = await observe(session, peers, operation.id);
   return [
     ...silent.map(({ problem }) => headline(problem)),
-    ...sightings
+    ...reached
       .filter(({ seen }) => hasReceipt(seen, batch.step, 'verified') && !viewOf(seen))
       .map(
         ({ seen: { name, unit, service } }) =>

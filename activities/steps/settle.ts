@@ -1,6 +1,6 @@
 import type { ClusterNode } from '../../core/cluster/cluster-file.js';
-import { stateDir } from '../../core/cluster/layout.js';
-import { parseRecords } from '../../core/cluster/records.js';
+import { stateDir } from '../../core/host/layout.js';
+import { parseRecords } from '../../core/host/records.js';
 import { error, findingsOf, type Finding } from '../../core/finding.js';
 import type { Context } from '../session.js';
 import { poll } from '../waiting.js';

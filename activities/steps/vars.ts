@@ -1,19 +1,21 @@
-import { usersCredentials } from '../../core/cluster/credentials.js';
-import { DISTROS } from '../../core/cluster/distro.js';
-import type { Install } from '../../core/cluster/install.js';
-import { overridesOf } from '../../core/cluster/join.js';
-import { killallScript, otherDataDirs } from '../../core/cluster/killall.js';
-import { fenceFiles, keptFolders, keptOverrides } from '../../core/cluster/layout.js';
-import type { Operation } from '../../core/runbook/plan.js';
+import { usersCredentials } from '../../core/host/credentials.js';
+import { DISTROS } from '../../core/host/distro.js';
+import type { Install } from '../../core/host/install.js';
+import { overridesOf } from '../../core/host/join.js';
+import { killallScript, otherDataDirs } from '../../core/host/killall.js';
+import { fenceFiles, keptFolders, keptOverrides } from '../../core/host/layout.js';
+import type { Operation } from '../../core/plan/plan.js';
 import type { Step } from './step.js';
 
 /** The variables that the scripts which touch a service share. */
 export function serviceVars({ node, install }: Step) {
   const { distro, unit, dataDir } = install;
-  const { marker, note, dropIn } = fenceFiles(node, unit);
+  const { file, note, dropIn } = fenceFiles(node, unit);
   const { envPrefix, staticPods } = DISTROS[distro];
   return {
-    ...{ unit, marker, note },
+    unit,
+    note,
+    fence_file: file,
     killall: killallScript(install) ?? '',
     other_data_dirs: otherDataDirs(node, install).join('\n'),
     drop_in: dropIn,

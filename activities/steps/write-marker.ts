@@ -1,9 +1,9 @@
-import { alarmsOf, hasReceipt, viewOf } from '../../core/cluster/observation.js';
-import { isNearQuota, quotaOf } from '../../core/cluster/quota.js';
+import { alarmsOf, hasReceipt, viewOf } from '../../core/host/observation.js';
+import { isNearQuota, quotaOf } from '../../core/host/quota.js';
 import type { Result } from '../../core/conditions/index.js';
-import { seedOf, wantedBy, type Batch, type Operation } from '../../core/runbook/plan.js';
+import { seedOf, wantedBy, type Batch, type Operation } from '../../core/plan/plan.js';
 import { MARKER_KEY } from '../../remote/etcd.js';
-import { askEtcd, type Sightings } from '../cluster/observe.js';
+import { askEtcd, type ObservedNodes } from '../observe/observe.js';
 import type { Context } from '../session.js';
 
 /** Marks the seed's data once it is the proven sole voter. If that cannot be done, its result is told why. */
@@ -11,10 +11,10 @@ export async function writeMarker(
   context: Context,
   operation: Operation,
   batch: Batch,
-  observed: Sightings,
+  observed: ObservedNodes,
   results: Result[],
 ): Promise<void> {
-  const seed = observed.sightings.find(({ node }) => node.name === seedOf(operation).name);
+  const seed = observed.reached.find(({ node }) => node.name === seedOf(operation).name);
   const soleVoter = results.some(({ condition, state }) => condition === 'etcd: sole-voter' && state === 'holds');
   const unmarked = results.find(
     ({ condition, node, state }) => condition === 'data: marked' && node === seed?.node.name && state === 'fails',

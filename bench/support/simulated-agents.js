@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import ssh2 from 'ssh2';
-import { parseRecords } from '../../dist/core/cluster/records.js';
+import { parseRecords } from '../../dist/core/host/records.js';
 import { waitFor } from '../../dist/lab/index.js';
 import { LOADER, scriptText, START_OF_OUTPUT } from '../../dist/remote/scripts.js';
 

@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { LogReader } from '../../core/diagnosis/logs/index.js';
+import { LogReader } from '../../core/logs/index.js';
 import { error, Fault, systemReason, UsageFault } from '../../core/finding.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';

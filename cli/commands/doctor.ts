@@ -1,6 +1,6 @@
 import { writeFile } from 'node:fs/promises';
-import { examine, type Examination } from '../../activities/cluster/examine.js';
-import { readLogs } from '../../activities/cluster/logs.js';
+import { examine, type Examination } from '../../activities/doctor/examine.js';
+import { readLogs } from '../../activities/observe/logs.js';
 import type { Session } from '../../activities/session.js';
 import { describeRecommendation, memberTable } from '../../core/doctor/describe.js';
 import { error, isError, messageOf, UsageFault } from '../../core/finding.js';
@@ -20,13 +20,13 @@ export const doctor = (output: Output, options: DoctorOptions, version: string) 
   directly(output, async (context) => {
     const cluster = loadCluster(options.cluster);
     const examination = await examine(context, cluster, options.cluster);
-    const { exam, findings, recommended } = examination;
+    const { facts, findings, recommended } = examination;
     const problems = findings.filter(isError);
     // First, since with --json a failure has to be the one document.
     if (options.bundle) await writeBundle(context.session, examination, options.bundle, version);
 
-    output.result({ cluster: cluster.name, members: exam.servers.map(reportMember), findings, recommended }, () => {
-      output.say([...memberTable(exam), '']);
+    output.result({ cluster: cluster.name, members: facts.servers.map(reportMember), findings, recommended }, () => {
+      output.say([...memberTable(facts), '']);
       output.findings(findings);
       if (findings.length) output.say('');
       if (recommended) output.say(describeRecommendation(recommended), 'bold');
@@ -38,13 +38,8 @@ export const doctor = (output: Output, options: DoctorOptions, version: string) 
     return problems.length ? EXIT.failed : EXIT.done;
   });
 
-async function writeBundle(
-  session: Session,
-  { sightings, ...examination }: Examination,
-  path: string,
-  requorum: string,
-) {
-  const logs = await Promise.all(sightings.map(async (one) => [one.node.name, await readLogs(session, one)] as const));
+async function writeBundle(session: Session, { reached, ...examination }: Examination, path: string, requorum: string) {
+  const logs = await Promise.all(reached.map(async (one) => [one.node.name, await readLogs(session, one)] as const));
   const bundle = { version: 1, requorum, ...examination, logs: Object.fromEntries(logs) };
   const clean = mapStrings(bundle, (text) => session.redactor.scrub(text));
   await writeFile(path, `${JSON.stringify(clean, null, 2)}\n`, { mode: 0o600 }).catch((thrown: unknown) => {

@@ -1,5 +1,5 @@
-import { listKept, purgeKept, type Kept } from '../../activities/cluster/kept.js';
-import { lastDisruption } from '../../core/diagnosis/journal.js';
+import { listKept, purgeKept, type Kept } from '../../activities/observe/kept.js';
+import { lastDisruption } from '../../core/host/journal.js';
 import { error, Fault, UsageFault, type Finding } from '../../core/finding.js';
 import { quoted } from '../../core/run/command.js';
 import { columns, formatBytes, suggest, unique } from '../../core/text.js';

@@ -1,4 +1,4 @@
-import { preflight } from '../../activities/preflight/preflight.js';
+import { preflight } from '../../activities/runs/preflight.js';
 import { Fault, UsageFault } from '../../core/finding.js';
 import { commandToGoOn, TO_GO_ON } from '../../core/run/command.js';
 import { describePlan } from '../../core/run/describe.js';

@@ -1,6 +1,6 @@
-import { compare, describeDifference } from '../../core/contents/diff.js';
+import { compare, describeDifference } from '../../core/snapshots/diff.js';
 import { error, Fault, isError, UsageFault, warning } from '../../core/finding.js';
-import { describePlace } from '../../core/snapshots.js';
+import { describePlace } from '../../core/snapshots/copies.js';
 import { directly } from '../direct.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
@@ -12,15 +12,15 @@ export const diff = (output: Output, a: string, b: string | undefined, options: 
       throw new UsageFault(
         error('usage', 'there is nothing to compare it with', 'Give a second snapshot, or -c CLUSTER.'),
       );
-    const look = options.cluster ? await lookAt(context, options.cluster) : undefined;
+    const reachedCluster = options.cluster ? await lookAt(context, options.cluster) : undefined;
     const stored = async (reference: string) => {
-      const { copy, content, findings } = await openSnapshot(context, reference, look, 'values');
+      const { copy, content, findings } = await openSnapshot(context, reference, reachedCluster, 'values');
       if (!content) throw new Fault(findings);
       return { label: describePlace(copy.place), entries: content.entries, findings };
     };
     const live = async () => {
-      const { liveKeys } = await import('../../activities/cluster/live-keys.js');
-      const { entries, node, caveat } = await liveKeys(context, look!.servers, true);
+      const { liveKeys } = await import('../../activities/observe/live-keys.js');
+      const { entries, node, caveat } = await liveKeys(context, reachedCluster!.servers, true);
       const findings = caveat ? [warning('not-checked', caveat, 'Compare again once the cluster serves.')] : [];
       return { label: `the cluster now, as ${node} has it`, entries, findings };
     };

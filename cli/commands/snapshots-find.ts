@@ -1,10 +1,10 @@
 import { readCopy, type Source } from '../../activities/snapshots/fetch-snapshot.js';
-import type { Look } from '../../activities/cluster/observe.js';
+import type { ReachedCluster } from '../../activities/observe/observe.js';
 import type { Context } from '../../activities/session.js';
-import { keyText, parseObject } from '../../core/contents/objects.js';
+import { keyText, parseObject } from '../../core/snapshots/objects.js';
 import { error, Fault, findingsOf, UsageFault, type Finding } from '../../core/finding.js';
-import { describePlace, type SnapshotCopy } from '../../core/snapshots.js';
-import { grouped } from '../../core/stock/stock.js';
+import { describePlace, type SnapshotCopy } from '../../core/snapshots/copies.js';
+import { grouped } from '../../core/snapshots/storage.js';
 import { columns, plural } from '../../core/text.js';
 import { directly } from '../direct.js';
 import { EXIT } from '../exit-codes.js';
@@ -31,14 +31,14 @@ export const find = (output: Output, object: string, references: string[], optio
       throw new UsageFault(error('usage', 'there is nowhere to look', 'Add -c CLUSTER, or the paths of snapshots.'));
     if (options.limit !== undefined && !/^[1-9]\d*$/.test(options.limit))
       throw new UsageFault(error('usage', `--limit ${options.limit} is not a count`, 'Write it as in --limit 10.'));
-    const look = options.cluster ? await lookAt(context, options.cluster) : undefined;
+    const reachedCluster = options.cluster ? await lookAt(context, options.cluster) : undefined;
     const { copies, findings, ids } = references.length
-      ? await named(context, references, look)
-      : await stored(context, look!);
+      ? await named(context, references, reachedCluster)
+      : await stored(context, reachedCluster!);
 
     const searched: Searched[] = [];
     for (const group of grouped(copies).slice(0, Number(options.limit ?? Infinity))) {
-      const { copy, content } = await firstSound(context, look ?? NO_CLUSTER, group, findings);
+      const { copy, content } = await firstSound(context, reachedCluster ?? NO_CLUSTER, group, findings);
       // An object with no metadata says only now whose it is.
       if (ids.length && content?.clusterId && !ids.includes(content.clusterId)) continue;
       const entries = content?.entries;
@@ -67,25 +67,25 @@ export const find = (output: Output, object: string, references: string[], optio
     return newest ? EXIT.done : EXIT.failed;
   });
 
-async function named(context: Context, references: string[], look: Look | undefined) {
+async function named(context: Context, references: string[], reachedCluster: ReachedCluster | undefined) {
   const found = [];
-  for (const reference of references) found.push(await locate(context, reference, look));
+  for (const reference of references) found.push(await locate(context, reference, reachedCluster));
   const findings = found.flatMap((one): Finding[] => one.findings);
   return { copies: found.map(({ copy }) => copy), findings, ids: [] as string[] };
 }
 
-async function stored(context: Context, look: Look) {
+async function stored(context: Context, reachedCluster: ReachedCluster) {
   const [{ listCopies }, { ownSnapshots }] = await Promise.all([
     import('../../activities/snapshots/list-copies.js'),
     import('../../activities/snapshots/own-snapshots.js'),
   ]);
-  const { snapshots, unlisted } = await listCopies(context, look.cluster, look.servers);
-  const { own, ids, refusal, notes } = await ownSnapshots(context, look, snapshots);
+  const { snapshots, unlisted } = await listCopies(context, reachedCluster.cluster, reachedCluster.servers);
+  const { own, ids, refusal, notes } = await ownSnapshots(context, reachedCluster, snapshots);
   if (refusal) throw new Fault({ ...refusal, remedy: 'Name the snapshots to search. "snapshots list" shows them.' });
   return {
     copies: own,
     ids,
-    findings: [...context.session.scrub([...look.silent, ...unlisted]).map(notRead), ...notes],
+    findings: [...context.session.scrub([...reachedCluster.silent, ...unlisted]).map(notRead), ...notes],
   };
 }
 

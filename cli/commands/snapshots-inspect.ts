@@ -1,12 +1,12 @@
 import { resolve } from 'node:path';
-import type { Look } from '../../activities/cluster/observe.js';
+import type { ReachedCluster } from '../../activities/observe/observe.js';
 import type { Context } from '../../activities/session.js';
-import { clusterFileToken, tokensOn } from '../../activities/cluster/tokens.js';
+import { clusterFileToken, tokensOn } from '../../activities/observe/tokens.js';
 import { fingerprint } from '../../core/cluster/token.js';
-import { sumBy, tally, type LiveKey } from '../../core/contents/objects.js';
-import { alarmProblems, noBootstrap, wrongToken } from '../../core/diagnosis/snapshot-fit.js';
+import { sumBy, tally, type LiveKey } from '../../core/snapshots/objects.js';
+import { alarmProblems, noBootstrap, wrongToken } from '../../core/preflight/snapshot-fit.js';
 import { findingsOf, isError, UsageFault } from '../../core/finding.js';
-import { describePlace } from '../../core/snapshots.js';
+import { describePlace } from '../../core/snapshots/copies.js';
 import { columns, formatBytes, inWords } from '../../core/text.js';
 import { openWithToken } from '../../snapshot/bootstrap.js';
 import { directly } from '../direct.js';
@@ -20,9 +20,9 @@ export interface InspectOptions extends ClusterOption {
 
 export const inspect = (output: Output, reference: string, options: InspectOptions) =>
   directly(output, async (context) => {
-    const look = options.cluster ? await lookAt(context, options.cluster) : undefined;
-    const tokens = await tokensFor(context, options, look);
-    const { copy, checksum, content, findings } = await openSnapshot(context, reference, look, 'nothing');
+    const reachedCluster = options.cluster ? await lookAt(context, options.cluster) : undefined;
+    const tokens = await tokensFor(context, options, reachedCluster);
+    const { copy, checksum, content, findings } = await openSnapshot(context, reference, reachedCluster, 'nothing');
 
     let token = 'unchecked';
     if (content && !content.bootstrap.size) {
@@ -71,14 +71,20 @@ export const inspect = (output: Output, reference: string, options: InspectOptio
     return facts.usable ? EXIT.done : EXIT.failed;
   });
 
-async function tokensFor({ session }: Context, { tokenFile }: InspectOptions, look: Look | undefined) {
+async function tokensFor(
+  { session }: Context,
+  { tokenFile }: InspectOptions,
+  reachedCluster: ReachedCluster | undefined,
+) {
   if (tokenFile)
     return clusterFileToken(session, { token: { file: resolve(tokenFile) } }).catch((thrown: unknown) => {
       throw new UsageFault(
         findingsOf(thrown).map((found) => ({ ...found, remedy: "Give a copy of a server's server/token file." })),
       );
     });
-  return look ? [...(await clusterFileToken(session, look.cluster)), ...look.servers.flatMap(tokensOn)] : [];
+  return reachedCluster
+    ? [...(await clusterFileToken(session, reachedCluster.cluster)), ...reachedCluster.servers.flatMap(tokensOn)]
+    : [];
 }
 
 const MAX_ROWS = 25;

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { readCluster, readSource } from '../../activities/catalog.js';
 import { Fault, isError, type Finding } from '../../core/finding.js';
-import { validateOrder } from '../../core/runbook/safety.js';
+import { validateOrder } from '../../core/runbook/order.js';
 import { suggest } from '../../core/text.js';
 import { YamlSource } from '../../core/yaml-source.js';
 import { openCatalog } from '../../worker/home.js';

@@ -2,7 +2,7 @@ import type { z } from 'zod';
 import type { ConditionName } from '../conditions/index.js';
 
 /** The part that a node plays in one operation. */
-export type Part = 'seed' | 'peer' | 'control-plane' | 'agent';
+export type RunbookRole = 'seed' | 'peer' | 'control-plane' | 'agent';
 
 /** An approval is known to the workflow, not seen on a host. */
 export type Fact = ConditionName | 'approval: given';
@@ -19,7 +19,7 @@ export interface Action<With = unknown> {
   /** Whom a step without `nodes` acts on: the seed, nobody, or it must name them. */
   without: 'seed' | 'nobody' | 'invalid';
   /** The nodes that it may act on. */
-  parts: readonly Part[];
+  parts: readonly RunbookRole[];
   /** `changes` claims the cluster. After `disrupts`, only finishing the operation frees it. */
   effect: 'none' | 'changes' | 'disrupts';
   needs?(inputs: With): Need[];
@@ -56,7 +56,7 @@ export const action = <With>(declaration: Action<With>) => declaration;
 
 export const DOWN = ['fence: set', 'service: stopped', 'etcd: down'] as const;
 
-export const SERVERS: Part[] = ['seed', 'peer', 'control-plane'];
-export const ANY_NODE: Part[] = [...SERVERS, 'agent'];
+export const SERVERS: RunbookRole[] = ['seed', 'peer', 'control-plane'];
+export const ANY_NODE: RunbookRole[] = [...SERVERS, 'agent'];
 
 export const needs = (on: Need['on'], ...facts: Fact[]): Need[] => facts.map((fact) => ({ on, fact }));

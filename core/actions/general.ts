@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { secretRef } from '../secrets.js';
 import { action, ANY_NODE } from './action.js';
-import { httpUrl } from './fields.js';
+import { httpUrl } from '../fields.js';
 
 const text = z.string().regex(/^[^\0]*$/, 'must not hold a NUL character');
 const value = z.union([text, z.number(), z.boolean(), z.array(text), secretRef]);

@@ -1,4 +1,4 @@
-import { RANCHER_ACTIONS } from '../rancher/actions.js';
+import { RANCHER_ACTIONS } from './rancher.js';
 import type { Action } from './action.js';
 import { DATA_ACTIONS } from './data.js';
 import { DRILL_ACTIONS } from './drills.js';

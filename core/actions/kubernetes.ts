@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { secretRef } from '../secrets.js';
 import { action } from './action.js';
-import { httpUrl } from './fields.js';
+import { httpUrl } from '../fields.js';
 
 // These become arguments of kubectl, so none may pass for a flag.
 const name = z.string().regex(/^[A-Za-z0-9][\w.:@-]*$/, 'must be the name of a Kubernetes object or type');

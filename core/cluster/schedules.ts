@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { slug } from '../actions/fields.js';
+import { slug } from '../fields.js';
 import type { Finding } from '../finding.js';
 import { invalid } from '../yaml-source.js';
 

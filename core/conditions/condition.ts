@@ -1,4 +1,4 @@
-import type { Observation, Probes, SeenNode } from '../cluster/observation.js';
+import type { Observation, Probes, SeenNode } from '../host/observation.js';
 
 export interface Verdict {
   /** `not-checked` lets a run go on, and is reported. `unknown` does not. */

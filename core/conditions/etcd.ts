@@ -1,5 +1,5 @@
 import { isLeaving, isSameMember, memberLabel } from '../cluster/members.js';
-import { seenNode, viewOf, type EtcdView, type Observation, type SeenNode } from '../cluster/observation.js';
+import { seenNode, viewOf, type EtcdView, type Observation, type SeenNode } from '../host/observation.js';
 import { plural, unique } from '../text.js';
 import { fails, holds, notApplicable, unknown, type Condition, type Verdict } from './condition.js';
 

@@ -1,4 +1,4 @@
-import { carriesMarker, hasReceipt } from '../cluster/observation.js';
+import { carriesMarker, hasReceipt } from '../host/observation.js';
 import { fails, holds, holdsIf, notApplicable, unknown, withProbe, type Condition } from './condition.js';
 
 const serviceIs = (means: string, states: string[]): Condition => ({
@@ -9,8 +9,8 @@ const serviceIs = (means: string, states: string[]): Condition => ({
 
 const fenceIs = (means: string, set: boolean): Condition => ({
   means,
-  test: (_, { unit, fenced }) =>
-    holdsIf(fenced === set, `${unit} is ${fenced ? 'barred from starting' : 'free to start'}`),
+  test: (_, { unit, hasFence }) =>
+    holdsIf(hasFence === set, `${unit} is ${hasFence ? 'barred from starting' : 'free to start'}`),
 });
 
 const isOriginal: Condition['test'] = ({ wanted: { undo } }, { name, member, runsEtcd }) => {

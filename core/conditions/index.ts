@@ -1,4 +1,4 @@
-import { isSeen, type Observation } from '../cluster/observation.js';
+import { isSeen, type Observation } from '../host/observation.js';
 import { unknown, type Condition, type Verdict } from './condition.js';
 import { DATA_CONDITIONS } from './data.js';
 import { ETCD_CONDITIONS } from './etcd.js';

@@ -1,17 +1,17 @@
 import { nodeOfMember } from '../cluster/members.js';
-import { alarmsOf, viewOf } from '../cluster/observation.js';
+import { alarmsOf, viewOf } from '../host/observation.js';
 import { reportMember } from '../run/member-report.js';
 import { columns, formatBytes, plural, unique } from '../text.js';
-import type { Exam, Recommendation } from './exam.js';
+import type { ClusterFacts, Recommendation } from './facts.js';
 
-export function memberTable({ servers, silent, hashes }: Exam): string[] {
+export function memberTable({ servers, silent, hashes }: ClusterFacts): string[] {
   const rows = servers.map((server) => {
-    const { name, service, fenced, runsEtcd, database } = server;
+    const { name, service, hasFence, runsEtcd, database } = server;
     const view = viewOf(server);
     const members = view?.members ?? server.liveMembers ?? [];
     const leader = view?.members?.find(({ id }) => id === view.leader);
     const hash = hashes[name];
-    const unit = [service.state, service.restarts && plural(service.restarts, 'restart'), fenced && 'fenced'];
+    const unit = [service.state, service.restarts && plural(service.restarts, 'restart'), hasFence && 'fenced'];
     const state = [
       reportMember(server).state,
       database !== 'etcd' && 'no database',

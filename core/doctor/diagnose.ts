@@ -1,8 +1,8 @@
-import { campsOf, describeCamp, mainCamp } from '../diagnosis/camps.js';
-import { hasDisrupted } from '../diagnosis/journal.js';
+import { etcdClustersOf, describeEtcdCluster, mainEtcdCluster } from '../etcd/clusters.js';
+import { hasDisrupted } from '../host/journal.js';
 import { error, isError, type Finding } from '../finding.js';
 import { quoted, runCommand } from '../run/command.js';
-import type { Ailment, Exam, Recommendation, Repair } from './exam.js';
+import type { Diagnosed, ClusterFacts, Recommendation, Repair } from './facts.js';
 import { withQuorum } from './members.js';
 import { certificates, outlook } from './outlook.js';
 import { withoutQuorum } from './quorum.js';
@@ -14,39 +14,40 @@ export interface Diagnosis {
 }
 
 /** What is wrong, and the one run that mends it, or the first of it, with the least loss. */
-export function diagnose(exam: Exam): Diagnosis {
-  const camps = campsOf(exam.servers);
-  const camp = mainCamp(camps);
-  const open = openOperation(exam);
+export function diagnose(facts: ClusterFacts): Diagnosis {
+  const etcdClusters = etcdClustersOf(facts.servers);
+  const etcdCluster = mainEtcdCluster(etcdClusters);
+  const open = openOperation(facts);
   // An operation that is under way explains whatever else is amiss.
-  if (open) return conclude(exam, [open], []);
+  if (open) return conclude(facts, [open], []);
   // These would pass for a dead member.
-  const blind = exam.obstacles.filter(({ code }) => code === 'no-forwarding' || code === 'data-dir-differs');
+  const blind = facts.obstacles.filter(({ code }) => code === 'no-forwarding' || code === 'data-dir-differs');
   if (blind.length) return { findings: blind, recommended: null };
 
-  const isWell = (server: Exam['servers'][number]) =>
-    server.service.state === 'active' && (!server.runsEtcd || camps.some(({ servers }) => servers.includes(server)));
-  const expiring = certificates(exam, isWell).map((finding) => ({ finding }));
-  if (!camps.length) return conclude(exam, [...withoutQuorum(exam), ...expiring], []);
-  if (!camp) {
+  const isWell = (server: ClusterFacts['servers'][number]) =>
+    server.service.state === 'active' &&
+    (!server.runsEtcd || etcdClusters.some(({ servers }) => servers.includes(server)));
+  const expiring = certificates(facts, isWell).map((finding) => ({ finding }));
+  if (!etcdClusters.length) return conclude(facts, [...withoutQuorum(facts), ...expiring], []);
+  if (!etcdCluster) {
     const message = 'the servers form more than one cluster, and nothing says which is the right one';
     const remedy =
       'Stop writes, save a snapshot of each, and compare them. Then run replace-server or add-server for each server of the wrong one, with --set seed= a server of the right one.';
     return conclude(
-      exam,
-      [{ finding: error('two-clusters', message, remedy, { evidence: camps.map(describeCamp) }) }],
+      facts,
+      [{ finding: error('two-clusters', message, remedy, { evidence: etcdClusters.map(describeEtcdCluster) }) }],
       [],
     );
   }
 
-  const others = camps.filter((other) => other !== camp);
-  return conclude(exam, [...withQuorum(exam, camp, others), ...expiring], outlook(exam, camp.servers));
+  const others = etcdClusters.filter((other) => other !== etcdCluster);
+  return conclude(facts, [...withQuorum(facts, etcdCluster, others), ...expiring], outlook(facts, etcdCluster.servers));
 }
 
-function openOperation({ servers, silent, cluster }: Exam): Ailment | undefined {
+function openOperation({ servers, silent, cluster }: ClusterFacts): Diagnosed | undefined {
   const { claim, name: node } = servers.find((server) => server.claim) ?? {};
   if (!claim) return undefined;
-  const barred = servers.filter(({ fenced }) => fenced).map(({ name }) => name);
+  const barred = servers.filter(({ hasFence }) => hasFence).map(({ name }) => name);
   const evidence = [
     claim.holder,
     ...(barred.length ? [`barred from starting: ${barred.join(', ')}`] : []),
@@ -58,25 +59,25 @@ function openOperation({ servers, silent, cluster }: Exam): Ailment | undefined 
   return { finding: error('operation-open', message, remedy, { node, evidence }), repair: REPAIRS.resume() };
 }
 
-function conclude(exam: Exam, ailments: Ailment[], warnings: Finding[]): Diagnosis {
-  const all = [...ailments.map(({ finding }) => finding), ...(exam.rancher ?? []), ...warnings];
+function conclude(facts: ClusterFacts, diagnosed: Diagnosed[], warnings: Finding[]): Diagnosis {
+  const all = [...diagnosed.map(({ finding }) => finding), ...(facts.rancher ?? []), ...warnings];
   const findings = [...all.filter(isError), ...all.filter((found) => !isError(found))];
-  const repair = firstRepair(ailments);
+  const repair = firstRepair(diagnosed);
   const isBlocked =
-    ailments.some(({ finding, repair: own, aside }) => isError(finding) && !own && !aside) ||
+    diagnosed.some(({ finding, repair: own, aside }) => isError(finding) && !own && !aside) ||
     // Rancher would fight any of them.
-    exam.servers.some(({ rancherMarkers }) => rancherMarkers.length);
+    facts.servers.some(({ rancherMarkers }) => rancherMarkers.length);
   // These touch no server's data, so they are worth running whatever else is wrong.
   const isGentle = ['resume', 'reclaim-space', 'start-servers'].includes(repair?.runbook ?? '');
-  const off = offOnes(exam, ailments);
-  const isUnseen = exam.silent.some(({ node }) => node.role === 'server' && !off.includes(node.name));
+  const off = offOnes(facts, diagnosed);
+  const isUnseen = facts.silent.some(({ node }) => node.role === 'server' && !off.includes(node.name));
   if (!repair || (repair.runbook !== 'resume' && (isUnseen || (isBlocked && !isGentle))))
     return { findings, recommended: null };
-  return { findings, recommended: recommend(exam, repair, off) };
+  return { findings, recommended: recommend(facts, repair, off) };
 }
 
-function firstRepair(ailments: Ailment[]): Repair | undefined {
-  const [first, ...rest] = ailments.flatMap((one) => one.repair ?? []).sort((a, b) => rankOf(a) - rankOf(b));
+function firstRepair(diagnosed: Diagnosed[]): Repair | undefined {
+  const [first, ...rest] = diagnosed.flatMap((one) => one.repair ?? []).sort((a, b) => rankOf(a) - rankOf(b));
   const server = first?.runbook === 'replace-server' && String(first.inputs.server);
   // No server can join while another member is broken.
   const isAnother = rest.some(({ runbook, inputs }) => runbook === 'replace-server' && inputs.server !== server);
@@ -84,15 +85,15 @@ function firstRepair(ailments: Ailment[]): Repair | undefined {
 }
 
 /** The servers that did not answer, and of which nothing suggests that they are on. */
-const offOnes = ({ silent }: Exam, ailments: Ailment[]) =>
+const offOnes = ({ silent }: ClusterFacts, diagnosed: Diagnosed[]) =>
   silent
     .filter(({ node }) => node.role === 'server')
     .map(({ node }) => node.name)
     .filter((name) =>
-      ailments.some(({ finding, repair, aside }) => finding.node === name && (repair ?? (aside || !isError(finding)))),
+      diagnosed.some(({ finding, repair, aside }) => finding.node === name && (repair ?? (aside || !isError(finding)))),
     );
 
-function recommend({ cluster }: Exam, repair: Repair, fenced: string[]): Recommendation {
+function recommend({ cluster }: ClusterFacts, repair: Repair, fenced: string[]): Recommendation {
   const whole = {
     ...repair,
     inputs: { ...repair.inputs, ...(fenced.length && repair.runbook !== 'resume' ? { fenced } : {}) },

@@ -1,4 +1,4 @@
-import { viewOf, type SeenNode } from '../cluster/observation.js';
+import { viewOf, type SeenNode } from '../host/observation.js';
 import { warning, type Finding } from '../finding.js';
 
 /** What the `members` bucket of a server's database holds. */

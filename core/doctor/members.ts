@@ -1,54 +1,54 @@
 // What is wrong with each member of a cluster that has quorum.
 import { hostOfMember, memberLabel } from '../cluster/members.js';
-import { alarmsOf, viewOf, type Member } from '../cluster/observation.js';
-import { describeCamp, describeHashes, entryFor, oddOnes, type Camp } from '../diagnosis/camps.js';
-import { absentMembersOf, noApi } from '../diagnosis/live-change.js';
-import { outranks } from '../diagnosis/survivors.js';
+import { alarmsOf, viewOf, type Member } from '../host/observation.js';
+import { describeEtcdCluster, describeHashes, entryFor, oddOnes, type EtcdCluster } from '../etcd/clusters.js';
+import { absentMembersOf, noApi } from '../etcd/live-change.js';
+import { outranks } from '../etcd/survivors.js';
 import { error, warning, type Finding } from '../finding.js';
 import { formatBytes } from '../text.js';
-import { isStopped, type Ailment, type Exam, type ExaminedServer } from './exam.js';
+import { isStopped, type Diagnosed, type ClusterFacts, type ExaminedServer } from './facts.js';
 import { REPAIRS } from './repairs.js';
 import { evidenceOf, ownDamage, unitTrouble } from './units.js';
 
 /** RKE2's etcd starts only after containerd and the kubelet, and perhaps after its image has been pulled. */
 const BOOT_MS = 300_000;
 
-type Main = Camp<ExaminedServer>;
+type Main = EtcdCluster<ExaminedServer>;
 
-export function withQuorum(exam: Exam, camp: Main, others: Main[]): Ailment[] {
-  const stopped = exam.servers.filter((server) => isStopped(server) && isStartable(exam, camp, server));
+export function withQuorum(facts: ClusterFacts, etcdCluster: Main, others: Main[]): Diagnosed[] {
+  const stopped = facts.servers.filter((server) => isStopped(server) && isStartable(facts, etcdCluster, server));
   const start = REPAIRS['start-servers'](
     stopped.map(({ name }) => name),
-    camp.servers[0]!.name,
+    etcdCluster.servers[0]!.name,
   );
   return [
-    ...exam.servers.flatMap((server): Ailment[] => {
-      if (!stopped.includes(server)) return ailmentsOf(exam, camp, others, server);
+    ...facts.servers.flatMap((server): Diagnosed[] => {
+      if (!stopped.includes(server)) return diagnoseCluster(facts, etcdCluster, others, server);
       const message = `${server.unit} is ${server.service.state}${server.runsEtcd ? ', and its data is intact' : ''}`;
       const remedy = 'Start it, unless someone has stopped it on purpose.';
-      const code = server.runsEtcd && !camp.servers.includes(server) ? 'member-down' : 'service-stopped';
+      const code = server.runsEtcd && !etcdCluster.servers.includes(server) ? 'member-down' : 'service-stopped';
       return [{ finding: error(code, message, remedy, { node: server.name }), repair: start }];
     }),
-    ...withoutServers(exam, camp),
-    ...(exam.returned ?? []).map((finding) => ({ finding, aside: true })),
-    ...dataTrouble(exam, camp),
-    ...(exam.servers.some(({ runsApi }) => runsApi) ? [] : [{ finding: noApi(), aside: true }]),
+    ...withoutServers(facts, etcdCluster),
+    ...(facts.returned ?? []).map((finding) => ({ finding, aside: true })),
+    ...dataTrouble(facts, etcdCluster),
+    ...(facts.servers.some(({ runsApi }) => runsApi) ? [] : [{ finding: noApi(), aside: true }]),
   ];
 }
 
-function isStartable(exam: Exam, camp: Main, server: ExaminedServer): boolean {
-  const entry = entryFor(camp, server);
+function isStartable(facts: ClusterFacts, etcdCluster: Main, server: ExaminedServer): boolean {
+  const entry = entryFor(etcdCluster, server);
   const isOwn = entry?.name === server.member && hostOfMember(entry) === server.peerEndpoint.host;
-  return !server.runsEtcd || (isOwn && !ownDamage(exam, server));
+  return !server.runsEtcd || (isOwn && !ownDamage(facts, server));
 }
 
-function ailmentsOf(exam: Exam, camp: Main, others: Main[], server: ExaminedServer): Ailment[] {
+function diagnoseCluster(facts: ClusterFacts, etcdCluster: Main, others: Main[], server: ExaminedServer): Diagnosed[] {
   const { name: node, peerEndpoint, database, unit } = server;
   if (!server.runsEtcd) return unitTrouble(server);
-  const entry = entryFor(camp, server);
+  const entry = entryFor(etcdCluster, server);
   const details = { node, evidence: evidenceOf(server) };
   const rejoin = (loses?: string) => REPAIRS[entry ? 'replace-server' : 'add-server'](node, loses);
-  const cure = (code: string, message: string, first = ''): Ailment[] => [
+  const cure = (code: string, message: string, first = ''): Diagnosed[] => [
     {
       finding: error(code, message, `${first}Let it join anew; its data is kept. No restore is needed.`, details),
       repair: rejoin(),
@@ -57,7 +57,7 @@ function ailmentsOf(exam: Exam, camp: Main, others: Main[], server: ExaminedServ
 
   const rival = others.find(({ servers }) => servers.includes(server));
   if (rival || (database === 'sqlite' && !isStopped(server))) {
-    const evidence = [describeCamp(camp), rival ? describeCamp(rival) : `${node}: SQLite`];
+    const evidence = [describeEtcdCluster(etcdCluster), rival ? describeEtcdCluster(rival) : `${node}: SQLite`];
     const remedy = 'Take it out of your load balancer, save what was written through it, and let it join anew.';
     const finding = error('two-clusters', 'it serves a second cluster, with data of its own', remedy, {
       node,
@@ -65,10 +65,10 @@ function ailmentsOf(exam: Exam, camp: Main, others: Main[], server: ExaminedServ
     });
     return [{ finding, repair: rejoin(`What was written through ${node} since the split; that is kept on its disk.`) }];
   }
-  const newer = outranks(server, exam.holdings[node], camp);
+  const newer = outranks(server, facts.databases[node], etcdCluster);
   if (newer) return [{ finding: newer }];
   if (!entry) {
-    if (!server.fenced || database !== 'none')
+    if (!server.hasFence || database !== 'none')
       return cure('not-a-member', `etcd does not list it${database === 'none' ? '' : ', and it has data from before'}`);
     const remedy = 'Take it out of the cluster file, or bring it back with add-server.';
     return [
@@ -83,21 +83,21 @@ function ailmentsOf(exam: Exam, camp: Main, others: Main[], server: ExaminedServ
       'its member stays a learner, so no other can join',
       'If it is joining now, wait. Otherwise check that ports 2379 and 2380 are open both ways. ',
     );
-  if (entry.name !== server.member && !camp.servers.includes(server))
+  if (entry.name !== server.member && !etcdCluster.servers.includes(server))
     return cure('stale-member', `etcd still lists its former member, ${memberLabel(entry)}, which blocks its join`);
   if (hostOfMember(entry) !== peerEndpoint.host) {
     const message = `its address is ${peerEndpoint.host}, but etcd knows it as ${hostOfMember(entry)}`;
     const first = 'Put the address back if you can, and pin "node-ip". Otherwise: ';
-    if (camp.members.length > 1) return cure('address-changed', message, first);
+    if (etcdCluster.members.length > 1) return cure('address-changed', message, first);
     const finding = error('address-changed', message, `${first}reset it, since it has no other to join.`, details);
     return [{ finding, repair: REPAIRS['recover-quorum'](node) }];
   }
 
-  const isWell = camp.servers.includes(server) && server.service.state === 'active' && !server.looping;
-  const damage = !isWell && ownDamage(exam, server);
+  const isWell = etcdCluster.servers.includes(server) && server.service.state === 'active' && !server.looping;
+  const damage = !isWell && ownDamage(facts, server);
   if (damage) return cure(damage.code, damage.message);
-  if (camp.servers.includes(server) || server.looping) return unitTrouble(server);
-  if (server.etcdListeners.length && exam.answers[peerEndpoint.host] === false) return [cutOff(server)];
+  if (etcdCluster.servers.includes(server) || server.looping) return unitTrouble(server);
+  if (server.etcdListeners.length && facts.answers[peerEndpoint.host] === false) return [cutOff(server)];
   // Replacing would not cure a cause that its logs show, since that is not in its data.
   const cause = server.symptoms.find(({ severity, code }) => severity === 'error' && code !== 'quorum-lost');
   if (cause) return [{ finding: { ...cause, node } }];
@@ -106,7 +106,7 @@ function ailmentsOf(exam: Exam, camp: Main, others: Main[], server: ExaminedServ
   return cure('member-down', `its member does not serve, though the others do: ${why}`);
 }
 
-export const cutOff = ({ name: node, peerEndpoint: { host, port } }: ExaminedServer): Ailment => ({
+export const cutOff = ({ name: node, peerEndpoint: { host, port } }: ExaminedServer): Diagnosed => ({
   finding: error(
     'peer-unreachable',
     `its etcd runs, but no other server reaches it at ${host}, port ${port}`,
@@ -116,23 +116,23 @@ export const cutOff = ({ name: node, peerEndpoint: { host, port } }: ExaminedSer
 });
 
 /** Servers that did not answer, and members that are no server's. */
-function withoutServers(exam: Exam, camp: Main): Ailment[] {
-  const silent = exam.silent.filter(({ node }) => node.role === 'server');
+function withoutServers(facts: ClusterFacts, etcdCluster: Main): Diagnosed[] {
+  const silent = facts.silent.filter(({ node }) => node.role === 'server');
   const absent = absentMembersOf(
-    camp,
-    exam.servers,
+    etcdCluster,
+    facts.servers,
     silent.map(({ node }) => node),
   );
   const ownerOf = (member: Member) =>
     absent.find(({ peerEndpoints }) => peerEndpoints.some(({ host }) => host === hostOfMember(member)));
-  const ghosts = camp.members.filter(
-    (member) => !ownerOf(member) && !exam.servers.some((one) => entryFor(camp, one) === member),
+  const ghosts = etcdCluster.members.filter(
+    (member) => !ownerOf(member) && !facts.servers.some((one) => entryFor(etcdCluster, one) === member),
   );
 
   return [
-    ...silent.map(({ node: { name: node }, problem }): Ailment => {
-      const member = camp.members.find((one) => ownerOf(one)?.name === node);
-      if (problem.code !== 'unreachable' || (member && exam.answers[hostOfMember(member)]))
+    ...silent.map(({ node: { name: node }, problem }): Diagnosed => {
+      const member = etcdCluster.members.find((one) => ownerOf(one)?.name === node);
+      if (problem.code !== 'unreachable' || (member && facts.answers[hostOfMember(member)]))
         return { finding: unexamined(problem) };
       const details = { node, evidence: [problem.message] };
       if (!member) {
@@ -145,9 +145,9 @@ function withoutServers(exam: Exam, camp: Main): Ailment[] {
       const finding = error('member-down', 'neither SSH nor its etcd answers; the others have quorum', remedy, details);
       return { finding, repair: REPAIRS['remove-server'](node) };
     }),
-    ...ghosts.map((member): Ailment => {
+    ...ghosts.map((member): Diagnosed => {
       const evidence = [`${member.id} ${member.name}=${member.peerUrl}`];
-      if (exam.answers[hostOfMember(member)]) {
+      if (facts.answers[hostOfMember(member)]) {
         const message = `etcd has a member, ${memberLabel(member)}, that the cluster file lacks`;
         return { finding: error('unlisted-member', message, 'Add it to "servers", and ask again.', { evidence }) };
       }
@@ -171,32 +171,32 @@ export const unexamined = (problem: Finding): Finding =>
       }
     : problem;
 
-function dataTrouble({ hashes }: Exam, camp: Main): Ailment[] {
-  const alarms = camp.servers.flatMap((server) => alarmsOf(viewOf(server)));
+function dataTrouble({ hashes }: ClusterFacts, etcdCluster: Main): Diagnosed[] {
+  const alarms = etcdCluster.servers.flatMap((server) => alarmsOf(viewOf(server)));
   const corrupt = alarms.find(({ alarm }) => alarm === 'CORRUPT');
   const odd = oddOnes(hashes);
   const evidence = describeHashes(hashes);
-  const ailments: Ailment[] = [];
+  const diagnosed: Diagnosed[] = [];
 
   if (alarms.some(({ alarm }) => alarm === 'NOSPACE')) {
-    const sizes = camp.servers.map(
+    const sizes = etcdCluster.servers.map(
       (one) => `${one.name}: ${formatBytes(viewOf(one)!.bytes)} of ${formatBytes(one.quota)}`,
     );
     const remedy =
       'No restore is needed. Reclaim the space; if it fills again, raise "etcd-arg: quota-backend-bytes=N".';
     const finding = error('nospace', 'etcd has a NOSPACE alarm, and takes no writes', remedy, { evidence: sizes });
     // etcd does not compact under a CORRUPT alarm.
-    ailments.push({ finding, repair: corrupt ? undefined : REPAIRS['reclaim-space']() });
+    diagnosed.push({ finding, repair: corrupt ? undefined : REPAIRS['reclaim-space']() });
   }
-  const isClear = !!odd && odd.length < camp.servers.length;
+  const isClear = !!odd && odd.length < etcdCluster.servers.length;
   if (!odd) {
-    ailments.push({
+    diagnosed.push({
       finding: warning('not-checked', "the members' data could not be compared", 'Ask again.', { evidence }),
     });
   } else if (!isClear) {
     const remedy =
       'Compare what each API server returns, and give the wrong one to replace-server. If you cannot tell, restore a snapshot.';
-    ailments.push({
+    diagnosed.push({
       finding: error('data-differs', "the members' data differs, and no majority says which is right", remedy, {
         evidence,
       }),
@@ -205,19 +205,19 @@ function dataTrouble({ hashes }: Exam, camp: Main): Ailment[] {
   for (const node of isClear ? odd : []) {
     const remedy = "Take it out of your load balancer, and give it the others' data. No restore is needed.";
     const finding = error('data-differs', "its data differs from the majority's", remedy, { node, evidence });
-    ailments.push({
+    diagnosed.push({
       finding,
       repair: REPAIRS['replace-server'](node, `Only ${node}'s wrong copy, which is kept on its disk.`),
     });
   }
 
-  if (!corrupt) return ailments;
+  if (!corrupt) return diagnosed;
   // Some releases name the leader, or nobody, so the hashes count for more.
-  const named = camp.servers.find((server) => viewOf(server)!.id === corrupt.id)?.name;
-  const node = isClear && camp.servers.length > 1 ? (odd[0] ?? named) : undefined;
+  const named = etcdCluster.servers.find((server) => viewOf(server)!.id === corrupt.id)?.name;
+  const node = isClear && etcdCluster.servers.length > 1 ? (odd[0] ?? named) : undefined;
   const remedy = node
     ? 'Do not just disarm it. Replace that member, which clears the alarm.'
     : 'Do not disarm it before you know whose data is wrong. Save each server/db/etcd; with no sound member, restore a snapshot.';
   const finding = error('corrupt-alarm', 'etcd has a CORRUPT alarm, and takes no writes', remedy, { node, evidence });
-  return [...ailments, { finding, repair: node ? REPAIRS['replace-server'](node) : undefined, aside: true }];
+  return [...diagnosed, { finding, repair: node ? REPAIRS['replace-server'](node) : undefined, aside: true }];
 }

@@ -1,13 +1,13 @@
 // What would spoil a future restore. These are warnings: the cluster itself is well.
-import { viewOf } from '../cluster/observation.js';
-import { isNearQuota } from '../cluster/quota.js';
-import { cannotStart } from '../diagnosis/cannot-start.js';
-import { clockSkew, disabled } from '../diagnosis/hazards.js';
-import { tooLittleDisk, unfitServers } from '../diagnosis/servers.js';
+import { viewOf } from '../host/observation.js';
+import { isNearQuota } from '../host/quota.js';
+import { cannotStart } from '../preflight/cannot-start.js';
+import { clockSkew, disabled } from '../preflight/hazards.js';
+import { tooLittleDisk, unfitServers } from '../preflight/servers.js';
 import { error, warning, type Finding } from '../finding.js';
-import { newestFirst } from '../snapshots.js';
+import { newestFirst } from '../snapshots/copies.js';
 import { formatBytes, formatDuration, parseDuration } from '../text.js';
-import type { Exam, ExaminedServer } from './exam.js';
+import type { ClusterFacts, ExaminedServer } from './facts.js';
 import { leftoverMembers } from './leftover-members.js';
 
 /** Two rounds of the default schedule, and some slack. */
@@ -17,20 +17,22 @@ const EXPIRY_MS = parseDuration('30d');
 /** For an error that would refuse a run, while there is no run. */
 const asWarning = (found: Finding): Finding => ({ ...found, severity: 'warning' });
 
-export function outlook(exam: Exam, members: ExaminedServer[]): Finding[] {
-  const servers = exam.servers.filter((server) => members.includes(server) || !server.runsEtcd);
+export function outlook(facts: ClusterFacts, members: ExaminedServer[]): Finding[] {
+  const servers = facts.servers.filter((server) => members.includes(server) || !server.runsEtcd);
   const bytes = Math.max(...members.map(({ databaseBytes }) => databaseBytes));
   return [
-    ...backups(exam),
-    ...exam.folder,
-    ...[...exam.obstacles, ...unfitServers(servers), ...tooLittleDisk(members, members[0]!.name, bytes)].map(asWarning),
+    ...backups(facts),
+    ...facts.folder,
+    ...[...facts.obstacles, ...unfitServers(servers), ...tooLittleDisk(members, members[0]!.name, bytes)].map(
+      asWarning,
+    ),
     ...[...cannotStart(servers, servers), ...clockSkew(servers)].map(asWarning),
     ...servers.flatMap((server) => [...joining(server, members.length), ...disabled(server), ...fullness(server)]),
     ...leftoverMembers(members),
-    ...exam.silent
+    ...facts.silent
       .filter(({ node }) => node.role === 'agent')
       .map(({ problem }) => asWarning({ ...problem, remedy: 'A restore would leave this agent out.' })),
-    ...exam.agents
+    ...facts.agents
       .filter(({ service }) => service.state !== 'active')
       .map(({ name: node, unit, service }) =>
         warning('agent-down', `${unit} is ${service.state}`, `Read "journalctl -u ${unit}" there.`, { node }),
@@ -38,7 +40,7 @@ export function outlook(exam: Exam, members: ExaminedServer[]): Finding[] {
   ];
 }
 
-function backups({ snapshots, unlisted, at }: Exam): Finding[] {
+function backups({ snapshots, unlisted, at }: ClusterFacts): Finding[] {
   const all = newestFirst(snapshots);
   const remote = all.filter(({ place }) => place.kind === 's3');
   const ageOf = (copy: { createdAt: string } | undefined) => at - Date.parse(copy?.createdAt ?? '');
@@ -72,7 +74,7 @@ function backups({ snapshots, unlisted, at }: Exam): Finding[] {
   ].filter((found) => typeof found === 'object');
 }
 
-function joining({ name: node, cannotJoin, overrides, fenced, unit }: ExaminedServer, members: number): Finding[] {
+function joining({ name: node, cannotJoin, overrides, hasFence, unit }: ExaminedServer, members: number): Finding[] {
   return [
     cannotJoin !== undefined &&
       members > 1 &&
@@ -86,7 +88,7 @@ function joining({ name: node, cannotJoin, overrides, fenced, unit }: ExaminedSe
         'Leave them, or put the same settings in your own configuration and then delete them.',
         { node, evidence: overrides },
       ),
-    fenced &&
+    hasFence &&
       warning(
         'left-fenced',
         `${unit} runs, but is barred from starting again`,
@@ -103,7 +105,7 @@ function fullness(server: ExaminedServer): Finding[] {
   return [warning('near-quota', message, 'Run reclaim-space, or raise the quota.', { node: server.name })];
 }
 
-export function certificates({ servers, at }: Exam, isWell: (server: ExaminedServer) => boolean): Finding[] {
+export function certificates({ servers, at }: ClusterFacts, isWell: (server: ExaminedServer) => boolean): Finding[] {
   return servers.flatMap((server) => {
     const { name: node, certificate, distro, unit } = server;
     if (!certificate || certificate.expiresAt - at > EXPIRY_MS) return [];

@@ -1,36 +1,36 @@
 // What is wrong with a cluster in which no member serves.
 import { hostOfMember } from '../cluster/members.js';
-import { isMajority, votersOf } from '../diagnosis/camps.js';
-import { accountFor, strangers, unlistedMember } from '../diagnosis/membership.js';
-import { unfitServers } from '../diagnosis/servers.js';
+import { isMajority, votersOf } from '../etcd/clusters.js';
+import { accountFor, strangers, unlistedMember } from '../etcd/membership.js';
+import { unfitServers } from '../preflight/servers.js';
 import {
   belongTogether,
   databasesDiffer,
-  describeHoldings,
+  describeDatabases,
   differingData,
   doubtAbout,
   hasUnread,
   survivorsOf,
-} from '../diagnosis/survivors.js';
+} from '../etcd/survivors.js';
 import { error, isError } from '../finding.js';
-import { newestFirst } from '../snapshots.js';
-import { isStopped, type Ailment, type Exam, type ExaminedServer, type Repair } from './exam.js';
+import { newestFirst } from '../snapshots/copies.js';
+import { isStopped, type Diagnosed, type ClusterFacts, type ExaminedServer, type Repair } from './facts.js';
 import { cutOff, unexamined } from './members.js';
 import { REPAIRS } from './repairs.js';
 import { ownDamage, unitTrouble } from './units.js';
 
-export function withoutQuorum(exam: Exam): Ailment[] {
-  const { servers, holdings, answers } = exam;
-  const silent = exam.silent.filter(({ node }) => node.role === 'server');
+export function withoutQuorum(facts: ClusterFacts): Diagnosed[] {
+  const { servers, databases, answers } = facts;
+  const silent = facts.silent.filter(({ node }) => node.role === 'server');
   const foreign = unfitServers(servers).filter(({ code }) => code.endsWith('-datastore'));
   if (!servers.length || foreign.length === servers.length)
     return [...silent.map(({ problem }) => unexamined(problem)), ...foreign].map((finding) => ({ finding }));
 
   const damaged = servers.flatMap((server) => {
-    const found = ownDamage(exam, server);
+    const found = ownDamage(facts, server);
     return found?.code === 'database-damaged' ? { ...found, node: server.name } : [];
   });
-  const survivors = survivorsOf(servers, holdings).filter(
+  const survivors = survivorsOf(servers, databases).filter(
     ({ server }) => !damaged.some(({ node }) => node === server.name),
   );
   const members = votersOf(survivors[0]?.members);
@@ -48,12 +48,12 @@ export function withoutQuorum(exam: Exam): Ailment[] {
     silent.map(({ node }) => node),
   );
 
-  const causes: Ailment[] = [
+  const causes: Diagnosed[] = [
     ...unlisted.flatMap((member) => {
       const finding = unlistedMember(member, !!answers[member.endpoint.host]);
       return finding.code === 'unlisted-member' ? { finding } : [];
     }),
-    ...silent.map(({ problem }): Ailment =>
+    ...silent.map(({ problem }): Diagnosed =>
       problem.code === 'unreachable' && !isOnUnseen
         ? {
             finding: { ...problem, remedy: 'Switch it on if you can. Otherwise make sure that it stays off.' },
@@ -72,39 +72,39 @@ export function withoutQuorum(exam: Exam): Ailment[] {
       aside: true,
     })),
   ];
-  const lost = (message: string, remedy: string, repair?: Repair): Ailment[] => [
+  const lost = (message: string, remedy: string, repair?: Repair): Diagnosed[] => [
     {
       finding: error('quorum-lost', `no etcd member serves: ${message}`, remedy, {
-        evidence: describeHoldings(holdings),
+        evidence: describeDatabases(databases),
       }),
       repair,
     },
     ...causes,
   ];
 
-  if (!isEnough && hasUnread(holdings)) return lost('a database could not be read', 'Mend that, and ask again.');
+  if (!isEnough && hasUnread(databases)) return lost('a database could not be read', 'Mend that, and ask again.');
   const [newest] = survivors;
   if (!newest) {
-    const [snapshot] = newestFirst(exam.snapshots);
+    const [snapshot] = newestFirst(facts.snapshots);
 
     const message = 'no server that answers has a sound database';
-    if (exam.noLatest)
-      return [...lost(message, 'Choose a snapshot, and run restore-snapshot.'), { finding: exam.noLatest }];
+    if (facts.noLatest)
+      return [...lost(message, 'Choose a snapshot, and run restore-snapshot.'), { finding: facts.noLatest }];
     if (!snapshot) return lost(message, 'Find a snapshot and its token, and run restore-snapshot with its path.');
     const remedy = 'Restore a snapshot, unless a server that is off can come back with newer data.';
     return lost(message, remedy, REPAIRS['restore-snapshot'](snapshot.name, snapshot.createdAt));
   }
-  if (!belongTogether(survivors)) return [{ finding: databasesDiffer(holdings) }, ...causes];
+  if (!belongTogether(survivors)) return [{ finding: databasesDiffer(databases) }, ...causes];
   if (!isEnough) {
     const message = `${able.length} of its ${members.length} members can run, which is no quorum`;
     // The command would name a seed, and so make a choice that is the operator's.
-    const doubt = doubtAbout(survivors, holdings);
+    const doubt = doubtAbout(survivors, databases);
     if (doubt) return [...lost(message, 'Bring the others back, or choose a seed as below.'), { finding: doubt }];
     const remedy = `Bringing the others back loses nothing. If they are gone, rebuild from ${newest.server.name}, which has the newest data.`;
     return lost(message, remedy, REPAIRS['recover-quorum'](newest.server.name));
   }
 
-  const differing = differingData(survivors, holdings);
+  const differing = differingData(survivors, databases);
   if (differing) return [...lost("the members' data differs", 'Do not start them all.'), { finding: differing }];
 
   // Enough members have their data, so whatever keeps them apart would outlive a reset.

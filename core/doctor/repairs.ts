@@ -1,4 +1,4 @@
-import type { Repair } from './exam.js';
+import type { Repair } from './facts.js';
 
 const WORKLOADS = (server: string) => `Workloads on ${server} restart.`;
 

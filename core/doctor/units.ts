@@ -1,15 +1,15 @@
-import { isCuredByReplacing } from '../diagnosis/logs/index.js';
+import { isCuredByReplacing } from '../logs/index.js';
 import { error, isError, warning, type Finding } from '../finding.js';
 import { plural } from '../text.js';
-import type { Ailment, Exam, ExaminedServer } from './exam.js';
+import type { Diagnosed, ClusterFacts, ExaminedServer } from './facts.js';
 
 /** The fault in a server's own database or credentials, if its file or its logs show one. */
-export function ownDamage({ holdings }: Exam, { name: node, symptoms }: ExaminedServer): Finding | undefined {
-  const holding = holdings[node];
+export function ownDamage({ databases }: ClusterFacts, { name: node, symptoms }: ExaminedServer): Finding | undefined {
+  const databaseState = databases[node];
   const logged = symptoms.find(({ code }) => isCuredByReplacing(code));
-  if (!holding || !('damaged' in holding) || !holding.damaged) return logged;
+  if (!databaseState || !('damaged' in databaseState) || !databaseState.damaged) return logged;
   const evidence = logged?.evidence ?? [];
-  return error('database-damaged', `its etcd database is damaged: ${holding.problem}`, '', { node, evidence });
+  return error('database-damaged', `its etcd database is damaged: ${databaseState.problem}`, '', { node, evidence });
 }
 
 export function evidenceOf({ symptoms, lastWords }: ExaminedServer): string[] {
@@ -18,7 +18,7 @@ export function evidenceOf({ symptoms, lastWords }: ExaminedServer): string[] {
 }
 
 /** A unit that does not come up, for a reason that is not in etcd. */
-export function unitTrouble(server: ExaminedServer): Ailment[] {
+export function unitTrouble(server: ExaminedServer): Diagnosed[] {
   const { name: node, unit, service, looping, symptoms } = server;
   const known = symptoms.find(isError);
   const details = { node, evidence: evidenceOf(server) };

@@ -1,4 +1,4 @@
-import type { DistroName } from '../cluster/distro.js';
+import type { DistroName } from '../host/distro.js';
 
 /** Rancher would undo or fight a restore that is made behind its back. */
 export const restoreThroughRancher = (distro: DistroName) =>

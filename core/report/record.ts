@@ -1,6 +1,6 @@
 import { verdictOf, type RunSummary } from '../run/figures.js';
 import type { RunState } from '../run/state.js';
-import type { Plan } from '../runbook/plan.js';
+import type { Plan } from '../plan/plan.js';
 
 export const RECORD_VERSION = 1;
 

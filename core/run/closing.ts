@@ -1,8 +1,8 @@
 import type { ClusterNode } from '../cluster/cluster-file.js';
-import { fenceFiles } from '../cluster/layout.js';
-import type { SeenNode } from '../cluster/observation.js';
+import { fenceFiles } from '../host/layout.js';
+import type { SeenNode } from '../host/observation.js';
 import { error, info, warning, type Finding } from '../finding.js';
-import type { Operation } from '../runbook/plan.js';
+import type { Operation } from '../plan/plan.js';
 
 /** What these findings need to know of a server. */
 interface Server {

@@ -1,6 +1,6 @@
 import type { Finding } from '../finding.js';
-import type { Batch, Plan } from '../runbook/plan.js';
-import { describePlace } from '../snapshots.js';
+import type { Batch, Plan } from '../plan/plan.js';
+import { describePlace } from '../snapshots/copies.js';
 import { columns, formatBytes, inWords, unique } from '../text.js';
 import type { CheckReport, RunState, StepState } from './state.js';
 import { RESUME } from './temporal.js';
@@ -33,7 +33,7 @@ export const describeCosts = (costs: string[] = []) =>
 
 export function describePlan({ runbook, summary, operation, batches, costs, findings }: Plan): string[] {
   const { cluster, nodes, fenced, snapshot, token, undo } = operation;
-  const seed = nodes.filter(({ part }) => part === 'seed').map(({ name }) => ['seed', name]);
+  const seed = nodes.filter(({ runbookRole }) => runbookRole === 'seed').map(({ name }) => ['seed', name]);
   const facts = undo ? [['undoes', undo.operation], ...(undo.rebuilds ? seed : [])] : seed;
   if (fenced.length) facts.push(['fenced', some(fenced.map(({ name }) => name))]);
   if (snapshot) {

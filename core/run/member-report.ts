@@ -1,5 +1,5 @@
 import { memberLabel } from '../cluster/members.js';
-import { isSeen, type NodeObservation } from '../cluster/observation.js';
+import { isSeen, type NodeObservation } from '../host/observation.js';
 import type { MemberReport } from './state.js';
 
 export function reportMember(observed: NodeObservation): MemberReport {

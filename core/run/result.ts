@@ -1,5 +1,5 @@
 import type { Finding } from '../finding.js';
-import { describePlace, type SnapshotCopy } from '../snapshots.js';
+import { describePlace, type SnapshotCopy } from '../snapshots/copies.js';
 
 /** The snapshot that a run restores, saves or drills. What could not be read is null. */
 export interface SnapshotFacts {

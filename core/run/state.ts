@@ -1,6 +1,6 @@
 import type { Result } from '../conditions/index.js';
 import { error, type Finding } from '../finding.js';
-import type { Batch, Plan } from '../runbook/plan.js';
+import type { Batch, Plan } from '../plan/plan.js';
 import type { Command, OperatorMessage } from './messages.js';
 import { unproven } from './outcome.js';
 import { factsOf, type SnapshotFacts, type StepPart, type StepResult } from './result.js';

@@ -1,4 +1,4 @@
-import type { Part } from '../actions/action.js';
+import type { RunbookRole } from '../actions/action.js';
 import { ACTIONS, stages } from '../actions/index.js';
 import { UsageFault } from '../finding.js';
 import { unique } from '../text.js';
@@ -7,20 +7,20 @@ import { substitute, type Inputs } from './inputs.js';
 import type { Runbook, Step } from './parse.js';
 import type { Role } from './schema.js';
 
-export interface Cast {
+export interface Participant {
   name: string;
-  part: Part;
+  runbookRole: RunbookRole;
 }
 
 /** A step with its inputs substituted and its role turned into nodes. */
 export interface BoundStep extends Omit<Step, 'nodes' | 'when'> {
   /** Undefined for a step that runs once. */
-  nodes: Cast[] | undefined;
+  nodes: Participant[] | undefined;
   skip: string | undefined;
   prepared?: unknown;
 }
 
-const PARTS: Record<Role, Part[]> = {
+const PARTS: Record<Role, RunbookRole[]> = {
   seed: ['seed'],
   peers: ['peer'],
   'control-planes': ['control-plane'],
@@ -40,16 +40,16 @@ export const startedBy = (steps: BoundStep[]) =>
     !skip && ['start-service', 'restart-service', 'rejoin'].includes(uses) ? nodes : [],
   );
 
-export function bindSteps(runbook: Runbook, given: Inputs, cast: Cast[]): BoundStep[] {
+export function bindSteps(runbook: Runbook, given: Inputs, participants: Participant[]): BoundStep[] {
   // Where the operator names no seed, preflight has chosen one.
-  const inputs = { ...given, seed: given.seed ?? cast.find(({ part }) => part === 'seed')?.name };
+  const inputs = { ...given, seed: given.seed ?? participants.find(({ runbookRole }) => runbookRole === 'seed')?.name };
   const steps = runbook.steps.map((step): BoundStep => {
     const target = step.nodes;
     const named = namedNodes(step, inputs);
     const nodes =
       typeof target === 'string'
-        ? cast.filter(({ part }) => PARTS[target].includes(part))
-        : target && named.flatMap((name) => cast.filter((node) => node.name === name));
+        ? participants.filter(({ runbookRole }) => PARTS[target].includes(runbookRole))
+        : target && named.flatMap((name) => participants.filter((node) => node.name === name));
     const empty =
       nodes?.length === 0 ? `there are no ${typeof target === 'string' ? target : 'nodes for it'}` : undefined;
     return {

@@ -1,12 +1,12 @@
 import { ACTIONS } from '../actions/index.js';
 import type { Cluster } from '../cluster/cluster-file.js';
-import type { SeenNode } from '../cluster/observation.js';
-import type { LiveChange } from '../diagnosis/live-change.js';
-import { isTidy, tidyAfterChange, tidyAfterReset, tidyAfterRestore } from '../diagnosis/tidy.js';
-import type { StoredNode } from '../snapshots.js';
+import type { SeenNode } from '../host/observation.js';
+import type { LiveChange } from '../etcd/live-change.js';
+import { isTidy, tidyAfterChange, tidyAfterReset, tidyAfterRestore } from '../actions/tidy-nodes.js';
+import type { StoredNode } from '../snapshots/copies.js';
 import { formatDuration } from '../text.js';
 import type { BoundStep } from './bind.js';
-import { leftEmpty, withoutNodes, type Batch, type Operation, type Undo } from './plan.js';
+import { leftEmpty, withoutNodes, type Batch, type Operation, type Undo } from '../plan/plan.js';
 
 interface Tidying {
   seen: SeenNode[];

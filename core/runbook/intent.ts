@@ -1,5 +1,5 @@
 import { ACTIONS, type ActionName, type InputsOf } from '../actions/index.js';
-import type { LiveRequest } from '../diagnosis/live-change.js';
+import type { LiveRequest } from '../etcd/live-change.js';
 
 /** A step that will run, with its values and the nodes that it names, if it names any. */
 export interface Intended {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { slug } from '../actions/fields.js';
+import { slug } from '../fields.js';
 import { ACTION_NAMES, ACTIONS } from '../actions/index.js';
 import { CONDITION_NAMES, subjectOf } from '../conditions/index.js';
 import { RESUME } from '../run/temporal.js';

@@ -1,4 +1,5 @@
 # shellcheck shell=sh
+# uses: lib-keep
 # Reports what an operation's steps say that they kept, and what is there now. Changes nothing.
 
 list_files() {

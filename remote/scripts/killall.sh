@@ -1,3 +1,4 @@
 # shellcheck shell=sh
+# uses: lib-killall
 require_stopped
 kill_all

@@ -102,7 +102,7 @@ etcd_processes() {
 }
 
 require_stopped() {
-  [ -e "${marker:?}" ] || die "the fence has been lifted: $marker is missing"
+  [ -e "${fence_file:?}" ] || die "the fence has been lifted: $fence_file is missing"
   case $(systemctl show "${unit:?}.service" -p ActiveState) in
     *=inactive | *=failed) ;;
     *) die "$unit is running" ;;

@@ -1,4 +1,5 @@
 # shellcheck shell=sh
+# uses: lib-keep
 # Removes the drop-ins in `remove`, and writes `write`: a path, its text, a path, its text.
 
 write_pairs() {

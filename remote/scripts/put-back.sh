@@ -1,4 +1,5 @@
 # shellcheck shell=sh
+# uses: lib-keep
 # Puts back what another operation moved, from its `databases`, `credentials` and `former_overrides` folders, and keeps
 # what is in the way. Each part looks before it acts, so that an interrupted try can run again.
 #   database: move or copy the one of `member` back, have none, or leave what is there

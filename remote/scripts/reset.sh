@@ -1,4 +1,5 @@
 # shellcheck shell=sh
+# uses: lib-killall lib-keep lib-credentials
 # Keeps the seed's data, then resets it. An interrupted try is cleaned up by the next.
 
 require_stopped

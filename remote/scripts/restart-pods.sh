@@ -1,4 +1,5 @@
 # shellcheck shell=sh
+# uses: lib-killall
 # Ends this node's containers as a kubelet would, with SIGTERM and then `grace` seconds. The kubelet starts them again.
 # Shims and sandboxes stay, and with them each pod's address.
 

@@ -4,13 +4,13 @@
 database=absent
 [ ! -d "${data_dir:?}/server/db/etcd/member/wal" ] || database=present
 # A joining server makes itself a database once its fence has been lifted.
-[ -e "${marker:?}" ] || [ "${expect_database:?}" != absent ] || expect_database=any
+[ -e "${fence_file:?}" ] || [ "${expect_database:?}" != absent ] || expect_database=any
 [ "${expect_database:?}" = any ] || [ "$expect_database" = "$database" ] ||
   die "its database is $database, so it must not start"
 
-if [ -e "$marker" ]; then
-  rm "$marker"
-  sync "${marker%/*}"
+if [ -e "$fence_file" ]; then
+  rm "$fence_file"
+  sync "${fence_file%/*}"
 fi
 rm -f "${drop_in:?}" "${note:?}"
 systemctl daemon-reload

@@ -7,14 +7,14 @@ Starting it with old data, or with none, can split the cluster or undo a restore
 Go on with 'requorum resume -c CLUSTER', or back with 'requorum run undo -c CLUSTER'.
 If you must lift the bar by hand:
 
-  rm ${marker:?} ${drop_in:?} $note
+  rm ${fence_file:?} ${drop_in:?} $note
   systemctl daemon-reload
 "
-put "$marker" "$operation
+put "$fence_file" "$operation
 "
 put "$drop_in" "; Written by requorum. See $note
 [Unit]
-AssertPathExists=!$marker
+AssertPathExists=!$fence_file
 [Service]
 Restart=no
 "

@@ -1,4 +1,5 @@
 # shellcheck shell=sh
+# uses: lib-keep lib-credentials
 # Moves db/etcd and not db, which also holds the local snapshots.
 
 require_stopped

@@ -1,9 +1,9 @@
 # shellcheck shell=sh
 # Runs one change at most once, detached from this connection, and answers with what became of it.
-#   repeat: never (only after a later `permit` from a person), unfinished, or always
+#   repeat: never (only once a person has resumed the run again, at `resumed_at`), unfinished, or always
 #   attempt: the same for each call that asks after the same try
 
-: "${attempt:?}" "${order:?}" "${permit:?}" "${repeat:?}"
+: "${attempt:?}" "${order:?}" "${resumed_at:?}" "${repeat:?}"
 folder=${state_dir:?}/operations/${operation:?}
 dir=$folder/${step:?}
 running=$state_dir/running
@@ -25,7 +25,7 @@ start_job() {
   mv "$dir/input.part" "$dir/input"
   [ "$latest" -eq "$order" ] || put "$folder/latest" "$order"
   append "$state_dir/journal" "$operation $step ${action:?}"
-  put "$dir/begun" "$attempt $permit $(date -u +%FT%TZ)"
+  put "$dir/begun" "$attempt $resumed_at $(date -u +%FT%TZ)"
 
   # A unit of its own survives logind's KillUserProcesses, which setsid does not.
   if ! systemd-run --quiet "--unit=requorum-$attempt" "--description=requorum: $step of $operation" -p KillMode=process \
@@ -45,8 +45,8 @@ while :; do
   [ ! -e "$folder/closed" ] || answer closed
   [ "${claimed:?}" = false ] || owns_claim || answer held
 
-  last_attempt='' last_permit=0 latest=-1
-  [ ! -e "$dir/begun" ] || read -r last_attempt last_permit _ <"$dir/begun" || true
+  last_attempt='' last_resumed_at=0 latest=-1
+  [ ! -e "$dir/begun" ] || read -r last_attempt last_resumed_at _ <"$dir/begun" || true
   [ ! -e "$folder/latest" ] || latest=$(cat "$folder/latest")
 
   # One job runs on a host at a time, and it holds this lock for as long as it lives.
@@ -54,7 +54,7 @@ while :; do
     [ ! -e "$folder/${step%%+*}/verified" ] || report 'done'
     if [ -e "$dir/done" ] && { [ "$repeat" != always ] || [ "$last_attempt" = "$attempt" ]; }; then report 'done'; fi
     [ "$latest" -le "$order" ] || answer superseded
-    if [ "$last_attempt" = "$attempt" ] || { [ -n "$last_attempt" ] && [ "$repeat" = never ] && [ "$permit" -le "$last_permit" ]; }; then
+    if [ "$last_attempt" = "$attempt" ] || { [ -n "$last_attempt" ] && [ "$repeat" = never ] && [ "$resumed_at" -le "$last_resumed_at" ]; }; then
       [ -e "$dir/status" ] || report interrupted
       report failed
     fi

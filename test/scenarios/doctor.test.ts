@@ -68,8 +68,8 @@ test('a bundle has what it saw and the logs, and no secret', async () => {
   expect((await doctor(world, '--bundle', path)).code).toBe(0);
 
   const text = readFileSync(path, 'utf8');
-  const { version, exam, logs } = JSON.parse(text);
-  expect([version, exam.servers[2].etcd.members.length, statSync(path).mode & 0o777]).toEqual([1, 3, 0o600]);
+  const { version, facts, logs } = JSON.parse(text);
+  expect([version, facts.servers[2].etcd.members.length, statSync(path).mode & 0o777]).toEqual([1, 3, 0o600]);
   expect(logs['cp-1'].journal).toContain('joining with [secret] and [secret]');
   for (const secret of [lab.token, lab.s3!.secretKey, 'PRIVATE KEY']) expect(text).not.toContain(secret);
   expect((await doctor(world, '--bundle', `${operator.dir}/no/such/folder`)).code).toBe(2);

@@ -107,7 +107,7 @@ test('each part of an upload has the Content-MD5 that AWS demands under Object L
 });
 
 /** A new bucket with a usable snapshot, and four old ones. */
-async function stocked(Bucket: string, locks: boolean) {
+async function storedCopy(Bucket: string, locks: boolean) {
   const { lab } = world;
   await admin().createBucket({ Bucket, ObjectLockEnabledForBucket: locks });
   if (!locks) await admin().putBucketVersioning({ Bucket, VersioningConfiguration: { Status: 'Enabled' } });
@@ -129,7 +129,7 @@ function prune(s3: object, ...more: string[]) {
 }
 
 test('with versioning, a prune destroys no version, and does not claim to have freed their space', async () => {
-  const { newest, keys, stored } = await stocked('versioned', false);
+  const { newest, keys, stored } = await storedCopy('versioned', false);
   const result = await prune({ bucket: 'versioned' }, '--yes');
   expect([result.code, await keys(), await stored()], result.text).toEqual([0, [newest], 5]);
   expect(finding(result, 'snapshots-pruned').message).toMatch(/^deleted 0 files/);
@@ -138,7 +138,7 @@ test('with versioning, a prune destroys no version, and does not claim to have f
 
 test('a prune hides no locked snapshot, even one that was locked after the plan was made', async () => {
   const Bucket = 'locked';
-  const { newest, old, keys, stored } = await stocked(Bucket, true);
+  const { newest, old, keys, stored } = await storedCopy(Bucket, true);
   const hold = (Key: string) => admin().putObjectLegalHold({ Bucket, Key, LegalHold: { Status: 'ON' } });
   const Retention = { Mode: 'GOVERNANCE', RetainUntilDate: new Date(Date.now() + 86_400_000) };
   await admin().putObjectRetention({ Bucket, Key: old[0], Retention });
@@ -157,7 +157,7 @@ test('a prune hides no locked snapshot, even one that was locked after the plan 
 });
 
 test('keys that may not read locks hide nothing', async () => {
-  const { keys } = await stocked('blind', true);
+  const { keys } = await storedCopy('blind', true);
   const DENIED = '<Error><Code>AccessDenied</Code><Message>Access Denied</Message></Error>';
   const port = await inFront((caller, dial) => {
     const onward = dial();

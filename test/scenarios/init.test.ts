@@ -3,7 +3,7 @@ import { appendFileSync, readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { formatCommand, parseEnvironmentFile } from '../../core/cluster/unit-file.js';
+import { formatCommand, parseEnvironmentFile } from '../../core/host/unit-file.js';
 import { LOADER, loaderInput } from '../../remote/scripts.js';
 import { awkward, runs } from '../support/awkward.js';
 import { exists, expectRestored, incident, lacksMachineLab, takeDown } from '../support/cluster.js';

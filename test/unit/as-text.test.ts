@@ -4,13 +4,13 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { asTexts } from '../../activities/steps/values.js';
-import { discover as observe } from '../../activities/cluster/observe.js';
+import { discover as observe } from '../../activities/observe/observe.js';
 import { Session } from '../../activities/session.js';
 import { parseCluster } from '../../core/cluster/cluster-file.js';
 import { draftNode, formatDraft, sshProblem } from '../../core/cluster/draft.js';
-import { meetsTarget, overrideFiles } from '../../core/cluster/join.js';
-import { resetCommand } from '../../core/cluster/reset-command.js';
-import { formatCommand } from '../../core/cluster/unit-file.js';
+import { meetsTarget, overrideFiles } from '../../core/host/join.js';
+import { resetCommand } from '../../core/host/reset-command.js';
+import { formatCommand } from '../../core/host/unit-file.js';
 import { UsageFault, type Fault } from '../../core/finding.js';
 import { bindSteps } from '../../core/runbook/bind.js';
 import { resolveInputs } from '../../core/runbook/inputs.js';
@@ -81,7 +81,7 @@ test('a token and any flags survive the YAML and the unit of an override', () =>
 
 describe.concurrent.each(SHELLS)('under %s', (shell) => {
   const test = testsUnder(shell);
-  const job = { action: 'test', order: 1, timeoutMs: 15_000, repeat: 'never', permit: 0 } as const;
+  const job = { action: 'test', order: 1, timeoutMs: 15_000, repeat: 'never', resumedAt: 0 } as const;
 
   test("inputs reach a runbook's script", async ({ host, expect }) => {
     const runbook = parseRunbook(`version: 1
@@ -132,7 +132,7 @@ steps:
         const vars = {
           ...resetCommand(install, install.join.token!, `${dataDir}/staged`),
           ...{ data_dir: dataDir, kept_database: `${dataDir}/kept`, kept_credentials: `${dataDir}/credentials` },
-          ...{ unit: 'k3s', marker: host.path('fenced'), killall: `${dataDir}/killall`, manifests: [] },
+          ...{ unit: 'k3s', fence_file: host.path('fenced'), killall: `${dataDir}/killall`, manifests: [] },
           ...{ from: 'staged', has_snapshot: false, member: '', message: 'reset' },
         };
         const ticket = { state_dir: `${dataDir}/state`, operation: 'op', owner: 'ana', claimed: false };

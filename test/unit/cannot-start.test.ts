@@ -1,11 +1,11 @@
 import { describe, expect, test } from 'vitest';
-import { preparationOf } from '../../core/cluster/preparation.js';
-import { parseRecords } from '../../core/cluster/records.js';
-import { agentTokenProblems } from '../../core/diagnosis/agent-token.js';
-import { cannotStart, etcdOlderThanCluster } from '../../core/diagnosis/cannot-start.js';
-import { unfitServers } from '../../core/diagnosis/servers.js';
-import { strandedAgents } from '../../core/diagnosis/snapshot-fit.js';
-import { surveyed } from '../../core/diagnosis/surveyed-server.js';
+import { preparationOf } from '../../core/host/preparation.js';
+import { parseRecords } from '../../core/host/records.js';
+import { agentTokenProblems } from '../../core/preflight/agent-token.js';
+import { cannotStart, etcdOlderThanCluster } from '../../core/preflight/cannot-start.js';
+import { unfitServers } from '../../core/preflight/servers.js';
+import { strandedAgents } from '../../core/preflight/snapshot-fit.js';
+import { surveyed } from '../../core/host/surveyed-server.js';
 import { discover, k3s, K3S_CONFIG, rke2, RKE2_CONFIG } from './support/hosts.js';
 import { SHELLS, testsUnder } from './support/local-host.js';
 import { brief, server } from './support/nodes.js';

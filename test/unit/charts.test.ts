@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { applyWaivers } from '../../core/diagnosis/waivers.js';
+import { applyWaivers } from '../../core/preflight/waivers.js';
 import { isError, type Finding } from '../../core/finding.js';
 import { unfitChart } from '../../core/kubernetes/chart-index.js';
 import { secretsInHistory } from '../../core/kubernetes/documents.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import type { NodeObservation, Observation, SeenNode, Wanted } from '../../core/cluster/observation.js';
+import type { NodeObservation, Observation, SeenNode, Wanted } from '../../core/host/observation.js';
 import { passes } from '../../core/conditions/condition.js';
 import { CONDITION_NAMES, evaluate, type ConditionName } from '../../core/conditions/index.js';
 import { error } from '../../core/finding.js';

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { error, warning } from '../../core/finding.js';
 import { initialState, type CheckReport, type RunState, type StepState } from '../../core/run/state.js';
-import type { Plan } from '../../core/runbook/plan.js';
+import type { Plan } from '../../core/plan/plan.js';
 import { details } from '../../workflows/details.js';
 
 const run = (changes: Partial<RunState>): RunState => ({
@@ -17,7 +17,7 @@ const step = (id: string, node: string | null, state: StepState['state'], more: 
 const planWith = (text: string, steps = 1) =>
   ({
     ...{ runbook: text, summary: text, costs: [text], findings: [] },
-    operation: { cluster: { name: text }, nodes: [{ name: text, part: 'seed' }], fenced: [] },
+    operation: { cluster: { name: text }, nodes: [{ name: text, runbookRole: 'seed' }], fenced: [] },
     batches: Array.from({ length: steps }, (_, n) => ({ step: `s${n}`, summary: text, nodes: [text], checks: [] })),
   }) as unknown as Plan;
 

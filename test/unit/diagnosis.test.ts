@@ -1,11 +1,11 @@
 import { describe, expect, test } from 'vitest';
-import { decisiveLine } from '../../core/diagnosis/log-line.js';
-import { lastWords } from '../../core/diagnosis/logs/blocked.js';
-import { accountFor, fencedMajority, strangers, unlistedMember } from '../../core/diagnosis/membership.js';
-import { claimedByOthers, tooLittleDisk, unfitServers } from '../../core/diagnosis/servers.js';
-import { newerThanServers } from '../../core/diagnosis/snapshot-fit.js';
-import { criticalSettings, mountsUnder } from '../../core/diagnosis/surveyed-server.js';
-import { applyWaivers } from '../../core/diagnosis/waivers.js';
+import { decisiveLine } from '../../core/logs/log-line.js';
+import { lastWords } from '../../core/logs/blocked.js';
+import { accountFor, fencedMajority, strangers, unlistedMember } from '../../core/etcd/membership.js';
+import { claimedByOthers, tooLittleDisk, unfitServers } from '../../core/preflight/servers.js';
+import { newerThanServers } from '../../core/preflight/snapshot-fit.js';
+import { criticalSettings, mountsUnder } from '../../core/host/surveyed-server.js';
+import { applyWaivers } from '../../core/preflight/waivers.js';
 import { error } from '../../core/finding.js';
 import { discover, nodeOf, rke2, RKE2_CONFIG } from './support/hosts.js';
 import { brief, member, surveyed } from './support/nodes.js';

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { summarise } from '../../core/cluster/observation.js';
-import { parseEnvironmentFile } from '../../core/cluster/unit-file.js';
+import { summarise } from '../../core/host/observation.js';
+import { parseEnvironmentFile } from '../../core/host/unit-file.js';
 import { refusal } from './support/files.js';
 import { discover, k3s, K3S_CONFIG, K3S_UNIT, rke2, RKE2_CONFIG, type PaperHost } from './support/hosts.js';
 
@@ -19,7 +19,7 @@ test('a first RKE2 server has no join address, and its token is only in the data
     }),
   );
   expect(install).toMatchObject({
-    ...{ distro: 'rke2', role: 'server', unit: 'rke2-server', nodeName: 'cp-2', database: 'etcd', fenced: false },
+    ...{ distro: 'rke2', role: 'server', unit: 'rke2-server', nodeName: 'cp-2', database: 'etcd', hasFence: false },
     dataDir: '/var/lib/rancher/rke2',
     snapshotDir: `${SERVER}/db/snapshots`,
     killall: '/usr/local/bin/rke2-killall.sh',

@@ -1,9 +1,9 @@
 // The cases that the lab's faults do not reach: several faults at once, and those with no safe answer.
 import { describe, expect, test } from 'vitest';
 import { diagnose } from '../../core/doctor/diagnose.js';
-import type { Exam, ExaminedServer } from '../../core/doctor/exam.js';
+import type { ClusterFacts, ExaminedServer } from '../../core/doctor/facts.js';
 import { error, isError } from '../../core/finding.js';
-import { snapshotCopy } from '../../core/snapshots.js';
+import { snapshotCopy } from '../../core/snapshots/copies.js';
 import { nodeOf } from './support/hosts.js';
 import { brief, DOWN, member, server, surveyed } from './support/nodes.js';
 
@@ -36,14 +36,14 @@ const LOOPING = { looping: true, service: { state: 'activating', detail: 'auto-r
 const DAMAGED = { problem: 'it has no valid bbolt header', damaged: true };
 const NOSPACE = { errors: ['memberID:161 alarm:NOSPACE'] };
 
-const verdict = (exam: Partial<Exam>) =>
+const verdict = (facts: Partial<ClusterFacts>) =>
   diagnose({
-    ...{ cluster: 'prod', at: NOW, agents: [], silent: [], obstacles: [], hashes: {}, holdings: {}, answers: {} },
+    ...{ cluster: 'prod', at: NOW, agents: [], silent: [], obstacles: [], hashes: {}, databases: {}, answers: {} },
     ...{ servers: [1, 2, 3].map((n) => examined(n)), snapshots: [saved('s3', 1)], unlisted: [], folder: [] },
-    ...exam,
+    ...facts,
   });
 
-test.each<[string, Partial<Exam>, string[], string | undefined]>([
+test.each<[string, Partial<ClusterFacts>, string[], string | undefined]>([
   ['all is well', { hashes: hashes('a', 'a', 'a') }, [], undefined],
   [
     'the leader differs',
@@ -78,7 +78,7 @@ test.each<[string, Partial<Exam>, string[], string | undefined]>([
   ],
   [
     'a wrong host key does not mean that a server is off',
-    { servers: [leaderless(1)], silent: [silent(2), silent(3, 'host-key-mismatch')], holdings: held(300) },
+    { servers: [leaderless(1)], silent: [silent(2), silent(3, 'host-key-mismatch')], databases: held(300) },
     ['quorum-lost null', 'unreachable cp-2', 'host-key-mismatch cp-3'],
     undefined,
   ],
@@ -90,13 +90,13 @@ test.each<[string, Partial<Exam>, string[], string | undefined]>([
   ],
   [
     'all run, and a firewall keeps them apart',
-    { servers: [1, 2, 3].map((n) => leaderless(n)), holdings: held(1, 1, 1), answers: { '192.0.2.11': false } },
+    { servers: [1, 2, 3].map((n) => leaderless(n)), databases: held(1, 1, 1), answers: { '192.0.2.11': false } },
     ['quorum-lost null', 'peer-unreachable cp-1'],
     undefined,
   ],
   [
     'a stopped server has a damaged database',
-    { servers: [examined(1), examined(2), examined(3, DOWN)], holdings: { 'cp-3': DAMAGED } },
+    { servers: [examined(1), examined(2), examined(3, DOWN)], databases: { 'cp-3': DAMAGED } },
     ['database-damaged cp-3'],
     'replace-server -c prod --set server=cp-3',
   ],
@@ -114,26 +114,29 @@ test.each<[string, Partial<Exam>, string[], string | undefined]>([
   ],
   [
     'every server crash-loops',
-    { servers: [1, 2, 3].map((n) => examined(n, { ...DOWN, ...LOOPING })), holdings: held(1, 1, 1) },
+    { servers: [1, 2, 3].map((n) => examined(n, { ...DOWN, ...LOOPING })), databases: held(1, 1, 1) },
     ['quorum-lost null', 'crash-loop cp-1', 'crash-loop cp-2', 'crash-loop cp-3'],
     undefined,
   ],
   [
     'two are damaged, and the third is stopped',
-    { servers: [1, 2, 3].map((n) => examined(n, DOWN)), holdings: { ...held(1, 2), 'cp-1': DAMAGED, 'cp-3': DAMAGED } },
+    {
+      servers: [1, 2, 3].map((n) => examined(n, DOWN)),
+      databases: { ...held(1, 2), 'cp-1': DAMAGED, 'cp-3': DAMAGED },
+    },
     ['quorum-lost null', 'database-damaged cp-1', 'database-damaged cp-3'],
     'recover-quorum -c prod --set seed=cp-2',
   ],
   [
     'the only database is damaged',
-    { servers: [examined(1, DOWN)], silent: [silent(2)], holdings: { 'cp-1': DAMAGED } },
+    { servers: [examined(1, DOWN)], silent: [silent(2)], databases: { 'cp-1': DAMAGED } },
     ['quorum-lost null', 'unreachable cp-2', 'database-damaged cp-1'],
     `restore-snapshot -c prod --set snapshot=${saved('s3', 1).name} --set fenced=cp-2`,
   ],
   [
     'the only database is damaged, and the snapshots are of several clusters',
     {
-      ...{ servers: [examined(1, DOWN)], holdings: { 'cp-1': DAMAGED } },
+      ...{ servers: [examined(1, DOWN)], databases: { 'cp-1': DAMAGED } },
       noLatest: error('snapshot-ambiguous', 'several', 'Name one.'),
     },
     ['quorum-lost null', 'database-damaged cp-1', 'snapshot-ambiguous null'],
@@ -143,7 +146,7 @@ test.each<[string, Partial<Exam>, string[], string | undefined]>([
     'the only server has another address',
     {
       servers: [examined(1, { ...DOWN, peerEndpoint: { host: '192.0.2.99', port: 2380 } })],
-      holdings: { 'cp-1': { revision: 5, members: [member(1)] } },
+      databases: { 'cp-1': { revision: 5, members: [member(1)] } },
     },
     ['quorum-lost null', 'address-changed cp-1'],
     'recover-quorum -c prod --set seed=cp-1',
@@ -155,7 +158,7 @@ test.each<[string, Partial<Exam>, string[], string | undefined]>([
     `all are stopped after a restore by hand on one, with ${etcd}`,
     {
       servers: [examined(1, { ...DOWN, member: 'cp-1-ffffffff' }), examined(2, DOWN), examined(3, DOWN)],
-      holdings: { ...held(1, 9, 9), 'cp-1': { revision: 1, members } },
+      databases: { ...held(1, 9, 9), 'cp-1': { revision: 1, members } },
     },
     ['databases-differ null'],
     undefined,
@@ -173,7 +176,7 @@ test.each<[string, Partial<Exam>, string[], string | undefined]>([
     'the first server has founded an empty cluster, and the real one is stopped',
     {
       servers: [seeing(1, { members: [member(1)], revision: 9, marker: null }), examined(2, DOWN), examined(3, DOWN)],
-      holdings: held(0, 900, 900),
+      databases: held(0, 900, 900),
     },
     ['databases-differ cp-2', 'databases-differ cp-3'],
     undefined,
@@ -188,7 +191,7 @@ test.each<[string, Partial<Exam>, string[], string | undefined]>([
     'databases that could not be fetched are not taken for lost',
     {
       servers: [1, 2].map((n) => examined(n, DOWN)),
-      holdings: { ...held(1), 'cp-2': { problem: 'ENOSPC', damaged: false } },
+      databases: { ...held(1), 'cp-2': { problem: 'ENOSPC', damaged: false } },
     },
     ['quorum-lost null'],
     undefined,
@@ -225,7 +228,7 @@ test.each<[string, Partial<Exam>, string[], string | undefined]>([
         examined(4, DOWN),
         examined(5, DOWN),
       ],
-      holdings: { 'cp-4': DAMAGED, 'cp-5': DAMAGED },
+      databases: { 'cp-4': DAMAGED, 'cp-5': DAMAGED },
     },
     ['database-damaged cp-4', 'database-damaged cp-5'],
     'remove-server -c prod --set server=cp-4',
@@ -237,8 +240,8 @@ test.each<[string, Partial<Exam>, string[], string | undefined]>([
     undefined,
   ],
   ['nothing answers', { servers: [], silent: [silent(1)] }, ['unreachable cp-1'], undefined],
-])('%s', (_, exam, errors, command) => {
-  const { findings, recommended } = verdict(exam);
+])('%s', (_, facts, errors, command) => {
+  const { findings, recommended } = verdict(facts);
   expect(brief(findings.filter(isError))).toEqual(errors.map((text) => `error ${text}`));
   expect(recommended?.command).toBe(command && `requorum run ${command}`);
 });
@@ -267,7 +270,7 @@ describe('a first server with the same ids in a cluster of its own', () => {
   });
 });
 
-test.each<[Partial<Exam>, string[]]>([
+test.each<[Partial<ClusterFacts>, string[]]>([
   [{ snapshots: [] }, ['no-recent-snapshot null', 'no-offsite-snapshot null']],
   [{ snapshots: [saved('server', 1), saved('s3', 26)] }, ['no-offsite-snapshot null']],
   [
@@ -290,7 +293,7 @@ test.each<[Partial<Exam>, string[]]>([
     { servers: [examined(1, { freeBytes: 1 }), seeing(2, { bytes: 2 ** 31 - 1 }), examined(3)] },
     ['disk-space cp-1', 'near-quota cp-2'],
   ],
-])('a healthy cluster is only warned of what would spoil a restore (%#)', (exam, warnings) => {
-  const { findings, recommended } = verdict(exam);
+])('a healthy cluster is only warned of what would spoil a restore (%#)', (facts, warnings) => {
+  const { findings, recommended } = verdict(facts);
   expect([brief(findings), recommended]).toEqual([warnings.map((text) => `warning ${text}`), null]);
 });

@@ -1,10 +1,16 @@
 import { expect, test } from 'vitest';
-import { ageProblems, bucketProblems, onServersAlone, tokenProblems, whatHeld } from '../../core/diagnosis/drill.js';
-import { applyWaivers } from '../../core/diagnosis/waivers.js';
+import {
+  ageProblems,
+  bucketProblems,
+  onServersAlone,
+  tokenProblems,
+  whatHeld,
+} from '../../core/actions/drill/findings.js';
+import { applyWaivers } from '../../core/preflight/waivers.js';
 import { error, isError } from '../../core/finding.js';
 import { notificationOf } from '../../core/run/notification.js';
 import { initialState } from '../../core/run/state.js';
-import type { SnapshotCopy } from '../../core/snapshots.js';
+import type { SnapshotCopy } from '../../core/snapshots/copies.js';
 import { brief } from './support/nodes.js';
 
 const [HOUR, SAVED] = [3_600_000, Date.parse('2026-03-01T00:00:00Z')];

@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { readStoredMembers } from '../../activities/cluster/stored-members.js';
-import { etcdNeeded } from '../../core/cluster/versions.js';
-import { failedInOlderEtcd, servedByOlderEtcd } from '../../core/diagnosis/drill.js';
-import { contentProblems } from '../../core/diagnosis/snapshot-fit.js';
-import { surveyed as fromRecords } from '../../core/diagnosis/surveyed-server.js';
+import { readStoredMembers } from '../../activities/observe/stored-members.js';
+import { etcdNeeded } from '../../core/host/versions.js';
+import { failedInOlderEtcd, servedByOlderEtcd } from '../../core/actions/drill/findings.js';
+import { contentProblems } from '../../core/preflight/snapshot-fit.js';
+import { surveyed as fromRecords } from '../../core/host/surveyed-server.js';
 import { leftoverMembers } from '../../core/doctor/leftover-members.js';
 import { error } from '../../core/finding.js';
 import { canServe } from '../../worker/etcd-programs.js';

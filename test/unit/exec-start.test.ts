@@ -1,10 +1,10 @@
 import { describe, expect, test } from 'vitest';
-import { meetsTarget, overrideFiles } from '../../core/cluster/join.js';
-import { summarise } from '../../core/cluster/observation.js';
-import { resetCommand } from '../../core/cluster/reset-command.js';
-import { saveCommand } from '../../core/cluster/save-command.js';
-import { unappliedEdits } from '../../core/cluster/unapplied.js';
-import { unfitServers } from '../../core/diagnosis/servers.js';
+import { meetsTarget, overrideFiles } from '../../core/host/join.js';
+import { summarise } from '../../core/host/observation.js';
+import { resetCommand } from '../../core/host/reset-command.js';
+import { saveCommand } from '../../core/host/save-command.js';
+import { unappliedEdits } from '../../core/host/unapplied.js';
+import { unfitServers } from '../../core/preflight/servers.js';
 import { discover, K3S_UNIT, nodeOf, rke2, RKE2_CONFIG, type PaperHost } from './support/hosts.js';
 import { surveyed } from './support/nodes.js';
 

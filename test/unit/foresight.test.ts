@@ -4,15 +4,15 @@ import { copyFileSync, readFileSync, truncateSync } from 'node:fs';
 import { rootCertificates } from 'node:tls';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
-import { resetCommand } from '../../core/cluster/reset-command.js';
-import { hostHazards, milderRepair } from '../../core/diagnosis/hazards.js';
-import { planLiveChange } from '../../core/diagnosis/live-change.js';
-import { contentProblems, expiredAuthorities, strandedAgents } from '../../core/diagnosis/snapshot-fit.js';
-import { surveyed as fromRecords } from '../../core/diagnosis/surveyed-server.js';
-import { chooseSurvivor } from '../../core/diagnosis/survivors.js';
-import { tidyAfterRestore } from '../../core/diagnosis/tidy.js';
+import { resetCommand } from '../../core/host/reset-command.js';
+import { hostHazards, milderRepair } from '../../core/preflight/hazards.js';
+import { planLiveChange } from '../../core/etcd/live-change.js';
+import { contentProblems, expiredAuthorities, strandedAgents } from '../../core/preflight/snapshot-fit.js';
+import { surveyed as fromRecords } from '../../core/host/surveyed-server.js';
+import { chooseSurvivor } from '../../core/etcd/survivors.js';
+import { tidyAfterRestore } from '../../core/actions/tidy-nodes.js';
 import { isError } from '../../core/finding.js';
-import { validateOrder } from '../../core/runbook/safety.js';
+import { validateOrder } from '../../core/runbook/order.js';
 import { inspectSnapshot } from '../../snapshot/inspect.js';
 import { seal } from '../../snapshot/seal.js';
 import { folderWith, refusal } from './support/files.js';
@@ -172,13 +172,13 @@ describe("the snapshot's Nodes", () => {
 test('a survivor is never a learner, nor chosen while a database is unread or of another cluster', () => {
   const members = [1, 2, 3].map(member);
   const servers = [server(1), server(2), server(3, { isLearner: true })];
-  const holdings = {
+  const databases = {
     'cp-1': { revision: 5, members },
     'cp-2': { revision: 6, members },
     'cp-3': { revision: 7, members },
   };
   const choice = (change: object, given?: string) => {
-    const { seed, findings } = chooseSurvivor(servers, { ...holdings, ...change }, given);
+    const { seed, findings } = chooseSurvivor(servers, { ...databases, ...change }, given);
     return [seed, findings[0]!.code];
   };
   expect(choice({})).toEqual(['cp-2', 'seed-chosen']);

@@ -1,12 +1,12 @@
 // Configurations (C) and units (U) in the shapes that public repositories and reports show. docs/installs.md lists them.
 import { describe, expect, test } from 'vitest';
 import { s3Settings } from '../../activities/snapshots/bucket.js';
-import { joinUrl, lastingOverride, meetsTarget, overrideFiles } from '../../core/cluster/join.js';
-import { summarise } from '../../core/cluster/observation.js';
-import { quotaOf } from '../../core/cluster/quota.js';
-import { resetCommand } from '../../core/cluster/reset-command.js';
-import { unappliedEdits } from '../../core/cluster/unapplied.js';
-import { criticalSettings, surveyed } from '../../core/diagnosis/surveyed-server.js';
+import { joinUrl, lastingOverride, meetsTarget, overrideFiles } from '../../core/host/join.js';
+import { summarise } from '../../core/host/observation.js';
+import { quotaOf } from '../../core/host/quota.js';
+import { resetCommand } from '../../core/host/reset-command.js';
+import { unappliedEdits } from '../../core/host/unapplied.js';
+import { criticalSettings, surveyed } from '../../core/host/surveyed-server.js';
 import { refusal } from './support/files.js';
 import { discover, k3s, K3S_CONFIG, K3S_UNIT, nodeOf, rke2, RKE2_CONFIG, type PaperHost } from './support/hosts.js';
 

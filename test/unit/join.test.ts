@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { lastingOverride, meetsTarget, overrideFiles, type JoinTarget } from '../../core/cluster/join.js';
-import { resetCommand } from '../../core/cluster/reset-command.js';
+import { lastingOverride, meetsTarget, overrideFiles, type JoinTarget } from '../../core/host/join.js';
+import { resetCommand } from '../../core/host/reset-command.js';
 import { fingerprint, formatToken, parseToken } from '../../core/cluster/token.js';
-import { unappliedEdits } from '../../core/cluster/unapplied.js';
-import { expandVariables, formatCommand, parseService } from '../../core/cluster/unit-file.js';
+import { unappliedEdits } from '../../core/host/unapplied.js';
+import { expandVariables, formatCommand, parseService } from '../../core/host/unit-file.js';
 import { discover, k3s, K3S_CONFIG, K3S_UNIT, nodeOf, rke2, RKE2_CONFIG, type PaperHost } from './support/hosts.js';
 
 const HASH = 'a'.repeat(64);

@@ -1,10 +1,10 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { listKept, purgeKept } from '../../activities/cluster/kept.js';
+import { listKept, purgeKept } from '../../activities/observe/kept.js';
 import { purge } from '../../cli/commands/kept.js';
 import type { Output } from '../../cli/output.js';
-import { parseJournal } from '../../core/cluster/state-files.js';
+import { parseJournal } from '../../core/host/state-files.js';
 
-vi.mock('../../activities/cluster/kept.js', () => ({ listKept: vi.fn(), purgeKept: vi.fn() }));
+vi.mock('../../activities/observe/kept.js', () => ({ listKept: vi.fn(), purgeKept: vi.fn() }));
 vi.mock('../../cli/direct.js', () => ({ directly: (_, work) => work({}) }));
 vi.mock('../../cli/targets.js', () => ({ loadCluster: () => ({ name: 'prod' }) }));
 

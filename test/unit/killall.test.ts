@@ -26,7 +26,7 @@ test.each([
 
 function stoppedServer(host: LocalHost) {
   host.write({ fenced: '' });
-  const paths = { marker: host.path('fenced'), data_dir: host.path('data'), step_dir: host.root };
+  const paths = { fence_file: host.path('fenced'), data_dir: host.path('data'), step_dir: host.root };
   return { ...paths, unit: 'k3s', killall: '', data_dir_variable: 'K3S_DATA_DIR', manifests: [] };
 }
 

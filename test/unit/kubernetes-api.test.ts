@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { Api } from '../../activities/kubernetes/api.js';
-import type { Sighting } from '../../activities/cluster/observe.js';
+import type { ReachedNode } from '../../activities/observe/observe.js';
 import type { Session } from '../../activities/session.js';
 import { error, Fault, findingsOf } from '../../core/finding.js';
 import { nodeOf } from './support/hosts.js';
@@ -19,12 +19,12 @@ function cluster(...complaints: (string | null)[]) {
       throw new Fault(error('script-failed', 'kubectl exited with status 1', '', { evidence: [complaint] }), true);
     },
   });
-  const sightings = nodes.map((node, at) => ({
+  const reached = nodes.map((node, at) => ({
     node,
     install: { distro: 'rke2' },
     seen: { runsApi: complaints[at] !== null },
   }));
-  const api = new Api({ host } as unknown as Session, nodes, sightings as Sighting[]);
+  const api = new Api({ host } as unknown as Session, nodes, reached as ReachedNode[]);
   return { asked, ask: () => api.run(['get']).catch((thrown) => findingsOf(thrown)[0]!.code) };
 }
 

@@ -1,4 +1,4 @@
-import { readLogs } from '../../activities/cluster/logs.js';
+import { readLogs } from '../../activities/observe/logs.js';
 import { Session } from '../../activities/session.js';
 import { discover, nodeOf, rke2, RKE2_CONFIG } from './support/hosts.js';
 import { testsUnder } from './support/local-host.js';

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { error } from '../../core/finding.js';
-import { quotable } from '../../core/diagnosis/log-line.js';
-import { freshLogs, withCause } from '../../core/diagnosis/logs/blocked.js';
-import { diagnoseLog, LogReader } from '../../core/diagnosis/logs/index.js';
+import { quotable } from '../../core/logs/log-line.js';
+import { freshLogs, withCause } from '../../core/logs/blocked.js';
+import { diagnoseLog, LogReader } from '../../core/logs/index.js';
 import { klog, logrus, STARTING, UP, zap } from './support/logs.js';
 
 const read = (...log: string[]) => new LogReader().write(log.join('\n')).end();

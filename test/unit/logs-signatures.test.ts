@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { diagnoseLog, isCuredByReplacing } from '../../core/diagnosis/logs/index.js';
-import { SIGNATURES } from '../../core/diagnosis/logs/signatures.js';
+import { diagnoseLog, isCuredByReplacing } from '../../core/logs/index.js';
+import { SIGNATURES } from '../../core/logs/signatures.js';
 import { packageFile } from '../../remote/package-files.js';
 import { klog, logrus, zap } from './support/logs.js';
 

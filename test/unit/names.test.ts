@@ -2,7 +2,7 @@
 import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { askedCluster, scheduledCluster } from '../../activities/preflight/find-cluster.js';
+import { askedCluster, scheduledCluster } from '../../activities/runs/find-cluster.js';
 import { bind } from '../../cli/commands/bind.js';
 import { clusterName, clusterOfRun, loadCluster } from '../../cli/targets.js';
 import { brokenTie, commonIdentity, hostsOf, shareAServer } from '../../core/cluster/ties.js';

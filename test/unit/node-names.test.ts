@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { isLeaving } from '../../core/cluster/members.js';
-import { nodeNameOf, summarise } from '../../core/cluster/observation.js';
-import { planLiveChange } from '../../core/diagnosis/live-change.js';
+import { nodeNameOf, summarise } from '../../core/host/observation.js';
+import { planLiveChange } from '../../core/etcd/live-change.js';
 import { issue } from '../../lab/stand-in/x509.js';
 import { discover, rke2, RKE2_CONFIG } from './support/hosts.js';
 import { DOWN, member as memberOf, surveyed } from './support/nodes.js';

@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { areDifferentClusters } from '../../core/cluster/identity.js';
-import { unusedToken } from '../../core/diagnosis/snapshot-fit.js';
-import { chooseCopies, describePlace, snapshotCopy } from '../../core/snapshots.js';
-import { nextToRead, oneClustersCopies, ownership, sharedFolder, type Owner } from '../../core/stock/ownership.js';
-import type { Origin, StockedCopy } from '../../core/stock/stock.js';
+import { unusedToken } from '../../core/preflight/snapshot-fit.js';
+import { chooseCopies, describePlace, snapshotCopy } from '../../core/snapshots/copies.js';
+import { nextToRead, oneClustersCopies, ownership, sharedFolder, type Owner } from '../../core/snapshots/ownership.js';
+import type { Origin, StoredCopy } from '../../core/snapshots/storage.js';
 
 const at = (hour: number) => 1700000000 + hour * 3600;
 const nameOf = (hour: number, node = 'cp-1') => `etcd-snapshot-${node}-${at(hour)}`;
@@ -25,7 +25,7 @@ const local = (hour: number, inside: Origin) => ({
 });
 
 function choose(copies: ReturnType<typeof uploaded>[], change: Partial<Owner> = {}, beforeHour?: number) {
-  const [owner, read] = [{ ...OWNER, ...change }, [] as StockedCopy[]];
+  const [owner, read] = [{ ...OWNER, ...change }, [] as StoredCopy[]];
   const before = beforeHour === undefined ? undefined : new Date(at(beforeHour) * 1000).toISOString();
   for (let copy; (copy = nextToRead(copies, owner, read, before)); read.push(copy))
     if (copy.inside) copy.origin = { ...copy.origin, ...copy.inside };

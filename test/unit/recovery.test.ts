@@ -1,16 +1,16 @@
 // The decisions behind resume and undo.
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { readOperation, type OperationOnServer } from '../../activities/cluster/past-operations.js';
+import { readOperation, type OperationOnServer } from '../../activities/observe/past-operations.js';
 import type { Session } from '../../activities/session.js';
-import { parseJournal, parseOperations } from '../../core/cluster/state-files.js';
-import { lastDisruption } from '../../core/diagnosis/journal.js';
-import type { SurveyedServer } from '../../core/diagnosis/surveyed-server.js';
-import { laterOperations, membershipChanges, missingKeptData } from '../../core/diagnosis/undo.js';
-import { UnitWatch } from '../../core/diagnosis/unit-watch.js';
+import { parseJournal, parseOperations } from '../../core/host/state-files.js';
+import { lastDisruption } from '../../core/host/journal.js';
+import type { SurveyedServer } from '../../core/host/surveyed-server.js';
+import { laterOperations, membershipChanges, missingKeptData } from '../../core/actions/put-back/findings.js';
+import { UnitWatch } from '../../core/host/unit-watch.js';
 import { error } from '../../core/finding.js';
-import { recast } from '../../core/runbook/recast.js';
-import { validateOrder } from '../../core/runbook/safety.js';
+import { resumedPlan } from '../../core/planner/resumed-plan.js';
+import { validateOrder } from '../../core/runbook/order.js';
 import { packageFile } from '../../remote/package-files.js';
 import { refusal } from './support/files.js';
 import { nodeOf } from './support/hosts.js';
@@ -108,11 +108,11 @@ describe("another engineer's cluster file", () => {
   });
 
   test('gives the way to the hosts, and the plan keeps its own names', () => {
-    const { operation, batches } = recast(plan, circumstances([3, 2, 1]));
+    const { operation, batches } = resumedPlan(plan, circumstances([3, 2, 1]));
     expect(operation).toMatchObject({ id: 'op', owner: 'bo', cluster: { name: 'production' } });
     expect(operation.nodes[1]).toMatchObject({
       name: 'cp-2',
-      part: 'peer',
+      runbookRole: 'peer',
       host: 'cp-2.example.com',
       ssh: { user: 'bo' },
     });
@@ -120,7 +120,7 @@ describe("another engineer's cluster file", () => {
   });
 
   test('a server that is now fenced leaves every step, and its peer port is watched', () => {
-    const { operation, batches } = recast(plan, circumstances([1, 3], [2]));
+    const { operation, batches } = resumedPlan(plan, circumstances([1, 3], [2]));
     expect(JSON.stringify(batches)).not.toContain('cp-2');
     expect(batches.filter(({ step }) => step === 'rejoin').map(({ nodes }) => nodes)).toEqual([['cp-3']]);
     expect(operation.fenced).toEqual([{ name: 'cp-2', peerEndpoints: [server(2).peerEndpoint], late: true }]);
@@ -128,8 +128,8 @@ describe("another engineer's cluster file", () => {
 
   test('an undo can go on without its first server', () => {
     const undo = { operation: 'earlier', steps: [], members: {}, harmless: false };
-    const { operation } = recast({ ...plan, operation: { ...plan.operation, undo } }, circumstances([2, 3], [1]));
-    expect(operation.nodes.map(({ part }) => part)).toEqual(['seed', 'peer', 'agent']);
+    const { operation } = resumedPlan({ ...plan, operation: { ...plan.operation, undo } }, circumstances([2, 3], [1]));
+    expect(operation.nodes.map(({ runbookRole }) => runbookRole)).toEqual(['seed', 'peer', 'agent']);
   });
 
   test.each([
@@ -137,7 +137,7 @@ describe("another engineer's cluster file", () => {
     ['server-missing', circumstances([1, 3])],
     ['seed-fenced', circumstances([2, 3], [1])],
   ])('it is refused as %s', (code, given) => {
-    expect(refusal(() => recast(plan, given))).toMatchObject([{ code }]);
+    expect(refusal(() => resumedPlan(plan, given))).toMatchObject([{ code }]);
   });
 });
 

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
-import { applyWaivers } from '../../core/diagnosis/waivers.js';
+import { applyWaivers } from '../../core/preflight/waivers.js';
 import { error, isError } from '../../core/finding.js';
 import { commandToGoOn } from '../../core/run/command.js';
 

@@ -10,7 +10,7 @@ import { recordOf } from '../../core/report/record.js';
 import { reportOf } from '../../core/report/report.js';
 import { notificationOf } from '../../core/run/notification.js';
 import { initialState, reduce, type CheckReport, type RunEvent, type RunState } from '../../core/run/state.js';
-import type { Plan } from '../../core/runbook/plan.js';
+import type { Plan } from '../../core/plan/plan.js';
 import { plain } from '../../core/text.js';
 import { planOf, seeded } from './support/plans.js';
 

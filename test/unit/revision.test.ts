@@ -2,10 +2,10 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import fc from 'fast-check';
 import { afterAll, describe, expect, test } from 'vitest';
-import { nextRevision, revisionOvertaken } from '../../core/cluster/revision.js';
-import { parseJournal } from '../../core/cluster/state-files.js';
-import { chooseSurvivor } from '../../core/diagnosis/survivors.js';
-import { mayHaveServed } from '../../core/diagnosis/undo.js';
+import { nextRevision, revisionOvertaken } from '../../core/etcd/revision.js';
+import { parseJournal } from '../../core/host/state-files.js';
+import { chooseSurvivor } from '../../core/etcd/survivors.js';
+import { mayHaveServed } from '../../core/actions/put-back/findings.js';
 import { unusedByUndo } from '../../core/runbook/freeze.js';
 import { packageFile } from '../../remote/package-files.js';
 import { bumpRevision } from '../../snapshot/bump.js';
@@ -77,7 +77,7 @@ describe('a file', () => {
 describe('an undo', () => {
   const plan = planOf(shipped('restore-snapshot'));
   const seed = (change: object, ...steps: string[]) => ({
-    ...{ ...server(1), fenced: true, member: 'cp-1-new', ...change },
+    ...{ ...server(1), hasFence: true, member: 'cp-1-new', ...change },
     journal: parseJournal(['op stop stop-service', ...steps].join('\n')),
   });
 
@@ -85,7 +85,7 @@ describe('an undo', () => {
     ['nothing was reset', [seed({ member: member(1).name })], [], false],
     ['the seed was reset, and never started', [seed({}, 'op reset cluster-reset')], [], false],
     ['the seed was started', [seed({}, 'op reset cluster-reset', 'op restart start-service')], [], true],
-    ['a person lifted its fence', [seed({ fenced: false }, 'op reset cluster-reset')], [], true],
+    ['a person lifted its fence', [seed({ hasFence: false }, 'op reset cluster-reset')], [], true],
     ['the seed is off', [server(2)], [plan.operation.nodes[0]!], true],
     ['a peer is off', [seed({}, 'op reset cluster-reset')], [plan.operation.nodes[1]!], false],
   ])('rebuilds only if a client may have seen the restored data: %s', (_, servers, absent, expected) => {

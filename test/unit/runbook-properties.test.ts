@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import type { Part } from '../../core/actions/action.js';
+import type { RunbookRole } from '../../core/actions/action.js';
 import { CONDITION_NAMES } from '../../core/conditions/index.js';
 import { isError, UsageFault } from '../../core/finding.js';
-import { validateOrder } from '../../core/runbook/safety.js';
+import { validateOrder } from '../../core/runbook/order.js';
 import { ROLES } from '../../core/runbook/schema.js';
 import { BrokenPromise, ClusterModel } from './support/cluster-model.js';
 import { parse, planOf, seeded } from './support/plans.js';
@@ -41,7 +41,7 @@ const runbooks = fc
     (steps) => `version: 1\nname: mine\nsteps:\n${steps.map((step, at) => `  - { id: s${at}, ${step} }\n`).join('')}`,
   );
 
-const clusters = fc.constantFrom<Part[]>(
+const clusters = fc.constantFrom<RunbookRole[]>(
   ['seed'],
   ['seed', 'peer', 'peer', 'agent'],
   ['peer', 'seed', 'control-plane'],
@@ -56,7 +56,7 @@ function isAccepted(text: string): boolean {
   }
 }
 
-function resetsOf(text: string, parts: Part[]): number {
+function resetsOf(text: string, parts: RunbookRole[]): number {
   const { operation, batches } = planOf(text, parts);
   const model = new ClusterModel(operation.nodes);
   batches.every((batch) => batch.skip || model.perform(batch));

@@ -3,12 +3,12 @@ import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { Catalog } from '../../activities/catalog.js';
 import { clusterFileSchema } from '../../core/cluster/cluster-file.js';
-import { toBatches } from '../../core/runbook/batches.js';
+import { toBatches } from '../../core/planner/batches.js';
 import { bindSteps, checkValues } from '../../core/runbook/bind.js';
 import { resolveInputs } from '../../core/runbook/inputs.js';
 import type { Runbook } from '../../core/runbook/parse.js';
-import type { Operation, PlannedNode } from '../../core/runbook/plan.js';
-import { validateOrder } from '../../core/runbook/safety.js';
+import type { Operation, PlannedNode } from '../../core/plan/plan.js';
+import { validateOrder } from '../../core/runbook/order.js';
 import { runbookJsonSchema, type InputSpec } from '../../core/runbook/schema.js';
 import { packageFile } from '../../remote/package-files.js';
 import { folderWith, refusal, told, type Files } from './support/files.js';
@@ -197,14 +197,14 @@ describe('inputs', () => {
 });
 
 const CAST = { 'cp-1': 'peer', 'cp-2': 'seed', 'cp-3': 'peer', a: 'agent', b: 'agent', c: 'agent' } as const;
-const nodes = Object.entries(CAST).map(([name, part]): PlannedNode => ({
+const nodes = Object.entries(CAST).map(([name, runbookRole]): PlannedNode => ({
   ...nodeOf({ name }),
-  part,
+  runbookRole,
   dataDir: '/data',
   nodeName: name,
 }));
-const bind = (parsed: Runbook, given: Record<string, unknown> = {}, cast = nodes) =>
-  bindSteps(parsed, resolveInputs(parsed.inputs, given, Object.keys(CAST)), cast);
+const bind = (parsed: Runbook, given: Record<string, unknown> = {}, participants = nodes) =>
+  bindSteps(parsed, resolveInputs(parsed.inputs, given, Object.keys(CAST)), participants);
 
 describe('includes', () => {
   const child = {
@@ -274,8 +274,12 @@ describe('includes', () => {
 });
 
 describe('batches', () => {
-  const batchesOf = (text: string, given = {}, cast = nodes, bytes = 0) =>
-    toBatches(bind(read(text), given, cast), { id: 'op', nodes: cast, snapshot: { bytes } } as Operation);
+  const batchesOf = (text: string, given = {}, participants = nodes, bytes = 0) =>
+    toBatches(bind(read(text), given, participants), {
+      id: 'op',
+      nodes: participants,
+      snapshot: { bytes },
+    } as Operation);
   const latest = { snapshot: 'latest' };
 
   test('peers rejoin one at a time, and from the first start every check wants the marker', () => {

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { chmodSync, chownSync, statSync, utimesSync } from 'node:fs';
 import { describe } from 'vitest';
-import { RESET_MESSAGE } from '../../core/cluster/reset-command.js';
+import { RESET_MESSAGE } from '../../core/host/reset-command.js';
 import { checksumOn } from '../../remote/checksum.js';
 import { runJob } from '../../remote/wrapper.js';
 import { SHELLS, testsUnder, type LocalHost } from './support/local-host.js';
@@ -17,7 +17,7 @@ function stoppedServer(host: LocalHost) {
     ...{ 'etc/fenced': 'op', 'etc/fence.conf': '', 'data/etcd.yaml': '', 'step/log': '' },
   });
   const paths = {
-    ...{ marker: 'etc/fenced', note: 'etc/fenced.txt', drop_in: 'etc/fence.conf', killall: 'killall.sh' },
+    ...{ fence_file: 'etc/fenced', note: 'etc/fenced.txt', drop_in: 'etc/fence.conf', killall: 'killall.sh' },
     ...{ data_dir: 'data', kept_database: 'kept/db', kept_credentials: 'kept/credentials', step_dir: 'step' },
   };
   return {
@@ -51,7 +51,7 @@ function resetter(host: LocalHost, from: string) {
       order: 1,
       timeoutMs: 15_000,
       repeat: 'unfinished',
-      permit: 0,
+      resumedAt: 0,
     } as const;
     return runJob(host, ticket, { ...job, script: 'reset', vars }, () => undefined);
   };

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { fingerprint } from '../../core/cluster/token.js';
-import { chooseCopies, describePlace, parseSnapshotQuery, snapshotCopy } from '../../core/snapshots.js';
+import { chooseCopies, describePlace, parseSnapshotQuery, snapshotCopy } from '../../core/snapshots/copies.js';
 import { openBootstrap } from '../../snapshot/bootstrap.js';
 import { inspectSnapshot } from '../../snapshot/inspect.js';
 import { readKeyspace } from '../../snapshot/keyspace.js';

@@ -3,18 +3,18 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
 import { beforeEach, describe, expect, test, vi } from 'vitest';
 import type { Catalog } from '../../activities/catalog.js';
-import { listOperations, readPlanOn } from '../../activities/cluster/past-operations.js';
-import { reopen } from '../../activities/preflight/reopen.js';
-import { withMadeSnapshot, type Plan } from '../../core/runbook/plan.js';
-import { parseStagedFacts } from '../../core/runbook/stored-plan.js';
+import { listOperations, readPlanOn } from '../../activities/observe/past-operations.js';
+import { reopen } from '../../activities/runs/reopen.js';
+import { withMadeSnapshot, type Plan } from '../../core/plan/plan.js';
+import { parseStagedFacts } from '../../core/planner/stored-plan.js';
 import { packageFile } from '../../remote/package-files.js';
 import { server } from './support/nodes.js';
 import { parse, planOf } from './support/plans.js';
 import { clusterOf, contextOf, errorsOf, hosts, observe } from './support/stored.js';
 
 const temporal = vi.hoisted(() => ({ plan: undefined as unknown, open: [] as string[] }));
-vi.mock('../../activities/cluster/observe.js', () => import('./support/stored.js'));
-vi.mock('../../activities/runs/other-runs.js', () => ({
+vi.mock('../../activities/observe/observe.js', () => import('./support/stored.js'));
+vi.mock('../../activities/observe/other-runs.js', () => ({
   stateOfRun: async ({ run }) => (temporal.open.includes(run) ? 'open' : 'ended'),
   originalPlan: async () => temporal.plan,
 }));
@@ -74,7 +74,7 @@ describe('the schema', () => {
     ['the id of another operation', changed(plan, (p) => (p.operation.id = 'other'))],
     ['values that the action does not take', changed(plan, (p) => (p.batches[2].with = { run: 'id' }))],
     ['a step on a node that it lacks', changed(plan, (p) => p.batches[2].nodes.push('stranger'))],
-    ['no seed', changed(plan, (p) => (p.operation.nodes[0].part = 'peer'))],
+    ['no seed', changed(plan, (p) => (p.operation.nodes[0].runbookRole = 'peer'))],
     ['no need of a claim', changed(plan, (p) => (p.operation.changes = false))],
     ['a pattern among the claims to take', changed(plan, (p) => (p.operation.staleClaims = ['*']))],
   ])('refuses %s', async (_, copy) => {
@@ -92,8 +92,8 @@ describe('the schema', () => {
 
   test('of the other records leaves out a name that is no id, and a revision that etcd could not go on from', async () => {
     hosts.splice(0, Infinity, { listing: ['a b/closed:undone x', '*/format:1', 'op/revision:9e18', 'ok/revision:7'] });
-    const { sightings } = await observe(undefined, clusterOf(1).nodes);
-    const records = await listOperations(contextOf().session, sightings as never);
+    const { reached } = await observe(undefined, clusterOf(1).nodes);
+    const records = await listOperations(contextOf().session, reached as never);
     expect(records.map(({ id, revision }) => [id, revision])).toEqual([
       ['op', undefined],
       ['ok', 7],

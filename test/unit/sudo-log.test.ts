@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { sudoLogProblem } from '../../core/cluster/sudo-log.js';
+import { sudoLogProblem } from '../../core/host/sudo-log.js';
 
 const listing = (defaults: string, rule = '(ALL) NOPASSWD: ALL') => `Matching Defaults entries for ops on cp-1:
     env_reset, mail_badpass, secure_path=/usr/sbin\\:/usr/bin,

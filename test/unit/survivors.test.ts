@@ -1,10 +1,10 @@
 // Whose data and whose word count when the cluster is down. No answer may depend on the order of the cluster file.
 import { describe, expect, test } from 'vitest';
-import { accountFor, strangers, unlistedMember } from '../../core/diagnosis/membership.js';
-import type { SurveyedServer } from '../../core/diagnosis/surveyed-server.js';
-import { belongTogether, chooseSurvivor, survivorsOf, type Holdings } from '../../core/diagnosis/survivors.js';
+import { accountFor, strangers, unlistedMember } from '../../core/etcd/membership.js';
+import type { SurveyedServer } from '../../core/host/surveyed-server.js';
+import { belongTogether, chooseSurvivor, survivorsOf, type Databases } from '../../core/etcd/survivors.js';
 import { diagnose } from '../../core/doctor/diagnose.js';
-import type { Exam } from '../../core/doctor/exam.js';
+import type { ClusterFacts } from '../../core/doctor/facts.js';
 import { error, isError } from '../../core/finding.js';
 import { nodeOf } from './support/hosts.js';
 import { brief, DOWN, member, surveyed } from './support/nodes.js';
@@ -17,18 +17,18 @@ const held = (revision: number, keys: Record<string, [number, string]>, change =
   keys: new Map(Object.entries(keys).map(([key, [at, hash]]) => [key, { revision: at, hash, bytes: 1 }])),
 });
 const [RIGHT, WRONG] = [{ a: [5, 'right'] }, { a: [5, 'wrong'] }] as Record<string, [number, string]>[];
-const serversOf = (holdings: Holdings) => Object.keys(holdings).map((name) => stopped(Number(name.at(-1))));
+const serversOf = (databases: Databases) => Object.keys(databases).map((name) => stopped(Number(name.at(-1))));
 const off = (n: number) => ({
   node: nodeOf({ name: `cp-${n}`, host: `192.0.2.1${n}` }),
   problem: error('unreachable', 'no answer', '', { node: `cp-${n}` }),
 });
 
-function doctor(servers: SurveyedServer[], exam: Partial<Exam>) {
+function doctor(servers: SurveyedServer[], facts: Partial<ClusterFacts>) {
   const { findings, recommended } = diagnose({
-    ...{ cluster: 'prod', at: 0, agents: [], silent: [], obstacles: [], hashes: {}, holdings: {}, answers: {} },
+    ...{ cluster: 'prod', at: 0, agents: [], silent: [], obstacles: [], hashes: {}, databases: {}, answers: {} },
     ...{ snapshots: [], unlisted: [], folder: [] },
     servers: servers.map((one) => ({ ...one, looping: false, symptoms: [], lastWords: [], overrides: [] })),
-    ...exam,
+    ...facts,
   });
   return [findings.filter(isError).map(({ code }) => code), recommended?.runbook];
 }
@@ -69,7 +69,7 @@ describe('members that the cluster file lacks', () => {
   });
 
   test('the doctor names them, and recommends no reset', () => {
-    expect(doctor([alone], { holdings: { 'cp-3': held(9, RIGHT) } })).toEqual([
+    expect(doctor([alone], { databases: { 'cp-3': held(9, RIGHT) } })).toEqual([
       ['quorum-lost', 'unlisted-member', 'unlisted-member'],
       undefined,
     ]);
@@ -77,29 +77,30 @@ describe('members that the cluster file lacks', () => {
 });
 
 describe('the seed of a quorum recovery', () => {
-  function choice(holdings: Holdings, given?: string) {
-    const servers = serversOf(holdings);
+  function choice(databases: Databases, given?: string) {
+    const servers = serversOf(databases);
     const [forwards, backwards] = [servers, servers.toReversed()].map((some) =>
-      chooseSurvivor(some, holdings, given).findings.map(({ severity, code }) => `${severity} ${code}`),
+      chooseSurvivor(some, databases, given).findings.map(({ severity, code }) => `${severity} ${code}`),
     );
     expect(backwards).toEqual(forwards);
     return forwards;
   }
   const CORRUPT = { alarms: ['CORRUPT'] };
 
-  test.each<[string, Holdings, string]>([
+  test.each<[string, Databases, string]>([
     ['a value differs', { 'cp-1': held(9, WRONG), 'cp-2': held(9, RIGHT) }, 'data-differs'],
     ['it does under an alarm', { 'cp-1': held(9, WRONG, CORRUPT), 'cp-2': held(9, RIGHT, CORRUPT) }, 'data-differs'],
     ['the older lacks a write of its own time', { 'cp-1': held(7, {}), 'cp-2': held(9, RIGHT) }, 'data-differs'],
     ['the only survivor has an alarm', { 'cp-2': held(9, WRONG, CORRUPT) }, 'corrupt-alarm'],
     ['only another has the alarm', { 'cp-1': held(8, RIGHT, CORRUPT), 'cp-2': held(9, RIGHT) }, 'corrupt-alarm'],
-  ])('has to be named if %s', (_, holdings, code) => {
-    expect(choice(holdings)).toEqual([`error ${code}`]);
-    expect(choice(holdings, 'cp-2')).toEqual(['info seed-chosen']);
+  ])('has to be named if %s', (_, databases, code) => {
+    expect(choice(databases)).toEqual([`error ${code}`]);
+    expect(choice(databases, 'cp-2')).toEqual(['info seed-chosen']);
   });
 
   test('the refusal offers one that most agree with, and none in a tie', () => {
-    const offered = (holdings: Holdings) => chooseSurvivor(serversOf(holdings), holdings, undefined).findings[0].inputs;
+    const offered = (databases: Databases) =>
+      chooseSurvivor(serversOf(databases), databases, undefined).findings[0].inputs;
     const two = { 'cp-1': held(9, WRONG), 'cp-2': held(9, RIGHT) };
     expect([offered(two), offered({ ...two, 'cp-3': held(9, RIGHT) })]).toEqual([undefined, { seed: 'cp-2' }]);
   });
@@ -117,35 +118,35 @@ describe('the seed of a quorum recovery', () => {
     ['has a write that its database file lacks', { term: 2, index: 41 }],
     ['is shorter, but of a later term', { term: 3, index: 39 }],
   ])('is the one whose log %s', (_, lastEntry) => {
-    const holdings = {
+    const databases = {
       'cp-1': held(9, RIGHT, { lastEntry: { term: 2, index: 40 } }),
       'cp-2': held(8, RIGHT, { lastEntry }),
     };
-    expect(chooseSurvivor(serversOf(holdings), holdings, undefined).seed).toBe('cp-2');
-    expect(choice(holdings, 'cp-1')).toEqual(['error seed-behind']);
+    expect(chooseSurvivor(serversOf(databases), databases, undefined).seed).toBe('cp-2');
+    expect(choice(databases, 'cp-1')).toEqual(['error seed-behind']);
   });
 
   test('one that serves is not behind for having been asked first', () => {
-    const holdings = { 'cp-1': held(7, RIGHT), 'cp-2': held(9, RIGHT) };
-    expect(brief(chooseSurvivor([surveyed(1), surveyed(2)], holdings, 'cp-1').findings)).toEqual([
+    const databases = { 'cp-1': held(7, RIGHT), 'cp-2': held(9, RIGHT) };
+    expect(brief(chooseSurvivor([surveyed(1), surveyed(2)], databases, 'cp-1').findings)).toEqual([
       'info seed-chosen null',
     ]);
     // Or the look after the approval would find another seed, and refuse the run.
-    expect(chooseSurvivor([surveyed(1), surveyed(2)], holdings, undefined).seed).toBe('cp-1');
+    expect(chooseSurvivor([surveyed(1), surveyed(2)], databases, undefined).seed).toBe('cp-1');
   });
 
   test('whether databases of one revision belong together does not depend on which comes first', () => {
-    const holdings = { 'cp-1': held(9, RIGHT, { members: [member(1)] }), 'cp-2': held(9, RIGHT) };
-    for (const servers of [serversOf(holdings), serversOf(holdings).toReversed()])
-      expect(belongTogether(survivorsOf(servers, holdings))).toBe(false);
+    const databases = { 'cp-1': held(9, RIGHT, { members: [member(1)] }), 'cp-2': held(9, RIGHT) };
+    for (const servers of [serversOf(databases), serversOf(databases).toReversed()])
+      expect(belongTogether(survivorsOf(servers, databases))).toBe(false);
   });
 });
 
 describe('the doctor, with etcd 3.5 stopped everywhere', () => {
-  const three = (first: object) => ({ 'cp-1': first, 'cp-2': held(9, RIGHT), 'cp-3': held(8, RIGHT) }) as Holdings;
+  const three = (first: object) => ({ 'cp-1': first, 'cp-2': held(9, RIGHT), 'cp-3': held(8, RIGHT) }) as Databases;
   const five = { members: stored(1, 2, 3, 4, 5) };
-  const told = (holdings: Holdings, gone: number[] = []) =>
-    doctor(serversOf(holdings), { holdings, silent: gone.map(off) });
+  const told = (databases: Databases, gone: number[] = []) =>
+    doctor(serversOf(databases), { databases, silent: gone.map(off) });
 
   test('has sound servers started, also if a later patch release has put the names into one database', () => {
     expect(told(three(held(9, RIGHT)))).toEqual([['quorum-lost'], 'start-servers']);

@@ -10,9 +10,9 @@ import { planOf } from './support/plans.js';
 import { clusterOf, contextOf, errorsOf, hosts, observe } from './support/stored.js';
 
 const temporal = vi.hoisted(() => ({ state: 'ended' as string | undefined }));
-vi.mock('../../activities/cluster/observe.js', () => import('./support/stored.js'));
+vi.mock('../../activities/observe/observe.js', () => import('./support/stored.js'));
 vi.mock('../../activities/preflight/survey.js', () => ({ surveyCluster: vi.fn() }));
-vi.mock('../../activities/runs/other-runs.js', () => ({
+vi.mock('../../activities/observe/other-runs.js', () => ({
   hasTemporal: () => temporal.state !== undefined,
   stateOfRun: async () => temporal.state,
 }));
@@ -21,9 +21,9 @@ const shipped = (name: string) =>
   planOf(readFileSync(packageFile(`runbooks/${name}.yaml`), 'utf8'), ['seed', 'peer', 'peer']);
 
 async function surveyed() {
-  const { sightings, silent } = await observe(undefined, clusterOf(3).nodes);
+  const { reached, silent } = await observe(undefined, clusterOf(3).nodes);
   const fenced = silent.map(({ node }) => ({ name: node.name, peerEndpoints: [] }));
-  return { sightings, servers: sightings.map(({ seen }) => seen), seed: 'cp-1', fenced, findings: [], basis: {} };
+  return { reached, servers: reached.map(({ seen }) => seen), seed: 'cp-1', fenced, findings: [], fingerprints: {} };
 }
 
 describe('an undo', () => {

@@ -1,6 +1,6 @@
 import { lstatSync, readdirSync, readlinkSync, renameSync, symlinkSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { usersCredentials } from '../../core/cluster/credentials.js';
+import { usersCredentials } from '../../core/host/credentials.js';
 import { discover, k3s, rke2, RKE2_CONFIG } from './support/hosts.js';
 import { SHELLS, testsUnder, type LocalHost } from './support/local-host.js';
 
@@ -18,7 +18,13 @@ const ALL = [...DISTROS_FILES, ...USERS_FILES].sort();
 /** Each file holds its own name. */
 function server(host: LocalHost) {
   host.write({ fenced: '', ...Object.fromEntries(ALL.map((name) => [`data/server/${name}`, name])) });
-  const paths = { marker: 'fenced', data_dir: 'data', kept_database: 'db', kept_credentials: 'kept', step_dir: 'step' };
+  const paths = {
+    fence_file: 'fenced',
+    data_dir: 'data',
+    kept_database: 'db',
+    kept_credentials: 'kept',
+    step_dir: 'step',
+  };
   return { unit: 'k3s', ...Object.fromEntries(Object.entries(paths).map(([name, path]) => [name, host.path(path)])) };
 }
 

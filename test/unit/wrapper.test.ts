@@ -1,12 +1,12 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { describe, vi } from 'vitest';
-import { formatClaim } from '../../core/cluster/state-files.js';
+import { formatClaim } from '../../core/host/state-files.js';
 import { loaderInput } from '../../remote/scripts.js';
-import { runJob, type Job, type Ticket } from '../../remote/wrapper.js';
+import { runJob, type Job, type Caller } from '../../remote/wrapper.js';
 import { killGroup, SHELLS, testsUnder, type LocalHost } from './support/local-host.js';
 
-const ticket = (host: LocalHost, change: Partial<Ticket> = {}) =>
-  ({ state_dir: host.path('state'), operation: 'op', owner: 'ana', claimed: true, ...change }) as Ticket;
+const ticket = (host: LocalHost, change: Partial<Caller> = {}) =>
+  ({ state_dir: host.path('state'), operation: 'op', owner: 'ana', claimed: true, ...change }) as Caller;
 
 function claim(host: LocalHost, { operation = 'op', owner = 'ana', take_from = '', undoes = '' } = {}) {
   const text = formatClaim({ operation, owner, holder: `${owner} at her desk`, run: 'run' });
@@ -30,7 +30,7 @@ const release = (host: LocalHost, owner = 'ana') =>
   });
 
 /** Each run of the script adds an x to the file `runs`. */
-function job(host: LocalHost, run: string, change: Partial<Job> = {}, as: Partial<Ticket> = { claimed: false }) {
+function job(host: LocalHost, run: string, change: Partial<Job> = {}, as: Partial<Caller> = { claimed: false }) {
   const vars = { run: `cd; printf x >>runs; ${run}`, env: ['SECRET=hunter2'] };
   const defaults = {
     step: 'step',
@@ -38,7 +38,7 @@ function job(host: LocalHost, run: string, change: Partial<Job> = {}, as: Partia
     order: 1,
     timeoutMs: 15_000,
     repeat: 'unfinished',
-    permit: 0,
+    resumedAt: 0,
   } as const;
   return runJob(host, ticket(host, as), { ...defaults, script: 'shell', vars, ...change }, () => undefined);
 }
@@ -145,11 +145,11 @@ describe.concurrent.each(SHELLS)('under %s', (shell) => {
     expect(host.has('runs')).toBe(false);
   });
 
-  test('a finished job is not repeated, even with a new permit', async ({ host, expect }) => {
+  test('a finished job is not repeated, even after a resume', async ({ host, expect }) => {
     await claim(host);
     const done = { answer: 'done', status: 0, log: 'hello\n' };
     expect(await job(host, 'echo hello', {}, {})).toMatchObject(done);
-    expect(await job(host, 'echo again', { permit: 1 }, {})).toMatchObject(done);
+    expect(await job(host, 'echo again', { resumedAt: 1 }, {})).toMatchObject(done);
     expect(host.read('runs')).toBe('x');
     expect(await job(host, 'echo again', { repeat: 'always' })).toMatchObject({ answer: 'done', log: 'again\n' });
   });
@@ -180,14 +180,14 @@ describe.concurrent.each(SHELLS)('under %s', (shell) => {
     });
   }
 
-  test('a killed job is interrupted, and one that runs once needs a new permit', async ({ host, expect }) => {
+  test('a killed job is interrupted, and one that runs once needs a resume', async ({ host, expect }) => {
     const first = job(host, UNTIL_GO, { repeat: 'never' });
     await until(() => host.read('group') && host.read('job.pid'));
     for (const file of ['job.pid', 'group']) killGroup(Number(host.read(file)));
     expect(await first).toMatchObject({ answer: 'interrupted', status: undefined });
     expect(await job(host, '', { repeat: 'never' })).toMatchObject({ answer: 'interrupted' });
     expect(host.read('runs')).toBe('x');
-    expect(await job(host, '', { repeat: 'never', permit: 1 })).toMatchObject({ answer: 'done' });
+    expect(await job(host, '', { repeat: 'never', resumedAt: 1 })).toMatchObject({ answer: 'done' });
     expect(host.read('runs')).toBe('xx');
   });
 

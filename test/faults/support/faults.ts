@@ -4,7 +4,7 @@ import { createServer } from 'node:net';
 import { parse } from 'yaml';
 import type { Lab, LabHost } from '../../../dist/lab/index.js';
 import type { FaultName } from './matrix.js';
-import type { Part, Service } from './service.js';
+import type { RunbookRole, Service } from './service.js';
 
 /** A fault that is in effect. */
 export interface Outage {
@@ -14,7 +14,7 @@ export interface Outage {
 }
 
 export async function inject(fault: FaultName, lab: Lab, service: Service, host: LabHost): Promise<Outage> {
-  async function kill(part: Part) {
+  async function kill(part: RunbookRole) {
     await service.kill(part);
     return { wasFelt: () => true, mend: () => service.revive(part) };
   }

@@ -1,10 +1,10 @@
 // A cluster as the distributions' documentation describes it. It knows nothing of `needs` and `gives`, and has none of
 // the guards that the hosts apply: it does what it is told, and names the promise that this breaks.
-import type { Batch, PlannedNode } from '../../../core/runbook/plan.js';
+import type { Batch, PlannedNode } from '../../../core/plan/plan.js';
 
 interface Machine {
   name: string;
-  part: PlannedNode['part'];
+  runbookRole: PlannedNode['part'];
   fenced: boolean;
   service: boolean;
   etcd: boolean;
@@ -30,11 +30,11 @@ export class ClusterModel {
   current = 0;
 
   constructor(nodes: PlannedNode[]) {
-    this.machines = nodes.map(({ name, part }) => {
-      const etcd = part === 'seed' || part === 'peer';
-      return { name, part, fenced: false, service: true, etcd, data: etcd ? 0 : null };
+    this.machines = nodes.map(({ name, runbookRole }) => {
+      const etcd = runbookRole === 'seed' || runbookRole === 'peer';
+      return { name, runbookRole, fenced: false, service: true, etcd, data: etcd ? 0 : null };
     });
-    this.seed = this.machines.find(({ part }) => part === 'seed')!;
+    this.seed = this.machines.find(({ runbookRole }) => runbookRole === 'seed')!;
     this.members = new Set(this.machines.filter(({ etcd }) => etcd));
   }
 
@@ -53,7 +53,7 @@ export class ClusterModel {
 
   private named = (name: string) => this.machines.find((machine) => machine.name === name)!;
 
-  private runsEtcd = ({ part }: Machine) => part === 'seed' || part === 'peer';
+  private runsEtcd = ({ runbookRole }: Machine) => runbookRole === 'seed' || runbookRole === 'peer';
 
   private act(action: string, machine: Machine, { from }: { from?: string }) {
     if (action === 'stage-snapshot') this.staged = true;

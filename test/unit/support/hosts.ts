@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
 import type { ClusterNode } from '../../../core/cluster/cluster-file.js';
-import { HostFacts, NOTHING } from '../../../core/cluster/host-facts.js';
-import { describeInstall, type Install } from '../../../core/cluster/install.js';
-import { parseRecords } from '../../../core/cluster/records.js';
+import { HostFacts, NOTHING } from '../../../core/host/host-facts.js';
+import { describeInstall, type Install } from '../../../core/host/install.js';
+import { parseRecords } from '../../../core/host/records.js';
 
 /** A host on paper. Its units are the `.service` files among `files`. */
 export interface PaperHost {

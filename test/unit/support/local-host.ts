@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { test as base } from 'vitest';
-import { parseRecords } from '../../../core/cluster/records.js';
+import { parseRecords } from '../../../core/host/records.js';
 import type { Host } from '../../../remote/host.js';
 import { LOADER, loaderInput, START_OF_OUTPUT, type Script, type Vars } from '../../../remote/scripts.js';
 import { writeFiles, type Files } from './files.js';

@@ -1,5 +1,5 @@
-import type { EtcdView, Member, SeenNode } from '../../../core/cluster/observation.js';
-import type { SurveyedServer } from '../../../core/diagnosis/surveyed-server.js';
+import type { EtcdView, Member, SeenNode } from '../../../core/host/observation.js';
+import type { SurveyedServer } from '../../../core/host/surveyed-server.js';
 import type { Finding } from '../../../core/finding.js';
 
 export const member = (n: number): Member => ({
@@ -12,7 +12,7 @@ export const member = (n: number): Member => ({
 /** Server `n` of a healthy cluster of three, which cp-1 leads. */
 export const server = (n: number, view: Partial<EtcdView> = {}): SeenNode => ({
   ...{ name: `cp-${n}`, nodeName: `cp-${n}`, role: 'server', distro: 'rke2', unit: 'rke2-server', dataDir: '/data' },
-  ...{ runsEtcd: true, runsApi: true, runsKubelet: true, fenced: false, database: 'etcd', claim: undefined },
+  ...{ runsEtcd: true, runsApi: true, runsKubelet: true, hasFence: false, database: 'etcd', claim: undefined },
   peerEndpoint: { host: `192.0.2.1${n}`, port: 2380 },
   service: { state: 'active', detail: 'running', restarts: 0, pid: 100 },
   etcdProcesses: [200],

@@ -1,8 +1,8 @@
-import type { Part } from '../../../core/actions/action.js';
-import { toBatches } from '../../../core/runbook/batches.js';
+import type { RunbookRole } from '../../../core/actions/action.js';
+import { toBatches } from '../../../core/planner/batches.js';
 import { bindSteps } from '../../../core/runbook/bind.js';
 import { parseRunbook } from '../../../core/runbook/parse.js';
-import type { Operation, Plan, PlannedNode } from '../../../core/runbook/plan.js';
+import type { Operation, Plan, PlannedNode } from '../../../core/plan/plan.js';
 import { nodeOf } from './hosts.js';
 import { member, server } from './nodes.js';
 
@@ -10,14 +10,14 @@ export const parse = (text: string) =>
   parseRunbook({ path: 'mine.yaml', text }, { include: () => ({ path: '', text: '' }), resolve: (path) => path });
 
 /** Nodes cp-1, cp-2 and so on, in these parts. */
-export const castOf = (parts: Part[]): PlannedNode[] =>
-  parts.map((part, index) => {
+export const castOf = (parts: RunbookRole[]): PlannedNode[] =>
+  parts.map((runbookRole, index) => {
     const { name, nodeName, dataDir, peerEndpoint } = server(index + 1);
-    const node = nodeOf({ name, host: peerEndpoint.host, role: part === 'agent' ? 'agent' : 'server' });
-    return { ...node, part, nodeName, dataDir, peerEndpoint, member: member(index + 1).name };
+    const node = nodeOf({ name, host: peerEndpoint.host, role: runbookRole === 'agent' ? 'agent' : 'server' });
+    return { ...node, runbookRole, nodeName, dataDir, peerEndpoint, member: member(index + 1).name };
   });
 
-export function planOf(text: string, parts: Part[] = ['seed', 'peer', 'peer', 'agent']): Plan {
+export function planOf(text: string, parts: RunbookRole[] = ['seed', 'peer', 'peer', 'agent']): Plan {
   const nodes = castOf(parts);
   const cluster = { name: 'prod', disposable: false };
   const operation: Operation = { id: 'op', owner: 'ana', cluster, nodes, fenced: [], changes: true };
@@ -32,7 +32,7 @@ export function planOf(text: string, parts: Part[] = ['seed', 'peer', 'peer', 'a
     batches,
     costs: [],
     findings: [],
-    basis: {},
+    fingerprints: {},
   };
 }
 

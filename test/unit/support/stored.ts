@@ -1,7 +1,7 @@
 // Servers that hold the records of operations, and nothing else. A test file has to put `observe` in the real one's place.
 import type { Context } from '../../../activities/session.js';
 import type { Cluster, ClusterNode } from '../../../core/cluster/cluster-file.js';
-import { parseJournal } from '../../../core/cluster/state-files.js';
+import { parseJournal } from '../../../core/host/state-files.js';
 import { error, Fault } from '../../../core/finding.js';
 import { nodeOf } from './hosts.js';
 import { server } from './nodes.js';
@@ -29,7 +29,7 @@ export const clusterOf = (servers: number, agents = 0): Cluster => ({
 });
 
 export async function observe(_: unknown, nodes: ClusterNode[]) {
-  const sightings = nodes.flatMap((node) => {
+  const reached = nodes.flatMap((node) => {
     const host = hosts[numberOf(node) - 1];
     const journal = parseJournal(host?.journal?.join('\n'));
     return host ? { node, seen: { ...server(numberOf(node)), journal, ...host.seen } } : [];
@@ -37,7 +37,7 @@ export async function observe(_: unknown, nodes: ClusterNode[]) {
   const silent = nodes
     .filter((node) => !hosts[numberOf(node) - 1])
     .map((node) => ({ node, problem: error('unreachable', 'it does not answer', '', { node: node.name }) }));
-  return { sightings, silent, nodes: sightings.map(({ seen }) => seen) };
+  return { reached, silent, nodes: reached.map(({ seen }) => seen) };
 }
 
 async function run({ plans = {}, listing = [] }: Stored, script: string, path: string) {

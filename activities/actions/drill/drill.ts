@@ -1,0 +1,185 @@
+import { mkdir, mkdtemp, rm } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { InputsOf } from '../../../core/actions/index.js';
+import { stateDir } from '../../../core/host/layout.js';
+import {
+  ageProblems,
+  asDrilled,
+  DEFAULT_MAX_AGE,
+  failedInOlderEtcd,
+  gaveWay,
+  missingObjects,
+  ofAnotherCluster,
+  onServersAlone,
+  servedByOlderEtcd,
+  servedProblems,
+} from '../../../core/actions/drill/findings.js';
+import { Fault } from '../../../core/finding.js';
+import { factsOf, type StepResult } from '../../../core/run/result.js';
+import { clusterOf } from '../../../core/plan/plan.js';
+import { describePlace, type SnapshotCopy } from '../../../core/snapshots/copies.js';
+import { formatBytes, formatDuration, splitList } from '../../../core/text.js';
+import { restoreInto, withScratchEtcd, type EtcdPrograms } from '../../../remote/scratch-etcd.js';
+import type { SnapshotContent } from '../../../snapshot/inspect.js';
+import type { Catalog } from '../../catalog.js';
+import { fetchSnapshot } from '../../snapshots/fetch-snapshot.js';
+import { readKeys } from '../../observe/live-keys.js';
+import { reachServers, type ReachedCluster } from '../../observe/observe.js';
+import { bucketOnlyOnHosts, proveOffHostToken } from './off-host.js';
+import { Parts } from './parts.js';
+import type { DrillPlan } from './choose-copy.js';
+import { inTurns } from './turns.js';
+import { clusterIdOn } from '../../snapshots/storage.js';
+import { preflight } from '../../runs/preflight.js';
+import type { StepRequest } from '../../steps/readiness.js';
+import type { Context } from '../../session.js';
+
+export interface DrillTools {
+  catalog: Catalog;
+  /** An etcd that can read a database of this version. */
+  findEtcd(this: void, version: string | undefined, progress: (text: string) => void): Promise<EtcdPrograms>;
+}
+
+type Values = InputsOf<'drill'>;
+
+/** Each takes an etcd, and three times its snapshot in disk. */
+const inTurn = inTurns();
+
+/** It is one activity, since the next might run on a worker that has none of this one's files. */
+export function drill(tools: DrillTools, outer: Context, { operation, batch }: StepRequest): Promise<StepResult> {
+  const { copy, findings, waivers } = batch.prepared as DrillPlan;
+  if (!copy) return Promise.resolve({ findings });
+  return inTurn(outer, async () => {
+    const reachedCluster = await reachServers(outer, clusterOf(operation));
+    await mkdir(outer.scratch, { recursive: true, mode: 0o700 });
+    const over = new AbortController();
+    const context = {
+      ...outer,
+      scratch: await mkdtemp(`${outer.scratch}/drill-`),
+      signal: AbortSignal.any([outer.signal, over.signal]),
+    };
+    const claimed = untilClaimed(context, reachedCluster).finally(() => over.abort());
+    const parts = new Parts(context, findings, splitList(String(waivers?.accept ?? '')));
+    let content: SnapshotContent | undefined;
+    try {
+      content = await prove(tools, context, reachedCluster, copy, { ...(batch.with as Values), waivers }, parts);
+    } catch (thrown) {
+      if (!over.signal.aborted) throw thrown;
+    } finally {
+      over.abort();
+      await rm(context.scratch, { recursive: true, force: true });
+    }
+    // Whatever went wrong meanwhile may be that operation's doing.
+    const node = (await claimed) ?? parts.findings.find(({ code }) => code === 'cluster-claimed')?.node;
+    return { ...parts.result(), ...(node && { findings: [gaveWay(node)] }), snapshot: factsOf(copy, content) };
+  });
+}
+
+/** The first server to be claimed, or nothing once the drill is over. */
+async function untilClaimed({ session, signal }: Context, { servers }: ReachedCluster): Promise<string | undefined> {
+  for (; !signal.aborted; await sleep(1000, undefined, { signal }).catch(() => undefined)) {
+    for (const { node } of servers) {
+      const claim = await session
+        .host(node)
+        .run('list-files', { paths: [`${stateDir(node)}/claim`], depth: 0 })
+        .catch(() => '');
+      if (claim) return node.name;
+    }
+  }
+  return undefined;
+}
+
+async function prove(
+  tools: DrillTools,
+  context: Context,
+  reachedCluster: ReachedCluster,
+  copy: SnapshotCopy,
+  { waivers, ...values }: Values & Pick<DrillPlan, 'waivers'>,
+  parts: Parts,
+) {
+  const { session } = context;
+  const content = await parts.run('fetch', async () => {
+    const value = await fetchSnapshot(context, reachedCluster, copy);
+    const ids = await Promise.all(reachedCluster.servers.map((server) => clusterIdOn(session, server)));
+    return {
+      value,
+      findings: ofAnotherCluster(copy.name, value.clusterId, ids),
+      risks: copy.place.kind === 's3' ? await bucketOnlyOnHosts(session, reachedCluster) : onServersAlone(copy),
+      detail: `${describePlace(copy.place)}: ${formatBytes(value.bytes)}, with a checksum that matches`,
+    };
+  });
+  await parts.run('age', () => {
+    const now = Date.now();
+    const risks = ageProblems(copy, values, now);
+    const age = formatDuration(now - Date.parse(copy.createdAt));
+    return { risks, detail: risks.length ? '' : `it is ${age} old, within ${values.maxAge ?? DEFAULT_MAX_AGE}` };
+  });
+  if (content) {
+    await parts.run('token', () => proveOffHostToken(session, reachedCluster, copy.name, content));
+    await restore(tools, context, copy, content, values, parts);
+  }
+  await parts.run('preflight', async () => {
+    const { catalog } = tools;
+    const runbook = catalog.readRunbook(catalog.pathOf('runbook', 'restore-snapshot'));
+    const inputs = { ...waivers, snapshot: values.snapshot ?? 'latest' };
+    const plan = await preflight(context, {
+      catalog,
+      cluster: reachedCluster.cluster,
+      runbook,
+      inputs,
+      operation: 'drill',
+      owner: '',
+    }).catch((thrown: unknown) => {
+      if (!(thrown instanceof Fault) || thrown.transient) throw thrown;
+      return thrown;
+    });
+    if (plan instanceof Fault) return { findings: plan.findings.map(asDrilled), detail: 'only Rancher can restore it' };
+    return { findings: plan.findings, detail: `a restore of ${plan.operation.snapshot!.name} would not be refused` };
+  });
+  return content;
+}
+
+async function restore(
+  { findEtcd }: DrillTools,
+  context: Context,
+  { name }: SnapshotCopy,
+  content: SnapshotContent,
+  values: Values,
+  parts: Parts,
+) {
+  const { signal, progress, scratch } = context;
+  const programs = await parts.run('find etcd', async () => {
+    const value = await findEtcd(content.etcdVersion, progress);
+    return {
+      value,
+      detail: `etcd ${value.version}, for a snapshot of etcd ${content.etcdVersion ?? 'of no known version'}`,
+    };
+  });
+  if (!programs) return;
+
+  const keys = await parts.run('restore', async () => {
+    progress('restoring it into a scratch etcd');
+    const served = await serve(programs, content, `${scratch}/etcd`, signal).catch((thrown: unknown) => {
+      if (!(thrown instanceof Fault)) throw thrown;
+      throw new Fault(thrown.findings.map((found) => failedInOlderEtcd(found, programs.version, content.etcdVersion)));
+    });
+    return {
+      value: [...served.entries.keys()],
+      findings: [...servedProblems(content, served), ...servedByOlderEtcd(programs.version, content.etcdVersion)],
+      detail: `a scratch etcd serves the file's ${content.keys} keys at its revision ${content.revision}`,
+    };
+  });
+  if (keys && values.require)
+    await parts.run('require', () => ({
+      findings: missingObjects(values.require, name, keys),
+      detail: `it served ${values.require}`,
+    }));
+}
+
+async function serve(programs: EtcdPrograms, content: SnapshotContent, dataDir: string, signal: AbortSignal) {
+  await restoreInto(programs, content.path, dataDir, signal);
+  return withScratchEtcd(programs, { dataDir, bytes: content.bytes }, signal, async (member, revision) => ({
+    revision,
+    entries: await readKeys(member, Math.min(revision, content.revision), false, signal),
+  }));
+}

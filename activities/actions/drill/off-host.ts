@@ -1,0 +1,44 @@
+// A disaster takes the hosts' own token and S3 settings with it.
+import { fingerprint } from '../../../core/cluster/token.js';
+import { bucketProblems, tokenProblems } from '../../../core/actions/drill/findings.js';
+import { noBootstrap, wrongToken } from '../../../core/preflight/snapshot-fit.js';
+import { Fault, type Finding } from '../../../core/finding.js';
+import { openWithToken } from '../../../snapshot/bootstrap.js';
+import type { Content } from '../../../snapshot/content.js';
+import { reachedThrough, s3Settings } from '../../snapshots/bucket.js';
+import type { ReachedCluster } from '../../observe/observe.js';
+import type { Session } from '../../session.js';
+import { clusterFileToken, tokensOn } from '../../observe/tokens.js';
+
+/** The cluster file's token must open the snapshot. Only if there is none do the hosts' stand in. */
+export async function proveOffHostToken(
+  session: Session,
+  { cluster, servers }: ReachedCluster,
+  name: string,
+  { bootstrap }: Content,
+) {
+  if (!bootstrap.size) throw new Fault(noBootstrap(name));
+  const candidates = cluster.token ? await clusterFileToken(session, cluster) : servers.flatMap(tokensOn);
+  const token = candidates.find((one) => openWithToken(bootstrap, one));
+  if (!token) {
+    const tried = candidates.map(({ location, password }) => ({ location, fingerprint: fingerprint(password) }));
+    const wrong = wrongToken(name, [...bootstrap.keys()], tried);
+    if (!cluster.token) throw new Fault(wrong);
+    const message = `${name} was taken under another token than the one that is held off the hosts`;
+    const right = servers.flatMap(tokensOn).find((one) => openWithToken(bootstrap, one));
+    const source = right ? right.location : 'the token of that time';
+    const remedy = `Keep the token that you hold, since older snapshots may need it. Copy ${source} to a new file, and name that as "token" in the cluster file.`;
+    throw new Fault({ ...wrong, message, remedy });
+  }
+  return { detail: `${token.location} opens it`, risks: tokenProblems(cluster.token) };
+}
+
+export async function bucketOnlyOnHosts(session: Session, { cluster, servers }: ReachedCluster): Promise<Finding[]> {
+  const [own, used] = [await s3Settings(session, cluster, []), await s3Settings(session, cluster, servers)];
+  const traits = { endpoint: 'endpoint', bucket: 'name', folder: 'folder', ca: 'CA', credentials: 'keys' } as const;
+  const missing = (Object.keys(traits) as (keyof typeof traits)[]).filter(
+    (key) => JSON.stringify(own[key]) !== JSON.stringify(used[key]),
+  );
+  const onlyOnServers = missing.map((key) => traits[key]);
+  return bucketProblems({ endpoint: used.endpoint, through: await reachedThrough(used), onlyOnServers }, cluster.nodes);
+}

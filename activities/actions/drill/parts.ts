@@ -1,0 +1,71 @@
+import { whatHeld } from '../../../core/actions/drill/findings.js';
+import { applyWaivers } from '../../../core/preflight/waivers.js';
+import { Fault, findingsOf, isError, type Finding } from '../../../core/finding.js';
+import type { StepPart, StepResult } from '../../../core/run/result.js';
+import type { Context } from '../../session.js';
+
+interface Outcome<T> {
+  value?: T;
+  findings?: Finding[];
+  /** What a disaster would cost. Unless it is waived it fails the part too, but `detail` still holds. */
+  risks?: Finding[];
+  /** The evidence, if it has passed. */
+  detail: string;
+}
+
+/** A hiccup of the network must not page anyone. */
+const ATTEMPTS = 3;
+
+/** Times the stages of one step, and goes on after one has failed, so that one run names every cause. */
+export class Parts {
+  private readonly parts: StepPart[] = [];
+  private readonly risks: Finding[] = [];
+  private readonly held: string[] = [];
+
+  constructor(
+    private readonly context: Context,
+    readonly findings: Finding[],
+    private readonly accepted: string[],
+  ) {}
+
+  async run<T>(name: string, work: () => Outcome<T> | Promise<Outcome<T>>): Promise<T | undefined> {
+    const { signal, attempt, session } = this.context;
+    signal.throwIfAborted();
+    const startedAt = new Date().toISOString();
+    const {
+      value,
+      findings = [],
+      risks = [],
+      detail,
+    }: Outcome<T> = await Promise.resolve()
+      .then(work)
+      .catch((thrown: unknown) => {
+        if (signal.aborted || (attempt < ATTEMPTS && (!(thrown instanceof Fault) || thrown.transient))) throw thrown;
+        return { findings: findingsOf(thrown), detail: '' };
+      });
+    if (detail && !findings.some(isError)) this.held.push(detail);
+    const graded = applyWaivers(risks, this.accepted);
+    const failure = [...findings, ...graded].find(isError);
+    const evidence = [findings.find(isError)?.message ?? detail, ...graded.map(({ message }) => message)];
+    const state = failure ? 'failed' : 'done';
+    this.parts.push({
+      name,
+      state,
+      startedAt,
+      endedAt: new Date().toISOString(),
+      detail: session.redactor.scrub(evidence.filter(Boolean).join('; ')),
+    });
+    const isNew = ({ code, message, node }: Finding) =>
+      !this.findings.some((old) => old.code === code && old.message === message && old.node === node);
+    this.findings.push(...findings.filter(isNew));
+    this.risks.push(...risks);
+    return value;
+  }
+
+  result(): StepResult {
+    // Together, so that each remedy names all the waivers.
+    const findings = [...this.findings, ...applyWaivers(this.risks, this.accepted)];
+    const held = findings.some(isError) ? whatHeld(this.held) : [];
+    return { parts: this.parts, findings: this.context.session.scrub([...findings, ...held]) };
+  }
+}

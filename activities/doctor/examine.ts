@@ -1,0 +1,196 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Cluster } from '../../core/cluster/cluster-file.js';
+import { overridesOf, whyItCannotJoin } from '../../core/host/join.js';
+import { formatEndpoint, parseEndpoint } from '../../core/cluster/network.js';
+import { viewOf } from '../../core/host/observation.js';
+import { etcdClustersOf, mainEtcdCluster, type EtcdCluster } from '../../core/etcd/clusters.js';
+import { freshLogs, lastWords } from '../../core/logs/blocked.js';
+import { diagnoseLog } from '../../core/logs/index.js';
+import type { SurveyedServer } from '../../core/host/surveyed-server.js';
+import type { Databases } from '../../core/etcd/survivors.js';
+import { diagnose, type Diagnosis } from '../../core/doctor/diagnose.js';
+import type { ClusterFacts, ExaminedServer } from '../../core/doctor/facts.js';
+import { hasJustRestarted } from '../../core/doctor/units.js';
+import { isError } from '../../core/finding.js';
+import { sharedFolder } from '../../core/snapshots/ownership.js';
+import { databasesOf } from '../observe/databases.js';
+import { answersAnyServer } from '../observe/fenced.js';
+import { ownSnapshots } from '../snapshots/own-snapshots.js';
+import { gather } from '../observe/gather.js';
+import { listCopies } from '../snapshots/list-copies.js';
+import { readLogs } from '../observe/logs.js';
+import type { ReachedNode } from '../observe/observe.js';
+import { hashesOf } from '../observe/probes.js';
+import { returnedMembers } from '../observe/returned-members.js';
+import { readStoredMembers } from '../observe/stored-members.js';
+import { comparableDatabases } from '../observe/survivors.js';
+import { examineAgents } from '../rancher/examine.js';
+import type { Context } from '../session.js';
+
+/** How long a finding must last to be believed: a promotion is tried every 15 s, a restart and an election take 5 s. */
+const PATIENCE_MS: Partial<Record<string, number>> = {
+  'stuck-learner': 20_000,
+  'not-ready': 12_000,
+  'member-down': 6000,
+  'quorum-lost': 6000,
+  'not-checked': 3000,
+  'leftover-members': 1000,
+};
+const RESTART_MS = 8000;
+
+/** A larger database is not worth fetching from a member of a cluster that serves: its logs say enough. */
+const SMALL_DATABASE = 256 * 2 ** 20;
+
+/** What one look leaves for the next. */
+interface Memory {
+  restarts: Map<string, number>;
+  databases: Databases;
+  returned?: ClusterFacts['returned'];
+  storage?: Pick<ClusterFacts, 'snapshots' | 'unlisted' | 'noLatest' | 'folder' | 'rancher'>;
+}
+
+export interface Examination extends Diagnosis {
+  facts: ClusterFacts;
+  reached: ReachedNode[];
+}
+
+/** Looks at the cluster until what it sees has lasted, since an election or a join looks like a fault. Changes nothing. */
+export async function examine(context: Context, cluster: Cluster, label = cluster.name): Promise<Examination> {
+  const memory: Memory = { restarts: new Map(), databases: {} };
+  const startedAt = Date.now();
+  context.progress('observing the cluster');
+  for (let round = 0, before = ''; ; round++) {
+    const lookedAt = Date.now();
+    const { facts, reached } = await look(context, cluster, label, memory);
+    const { findings, recommended } = diagnose(facts);
+    const doubtful = findings.filter((found) => isError(found) || PATIENCE_MS[found.code]);
+    const now = doubtful.map(({ code, node }) => `${code} ${node}`).join();
+    const isUnsettled = facts.servers.some((server) => hasJustRestarted(server) && !server.looping);
+    const waitMs = Math.max(isUnsettled ? RESTART_MS : 0, ...doubtful.map(({ code }) => PATIENCE_MS[code] ?? 0));
+    const isSteady = now === before || !now || lookedAt - startedAt > 60_000;
+    if (isSteady && lookedAt - startedAt >= waitMs)
+      return { facts, reached, recommended, findings: context.session.scrub(findings) };
+    if (!round) context.progress('looking again, to see what lasts');
+    before = now;
+    await sleep(1000, undefined, { signal: context.signal });
+  }
+}
+
+async function look(context: Context, cluster: Cluster, label: string, memory: Memory) {
+  const { reached: all, servers, silent, obstacles } = await gather(context.session, cluster.nodes);
+  const reached = all.filter(({ seen }) => seen.role === 'server');
+  const reachedOf = ({ name }: SurveyedServer) => reached.find(({ node }) => node.name === name)!;
+  const etcdClusters = etcdClustersOf(servers);
+  const etcdCluster = mainEtcdCluster(etcdClusters);
+  const idle = servers.filter((server) => !etcdClusters.some((one) => one.servers.includes(server)));
+
+  const isListed = ({ member }: SurveyedServer) => etcdCluster?.members.some(({ name }) => name === member);
+  const unread = idle.filter((server) => {
+    const [view, held] = [viewOf(server), memory.databases[server.name]];
+    if (view) return !(held && 'keys' in held && held.revision === view.revision);
+    return !held && (!isListed(server) || server.databaseBytes < SMALL_DATABASE);
+  });
+  // Without quorum one of them may become the seed, so their values have to be compared.
+  const read = !etcdClusters.length && idle.length > 1 ? comparableDatabases : databasesOf;
+  const [hashes, databases, examined, storage, returned] = await Promise.all([
+    etcdCluster && etcdCluster.servers.length > 1 ? hashesOf(context, etcdCluster.servers.map(reachedOf)) : {},
+    read(context, unread.map(reachedOf)),
+    Promise.all(
+      servers.map((server) =>
+        examineServer(context, server, reachedOf(server), idle.includes(server), etcdCluster, memory),
+      ),
+    ),
+    memory.storage ?? storageOf(context, cluster, reached, all),
+    memory.returned ?? (etcdCluster && returnedMembers(context.session, etcdCluster, reached)),
+  ]);
+  memory.returned = returned;
+  memory.storage = storage;
+  Object.assign(memory.databases, databases);
+
+  const facts: ClusterFacts = {
+    ...{ cluster: label, at: Date.now(), servers: examined, silent, obstacles, hashes, returned, ...storage },
+    agents: all.filter(({ seen }) => seen.role === 'agent').map(({ seen }) => seen),
+    databases: memory.databases,
+    answers: await whoAnswers(
+      context,
+      reached,
+      etcdCluster ? idleMembers(etcdCluster) : possibleMembers(servers, silent, memory.databases),
+    ),
+  };
+  return { facts, reached };
+}
+
+async function storageOf(context: Context, cluster: Cluster, servers: ReachedNode[], all: ReachedNode[]) {
+  const [listing, rancher] = await Promise.all([
+    listCopies(context, cluster, servers),
+    examineAgents(context.session, all),
+  ]);
+  const { own, refusal, twin } = await ownSnapshots(context, { cluster, servers }, listing.snapshots);
+  // A server that is off may have taken the newest.
+  const allAnswer = cluster.nodes.filter(({ role }) => role === 'server').length === servers.length;
+  const noLatest = refusal ?? (allAnswer ? twin : undefined);
+  return { ...listing, snapshots: own, noLatest, rancher, folder: sharedFolder(listing.snapshots) };
+}
+
+async function examineServer(
+  { session }: Context,
+  server: SurveyedServer,
+  reachedNode: ReachedNode,
+  isIdle: boolean,
+  etcdCluster: EtcdCluster | undefined,
+  { restarts }: Memory,
+): Promise<ExaminedServer> {
+  const { name, service, runsEtcd } = server;
+  if (!restarts.has(name)) restarts.set(name, service.restarts);
+  // A unit may fail once for a reason that passes.
+  const looping =
+    (service.restarts > restarts.get(name)! && service.restarts > 1) ||
+    (service.detail === 'auto-restart' && service.restarts > 2);
+  const isUnwell = (isIdle && runsEtcd) || service.state !== 'active' || hasJustRestarted(server);
+  const all = isUnwell ? await readLogs(session, reachedNode) : {};
+  const logs = freshLogs(all, service.state !== 'active' || looping).map(({ text }) => text);
+  const gone = server.formerMembers.filter(
+    ({ peerUrl }) => !etcdCluster?.members.some((member) => member.peerUrl === peerUrl),
+  );
+  const view = viewOf(server);
+  return {
+    ...server,
+    stored: view?.serving
+      ? await readStoredMembers(session.host(reachedNode.node), server.dataDir, view.id)
+      : undefined,
+    looping,
+    symptoms: logs.flatMap((log) => diagnoseLog(log, name)),
+    lastWords: lastWords(all),
+    cannotJoin: whyItCannotJoin(
+      reachedNode.install,
+      reachedNode.install.join,
+      gone.flatMap(({ peerUrl }) => parseEndpoint(peerUrl)?.host ?? []),
+    ),
+    overrides: overridesOf(reachedNode.install),
+  };
+}
+
+const idleMembers = ({ members, servers }: EtcdCluster) =>
+  members.filter(({ id }) => !servers.some((server) => viewOf(server)!.id === id));
+
+const possibleMembers = (servers: SurveyedServer[], silent: ClusterFacts['silent'], databases: Databases) => [
+  ...Object.values(databases).flatMap((databaseState) =>
+    databaseState && 'members' in databaseState ? databaseState.members : [],
+  ),
+  ...servers.flatMap(({ formerMembers }) => formerMembers),
+  ...silent
+    .filter(({ node }) => node.role === 'server')
+    .map(({ node: { host } }) => ({ peerUrl: `https://${formatEndpoint({ host, port: 2380 })}` })),
+];
+
+/** Tries each member's peer port from the other servers. */
+async function whoAnswers({ session }: Context, servers: ReachedNode[], members: { peerUrl: string }[]) {
+  const endpoints = new Map(
+    members.flatMap(({ peerUrl }) => parseEndpoint(peerUrl) ?? []).map((one) => [one.host, one]),
+  );
+  const entries = [...endpoints].map(async ([host, endpoint]) => {
+    const others = servers.filter(({ seen }) => seen.peerEndpoint.host !== host);
+    return [host, others.length ? await answersAnyServer(session, others, endpoint) : undefined] as const;
+  });
+  return Object.fromEntries(await Promise.all(entries));
+}

@@ -1,0 +1,91 @@
+import type { Cluster } from '../../core/cluster/cluster-file.js';
+import { keptRoots, stateDir } from '../../core/host/layout.js';
+import { parseRecords } from '../../core/host/records.js';
+import { error, Fault, findingsOf, type Finding } from '../../core/finding.js';
+import { undoneBy } from '../../core/plan/plan.js';
+import { lines, unique } from '../../core/text.js';
+import { observe, type ReachedNode } from './observe.js';
+import { listOperations, readOperation, type OperationOnServer } from './past-operations.js';
+import type { Session } from '../session.js';
+
+/** What one operation keeps on one server. */
+export interface Kept {
+  operation: string;
+  node: string;
+  /** `open`, how it ended, or `unknown` without its receipts. */
+  state: string;
+  bytes: number;
+  paths: string[];
+  runs: string[];
+}
+
+export interface KeptData {
+  kept: Kept[];
+  /** The operations that may still need their data: those that hold a claim, and those that they undo. */
+  open: string[];
+  servers: ReachedNode[];
+  /** What could not be read. */
+  findings: Finding[];
+}
+
+export async function listKept(session: Session, cluster: Cluster): Promise<KeptData> {
+  const { reached: servers, silent } = await observe(
+    session,
+    cluster.nodes.filter(({ role }) => role === 'server'),
+  );
+  const entries = await listOperations(session, servers);
+  const claimed = unique(servers.flatMap(({ seen }) => seen.claim?.operation ?? []));
+  const kept = (await Promise.all(servers.map((server) => keptOn(session, server, entries, claimed)))).flat();
+  const findings = silent.map(({ problem }) => ({ ...problem, remedy: 'It is left out. Try again once it answers.' }));
+  const needed = claimed.map((id) =>
+    readOperation(session, entries, id).then(
+      ({ plan }) => undoneBy(plan.operation.undo),
+      (thrown: unknown) => {
+        findings.push(...findingsOf(thrown));
+        // With no plan to tell, it may be the undo of any.
+        return kept.map(({ operation }) => operation);
+      },
+    ),
+  );
+  const open = [...claimed, ...(await Promise.all(needed)).flat()];
+  return { open, servers, findings, kept: kept.sort((a, b) => a.operation.localeCompare(b.operation)) };
+}
+
+async function keptOn(
+  session: Session,
+  server: ReachedNode,
+  entries: OperationOnServer[],
+  claimed: string[],
+): Promise<Kept[]> {
+  const { node, seen } = server;
+  const listing = await session
+    .host(node)
+    .run('kept-sizes', { roots: [...keptRoots(seen.dataDir)] }, { timeoutMs: 300_000 });
+  const folders = lines(listing).flatMap((line) => {
+    const [, kibibytes, path, operation = ''] = /^(\d+)\t(.*\/([^/]+))$/.exec(line) ?? [];
+    return path ? { operation, path, bytes: Number(kibibytes) * 1024 } : [];
+  });
+  return unique(folders.map(({ operation }) => operation)).map((operation) => {
+    const own = folders.filter((folder) => folder.operation === operation);
+    const entry = entries.find((one) => one.id === operation && one.server === server);
+    return {
+      ...{ operation, node: node.name, runs: entry?.runs ?? [] },
+      state: claimed.includes(operation) ? 'open' : (entry?.closed?.outcome ?? 'unknown'),
+      bytes: own.reduce((sum, { bytes }) => sum + bytes, 0),
+      paths: own.map(({ path }) => path),
+    };
+  });
+}
+
+export async function purgeKept(session: Session, { servers }: KeptData, doomed: Kept[]): Promise<void> {
+  for (const { node, seen } of servers) {
+    const folders = doomed.filter((kept) => kept.node === node.name).flatMap(({ paths }) => paths);
+    if (!folders.length) continue;
+    const vars = { folders, state_dir: stateDir(node), seen_claim: seen.claim?.operation ?? '' };
+    const output = await session.host(node).run('purge', vars, { timeoutMs: 600_000 });
+    if (parseRecords(output).get('answer') !== 'purged') {
+      const message = 'an operation has just begun or ended there, so nothing more was purged';
+      throw new Fault(error('cluster-claimed', message, 'Try again.', { node: node.name }));
+    }
+  }
+}

@@ -1,0 +1,71 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { viewOf } from '../../core/host/observation.js';
+import { compare, describeLoss } from '../../core/snapshots/diff.js';
+import type { LiveKey } from '../../core/snapshots/objects.js';
+import { error, Fault, messageOf } from '../../core/finding.js';
+import { formatDuration } from '../../core/text.js';
+import type { EtcdMember } from '../../remote/etcd.js';
+import { hashOfValue, readContent, type Content } from '../../snapshot/content.js';
+import { withDatabase } from './databases.js';
+import { askEtcd, type ReachedNode } from './observe.js';
+import type { Context } from '../session.js';
+
+export async function readKeys(member: EtcdMember, at: number, withValues: boolean, signal: AbortSignal) {
+  const entries = new Map<string, LiveKey>();
+  for await (const { key, value, revision } of member.everyKey(at, withValues)) {
+    signal.throwIfAborted();
+    entries.set(key, { revision, bytes: value.length, hash: withValues ? hashOfValue(value) : undefined });
+  }
+  return entries;
+}
+
+/** What the cluster holds now: by its best member, or with etcd down, by the first database that can be read. */
+export async function liveKeys(context: Context, servers: ReachedNode[], withValues: boolean) {
+  const worth = ({ seen }: ReachedNode) => {
+    const view = viewOf(seen);
+    return view?.serving ? Number.MAX_SAFE_INTEGER : (view?.revision ?? 0);
+  };
+  const evidence: string[] = [];
+  for (const server of servers.filter(({ seen }) => seen.database === 'etcd').sort((a, b) => worth(b) - worth(a))) {
+    const [view, node] = [viewOf(server.seen), server.node.name];
+    context.signal.throwIfAborted();
+    try {
+      context.progress(`reading the keys of ${node}`);
+      const entries = view
+        ? await askEtcd(context.session, server, (member) =>
+            readKeys(member, view.revision, withValues, context.signal),
+          )
+        : (await withDatabase(context, server, (copy) => readContent(copy, withValues ? 'values' : 'nothing'))).entries;
+      const doubt = view ? 'has no quorum' : 'is down';
+      const caveat = view?.serving
+        ? undefined
+        : `etcd ${doubt} on ${node}, so the last writes may be missing from this.`;
+      return { entries, node, caveat };
+    } catch (thrown) {
+      evidence.push(`${node}: ${messageOf(thrown)}`);
+    }
+  }
+  const remedy = 'Compare two snapshots instead.';
+  throw new Fault(error('no-live-data', "no server's etcd or database could be read", remedy, { evidence }));
+}
+
+/** The cluster may be down meanwhile, and this is only advice. */
+const LIMIT_MS = 20_000;
+
+/** What going back to the snapshot costs, and the revision of the cluster's last write, or 0 if that is unknown. */
+export async function lossesSince(context: Context, servers: ReachedNode[], snapshot: Content) {
+  const over = new AbortController();
+  const { signal } = over;
+  const late = sleep(LIMIT_MS, undefined, { signal }).then(() => {
+    throw new Error(`it took more than ${formatDuration(LIMIT_MS)}`);
+  });
+  try {
+    const { entries, caveat } = await Promise.race([liveKeys({ ...context, signal }, servers, false), late]);
+    const lastWrite = [...entries.values()].reduce((highest, { revision }) => Math.max(highest, revision), 0);
+    return { losses: [...describeLoss(compare(snapshot.entries, entries)), ...(caveat ? [caveat] : [])], lastWrite };
+  } catch (thrown) {
+    return { losses: [`The snapshot was not compared with the cluster, since ${messageOf(thrown)}.`], lastWrite: 0 };
+  } finally {
+    over.abort();
+  }
+}

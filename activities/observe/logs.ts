@@ -1,0 +1,21 @@
+import { onHost } from '../../core/host/layout.js';
+import { parseRecords } from '../../core/host/records.js';
+import type { ReachedNode } from './observe.js';
+import type { Session } from '../session.js';
+
+/** The ends of a node's logs, without secrets, by source: `journal`, and on RKE2 `etcd`. Empty if they cannot be read. */
+export async function readLogs(
+  session: Session,
+  { node, install, seen }: ReachedNode,
+): Promise<Record<string, string>> {
+  const vars = {
+    unit: seen.unit,
+    pod_logs: onHost(node, '/var/log/pods'),
+    log_file: install.settings.get('log') ?? '',
+  };
+  const logs = await session
+    .host(node)
+    .run('logs', vars)
+    .catch(() => '');
+  return Object.fromEntries([...parseRecords(logs)].map(([source, log]) => [source, session.redactor.scrub(log)]));
+}

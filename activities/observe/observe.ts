@@ -1,0 +1,144 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { parseClaim, parseClosing, parseJournal, parseReceipts } from '../../core/host/state-files.js';
+import type { Cluster, ClusterNode } from '../../core/cluster/cluster-file.js';
+import { HostFacts, NOTHING } from '../../core/host/host-facts.js';
+import { describeInstall, type Install } from '../../core/host/install.js';
+import { onHost, stateDir } from '../../core/host/layout.js';
+import { runsEtcd, summarise, type NodeObservation, type SeenNode } from '../../core/host/observation.js';
+import { parseRecords } from '../../core/host/records.js';
+import { sudoLogProblem } from '../../core/host/sudo-log.js';
+import { error, Fault, findingsOf, messageOf, type Finding } from '../../core/finding.js';
+import { inLanes } from '../../core/lanes.js';
+import { parseStagedFacts } from '../../core/planner/stored-plan.js';
+import type { EtcdMember } from '../../remote/etcd.js';
+import type { Context, Session } from '../session.js';
+
+/** A node as it is now. Only `seen` may be recorded. */
+export interface ReachedNode {
+  node: ClusterNode;
+  install: Install;
+  seen: SeenNode;
+}
+
+const MAX_ROUNDS = 10;
+
+/** Reads a node's configuration and state, without asking its etcd. */
+export async function discover(session: Session, node: ClusterNode, operation = ''): Promise<ReachedNode> {
+  for (let round = 0; round < MAX_ROUNDS; round++) {
+    const asked = session.requests.get(node.name) ?? NOTHING;
+    const { dataDir, ...lists } = asked;
+    const vars = {
+      ...lists,
+      data_dir: dataDir,
+      unit: node.unit?.replace(/\.service$/, '') ?? '',
+      state_dir: stateDir(node),
+      operation,
+      // The first round reads no file, so nothing secret has passed through sudo yet. A step must not strand its run.
+      list_sudo: asked === NOTHING && !operation && !node.ssh.allowSudoLog,
+      password_file: onHost(node, '/etc/rancher/node/password'),
+    };
+    const records = parseRecords(await session.host(node).run('observe', vars));
+    const leak = sudoLogProblem(node.name, records.get('sudo') ?? '');
+    if (leak) throw new Fault(leak);
+    const facts = new HostFacts(asked, records);
+    let install: Install | undefined;
+    try {
+      install = describeInstall(node, facts);
+    } catch (thrown) {
+      // Until every file has been read, a problem may be none.
+      if (!facts.missing) throw new Fault(findingsOf(thrown).map((found) => ({ ...found, node: node.name })));
+    }
+    session.requests.set(node.name, facts.wanted);
+    if (!install || facts.missing) continue;
+
+    const tokens = [install.join.token, install.ownJoin.token, install.storedToken].map((token) => token?.password);
+    for (const secret of [...install.settings.secrets(), install.agentToken, ...tokens])
+      session.redactor.remember(secret);
+    const seen = {
+      ...summarise(node.name, install),
+      etcd: { silent: 'it was not asked' },
+      claim: parseClaim(records.get('claim')),
+      receipts: parseReceipts(records.get('receipts')),
+      closed: parseClosing(records.get('ending')),
+      journal: parseJournal(records.get('journal')),
+      made: parseStagedFacts(records.get('made')),
+      passwordAt: Number(records.get('password')) * 1000 || undefined,
+    };
+    return { node, install, seen };
+  }
+  const remedy = 'Stop whatever is rewriting it, then try again.';
+  throw new Fault(
+    error('config-changing', 'its configuration keeps changing while it is read', remedy, { node: node.name }),
+    true,
+  );
+}
+
+/** With the certificates of this very sighting, since a reset or a join replaces them. */
+export function askEtcd<T>(
+  session: Session,
+  { node, install, seen }: ReachedNode,
+  use: (member: EtcdMember) => Promise<T>,
+): Promise<T> {
+  const { clientEndpoint, clientCertificates, dataDir } = install;
+  if (!clientEndpoint) return Promise.reject(new Error('nothing listens on its client port'));
+  if (!clientCertificates)
+    return Promise.reject(new Error(`there is no client certificate in ${dataDir}/server/tls/etcd`));
+  return session
+    .etcd(node)
+    .use({ endpoint: clientEndpoint, certificates: clientCertificates, processes: seen.etcdProcesses }, use);
+}
+
+export interface ObservedNodes {
+  nodes: NodeObservation[];
+  /** Those that answered. */
+  reached: ReachedNode[];
+  /** Those that did not, and why. */
+  silent: { node: ClusterNode; problem: Finding }[];
+}
+
+const AT_ONCE = 32;
+const HURRIED_MS = 500;
+
+/** Observes the nodes, each etcd member by its own view. A node that fails is reported, not thrown. */
+export async function observe(
+  session: Session,
+  targets: ClusterNode[],
+  operation = '',
+  hurried: string[] = [],
+): Promise<ObservedNodes> {
+  const one = async (node: ClusterNode) => {
+    try {
+      const reachedNode = await discover(session, node, operation);
+      if (runsEtcd(reachedNode.install)) {
+        const view = askEtcd(session, reachedNode, (member) => member.view()).catch((thrown: unknown) => ({
+          silent: `its etcd does not answer: ${session.redactor.scrub(messageOf(thrown))}`,
+        }));
+        const cutOff = hurried.includes(node.name)
+          ? [sleep(HURRIED_MS, { silent: 'its etcd does not answer yet' })]
+          : [];
+        reachedNode.seen.etcd = await Promise.race([view, ...cutOff]);
+      }
+      return reachedNode;
+    } catch (thrown) {
+      return { name: node.name, problem: session.scrub(findingsOf(thrown, node.name))[0]! };
+    } finally {
+      if (targets.length > AT_ONCE && node.role === 'agent') session.disconnect(node.name);
+    }
+  };
+  const results = await inLanes(targets, AT_ONCE, one);
+  return {
+    nodes: results.map((result) => ('seen' in result ? result.seen : result)),
+    reached: results.filter((result) => 'seen' in result),
+    silent: results.flatMap((result, at) => ('seen' in result ? [] : { node: targets[at]!, problem: result.problem })),
+  };
+}
+
+/** The servers that answer, and why the others do not. It needs neither etcd nor Kubernetes. */
+export async function reachServers({ session, progress }: Context, cluster: Cluster) {
+  progress('observing the servers');
+  const targets = cluster.nodes.filter(({ role }) => role === 'server');
+  const { reached: servers, silent } = await observe(session, targets);
+  return { cluster, servers, silent: silent.map(({ problem }) => problem) };
+}
+
+export type ReachedCluster = Awaited<ReturnType<typeof reachServers>>;

@@ -1,0 +1,49 @@
+import { asyncLocalStorage, Context as Activity } from '@temporalio/activity';
+import { WorkflowNotFoundError } from '@temporalio/client';
+import type { Claim } from '../../core/host/state-files.js';
+import type { OperatorMessage } from '../../core/run/messages.js';
+import { hasEnded, type Phase } from '../../core/run/state.js';
+import { RESUME } from '../../core/run/temporal.js';
+import type { Plan } from '../../core/plan/plan.js';
+
+/** `plan` has none to ask. */
+export const hasTemporal = () => asyncLocalStorage.getStore() !== undefined;
+
+/** What this Temporal knows of the run that holds a claim. One that is `waiting` is open, but blocked or paused. */
+export async function stateOfRun({ run, owner }: Claim): Promise<'open' | 'waiting' | 'ended' | 'unknown'> {
+  const { client, info } = Activity.current();
+  try {
+    await client.workflow.getHandle(run, owner).describe();
+    // A Reset goes on under the same workflow id, which a person may also have given to this run.
+    const { status, memo } = await client.workflow.getHandle(run).describe();
+    // Its workflow lasts a moment longer, to have it archived.
+    if (hasEnded(memo?.state as Phase)) return 'ended';
+    if (status.name !== 'RUNNING' || run === info.workflowExecution?.workflowId) return 'ended';
+    return memo?.state === 'blocked' || memo?.state === 'paused' ? 'waiting' : 'open';
+  } catch (thrown) {
+    if (thrown instanceof WorkflowNotFoundError) return 'unknown';
+    throw thrown;
+  }
+}
+
+/** The Plan as its first run froze it, if that was on this Temporal. That of a resume came from the hosts, and proves nothing. */
+export function originalPlan(run: string, owner: string): Promise<Plan | undefined> {
+  const { client } = Activity.current();
+  const handle = client.workflow.getHandle(run, owner);
+  return client
+    .withDeadline(Date.now() + 20_000, async () =>
+      (await handle.describe()).type === RESUME ? undefined : ((await handle.query<Plan | null>('plan')) ?? undefined),
+    )
+    .catch(() => undefined);
+}
+
+/** Only tidiness: the hosts have locked that run out already. */
+export async function abortFormerRun(claim: Claim, message: OperatorMessage): Promise<void> {
+  const { client } = Activity.current();
+  await client
+    .withDeadline(Date.now() + 5000, async () => {
+      if (['open', 'waiting'].includes(await stateOfRun(claim)))
+        await client.workflow.getHandle(claim.run).executeUpdate('abort', { args: [message] });
+    })
+    .catch(() => undefined);
+}

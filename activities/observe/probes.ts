@@ -1,0 +1,108 @@
+import { randomBytes } from 'node:crypto';
+import { stagedFile } from '../../core/host/layout.js';
+import { viewOf, type Probed, type Probes } from '../../core/host/observation.js';
+import { Fault, messageOf } from '../../core/finding.js';
+import type { Operation } from '../../core/plan/plan.js';
+import { unique } from '../../core/text.js';
+import { checksumOn } from '../../remote/checksum.js';
+import { kubectl } from '../../remote/kubectl.js';
+import { NODE_LEASES } from '../../snapshot/content.js';
+import { readKeyspace } from '../../snapshot/keyspace.js';
+import { withDatabase } from './databases.js';
+import { askEtcd, type ReachedNode } from './observe.js';
+import type { Context } from '../session.js';
+
+/** `targets` are the nodes that a condition asks about, among `all` that were seen. */
+type Probe<Kind extends keyof Probes> = (
+  context: Context,
+  operation: Operation,
+  targets: ReachedNode[],
+  all: ReachedNode[],
+) => Promise<Record<string, Probes[Kind]>>;
+
+const problemOf = (thrown: unknown) => ({
+  problem: (thrown instanceof Fault && thrown.findings[0]?.evidence.at(-1)) || messageOf(thrown),
+});
+
+async function each<T>(
+  targets: ReachedNode[],
+  ask: (target: ReachedNode) => Promise<T> | T,
+): Promise<Record<string, Probed<T>>> {
+  const entries = targets.map(
+    async (target) => [target.node.name, await Promise.resolve(target).then(ask).catch(problemOf)] as const,
+  );
+  return Object.fromEntries(await Promise.all(entries));
+}
+
+const staged: Probe<'staged'> = ({ session }, { id }, targets) =>
+  each(targets, async ({ node, install }) => ({
+    sha256: await checksumOn(session.host(node), stagedFile(install.dataDir, id)),
+  }));
+
+const content: Probe<'content'> = (context, { snapshot }, targets) =>
+  each(targets, (target) =>
+    withDatabase(context, target, async (copy) => {
+      // The reset writes a few keys of its own, after the snapshot's last revision.
+      const upTo = snapshot?.revision ?? 0;
+      const { digest, compacted } = await readKeyspace(copy, { upTo, extract: () => null });
+      if (compacted > upTo) throw new Error(`its history has been compacted past revision ${upTo}`);
+      return { digest };
+    }),
+  );
+
+/** Each member's HashKV, at the last revision that all of them had when they were seen. */
+export async function hashesOf({ session }: Context, all: ReachedNode[]) {
+  const members = all.filter(({ seen }) => viewOf(seen));
+  const revision = Math.min(...members.map(({ seen }) => viewOf(seen)!.revision));
+  const at = (one: number) => each(members, (target) => askEtcd(session, target, (member) => member.hashKv(one)));
+  const hashes = await at(revision);
+  // If one has compacted that revision away, their own latest still show how far each has compacted.
+  const points = Object.values(hashes).map((result) => ('problem' in result ? result.problem : result.compacted));
+  const isSplit = unique(points).length > 1 || points.some((point) => String(point).includes('compacted'));
+  return isSplit ? at(0) : hashes;
+}
+
+const hashes: Probe<'hashes'> = (context, _operation, _targets, all) => hashesOf(context, all);
+
+/** No webhook is ever asked about this kind, so one whose pods are down cannot block the probe. An empty one does nothing. */
+const PROBE = { apiVersion: 'admissionregistration.k8s.io/v1', kind: 'ValidatingWebhookConfiguration' };
+const PROBE_PATH = `/apis/${PROBE.apiVersion}/validatingwebhookconfigurations`;
+
+const api: Probe<'api'> = async ({ session }, _operation, targets) => {
+  const servers = targets.filter(({ seen }) => seen.runsApi);
+  const [writer] = servers;
+  if (!writer) return {};
+  // `--raw` spares the discovery round trips.
+  const request = ({ node, install }: ReachedNode, verb: 'get' | 'create' | 'delete', path: string, body?: object) =>
+    kubectl(session.host(node), install, [verb, '--raw', path, ...(body ? ['-f', '-'] : [])], JSON.stringify(body));
+  const name = `requorum-probe-${randomBytes(6).toString('hex')}`;
+  try {
+    await request(writer, 'create', PROBE_PATH, { ...PROBE, metadata: { name } });
+  } catch (thrown) {
+    return each(servers, () => ({
+      problem: `the write through ${writer.node.name} failed: ${problemOf(thrown).problem}`,
+    }));
+  }
+  const results = await each(servers, async (reader) => {
+    if (!(await request(reader, 'get', `${PROBE_PATH}/${name}`)).includes(name))
+      throw new Error('it gave another object');
+    return { writer: writer.node.name };
+  });
+  // A leftover is no reason to fail a restore.
+  await request(writer, 'delete', `${PROBE_PATH}/${name}`).catch(() => undefined);
+  return results;
+};
+
+const leases: Probe<'leases'> = async ({ session }, _operation, targets, all) => {
+  const source = all.find(({ seen }) => viewOf(seen)?.serving);
+  const revisions = source
+    ? await askEtcd(session, source, (member) => member.revisionsUnder(NODE_LEASES)).catch(problemOf)
+    : { problem: 'no etcd member is serving' };
+  return each(targets, ({ seen }) =>
+    'problem' in revisions
+      ? revisions
+      : { revision: revisions.get(seen.cloudName ?? seen.nodeName) ?? null, inUse: revisions.size > 0 },
+  );
+};
+
+export const PROBES: { [Kind in keyof Probes]: Probe<Kind> } = { staged, content, hashes, api, leases };

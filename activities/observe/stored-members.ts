@@ -1,0 +1,31 @@
+import { databaseFile } from '../../core/host/layout.js';
+import { memberLabel, storedMembers, type NamedPeer } from '../../core/cluster/members.js';
+import type { StoredMembers } from '../../core/doctor/leftover-members.js';
+import { messageOf } from '../../core/finding.js';
+import { lines } from '../../core/text.js';
+import type { Host } from '../../remote/host.js';
+import { readBucket } from '../../snapshot/bbolt-pages.js';
+import { DamagedDatabase } from '../../snapshot/bbolt.js';
+
+/** The members in a database file on a host. It reads a few pages, and takes no lock. */
+export async function membersIn(host: Host, database: string): Promise<(NamedPeer & { id: string })[]> {
+  const readLeaves = async (page: number) =>
+    lines(await host.run('database-pages', { database, page })).map((line) => Buffer.from(line, 'base64'));
+  const entries = await readBucket(readLeaves, 'members');
+  if (!entries.size) throw new DamagedDatabase('it lists no member');
+  return [...entries].flatMap(([id, record]) =>
+    storedMembers([record.toString()]).map((member) => ({ ...member, id })),
+  );
+}
+
+/** The members in a running etcd's database, which before 3.6 no call reveals. */
+export async function readStoredMembers(host: Host, dataDir: string, ownId: string, tries = 4): Promise<StoredMembers> {
+  try {
+    const members = await membersIn(host, databaseFile(dataDir));
+    // A page that etcd has used again meanwhile holds something else.
+    if (!members.some(({ id }) => id === ownId)) throw new DamagedDatabase('it does not list its own member');
+    return { members: members.map((member) => ({ id: member.id, label: memberLabel(member) })) };
+  } catch (thrown) {
+    return tries > 1 ? readStoredMembers(host, dataDir, ownId, tries - 1) : { problem: messageOf(thrown) };
+  }
+}

@@ -1,0 +1,57 @@
+import type { DatabaseState, Databases } from '../../core/etcd/survivors.js';
+import type { Context } from '../session.js';
+import { databaseIn, databaseOf, unreadable } from './databases.js';
+import { readKeys } from './live-keys.js';
+import { askEtcd, type ReachedNode } from './observe.js';
+import { walOf } from './wal.js';
+
+// The databases among which a seed is chosen. Each comes with a hash of every value, so that a corrupt one shows.
+
+async function withValues(context: Context, server: ReachedNode): Promise<DatabaseState> {
+  const databaseState = await databaseOf(context, server);
+  if ('problem' in databaseState || databaseState.keys) return databaseState;
+  context.progress(`reading the keys of ${server.node.name}`);
+  return askEtcd(context.session, server, (member) =>
+    readKeys(member, databaseState.revision, true, context.signal),
+  ).then(
+    (keys) => ({ ...databaseState, keys }),
+    // A member that is unwell may fail a long read, and still have a sound file.
+    () => databaseIn(context, server),
+  );
+}
+
+/** The database file lags behind the write-ahead log, so only that shows who has the last writes. */
+async function withLog(context: Context, server: ReachedNode, keptIn: string | undefined): Promise<DatabaseState> {
+  const databaseState = await (keptIn
+    ? databaseIn(context, server, `${keptIn}/member/snap/db`)
+    : withValues(context, server));
+  if ('problem' in databaseState) return databaseState;
+  return walOf(context, server, keptIn).then(({ last }) => ({ ...databaseState, lastEntry: last }), unreadable);
+}
+
+async function byServer(context: Context, servers: ReachedNode[], keptIn?: (server: string) => string | undefined) {
+  const entries = servers
+    .filter(({ seen }) => seen.runsEtcd)
+    .map(async (one) => [one.node.name, await withLog(context, one, keptIn?.(one.node.name))] as const);
+  return Object.fromEntries(await Promise.all(entries)) as Databases;
+}
+
+/** What the servers hold now. */
+export const comparableDatabases = (context: Context, servers: ReachedNode[]) =>
+  byServer(
+    context,
+    servers.filter(({ seen }) => seen.database === 'etcd'),
+  );
+
+/** What they held as these `members`: in the folder where an operation has kept that, or else in place. */
+export const oldDatabases = (
+  context: Context,
+  servers: ReachedNode[],
+  members: Record<string, string | null>,
+  keptIn: (server: string) => string | undefined,
+) =>
+  byServer(
+    context,
+    servers.filter(({ node }) => members[node.name] !== null),
+    keptIn,
+  );

@@ -1,0 +1,60 @@
+import { existsSync } from 'node:fs';
+import { serversDigest, type Cluster } from '../../core/cluster/cluster-file.js';
+import { viewOf } from '../../core/host/observation.js';
+import { brokenTie, hostsOf, type Tie } from '../../core/cluster/ties.js';
+import { error, Fault } from '../../core/finding.js';
+import type { RunRequest } from '../../core/run/request.js';
+import type { Bindings } from '../bindings.js';
+import { readCluster, type Catalog } from '../catalog.js';
+import { observe } from '../observe/observe.js';
+import type { Session } from '../session.js';
+import { identitiesOf } from '../snapshots/storage.js';
+
+export interface Names {
+  catalog: Catalog;
+  bindings: Bindings;
+}
+
+/** A command on another file takes the name along, and must not take the schedules. */
+export function clusterFileOf({ catalog, bindings }: Names, name: string, scheduled: boolean): string {
+  const named = catalog.pathOf('cluster', name);
+  const applied = scheduled && bindings.fileOf(name) === named && bindings.recordOf(name)?.schedules.file;
+  return applied && existsSync(applied) ? applied : named;
+}
+
+/** The cluster that a person asks for. */
+export function askedCluster(
+  names: Names,
+  { cluster: name, servers }: Pick<RunRequest, 'cluster' | 'servers'>,
+): Cluster {
+  const path = clusterFileOf(names, name, false);
+  const { cluster } = readCluster(path);
+  // The files in a worker's --clusters folder are its administrator's word on what a name means.
+  if (!servers && names.bindings.fileOf(name) === path) names.bindings.confirm(name, cluster, path);
+  if (!servers || servers === serversDigest(cluster)) return cluster;
+  const message = `the worker's own file for cluster ${name} lists other servers than yours`;
+  const remedy = `Compare yours with ${path} on the worker. To use that one, give the cluster by name.`;
+  throw new Fault(error('cluster-differs', message, remedy));
+}
+
+/** A schedule of an earlier release, or one made by hand, has no tie. It keeps to the servers that this worker first knew. */
+export async function scheduledCluster(session: Session, names: Names, { cluster: name, tiedTo }: RunRequest) {
+  const path = clusterFileOf(names, name, true);
+  const { cluster } = readCluster(path);
+  const tie: Tie = tiedTo ?? { hosts: names.bindings.recordOf(name, path)?.schedules.hosts ?? hostsOf(cluster) };
+  const broken =
+    brokenTie(name, tie, hostsOf(cluster), []) ??
+    (tie.identity && brokenTie(name, tie, hostsOf(cluster), await presentIdentities(session, cluster)));
+  if (broken) throw new Fault(broken);
+  return cluster;
+}
+
+/** Those of the servers that serve, since a run acts on them. If none does, those of all that answer. */
+export async function presentIdentities(session: Session, { nodes }: Cluster) {
+  const { reached } = await observe(
+    session,
+    nodes.filter(({ role }) => role === 'server'),
+  );
+  const serving = reached.filter(({ seen }) => viewOf(seen)?.serving);
+  return identitiesOf(session, serving.length ? serving : reached);
+}

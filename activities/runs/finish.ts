@@ -1,0 +1,120 @@
+import { rm } from 'node:fs/promises';
+import { stagedFile } from '../../core/host/layout.js';
+import { isSeen, viewOf } from '../../core/host/observation.js';
+import { hasDisrupted } from '../../core/host/journal.js';
+import { error, findingsOf, headline, warning, type Finding } from '../../core/finding.js';
+import { leftFenced, leftOpen, leftOut, removed } from '../../core/run/closing.js';
+import type { Ending } from '../../core/run/state.js';
+import { putsFilesBack, seedOf, serversOf, staysDown, undoneBy, type Operation } from '../../core/plan/plan.js';
+import { tellHost } from '../steps/claims.js';
+import { untilIdle } from '../steps/settle.js';
+import { tidyOverrides } from '../steps/join-address.js';
+import { observe, type ReachedNode, type ObservedNodes } from '../observe/observe.js';
+import { liftCordons } from '../kubernetes/cordons.js';
+import type { Context } from '../session.js';
+import { PATIENCE_MS, poll } from '../waiting.js';
+
+export interface FinishRequest {
+  operation: Operation;
+  outcome: Ending;
+  disrupted: boolean;
+  /** Whether it came to the end of the runbook. */
+  complete: boolean;
+  /** How many steps the runbook has. */
+  steps: number;
+  /** The step that stages the snapshot, if any. */
+  stageStep: string | undefined;
+}
+
+export interface Finish {
+  findings: Finding[];
+  disrupted: boolean;
+  /** Whether the operation stays open, with its claims and fences. */
+  unfinished: boolean;
+}
+
+/** Tidies up after a run. One that stopped a service and ended part way keeps its fences and claims. */
+export async function finish(context: Context, request: FinishRequest): Promise<Finish> {
+  const { operation, outcome, complete } = request;
+  await rm(context.scratch, { recursive: true, force: true });
+  if (!operation.changes) return { findings: [], disrupted: false, unfinished: false };
+
+  const { nodes, reached } = await observeServers(context, operation, complete ? PATIENCE_MS : 0);
+  const servers = nodes.filter(isSeen);
+  const fenced = reached.filter(({ seen }) => seen.hasFence);
+  const holdsAny = servers.some(({ claim }) => claim?.owner === operation.owner);
+  // A Reset makes a workflow forget what it has done, and an undo inherits the fences of another.
+  const disrupted =
+    request.disrupted || hasDisrupted(servers, operation.id) || (!!operation.undo && holdsAny && fenced.length > 0);
+  const isOurs = holdsAny || servers.every(({ closed }) => closed?.owner === operation.owner);
+  if (!isOurs) return { findings: [], disrupted: request.disrupted, unfinished: false };
+
+  const isAnyStuck = fenced.some(({ node }) => !staysDown(operation).includes(node.name));
+  const isClosed = !holdsAny && servers.length > 0;
+  if (disrupted && !isClosed && outcome !== 'succeeded' && (!complete || isAnyStuck))
+    return { findings: [leftOpen(operation, fenced)], disrupted, unfinished: true };
+
+  // A removed server keeps its fence and its join address.
+  const { leaving } = operation.live ?? {};
+  const isRemoved = ({ node }: ReachedNode) => !!leaving?.forGood && leaving.name === node.name;
+  const staying = reached.filter((one) => !isRemoved(one));
+  const findings = [
+    ...(disrupted && !putsFilesBack(operation)
+      ? await tidyOverrides(context, operation, staying, request.steps).catch(notTidied(context))
+      : []),
+    ...(disrupted ? fenced.map((one) => (isRemoved(one) ? removed(operation, one) : leftFenced(one))) : []),
+    ...(operation.live && !complete ? await liftCordons(context.session, operation) : []),
+    ...(complete ? leftOut(operation) : []),
+    ...(await release(context, { ...request, disrupted }, reached)),
+  ];
+  const unfinished = findings.some(({ code }) => code === 'job-running');
+  return { findings: context.session.scrub(findings), disrupted, unfinished };
+}
+
+async function observeServers(context: Context, operation: Operation, limitMs: number): Promise<ObservedNodes> {
+  let observed: ObservedNodes | undefined;
+  await poll(context, Date.now() + limitMs, async () => {
+    observed = await observe(context.session, serversOf(operation), operation.id);
+    return observed.silent.map(({ problem }) => problem);
+  });
+  return observed!;
+}
+
+const notTidied = (context: Context) => (thrown: unknown) => {
+  if (context.attempt < 3) throw thrown;
+  const message =
+    "requorum's join settings could not be removed. They hold the token, and cancel the seed's join address";
+  const remedy =
+    'The cluster serves. "requorum doctor" names the files: give each server a working "server" and "token", and delete them.';
+  const evidence = findingsOf(thrown).map(headline);
+  return [error('not-tidied', message, remedy, { evidence })];
+};
+
+/** Closes the operation on each server that it holds. Returns a finding for each that keeps its claim. */
+async function release(context: Context, request: FinishRequest, reached: ReachedNode[]): Promise<Finding[]> {
+  const { operation, outcome, disrupted, stageStep } = request;
+  const seed = reached.find(({ node }) => node.name === seedOf(operation).name);
+  const members = viewOf(seed?.seen)?.members?.map(({ name }) => name) ?? [];
+  const results = serversOf(operation).map(async (node) => {
+    try {
+      const vars = {
+        outcome,
+        members: members.join(' '),
+        staged: [operation.id, ...undoneBy(operation.undo)].map((id) => stagedFile(node.dataDir, id)),
+        forget: (!disrupted && outcome !== 'succeeded' && stageStep) || '',
+      };
+      // A job may have started in the very moment of an abort.
+      while ((await tellHost(context, operation, node, 'release', vars)).answer === 'running') {
+        const left = await untilIdle(context, [node], PATIENCE_MS);
+        if (left.length) return left;
+      }
+      return [];
+    } catch (thrown) {
+      if (context.attempt < 3 && reached.some((one) => one.node.name === node.name)) throw thrown;
+      const remedy = `Once it is back: requorum resume -c ${operation.cluster.name}`;
+      const evidence = findingsOf(thrown).map(({ message }) => message);
+      return warning('claim-left', 'its claim could not be freed', remedy, { node: node.name, evidence });
+    }
+  });
+  return (await Promise.all(results)).flat();
+}

@@ -1,0 +1,121 @@
+import { authorityOf, type Identity } from '../../core/cluster/identity.js';
+import { databaseFile } from '../../core/host/layout.js';
+import { nodeOfMember } from '../../core/cluster/members.js';
+import { nodeNameOf, viewOf } from '../../core/host/observation.js';
+import { parseRecords } from '../../core/host/records.js';
+import { fingerprint } from '../../core/cluster/token.js';
+import { findingsOf, type Finding } from '../../core/finding.js';
+import { inLanes } from '../../core/lanes.js';
+import { looksLikeSnapshot, pathIn } from '../../core/snapshots/copies.js';
+import type { Origin, SnapshotStorage, StoredCopy } from '../../core/snapshots/storage.js';
+import { plural, unique } from '../../core/text.js';
+import { s3Settings, withS3 } from './bucket.js';
+import type { Source } from './fetch-snapshot.js';
+import { listCopies } from './list-copies.js';
+import type { ReachedCluster, ReachedNode } from '../observe/observe.js';
+import type { Context, Session } from '../session.js';
+import { clusterFileToken, tokensOn } from '../observe/tokens.js';
+
+/** Lists every server's snapshots and the bucket's, and finds out whose each one is. */
+export async function readStorage(context: Context, reachedCluster: ReachedCluster): Promise<SnapshotStorage> {
+  const { session } = context;
+  const { cluster, servers, silent } = reachedCluster;
+  context.progress('listing the snapshots');
+  const { snapshots, unlisted } = await listCopies(context, cluster, servers);
+  const copies: StoredCopy[] = snapshots;
+  const candidates = copies.filter(looksLikeSnapshot);
+
+  context.progress(`identifying ${plural(candidates.length, 'file')}`);
+  const [identities, failures] = await Promise.all([
+    identitiesOf(session, servers),
+    identify(context, reachedCluster, candidates, true),
+  ]);
+  const given = await clusterFileToken(session, cluster).catch(() => []);
+  return {
+    copies,
+    clusterIds: unique(identities.flatMap(({ id }) => id ?? [])),
+    tokens: unique([...given, ...servers.flatMap(tokensOn)].map(({ password }) => fingerprint(password))),
+    nodes: nodeNamesOf(reachedCluster),
+    knowsAllNodes: !silent.length,
+    bases: unique([
+      'on-demand',
+      'etcd-snapshot',
+      ...servers.flatMap(({ install }) => install.settings.get('etcd-snapshot-name') ?? []),
+    ]),
+    unlisted: session.scrub([...silent, ...unlisted, ...failures]),
+  };
+}
+
+/** A server that does not answer is still known to those that do, as a member. */
+export const nodeNamesOf = ({ servers }: Source) =>
+  unique(
+    servers.flatMap(({ seen }) => [
+      seen.nodeName,
+      nodeNameOf(seen),
+      ...(viewOf(seen)?.members ?? []).map(nodeOfMember),
+    ]),
+  ).filter(Boolean);
+
+/** The files are read where they are, which is far quicker than fetching them. */
+async function originsOn(session: Session, { node }: ReachedNode, paths: string[], tokens: boolean) {
+  const output = await session
+    .host(node)
+    .run('origins', { paths, tokens }, { timeoutMs: 600_000 })
+    .catch(() => '');
+  const records = parseRecords(output);
+  return paths.map((path): Origin | undefined => {
+    const text = records.get(path);
+    if (text === undefined) return undefined;
+    const ids = text.match(/(?<=\$)[0-9a-f-]{36}/g) ?? [];
+    // Several would mean that one is inside some object's data.
+    return ids.length > 1 ? undefined : { cluster: ids[0], tokens: text.match(/(?<=\/bootstrap\/)\w+/g) ?? [] };
+  });
+}
+
+export const clusterIdOn = async (session: Session, server: ReachedNode) =>
+  (await originsOn(session, server, [databaseFile(server.install.dataDir)], false))[0]?.cluster;
+
+/** Which cluster each server belongs to, whether or not it runs. */
+export const identitiesOf = (session: Session, servers: ReachedNode[]): Promise<Identity[]> =>
+  Promise.all(
+    servers.map(async (server) => ({
+      id: await clusterIdOn(session, server),
+      authority: authorityOf(server.install.serverCa),
+    })),
+  );
+
+/**
+ * Notes on each copy whose it is, and fetches none. To find its `tokens` too, a server has to read all of the file.
+ * Returns why the bucket did not say, if so.
+ */
+export async function identify(context: Context, source: Source, copies: StoredCopy[], tokens: boolean) {
+  const [failures] = await Promise.all([
+    identifyInBucket(context, source, copies).then((): Finding[] => [], findingsOf),
+    ...source.servers.map((server) => identifyOn(context.session, server, copies, tokens)),
+  ]);
+  context.signal.throwIfAborted();
+  return failures;
+}
+
+async function identifyOn(session: Session, server: ReachedNode, all: StoredCopy[], tokens: boolean) {
+  const own = all.filter(({ place }) => place.kind === 'server' && place.node === server.node.name);
+  if (!own.length) return;
+  const origins = await originsOn(
+    session,
+    server,
+    own.map(({ place }) => pathIn(place)),
+    tokens,
+  );
+  for (const [index, copy] of own.entries()) copy.origin = origins[index];
+}
+
+async function identifyInBucket({ session, signal }: Context, { cluster, servers }: Source, all: StoredCopy[]) {
+  if (!all.some(({ place }) => place.kind === 's3')) return;
+  await withS3(await s3Settings(session, cluster, servers), (s3) =>
+    inLanes(all, 16, async (copy) => {
+      signal.throwIfAborted();
+      if (copy.place.kind !== 's3') return;
+      copy.origin = await s3.origin(copy.place.bucket, copy.place.key);
+    }),
+  );
+}

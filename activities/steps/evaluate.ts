@@ -1,0 +1,37 @@
+import { isSeen, type Observation } from '../../core/host/observation.js';
+import { passes } from '../../core/conditions/condition.js';
+import { CONDITIONS, evaluate, type Expectation, type Result } from '../../core/conditions/index.js';
+import { wantedBy, withMadeSnapshot, type Batch, type Operation } from '../../core/plan/plan.js';
+import type { ObservedNodes } from '../observe/observe.js';
+import { PROBES } from '../observe/probes.js';
+import type { Context } from '../session.js';
+
+/** Evaluates expectations. Probes are costly, so they run only once all else holds, optional nodes aside. */
+export async function probeAndEvaluate(
+  context: Context,
+  planned: Operation,
+  { reset, optional }: Batch,
+  { nodes, reached }: ObservedNodes,
+  expectations: Expectation[],
+): Promise<Result[]> {
+  const operation = withMadeSnapshot(planned, nodes.filter(isSeen));
+  const observation: Observation = { wanted: wantedBy(operation, reset), nodes, probes: {} };
+  const plain = evaluate(
+    observation,
+    expectations.filter(({ condition }) => !CONDITIONS[condition].probe),
+  );
+  const scrubbed = (results: Result[]) =>
+    results.map((result) => ({ ...result, detail: context.session.redactor.scrub(result.detail) }));
+  if (plain.some((result) => !passes(result) && !optional.includes(result.node))) return scrubbed(plain);
+
+  await Promise.all(
+    expectations.map(async ({ condition, nodes: names }) => {
+      const kind = CONDITIONS[condition].probe;
+      const targets = reached.filter(({ node }) => names.includes(node.name));
+      if (kind) Object.assign(observation.probes, { [kind]: await PROBES[kind](context, operation, targets, reached) });
+    }),
+  );
+  return scrubbed(evaluate(observation, expectations));
+}
+
+export const describeResult = ({ node, condition, detail }: Result) => `${node}: ${condition} (${detail})`;

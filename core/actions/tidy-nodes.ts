@@ -1,0 +1,77 @@
+import type { Leaving } from '../cluster/members.js';
+import { nodeNameOf, type SeenNode } from '../host/observation.js';
+import { error, info, warning, type Finding } from '../finding.js';
+import type { Tidy } from '../plan/plan.js';
+import type { StoredNode } from '../snapshots/copies.js';
+
+export interface TidyPlan {
+  tidy: Tidy;
+  findings: Finding[];
+}
+
+const hasEarlyApi = (nodes: SeenNode[], seed: string) =>
+  nodes.some(({ name, runsApi, runsEtcd }) => runsApi && (name === seed || !runsEtcd));
+
+/** What the snapshot's Nodes say that is not true of these hosts. `absent` are the other nodes of the cluster file. */
+export function tidyAfterRestore(
+  stored: StoredNode[],
+  nodes: SeenNode[],
+  seed: string,
+  absent: { name: string; role: string }[],
+): TidyPlan {
+  const hostOf = ({ name }: StoredNode) =>
+    nodes.find((node) => [node.nodeName, nodeNameOf(node)].includes(name) || name.startsWith(`${node.nodeName}.`));
+  const unknown = stored.filter((node) => !hostOf(node) && !absent.some(({ name }) => name === node.name));
+  // Every etcd server is in the cluster file, but one that is off may have any Node name. Workers may be left out.
+  const isSure = absent.every(({ name, role }) => role === 'agent' || stored.some((node) => node.name === name));
+  const stale = unknown.filter(({ isEtcd }) => isEtcd && isSure);
+  const kept = unknown.filter((node) => !stale.includes(node)).map(({ name }) => name);
+  const tidy = {
+    nodes: stale.map(({ name }) => name),
+    // A host writes its password before its Node exists, so a younger one is that of a rebuilt host.
+    passwords: stored
+      .filter((node) => hostOf(node) && (hostOf(node)!.passwordAt ?? Infinity) > node.createdAt)
+      .map(({ name }) => name),
+    removals: stored.some(({ asksRemoval }) => asksRemoval),
+  };
+
+  const findings = [];
+  if (kept.length && (stale.length || nodes.some(({ role }) => role === 'agent'))) {
+    const remedy = 'Restart those that exist. Remove the others with "kubectl delete node".';
+    const evidence = [kept.slice(0, 20).join(', ')];
+    findings.push(warning('unknown-nodes', 'the snapshot has Nodes that the cluster file lacks', remedy, { evidence }));
+  }
+  if (hasEarlyApi(nodes, seed)) return { tidy, findings };
+  if (!isTidy(tidy)) findings.push(noEarlyApi(tidy, nodes));
+  return { tidy: { nodes: [], passwords: [], removals: false }, findings };
+}
+
+function noEarlyApi(tidy: Tidy, nodes: SeenNode[]): Finding {
+  const [seed] = nodes.flatMap(({ name, runsApi }) => (runsApi ? name : [])).sort();
+  const evidence = describeTidy(tidy);
+  if (!seed && !tidy.removals)
+    return info('tidy-skipped', 'no API server takes part, so this is not done', 'Do it once one runs.', { evidence });
+  const remedy = `Choose a seed that runs an API server, with --set seed=${seed ?? 'NAME'}.`;
+  const inputs = seed ? { seed } : undefined;
+  return error('no-early-api', 'no API server runs before the peers join, to do this', remedy, { evidence, inputs });
+}
+
+/** A removal that was under way may be what cost the quorum. */
+export const tidyAfterReset = (nodes: SeenNode[], seed: string): Tidy => ({
+  ...{ nodes: [], passwords: [] },
+  removals: hasEarlyApi(nodes, seed),
+});
+
+export const tidyAfterChange = (nodes: SeenNode[], leaving: Leaving | undefined, joining: string[]): Tidy => ({
+  nodes: leaving?.forGood && leaving.nodeName ? [leaving.nodeName] : [],
+  passwords: nodes.filter(({ name }) => joining.includes(name)).map(nodeNameOf),
+  removals: false,
+});
+
+export const isTidy = (tidy: Tidy | undefined) => !tidy || !describeTidy(tidy).length;
+
+export const describeTidy = ({ nodes, passwords, removals }: Tidy): string[] => [
+  ...(nodes.length ? [`These Nodes are deleted, and their pods with them: ${nodes.join(', ')}.`] : []),
+  ...(passwords.length ? [`These nodes register their node password anew: ${passwords.join(', ')}.`] : []),
+  ...(removals ? ["Any annotation that asks for an etcd member's removal is taken off its Node."] : []),
+];

@@ -1,0 +1,214 @@
+import { posix } from 'node:path';
+import { splitPair } from '../text.js';
+import type { ClusterNode } from '../cluster/cluster-file.js';
+import { DISTROS } from './distro.js';
+import { SECRET_KEYS } from './flags.js';
+import { onOneLine, type HostFacts } from './host-facts.js';
+import { fenceFiles, isOverride, onHost } from './layout.js';
+import {
+  canonicalHost,
+  isWildcard,
+  parseAddresses,
+  parseEndpoint,
+  parseListeners,
+  type Endpoint,
+} from '../cluster/network.js';
+import { cloudName } from './node-name.js';
+import { findService, type Service } from './service.js';
+import { configEntries, type Settings } from './settings.js';
+import { exactToken, parseToken, type Token } from '../cluster/token.js';
+
+export interface Certificates {
+  ca: string;
+  cert: string;
+  key: string;
+}
+
+export interface LocatedToken extends Token {
+  location: string;
+}
+
+/** How a service would join, by its configuration. */
+export interface JoinSettings {
+  server: string | undefined;
+  token: LocatedToken | undefined;
+  /** Whether a secret is an argument, and the files have another value for it. */
+  hidesSecret?: boolean;
+  /** Whether the token's file has a byte-order mark, which the service takes for a part of the token. */
+  garbled?: boolean;
+}
+
+/** Everything discovered about one node. It holds secrets, so it never leaves an activity. */
+export interface Install extends Service {
+  dataDir: string;
+  /** The same, without the cluster file's override. */
+  ownDataDir: string;
+  snapshotDir: string;
+  killall: string;
+  kubeconfig: string;
+  /** By its configuration and hostname. */
+  nodeName: string;
+  /** The Node's real name, where a cloud gives it one. */
+  cloudName: string | undefined;
+  address: string;
+  /** Where other nodes join this one. */
+  joinEndpoint: Endpoint;
+  peerEndpoint: Endpoint;
+  /** Where this node's etcd listens for clients now, if it does. */
+  clientEndpoint: Endpoint | undefined;
+  etcdListeners: Endpoint[];
+  etcdProcesses: number[];
+  /** The members that etcd was last started with. */
+  initialCluster: { name: string; peerUrl: string }[];
+  database: 'etcd' | 'sqlite' | 'external' | 'none';
+  memberName: string;
+  join: JoinSettings;
+  /** The same, without our overrides. */
+  ownJoin: JoinSettings;
+  /** The service as it would be without them. */
+  own: Service;
+  /** The token that the server wrote at its last start. */
+  storedToken: LocatedToken | undefined;
+  agentToken: string | undefined;
+  serverCa: string | undefined;
+  clientCertificates: Certificates | undefined;
+  peerCertificates: Certificates | undefined;
+  hasFence: boolean;
+  rancherMarkers: string[];
+  /** Whether anything listens on the join port. */
+  joinPortOpen: boolean;
+}
+
+export function describeInstall(node: ClusterNode, facts: HostFacts): Install {
+  const service = findService(node, facts);
+  const own = findService(node, facts, isOverride);
+  const { distro, settings } = service;
+  const ownDataDir = posix.resolve('/', settings.get('data-dir') ?? onHost(node, `/var/lib/rancher/${distro}`));
+  const dataDir = posix.resolve(node.paths.dataDir ?? ownDataDir);
+  const server = `${dataDir}/server`;
+  const etcdConfig = readEtcdConfig(facts, `${server}/db/etcd/config`);
+  const address = canonicalHost(nodeAddress(settings, facts, etcdConfig.advertised) ?? node.host);
+
+  const client = etcdConfig.clientUrls.at(0) ?? { host: address, port: 2379 };
+  const peerEndpoint = { host: address, port: etcdConfig.advertised?.port ?? 2380 };
+  const bound = canonicalHost(settings.get('bind-address') ?? address);
+  const ownHosts = [address, bound, ...[...etcdConfig.clientUrls, ...etcdConfig.peerUrls].map(({ host }) => host)];
+  const listeners = parseListeners(facts.fact('listeners')).filter(
+    ({ host }) => isWildcard(host) || ownHosts.includes(host),
+  );
+  const clientListeners = listeners.filter(({ port }) => port === client.port);
+  const listening = clientListeners.find(({ host }) => host === client.host) ?? clientListeners.at(0);
+
+  const { joinPort, joinPortKeys } = DISTROS[distro];
+  const joinEndpoint = {
+    host: isWildcard(bound) ? address : bound,
+    port: joinPortKeys.map((key) => Number(settings.get(key))).find(Boolean) ?? joinPort,
+  };
+  const fence = fenceFiles(node, service.unit);
+  const agentTokenFile = settings.get('agent-token-file');
+  const nodeId = settings.enabled('with-node-id') && facts.read(onHost(node, '/etc/rancher/node/id'))?.trim();
+
+  return {
+    ...service,
+    dataDir,
+    ownDataDir,
+    snapshotDir: onOneLine(posix.resolve(server, settings.get('etcd-snapshot-dir') ?? 'db/snapshots')),
+    killall: node.paths.killall ?? `${posix.dirname(service.binary)}/${distro}-killall.sh`,
+    kubeconfig: settings.get('write-kubeconfig') ?? onHost(node, `/etc/rancher/${distro}/${distro}.yaml`),
+    nodeName: (settings.get('node-name') ?? facts.fact('hostname').trim()).toLowerCase() + (nodeId ? `-${nodeId}` : ''),
+    cloudName: cloudName(service, facts, dataDir, address),
+    address,
+    joinEndpoint,
+    peerEndpoint,
+    clientEndpoint: listening && { ...listening, host: isWildcard(listening.host) ? '127.0.0.1' : listening.host },
+    etcdListeners: listeners.filter(({ port }) => port === client.port || port === peerEndpoint.port),
+    etcdProcesses: facts.etcdProcesses(dataDir),
+    initialCluster: etcdConfig.initialCluster,
+    database: datastore(settings, facts, server),
+    memberName: facts.read(`${server}/db/etcd/name`)?.trim() ?? '',
+    join: joinSettings(settings, facts),
+    ownJoin: joinSettings(own.settings, facts),
+    own,
+    storedToken: locate(parseToken(facts.readTyped(`${server}/token`)), `${server}/token`),
+    agentToken: agentTokenFile ? facts.read(agentTokenFile)?.trim() : settings.get('agent-token'),
+    serverCa: facts.read(`${server}/tls/server-ca.crt`),
+    clientCertificates: certificates(facts, `${server}/tls/etcd`, 'server-ca', ['client', 'server-client']),
+    peerCertificates: certificates(facts, `${server}/tls/etcd`, 'peer-ca', ['peer-server-client']),
+    hasFence: [fence.file, fence.dropIn].filter((path) => facts.exists(path)).length === 2,
+    rancherMarkers: [
+      `/etc/rancher/${distro}/config.yaml.d/50-rancher.yaml`,
+      '/etc/systemd/system/rancher-system-agent.service',
+      '/var/lib/rancher/agent/rancher2_connection_info.json',
+    ]
+      .map((path) => onHost(node, path))
+      .filter((path) => facts.exists(path)),
+    joinPortOpen: listeners.some(({ port }) => port === joinEndpoint.port),
+  };
+}
+
+const locate = (token: Token | undefined, location: string): LocatedToken | undefined =>
+  token && { ...token, location };
+
+/** The secrets of a reset, besides the token, whose arguments hide other values in the files. */
+export const hiddenSecrets = (settings: Settings) =>
+  SECRET_KEYS.filter((key) => !/^(token|etcd-s3.*)$/.test(key) && settings.hidesFile(key));
+
+function joinSettings(settings: Settings, facts: HostFacts): JoinSettings {
+  const file = settings.get('token-file');
+  return {
+    server: settings.get('server'),
+    token: file
+      ? locate(parseToken(facts.readTyped(file)), file)
+      : locate(exactToken(settings.get('token')), settings.sourceOf('token') ?? ''),
+    hidesSecret: (!file && settings.hidesFile('token')) || hiddenSecrets(settings).length > 0,
+    garbled: !!file && facts.read(file) !== facts.readTyped(file),
+  };
+}
+
+function datastore(settings: Settings, facts: HostFacts, server: string): Install['database'] {
+  const [hasEtcd, hasSqlite] = ['etcd/member/wal', 'state.db'].map((path) => facts.exists(`${server}/db/${path}`));
+  // In upstream's order: assignManagedDriver in pkg/cluster/managed.go.
+  if (hasEtcd) return 'etcd';
+  if (settings.get('datastore-endpoint')) return 'external';
+  return hasSqlite && !settings.enabled('disable-etcd') ? 'sqlite' : 'none';
+}
+
+/** In upstream's order: `node-ip`, the flannel interface, the default route. The last known address stands in for `ip`. */
+function nodeAddress(settings: Settings, facts: HostFacts, advertised: Endpoint | undefined): string | undefined {
+  const addresses = parseAddresses(facts.fact('addresses'));
+  const of = (device?: string) => addresses.filter((address) => address.device === device).map(({ host }) => host);
+  const stillOurs = addresses.length === 0 || addresses.some(({ host }) => host === advertised?.host);
+  return (
+    settings.list('node-ip').find(Boolean) ??
+    of(settings.get('flannel-iface'))[0] ??
+    (stillOurs ? advertised?.host : undefined) ??
+    of(/\bdev (\S+)/.exec(facts.fact('route'))?.[1])[0] ??
+    addresses[0]?.host
+  );
+}
+
+function readEtcdConfig(facts: HostFacts, path: string) {
+  let entries = new Map<string, string[]>();
+  try {
+    entries = new Map(configEntries({ path, text: facts.read(path) ?? '' }));
+  } catch {
+    // The server writes this file anew at each start, so damage to it must not stop a restore.
+  }
+  const items = (key: string) => (entries.get(key) ?? []).flatMap((value) => value.split(',')).filter(Boolean);
+  const endpoints = (key: string) => items(key).flatMap((url) => parseEndpoint(url) ?? []);
+  return {
+    clientUrls: endpoints('listen-client-urls'),
+    peerUrls: endpoints('listen-peer-urls'),
+    advertised: endpoints('initial-advertise-peer-urls').at(0),
+    initialCluster: items('initial-cluster')
+      .map(splitPair)
+      .map(([name, peerUrl]) => ({ name, peerUrl })),
+  };
+}
+
+function certificates(facts: HostFacts, folder: string, authority: string, names: string[]): Certificates | undefined {
+  const ca = facts.read(`${folder}/${authority}.crt`);
+  const pairs = names.map((name) => [facts.read(`${folder}/${name}.crt`), facts.read(`${folder}/${name}.key`)]);
+  const [cert, key] = pairs.find((pair) => pair.every(Boolean)) ?? [];
+  return ca && cert && key ? { ca, cert, key } : undefined;
+}

@@ -1,0 +1,178 @@
+import { posix } from 'node:path';
+import type { ClusterNode } from '../cluster/cluster-file.js';
+import { DISTROS } from './distro.js';
+import { hiddenSecrets, type Install, type JoinSettings } from './install.js';
+import { dropInDir, isOverride } from './layout.js';
+import { formatEndpoint, parseEndpoint } from '../cluster/network.js';
+import { formatToken, type Token } from '../cluster/token.js';
+import { expandVariables, formatCommand } from './unit-file.js';
+
+/** What a server's configuration must say. The seed needs only the token; an empty `server` asks for none. */
+export interface JoinTarget {
+  server?: string;
+  token: Token;
+}
+
+export const joinUrl = (seed: Install) => `https://${formatEndpoint(seed.joinEndpoint)}`;
+
+/** A token without a CA hash trusts any CA; one with a hash must name the right one. */
+const opens = (has: Token | undefined, wanted: Token) =>
+  has?.password === wanted.password && (!has.caHash || !wanted.caHash || has.caHash === wanted.caHash);
+
+export function meetsTarget({ server, token, hidesSecret, garbled }: JoinSettings, target: JoinTarget): boolean {
+  if (garbled) return false;
+  // A reset gets its secrets in variables, which the files beat.
+  if (!target.server && hidesSecret) return false;
+  if (target.server === '' && server) return false;
+  // A server with a database and no configured token uses the one that it stored.
+  if (!target.server) return !token || opens(token, target.token);
+  return server === target.server && opens(token, target.token);
+}
+
+const HEADER = '# Written by requorum, so that this server joins the restored cluster.\n';
+
+/** The drop-ins that give a service this target during an operation, whatever its own files and arguments say. */
+export function overrideFiles(node: ClusterNode, install: Install, target: JoinTarget) {
+  const { settings } = install.own;
+  const values = {
+    ...(target.server === undefined ? {} : { server: target.server }),
+    token: formatToken(target.token),
+    ...(settings.sourceOf('token-file') ? { 'token-file': '' } : {}),
+  };
+  const secrets = Object.fromEntries(
+    (target.server ? [] : hiddenSecrets(settings)).map((key) => [key, settings.get(key) ?? '']),
+  );
+  return [
+    ...configDropIn(install, { ...values, ...secrets }),
+    ...unitDropIn(node, install, commandWithout(install, Object.keys(values))),
+  ];
+}
+
+function configDropIn({ configFile, configDropIns }: Install, values: Record<string, string>) {
+  const lines = Object.entries(values).map(([key, value]) => `${key}: ${yamlText(value)}\n`);
+  const path = sortingLast(`${configFile}.d`, configDropIns, 'yaml');
+  return lines.length ? [{ path, text: HEADER + lines.join('') }] : [];
+}
+
+function unitDropIn(node: ClusterNode, { unit, unitDropIns }: Install, lines: string[]) {
+  const path = sortingLast(dropInDir(node, unit), unitDropIns, 'conf');
+  return lines.length ? [{ path, text: `${HEADER}[Service]\n${lines.join('\n')}\n` }] : [];
+}
+
+/** Arguments beat every file, so conflicting ones have to leave the command line. Empty if there are none. */
+function commandWithout({ own }: Install, keys: string[]): string[] {
+  const { binary, globalArgs, role, settings, ignoredArgs } = own;
+  const harmless = settings.flags.filter(({ key }) => !keys.includes(key));
+  if (harmless.length === settings.flags.length) return [];
+  // K3s's launcher reads the words that the server ignores too, to find where it unpacks its programs.
+  const flags = harmless.flatMap(({ words }) => words);
+  const words = [binary, ...globalArgs, role, ...flags, ...ignoredArgs];
+  // A variable stays one, since any account can read a unit's command and the value may be a secret.
+  const asWritten = (word: string) => {
+    const raw = own.execStart.find((one) => one.includes('${') && expandVariables([one], own.env)[0] === word);
+    return raw ? formatCommand([raw]).replaceAll('$$', '$') : formatCommand([word]);
+  };
+  return ['ExecStart=', `ExecStart=${words.map(asWritten).join(' ')}`];
+}
+
+/** The service reads YAML 1.1, which refuses or folds some characters that JSON leaves as they are. */
+const yamlText = (text: string) =>
+  JSON.stringify(text).replace(
+    /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+
+function sortingLast(folder: string, siblings: string[], extension: string): string {
+  const name = `zz-requorum-join.${extension}`;
+  const last =
+    siblings
+      .map((path) => posix.basename(path))
+      .sort()
+      .at(-1) ?? '';
+  if (isOverride(last)) return `${folder}/${last}`;
+  return `${folder}/${last < name ? name : `${last}-${name}`}`;
+}
+
+export const overridesOf = ({ configDropIns, unitDropIns }: Install) =>
+  [...configDropIns, ...unitDropIns].filter(isOverride);
+
+export interface Surroundings {
+  token: Token;
+  /** A server that it can join. Undefined for a seed that has never had one. */
+  server: string | undefined;
+  /** The names and addresses of servers that are fenced or have left. */
+  gone: string[];
+}
+
+/**
+ * What has to stay of the override once the server is in the cluster, and why. It holds no secret. What the user has
+ * not set goes into variables, which every later setting beats; only a value that would stop the next start is hidden.
+ */
+export function lastingOverride(node: ClusterNode, install: Install, { token, server, gone }: Surroundings) {
+  const { own, ownJoin, distro } = install;
+  const { envPrefix } = DISTROS[distro];
+  const [reasons, variables, values] = [[] as string[], [] as string[], {} as Record<string, string>];
+
+  const wrongToken = whyTokenIsWrong(ownJoin, token);
+  // With a database a server uses the token that it stored. Without etcd it joins at every start.
+  if (wrongToken ?? (own.settings.enabled('disable-etcd') && !ownJoin.token)) {
+    reasons.push(wrongToken ?? 'its own configuration has no token to join with');
+    // This beats `token`, also as an argument.
+    values['token-file'] = storedToken(install);
+  }
+  if (!server) return { reasons, files: filesFor(node, install, values, variables) };
+
+  const deadEnd = whyAddressIsWrong(install, ownJoin.server, gone);
+  // Only a server that has both etcd and an API server starts without the one that it joins.
+  const needsAnother = ['disable-etcd', 'disable-apiserver'].some((key) => own.settings.enabled(key));
+  if (deadEnd && !ownJoin.server) {
+    reasons.push(deadEnd);
+    variables.push(`${envPrefix}_URL=${server}`);
+  } else if (deadEnd && needsAnother) {
+    reasons.push(deadEnd);
+    values.server = server;
+  }
+  // With no database and no token RKE2 refuses to start. K3s does so only with this, and else falls back to SQLite.
+  if (distro === 'k3s' && !ownJoin.token && !values['token-file'] && !own.settings.enabled('cluster-init')) {
+    reasons.push('its own configuration has no token, so with an empty database it would start on SQLite');
+    variables.push('K3S_CLUSTER_INIT=true');
+  }
+  return { reasons, files: filesFor(node, install, values, variables) };
+}
+
+function filesFor(node: ClusterNode, install: Install, given: Record<string, string>, variables: string[]) {
+  const hasFlag = (keys: string[]) => install.own.settings.flags.some(({ key }) => keys.includes(key));
+  // A copy of the command must not take the token along.
+  const movesToken = hasFlag(Object.keys(given)) && hasFlag(['token']);
+  const values = movesToken ? { ...given, 'token-file': storedToken(install) } : given;
+  return [
+    ...configDropIn(install, values),
+    ...unitDropIn(node, install, [
+      ...variables.map((pair) => `Environment=${formatCommand([pair])}`),
+      ...commandWithout(install, [...Object.keys(values), ...(movesToken ? ['token'] : [])]),
+    ]),
+  ];
+}
+
+const storedToken = ({ dataDir }: Install) => `${dataDir}/server/token`;
+
+function whyTokenIsWrong({ token: own, garbled }: JoinSettings, token: Token): string | undefined {
+  if (own && garbled)
+    return `${own.location} begins with a byte-order mark, which the service takes for a part of the token`;
+  return own && !opens(own, token) ? `the token in ${own.location} does not fit the restored cluster` : undefined;
+}
+
+/** Why these settings would not lead a server with no database back into its cluster, if they would not. */
+export const whyItCannotJoin = (install: Install, { server, token }: JoinSettings, gone: string[]) =>
+  whyAddressIsWrong(install, server, gone) ?? (token ? undefined : 'its own configuration has no token to join with');
+
+export function whyAddressIsWrong(install: Install, server: string | undefined, gone: string[]): string | undefined {
+  const target = parseEndpoint(server ?? '')?.host;
+  if (!target)
+    return 'its own configuration has no join address, so with an empty database it would found a second cluster';
+  // A short name stands for the full one too.
+  const isTarget = (name: string) => [target, target.replace(/\..*[a-z].*/, '')].includes(name.toLowerCase());
+  if ([install.address, install.nodeName, 'localhost', '127.0.0.1', '::1'].some(isTarget))
+    return 'its own join address points at itself';
+  return gone.some(isTarget) ? `its own join address points at ${target}, which is fenced or has left` : undefined;
+}

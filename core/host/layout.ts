@@ -1,0 +1,37 @@
+import type { ClusterNode } from '../cluster/cluster-file.js';
+
+/** A standard location on this node. */
+export const onHost = (node: ClusterNode, path: string) => (node.paths.root ?? '').replace(/\/+$/, '') + path;
+
+export const stateDir = (node: ClusterNode) => node.paths.stateDir ?? onHost(node, '/var/lib/requorum');
+
+export const dropInDir = (node: ClusterNode, unit: string) => onHost(node, `/etc/systemd/system/${unit}.service.d`);
+
+export const fenceFiles = (node: ClusterNode, unit: string) => ({
+  file: onHost(node, '/etc/requorum/fenced'),
+  note: onHost(node, '/etc/requorum/fenced.txt'),
+  dropIn: `${dropInDir(node, unit)}/requorum-fence.conf`,
+});
+
+export const etcdFolder = (dataDir: string) => `${dataDir}/server/db/etcd`;
+
+export const databaseFile = (dataDir: string) => `${etcdFolder(dataDir)}/member/snap/db`;
+
+/** Outside the snapshot directory, where retention cannot reach it. */
+export const stagedFile = (dataDir: string, operation: string) => `${dataDir}/server/requorum-staged/${operation}`;
+
+/** Each is beside what it keeps, so that keeping is a rename even when `db` is a mount of its own. */
+export const keptRoots = (dataDir: string) =>
+  [`${dataDir}/server/db/requorum-kept`, `${dataDir}/server/requorum-kept`] as const;
+
+export function keptFolders(dataDir: string, operation: string, step: string) {
+  const [databases, credentials] = keptRoots(dataDir);
+  return { database: `${databases}/${operation}/${step}`, credentials: `${credentials}/${operation}/${step}` };
+}
+
+/** No step can have this name. */
+export const keptOverrides = (dataDir: string, operation: string) =>
+  keptFolders(dataDir, operation, '+overrides').credentials;
+
+/** Whether this is one of the drop-ins that hold a join address or token. */
+export const isOverride = (path: string) => /-requorum-join\.(yaml|conf)$/.test(path);

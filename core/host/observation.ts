@@ -1,0 +1,170 @@
+import type { Finding } from '../finding.js';
+import type { FrozenSnapshot } from '../plan/plan.js';
+import type { Claim, Closing, JournalEntry, Receipt } from './state-files.js';
+import type { DistroName } from './distro.js';
+import type { Install } from './install.js';
+import { nodeOfMember, type Leaving } from '../cluster/members.js';
+import { formatEndpoint, type Endpoint } from '../cluster/network.js';
+
+/** Ids are hexadecimal, as etcd logs them. */
+export interface Member {
+  id: string;
+  name: string;
+  peerUrl: string;
+  isLearner: boolean;
+}
+
+/** What one etcd member says of itself and its cluster. */
+export interface EtcdView {
+  id: string;
+  leader: string | null;
+  isLearner: boolean;
+  revision: number;
+  /** Null where the member refuses to list them, as a learner does. */
+  members: Member[] | null;
+  /** Whether a read that needs quorum succeeded. */
+  serving: boolean;
+  errors: string[];
+  /** The size of its database file, which counts against the quota. */
+  bytes: number;
+  /** The restore marker: null if there is none, undefined if it could not be read. */
+  marker?: string | null;
+}
+
+/** One node that answered. Free of secrets. */
+export interface SeenNode {
+  name: string;
+  role: 'server' | 'agent';
+  distro: DistroName;
+  unit: string;
+  dataDir: string;
+  nodeName: string;
+  /** The Node's real name, where a cloud gives it one. */
+  cloudName?: string | undefined;
+  peerEndpoint: Endpoint;
+  runsEtcd: boolean;
+  runsApi: boolean;
+  runsKubelet: boolean;
+  /** `settling`: it is active, but has not yet stayed so for long enough to be believed. */
+  service: { state: string; detail: string; restarts: number; pid: number; settling?: boolean };
+  hasFence: boolean;
+  database: Install['database'];
+  hasDatastoreEndpoint?: boolean;
+  /** The name that its etcd database goes by, which only a reset or a wipe changes. Null without one. */
+  member: string | null;
+  etcdProcesses: number[];
+  etcdListeners: string[];
+  /** The member's own view, or why it gave none. */
+  etcd: EtcdView | { silent: string };
+  claim: Claim | undefined;
+  /** This operation's receipts, by step. */
+  receipts: Record<string, Receipt[]>;
+  /** How this operation ended there, if it has. */
+  closed: Closing | undefined;
+  journal: JournalEntry[];
+  /** The snapshot that this operation has made there. */
+  made?: FrozenSnapshot | undefined;
+  /** When its node password was written, in milliseconds. */
+  passwordAt?: number | undefined;
+}
+
+export interface UnseenNode {
+  name: string;
+  problem: Finding;
+}
+
+export type NodeObservation = SeenNode | UnseenNode;
+
+/** A result, or why there is none. */
+export type Probed<T> = T | { problem: string };
+
+/** Evidence that costs more than a glance, gathered only for the conditions that need it. By node. */
+export interface Probes {
+  staged: Probed<{ sha256: string }>;
+  content: Probed<{ digest: string }>;
+  hashes: Probed<{ hash: string; revision: number; compacted: number }>;
+  api: Probed<{ writer: string }>;
+  leases: Probed<{ revision: number | null; inUse: boolean }>;
+}
+
+/** The last reset of an operation, and the steps since that move old databases aside. */
+export interface ResetInfo {
+  step: string;
+  from: 'staged' | 'current';
+  wipes: string[];
+}
+
+/** What the conditions compare the cluster with. */
+export interface Wanted {
+  seed: string;
+  /** The nodes that should be etcd members. */
+  members: string[];
+  snapshot?: { sha256: string; digest: string; revision: number; hasLeases: boolean } | undefined;
+  reset?: ResetInfo | undefined;
+  marker?: string | undefined;
+  /** For an undo: each server's member name before the operation. */
+  undo?: { members: Record<string, string | null> } | undefined;
+  /** How many members may be listed that take no part, since they are off or broken. */
+  absent?: number | undefined;
+  leaving?: Leaving | undefined;
+}
+
+export interface Observation {
+  wanted: Wanted;
+  nodes: NodeObservation[];
+  probes: { [Kind in keyof Probes]?: Record<string, Probes[Kind]> };
+}
+
+export const isSeen = (node: NodeObservation): node is SeenNode => !('problem' in node);
+
+export const seenNode = (observation: Observation, name: string) =>
+  observation.nodes.filter(isSeen).find((node) => node.name === name);
+
+export const viewOf = (node: SeenNode | undefined) => (node && 'id' in node.etcd ? node.etcd : undefined);
+
+/** A member's errors include every alarm of its cluster, with ids in decimal. */
+export const alarmsOf = (view: EtcdView | undefined) =>
+  (view?.errors ?? []).flatMap((text) => {
+    const [, id = '0', alarm] = /(?:memberID:\s*(\d+)\s+)?alarm:\s*(\w+)/.exec(text) ?? [];
+    return alarm ? { id: BigInt(id).toString(16), alarm } : [];
+  });
+
+/** The name of the Node that it has registered. A member is named after its Node, but for the id of `with-node-id`. */
+export function nodeNameOf({ cloudName, member, nodeName }: SeenNode): string {
+  if (cloudName || !member) return cloudName ?? nodeName;
+  const byMember = nodeOfMember({ name: member, peerUrl: '' });
+  return nodeName.replace(/-[\da-f]{8}$/, '') === byMember ? nodeName : byMember;
+}
+
+export const hasReceipt = (node: SeenNode, step: string, receipt: Receipt) =>
+  Object.hasOwn(node.receipts, step) && node.receipts[step]!.includes(receipt);
+
+/** Whether its etcd serves the data of this very reset. */
+export const carriesMarker = (node: SeenNode, { marker }: Wanted) => !!marker && viewOf(node)?.marker === marker;
+
+export const runsEtcd = ({ role, settings }: Install) => role === 'server' && !settings.enabled('disable-etcd');
+
+/** The part of an install that may be recorded. */
+export function summarise(
+  name: string,
+  install: Install,
+): Omit<SeenNode, 'etcd' | 'claim' | 'receipts' | 'closed' | 'journal'> {
+  const { role, distro, unit, dataDir, nodeName, peerEndpoint, settings, status, hasFence, database, etcdProcesses } =
+    install;
+  return {
+    ...{ name, role, distro, unit, dataDir, nodeName, peerEndpoint, hasFence, database, etcdProcesses },
+    cloudName: install.cloudName,
+    hasDatastoreEndpoint: !!settings.get('datastore-endpoint'),
+    member: database === 'etcd' ? install.memberName : null,
+    runsEtcd: runsEtcd(install),
+    runsApi: role === 'server' && !settings.enabled('disable-apiserver'),
+    runsKubelet: !settings.enabled('disable-agent'),
+    service: {
+      state: status.ActiveState ?? 'unknown',
+      detail: status.SubState ?? '',
+      restarts: Number(status.NRestarts ?? 0),
+      pid: Number(status.MainPID ?? 0),
+    },
+    etcdListeners: install.etcdListeners.map(formatEndpoint),
+  };
+}

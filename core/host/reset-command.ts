@@ -1,0 +1,54 @@
+import { DISTROS } from './distro.js';
+import { SECRET_KEYS } from './flags.js';
+import type { Install } from './install.js';
+import { isNearQuota, quotaOf } from './quota.js';
+import { variableFor } from './settings.js';
+import { formatToken, type Token } from '../cluster/token.js';
+
+/** Both the old and the new wording of a finished reset contain this. */
+export const RESET_MESSAGE = 'restart without --cluster-reset flag now';
+
+/** The service's own command and environment, turned into a reset. Secrets move from arguments to variables. */
+export function resetCommand(install: Install, token: Token, restorePath: string | undefined, bytes = 0) {
+  const { envPrefix, resetFlags } = DISTROS[install.distro];
+  const { settings } = install;
+  const env = { ...install.env };
+  const args: string[] = [];
+
+  for (const { key, value, words } of settings.flags) {
+    if (/^(server|token|etcd-s3.*|cluster-init|cluster-reset.*)$/.test(key)) continue;
+    // A variable loses to the files, but the seed's override has put the same value there.
+    const variable = SECRET_KEYS.includes(key) && variableFor(key, envPrefix);
+    if (variable) env[variable] = value;
+    else args.push(...words);
+  }
+  delete env[`${envPrefix}_URL`];
+  // A stored token alone is not enough: without a configured one, a new host would make up its own.
+  env[`${envPrefix}_TOKEN`] = formatToken({ ...token, caHash: '' });
+
+  // The reset has to write, and waits for ever if it cannot. Arguments may replace the files' list, so that comes again.
+  if (isNearQuota(bytes, quotaOf(install))) {
+    const etcdArgs = [...settings.all('etcd-arg'), `quota-backend-bytes=${bytes * 2}`];
+    args.push(...etcdArgs.map((arg) => `--etcd-arg=${arg}`));
+  }
+
+  return {
+    argv: [
+      install.binary,
+      'server',
+      ...args,
+      ...resetFlags,
+      // With a log file, the reset's message would go only there.
+      ...(settings.get('log') ? ['--alsologtostderr'] : []),
+      ...(install.dataDir === install.ownDataDir ? [] : [`--data-dir=${install.dataDir}`]),
+      // The empty value cancels a join address in any file, without editing it.
+      '--server=',
+      '--etcd-s3=false',
+      '--cluster-reset',
+      ...(restorePath ? [`--cluster-reset-restore-path=${restorePath}`] : []),
+    ],
+    env: Object.entries(env)
+      .filter(([name]) => /^[A-Za-z_]\w*$/.test(name))
+      .map(([name, value]) => `${name}=${value}`),
+  };
+}

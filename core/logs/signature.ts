@@ -1,0 +1,77 @@
+import { RESET_DONE } from './log-line.js';
+
+/** Lines that are no fault, but say what became of one, or what the next lines mean. */
+export const MARKS = {
+  starting: ['Starting k3s v', 'Starting k3s 1.', 'Starting rke2 v', 'Starting k3s agent', 'Starting rke2 agent'],
+  started: ['k3s is up and running', 'rke2 is up and running', 'agent is up and running'],
+  tested: ['etcd data store connection OK', 'ETCD server is now running', 'Connection to etcd is ready'],
+  serving: ['ready to serve client requests'],
+  elected: ['elected leader', 'became leader at term'],
+  /** Each start runs a one-member etcd on a copy of the database, which serves and elects whatever the cluster does. */
+  temporary: ['db/etcd-tmp', 'Starting temporary etcd', 'Starting local etcd to reconcile'],
+  reset: [RESET_DONE],
+  joined: ['Starting etcd to join cluster', 'Starting etcd for cluster ['],
+  /** Only a node that has had its join address's CA gets this far. */
+  admitted: ['serving-kubelet.crt'],
+  promoted: ['Promoted learner'],
+  connected: ['became active'],
+  disarmed: ['disarmed successfully', 'alarm disarmed'],
+  defragmented: ['finished defragmenting', 'bytes after defragment'],
+  tombstone: ['tombstone file has been detected, removing'],
+  downloading: ['Retrieving etcd snapshot'],
+  /** rancher-system-agent has written to its plan; Rancher has nothing left to wait for. */
+  planned: ['updated plan secret'],
+  provisioned: ['provisioning done'],
+  crash: ['panic: ', 'unexpected fault address', 'fatal error: fault', 'runtime.sigpanic'],
+  /** containerd has a bbolt database too, which crashes in the same words. */
+  containerd: ['containerd/containerd/', 'containerd/vendor/', 'io.containerd.metadata', 'starting containerd'],
+};
+export type Mark = keyof typeof MARKS;
+
+/** Phrases are literal and of any case, so that one search finds them all. Short ones survive a pager's cut. */
+export interface Pattern {
+  phrases: string[];
+  /** The line must match this too. */
+  with?: RegExp;
+  unless?: RegExp;
+  /** It must come at most so many characters after that mark. */
+  after?: [Mark, number];
+  /** How often a line that healthy starts have too must come, with no recovery between. @default 1 */
+  times?: number;
+}
+
+/** How far a line can be trusted alone, in the order of rank. */
+export const TRUST = {
+  /** Names a root cause, and so explains the symptoms and other errors around it. */
+  cause: { severity: 'error', explains: true },
+  /** A root cause, unless somebody meant it. */
+  'maybe-meant': { severity: 'warning', explains: true },
+  /** Shows that something is wrong, but not why. */
+  symptom: { severity: 'warning', explains: true },
+  /** A certain fault that stops no server. */
+  aside: { severity: 'error', explains: false },
+  /** Working clusters log it too. */
+  hint: { severity: 'warning', explains: false },
+  note: { severity: 'info', explains: false },
+} as const;
+
+export interface Signature {
+  code: string;
+  trust: keyof typeof TRUST;
+  patterns: (string | Pattern)[];
+  message: string;
+  /** What to check or mend. It names no runbook, since none can start while a run is blocked. */
+  remedy: string;
+  /** What follows the remedy outside a run. */
+  next?: string;
+  /** Marks that, coming later, prove it over. */
+  endedBy: Mark[];
+  /** Beside this mark its lines are another program's. */
+  notNear?: Mark;
+  /** It means something only as the log's last line. */
+  atEnd?: true;
+  /** Wiping the server and rejoining it cures it. */
+  curedByReplacing?: true;
+}
+
+export const DOCTOR = '"requorum doctor -c CLUSTER"';

@@ -1,0 +1,48 @@
+// Each server keeps a copy of an operation's Plan, so that no one of them can say what the operation is.
+import { error, type Finding } from '../finding.js';
+import type { Plan } from './plan.js';
+import { groupBy, inWords } from '../text.js';
+
+export interface PlanCopy {
+  node: string;
+  file: string;
+  plan: Plan;
+}
+
+/** The owner changes with each run, and is never taken from a copy. */
+export const contentOf = (plan: Plan) => JSON.stringify({ ...plan, operation: { ...plan.operation, owner: '' } });
+
+export function copiesDiffer(copies: PlanCopy[], operation: string): Finding[] {
+  const groups = [...groupBy(copies, ({ plan }) => contentOf(plan)).values()];
+  if (groups.length < 2) return [];
+  const most = groups.find((group) => group.length > copies.length / 2);
+  const odd = most ? copies.filter((copy) => !most.includes(copy)).map(({ node }) => node) : ['NAME'];
+  return [
+    error(
+      'plan-differs',
+      `the servers' plans of operation ${operation} differ, so one has been changed`,
+      `Compare those files. Switch off a server that you no longer trust, and add --set fenced=${odd.join()}. If you trust it, move its file away.`,
+      { evidence: groups.map((group) => `one version: ${group.map(({ node, file }) => `${node}:${file}`).join(' ')}`) },
+    ),
+  ];
+}
+
+export const notAsStarted = (operation: string, cluster: string) =>
+  error(
+    'plan-differs',
+    `the servers' plan of operation ${operation} is not the one that this Temporal gave them`,
+    `Find out who has changed it. To end the operation and leave the data as it is: requorum run undo -c ${cluster} --set onlyFree=true`,
+  );
+
+/** Every server that takes part gets its copy before the first step. */
+export function unconfirmed(holders: string[], answering: string[], operation: string): Finding[] {
+  if (holders.length > answering.length / 2) return [];
+  const others = answering.filter((name) => !holders.includes(name));
+  return [
+    error(
+      'plan-unconfirmed',
+      `only ${inWords(holders)} can show a plan of operation ${operation}, and ${inWords(others)} cannot`,
+      'Unless they were off or have been rebuilt since, it may be made up: ask who ran it.',
+    ),
+  ];
+}

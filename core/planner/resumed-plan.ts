@@ -1,0 +1,120 @@
+import type { Cluster, ClusterNode } from '../cluster/cluster-file.js';
+import { error, Fault, info, type Finding } from '../finding.js';
+import { inWords } from '../text.js';
+import { putsFilesBack, serversOf, withoutNodes, type Operation, type Plan, type PlannedNode } from '../plan/plan.js';
+
+/** A server of today's cluster file that answered. */
+interface Present {
+  node: ClusterNode;
+  seen: { nodeName: string };
+}
+
+const isAlias = (a: ClusterNode, b: ClusterNode) =>
+  a.name === b.name || (a.host === b.host && a.ssh.port === b.ssh.port);
+
+/** The operation's servers that are not among those present. Another engineer's file may give them other names. */
+export const absentServers = (operation: Operation, present: Present[]) =>
+  serversOf(operation).filter(({ nodeName }) => !present.some(({ seen }) => seen.nodeName === nodeName));
+
+export const notInClusterFile = ({ name, host }: PlannedNode, { id }: Operation): Finding =>
+  error(
+    'server-missing',
+    `operation ${id} has a server, ${name} at ${host}, that the cluster file lacks`,
+    'Add it to "servers". If it is off for good, also name it in --set fenced=NAME.',
+  );
+
+const agentIn = ({ nodes }: Cluster, agent: ClusterNode) =>
+  nodes.find((one) => one.role === 'agent' && isAlias(one, agent));
+
+const unlistedAgents = ({ nodes }: Operation, cluster: Cluster) =>
+  nodes.filter((node) => node.runbookRole === 'agent' && !agentIn(cluster, node)).map(({ name }) => name);
+
+/** `recast` leaves out the agents that the cluster file lacks, since only the Plan could say how to reach them. */
+export function missingAgents({ operation, batches }: Plan, cluster: Cluster): Finding[] {
+  const missing = unlistedAgents(operation, cluster);
+  if (!missing.length) return [];
+  const message = `the plan has agents that the cluster file lacks: ${inWords(missing, 10)}`;
+  const needing = batches.find(({ nodes, optional }) =>
+    nodes.some((name) => missing.includes(name) && !optional.includes(name)),
+  );
+  return [
+    needing
+      ? error('agent-missing', `${message}. Step ${needing.step} would not run there`, 'Add them to "agents".')
+      : info('agents-left-out', message, 'Restart their service afterwards.'),
+  ];
+}
+
+export interface Circumstances {
+  cluster: Cluster;
+  owner: string;
+  present: Present[];
+  /** Servers that did not answer, and why. */
+  silent: { node: ClusterNode; problem: Finding }[];
+  /** Nodes that the operator now says are off. */
+  fenced: ClusterNode[];
+}
+
+/** The same Plan for a new run: with today's ways to reach the hosts and secrets, and without nodes that are now fenced. */
+export function resumedPlan(plan: Plan, { cluster, owner, present, silent, fenced }: Circumstances): Plan {
+  const { operation } = plan;
+  const isOld = ({ name }: ClusterNode) => operation.fenced.some((node) => node.name === name);
+  const absent = absentServers(operation, present);
+  const unnamed = absent.filter((node) => !fenced.some((one) => isAlias(one, node)));
+  const spare = fenced.filter(
+    (one) => one.role === 'server' && !isOld(one) && !absent.some((node) => isAlias(one, node)),
+  );
+  if (unnamed.length > spare.length) {
+    const problems = silent.filter(({ node }) => !isOld(node)).map(({ problem }) => problem);
+    throw new Fault(problems.length ? problems : unnamed.map((node) => notInClusterFile(node, operation)));
+  }
+  const seed = absent.find(({ runbookRole }) => runbookRole === 'seed');
+  // An undo that only puts files back trusts no server's data above another's.
+  const standIn =
+    seed &&
+    putsFilesBack(operation) &&
+    operation.nodes.find((node) => node.runbookRole === 'peer' && !absent.includes(node));
+  if (seed && !standIn) {
+    const remedy = `Go back without it${operation.undo ? '' : ', and then restore from another seed'}: requorum run undo -c ${cluster.name} --set fenced=${seed.name}`;
+    throw new Fault(error('seed-fenced', 'the operation cannot go on without its seed', remedy, { node: seed.name }));
+  }
+
+  const today = (node: PlannedNode) =>
+    node.runbookRole === 'agent'
+      ? agentIn(cluster, node)
+      : present.find(({ seen }) => seen.nodeName === node.nodeName)?.node;
+  const participants = operation.nodes.flatMap((node) => {
+    const own = today(node);
+    return own && !fenced.includes(own) ? { node, own } : [];
+  });
+  const gone = operation.nodes.filter((node) => !participants.some((one) => one.node === node));
+  const nodes = participants.map(({ node, own: { host, role, ssh, paths } }): PlannedNode => ({
+    ...{ ...node, host, role, ssh, paths },
+    runbookRole: node === standIn ? 'seed' : node.runbookRole,
+  }));
+  const others = cluster.nodes.filter(
+    (one) => !participants.some(({ node, own }) => own === one || node.name === one.name),
+  );
+  const { name, token, s3, disposable } = cluster;
+  const { live } = operation;
+  const lost = absent.filter((node) => node.runbookRole === 'peer' && node.name !== live?.leaving?.name);
+  return {
+    ...plan,
+    batches: withoutNodes(
+      withoutNodes(plan.batches, unlistedAgents(operation, cluster), 'the cluster file lacks its nodes'),
+      gone.map((node) => node.name),
+      'its nodes are fenced',
+    ),
+    operation: {
+      ...operation,
+      owner,
+      cluster: { name, token, s3, disposable },
+      live: live && { ...live, absent: live.absent + lost.length },
+      nodes,
+      examined: operation.examined && [...nodes, ...others],
+      fenced: [
+        ...operation.fenced,
+        ...absent.map((node) => ({ name: node.name, peerEndpoints: [node.peerEndpoint], late: true })),
+      ],
+    },
+  };
+}

@@ -1,0 +1,100 @@
+import { error, warning, type Finding } from '../finding.js';
+import { restoreThroughRancher } from '../rancher/restore-steps.js';
+import { formatBytes, unique } from '../text.js';
+import type { SurveyedServer } from '../host/surveyed-server.js';
+
+/** Problems that rule out resetting or wiping these servers. */
+export function unfitServers(servers: SurveyedServer[]): Finding[] {
+  return [
+    ...servers.flatMap((server) => [datastore(server), rancher(server), mountedData(server)].flat()),
+    ...drift(servers),
+  ];
+}
+
+function datastore({ name: node, database, dataDir, hasDatastoreEndpoint }: SurveyedServer): Finding[] {
+  if (database === 'sqlite') {
+    const remedy = `requorum restores embedded etcd only. To restore SQLite, stop the service and put back your copy of ${dataDir}/server/db and the token.`;
+    return [
+      error('sqlite-datastore', 'it keeps its data in SQLite, not in embedded etcd', remedy, {
+        node,
+        evidence: [`${dataDir}/server/db/state.db`],
+      }),
+    ];
+  }
+  if (database === 'etcd' && hasDatastoreEndpoint) {
+    const message =
+      'it has a datastore-endpoint, which it ignores while it has an etcd database, and would use after a restore or a wipe';
+    const remedy = `Its data is in ${dataDir}/server/db/etcd. Remove the datastore-endpoint setting, then run again.`;
+    return [error('external-datastore', message, remedy, { node })];
+  }
+  if (database !== 'external') return [];
+  const remedy = "requorum restores embedded etcd only. Restore that database with the database's own tools.";
+  return [
+    error('external-datastore', 'it keeps its data in an external datastore (datastore-endpoint)', remedy, { node }),
+  ];
+}
+
+function rancher({ name: node, distro, rancherMarkers: evidence }: SurveyedServer): Finding[] {
+  const remedy = restoreThroughRancher(distro);
+  return evidence.length
+    ? [error('rancher-provisioned', 'Rancher provisioned this node', remedy, { node, evidence })]
+    : [];
+}
+
+function mountedData({ name: node, mounts, dataDir, runsEtcd }: SurveyedServer): Finding[] {
+  return mounts
+    .filter((mount) => ['server/tls', 'server/cred'].includes(mount) || (runsEtcd && mount === 'server/db/etcd'))
+    .map((mount) =>
+      error(
+        'data-is-mount',
+        `${dataDir}/${mount} is a mount point, so it cannot be moved aside`,
+        'Mount that disk one level higher, then run again.',
+        { node },
+      ),
+    );
+}
+
+function drift(servers: SurveyedServer[]): Finding[] {
+  const keys = unique(servers.flatMap(({ critical }) => Object.keys(critical)));
+  return keys.flatMap((key) => {
+    const setting = servers.filter(({ critical }) => key in critical);
+    if (unique(setting.map(({ critical }) => critical[key])).length < 2) return [];
+    return error(
+      'settings-differ',
+      `the servers disagree on ${key}, so a wiped server could not rejoin`,
+      `Give ${key} the same value on every server, then run again.`,
+      { evidence: setting.map(({ name, critical }) => `${name}: ${critical[key]}`) },
+    );
+  });
+}
+
+const WAL_AND_SLACK = 256 * 2 ** 20;
+
+/** The seed holds the staged file, the new database and a copy made while defragmenting; a peer the last two. */
+export function tooLittleDisk(servers: SurveyedServer[], seed: string, snapshotBytes: number): Finding[] {
+  return servers
+    .filter(({ runsEtcd }) => runsEtcd)
+    .flatMap(({ name: node, freeBytes, dataDir }) => {
+      const needed = snapshotBytes * (node === seed ? 3 : 2) + WAL_AND_SLACK;
+      if (freeBytes === undefined)
+        return warning('not-checked', `free space under ${dataDir} was not checked`, 'Check it with df.', { node });
+      if (freeBytes >= needed) return [];
+      const message = `${dataDir} has ${formatBytes(freeBytes)} free, and this needs about ${formatBytes(needed)}`;
+      return error('disk-space', message, 'Free some space there. The old database is kept, so the run frees none.', {
+        node,
+      });
+    });
+}
+
+export function claimedByOthers(servers: Pick<SurveyedServer, 'name' | 'claim'>[], operation: string): Finding[] {
+  const [first] = servers.filter(({ claim }) => claim && claim.operation !== operation);
+  if (!first?.claim) return [];
+  return [
+    error(
+      'cluster-claimed',
+      `operation ${first.claim.operation} holds this cluster: ${first.claim.holder}`,
+      'Ask who runs it. If its run has ended or is lost, finish it with "requorum resume -c CLUSTER --take-over", or go back with "requorum run undo -c CLUSTER --take-over".',
+      { node: first.name },
+    ),
+  ];
+}

@@ -1,0 +1,172 @@
+import { createHash } from 'node:crypto';
+import { parsePasswords } from '../cluster/passwords.js';
+import type { Token } from '../cluster/token.js';
+import { error, info, warning, type Finding } from '../finding.js';
+import { formatBytes } from '../text.js';
+import { etcdOlderThanSnapshot, type Versions } from './etcd-versions.js';
+import { expiryOf, type SurveyedServer } from '../host/surveyed-server.js';
+
+const minorOf = (version: string) => {
+  const [, major, minor] = /v(\d+)\.(\d+)/.exec(version) ?? [];
+  return Number(major) * 1000 + Number(minor);
+};
+
+/** A snapshot restores on the same or a later minor version only. */
+export function newerThanServers(versions: string[], servers: SurveyedServer[]): Finding[] {
+  const newest = versions.filter((version) => minorOf(version)).sort((a, b) => minorOf(b) - minorOf(a))[0];
+  const unchecked = (why: string, node?: string) =>
+    error(
+      'version-unknown',
+      `the Kubernetes version was not checked: ${why}`,
+      'Make sure that no server is older than the snapshot.',
+      { node },
+    );
+  if (!newest) return [unchecked('the snapshot has no readable Node')];
+  return servers.flatMap(({ name: node, version, distro }) => {
+    if (!version) return unchecked(`"${distro} --version" gave none`, node);
+    if (minorOf(version) >= minorOf(newest)) return [];
+    const remedy = `Install ${newest} or later there without starting it, or choose a snapshot from before the upgrade.`;
+    return error('snapshot-too-new', `it runs ${version}, but the snapshot comes from Kubernetes ${newest}`, remedy, {
+      node,
+    });
+  });
+}
+
+/** For a snapshot that was chosen by its time, and whose content then belies what its place said of it. */
+export const fromAnotherCluster = (name: string, location: string) =>
+  error(
+    'snapshot-other-cluster',
+    `${name} has neither the certificate authority nor the id of these servers' cluster`,
+    `Name one of this cluster's from "requorum snapshots list". If you do want this one, use --set snapshot=${location}`,
+  );
+
+/** To name such a snapshot is how a cluster comes onto new machines. */
+export const otherAuthority = (name: string, isSameCluster: boolean, nodes: string[]) =>
+  info(
+    'authority-replaced',
+    isSameCluster
+      ? `${name} is from before the certificate authority was rotated, and brings the old one back`
+      : `${name} is not of the cluster that these servers are now: its data and its certificate authority take that one's place`,
+    "Afterwards, take the kubeconfig from a server again, and keep this cluster's present token for its own snapshots.",
+    { evidence: [`its Nodes: ${nodes.slice(0, 10).join(', ') || 'none'}`] },
+  );
+
+/** On the cluster that it was taken of, the agent only goes on as before. */
+export const rancherAgentMoves = (name: string) =>
+  error(
+    'rancher-agent',
+    `${name} has Rancher's agent, and from these other servers it will connect to Rancher as the cluster that it was taken of`,
+    'Make sure that the original is gone, or that this copy cannot reach Rancher.',
+  );
+
+/** Never advice to replace it: it may be the only key to another snapshot. */
+export const unusedToken = (name: string, given: string, used: string) =>
+  warning(
+    'token-unused',
+    `the token in ${given} does not open ${name}, but ${used} does`,
+    `Keep it, since other snapshots may need it. Copy ${used} to a new file, and name that as "token" in the cluster file.`,
+  );
+
+export const noBootstrap = (name: string) =>
+  error(
+    'snapshot-no-bootstrap',
+    `${name} has no bootstrap data, so it is not a snapshot of an RKE2 or K3s cluster`,
+    'Choose a snapshot that RKE2 or K3s took of this cluster.',
+  );
+
+export const wrongToken = (name: string, wanted: string[], tried: { location: string; fingerprint: string }[]) =>
+  error(
+    'token-mismatch',
+    `${name} was taken under another token than any that requorum can find`,
+    'Put the token of that time in a new file, and set "token: { file: PATH }" in the cluster file. Without it the snapshot cannot be restored. Keep the tokens that you have.',
+    {
+      evidence: [
+        `the snapshot needs token #${wanted.join(' or #')}`,
+        ...tried.map(({ location, fingerprint }) => `${location} has #${fingerprint}`),
+      ],
+    },
+  );
+
+interface Traits extends Versions {
+  liveBytes: number;
+  alarms: string[];
+  encryptsSecrets: boolean;
+}
+
+/** What is inside the snapshot that these servers could not live with, or that the operator should know of. */
+export function contentProblems(name: string, traits: Traits, servers: SurveyedServer[]): Finding[] {
+  const { liveBytes, alarms, encryptsSecrets } = traits;
+  const small = servers.filter(({ runsEtcd, quota }) => runsEtcd && quota <= liveBytes);
+  const plain = servers.filter(({ critical }) => encryptsSecrets && critical['secrets-encryption'] === 'false');
+  return [
+    ...etcdOlderThanSnapshot(traits, servers),
+    ...small.map(({ name: node, quota }) =>
+      error(
+        'snapshot-over-quota',
+        `its etcd quota is ${formatBytes(quota)}, and ${name} holds ${formatBytes(liveBytes)} that no compaction frees`,
+        'Raise "etcd-arg: quota-backend-bytes=N" on every server.',
+        { node },
+      ),
+    ),
+    ...plain.map(({ name: node }) =>
+      error(
+        'encryption-off',
+        `the Secrets in ${name} are encrypted, and it would not be able to read them`,
+        'Set "secrets-encryption: true" on every server. With an encryption provider of your own, make sure of its file.',
+        { node },
+      ),
+    ),
+    ...alarmProblems(name, alarms),
+  ];
+}
+
+export const alarmProblems = (name: string, alarms: string[]): Finding[] =>
+  [
+    alarms.includes('CORRUPT') &&
+      error(
+        'snapshot-alarm',
+        `${name} was taken under a CORRUPT alarm, and may be of the member whose data was wrong`,
+        'Prefer an earlier snapshot.',
+      ),
+    alarms.includes('NOSPACE') &&
+      warning(
+        'snapshot-nospace',
+        `${name} was taken under a NOSPACE alarm, which the restore clears`,
+        'Find out what filled etcd, or raise its quota.',
+      ),
+  ].filter((found) => typeof found === 'object');
+
+/** A restore issues new certificates, but from the snapshot's authorities. */
+export const expiredAuthorities = (name: string, files: Record<string, string>, now: number): Finding[] =>
+  Object.entries(files)
+    .filter(([file, pem]) => file.endsWith('CA') && expiryOf(pem) < now)
+    .map(([file]) =>
+      error(
+        'certificate-expired',
+        `the authority ${file} in ${name} has expired`,
+        'Choose a snapshot from after its rotation.',
+      ),
+    );
+
+/** A token or a certificate authority that has changed since the snapshot goes back, and agents that follow it are locked out. */
+export function strandedAgents(agents: { name: string; token: Token | undefined }[], files: Record<string, string>) {
+  const { PasswdFile: passwordFile, ServerCA: authority = '' } = files;
+  const passwords = [...parsePasswords(passwordFile).values()];
+  // The hash of a chain is that of its root, in another form.
+  const hash = authority.split('-----BEGIN').length === 2 && createHash('sha256').update(authority).digest('hex');
+  return agents
+    .filter(
+      ({ token }) =>
+        token &&
+        ((passwords.length && !passwords.includes(token.password)) || (hash && token.caHash && token.caHash !== hash)),
+    )
+    .map(({ name }) => name);
+}
+
+export const wrongAgentToken = (agents: string[]) =>
+  error(
+    'agent-token',
+    'the restored cluster will not take the token of these agents, so they drop out of it until they get another',
+    "Choose a later snapshot. Or afterwards keep a copy of their token, give them the seed's server/agent-token, and restart them.",
+    { evidence: [agents.slice(0, 20).join(', ')] },
+  );

@@ -1,0 +1,107 @@
+import { error, UsageFault } from '../finding.js';
+import { shapeOf, timeInName } from './names.js';
+import { suggest } from '../text.js';
+
+export type SnapshotPlace =
+  | { kind: 'server'; node: string; path: string }
+  | { kind: 's3'; bucket: string; key: string }
+  | { kind: 'file'; path: string };
+
+/** One stored copy of a snapshot. */
+export interface SnapshotCopy {
+  name: string;
+  place: SnapshotPlace;
+  size: number;
+  createdAt: string;
+}
+
+/** A Kubernetes Node inside a snapshot. */
+export interface StoredNode {
+  name: string;
+  /** Empty if it cannot be read. */
+  version: string;
+  /** In milliseconds; 0 if it cannot be read. */
+  createdAt: number;
+  isEtcd: boolean;
+  /** Whether it has the annotation that has its etcd member removed. */
+  asksRemoval: boolean;
+}
+
+export type SnapshotQuery =
+  | { kind: 'name'; name: string }
+  | { kind: 'newest'; before?: string }
+  | { kind: 'server'; node: string | undefined; path: string }
+  | Exclude<SnapshotPlace, { kind: 'server' }>;
+
+export function describePlace(place: SnapshotPlace): string {
+  if (place.kind === 's3') return `s3://${place.bucket}/${place.key}`;
+  return place.kind === 'server' ? `${place.node}:${place.path}` : `file://${place.path}`;
+}
+
+export function parseSnapshotQuery(text: string, servers: string[]): SnapshotQuery {
+  const reject = (message: string, remedy: string) =>
+    new UsageFault(error('invalid-input', `snapshot "${text}" ${message}`, remedy));
+  if (text === 'latest') return { kind: 'newest' };
+  if (text.startsWith('before:')) {
+    const before = parseTime(text.slice('before:'.length).trim());
+    if (before) return { kind: 'newest', before };
+    throw reject(
+      'has no usable time',
+      'Write a time with its zone, as in before:2026-03-01T14:30Z or before:2026-03-01T15:30+01:00.',
+    );
+  }
+  if (text.startsWith('s3://')) {
+    const [, bucket, key] = /^s3:\/\/([^/]+)\/(.*[^/])$/.exec(text) ?? [];
+    if (bucket && key) return { kind: 's3', bucket, key };
+    throw reject('names no object', 'Write s3://BUCKET/FOLDER/NAME.');
+  }
+  if (text.startsWith('file:///')) return { kind: 'file', path: text.slice('file://'.length) };
+  const node = servers.find((name) => text.startsWith(`${name}:/`));
+  if (node || text.startsWith('/')) return { kind: 'server', node, path: text.slice(node ? node.length + 1 : 0) };
+  if (!text.includes('/')) return { kind: 'name', name: text };
+  const [, stranger] = /^([\w.-]+):\/(?!\/)/.exec(text) ?? [];
+  if (stranger) throw reject(`names ${stranger}, which is not in the cluster file`, suggest(stranger, servers));
+  throw reject('is not a file on this machine', 'For a file on a server, write an absolute path, or SERVER:/PATH.');
+}
+
+/** A time of day needs its zone: the operator, the worker and the servers may each be in another. A date is UTC. */
+function parseTime(text: string): string | undefined {
+  const [, date] = /^(\d{4}-\d\d-\d\d)(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d))?$/.exec(text) ?? [];
+  const time = Date.parse(text.replace(' ', 'T'));
+  const isRealDate = date && !Number.isNaN(time) && new Date(date).toISOString().startsWith(date);
+  return isRealDate ? new Date(time).toISOString() : undefined;
+}
+
+export const pathIn = (place: SnapshotPlace) => (place.kind === 's3' ? place.key : place.path);
+
+export function snapshotCopy(place: SnapshotPlace, size: number, modified: Date): SnapshotCopy {
+  const name = pathIn(place).replace(/^.*\//s, '');
+  return { name, place, size, createdAt: new Date(timeInName(name, modified) ?? modified).toISOString() };
+}
+
+export const stem = (name: string) => name.replace(/\.zip$/, '');
+
+/** By its name or by the length that a checksum gives it, since people keep other files in these folders too. */
+export function looksLikeSnapshot({ name, place, size }: SnapshotCopy): boolean {
+  const shape = shapeOf(pathIn(place));
+  if (shape !== 'other' && shape !== 'record') return shape === 'snapshot';
+  return !name.startsWith('.') && (/-\d{10}$|\.zip$/.test(name) || size % 512 === 32);
+}
+
+/** Finished snapshots, newest first, and within one second by name. The order of copies of one snapshot is kept. */
+export const newestFirst = <Copy extends SnapshotCopy>(copies: Copy[]) =>
+  copies
+    .filter(looksLikeSnapshot)
+    .sort((a, b) => b.createdAt.localeCompare(a.createdAt) || stem(a.name).localeCompare(stem(b.name)));
+
+/** The copies of the one snapshot that the query means, in the order given. For a time, give only one cluster's. */
+export function chooseCopies<Copy extends SnapshotCopy>(
+  query: Extract<SnapshotQuery, { kind: 'name' | 'newest' }>,
+  copies: Copy[],
+) {
+  const named = (name: string) => copies.filter((copy) => stem(copy.name) === stem(name));
+  if (query.kind === 'name') return named(query.name);
+  const newest = newestFirst(copies).find(({ createdAt }) => !query.before || createdAt < query.before);
+  // A name without a time in it may stand for different snapshots in different places.
+  return newest ? named(newest.name).filter(({ createdAt }) => createdAt === newest.createdAt) : [];
+}

@@ -1,0 +1,213 @@
+// Which snapshots are this cluster's, where several clusters have saved to one place.
+import { isKnown, type Identity } from '../cluster/identity.js';
+import { error, info, type Finding } from '../finding.js';
+import { chooseCopies, describePlace, newestFirst, stem, type SnapshotCopy } from './copies.js';
+import { groupBy, unique } from '../text.js';
+import { splitName } from './names.js';
+import { ROUND_MS } from './retention.js';
+import type { StoredCopy } from './storage.js';
+
+/** The cluster that is asking. */
+export interface Owner {
+  /** One for each server that answered. */
+  servers: Identity[];
+  /** Fingerprints of the servers' tokens, and of the cluster file's. */
+  tokens: string[];
+  fileToken: string | undefined;
+  /** The names that its nodes go by. */
+  nodes: string[];
+}
+
+/** One cluster's snapshots, newest first. */
+interface Saved {
+  id: string;
+  copies: [StoredCopy, ...StoredCopy[]];
+  /** That of the newest which has been opened. */
+  authority: string | undefined;
+  tokens: string[];
+}
+
+const clusterOf = ({ origin }: StoredCopy) => origin?.cluster ?? '';
+
+const byCluster = (copies: StoredCopy[]): Saved[] =>
+  [...groupBy(newestFirst(copies).filter(clusterOf), clusterOf)].map(([id, own]) => ({
+    id,
+    copies: own,
+    authority: own.find(({ origin }) => origin?.authority)?.origin?.authority,
+    tokens: unique(own.flatMap(({ origin }) => origin?.tokens ?? [])),
+  }));
+
+/** A token that no server has is either out of date, or that of the cluster that the file was written for. */
+const hasStrayToken = ({ fileToken, tokens }: Owner) => !!fileToken && !tokens.includes(fileToken);
+
+const isBlank = ({ servers }: Owner) => !servers.some(isKnown);
+
+/** Whether it matters which token each snapshot was taken under. */
+export const dependsOnTokens = (owner: Owner) => isBlank(owner) || hasStrayToken(owner);
+
+function mayOpen({ tokens }: Saved, owner: Owner): boolean {
+  const held = [...owner.tokens, ...(owner.fileToken ? [owner.fileToken] : [])];
+  return !tokens.length || !held.length || tokens.some((token) => held.includes(token));
+}
+
+function sortOut(copies: StoredCopy[], owner: Owner) {
+  const all = byCluster(copies);
+  const hasAuthority = (authority: string | undefined) => owner.servers.some((one) => one.authority === authority);
+  const byId = all.filter(({ id }) => owner.servers.some((server) => server.id === id));
+  // A cluster that saved while this one did is another. One that stopped before may be what these servers were.
+  const earlier = all.filter(
+    (one) =>
+      !byId.includes(one) &&
+      mayOpen(one, owner) &&
+      byId.every(({ copies: own }) => own.at(-1)!.createdAt >= one.copies[0].createdAt),
+  );
+  const own = [...byId, ...earlier.filter(({ authority }) => isBlank(owner) || (authority && hasAuthority(authority)))];
+  const others = all.filter((one) => !own.includes(one));
+  const hasFileToken = ({ tokens }: Saved) => tokens.includes(owner.fileToken ?? '');
+  return {
+    own,
+    others,
+    /** Those that the cluster file's token singles out. */
+    rivals: hasStrayToken(owner) && !own.some(hasFileToken) ? others.filter(hasFileToken) : [],
+    unopened: owner.servers.some(({ authority }) => authority) ? earlier.filter(({ authority }) => !authority) : [],
+    // One that does not say whose it is may be ours and damaged, and then an older one must not take its place.
+    candidates: newestFirst(copies).filter((copy) => {
+      if (clusterOf(copy)) return own.some(({ id }) => id === clusterOf(copy));
+      return !copy.origin?.authority || isBlank(owner) || hasAuthority(copy.origin.authority);
+    }),
+  };
+}
+
+export const isBefore = (before: string | undefined) => (copy: SnapshotCopy) => !before || copy.createdAt < before;
+
+/** How many of one cluster's snapshots are tried for its authority, and how many with no metadata for their token. */
+const [MAX_TRIES, MAX_UNLABELLED] = [3, 10];
+
+/** The next copy that has to be fetched to learn whose it is. On a plain cluster there is none. */
+export function nextToRead(copies: StoredCopy[], owner: Owner, read: StoredCopy[], before?: string) {
+  const { candidates, rivals, unopened } = sortOut(copies, owner);
+  const eligible = candidates.filter(isBefore(before));
+  const looksFurther = dependsOnTokens(owner) && !rivals.length && read.length < MAX_UNLABELLED;
+  const hasLabelledCopy = ({ name }: StoredCopy) => eligible.some((copy) => copy.name === name && clusterOf(copy));
+  return [
+    ...eligible.slice(0, 1).filter((copy) => !clusterOf(copy)),
+    ...unopened.flatMap((one) => one.copies.slice(0, MAX_TRIES)),
+    ...(looksFurther ? eligible.filter((copy) => !clusterOf(copy) && !hasLabelledCopy(copy)) : []),
+  ].find((copy) => !read.includes(copy));
+}
+
+export interface Ownership {
+  /** All that are not known to be another cluster's, newest first. */
+  own: StoredCopy[];
+  /** The ids that are this cluster's. */
+  ids: string[];
+  /** Why `latest` or `before:` cannot choose among them. */
+  refusal: Finding | undefined;
+  /** Set if the newest may be of a copy of this cluster. */
+  twin: Finding | undefined;
+  notes: Finding[];
+}
+
+export function ownership(copies: StoredCopy[], owner: Owner, before?: string): Ownership {
+  const { own, others, rivals, candidates } = sortOut(copies, owner);
+  const newestOf = (clusters: Saved[]) => clusters.flatMap((one) => one.copies.find(isBefore(before)) ?? []);
+  const [ours, theirs, wanted] = [newestOf(own), newestOf(others), newestOf(rivals)];
+  const passed = sameRoundOfStrangers(candidates.filter(isBefore(before)), owner);
+  const usable = candidates.filter((copy) => !passed.includes(copy));
+  const eligible = usable.filter(isBefore(before));
+  const refusal =
+    wanted.length + ours.length > 1
+      ? severalClusters(ours, wanted)
+      : (wanted.length || (theirs.length && !eligible.length)) && onlyOthers(wanted[0] ?? theirs[0]!, theirs);
+  return {
+    own: usable,
+    ids: unique([...own, ...owner.servers].flatMap(({ id }) => id ?? [])),
+    refusal: refusal || undefined,
+    twin: takenByStranger(eligible, owner) ?? takenByNamesake(eligible, owner),
+    notes: theirs.length ? [passedOver(theirs)] : [],
+  };
+}
+
+const describe = (copy: StoredCopy) => `${describePlace(copy.place)}: cluster ${clusterOf(copy)}, ${copy.createdAt}`;
+const flagFor = ({ place }: SnapshotCopy) => `--set snapshot=${describePlace(place)}`;
+
+function severalClusters(ours: StoredCopy[], wanted: StoredCopy[]): Finding {
+  const message = wanted.length
+    ? "the cluster file's token is that of another cluster than these servers are, and both have snapshots"
+    : 'the snapshots that could be meant are of more than one cluster';
+  const flags = [...wanted, ...ours].map(flagFor).join(', or ');
+  const remedy = `Keep every token that you have. This lasts until the other cluster's snapshots are moved away. Compare them with "requorum snapshots inspect", and name one: ${flags}`;
+  const evidence = [
+    ...wanted.map((copy) => `${describe(copy)}, under the cluster file's token`),
+    ...ours.map(describe),
+  ];
+  return error('snapshot-ambiguous', message, remedy, { evidence });
+}
+
+const onlyOthers = (newest: StoredCopy, all: StoredCopy[]) =>
+  error(
+    'snapshot-other-cluster',
+    'there are snapshots, but none is shown to be of the cluster that these servers are',
+    `If these servers are to take the place of the cluster that saved it, name it: ${flagFor(newest)}`,
+    { evidence: all.map(describe) },
+  );
+
+const passedOver = (newest: StoredCopy[]) =>
+  info('snapshots-passed-over', "other clusters' snapshots are passed over", 'To use one, name it.', {
+    evidence: newest.slice(0, 5).map(describe),
+  });
+
+/** A cluster that was restored from this one's snapshot has its id and its authority. Only its nodes give it away. */
+function takenByStranger(eligible: StoredCopy[], { nodes }: Owner): Finding | undefined {
+  const newest = chooseCopies({ kind: 'newest' }, eligible);
+  const node = newest[0]?.origin?.node;
+  const ours = eligible.find(({ name }) => splitName(name, nodes, []));
+  if (!node || nodes.includes(node) || !ours || ours === newest[0]) return undefined;
+  const message = `${newest[0]!.name} was taken by ${node}, which is none of these servers, and may be of a copy of this cluster`;
+  return error('possible-twin', message, `For the newest that these servers took, use ${flagFor(ours)}.`);
+}
+
+/** A server that has since been replaced saved with the others. Ours of that round is as good, and is sure to be ours. */
+function sameRoundOfStrangers(eligible: StoredCopy[], { nodes }: Owner): StoredCopy[] {
+  const ours = Date.parse(eligible.find(({ name }) => splitName(name, nodes, []))?.createdAt ?? '');
+  return eligible.filter(({ origin, createdAt }) => {
+    const lead = Date.parse(createdAt) - ours;
+    return origin?.node && !nodes.includes(origin.node) && lead >= 0 && lead <= ROUND_MS;
+  });
+}
+
+/**
+ * A server's schedule deletes its oldest files first. So if it has an older one and not the newest, a server of the same
+ * name took that. People delete on-demand snapshots in any order.
+ */
+function takenByNamesake(eligible: StoredCopy[], { nodes }: Owner): Finding | undefined {
+  const [newest] = chooseCopies({ kind: 'newest' }, eligible);
+  const series = newest && splitName(newest.name, nodes, []);
+  if (!series || series.base === 'on-demand') return undefined;
+  const local = eligible.filter(
+    ({ place, name }) => place.kind === 'server' && name.startsWith(`${series.base}-${series.node}-`),
+  );
+  if (!local[0] || local.some(({ name }) => stem(name) === stem(newest.name))) return undefined;
+  const message = `${series.node} has older snapshots but not ${newest.name}, which may be of a copy of this cluster`;
+  return error('possible-twin', message, `For the newest that it has, use ${flagFor(local[0])}.`);
+}
+
+/** RKE2 and K3s count and prune by name alone, so clusters that share a folder delete each other's snapshots. */
+export function sharedFolder(copies: StoredCopy[]): Finding[] {
+  const clusters = byCluster(newestFirst(copies.filter(({ place }) => place.kind === 's3')).slice(0, 10));
+  if (clusters.length < 2) return [];
+  const message =
+    "the bucket's folder has snapshots of more than one cluster, and each one's retention deletes the other's";
+  const remedy = 'Give each cluster its own "etcd-s3-folder", and move the snapshots of any that is gone to another.';
+  return [error('shared-folder', message, remedy, { evidence: clusters.map((one) => describe(one.copies[0])) })];
+}
+
+/** Clusters whose nodes have one name give their scheduled snapshots one name too. */
+export function oneClustersCopies(name: string, copies: StoredCopy[], servers: Identity[]): StoredCopy[] | Finding {
+  const ids = unique(copies.map(clusterOf).filter(Boolean));
+  if (ids.length < 2) return copies;
+  const own = ids.filter((id) => servers.some((server) => server.id === id));
+  if (own.length === 1) return copies.filter((copy) => clusterOf(copy) === own[0]);
+  const remedy = `Say which one you mean: ${copies.map(flagFor).join(', or ')}`;
+  return error('snapshot-ambiguous', `several clusters have a ${name}`, remedy, { evidence: copies.map(describe) });
+}

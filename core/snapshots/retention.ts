@@ -1,0 +1,119 @@
+import { error, type Finding } from '../finding.js';
+import { describePlace, pathIn, stem, type SnapshotCopy } from './copies.js';
+import { formatBytes, groupBy, inWords, plural, unique } from '../text.js';
+import { shapeOf } from './names.js';
+import { grouped, isNearlyEmpty, seriesOf, shortPlace, type SnapshotStorage, type StoredCopy } from './storage.js';
+
+export interface Policy {
+  /** How many rounds of each series stay. */
+  keep: number;
+  /** Nothing that was taken after this goes. */
+  before: number;
+}
+
+/** The servers run one schedule, each by its own clock. */
+export const ROUND_MS = 120_000;
+/** A node that still uploads does so at least once a week. */
+const LATELY_MS = 8 * 86_400_000;
+
+/** Named as RKE2 and K3s name them. No other file is ever deleted. */
+export const isRecognised = ({ place }: StoredCopy) => shapeOf(pathIn(place)) === 'snapshot';
+
+/** A failed save can leave a file with no cluster in it. Then its name must be one that the servers give. */
+export function isOwn(copy: StoredCopy, storage: SnapshotStorage): boolean {
+  const { origin, place } = copy;
+  if (!origin || !isRecognised(copy)) return false;
+  if (origin.cluster) return storage.clusterIds.includes(origin.cluster);
+  return place.kind === 'server' && isNearlyEmpty(copy) && !!seriesOf(copy, storage);
+}
+
+type Round = StoredCopy[];
+
+/** Each series has its own rounds, newest first, so that a burst of on-demand snapshots pushes no scheduled one out. */
+function roundsOf(storage: SnapshotStorage): Round[][] {
+  const own = storage.copies.filter((copy) => isOwn(copy, storage));
+  // The bucket's copy may say which part of the name is the node, where a server's cannot.
+  const snapshots = grouped(own).map((copies) => {
+    const named = copies.find(({ origin }) => origin?.node) ?? copies[0];
+    const { base, node } = seriesOf(named, storage) ?? { base: named.name.replace(/-\d+(\.zip)?$/, ''), node: '' };
+    return { copies, base, node, at: Date.parse(named.createdAt) };
+  });
+  return [...groupBy(snapshots, ({ base }) => base).values()].map((series) => {
+    const rounds: (typeof snapshots)[] = [];
+    for (const snapshot of series) {
+      const round = rounds.at(-1);
+      const joins = round && round[0]!.at - snapshot.at < ROUND_MS && !round.some(({ node }) => node === snapshot.node);
+      if (joins) round.push(snapshot);
+      else rounds.push([snapshot]);
+    }
+    return rounds.map((round) => round.flatMap(({ copies }) => copies));
+  });
+}
+
+const isInBucket = ({ place }: StoredCopy) => place.kind === 's3';
+
+/**
+ * What the policy lets go, oldest first. Failed saves and failed uploads must not push good snapshots out, so only a
+ * round with something in it counts, and for the bucket only one with something there.
+ */
+export function expired(storage: SnapshotStorage, { keep, before }: Policy): StoredCopy[] {
+  const beyond = (rounds: Round[], counts: (copy: StoredCopy) => boolean) => {
+    const full = rounds.filter((round) => round.some((copy) => counts(copy) && !isNearlyEmpty(copy)));
+    const rest = full.length < keep ? [] : rounds.slice(keep && rounds.indexOf(full[keep - 1]!) + 1);
+    return rest.filter(([newest]) => Date.parse(newest!.createdAt) < before).flat();
+  };
+  return roundsOf(storage)
+    .flatMap((rounds) => [
+      ...beyond(rounds, () => true).filter((copy) => !isInBucket(copy)),
+      ...beyond(rounds, isInBucket).filter(isInBucket),
+    ])
+    .sort((a, b) => a.createdAt.localeCompare(b.createdAt));
+}
+
+export const sizeOf = (copies: SnapshotCopy[]) => formatBytes(copies.reduce((sum, { size }) => sum + size, 0));
+
+/** `versioned` are those of them that the bucket will keep as old versions. */
+export const describeDoomed = (doomed: StoredCopy[], versioned: StoredCopy[]): string[] => [
+  `${plural(grouped(doomed).length, 'snapshot')} (${plural(doomed.length, 'file')}, ${sizeOf(doomed)}) will be deleted${versioned.length ? '' : ' for good'}, with their metadata and records:`,
+  ...grouped(doomed).map((copies) => `${copies[0].name} (${unique(copies.map(shortPlace)).join(', ')})`),
+  ...(versioned.length ? [`Versioning keeps ${describeVersions(versioned)}.`] : []),
+];
+
+export const describeVersions = (copies: SnapshotCopy[]) =>
+  `${plural(copies.length, 'object')} (${sizeOf(copies)}) as old versions, which are no longer listed but still take up space`;
+
+/** A server deletes its oldest files first. So if it has an older one and not this, another server of that name took it. */
+function isNamesakes(copy: StoredCopy, storage: SnapshotStorage): boolean {
+  const series = JSON.stringify(seriesOf(copy, storage));
+  const local = storage.copies.filter(
+    (one) => !isInBucket(one) && isOwn(one, storage) && JSON.stringify(seriesOf(one, storage)) === series,
+  );
+  return (
+    local.some(({ createdAt }) => createdAt < copy.createdAt) &&
+    !local.some(({ name }) => stem(name) === stem(copy.name))
+  );
+}
+
+/** A cluster that was restored from this one's snapshot has the same id. Only nodes that go on uploading give it away. */
+export function possibleTwin(storage: SnapshotStorage, doomed: StoredCopy[]): Finding[] {
+  const nodeOf = (copy: StoredCopy) => seriesOf(copy, storage)?.node ?? '';
+  const hasOurName = (copy: StoredCopy) => !nodeOf(copy) || storage.nodes.includes(nodeOf(copy));
+  const all = roundsOf(storage);
+  const timeOf = (copy: StoredCopy | undefined) => Date.parse(copy?.createdAt ?? '') || 0;
+  const lately = all.flat(2).reduce((newest, copy) => Math.max(newest, timeOf(copy)), 0) - LATELY_MS;
+  const losing = new Set(doomed.filter(isInBucket).map(nodeOf));
+  const strangers = all.flatMap((rounds) => {
+    const [last, previous] = rounds.filter((round) => round.some(hasOurName));
+    // Its schedule may fall anywhere between two of ours.
+    const since = Math.max(lately, previous ? timeOf(previous[0]) + ROUND_MS : timeOf(last?.[0]) - ROUND_MS);
+    return rounds
+      .flat()
+      .filter((copy) => isInBucket(copy) && timeOf(copy) > since && losing.has(nodeOf(copy)))
+      .filter((copy) => !hasOurName(copy) || isNamesakes(copy, storage));
+  });
+  if (!strangers.length) return [];
+  const message = `the bucket has recent snapshots of ${inWords(unique(strangers.map(nodeOf)), 5)}, which no server that answers has taken`;
+  const remedy = 'If they are servers of a copy of this cluster, give that a folder of its own first.';
+  const evidence = strangers.slice(0, 5).map(({ place }) => describePlace(place));
+  return [error('possible-twin', message, remedy, { evidence })];
+}
