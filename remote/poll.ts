@@ -1,0 +1,42 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+/** What one try found: the value that was waited for, or why it is not there yet. */
+export type Polled<Value, Reason> = { done: true; value: Value } | { done: false; reason: Reason };
+
+export function done(): Polled<void, never>;
+export function done<Value>(value: Value): Polled<Value, never>;
+export function done(value?: unknown): Polled<unknown, never> {
+  return { done: true, value };
+}
+
+export function notYet(): Polled<never, void>;
+export function notYet<Reason>(reason: Reason): Polled<never, Reason>;
+export function notYet(reason?: unknown): Polled<never, unknown> {
+  return { done: false, reason };
+}
+
+export interface PollOptions {
+  /** A time as `Date.now()` gives it, or Infinity. */
+  deadline: number;
+  /** The pause after each try. For a back-off, give a function of the number of earlier pauses. */
+  intervalMs: number | ((pauses: number) => number);
+  /** Ends a pause, and the wait, with an AbortError. */
+  signal?: AbortSignal | undefined;
+}
+
+/**
+ * Tries until `check` is done, or else gives the last reason. The last try begins at or after the deadline, so a slow
+ * try never has the last word with what it saw early on. An error that `check` throws ends the wait.
+ */
+export async function pollUntil<Value = never, Reason = never>(
+  check: () => Polled<Value, Reason> | Promise<Polled<Value, Reason>>,
+  { deadline, intervalMs, signal }: PollOptions,
+): Promise<Polled<Value, Reason>> {
+  for (let pauses = 0; ; pauses++) {
+    const isLast = Date.now() >= deadline;
+    const result = await check();
+    if (result.done || isLast) return result;
+    const pauseMs = typeof intervalMs === 'number' ? intervalMs : intervalMs(pauses);
+    await sleep(Math.max(0, Math.min(pauseMs, deadline - Date.now())), undefined, { signal });
+  }
+}
