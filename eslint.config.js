@@ -4,8 +4,8 @@ import ts from 'typescript-eslint';
 
 // Imports run one way. Each layer lists the layers that it may use.
 const layers = {
-  library: ['cli', 'core'],
-  cli: ['worker', 'activities', 'remote', 'snapshot', 'core'],
+  cli: ['client', 'worker', 'activities', 'remote', 'snapshot', 'core'],
+  client: ['worker', 'activities', 'remote', 'core'],
   worker: ['activities', 'remote', 'snapshot', 'core'],
   activities: ['remote', 'snapshot', 'core'],
   remote: ['core'],

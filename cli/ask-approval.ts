@@ -1,7 +1,7 @@
 import { describePlan } from '../core/run/describe.js';
 import type { RunState } from '../core/run/state.js';
 import type { Output } from './output.js';
-import { whoAmI, type Runs } from './runs.js';
+import { whoAmI, type Runs } from '../client/runs.js';
 
 export interface ApprovalOptions {
   /** What to do when the run awaits approval. */

@@ -4,7 +4,7 @@ import { askApproval, type ApprovalOptions } from './ask-approval.js';
 import type { Output } from './output.js';
 import { printRun, type PrintOptions } from './print-run.js';
 import { Progress } from './progress.js';
-import type { Runs } from './runs.js';
+import type { Runs } from '../client/runs.js';
 
 export interface FollowOptions extends ApprovalOptions, Pick<PrintOptions, 'again'> {
   /** Return as soon as the run needs nothing from this command. */

@@ -13,7 +13,7 @@ import { hasEnded, type RunState } from '../core/run/state.js';
 import { formatDuration } from '../core/text.js';
 import { exitCodeOf } from './exit-codes.js';
 import type { Output } from './output.js';
-import type { Runs } from './runs.js';
+import type { Runs } from '../client/runs.js';
 
 export interface PrintOptions {
   withSteps: boolean;

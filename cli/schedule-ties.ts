@@ -7,7 +7,7 @@ import { brokenTie, commonIdentity, hostsOf, type Tie } from '../core/cluster/ti
 import { info, UsageFault, type Finding } from '../core/finding.js';
 import { runRequest } from '../core/run/request.js';
 import { openBindings } from '../worker/home.js';
-import { scheduleId, unlessGone, type Known } from './schedules.js';
+import { scheduleId, unlessGone, type Known } from '../client/schedules.js';
 import { unique } from '../core/text.js';
 
 export function needsRebind(findings: Finding[]): UsageFault {

@@ -15,7 +15,7 @@ export interface ClusterOption {
 export async function lookAt(context: Context, reference: string): Promise<ReachedCluster> {
   const [{ reachServers }, { loadCluster }] = await Promise.all([
     import('../activities/observe/observe.js'),
-    import('./targets.js'),
+    import('../client/targets.js'),
   ]);
   return reachServers(context, loadCluster(reference));
 }

@@ -4,7 +4,7 @@ import { askApproval } from '../ask-approval.js';
 import { follow } from '../follow.js';
 import type { Output } from '../output.js';
 import { printRun } from '../print-run.js';
-import { whoAmI, withRuns } from '../runs.js';
+import { whoAmI, withRuns } from '../../client/runs.js';
 
 interface Options {
   cluster?: string;

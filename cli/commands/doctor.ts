@@ -9,7 +9,7 @@ import { mapStrings } from '../../core/runbook/inputs.js';
 import { directly } from '../direct.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
-import { loadCluster } from '../targets.js';
+import { loadCluster } from '../../client/targets.js';
 
 export interface DoctorOptions {
   cluster: string;

@@ -6,7 +6,7 @@ import { columns, formatBytes, suggest, unique } from '../../core/text.js';
 import { directly } from '../direct.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
-import { loadCluster } from '../targets.js';
+import { loadCluster } from '../../client/targets.js';
 
 export interface KeptOptions {
   cluster: string;

@@ -5,9 +5,9 @@ import { BackgroundLab, FAULTS, waitFor, type Description, type FaultName } from
 import { homeFolder, homePath, openBindings } from '../../worker/home.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
-import { whoAmI, withRuns } from '../runs.js';
-import { clusterOfRun } from '../targets.js';
-import { variablesFor } from '../variables.js';
+import { whoAmI, withRuns } from '../../client/runs.js';
+import { clusterOfRun } from '../../client/targets.js';
+import { variablesFor } from '../../client/variables.js';
 
 const UNFINISHED = 'unfinished-operation';
 const OFFERED: Record<string, string> = {

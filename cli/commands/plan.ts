@@ -7,7 +7,7 @@ import { openCatalog } from '../../worker/home.js';
 import { directly } from '../direct.js';
 import { EXIT, refusalCode } from '../exit-codes.js';
 import type { Output } from '../output.js';
-import { loadCluster, loadRunbook, parseSets } from '../targets.js';
+import { loadCluster, loadRunbook, parseSets } from '../../client/targets.js';
 
 export async function plan(
   output: Output,

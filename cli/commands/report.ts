@@ -6,10 +6,10 @@ import { toMarkdown } from '../../core/report/markdown.js';
 import { earlierRuns, recordOf, type RunRecord } from '../../core/report/record.js';
 import { reportOf, type Report } from '../../core/report/report.js';
 import { suggest } from '../../core/text.js';
-import { askArchive } from '../archive.js';
+import { askArchive } from '../../client/archive.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
-import { withRuns, type Runs } from '../runs.js';
+import { withRuns, type Runs } from '../../client/runs.js';
 
 export interface ReportOptions {
   cluster?: string;

@@ -9,9 +9,9 @@ import { sharedTemporal } from '../../worker/temporal-settings.js';
 import { approvalFor } from '../ask-approval.js';
 import { follow } from '../follow.js';
 import type { Output } from '../output.js';
-import { whoAmI, withRuns, type Runs } from '../runs.js';
-import { clusterOfRun, loadRunbook, parseSets, registerRunbook } from '../targets.js';
-import { variablesFor } from '../variables.js';
+import { whoAmI, withRuns, type Runs } from '../../client/runs.js';
+import { clusterOfRun, loadRunbook, parseSets, registerRunbook } from '../../client/targets.js';
+import { variablesFor } from '../../client/variables.js';
 import type { SteerOptions } from './steer.js';
 
 export interface ResumeOptions extends SteerOptions {

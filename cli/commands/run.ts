@@ -3,8 +3,8 @@ import { RESUME } from '../../core/run/temporal.js';
 import { approvalFor } from '../ask-approval.js';
 import { follow } from '../follow.js';
 import type { Output } from '../output.js';
-import { prepareRun } from '../run-request.js';
-import { withRuns } from '../runs.js';
+import { prepareRun } from '../../client/run-request.js';
+import { withRuns } from '../../client/runs.js';
 import { resume } from './resume.js';
 
 export interface RunOptions {

@@ -5,7 +5,7 @@ import { columns } from '../../core/text.js';
 import { openCatalog } from '../../worker/home.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
-import { loadRunbook } from '../targets.js';
+import { loadRunbook } from '../../client/targets.js';
 
 export function runbooks(output: Output, reference: string | undefined): number {
   if (reference) show(output, reference);

@@ -2,11 +2,11 @@ import type { RunSummary } from '../../core/run/figures.js';
 import { hasEnded } from '../../core/run/state.js';
 import { columns, formatDuration } from '../../core/text.js';
 import { sharedTemporal } from '../../worker/temporal-settings.js';
-import { askArchive } from '../archive.js';
+import { askArchive } from '../../client/archive.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
-import { withRuns } from '../runs.js';
-import { clusterName } from '../targets.js';
+import { withRuns } from '../../client/runs.js';
+import { clusterName } from '../../client/targets.js';
 
 export interface RunsOptions {
   cluster?: string;

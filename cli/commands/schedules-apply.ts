@@ -12,11 +12,11 @@ import { checkFolders, openBindings, openCatalog, type Folders } from '../../wor
 import { embeddedSchedules } from '../embedded-schedules.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
-import { withRuns } from '../runs.js';
+import { withRuns } from '../../client/runs.js';
 import { needsRebind, tieFor } from '../schedule-ties.js';
-import { knownSchedules, putSchedule, scheduleId, unlessGone } from '../schedules.js';
-import { workerKnowsMore } from '../targets.js';
-import { variablesFor } from '../variables.js';
+import { knownSchedules, putSchedule, scheduleId, unlessGone } from '../../client/schedules.js';
+import { workerKnowsMore } from '../../client/targets.js';
+import { variablesFor } from '../../client/variables.js';
 
 export interface ApplyOptions extends Folders {
   cluster?: string;

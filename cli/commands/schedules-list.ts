@@ -5,9 +5,9 @@ import { columns } from '../../core/text.js';
 import { openArchive } from '../../worker/home.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
-import { withRuns } from '../runs.js';
-import { knownSchedules, sourceOf, unlessGone, type Known } from '../schedules.js';
-import { clusterName } from '../targets.js';
+import { withRuns } from '../../client/runs.js';
+import { knownSchedules, sourceOf, unlessGone, type Known } from '../../client/schedules.js';
+import { clusterName } from '../../client/targets.js';
 
 export const list = (output: Output, options: { cluster?: string }) =>
   withRuns(output.note, [], async ({ client }) => {

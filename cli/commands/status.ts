@@ -1,7 +1,7 @@
-import { undelivered } from '../notifications.js';
+import { undelivered } from '../../client/notifications.js';
 import type { Output } from '../output.js';
 import { printRun } from '../print-run.js';
-import { withRuns } from '../runs.js';
+import { withRuns } from '../../client/runs.js';
 
 export const status = (output: Output, id: string | undefined, options: { cluster?: string }) =>
   withRuns(output.note, [], async (runs) => {

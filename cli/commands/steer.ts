@@ -4,7 +4,7 @@ import { EXIT } from '../exit-codes.js';
 import { follow } from '../follow.js';
 import type { Output } from '../output.js';
 import { printRun } from '../print-run.js';
-import { whoAmI, withRuns, type Runs } from '../runs.js';
+import { whoAmI, withRuns, type Runs } from '../../client/runs.js';
 
 export interface SteerOptions {
   cluster?: string;

@@ -3,7 +3,7 @@ import { execFile } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { afterEach, expect, test, vi } from 'vitest';
-import { Fault, Requorum } from '../../dist/library/index.js';
+import { Fault, Requorum } from '../../dist/client/index.js';
 import { expectRestored, fingerprint, incident } from '../support/cluster.js';
 import { useLab } from '../support/suite.js';
 

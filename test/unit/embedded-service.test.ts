@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { variablesToSteer } from '../../cli/variables.js';
+import { variablesToSteer } from '../../client/variables.js';
 import { findingsOf } from '../../core/finding.js';
 import { serveMetrics } from '../../worker/metrics.js';
 import { namespaceRemedy, privateNetwork } from '../../worker/private-network.js';

@@ -6,7 +6,7 @@ import { parseJournal } from '../../core/host/state-files.js';
 
 vi.mock('../../activities/observe/kept.js', () => ({ listKept: vi.fn(), purgeKept: vi.fn() }));
 vi.mock('../../cli/direct.js', () => ({ directly: (_, work) => work({}) }));
-vi.mock('../../cli/targets.js', () => ({ loadCluster: () => ({ name: 'prod' }) }));
+vi.mock('../../client/targets.js', () => ({ loadCluster: () => ({ name: 'prod' }) }));
 
 const { isTTY } = process.stdin;
 beforeEach(() => void (process.stdin.isTTY = false));

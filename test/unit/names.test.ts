@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { askedCluster, scheduledCluster } from '../../activities/runs/find-cluster.js';
 import { bind } from '../../cli/commands/bind.js';
-import { clusterName, clusterOfRun, loadCluster } from '../../cli/targets.js';
+import { clusterName, clusterOfRun, loadCluster } from '../../client/targets.js';
 import { brokenTie, commonIdentity, hostsOf, shareAServer } from '../../core/cluster/ties.js';
 import { openBindings, openCatalog } from '../../worker/home.js';
 

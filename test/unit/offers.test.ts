@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { Output } from '../../cli/output.js';
 import { printRun } from '../../cli/print-run.js';
-import type { Runs } from '../../cli/runs.js';
+import type { Runs } from '../../client/runs.js';
 import { notificationOf } from '../../core/run/notification.js';
 import { initialState, reduce } from '../../core/run/state.js';
 import { planOf } from './support/plans.js';

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { readCluster } from '../../activities/catalog.js';
 import { Session } from '../../activities/session.js';
-import { variablesFor } from '../../cli/variables.js';
+import { variablesFor } from '../../client/variables.js';
 import { Fault, findingsOf } from '../../core/finding.js';
 import { SshConfig } from '../../remote/ssh/config.js';
 import { SudoPassword } from '../../remote/ssh/sudo.js';

@@ -1,7 +1,7 @@
 // What `import ... from 'requorum'` gives. Everything else in the package may change without notice.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { prepareRun } from '../cli/run-request.js';
-import { Runs, withRuns } from '../cli/runs.js';
+import { prepareRun } from './run-request.js';
+import { Runs, withRuns } from './runs.js';
 import type { Command, OperatorMessage } from '../core/run/messages.js';
 import { hasEnded, waitsForPerson, type RunState } from '../core/run/state.js';
 import type { Plan } from '../core/plan/plan.js';
