@@ -61,7 +61,7 @@ export default defineConfig(
         'error',
         {
           selector: "Property[key.name='severity'][value.value='warning']",
-          message: 'Use warning(), with a code from core/warnings.ts.',
+          message: 'Use warning(), with a code from core/finding-codes.ts.',
         },
       ],
     },

@@ -1,4 +1,4 @@
-import type { WarningCode } from './warnings.js';
+import type { WarningCode } from './finding-codes.js';
 
 /** The only shape that a problem has. */
 export interface Finding {
@@ -41,16 +41,17 @@ export const reasonOf = ({ evidence, message }: Finding) => evidence.at(-1) ?? m
 
 export const headline = ({ node, message }: Finding) => (node ? `${node}: ${message}` : message);
 
-/** Findings thrown as an exception. `transient` means that trying again may help. */
+/** Findings thrown as an exception. `transient` means that trying again may help, and `options` takes a `cause`. */
 export class Fault extends Error {
   readonly findings: Finding[];
 
   constructor(
     found: Finding | Finding[],
     readonly transient = false,
+    options?: ErrorOptions,
   ) {
     const findings = [found].flat();
-    super(findings.map(headline).join('\n'));
+    super(findings.map(headline).join('\n'), options);
     this.findings = findings;
   }
 }
@@ -60,7 +61,7 @@ export class UsageFault extends Fault {}
 
 export const messageOf = (thrown: unknown) => (thrown instanceof Error ? thrown.message : String(thrown));
 
-export const causeOf = (thrown: unknown) => (thrown as Error).cause ?? thrown;
+export const causeOf = (thrown: unknown) => (thrown instanceof Error ? (thrown.cause ?? thrown) : thrown);
 
 /** A system error's words, without its code, call and path. */
 export const systemReason = (thrown: unknown) => messageOf(thrown).replace(/^E[A-Z]+: ([^,]*).*/s, '$1');

@@ -3,12 +3,10 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { format } from 'prettier';
 import { parse } from 'yaml';
 import { z } from 'zod';
+import { code, table } from './markdown.js';
 
-const code = (text) => `\`${text}\``;
 /** Code spans stay as they are. */
 const prose = (text = '') => text.replace(/`[^`]*`|[<*]/g, (found) => (found.length > 1 ? found : `\\${found}`));
-const row = (cells) => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;
-const table = (head, rows) => [head, head.map(() => '-'), ...rows].map(row).join('\n');
 
 const isSecret = ({ anyOf }) => anyOf?.map(({ required }) => required).join() === 'env,file';
 

@@ -1,8 +1,9 @@
-// Writes the JSON Schemas in runbooks/, and docs/reference.md. Unit tests fail when they are out of date.
+// Writes the JSON Schemas in runbooks/, docs/reference.md and docs/findings.md. Unit tests fail when they are out of date.
 import { writeFileSync } from 'node:fs';
 import { z } from 'zod';
 import { clusterFileSchema } from '../dist/core/cluster/cluster-file.js';
 import { runbookJsonSchema } from '../dist/core/runbook/schema.js';
+import { findingsPage } from './findings-page.js';
 import { reference } from './reference.js';
 
 const write = (path, text) => writeFileSync(new URL(`../${path}`, import.meta.url), text);
@@ -11,4 +12,6 @@ const schemas = { cluster: z.toJSONSchema(clusterFileSchema), runbook: runbookJs
 for (const [name, schema] of Object.entries(schemas)) {
   write(`runbooks/${name}.schema.json`, `${JSON.stringify(schema, null, 2)}\n`);
 }
-write('docs/reference.md', await reference((module) => import(`../dist/${module}.js`)));
+const load = (module) => import(`../dist/${module}.js`);
+write('docs/reference.md', await reference(load));
+write('docs/findings.md', await findingsPage(load));

@@ -1,48 +1,8 @@
+import { waivableCodes } from '../finding-codes.js';
 import { error, isError, type Finding } from '../finding.js';
 import { suggest, unique } from '../text.js';
 
-/** Errors where going on is a person's choice. Nothing waives a checksum, a token or a fence. */
-const WAIVABLE = [
-  'disk-space',
-  'join-unreachable',
-  'snapshots-unlisted',
-  'settings-differ',
-  'later-script',
-  'takes-claim',
-  'not-undone',
-  'fenced-not-undone',
-  'plan-unconfirmed',
-  'foreign-step',
-  'agent-missing',
-  'snapshot-over-quota',
-  'snapshot-alarm',
-  'encryption-off',
-  'possible-twin',
-  'unknown-profile',
-  'images-missing',
-  'etcd-versions-differ',
-  'agent-token-differs',
-  'former-member',
-  'seed-behind',
-  'data-not-compared',
-  'clock-skew',
-  'slow-defragment',
-  'unit-edited',
-  'agent-token',
-  'rancher-agent',
-  'version-unknown',
-  'snapshot-stale',
-  'no-offsite-snapshot',
-  'no-offsite-token',
-  'no-offsite-route',
-  'rancher-values-missing',
-  'previous-unnamed',
-  'operator-keyless',
-  'chart-unchecked',
-  'chart-values-exposed',
-  'secret-in-history',
-  'worker-in-cluster',
-];
+const WAIVABLE = waivableCodes();
 
 export const isBeyondWaiver = (found: Finding) => isError(found) && !WAIVABLE.includes(found.code);
 

@@ -1,8 +1,6 @@
-import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { diagnoseLog, isCuredByReplacing } from '../../core/logs/index.js';
 import { SIGNATURES } from '../../core/logs/signatures.js';
-import { packageFile } from '../../remote/package-files.js';
 import { klog, logrus, zap } from './support/logs.js';
 
 const DB = '/var/lib/rancher/rke2/server/db';
@@ -146,12 +144,6 @@ const codes = [...new Set(SIGNATURES.map(({ code }) => code))];
 
 test('every code has a sample above', () => {
   expect(codes.filter((code) => !FAULTS.some(([, first]) => first.endsWith(` ${code}`)))).toEqual([]);
-});
-
-test('docs/logs.md has a row for every code, and for no other', () => {
-  const rows = readFileSync(packageFile('docs/logs.md'), 'utf8').matchAll(/^\| `([a-z0-9-]+)` /gm);
-  const others = ['recovered', 'not-recognised', 'empty-log', 'binary-log', 'unreadable-file'];
-  expect([...rows].map(([, code]) => code).sort()).toEqual([...codes, ...others].sort());
 });
 
 test('the part of a remedy that a blocked run shows names no runbook', () => {

@@ -1,0 +1,37 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { FINDING_CODES, waivableCodes } from '../../core/finding-codes.js';
+import { error, Fault } from '../../core/finding.js';
+import { read, ROOT } from './support/docs.js';
+
+const codes = Object.values(FINDING_CODES).flatMap((section) => Object.keys(section));
+
+test('no code is in two sections', () => {
+  expect(codes.filter((code, index) => codes.indexOf(code) !== index)).toEqual([]);
+});
+
+test('the source uses every registered code', () => {
+  const { include } = JSON.parse(read('tsconfig.json')) as { include: string[] };
+  const source = include
+    .filter((folder) => folder !== 'lab')
+    .flatMap((folder) =>
+      readdirSync(join(ROOT, folder), { recursive: true, encoding: 'utf8' })
+        .filter((name) => name.endsWith('.ts') && name !== 'finding-codes.ts')
+        .map((name) => readFileSync(join(ROOT, folder, name), 'utf8')),
+    )
+    .join('\n');
+  expect(codes.filter((code) => !source.includes(`'${code}'`))).toEqual([]);
+});
+
+test('an estimate can be waived, but not a checksum, a token or a fence', () => {
+  const asked = ['disk-space', 'snapshot-corrupt', 'token-mismatch', 'fenced-answers', 'not-fenced'];
+  expect(asked.filter((code) => waivableCodes().includes(code))).toEqual(['disk-space']);
+});
+
+test('a Fault keeps its cause', () => {
+  const cause = new Error('ECONNRESET');
+  const fault = new Fault(error('ssh-lost', 'the SSH session broke', 'Try again.'), true, { cause });
+  expect(fault.cause).toBe(cause);
+  expect(fault.transient).toBe(true);
+});
