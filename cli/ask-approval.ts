@@ -29,7 +29,7 @@ export async function askApproval(
       ? run.cluster
       : await output.ask(`Type the cluster's name (${run.cluster}) to go ahead, or anything else to abort: `);
   if (answer === undefined) return false;
-  // Only now is it known which secrets a plan from the servers needs.
+  // A resumed run reads its plan from the servers, so only now is it known which secrets the worker needs.
   if (answer === run.cluster && run.resumes) await runs.provideFor(run.id);
   if (answer === run.cluster) await runs.send(run.id, 'approve', { by, reason, confirm: answer });
   else {

@@ -1,4 +1,6 @@
+import { inspect } from 'node:util';
 import { Session, type Context } from '../activities/session.js';
+import { Fault, messageOf } from '../core/finding.js';
 import { ownScratch } from '../worker/scratch.js';
 import type { Output } from './output.js';
 
@@ -6,10 +8,17 @@ import type { Output } from './output.js';
 export async function directly<T>(output: Output, work: (context: Context) => Promise<T>): Promise<T> {
   const session = new Session();
   const scratch = ownScratch();
-  // So that it goes on Ctrl-C too.
+  // The scratch folder is removed at exit, which Node's own handling of Ctrl-C would skip.
   process.once('SIGINT', () => process.exit(130));
   const { signal } = new AbortController();
-  return work({ session, scratch, localFiles: true, progress: output.note, signal, attempt: 1 }).finally(() =>
-    session.close(),
-  );
+  try {
+    return await work({ session, scratch, localFiles: true, progress: output.note, signal, attempt: 1 });
+  } catch (thrown) {
+    if (thrown instanceof Fault) throw thrown;
+    // Only the session knows which secrets it has read, so the error is scrubbed before it leaves.
+    const { redactor } = session;
+    throw Object.assign(new Error(redactor.scrub(messageOf(thrown))), { stack: redactor.scrub(inspect(thrown)) });
+  } finally {
+    session.close();
+  }
 }

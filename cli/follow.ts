@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { hasEnded, waitsForPerson } from '../core/run/state.js';
 import { askApproval, type ApprovalOptions } from './ask-approval.js';
 import type { Output } from './output.js';
@@ -28,20 +27,18 @@ export async function follow(runs: Runs, output: Output, id: string, options: Fo
   // The demo has a handler of its own, which must clean up first.
   if (!process.listenerCount('SIGINT')) process.once('SIGINT', onInterrupt);
   try {
-    for (; ; await sleep(POLL_MS)) {
-      const { run, waitingFor } = await runs.patientStatus(id, { onWait });
+    const last = await runs.until(id, { intervalMs: POLL_MS, onWait }, async ({ run, waitingFor }) => {
       progress.show(run, waitingFor);
-      if (run.state === 'awaiting-approval' && (await askApproval(runs, output, run, options))) continue;
+      if (run.state === 'awaiting-approval' && (await askApproval(runs, output, run, options))) return false;
 
       const approvalAhead =
         run.state === 'planning' ||
         run.steps.some(({ action, state }) => action === 'approval' && state !== 'done' && state !== 'skipped');
-      const canLeave = options.detach && !(options.approval === 'give' && approvalAhead);
-      if (hasEnded(run.state) || waitsForPerson(run.state) || canLeave) {
-        progress.clear();
-        return printRun(runs, output, run, { withSteps: false, again: options.again });
-      }
-    }
+      const canLeave = !!options.detach && !(options.approval === 'give' && approvalAhead);
+      return hasEnded(run.state) || waitsForPerson(run.state) || canLeave;
+    });
+    progress.clear();
+    return printRun(runs, output, last, { withSteps: false, again: options.again });
   } finally {
     process.off('SIGINT', onInterrupt);
   }

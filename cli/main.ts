@@ -279,7 +279,7 @@ export async function main(args: string[]): Promise<number> {
     }
     const findings = findingsOf(thrown);
     output.result({ findings }, () => output.findings(findings, process.stderr));
-    if (!(thrown instanceof Fault)) console.error(thrown);
+    if (!(thrown instanceof Fault)) (await import('../worker/log.js')).logUnexpected('The command failed')(thrown);
     return thrown instanceof UsageFault ? EXIT.usage : EXIT.failed;
   }
 }

@@ -46,7 +46,10 @@ export class Output {
   async ask(question: string): Promise<string | undefined> {
     const terminal = createInterface({ input: process.stdin, output: this.stream });
     const closed = once(terminal, 'close').then(() => undefined);
-    const answer = await Promise.race([terminal.question(question).catch(() => undefined), closed]);
+    const answered = terminal.question(question).catch((thrown: unknown) => {
+      if ((thrown as Error).name !== 'AbortError') throw thrown;
+    });
+    const answer = await Promise.race([answered, closed]);
     terminal.close();
     if (answer === undefined) this.say('');
     return answer?.trim();

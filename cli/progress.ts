@@ -36,12 +36,10 @@ export class Progress {
 
     const active = run.steps.filter(({ state }) => state === 'running' || state === 'checking');
     if (run.state !== 'planning' && run.state !== 'running') return;
-    const label = active.length
-      ? `${active[0]!.id} ${active.flatMap(({ node }) => node ?? []).join(', ')}`.trim()
-      : run.state === 'planning'
-        ? 'preflight'
-        : 'working';
-    const line = `${label} ${formatDuration(Date.now() - Date.parse(active[0]?.startedAt ?? run.startedAt))}${waitingFor[0] ? `: ${waitingFor[0]}` : ''}`;
+    const [first] = active;
+    const idle = run.state === 'planning' ? 'preflight' : 'working';
+    const label = first ? `${first.id} ${active.flatMap(({ node }) => node ?? []).join(', ')}`.trim() : idle;
+    const line = `${label} ${formatDuration(Date.now() - Date.parse(first?.startedAt ?? run.startedAt))}${waitingFor[0] ? `: ${waitingFor[0]}` : ''}`;
     if (this.output.isLive) {
       const fitted = `${SPINNER[this.frame++ % SPINNER.length]}    ${line}`
         .replaceAll('\n', ' ')

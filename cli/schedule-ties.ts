@@ -30,7 +30,7 @@ export async function tieFor(client: Client, known: Known[], cluster: Cluster, r
   return { tie, findings };
 }
 
-/** A disposable cluster becomes whichever it restores. */
+/** A disposable cluster has no lasting identity, since it takes that of each snapshot that it restores. */
 async function identitiesFor(cluster: Cluster): Promise<Identity[]> {
   if (cluster.disposable || !cluster.schedules?.length) return [];
   const session = new Session();

@@ -1,3 +1,4 @@
+import assert from 'node:assert';
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { readCopy, type Source } from '../activities/snapshots/fetch-snapshot.js';
@@ -12,7 +13,7 @@ export interface ClusterOption {
 }
 
 /** SSH and etcd are slow to load, and a local file needs neither. */
-export async function lookAt(context: Context, reference: string): Promise<ReachedCluster> {
+export async function reachCluster(context: Context, reference: string): Promise<ReachedCluster> {
   const [{ reachServers }, { loadCluster }] = await Promise.all([
     import('../activities/observe/observe.js'),
     import('../client/targets.js'),
@@ -50,7 +51,9 @@ export async function locate(context: Context, reference: string, reachedCluster
     ...(byTime ? [...reachedCluster.silent, ...byTime.unlisted] : []).map(notRead),
     ...findings.filter((found) => !isError(found)),
   ];
-  return { copy: copies[0] as SnapshotCopy, findings: doubts };
+  const [copy] = copies;
+  assert(copy, 'findSnapshot gives a copy or throws');
+  return { copy, findings: doubts };
 }
 
 export async function openSnapshot(

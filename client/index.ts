@@ -1,5 +1,4 @@
 // What `import ... from 'requorum'` gives. Everything else in the package may change without notice.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { prepareRun } from './run-request.js';
 import { Runs, withRuns } from './runs.js';
 import type { Command, OperatorMessage } from '../core/run/messages.js';
@@ -60,12 +59,13 @@ export class Requorum {
   async *follow(id: string, { signal }: { signal?: AbortSignal } = {}): AsyncGenerator<RunState, void> {
     const runs = await Runs.open(this.note);
     try {
-      for (let last = ''; ; await sleep(POLL_MS, undefined, { signal })) {
-        const { run } = await runs.patientStatus(id, { signal });
-        const text = JSON.stringify(run);
-        if (text !== last) yield run;
-        if (hasEnded(run.state)) return;
-        last = text;
+      let last: RunState | undefined;
+      while (!last || !hasEnded(last.state)) {
+        // The first try of a wait does not heed the signal, and the caller may have aborted since the last yield.
+        if (last) signal?.throwIfAborted();
+        const before = JSON.stringify(last);
+        last = await runs.until(id, { intervalMs: POLL_MS, signal }, ({ run }) => JSON.stringify(run) !== before);
+        yield last;
       }
     } finally {
       await runs.close();
@@ -73,10 +73,10 @@ export class Requorum {
   }
 
   /** Waits until the run has ended, or waits for a person. */
-  async settled(id: string, options: { signal?: AbortSignal } = {}): Promise<RunState> {
-    let run: RunState | undefined;
-    for await (run of this.follow(id, options)) if (waitsForPerson(run.state)) break;
-    return run!;
+  settled(id: string, { signal }: { signal?: AbortSignal } = {}): Promise<RunState> {
+    return withRuns(this.note, [], (runs) =>
+      runs.until(id, { intervalMs: POLL_MS, signal }, ({ run }) => hasEnded(run.state) || waitsForPerson(run.state)),
+    );
   }
 
   /** `approve` needs the cluster's name as `confirm`. */

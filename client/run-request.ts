@@ -39,7 +39,8 @@ export function prepareRun(reference: string, options: RunChoices) {
       ),
     );
   const request: RunRequest = { cluster: name, servers, inputs, by: options.by ?? whoAmI(), reason: options.reason };
-  if (runbook && isPath(reference)) request.file = registerRunbook(runbook, reference);
+  const fromFile = isPath(reference) ? runbook : undefined;
+  request.file = fromFile && registerRunbook(fromFile, reference);
 
-  return { type: request.file ? runbook!.name : reference, request, variables: variablesFor(cluster, runbook) };
+  return { type: fromFile?.name ?? reference, request, variables: variablesFor(cluster, runbook) };
 }

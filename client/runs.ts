@@ -1,5 +1,5 @@
+import assert from 'node:assert';
 import { hostname, userInfo } from 'node:os';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { isGrpcServiceError, WorkflowNotFoundError, WorkflowUpdateFailedError, type Client } from '@temporalio/client';
 import type { Cluster } from '../core/cluster/cluster-file.js';
 import { causeOf, error, Fault, messageOf, UsageFault } from '../core/finding.js';
@@ -8,6 +8,7 @@ import type { Command, OperatorMessage } from '../core/run/messages.js';
 import { cutShort, hasEnded, type RunState } from '../core/run/state.js';
 import { ALL_RUNS, TASK_QUEUE } from '../core/run/temporal.js';
 import type { Plan } from '../core/plan/plan.js';
+import { done, notYet, pollUntil } from '../remote/poll.js';
 import { ensureService } from '../worker/embedded.js';
 import { connect } from '../worker/temporal-client.js';
 import { linkTo, sharedTemporal, type TemporalSettings } from '../worker/temporal-settings.js';
@@ -18,10 +19,23 @@ import { variablesFor, variablesToSteer } from './variables.js';
 export const whoAmI = () => `${process.env.SUDO_USER ?? userInfo().username}@${hostname()}`;
 
 const ANSWER_MS = 10_000;
-const PATIENCE_MS = 120_000;
+const RESTART_MS = 120_000;
 
 /** Hears remarks such as that the embedded service is starting. */
 type Note = (line: string) => void;
+
+interface Status {
+  run: RunState;
+  /** What each running activity says that it is waiting for. */
+  waitingFor: string[];
+}
+
+interface WaitOptions {
+  intervalMs: number;
+  /** Hears each failure that the wait rides out. */
+  onWait?: ((fault: Fault) => void) | undefined;
+  signal?: AbortSignal | undefined;
+}
 
 /** The runs on one Temporal, as a client sees them. */
 export class Runs {
@@ -97,7 +111,9 @@ export class Runs {
         cluster: own,
         state: status.name === 'RUNNING' || hasEnded(state) ? state : 'aborted',
         startedAt: startTime.toISOString(),
-        ...{ dataAgeSeconds, recoverySeconds, cause },
+        dataAgeSeconds,
+        recoverySeconds,
+        cause,
       };
     }
   }
@@ -124,8 +140,7 @@ export class Runs {
     return found[0].id;
   }
 
-  /** With what each running activity says that it is waiting for. */
-  async status(id: string): Promise<{ run: RunState; waitingFor: string[] }> {
+  async status(id: string): Promise<Status> {
     const handle = this.client.workflow.getHandle(id);
     const { status, closeTime, raw } = await this.ask(id, () => handle.describe());
     const told = await this.ask(id, () => handle.query<RunState>('status'));
@@ -138,17 +153,32 @@ export class Runs {
     return { run, waitingFor };
   }
 
-  /** The same, but it rides out a restart of Temporal or of the worker. */
-  async patientStatus(id: string, { onWait, signal }: { onWait?: (fault: Fault) => void; signal?: AbortSignal } = {}) {
-    for (const deadline = Date.now() + PATIENCE_MS; ; await sleep(1000, undefined, { signal })) {
-      try {
-        return await this.status(id);
-      } catch (thrown) {
-        if (!(thrown instanceof Fault && thrown.transient) || Date.now() > deadline) throw thrown;
+  /** Asks for the run's status until `isReached` accepts it. It rides out a restart of Temporal or of the worker. */
+  async until(
+    id: string,
+    { intervalMs, onWait, signal }: WaitOptions,
+    isReached: (status: Status) => boolean | Promise<boolean>,
+  ): Promise<RunState> {
+    let failingSince: number | undefined;
+    const check = async () => {
+      const askedAt = Date.now();
+      const status = await this.status(id).catch(async (thrown: unknown) => {
+        failingSince ??= askedAt;
+        if (!(thrown instanceof Fault && thrown.transient) || Date.now() > failingSince + RESTART_MS) throw thrown;
         onWait?.(thrown);
-        await this.reconnect().catch(() => undefined);
-      }
-    }
+        // The service may be in the middle of its restart, and the next try tells.
+        await this.reconnect().catch((failure: unknown) => {
+          if (!(failure instanceof Fault)) throw failure;
+        });
+      });
+      if (!status) return notYet();
+      failingSince = undefined;
+      return (await isReached(status)) ? done(status.run) : notYet();
+    };
+    const pause = () => (failingSince ? 1000 : intervalMs);
+    const result = await pollUntil(check, { deadline: Infinity, intervalMs: pause, signal });
+    assert(result.done, 'a wait without a deadline has given up');
+    return result.value;
   }
 
   plan(id: string): Promise<Plan | null> {
@@ -159,11 +189,12 @@ export class Runs {
     await this.ask(id, () => this.client.workflow.getHandle(id).executeUpdate(command, { args: [message] }));
   }
 
-  async untilEnded(id: string): Promise<RunState> {
-    for (; ; await sleep(200)) {
-      const { run } = await this.status(id);
-      if (hasEnded(run.state)) return run;
-    }
+  untilEnded(id: string, onWaitingFor?: (line: string) => void): Promise<RunState> {
+    return this.until(id, { intervalMs: 200 }, ({ run, waitingFor }) => {
+      if (hasEnded(run.state)) return true;
+      for (const line of waitingFor) onWaitingFor?.(line);
+      return false;
+    });
   }
 
   private async ask<T>(id: string, call: () => Promise<T>): Promise<T> {

@@ -64,7 +64,7 @@ export async function putSchedule(client: Client, cluster: string, tiedTo: Tie, 
     if (created) return 'created';
     const handle = client.schedule.getHandle(id);
     const before = sourceOf(await handle.describe());
-    // Even so, since somebody may have edited it in Temporal.
+    // It is updated even if the cluster file is unchanged, since somebody may have edited it in Temporal.
     await handle.update(({ state }) => ({ ...wanted, state }));
     return JSON.stringify(before) === JSON.stringify(source) ? 'unchanged' : 'updated';
   } catch (thrown) {

@@ -96,7 +96,9 @@ function isReadableFile(path: string): boolean {
   try {
     accessSync(path, constants.R_OK);
     return statSync(path).isFile();
-  } catch {
+  } catch (thrown) {
+    // Whatever the file system objects to, the value is then a snapshot's name and not a file here.
+    if (!(thrown instanceof Error && 'code' in thrown)) throw thrown;
     return false;
   }
 }

@@ -1,9 +1,9 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { closeSync, existsSync, openSync, readFileSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { error, Fault, UsageFault } from '../core/finding.js';
 import { DURATION, inWords, lines } from '../core/text.js';
 import { packageFile } from '../remote/package-files.js';
+import { done, notYet, pollUntil, type Polled } from '../remote/poll.js';
 import { cachePath, homePath } from './home.js';
 import { privateNetwork } from './private-network.js';
 import { end, environmentOf, isAlive } from './processes.js';
@@ -49,20 +49,23 @@ export async function ensureService(
   requireOwnHome();
   let child: ChildProcess | undefined;
   let replaced: number | undefined;
-  for (let deadline = Date.now() + START_MS; Date.now() < deadline; await sleep(50)) {
+  // Installing Temporal may take longer than any start, so the deadline moves when the first child begins.
+  let deadline = Date.now() + START_MS;
+  const find = async (): Promise<Polled<TemporalSettings | undefined, void>> => {
+    if (Date.now() >= deadline) return done(undefined);
     const [exitCode, signalCode] = [child?.exitCode, child?.signalCode];
     const record = liveRecord();
     if (record && record.number !== replaced) {
-      // A child that lost the lock to another has exited, and this is the other.
-      if (!record.ready || !record.ports || !record.temporal || !isAlive(record.temporal)) continue;
+      // This may be another command's service, if our child lost the lock to it and exited.
+      if (!record.ready || !record.ports || !record.temporal || !isAlive(record.temporal)) return notYet();
       const next = await replacementFor(record, record.ports, variables, usersOf, say).catch((thrown: unknown) => {
         if (liveRecord()?.number === record.number) throw thrown;
       });
       // Another command may have replaced it while we asked.
-      if (liveRecord()?.number !== record.number) continue;
+      if (liveRecord()?.number !== record.number) return notYet();
       if (!next) {
         markUsed(record);
-        return { ...embeddedSettings(record.ports), ...embeddedUi(record.ports) };
+        return done({ ...embeddedSettings(record.ports), ...embeddedUi(record.ports) });
       }
       if (record.version === 1)
         say(
@@ -73,9 +76,9 @@ export async function ensureService(
       // The new one takes the lock before it ends the old, so no other command can start one with its own variables.
       child = startInBackground(idleLimit(), { ...next.env, [REPLACES]: String(record.number) });
       replaced = record.number;
-      continue;
+      return notYet();
     }
-    if (exitCode || signalCode) break;
+    if (exitCode || signalCode) return done(undefined);
     // Exit 0 is a child that another command has stopped.
     if (!child || exitCode === 0) {
       const idle = idleLimit();
@@ -85,7 +88,10 @@ export async function ensureService(
       if (!child) deadline = Date.now() + START_MS;
       child = startInBackground(idle, process.env);
     }
-  }
+    return notYet();
+  };
+  const found = await pollUntil(find, { deadline: Infinity, intervalMs: 50 });
+  if (found.done && found.value) return found.value;
   const evidence = child ? lines(readFileSync(homePath('service.log'), 'utf8')).slice(-5) : [];
   throw new Fault(
     error(

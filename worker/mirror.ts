@@ -1,6 +1,7 @@
 import type { Client } from '@temporalio/client';
 import type { Archive } from '../activities/runs/archive.js';
 import { ALL_RUNS } from '../core/run/temporal.js';
+import { logUnexpected } from './log.js';
 
 const EVERY_MS = 60_000;
 /** Temporal's list lags, and its clock is not ours. */
@@ -23,7 +24,7 @@ export class Mirror {
   }
 
   async during<T>(work: Promise<T>): Promise<T> {
-    const timer = setInterval(() => void this.catchUp().catch(() => undefined), EVERY_MS);
+    const timer = setInterval(() => void this.catchUp().catch(logUnexpected('The archive is behind')), EVERY_MS);
     return work.finally(() => clearInterval(timer));
   }
 
@@ -34,12 +35,13 @@ export class Mirror {
     for await (const { workflowId, runId } of this.client.workflow.list({ query })) {
       const tries = this.failures.get(runId) ?? 0;
       if (this.archive.has(runId) || tries >= MAX_TRIES) continue;
-      await this.archive.keep(this.client, workflowId, runId).catch(() => {
+      await this.archive.keep(this.client, workflowId, runId).catch((thrown: unknown) => {
+        logUnexpected(`Run ${workflowId} was not archived`)(thrown);
         this.failures.set(runId, tries + 1);
         next = this.since;
       });
     }
-    // Only once it lacks nothing, since it will not look that far back again.
+    // Pruning moves the start of later searches forward, so it waits until no run is missing.
     if (next !== this.since) this.archive.prune();
     this.since = next;
   }

@@ -1,7 +1,8 @@
 import { once } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { Client, Connection } from '@temporalio/client';
-import { error, Fault } from '../core/finding.js';
+import assert from 'node:assert';
+import { Client, Connection, isGrpcServiceError } from '@temporalio/client';
+import { causeOf, error, Fault } from '../core/finding.js';
+import { done, notYet, pollUntil } from '../remote/poll.js';
 import { homePath, type Folders } from './home.js';
 import { listenOn } from './loopback.js';
 import { privateNetwork } from './private-network.js';
@@ -41,18 +42,20 @@ export async function serve({ idleLimitMs, until, say, ...folders }: ServeOption
   const network = privateNetwork();
   const program = await programForDatabase(say);
   ensureKey();
-  const door = await listenOn(['127.0.0.1'], record.ports?.grpc, (early) => early.destroy());
-  const ui = await serveTemporalUi(door.port, record.ports?.ui);
-  const ports = (record.ports = { grpc: door.port, ui: ui.port });
+  const grpc = await listenOn(['127.0.0.1'], record.ports?.grpc, (early) => early.destroy());
+  const [listener] = grpc.listeners;
+  assert(listener, 'listenOn gives a listener for each address');
+  const ui = await serveTemporalUi(grpc.port, record.ports?.ui);
+  const ports = (record.ports = { grpc: grpc.port, ui: ui.port });
   writeProfile(ports);
   const server = await spawnTemporal({
     program,
     network,
-    listener: door.listeners[0]!,
+    listener,
     onRelay: (relay) => saveRecord(Object.assign(record, { relay })),
   });
   const exited = once(server, 'exit');
-  record.temporal = identify(server.pid!);
+  record.temporal = server.pid === undefined ? undefined : identify(server.pid);
   saveRecord(record);
 
   const stopping = new AbortController();
@@ -102,11 +105,17 @@ async function untilIdle(settings: TemporalSettings, record: ServiceRecord, limi
     const { count } = await client.workflow.count("ExecutionStatus = 'Running'");
     return count > 0 || !(await client.schedule.list()[Symbol.asyncIterator]().next()).done;
   };
+  const isIdle = async () => {
+    // While Temporal does not answer, it is unknown whether there is work.
+    const mayBeBusy = await isBusy().catch((thrown: unknown) => {
+      if (isGrpcServiceError(causeOf(thrown)) || isGrpcServiceError(thrown)) return true;
+      throw thrown;
+    });
+    if (mayBeBusy) markUsed(record);
+    return idleMs(record) < limitMs ? notYet() : done();
+  };
   try {
-    do {
-      await sleep(Math.min(limitMs / 4, 30_000), undefined, { signal });
-      if (await isBusy().catch(() => true)) markUsed(record);
-    } while (idleMs(record) < limitMs);
+    await pollUntil(isIdle, { deadline: Infinity, intervalMs: Math.min(limitMs / 4, 30_000), signal });
   } finally {
     await connection.close();
   }

@@ -45,7 +45,8 @@ function replace(path: string, text: string) {
 export function ensureKey(): void {
   try {
     readKey();
-  } catch {
+  } catch (thrown) {
+    if (!(thrown instanceof Fault)) throw thrown;
     replace(keyPath(), selfSigned());
   }
 }

@@ -1,3 +1,4 @@
+import assert from 'node:assert';
 import { createHmac, randomBytes } from 'node:crypto';
 import {
   existsSync,
@@ -72,17 +73,25 @@ export const processesOf = ({ former = [], service, temporal, relay }: ServiceRe
   [...former, service, temporal, relay].filter((one) => one !== undefined);
 
 /**
- * Takes the lock, unless a live service has it that this one is not to replace. A record is never overwritten by another
- * service, only outnumbered, so there is no race.
+ * Takes the lock, unless a live service has it that this one is not to replace. Each service creates a file with the next
+ * number, and only one of two rivals can create it.
  */
 export function takeLock(): ServiceRecord | undefined {
   const last = lastRecord();
   if (last && isAlive(last.service) && process.env[REPLACES] !== String(last.number)) return undefined;
   const automatic = Boolean(process.env[AUTOMATIC]);
   const salt = randomBytes(16).toString('hex');
+  const service = identify(process.pid);
+  assert(service, 'this process is not in the process table');
   const record: ServiceRecord = {
-    ...{ version: 2, number: (last?.number ?? 0) + 1, service: identify(process.pid)!, ready: false, automatic, salt },
-    ...{ former: last ? processesOf(last).filter(isAlive) : [], ports: last?.ports },
+    version: 2,
+    number: (last?.number ?? 0) + 1,
+    service,
+    ready: false,
+    automatic,
+    salt,
+    former: last ? processesOf(last).filter(isAlive) : [],
+    ports: last?.ports,
     environment: Object.fromEntries(Object.entries(process.env).map(([name, value = '']) => [name, hash(salt, value)])),
   };
   const draft = writeDraft(record);

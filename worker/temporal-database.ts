@@ -25,7 +25,8 @@ export async function programForDatabase(say: Say): Promise<string> {
   try {
     accessSync(kept, constants.X_OK);
     return kept;
-  } catch {
+  } catch (thrown) {
+    if ((thrown as NodeJS.ErrnoException).code !== 'EACCES') throw thrown;
     // Hardened machines mount /var or /home noexec. There the installed program will do while it is the same.
     const installed = await temporalProgram(say);
     if (statSync(installed).size === statSync(kept).size) return installed;
@@ -44,7 +45,8 @@ export async function keepProgram(program: string, say: Say): Promise<void> {
     if (await isScript(program)) return;
     await rm(draft, { force: true });
     const copy = () => copyFile(program, draft, constants.COPYFILE_FICLONE);
-    // It is hundreds of megabytes. But only our own download is sure not to be overwritten in place.
+    // A hard link saves hundreds of megabytes, but only our own download is sure not to be overwritten in place.
+    // A link cannot cross file systems, and then it is copied after all.
     await (program === cachePath('temporal') ? link(program, draft).catch(copy) : copy());
     const file = await open(draft);
     await file.sync().finally(() => file.close());

@@ -1,12 +1,12 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import type { Server } from 'node:net';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { Connection } from '@temporalio/client';
+import { Connection, isGrpcServiceError } from '@temporalio/client';
 import { msToTs } from '@temporalio/common';
 import { error, Fault } from '../core/finding.js';
 import { SEARCH_ATTRIBUTES } from '../core/run/temporal.js';
 import { packageFile } from '../remote/package-files.js';
+import { done, notYet, pollUntil } from '../remote/poll.js';
 import { homeFolder } from './home.js';
 import type { PrivateNetwork } from './private-network.js';
 import { identify, type ProcessId } from './processes.js';
@@ -60,7 +60,8 @@ const RETENTION = '90 days';
 export async function prepareTemporal(settings: TemporalSettings, isRunning: () => boolean): Promise<void> {
   const { namespace } = settings;
   const query = `${SEARCH_ATTRIBUTES.cluster} = 'x' AND ${SEARCH_ATTRIBUTES.state} = 'x'`;
-  for (const deadline = Date.now() + 60_000; isRunning() && Date.now() < deadline; await sleep(100)) {
+  const prepare = async () => {
+    if (!isRunning()) return done(false);
     // A connection that has failed backs off, so each try has its own.
     const connection = Connection.lazy({ ...clientOptions(settings), interceptors: [] });
     try {
@@ -71,18 +72,22 @@ export async function prepareTemporal(settings: TemporalSettings, isRunning: () 
           config: { workflowExecutionRetentionTtl: msToTs(RETENTION) },
         });
       });
-      return;
-    } catch {
-      // Not up yet.
+      return done(true);
+    } catch (thrown) {
+      if (!isGrpcServiceError(thrown)) throw thrown;
+      return notYet(thrown.details);
     } finally {
       await connection.close();
     }
-  }
+  };
+  const result = await pollUntil(prepare, { deadline: Date.now() + 60_000, intervalMs: 100 });
+  if (result.done && result.value) return;
   throw new Fault(
     error(
       'no-temporal',
       'the embedded Temporal server did not start',
       `Its own messages, above or in service.log, say why. ${databaseRemedy()}`,
+      { evidence: result.done ? [] : [result.reason] },
     ),
   );
 }

@@ -1,11 +1,13 @@
-import type { Client } from '@temporalio/client';
+import { isGrpcServiceError, type Client } from '@temporalio/client';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { createActivities } from '../activities/index.js';
 import { Runner } from '../activities/runner.js';
+import { causeOf, Fault } from '../core/finding.js';
 import { SEARCH_ATTRIBUTES, TASK_QUEUE } from '../core/run/temporal.js';
 import { packageFile } from '../remote/package-files.js';
 import { findEtcd } from './etcd-programs.js';
 import { openArchive, openBindings, openCatalog, type Folders } from './home.js';
+import { logUnexpected } from './log.js';
 import { serveMetrics } from './metrics.js';
 import { Mirror } from './mirror.js';
 import { ownScratch } from './scratch.js';
@@ -29,12 +31,15 @@ export async function runWorker({ temporal, localFiles, ...options }: WorkerOpti
   const searchable = await hasSearchAttributes(client);
   const [catalog, archive] = [openCatalog(options), openArchive()];
   const bindings = openBindings();
-  // Now, so that a file that is edited before a schedule next fires is noticed.
-  await Promise.allSettled(
-    catalog
-      .names('cluster')
-      .map((name) => Promise.resolve().then(() => bindings.recordOf(name, catalog.pathOf('cluster', name)))),
-  );
+  // Each cluster's servers are recorded now, so that a schedule notices a file that is edited before it next fires.
+  for (const name of catalog.names('cluster')) {
+    try {
+      bindings.recordOf(name, catalog.pathOf('cluster', name));
+    } catch (thrown) {
+      // A broken cluster file is reported to the runs that use it.
+      if (!(thrown instanceof Fault)) logUnexpected(`The servers of ${name} were not recorded`)(thrown);
+    }
+  }
   const mirror = new Mirror(client, archive);
 
   Runtime.install({ logger: new DefaultLogger('WARN'), shutdownSignals: [] });
@@ -81,6 +86,10 @@ function hasSearchAttributes(client: Client): Promise<boolean> {
     .join(' AND ');
   return client.workflow.count(query).then(
     () => true,
-    () => false,
+    (thrown: unknown) => {
+      // Temporal refuses a query that names an attribute which it lacks.
+      if (isGrpcServiceError(causeOf(thrown))) return false;
+      throw thrown;
+    },
   );
 }

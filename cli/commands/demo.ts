@@ -1,3 +1,4 @@
+import assert from 'node:assert';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { error, Fault, messageOf } from '../../core/finding.js';
@@ -40,13 +41,14 @@ export async function demo(output: Output): Promise<number> {
 }
 
 async function breakAndRestore(output: Output, lab: Lab): Promise<number> {
-  const first = lab.servers[0]!;
+  const [first] = lab.servers;
+  assert(first, 'the practice cluster has no server');
   const showOrders = async () => {
     const read = lab.servers.map((server) =>
       server.kubectl('get', 'configmap', 'orders', '--ignore-not-found', '-o', 'jsonpath={.data.count}'),
     );
     const counts = await Promise.all(read);
-    output.say(counts.map((count, index) => `   ${lab.servers[index]!.name} has ${count || 'no'} orders`));
+    output.say(lab.servers.map(({ name }, index) => `   ${name} has ${counts[index] || 'no'} orders`));
     return counts;
   };
 

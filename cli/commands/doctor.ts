@@ -22,7 +22,7 @@ export const doctor = (output: Output, options: DoctorOptions, version: string) 
     const examination = await examine(context, cluster, options.cluster);
     const { facts, findings, recommended } = examination;
     const problems = findings.filter(isError);
-    // First, since with --json a failure has to be the one document.
+    // The bundle is written first: with --json, a failure to write it must be the only document printed.
     if (options.bundle) await writeBundle(context.session, examination, options.bundle, version);
 
     output.result({ cluster: cluster.name, members: facts.servers.map(reportMember), findings, recommended }, () => {

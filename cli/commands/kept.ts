@@ -41,7 +41,8 @@ export const purge = (output: Output, reference: string | undefined, options: Ke
     const inventory = await listKept(session, cluster);
     const { kept, open, findings } = inventory;
     const chosen = kept.find(({ runs }) => reference && runs.includes(reference))?.operation ?? reference;
-    // Ids begin with the time on some laptop, so the journal may know of another as the one that an undo would take.
+    // Ids sort by the clocks of the machines that made them. So the last operation in the journal, which an undo would
+    // take, is spared as well.
     const newest = [kept.at(-1)?.operation, lastDisruption(inventory.servers.map(({ seen }) => seen))];
     const spared = chosen ? [] : kept.filter(({ operation }) => newest.includes(operation));
     const doomed = kept.filter((one) => (chosen ? one.operation === chosen : !spared.includes(one)));

@@ -27,7 +27,8 @@ export async function report(output: Output, id: string | undefined, options: Re
   const byEnding = /\.(html|json)$/.exec(options.output?.replace(/\.htm$/, '.html') ?? '')?.[1];
   const format =
     options.format?.replace(/^md$/, 'markdown') ?? byEnding ?? (output.json && !options.output ? 'json' : 'markdown');
-  if (!Object.hasOwn(FORMATS, format))
+  const render = Object.hasOwn(FORMATS, format) && FORMATS[format];
+  if (!render)
     throw new UsageFault(error('usage', `there is no format "${format}"`, suggest(format, Object.keys(FORMATS))));
   if (output.json && format !== 'json' && !options.output)
     throw new UsageFault(
@@ -40,7 +41,7 @@ export async function report(output: Output, id: string | undefined, options: Re
     // Where a worker's files are at hand, no Temporal is needed.
     async (thrown: unknown) => (id && (await fromArchive(undefined, id))) || Promise.reject(thrown as Error),
   );
-  const text = FORMATS[format]!(made);
+  const text = render(made);
   if (!options.output) process.stdout.write(text);
   else {
     await writeFile(options.output, text).catch((thrown: unknown) => {

@@ -1,3 +1,4 @@
+import assert from 'node:assert';
 import { isPath } from '../../activities/catalog.js';
 import { error, UsageFault } from '../../core/finding.js';
 import { commandToGoOn, quoted } from '../../core/run/command.js';
@@ -42,14 +43,16 @@ export async function resume(output: Output, given: string | undefined, options:
       return follow(runs, output, run.id, following);
     }
 
-    const { cluster, ...target } = named ?? clusterOfRun(run!.cluster, true);
+    const found = named ?? (run && clusterOfRun(run.cluster, true));
+    assert(found, 'with no cluster named, formerRun gives a run or throws');
+    const { cluster, ...target } = found;
     if (cluster)
       resolveInputs(
         RESUME_INPUTS,
         inputs,
         cluster.nodes.map(({ name }) => name),
       );
-    // A frozen plan cannot leave a node out, so the run makes way for another.
+    // An open run cannot change its plan, as to leave out a fenced node, so a new run takes its place.
     const request: ResumeRequest = {
       cluster: target.name,
       servers: target.servers,
@@ -73,7 +76,7 @@ export async function resume(output: Output, given: string | undefined, options:
   });
 }
 
-/** Makes it known to the worker, which holds the servers' plan against it. */
+/** Makes the runbook known to the worker, which compares the servers' plan with it. */
 function offerRunbook(reference: string): void {
   const runbook = loadRunbook(reference);
   if (!isPath(reference)) return;

@@ -18,7 +18,7 @@ export interface RunOptions {
 }
 
 export async function run(output: Output, reference: string, options: RunOptions): Promise<number> {
-  // The doctor recommends it as it does the runbooks.
+  // `doctor` recommends `resume` by name, as if it were a runbook.
   if (reference === RESUME) return resume(output, undefined, options);
   const { type, request, variables } = prepareRun(reference, options);
   return withRuns(output.note, variables, async (runs) => {

@@ -27,7 +27,7 @@ export const runs = (output: Output, { runbook, all, ...options }: RunsOptions) 
       found.push(...expired.slice(0, limit - found.length));
     }
     output.result({ runs: found }, () =>
-      output.say(found.length ? [...table(found), ...(runbook ? record(found) : [])] : 'There are no runs.'),
+      output.say(found.length ? [...table(found), ...(runbook ? successRate(found) : [])] : 'There are no runs.'),
     );
     return EXIT.done;
   });
@@ -39,11 +39,18 @@ const table = (found: RunSummary[]) =>
   columns([
     ['RUN', 'RUNBOOK', 'CLUSTER', 'STATE', 'STARTED', 'DATA AGE', 'RECOVERY', 'CAUSE'],
     ...found.map(({ id, runbook, cluster, state, startedAt, dataAgeSeconds, recoverySeconds, cause }) => [
-      ...[id, runbook, cluster, state, startedAt, span(dataAgeSeconds), span(recoverySeconds), cause ?? ''],
+      id,
+      runbook,
+      cluster,
+      state,
+      startedAt,
+      span(dataAgeSeconds),
+      span(recoverySeconds),
+      cause ?? '',
     ]),
   ]);
 
-function record(found: RunSummary[]): string[] {
+function successRate(found: RunSummary[]): string[] {
   const ended = found.filter(({ state }) => hasEnded(state));
   const passed = ended.filter(({ state }) => state === 'succeeded');
   const last =

@@ -1,9 +1,9 @@
 import { resolve } from 'node:path';
+import pMap from 'p-map';
 import { isPath, readCluster } from '../../activities/catalog.js';
 import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { scheduleProblems, type Schedule } from '../../core/cluster/schedules.js';
 import { error, Fault, findingsOf, isError, UsageFault, type Finding } from '../../core/finding.js';
-import { inLanes } from '../../core/lanes.js';
 import { checkValues, isEnabled } from '../../core/runbook/bind.js';
 import { resolveInputs } from '../../core/runbook/inputs.js';
 import { unattended } from '../../core/runbook/unattended.js';
@@ -41,10 +41,11 @@ export async function apply(output: Output, options: ApplyOptions): Promise<numb
   const changes = await withRuns(output.note, variablesFor(clusters, checked), async ({ client }) => {
     const done = [];
     const known = await knownSchedules(client);
-    const tied = await inLanes(files, 8, async (one) => ({
+    const withTie = async (one: (typeof files)[number]) => ({
       ...one,
       ...(await tieFor(client, known, one.cluster, options.rebind)),
-    }));
+    });
+    const tied = await pMap(files, withTie, { concurrency: 8 });
     for (const { tie, findings: notes, ...one } of tied) {
       const { name: cluster, schedules = [] } = one.cluster;
       findings.push(...notes);
@@ -55,18 +56,13 @@ export async function apply(output: Output, options: ApplyOptions): Promise<numb
           id: scheduleId(cluster, schedule.name),
           change: await putSchedule(client, cluster, tie, schedule),
         });
-      for (const { id } of known.filter(
-        (one) => one.cluster === cluster && !schedules.some(({ name }) => name === one.name),
-      ))
-        if (
-          await unlessGone(
-            client.schedule
-              .getHandle(id)
-              .delete()
-              .then(() => true),
-          )
-        )
-          done.push({ id, change: 'removed' });
+      const dropped = known.filter(
+        (old) => old.cluster === cluster && !schedules.some(({ name }) => name === old.name),
+      );
+      for (const { id } of dropped) {
+        const deleted = client.schedule.getHandle(id).delete();
+        if (await unlessGone(deleted.then(() => true))) done.push({ id, change: 'removed' });
+      }
     }
     return done;
   });
@@ -94,7 +90,7 @@ function filesOf({ cluster: given, rebind, ...folders }: ApplyOptions) {
   });
 }
 
-/** A mistake is found now, and not on Sunday night. */
+/** Finds a schedule's mistakes while a person is there to mend them, and not when it first fires. */
 function check(folders: Folders, cluster: Cluster, { runbook: name, inputs: given = {}, at }: Schedule) {
   const here = (found: Finding): Finding => ({ ...found, message: `${at}: ${found.message}` });
   const catalog = openCatalog(workerKnowsMore() ? folders : {});

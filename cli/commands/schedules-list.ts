@@ -1,4 +1,4 @@
-import type { Client } from '@temporalio/client';
+import { WorkflowNotFoundError, type Client } from '@temporalio/client';
 import type { RunSummary } from '../../core/run/figures.js';
 import { hasEnded } from '../../core/run/state.js';
 import { columns } from '../../core/text.js';
@@ -15,7 +15,11 @@ export const list = (output: Output, options: { cluster?: string }) =>
     const known = (await knownSchedules(client)).filter((one) => !cluster || one.cluster === cluster);
     const schedules = (await Promise.all(known.map((one) => unlessGone(describe(client, one))))).filter((one) => !!one);
     const rows = schedules.map(({ cluster: own, name, cron, timezone, paused, nextRun, lastRun }) => [
-      ...[own, name, `${cron ?? '?'} (${timezone})`, paused ? 'paused' : minute(nextRun), minute(lastRun?.startedAt)],
+      own,
+      name,
+      `${cron ?? '?'} (${timezone})`,
+      paused ? 'paused' : minute(nextRun),
+      minute(lastRun?.startedAt),
       lastRun ? `${lastRun.state}${lastRun.cause ? ` (${lastRun.cause})` : ''}` : '',
     ]);
     output.result({ schedules }, () =>
@@ -41,13 +45,13 @@ async function describe(client: Client, known: Known) {
     if (lastRun.cause !== 'schedule-overlap') break;
   }
   return {
-    ...{
-      ...known,
-      runbook: action.workflowType,
-      cron: sourceOf(description)?.cron ?? null,
-      timezone: spec.timezone || 'UTC',
-    },
-    ...{ paused: state.paused, nextRun: info.nextActionTimes[0]?.toISOString() ?? null, lastRun },
+    ...known,
+    runbook: action.workflowType,
+    cron: sourceOf(description)?.cron ?? null,
+    timezone: spec.timezone || 'UTC',
+    paused: state.paused,
+    nextRun: info.nextActionTimes[0]?.toISOString() ?? null,
+    lastRun,
   };
 }
 
@@ -56,7 +60,9 @@ async function resultOf(client: Client, id: string, runId: string): Promise<{ st
   const found = await client.workflow
     .getHandle(id, runId)
     .describe()
-    .catch(() => undefined);
+    .catch((thrown: unknown) => {
+      if (!(thrown instanceof WorkflowNotFoundError)) throw thrown;
+    });
   const summary = (found?.memo ??
     openArchive()
       .entries()

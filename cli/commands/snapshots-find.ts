@@ -9,7 +9,7 @@ import { columns, plural } from '../../core/text.js';
 import { directly } from '../direct.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
-import { locate, lookAt, NO_CLUSTER, notRead, type ClusterOption } from '../snapshot-target.js';
+import { locate, reachCluster, NO_CLUSTER, notRead, type ClusterOption } from '../snapshot-target.js';
 
 export interface FindOptions extends ClusterOption {
   limit?: string;
@@ -31,23 +31,27 @@ export const find = (output: Output, object: string, references: string[], optio
       throw new UsageFault(error('usage', 'there is nowhere to look', 'Add -c CLUSTER, or the paths of snapshots.'));
     if (options.limit !== undefined && !/^[1-9]\d*$/.test(options.limit))
       throw new UsageFault(error('usage', `--limit ${options.limit} is not a count`, 'Write it as in --limit 10.'));
-    const reachedCluster = options.cluster ? await lookAt(context, options.cluster) : undefined;
-    const { copies, findings, ids } = references.length
-      ? await named(context, references, reachedCluster)
-      : await stored(context, reachedCluster!);
+    const reachedCluster = options.cluster ? await reachCluster(context, options.cluster) : undefined;
+    const { copies, findings, ids } =
+      reachedCluster && !references.length
+        ? await stored(context, reachedCluster)
+        : await named(context, references, reachedCluster);
 
     const searched: Searched[] = [];
     for (const group of grouped(copies).slice(0, Number(options.limit ?? Infinity))) {
       const { copy, content } = await firstSound(context, reachedCluster ?? NO_CLUSTER, group, findings);
-      // An object with no metadata says only now whose it is.
+      // A snapshot in S3 may have no metadata, and then only its content says which cluster it is of.
       if (ids.length && content?.clusterId && !ids.includes(content.clusterId)) continue;
       const entries = content?.entries;
-      const key = entries && [...entries.keys()].find(matches);
+      const [key, entry] = [...(entries ?? [])].find(([one]) => matches(one)) ?? [];
       searched.push({
-        ...{ name: copy.name, location: describePlace(copy.place), size: copy.size, createdAt: copy.createdAt },
+        name: copy.name,
+        location: describePlace(copy.place),
+        size: copy.size,
+        createdAt: copy.createdAt,
         holds: entries ? key !== undefined : null,
         key: key ? keyText(key) : null,
-        revision: key ? entries.get(key)!.revision : null,
+        revision: entry?.revision ?? null,
       });
     }
 

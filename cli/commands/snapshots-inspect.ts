@@ -12,7 +12,7 @@ import { openWithToken } from '../../snapshot/bootstrap.js';
 import { directly } from '../direct.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
-import { lookAt, openSnapshot, type ClusterOption } from '../snapshot-target.js';
+import { reachCluster, openSnapshot, type ClusterOption } from '../snapshot-target.js';
 
 export interface InspectOptions extends ClusterOption {
   tokenFile?: string;
@@ -20,7 +20,7 @@ export interface InspectOptions extends ClusterOption {
 
 export const inspect = (output: Output, reference: string, options: InspectOptions) =>
   directly(output, async (context) => {
-    const reachedCluster = options.cluster ? await lookAt(context, options.cluster) : undefined;
+    const reachedCluster = options.cluster ? await reachCluster(context, options.cluster) : undefined;
     const tokens = await tokensFor(context, options, reachedCluster);
     const { copy, checksum, content, findings } = await openSnapshot(context, reference, reachedCluster, 'nothing');
 
@@ -37,8 +37,13 @@ export const inspect = (output: Output, reference: string, options: InspectOptio
 
     const objects = tally(content?.entries ?? new Map<string, LiveKey>());
     const facts = {
-      ...{ name: copy.name, location: describePlace(copy.place), size: copy.size, createdAt: copy.createdAt },
-      ...{ usable: !findings.some(isError), checksum, token },
+      name: copy.name,
+      location: describePlace(copy.place),
+      size: copy.size,
+      createdAt: copy.createdAt,
+      usable: !findings.some(isError),
+      checksum,
+      token,
       revision: content?.revision ?? null,
       keys: content?.keys ?? null,
       kubernetesVersions: content?.kubernetesVersions ?? [],
@@ -47,7 +52,10 @@ export const inspect = (output: Output, reference: string, options: InspectOptio
       tokenHashes: [...(content?.bootstrap.keys() ?? [])],
       nodes: content?.nodes ?? [],
       alarms: content?.alarms ?? [],
-      ...{ kinds: sumBy(objects, 'kind'), namespaces: sumBy(objects, 'namespace'), objects, findings },
+      kinds: sumBy(objects, 'kind'),
+      namespaces: sumBy(objects, 'namespace'),
+      objects,
+      findings,
     };
     output.result(facts, () => {
       const rows = [

@@ -5,11 +5,11 @@ import { plural } from '../../core/text.js';
 import { directly } from '../direct.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
-import { lookAt } from '../snapshot-target.js';
+import { reachCluster } from '../snapshot-target.js';
 
 export const list = (output: Output, options: { cluster: string }) =>
   directly(output, async (context) => {
-    const storage = await readStorage(context, await lookAt(context, options.cluster));
+    const storage = await readStorage(context, await reachCluster(context, options.cluster));
     const others = storage.copies.filter((copy) => !isListed(copy)).map(({ place }) => describePlace(place));
     const findings = storage.unlisted;
     output.result({ snapshots: listingOf(storage), otherFiles: others, findings }, () => {

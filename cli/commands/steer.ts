@@ -1,5 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { hasEnded, type RunState } from '../../core/run/state.js';
+import type { RunState } from '../../core/run/state.js';
 import { EXIT } from '../exit-codes.js';
 import { follow } from '../follow.js';
 import type { Output } from '../output.js';
@@ -31,12 +30,11 @@ export const steer = (
     return EXIT.done;
   });
 
-/** That takes as long as a script that is still running. */
-async function untilAborted(runs: Runs, output: Output, id: string): Promise<RunState> {
-  for (const told = new Set<string>(); ; await sleep(200)) {
-    const { run, waitingFor } = await runs.status(id);
-    if (hasEnded(run.state)) return run;
-    for (const line of waitingFor.filter((one) => !told.has(one))) output.note(line);
-    for (const line of waitingFor) told.add(line);
-  }
+/** An abort waits for a script that is still running, so this says what it is waiting for. */
+function untilAborted(runs: Runs, output: Output, id: string): Promise<RunState> {
+  const told = new Set<string>();
+  return runs.untilEnded(id, (line) => {
+    if (!told.has(line)) output.note(line);
+    told.add(line);
+  });
 }

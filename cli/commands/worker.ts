@@ -1,6 +1,7 @@
 import { error, Fault, messageOf, UsageFault } from '../../core/finding.js';
 import { SEARCH_ATTRIBUTES } from '../../core/run/temporal.js';
 import { checkFolders, openCatalog, type Folders } from '../../worker/home.js';
+import { logUnexpected } from '../../worker/log.js';
 import { sharedTemporal } from '../../worker/temporal-settings.js';
 import { runWorker } from '../../worker/worker.js';
 import { EXIT } from '../exit-codes.js';
@@ -27,6 +28,7 @@ export async function worker(output: Output, folders: Folders & { metrics?: stri
   };
   await runWorker({ ...folders, temporal, localFiles: false, whileWorking }).catch((thrown: unknown) => {
     if (thrown instanceof Fault) throw thrown;
+    logUnexpected('The worker failed')(thrown);
     throw new Fault(
       error(
         'no-temporal',
