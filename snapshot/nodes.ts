@@ -1,4 +1,4 @@
-import { isServerLabel, listedNode, type JsonNode, type ListedNode } from '../core/cluster/neighbours.js';
+import { isServerLabel, listedNode, type JsonNode, type ListedNode } from '../core/init/neighbours.js';
 import type { StoredNode } from '../core/snapshots/copies.js';
 import { readKeyspace } from './keyspace.js';
 import { dig } from './protobuf.js';

@@ -1,6 +1,6 @@
 import type { ClusterNode } from '../../core/cluster/cluster-file.js';
-import { asName, type Draft, type DraftNode } from '../../core/cluster/draft.js';
-import { draftFromNeighbours, listedNode, type JsonNode, type ListedNode } from '../../core/cluster/neighbours.js';
+import { asName, type Draft, type DraftNode } from '../../core/init/draft.js';
+import { draftFromNeighbours, listedNode, type JsonNode, type ListedNode } from '../../core/init/neighbours.js';
 import { nodeNameOf } from '../../core/host/observation.js';
 import { Fault, findingsOf, reasonOf, warning, type Finding } from '../../core/finding.js';
 import { kubectlList } from '../../remote/kubectl.js';
@@ -22,19 +22,19 @@ const REMEDIES: Record<string, string> = {
 /** Asks one server, and no other host, who is in its cluster. `asked` is that server as the file will have it. */
 export async function draftFromServer(context: Context, node: ClusterNode, asked: DraftNode): Promise<Draft> {
   const { session } = context;
-  const { reached, servers, silent } = await gather(session, [node]);
-  if (silent[0]) {
-    const { problem } = silent[0];
-    throw new Fault({ ...problem, remedy: REMEDIES[problem.code] ?? problem.remedy });
-  }
-  const [reachedNode, server] = [reached[0]!, servers[0]!];
+  const gathered = await gather(session, [node]);
+  const [[reachedNode], [server]] = [gathered.reached, gathered.servers];
+  if (!reachedNode || !server)
+    throw new Fault(
+      gathered.silent.map(({ problem }) => ({ ...problem, remedy: REMEDIES[problem.code] ?? problem.remedy })),
+    );
   const { install, seen } = reachedNode;
 
   const evidence: string[] = [];
   const attempt = <T>(source: string, read: Promise<T>) =>
     read.catch((thrown: unknown) => {
-      const [found] = findingsOf(thrown);
-      return void evidence.push(`${source}: ${reasonOf(found!)}`);
+      evidence.push(...findingsOf(thrown).map((found) => `${source}: ${reasonOf(found)}`));
+      return undefined;
     });
   const live = seen.runsApi ? await attempt('its API server', nodesFromApi(context, reachedNode)) : undefined;
   const stored =

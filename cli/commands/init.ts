@@ -3,7 +3,7 @@ import { pathToFileURL } from 'node:url';
 import { readCluster } from '../../activities/catalog.js';
 import { draftFromAnsible } from '../../activities/init/read-inventory.js';
 import { NAME } from '../../core/cluster/cluster-file.js';
-import { draftNode, formatDraft, sshProblem, type Draft } from '../../core/cluster/draft.js';
+import { draftNode, formatDraft, sshProblem, type Draft } from '../../core/init/draft.js';
 import { withAbsolutePaths, type SshSettings } from '../../core/cluster/ssh-settings.js';
 import { error, UsageFault } from '../../core/finding.js';
 import { plural, splitList } from '../../core/text.js';
@@ -31,9 +31,11 @@ export async function init(output: Output, options: InitOptions): Promise<number
 
   const groups = (list?: string) => (list === undefined ? undefined : splitList(list));
   const draft = fromAnsible
-    ? draftFromAnsible(fromAnsible, {
-        ...{ serverGroups: groups(serverGroup), agentGroups: groups(agentGroup) },
-        ...{ ssh: sshFrom(options), resolve: portable },
+    ? await draftFromAnsible(fromAnsible, {
+        serverGroups: groups(serverGroup),
+        agentGroups: groups(agentGroup),
+        ssh: sshFrom(options),
+        resolve: portable,
       })
     : await askServer(output, fromServer!, options);
 

@@ -8,6 +8,7 @@ import { LOADER, loaderInput } from '../../remote/scripts.js';
 import { awkward, runs } from '../support/awkward.js';
 import { exists, expectRestored, incident, lacksMachineLab, takeDown } from '../support/cluster.js';
 import { finding } from '../support/operator.js';
+import { lacks } from '../support/programs.js';
 import { useLab } from '../support/suite.js';
 
 const skip = lacksMachineLab('init --from-server, and the property test on real systemd');
@@ -81,25 +82,28 @@ describe.skipIf(skip)('init', () => {
     await expectRestored(lab, event);
   });
 
-  test('an inventory gives a file with which the doctor sees every node, and real systemd shows an edit', async () => {
-    const { lab, operator } = world;
-    const { ssh } = access();
-    const inventory = `[master]\n192.0.2.[11:12]\n[node]\n192.0.2.13\n[all:vars]\nansible_user=ops
+  test.skipIf(lacks('ansible-inventory', 'init --from-ansible'))(
+    'an inventory gives a file with which the doctor sees every node, and real systemd shows an edit',
+    async () => {
+      const { lab, operator } = world;
+      const { ssh } = access();
+      const inventory = `[master]\n192.0.2.[11:12]\n[node]\n192.0.2.13\n[all:vars]\nansible_user=ops
 ansible_ssh_private_key_file=${ssh.identityFile}\nk3s_token=${lab.token}
 ansible_ssh_common_args='-o ProxyCommand="ssh -W %h:%p ${ssh.jump.replace(':', ' -p ')}" -o UserKnownHostsFile=${ssh.knownHostsFile}'`;
-    const made = await operator.cli('init', '--from-ansible', operator.write('lab.ini', inventory));
-    expect(made.text).not.toContain(lab.token);
-    const edit = (script: string) => lab.servers[1].sh(`sed -i "${script}" /etc/systemd/system/k3s.service`);
+      const made = await operator.cli('init', '--from-ansible', operator.write('lab.ini', inventory));
+      expect(made.text).not.toContain(lab.token);
+      const edit = (script: string) => lab.servers[1].sh(`sed -i "${script}" /etc/systemd/system/k3s.service`);
 
-    await edit('s/^    server /    server --debug /');
-    const result = await operator.cli('doctor', '-c', operator.write('made.yaml', made.stdout), '--json');
-    await edit('s/ --debug / /');
+      await edit('s/^    server /    server --debug /');
+      const result = await operator.cli('doctor', '-c', operator.write('made.yaml', made.stdout), '--json');
+      await edit('s/ --debug / /');
 
-    expect(result.code, result.text).toBe(0);
-    const edited = result.json.findings.filter(({ code }) => code === 'unit-edited');
-    expect(edited).toMatchObject([{ node: '192.0.2.12', evidence: ['--debug differs'] }]);
-    expect(result.json.findings.filter(({ code }) => /unreachable|unlisted|ssh/.test(code))).toEqual([]);
-  });
+      expect(result.code, result.text).toBe(0);
+      const edited = result.json.findings.filter(({ code }) => code === 'unit-edited');
+      expect(edited).toMatchObject([{ node: '192.0.2.12', evidence: ['--debug differs'] }]);
+      expect(result.json.findings.filter(({ code }) => /unreachable|unlisted|ssh/.test(code))).toEqual([]);
+    },
+  );
 
   test('any words that we write to ExecStart arrive as text, and we read a token from a file as systemd does', async () => {
     const [host] = world.lab.agents;

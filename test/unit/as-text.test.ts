@@ -7,7 +7,7 @@ import { asTexts } from '../../activities/steps/values.js';
 import { discover as observe } from '../../activities/observe/observe.js';
 import { Session } from '../../activities/session.js';
 import { parseCluster } from '../../core/cluster/cluster-file.js';
-import { draftNode, formatDraft, sshProblem } from '../../core/cluster/draft.js';
+import { draftNode, formatDraft, sshProblem } from '../../core/init/draft.js';
 import { meetsTarget, overrideFiles } from '../../core/host/join.js';
 import { resetCommand } from '../../core/host/reset-command.js';
 import { formatCommand } from '../../core/host/unit-file.js';

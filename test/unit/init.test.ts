@@ -1,11 +1,13 @@
-import { readFileSync } from 'node:fs';
-import { describe, expect, test } from 'vitest';
+import { execFileSync } from 'node:child_process';
+import { chmodSync, readFileSync } from 'node:fs';
+import { afterEach, describe, expect, test, vi } from 'vitest';
 import { parse } from 'yaml';
 import { readCluster } from '../../activities/catalog.js';
 import { init, type InitOptions } from '../../cli/commands/init.js';
-import { draftFromNeighbours } from '../../core/cluster/neighbours.js';
+import { draftFromNeighbours } from '../../core/init/neighbours.js';
 import { UsageFault } from '../../core/finding.js';
 import { packageFile } from '../../remote/package-files.js';
+import { lacks } from '../support/programs.js';
 import { folderWith, told, type Files } from './support/files.js';
 
 async function run(options: InitOptions) {
@@ -13,12 +15,22 @@ async function run(options: InitOptions) {
   await init({ result: (document) => (printed = document) } as never, options);
   expect(JSON.stringify(printed)).not.toContain('hunter2');
   expect(readCluster(`${folderWith({ 'c.yaml': printed.file })}/c.yaml`).findings).toEqual([]);
-  const notes = printed.findings.flatMap(({ evidence }) => evidence.map((line) => line.replace(/^\/\S*\//, '')));
+  const notes = printed.findings.flatMap(({ evidence }) => evidence);
   return { ...printed, cluster: parse(printed.file), notes };
 }
 const fixture = (name: string) => packageFile(`test/fixtures/inventories/${name}`);
-const from = (text: string | Buffer, options: InitOptions = {}, others: Files = {}) =>
-  run({ fromAnsible: `${folderWith({ prod: text, ...others })}/prod`, ...options });
+const from = (text: string, others: Files = {}) =>
+  run({ fromAnsible: `${folderWith({ prod: text, ...others })}/prod` });
+
+/** From the JSON that `ansible-inventory --list` prints for these groups and variables, which needs no Ansible. */
+function listed(groups: Record<string, string[]>, hostvars: object = {}, options: InitOptions = {}) {
+  const entries = Object.entries(groups).map(([name, hosts]) => [name, { hosts }]);
+  const listing = { _meta: { hostvars }, all: { children: Object.keys(groups) }, ...Object.fromEntries(entries) };
+  return run({ fromAnsible: `${folderWith({ 'prod.json': JSON.stringify(listing) })}/prod.json`, ...options });
+}
+const withVariables = (variables: object) => listed({ server: ['a'] }, { a: variables });
+
+afterEach(() => void vi.unstubAllEnvs());
 
 async function refused(result: Promise<unknown>) {
   const thrown = await result.catch((fault) => fault);
@@ -27,84 +39,124 @@ async function refused(result: Promise<unknown>) {
   return told(thrown.findings).join();
 }
 
-describe('inventory styles', () => {
-  test('k3s-io: YAML with no "all", in its own order, after a schema comment', async () => {
-    const { file, cluster, findings } = await run({ fromAnsible: fixture('k3s-io.yml') });
-    expect([cluster, findings]).toEqual([
-      {
-        name: 'k3s-io',
-        ssh: { user: 'admin', port: 22 },
-        servers: ['192.0.2.12', '192.0.2.11'],
+describe.skipIf(lacks('ansible-inventory', 'init --from-ansible'))(
+  'with ansible-inventory',
+  { timeout: 60_000 },
+  () => {
+    test('k3s-io: YAML with no "all", in its own order, after a schema comment', async () => {
+      const { file, cluster, findings } = await run({ fromAnsible: fixture('k3s-io.yml') });
+      expect([cluster, findings]).toEqual([
+        {
+          name: 'k3s-io',
+          ssh: { user: 'admin', port: 22 },
+          servers: ['192.0.2.12', '192.0.2.11'],
+          agents: ['192.0.2.21'],
+        },
+        [],
+      ]);
+      const schema = new URL(/^# yaml-language-server: \$schema=(\S+)\n/.exec(file)![1]);
+      expect(JSON.parse(readFileSync(schema, 'utf8')).required).toEqual(['name', 'servers']);
+    });
+
+    test('techno-tim: a folder with hosts.ini, and the user in group_vars', async () => {
+      vi.stubEnv('ANSIBLE_INVENTORY_EXPORT', 'true');
+      const { cluster, notes } = await run({ fromAnsible: fixture('techno-tim') });
+      expect(cluster).toEqual({
+        name: 'techno-tim',
+        ssh: { user: 'deploy' },
         agents: ['192.0.2.21'],
-      },
-      [],
-    ]);
-    const schema = new URL(/^# yaml-language-server: \$schema=(\S+)\n/.exec(file)![1]);
-    expect(JSON.parse(readFileSync(schema, 'utf8')).required).toEqual(['name', 'servers']);
-  });
-
-  test.each(['techno-tim', 'techno-tim/hosts.ini'])('%s: INI, with the user in group_vars', async (name) => {
-    const { cluster, notes } = await run({ fromAnsible: fixture(name) });
-    expect(cluster).toEqual({
-      ...{ name: 'techno-tim', ssh: { user: 'deploy' }, agents: ['192.0.2.21'] },
-      servers: ['192.0.2.11', { host: '192.0.2.12', ssh: { port: 2222 } }],
+        servers: ['192.0.2.11', { host: '192.0.2.12', ssh: { port: 2222 } }],
+      });
+      expect(notes).toEqual(['192.0.2.5']);
     });
-    expect(notes).toEqual(['hosts.ini:9: 192.0.2.5']);
-  });
 
-  test('lablabs: aliases, and an address in host_vars', async () => {
-    expect((await run({ fromAnsible: fixture('lablabs/hosts'), name: 'prod', user: 'ops' })).cluster).toEqual({
-      ...{ name: 'prod', ssh: { user: 'ops' } },
-      servers: [{ name: 'master-01', host: '192.0.2.11' }],
-      agents: [{ name: 'worker-01', host: '2001:db8::21' }],
+    test('lablabs: aliases, and an address in host_vars', async () => {
+      expect((await run({ fromAnsible: fixture('lablabs/hosts'), name: 'prod', user: 'ops' })).cluster).toEqual({
+        ...{ name: 'prod', ssh: { user: 'ops' } },
+        servers: [{ name: 'master-01', host: '192.0.2.11' }],
+        agents: [{ name: 'worker-01', host: '2001:db8::21' }],
+      });
     });
-  });
 
-  test('rancherfederal: nested under "all", with a password and no host key checks, neither of which is copied', async () => {
-    const { file, cluster, notes } = await run({ fromAnsible: fixture('rancherfederal.yml') });
-    expect(cluster.servers).toEqual([{ name: 'cp-1', host: '192.0.2.11', ssh: { identityFile: '~/.ssh/cluster' } }]);
-    expect(cluster.agents).toEqual(
-      ['08', '09', '10'].map((n) => ({ host: `worker-${n}.example.com`, ssh: { jump: 'admin@198.51.100.5:2200' } })),
-    );
-    expect(file).not.toMatch(/Strict|VAULT/);
-    expect(notes).toEqual([
-      'rancherfederal.yml:3: ansible_become_pass, a secret',
-      'rancherfederal.yml:14: an option that turns host key checks off, in ansible_ssh_common_args',
-    ]);
-  });
-
-  const composite = readFileSync(fixture('composite.ini'), 'utf8');
-  test.each([
-    ['as it is', composite],
-    ['with CRLF and a byte-order mark', `\ufeff${composite.replaceAll('\n', '\r\n')}`],
-    ['in UTF-16', Buffer.from(`\ufeff${composite}`, 'utf16le')],
-    ['with tabs and trailing spaces', composite.replace(/ (?=ansible_)/g, '\t').replace(/^(.*)$/gm, '\t$1  ')],
-    ['with comments after everything', composite.replace(/^(.+)$/gm, "$1 ; it's so")],
-  ])('a composite, %s', async (_, text) => {
-    const { cluster, notes } = await from(text);
-    expect(cluster).toEqual({
-      name: 'prod',
-      servers: [
-        { name: 'cp-1', host: '192.0.2.11', ssh: { user: 'ops' } },
-        { name: 'cp-2', host: '192.0.2.12', ssh: { user: 'admin' } },
-      ],
-      agents: ['192.0.2.21', '192.0.2.22'].map((host) => ({ host, ssh: { user: 'ops', jump: 'admin@198.51.100.5' } })),
+    test('rancherfederal: nested under "all", with a password and no host key checks, neither of which is copied', async () => {
+      const { file, cluster, notes } = await run({ fromAnsible: fixture('rancherfederal.yml') });
+      expect(cluster.servers).toEqual([{ name: 'cp-1', host: '192.0.2.11', ssh: { identityFile: '~/.ssh/cluster' } }]);
+      expect(cluster.agents).toEqual(
+        ['08', '09', '10'].map((n) => ({ host: `worker-${n}.example.com`, ssh: { jump: 'admin@198.51.100.5:2200' } })),
+      );
+      expect(file).not.toMatch(/Strict|VAULT/);
+      expect(notes).toEqual([
+        'cp-1, worker-08.example.com and 2 more: ansible_become_pass, a secret',
+        'worker-08.example.com, worker-09.example.com and worker-10.example.com: an option that turns host key checks off, in ansible_ssh_common_args',
+      ]);
     });
-    expect(notes).toEqual(['prod:3: localhost']);
-  });
 
-  test('what ansible-inventory --list prints', async () => {
-    const listed = {
-      _meta: { hostvars: { a: { ansible_host: '192.0.2.11', token: 'hunter2' } } },
-      all: { children: ['ungrouped', 'server'] },
-      server: { hosts: ['a', 'b'] },
-    };
-    expect((await from(JSON.stringify(listed))).cluster.servers).toEqual([{ name: 'a', host: '192.0.2.11' }, 'b']);
+    test('a composite, with nested and empty groups', async () => {
+      const { cluster, notes } = await run({ fromAnsible: fixture('composite.ini'), name: 'prod' });
+      expect(cluster).toEqual({
+        name: 'prod',
+        servers: [
+          { name: 'cp-1', host: '192.0.2.11', ssh: { user: 'ops' } },
+          { name: 'cp-2', host: '192.0.2.12', ssh: { user: 'admin' } },
+        ],
+        agents: ['192.0.2.21', '192.0.2.22'].map((host) => ({
+          host,
+          ssh: { user: 'ops', jump: 'admin@198.51.100.5' },
+        })),
+      });
+      expect(notes).toEqual(['localhost']);
+    });
+
+    test('an encrypted file is read with its password, and refused without', async () => {
+      const folder = folderWith({
+        prod: '[server]\na ansible_user="{{ vault_user }}" ansible_password="{{ vault_password }}"',
+        'group_vars/all.yml': 'vault_user: ops\nvault_password: hunter2',
+        password: 'hunter2',
+      });
+      execFileSync('ansible-vault', [
+        'encrypt',
+        `--vault-password-file=${folder}/password`,
+        `${folder}/group_vars/all.yml`,
+      ]);
+      const options = { fromAnsible: `${folder}/prod` };
+      expect(await refused(run(options))).toMatch(/it has no password \| Set ANSIBLE_VAULT_PASSWORD_FILE/);
+
+      vi.stubEnv('ANSIBLE_VAULT_PASSWORD_FILE', `${folder}/password`);
+      const { cluster, notes } = await run(options);
+      expect([cluster.ssh, notes]).toEqual([{ user: 'ops' }, ['a: ansible_password, a secret']]);
+    });
+
+    test('a dynamic inventory is run, whatever its name has in it', async () => {
+      const name = '-a b,$(c);d';
+      const listing = { server: ['a'], _meta: { hostvars: { a: { ansible_host: '192.0.2.11', token: 'hunter2' } } } };
+      const path = `${folderWith({ [name]: `#!/bin/sh\necho '${JSON.stringify(listing)}'` })}/${name}`;
+      chmodSync(path, 0o755);
+      expect((await run({ fromAnsible: path })).cluster.servers).toEqual([{ name: 'a', host: '192.0.2.11' }]);
+    });
+
+    test('a file that cannot be parsed is refused without its text, also beside one that can', async () => {
+      const folder = folderWith({ good: '[server]\na', bad: '[server]\nb ansible_password = hunter2' });
+      expect(await refused(run({ fromAnsible: folder }))).toMatch(
+        /mistake at line 2 of bad \| .* ansible-inventory --graph/,
+      );
+    });
+
+    test('an entry that Ansible skips is not passed over in silence', async () => {
+      const { findings } = await from('server:\n  hosts:\n    a:\nagent:\n  host:\n    b:');
+      expect(findings).toMatchObject([{ code: 'hosts-left-out', severity: 'warning' }]);
+    });
+  },
+);
+
+test('without ansible-inventory, the message says what to install', async () => {
+  vi.stubEnv('PATH', folderWith());
+  await expect(from('[server]\na')).rejects.toMatchObject({
+    findings: [{ code: 'program-missing', remedy: expect.stringContaining('Install ansible-core') }],
   });
 });
 
 describe('groups', () => {
-  const others = '[proxy]\np\n[registry]\nr\n[vault]\nv\n[db_masters]\nd\n[web_servers]\nw\n';
+  const others = { proxy: ['p'], registry: ['r'], vault: ['v'], db_masters: ['d'], web_servers: ['w'] };
 
   test.each([
     ['cp', 'worker'],
@@ -115,7 +167,7 @@ describe('groups', () => {
     ['RKE2_CONTROLLERS', 'RKE2_WORKERS'],
     ['prod_controlplane', 'prod_workers'],
   ])('[%s] and [%s]', async (servers, agents) => {
-    const { cluster } = await from(`${others}[${servers}]\na\n[${agents}]\na\nb\n`);
+    const { cluster } = await listed({ ...others, [servers]: ['a'], [agents]: ['a', 'b'] });
     expect(cluster).toMatchObject({ servers: ['a'], agents: ['b'] });
   });
 
@@ -124,73 +176,73 @@ describe('groups', () => {
     ['group_name_master', 'unused'],
     ['rke2_servers_group_name', 'rke2_agents_group_name'],
   ])('%s renames them', async (servers, agents) => {
-    const { cluster } = await from(`[master]\nx\n[red]\na\n[blue]\nb\n[all:vars]\n${servers}=red\n${agents}=blue`);
+    const { cluster } = await listed(
+      { master: ['x'], red: ['a'], blue: ['b'] },
+      { a: { [servers]: 'red', [agents]: 'blue' } },
+    );
     expect([cluster.servers, cluster.agents]).toEqual([['a'], agents === 'unused' ? undefined : ['b']]);
   });
 
   test('rke2_type gives a role too', async () => {
-    expect((await from('a rke2_type=server\nb rke2_type=agent')).cluster).toMatchObject({
+    expect(
+      (await listed({ ungrouped: ['a', 'b'] }, { a: { rke2_type: 'server' }, b: { rke2_type: 'agent' } })).cluster,
+    ).toMatchObject({
       servers: ['a'],
       agents: ['b'],
     });
   });
 
   test('two clusters are not merged, and naming the servers ends the guessing', async () => {
-    const text = '[prod_controlplane]\na\n[test_controlplane]\nb\n[test_workers]\nc\n';
-    expect(await refused(from(text))).toMatch(/prod_controlplane, test_controlplane \| .*--server-group/);
-    expect((await from(text, { serverGroup: 'prod_controlplane' })).cluster).toEqual({ name: 'prod', servers: ['a'] });
-    expect((await from(text, { serverGroup: 'test_controlplane', agentGroup: 'test_workers' })).cluster.agents).toEqual(
-      ['c'],
-    );
-    expect(await refused(from(text, { serverGroup: 'prod_controlpane' }))).toContain(
+    const groups = { prod_controlplane: ['a'], test_controlplane: ['b'], test_workers: ['c'] };
+    expect(await refused(listed(groups))).toMatch(/prod_controlplane, test_controlplane \| .*--server-group/);
+    expect((await listed(groups, {}, { serverGroup: 'prod_controlplane' })).cluster).toEqual({
+      name: 'prod',
+      servers: ['a'],
+    });
+    expect(
+      (await listed(groups, {}, { serverGroup: 'test_controlplane', agentGroup: 'test_workers' })).cluster.agents,
+    ).toEqual(['c']);
+    expect(await refused(listed(groups, {}, { serverGroup: 'prod_controlpane' }))).toContain(
       'Did you mean "prod_controlplane"?',
     );
   });
 
-  test.each([
-    ['cp-[01:03]', ['cp-01', 'cp-02', 'cp-03']],
-    ['[a:c].x', ['a.x', 'b.x', 'c.x']],
-    ['r[1:5:4]-[a:b]', ['r1-a', 'r1-b', 'r5-a', 'r5-b']],
-    ['2001:db8::1', ['2001:db8::1']],
-    ['[2001:db8::1]:22', ['2001:db8::1']],
-    ['no', ['no']],
-  ])('the host pattern %s', async (pattern, hosts) => {
-    expect(parse((await from(`[server]\n${pattern}`)).file, { version: '1.1' }).servers).toEqual(hosts);
+  test('a host named "no" stays text for readers of YAML 1.1', async () => {
+    expect(parse((await listed({ server: ['no'] })).file, { version: '1.1' }).servers).toEqual(['no']);
   });
 });
 
 describe('variables', () => {
-  test("follow Ansible's precedence", async () => {
-    const text = `[server]\na\nb ansible_user=host\nc ansible_user=host\n[inner]\nd\n[server:children]\ninner
-[inner:vars]\nansible_port=3\n[server:vars]\nansible_port=2\nansible_user=group\n[all:vars]\nansible_port=1`;
-    const files = { 'group_vars/all/ssh/main.yml': 'ansible_user: file', 'host_vars/c': 'ansible_user: own' };
-    expect(
-      (await from(text, { user: 'flag' }, files)).cluster.servers.map(({ ssh }) => `${ssh.user} ${ssh.port}`),
-    ).toEqual([...['file 2', 'host 2', 'own 2', 'file 3']]);
+  test('beat the flags', async () => {
+    const { cluster } = await listed({ server: ['a', 'b'] }, { a: { ansible_user: 'own' } }, { user: 'flag' });
+    expect(cluster.servers.map(({ ssh }) => ssh.user)).toEqual(['own', 'flag']);
   });
 
-  test('may refer to others, and what takes Ansible to work out is named', async () => {
-    const text = `[server]\na\n[all:vars]\ndomain=example.com\nansible_host={{ inventory_hostname }}.{{domain}}
-ansible_user={{ vault_user }}\nansible_private_key_file="{{ lookup('env', 'HOME') }}/key"`;
-    const { cluster, notes } = await from(text, {}, { 'group_vars/all': '$ANSIBLE_VAULT;1.1;AES256\n00' });
+  test('may refer to others', async () => {
+    const { cluster } = await withVariables({
+      domain: { __ansible_unsafe: 'example.com' },
+      ansible_host: '{{ inventory_hostname }}.{{domain}}',
+      ansible_private_key_file: "{{ lookup('env', 'HOME') }}/key",
+    });
     expect(cluster).toEqual({
       name: 'prod',
       ssh: { identityFile: '~/key' },
       servers: [{ name: 'a', host: 'a.example.com' }],
     });
-    expect(notes).toEqual([expect.stringMatching(/^prod:6: ansible_user, which only Ansible can/), 'all']);
   });
 
-  test('that are misspelt get "did you mean"', async () => {
-    expect((await from('[server]\na Ansible_User=x ansible_hsot=b ansible_become=true')).notes).toEqual([
-      'prod:2: Ansible_User, which Ansible ignores too. Did you mean "ansible_user"?',
-      'prod:2: ansible_hsot, which Ansible ignores too. Did you mean "ansible_host"?',
-    ]);
-  });
-
-  test('may come from an anchor', async () => {
-    const text = 'x-login: &login { ansible_user: ops }\nserver:\n  hosts:\n    a: { <<: *login, ansible_port: 2 }';
-    expect((await from(text)).cluster.ssh).toEqual({ user: 'ops', port: 2 });
+  const encrypted = { __ansible_vault: '$ANSIBLE_VAULT;1.1;AES256\n00' };
+  test.each([
+    '{{ missing }}',
+    '{{ token | lower }}',
+    '{% if x %}ops{% endif %}',
+    '{{ ansible_user }}',
+    '{{ encrypted }}',
+    encrypted,
+    { __ansible_unsafe: '{{ token }}' },
+  ])('are named and not copied where they stay a template or encrypted: %j', async (value) => {
+    const { cluster, notes } = await withVariables({ ansible_user: value, encrypted, token: 'hunter2' });
+    expect([cluster.ssh, notes]).toEqual([undefined, [expect.stringMatching(/^a: ansible_user, a template or/)]]);
   });
 
   test.each([
@@ -200,43 +252,29 @@ ansible_user={{ vault_user }}\nansible_private_key_file="{{ lookup('env', 'HOME'
     ['-J u:hunter2@j', undefined, [/a jump host that is not/]],
     ['-o UserKnownHostsFile=/dev/null -o "StrictHostKeyChecking no"', undefined, [/turns host key checks off/]],
   ])('the SSH arguments %s', async (args, ssh, expected) => {
-    const { cluster, notes } = await from(`[server]\na\n[server:vars]\nansible_ssh_common_args=${args}`);
+    const { cluster, notes } = await withVariables({ ansible_ssh_common_args: args });
     expect([cluster.ssh, notes]).toEqual([ssh, expected.map((pattern) => expect.stringMatching(pattern))]);
   });
 });
 
 test.each([
-  ['[web]\na', /no group of servers was found among these: web \| .*--server-group/],
-  ['', /no group of servers .* there are no hosts/],
-  ['[server\na', /^prod:1: the section heading is malformed/],
-  ['[server:var]', /^prod:1: .*Did you mean "vars"/],
-  ['[server]\na\n[sever:vars]\nansible_user=x', /^prod:3: there is no group "sever" \| Did you mean "server"/],
-  ['[server]\na ansible_password = hunter2', /^prod:2: a word after the host is not NAME=VALUE/],
-  ['[server]\nansible_password=hunter2', /^prod:2: a variable stands where a host should/],
-  ['[server]\na ansible_password="hunter2', /^prod:2: a quote is not closed/],
-  ['[server]\na ansible_port=ssh', /^prod:2: ansible_port: must be a number/],
-  ['[server]\na ansible_user=-oProxyCommand=x', /^prod:2: ansible_user: must not begin with a dash/],
-  ['[server]\na ansible_host=ops:hunter2@b', /^prod:2: ansible_host of a is not a host name/],
-  ['[server]\na ansible_host="{{ x | y }}"', /^prod:2: ansible_host of a is a value which only Ansible/],
-  ['[server]\na ansible_host=b\nb', /^prod:3: b has the address of a/],
-  ['[server]\na[3:1]', /^prod:2: the range \[3:1\] holds no host/],
-  ['[server]\na[0:99999999999]', /^prod:2: .*more than 5000 hosts/],
-  ['[server]\na[0:99]b[0:99]', /^prod:2: .*more than 5000 hosts/],
-  [`[server]\n${'a[1:4000]\n'.repeat(9999)}`, /^prod:27: .*over and over/],
-  ['[server:children]\nb\n[b:children]\nserver', /^prod:1: group "server" is inside itself/],
-  [Array.from({ length: 40 }, (_, i) => `[g${i}:children]\ng${i + 1}\n[g${i + 1}]`).join('\n'), /more than 32 deep/],
-  [Array.from({ length: 1001 }, (_, i) => `[g${i}]`).join('\n'), /more than 1000 groups/],
-  ['server:\n  host:\n    a:', /^prod:2: unknown key "host" in group "server" \| Did you mean "hosts"/],
-  ['server:\n  hosts:\n    a: hunter2', /^prod:3: "a" must be a map/],
-  ['plugin: amazon.aws.aws_ec2', /^prod:1: it is a dynamic inventory \| Run "ansible-inventory/],
-  ['#!/bin/sh\n', /^prod:1: it is a script/],
-  ['$ANSIBLE_VAULT;1.1;AES256\n00', /^prod:1: it is encrypted/],
-])('inventory %# is refused with its cause', async (text, expected) => {
-  expect(await refused(from(text))).toMatch(expected);
+  [{ web: ['a'] }, {}, /no group of servers was found among these: web \| .*--server-group/],
+  [{}, {}, /no group of servers .* there are no hosts/],
+  [{ server: 'hunter2' }, {}, /not the JSON of "ansible-inventory --list"/],
+  [{ server: ['a'] }, { ansible_port: 'ssh' }, /^a: ansible_port: must be a number/],
+  [{ server: ['a'] }, { ansible_user: '-oProxyCommand=x' }, /^a: ansible_user: must not begin with a dash/],
+  [{ server: ['a'] }, { ansible_user: '“ops”' }, /^a: ansible_user is in typographic quotes/],
+  [{ server: ['a'] }, { ansible_ssh_args: '-o "hunter2' }, /^a: ansible_ssh_args has a quote that is not closed/],
+  [{ server: ['a'] }, { ansible_host: 'ops:hunter2@b' }, /^a: ansible_host is not a host name/],
+  [{ server: ['a'] }, { ansible_host: '{{ x | y }}' }, /^a: ansible_host is a template or/],
+  [{ server: ['a', 'b'] }, { ansible_host: 'b' }, /^b: it has the address of a/],
+])('inventory %# is refused with its cause', async (groups, variables, expected) => {
+  expect(await refused(listed(groups, { a: variables }))).toMatch(expected);
 });
 
 test.each([
   [{}, /either --from-server or --from-ansible/],
+  [{ fromAnsible: 'no,such' }, /cannot read no,such: no such file/],
   [{ fromAnsible: 'a', name: 'a b' }, /--name is not a name/],
   [{ fromServer: 'ops@a:2222' }, /a port with --port/],
   [{ fromServer: 'ops:hunter2@a' }, /takes no password/],
@@ -247,7 +285,8 @@ test.each([
 
 describe('the nodes that a server knows', () => {
   const node = (name: string, last: number, isServer = true) => ({
-    ...{ name, isServer },
+    name,
+    isServer,
     addresses: [
       { type: 'InternalIP', address: `192.0.2.${last}` },
       { type: 'InternalIP', address: `2001:db8::${last}` },

@@ -8,15 +8,15 @@ const LONG: Record<string, string> = { i: 'identityfile', J: 'proxyjump', l: 'us
 function parse(words: string[]) {
   const options = new Map<string, string>();
   const others: string[] = [];
-  for (let index = 0; index < words.length; index++) {
-    const [, letter, attached] =
-      new RegExp(`^-[^${TAKES_VALUE}]*([${TAKES_VALUE}])(.*)`, 's').exec(words[index]!) ?? [];
+  const rest = [...words];
+  for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
+    const [, letter, attached] = new RegExp(`^-[^${TAKES_VALUE}]*([${TAKES_VALUE}])(.*)`, 's').exec(word) ?? [];
     if (!letter) {
-      if (!words[index]!.startsWith('-')) others.push(words[index]!);
+      if (!word.startsWith('-')) others.push(word);
       continue;
     }
-    const value = attached || (words[++index] ?? '');
-    const [, name = '', setting = ''] = /^\s*(\w*)[\s=]*(.*)/s.exec(value)!;
+    const value = attached || (rest.shift() ?? '');
+    const [, name = '', setting = ''] = /^\s*(\w*)[\s=]*(.*)/s.exec(value) ?? [];
     const key = letter === 'o' ? name.toLowerCase() : (LONG[letter] ?? `-${letter}`);
     if (!options.has(key)) options.set(key, letter === 'o' ? setting : value);
   }

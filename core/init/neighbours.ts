@@ -1,9 +1,9 @@
-import { warning, type Finding } from '../finding.js';
+import { messageOf, warning, type Finding } from '../finding.js';
 import { draftNode, type Draft, type DraftNode } from './draft.js';
-import { hostOfMember, nodeOfMember, type NamedPeer } from './members.js';
-import { canonicalHost } from './network.js';
+import { hostOfMember, nodeOfMember, type NamedPeer } from '../cluster/members.js';
+import { canonicalHost } from '../cluster/network.js';
 
-/** A Node of Kubernetes, as far as it says how to reach it. */
+/** The fields of a Kubernetes Node that say how to reach it. */
 export interface ListedNode {
   name: string;
   isServer: boolean;
@@ -32,7 +32,8 @@ export interface Neighbours {
 }
 
 const withAddress = (name: string, address: string): ListedNode => ({
-  ...{ name, isServer: true },
+  name,
+  isServer: true,
   addresses: [{ type: 'InternalIP', address }],
 });
 
@@ -80,7 +81,7 @@ export function draftFromNeighbours(asked: DraftNode, { self, nodes, members }: 
           taken.add(canonicalHost(entry.host));
           return entry;
         } catch (thrown) {
-          const message = `the Node ${JSON.stringify(node.name)} is left out: its address ${(thrown as Error).message}`;
+          const message = `the Node ${JSON.stringify(node.name)} is left out: its address ${messageOf(thrown)}`;
           findings.push(warning('hosts-left-out', message, 'Add it if it still exists.'));
           return [];
         }

@@ -1,8 +1,8 @@
 import { Document, visit } from 'yaml';
 import type { Finding } from '../finding.js';
 import { plainMessage } from '../yaml-source.js';
-import { clusterFileSchema, NAME } from './cluster-file.js';
-import { sshSettings, type SshSettings } from './ssh-settings.js';
+import { clusterFileSchema, NAME } from '../cluster/cluster-file.js';
+import { sshSettings, type SshSettings } from '../cluster/ssh-settings.js';
 
 export interface DraftNode {
   name?: string;
@@ -10,7 +10,7 @@ export interface DraftNode {
   ssh: SshSettings;
 }
 
-/** What `init` has found out. It has no room for a secret. */
+/** What `init` has found out. No field of it can hold a secret. */
 export interface Draft {
   name: string;
   servers: DraftNode[];
@@ -30,10 +30,10 @@ export function sshProblem(settings: Record<string, unknown>): string | undefine
 /** A name that adds nothing, or that a cluster file does not allow, is left out. */
 export function draftNode({ name = '', host, ssh }: DraftNode, refuse: (problem: string) => Error): DraftNode {
   if (!clusterFileSchema.shape.servers.safeParse([host]).success) throw refuse('is not a host name or an address');
-  return { ...(name !== host && NAME.test(name) && { name }), host, ssh };
+  return { name: name !== host && NAME.test(name) ? name : undefined, host, ssh };
 }
 
-/** The nearest that a cluster's name can come to this text. */
+/** The text, changed as far as needed to be a valid cluster name. */
 export const asName = (text: string) =>
   text
     .replace(/[^\w.-]+/g, '-')
@@ -44,7 +44,10 @@ export const asName = (text: string) =>
 export function formatDraft({ name, servers, agents }: Draft, schemaUrl: string): string {
   const nodes = [...servers, ...agents];
   const settingsOf = ({ ssh }: DraftNode) => Object.entries(ssh) as [keyof SshSettings, unknown][];
-  const shared = settingsOf(nodes[0]!).filter(([key, value]) => nodes.every(({ ssh }) => ssh[key] === value));
+  const shared = nodes
+    .slice(0, 1)
+    .flatMap(settingsOf)
+    .filter(([key, value]) => nodes.every(({ ssh }) => ssh[key] === value));
   const under = (settings: [string, unknown][]) => (settings.length ? Object.fromEntries(settings) : undefined);
   const entry = (node: DraftNode) => {
     const ssh = under(settingsOf(node).filter(([key]) => !shared.some(([one]) => one === key)));
