@@ -1,6 +1,6 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import type { TLSConfig } from '@temporalio/client';
+import { loadClientConfigProfile, toClientOptions } from '@temporalio/envconfig';
 import { error, systemReason, UsageFault } from '../core/finding.js';
 import { proxyFor } from '../remote/proxy.js';
 
@@ -29,10 +29,7 @@ const META = 'TEMPORAL_GRPC_META_';
 
 const invalid = (message: string, remedy: string) => new UsageFault(error('temporal-settings', message, remedy));
 
-/**
- * The shared Temporal that the standard variables name, if they name one. The names are those of
- * `@temporalio/envconfig`, which would bring a second, older copy of the SDK with it, and lacks the CLI's older names.
- */
+/** The shared Temporal that the standard variables name, if they name one. */
 export function sharedTemporal(env: Env = process.env): TemporalSettings | undefined {
   const address = env.TEMPORAL_ADDRESS;
   if (!address) {
@@ -47,13 +44,13 @@ export function sharedTemporal(env: Env = process.env): TemporalSettings | undef
   if (/[\s/@]/.test(address) || !URL.canParse(`https://${address}`))
     throw invalid('TEMPORAL_ADDRESS is not HOST:PORT', 'Write it with no scheme, as in temporal.example.com:7233.');
 
-  const apiKey = env.TEMPORAL_API_KEY ? headerValue(env, 'TEMPORAL_API_KEY') : undefined;
-  const metadata = headersOf(env);
+  const { namespace = 'default', apiKey, tls, grpcMeta: metadata = {} } = load(env);
   if (apiKey && metadata.authorization)
     throw invalid(`both TEMPORAL_API_KEY and ${META}AUTHORIZATION are set`, 'Unset one of them.');
+  if (typeof tls === 'object') checkCertificates(tls, env);
   return {
-    namespace: env.TEMPORAL_NAMESPACE || 'default',
-    connection: { address, apiKey, tls: tlsOf(env), metadata },
+    namespace,
+    connection: { address, apiKey, tls, metadata },
     proxy: proxyTo(address, env),
     ui: env.REQUORUM_UI_URL?.replace(/\/+$/, '') || undefined,
   };
@@ -71,76 +68,87 @@ function proxyTo(address: string, env: Env): URL | undefined {
   );
 }
 
-const headersOf = (env: Env) =>
-  Object.fromEntries(
-    Object.keys(env)
-      .filter((name) => name.startsWith(META) && env[name])
-      .map((name) => [name.slice(META.length).toLowerCase().replaceAll('_', '-'), headerValue(env, name)]),
-  );
-
-/** gRPC's own complaint would quote the value, which is a secret. */
-function headerValue(env: Env, name: string): string {
-  const value = (env[name] ?? '').trim();
-  if (/^[ -~]*$/.test(value)) return value;
-  throw invalid(`${name} holds a line break or a character outside ASCII`, 'Set it again, as one line.');
-}
-
-function tlsOf(env: Env): TLSConfig | false {
-  const wanted = env.TEMPORAL_TLS?.toLowerCase();
-  if (wanted === 'false' || wanted === '0') return false;
-  // A slip of the hand must not send a key in the clear.
-  if (wanted && wanted !== 'true' && wanted !== '1')
-    throw invalid(`TEMPORAL_TLS is "${env.TEMPORAL_TLS}"`, 'Set it to true or false.');
-
-  const tls = {
-    clientCertPair: clientPair(env),
-    serverRootCACertificate: pem(env, 'SERVER_CA_CERT', 'certificate', (bytes) => new X509Certificate(bytes))?.bytes,
-    serverNameOverride: env.TEMPORAL_TLS_SERVER_NAME || undefined,
-  };
-  return Boolean(wanted || env.TEMPORAL_API_KEY || Object.values(tls).some(Boolean)) && tls;
-}
-
-function clientPair(env: Env): TLSConfig['clientCertPair'] {
-  const crt = pem(env, 'CLIENT_CERT', 'certificate', (bytes) => new X509Certificate(bytes));
-  const key = pem(env, 'CLIENT_KEY', 'private key without a passphrase', (bytes) => createPrivateKey(bytes));
-  if (!crt && !key) return undefined;
-  if (!crt || !key)
-    throw invalid(
-      `${(crt ?? key)?.variable} is set without its ${crt ? 'key' : 'certificate'}`,
-      `Set TEMPORAL_TLS_CLIENT_${crt ? 'KEY' : 'CERT'}_PATH too.`,
-    );
-  if (!crt.parsed.checkPrivateKey(key.parsed))
-    throw invalid(`${key.variable} is not the key of ${crt.variable}`, 'Give a certificate and its own key.');
-  return { crt: crt.bytes, key: key.bytes };
-}
-
-/** Temporal's CLI still reads these, and its older guides teach them. */
-const OLDER_NAMES = { CLIENT_CERT: 'CERT', CLIENT_KEY: 'KEY', SERVER_CA_CERT: 'CA' };
-
-/** Parsed here, since a bad file would otherwise show only as a failed handshake. */
-function pem<T>(env: Env, name: keyof typeof OLDER_NAMES, kind: string, parse: (bytes: Buffer) => T) {
-  const standard = [`TEMPORAL_TLS_${name}_PATH`, `TEMPORAL_TLS_${name}_DATA`] as const;
-  const older = [`TEMPORAL_TLS_${OLDER_NAMES[name]}`, `TEMPORAL_TLS_${OLDER_NAMES[name]}_DATA`] as const;
-  const [byPath, byData] = standard.some((variable) => env[variable]) ? standard : older;
-  const [path, data] = [env[byPath], env[byData]];
-  if (path && data) throw invalid(`both ${byPath} and ${byData} are set`, 'Unset one of them.');
-  if (path?.includes('-----BEGIN')) throw invalid(`${byPath} holds PEM text, not a path`, `Set ${byData} instead.`);
-  const bytes = path ? read(byPath, path) : data ? Buffer.from(data) : undefined;
-  if (!bytes) return undefined;
-  const variable = path ? byPath : byData;
+function load(env: Env) {
+  const variables = tlsVariables(env);
+  for (const [name, value] of Object.entries(env)) {
+    if (!value) continue;
+    if (name === 'TEMPORAL_NAMESPACE') variables[name] = value;
+    if (name === 'TEMPORAL_API_KEY') variables[name] = headerValue(name, value);
+    // envconfig turns only the first underscores of a header's name into dashes.
+    if (name.startsWith(META))
+      variables[META + name.slice(META.length).replaceAll('_', '-')] = headerValue(name, value);
+  }
+  const profile = loadClientConfigProfile({ disableFile: true, overrideEnvVars: variables });
   try {
-    if (!bytes.includes('-----BEGIN')) throw new Error('not PEM');
-    return { variable, bytes, parsed: parse(bytes) };
-  } catch {
-    throw invalid(`${variable} does not give a PEM ${kind}`, 'Give one that begins with "-----BEGIN".');
+    return { ...profile, tls: toClientOptions(profile).connectionOptions.tls ?? false };
+  } catch (thrown) {
+    // The error for a folder has no path.
+    const { path = 'a certificate or key' } = thrown as NodeJS.ErrnoException;
+    const variable = Object.keys(env).find((name) => name.startsWith('TEMPORAL_TLS_') && env[name] === path);
+    const remedy = `Set ${variable ?? 'each TEMPORAL_TLS_*_PATH'} to a file that you can read.`;
+    throw invalid(`cannot read ${path}: ${systemReason(thrown)}`, remedy);
   }
 }
 
-function read(variable: string, path: string): Buffer {
+/** gRPC's own complaint would quote the value, which is a secret. */
+function headerValue(name: string, value: string): string {
+  if (/^[ -~]*$/.test(value.trim())) return value.trim();
+  throw invalid(`${name} holds a line break or a character outside ASCII`, 'Set it again, as one line.');
+}
+
+/** Temporal's CLI still reads these, and its older guides teach them. envconfig does not. */
+const OLDER_NAMES = { CLIENT_CERT: 'CERT', CLIENT_KEY: 'KEY', SERVER_CA_CERT: 'CA' };
+type PemName = keyof typeof OLDER_NAMES;
+
+function pemVariables(env: Env, name: PemName) {
+  const standard = [`TEMPORAL_TLS_${name}_PATH`, `TEMPORAL_TLS_${name}_DATA`] as const;
+  const older = [`TEMPORAL_TLS_${OLDER_NAMES[name]}`, `TEMPORAL_TLS_${OLDER_NAMES[name]}_DATA`] as const;
+  return standard.some((variable) => env[variable]) ? standard : older;
+}
+
+function tlsVariables(env: Env): Record<string, string> {
+  const wanted = env.TEMPORAL_TLS?.toLowerCase();
+  if (wanted === 'false' || wanted === '0') return { TEMPORAL_TLS: wanted };
+  // envconfig takes any other word for "false", and would then send a key in the clear.
+  if (wanted && wanted !== 'true' && wanted !== '1')
+    throw invalid(`TEMPORAL_TLS is "${env.TEMPORAL_TLS}"`, 'Set it to true or false.');
+
+  const variables: Record<string, string> = wanted ? { TEMPORAL_TLS: wanted } : {};
+  if (env.TEMPORAL_TLS_SERVER_NAME) variables.TEMPORAL_TLS_SERVER_NAME = env.TEMPORAL_TLS_SERVER_NAME;
+  for (const name of Object.keys(OLDER_NAMES) as PemName[]) {
+    const [byPath, byData] = pemVariables(env, name);
+    const [path, data] = [env[byPath], env[byData]];
+    if (path && data) throw invalid(`both ${byPath} and ${byData} are set`, 'Unset one of them.');
+    if (path?.includes('-----BEGIN')) throw invalid(`${byPath} holds PEM text, not a path`, `Set ${byData} instead.`);
+    if (path) variables[`TEMPORAL_TLS_${name}_PATH`] = path;
+    if (data) variables[`TEMPORAL_TLS_${name}_DATA`] = data;
+  }
+  return variables;
+}
+
+/** envconfig drops half a pair in silence, and a bad file would show only as a failed handshake. */
+function checkCertificates({ clientCertPair, serverRootCACertificate }: TLSConfig, env: Env): void {
+  const [crt, key, ca] = (['CLIENT_CERT', 'CLIENT_KEY', 'SERVER_CA_CERT'] as const).map((name) =>
+    pemVariables(env, name).find((variable) => env[variable]),
+  );
+  const certificate = (variable: string | undefined, bytes: Uint8Array) =>
+    parsePem(bytes, (pem) => new X509Certificate(pem), `${variable} does not give a PEM certificate`);
+  if (serverRootCACertificate) certificate(ca, serverRootCACertificate);
+  if (!crt && !key) return;
+  if (!clientCertPair)
+    throw invalid(
+      `${crt ?? key} is set without its ${crt ? 'key' : 'certificate'}`,
+      `Set TEMPORAL_TLS_CLIENT_${crt ? 'KEY' : 'CERT'}_PATH too.`,
+    );
+  const notKey = `${key} does not give a PEM private key without a passphrase`;
+  if (!certificate(crt, clientCertPair.crt).checkPrivateKey(parsePem(clientCertPair.key, createPrivateKey, notKey)))
+    throw invalid(`${key} is not the key of ${crt}`, 'Give a certificate and its own key.');
+}
+
+function parsePem<T>(bytes: Uint8Array, parse: (pem: string) => T, message: string): T {
   try {
-    return readFileSync(path);
-  } catch (thrown) {
-    const why = systemReason(thrown);
-    throw invalid(`cannot read ${path}: ${why}`, `Set ${variable} to a file that you can read.`);
+    return parse(new TextDecoder().decode(bytes));
+  } catch (cause) {
+    throw Object.assign(invalid(message, 'Give one that begins with "-----BEGIN".'), { cause });
   }
 }

@@ -8,6 +8,7 @@ const ca = issue({ name: 'ca' });
 const [mine, other] = [issue({ name: 'alice' }, ca), issue({ name: 'bob' }, ca)];
 const folder = () => folderWith({ 'ca.crt': ca.cert, 'my.crt': mine.cert, 'my.key': mine.key });
 const address = 'temporal.test:7233';
+const bytes = (text: string) => new TextEncoder().encode(text);
 const settings = (env: Record<string, string> = {}) => sharedTemporal({ TEMPORAL_ADDRESS: address, ...env })!;
 
 test('only TEMPORAL_ADDRESS chooses a shared Temporal', () => {
@@ -45,8 +46,8 @@ test('certificates come from files or from the variables themselves', () => {
     TEMPORAL_TLS_SERVER_CA_CERT_DATA: ca.cert,
   });
   expect(byPath.connection.tls).toEqual({
-    clientCertPair: { crt: Buffer.from(mine.cert), key: Buffer.from(mine.key) },
-    serverRootCACertificate: Buffer.from(ca.cert),
+    clientCertPair: { crt: bytes(mine.cert), key: bytes(mine.key) },
+    serverRootCACertificate: bytes(ca.cert),
   });
   expect(byData).toEqual(byPath);
 });
@@ -54,8 +55,8 @@ test('certificates come from files or from the variables themselves', () => {
 test("the Temporal CLI's older names for them count too, where the standard ones are not set", () => {
   const at = folder();
   const tls = {
-    clientCertPair: { crt: Buffer.from(mine.cert), key: Buffer.from(mine.key) },
-    serverRootCACertificate: Buffer.from(ca.cert),
+    clientCertPair: { crt: bytes(mine.cert), key: bytes(mine.key) },
+    serverRootCACertificate: bytes(ca.cert),
   };
   const paths = {
     TEMPORAL_TLS_CERT: `${at}/my.crt`,
@@ -85,8 +86,14 @@ test.each(
     [{ TEMPORAL_TLS_SERVER_CA_CERT_PATH: 'lost.crt' }, 'cannot read lost.crt: no such file or directory'],
     [{ TEMPORAL_TLS_SERVER_CA_CERT_PATH: 'a', TEMPORAL_TLS_SERVER_CA_CERT_DATA: 'b' }, 'both TEMPORAL_TLS_SERVER_CA'],
     [{ TEMPORAL_TLS_CLIENT_KEY_PATH: mine.key }, 'TEMPORAL_TLS_CLIENT_KEY_PATH holds PEM text'],
-    [{ TEMPORAL_TLS_CLIENT_KEY_DATA: 'hunter2' }, 'TEMPORAL_TLS_CLIENT_KEY_DATA does not give a PEM private key'],
-    [{ TEMPORAL_TLS_CLIENT_CERT_DATA: mine.key }, 'TEMPORAL_TLS_CLIENT_CERT_DATA does not give a PEM certificate'],
+    [
+      { TEMPORAL_TLS_CLIENT_CERT_DATA: mine.cert, TEMPORAL_TLS_CLIENT_KEY_DATA: 'hunter2' },
+      'TEMPORAL_TLS_CLIENT_KEY_DATA does not give a PEM private key',
+    ],
+    [
+      { TEMPORAL_TLS_CLIENT_CERT_DATA: mine.key, TEMPORAL_TLS_CLIENT_KEY_DATA: mine.key },
+      'TEMPORAL_TLS_CLIENT_CERT_DATA does not give a PEM certificate',
+    ],
     [{ TEMPORAL_TLS_CLIENT_CERT_DATA: mine.cert }, 'TEMPORAL_TLS_CLIENT_CERT_DATA is set without its key'],
     [{ TEMPORAL_TLS_CLIENT_KEY_DATA: mine.key }, 'TEMPORAL_TLS_CLIENT_KEY_DATA is set without its certificate'],
     [{ TEMPORAL_TLS_CLIENT_CERT_DATA: mine.cert, TEMPORAL_TLS_CLIENT_KEY_DATA: other.key }, 'is not the key of'],
