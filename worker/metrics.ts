@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Client } from '@temporalio/client';
+import { NamespaceNotFoundError, ServiceError, type Client } from '@temporalio/client';
+import { Gauge, prometheusContentType, Registry } from 'prom-client';
 import type { Archive } from '../activities/runs/archive.js';
 import type { Catalog } from '../activities/catalog.js';
 import { error, messageOf, UsageFault } from '../core/finding.js';
@@ -33,7 +34,7 @@ export async function serveMetrics(address: string, sources: Sources): Promise<(
       return void response.writeHead(403).end('Ask for localhost or a loopback address.\n');
     if (request.url?.split('?')[0] !== '/metrics') return void response.writeHead(404).end('See /metrics\n');
     scrape(sources).then(
-      (text) => response.writeHead(200, { 'content-type': 'text/plain; version=0.0.4; charset=utf-8' }).end(text),
+      (text) => response.writeHead(200, { 'content-type': prometheusContentType }).end(text),
       (thrown: unknown) => response.writeHead(500).end(`${messageOf(thrown)}\n`),
     );
   });
@@ -56,31 +57,23 @@ function memosOf(client: Client, query: string) {
     for await (const { memo } of client.workflow.list({ query })) memos.push(memo ?? {});
     return memos;
   };
-  return client.withDeadline(Date.now() + ANSWER_MS, list).catch(() => undefined);
+  return client.withDeadline(Date.now() + ANSWER_MS, list).catch((thrown: unknown) => {
+    if (thrown instanceof ServiceError || thrown instanceof NamespaceNotFoundError) return undefined;
+    throw thrown;
+  });
 }
 
-/** A drill that is refused, as for a broken cluster file, has failed too. One that stood aside says nothing. */
+/** A drill that is refused, as for a broken cluster file, has failed too. One that gave way to another run has no verdict. */
 const isVerdict = ({ isDrill, state, cause }: ArchivedRun) =>
   isDrill && state !== 'aborted' && cause !== GAVE_WAY && cause !== 'schedule-overlap';
 
 type Sample = [labels: Record<string, string>, value: number | null | undefined];
 
-function gauge(name: string, help: string, samples: Sample[]): string {
-  const rows = samples
-    .filter(([, value]) => typeof value === 'number')
-    .map(([labels, value]) => {
-      const pairs = Object.entries(labels).map(
-        ([label, text]) => `${label}="${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`,
-      );
-      return `requorum_${name}${pairs.length ? `{${pairs.join()}}` : ''} ${value}\n`;
-    });
-  return `# HELP requorum_${name} ${help}\n# TYPE requorum_${name} gauge\n${rows.join('')}`;
-}
-
 async function scrape({ client, catalog, archive, mirror }: Sources): Promise<string> {
   const [open, lost] = await Promise.all([
     memosOf(client, OPEN_RUNS),
     memosOf(client, `${FAILED_NOTIFICATIONS} AND CloseTime > '${new Date(Date.now() - DAY_MS).toISOString()}'`),
+    // If Temporal is down or slow, the archive answers as it is, and `temporal_up` shows that.
     Promise.race([mirror.catchUp().catch(() => undefined), sleep(CATCH_UP_MS, undefined, { ref: false })]),
   ]);
   const clusters = catalog.names('cluster');
@@ -99,45 +92,51 @@ async function scrape({ client, catalog, archive, mirror }: Sources): Promise<st
     ].map(([runbook, [last]]): Sample => [{ cluster, runbook }, archive.summaryOf(last).recoverySeconds]),
   );
 
-  return [
-    gauge('temporal_up', 'Whether this worker can list the open runs.', [[{}, open ? 1 : 0]]),
-    gauge(
-      'drill_last_success_timestamp_seconds',
-      'When the last successful drill ended; 0 if there has been none.',
-      each((runs) => Date.parse(passed(runs)?.endedAt ?? '') / 1000 || 0),
-    ),
-    gauge(
-      'drill_failing',
-      'Whether the last drill that came to a verdict failed.',
-      each((runs) => Number((runs.find(isVerdict)?.state ?? 'succeeded') !== 'succeeded')),
-    ),
-    gauge(
-      'drill_data_age_seconds',
-      'How old the snapshot of the last successful drill was then.',
-      each((runs) => passed(runs)?.dataAgeSeconds),
-    ),
-    gauge(
-      'snapshot_age_seconds',
-      'How old the newest snapshot is that a drill or save-snapshot has proven.',
-      each((runs) => {
-        const newest = runs
-          .flatMap(({ provenAt }) => provenAt ?? [])
-          .sort()
-          .at(-1);
-        return newest ? Math.round((Date.now() - Date.parse(newest)) / 1000) : undefined;
-      }),
-    ),
-    gauge(
-      'recovery_time_seconds',
-      "The outage of each runbook's last success; for a drill, the time to fetch and serve.",
-      recoveries,
-    ),
-    gauge('runs_blocked', 'Runs that are blocked, and wait for a person.', waiting('blocked')),
-    gauge('runs_awaiting_approval', 'Runs that wait for an approval.', waiting('awaiting-approval')),
-    gauge(
-      'notifications_failed',
-      'Notifications that were given up on in the last 24 hours.',
-      each((_, cluster) => lost?.filter((one) => one.cluster === cluster).length),
-    ),
-  ].join('');
+  const registry = new Registry();
+  const gauge = (name: string, help: string, samples: Sample[]) => {
+    // A gauge that declares no labels would have a sample of 0 even where nothing is known.
+    const labelNames = ['cluster', 'runbook'];
+    const metric = new Gauge({ name: `requorum_${name}`, help, labelNames, registers: [registry] });
+    for (const [labels, value] of samples) if (typeof value === 'number') metric.set(labels, value);
+  };
+  gauge('temporal_up', 'Whether this worker can list the open runs.', [[{}, open ? 1 : 0]]);
+  gauge(
+    'drill_last_success_timestamp_seconds',
+    'When the last successful drill ended; 0 if there has been none.',
+    each((runs) => Date.parse(passed(runs)?.endedAt ?? '') / 1000 || 0),
+  );
+  gauge(
+    'drill_failing',
+    'Whether the last drill that came to a verdict failed.',
+    each((runs) => Number((runs.find(isVerdict)?.state ?? 'succeeded') !== 'succeeded')),
+  );
+  gauge(
+    'drill_data_age_seconds',
+    'How old the snapshot of the last successful drill was then.',
+    each((runs) => passed(runs)?.dataAgeSeconds),
+  );
+  gauge(
+    'snapshot_age_seconds',
+    'How old the newest snapshot is that a drill or save-snapshot has proven.',
+    each((runs) => {
+      const newest = runs
+        .flatMap(({ provenAt }) => provenAt ?? [])
+        .sort()
+        .at(-1);
+      return newest ? Math.round((Date.now() - Date.parse(newest)) / 1000) : undefined;
+    }),
+  );
+  gauge(
+    'recovery_time_seconds',
+    "The outage of each runbook's last success; for a drill, the time to fetch and serve.",
+    recoveries,
+  );
+  gauge('runs_blocked', 'Runs that are blocked, and wait for a person.', waiting('blocked'));
+  gauge('runs_awaiting_approval', 'Runs that wait for an approval.', waiting('awaiting-approval'));
+  gauge(
+    'notifications_failed',
+    'Notifications that were given up on in the last 24 hours.',
+    each((_, cluster) => lost?.filter((one) => one.cluster === cluster).length),
+  );
+  return registry.metrics();
 }
