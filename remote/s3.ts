@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
-import { createWriteStream } from 'node:fs';
-import { open, stat } from 'node:fs/promises';
+import { createReadStream, createWriteStream } from 'node:fs';
+import { stat } from 'node:fs/promises';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { paginateListObjectsV2, S3 as Client } from '@aws-sdk/client-s3';
+import { Upload } from '@aws-sdk/lib-storage';
 import { snapshotCopy, type SnapshotCopy } from '../core/snapshots/copies.js';
 import type { Origin } from '../core/snapshots/storage.js';
 import { agentsFor, type Route } from './s3-agents.js';
@@ -51,6 +52,12 @@ export class S3 {
         httpsAgent: this.agents?.httpsAgent ?? tls,
       },
     });
+    // Under Object Lock, AWS refuses a body with no checksum. Content-MD5 is the one that every server knows.
+    this.client.middlewareStack.add((next) => (args) => {
+      if ('Body' in args.input && args.input.Body instanceof Uint8Array)
+        Object.assign(args.input, { ContentMD5: createHash('md5').update(args.input.Body).digest('base64') });
+      return next(args);
+    });
     this.protection = protectionReader(this.client);
   }
 
@@ -81,7 +88,7 @@ export class S3 {
     }
   }
 
-  /** Who uploaded it, if it says. */
+  /** The cluster, node and token that the object's metadata names, if any. */
   async origin(bucket: string, key: string): Promise<Origin | undefined> {
     const { Metadata = {} } = await this.client.headObject({ Bucket: bucket, Key: key }).catch((thrown: unknown) => {
       // Retention may have removed it since it was listed, and keys that may list need not be allowed to read.
@@ -115,7 +122,7 @@ export class S3 {
     }
   }
 
-  /** In parts, each of which the SDK sends again if it breaks. */
+  /** A large file goes in parts, each of which the SDK sends again if it breaks. */
   async upload(
     bucket: string,
     key: string,
@@ -124,30 +131,19 @@ export class S3 {
     onSent: (bytes: number) => void,
   ) {
     const { size } = await stat(local);
-    const object = { Bucket: bucket, Key: key };
     const ContentType = key.endsWith('.zip') ? 'application/zip' : 'application/octet-stream';
-    const { UploadId } = await this.client.createMultipartUpload({ ...object, ContentType, Metadata: metadata });
-    const buffer = Buffer.allocUnsafe(Math.min(size, Math.max(PART_BYTES, Math.ceil(size / MAX_PARTS))));
-    const file = await open(local);
-    try {
-      const Parts = [];
-      for (let at = 0; at < size; at += buffer.length) {
-        onSent(at);
-        const { bytesRead } = await file.read(buffer, 0, buffer.length, at);
-        const PartNumber: number = Parts.length + 1;
-        const Body = buffer.subarray(0, bytesRead);
-        // Under Object Lock, AWS refuses a part with no checksum. This is the one that every server knows.
-        const ContentMD5 = createHash('md5').update(Body).digest('base64');
-        const { ETag } = await this.client.uploadPart({ ...object, UploadId, PartNumber, Body, ContentMD5 });
-        Parts.push({ ETag, PartNumber });
-      }
-      await this.client.completeMultipartUpload({ ...object, UploadId, MultipartUpload: { Parts } });
-    } catch (thrown) {
-      await this.client.abortMultipartUpload({ ...object, UploadId }).catch(() => undefined);
+    const params = { Bucket: bucket, Key: key, Body: createReadStream(local), ContentType, Metadata: metadata };
+    const partSize = Math.max(PART_BYTES, Math.ceil(size / MAX_PARTS));
+    // One part at a time bounds the memory, and leaves a slow link to that part.
+    const upload = new Upload({ client: this.client, params, partSize, queueSize: 1, leavePartsOnError: true });
+    onSent(0);
+    upload.on('httpUploadProgress', ({ loaded = 0 }) => loaded < size && onSent(loaded));
+    await upload.done().catch(async (thrown: unknown) => {
+      // The library's own abort would hide this error behind its own, as where the keys may not abort an upload.
+      const abort = { Bucket: bucket, Key: key, UploadId: upload.uploadId };
+      if (abort.UploadId) await Promise.allSettled([this.client.abortMultipartUpload(abort)]);
       throw thrown;
-    } finally {
-      await file.close();
-    }
+    });
   }
 
   /**
