@@ -41,7 +41,7 @@ export async function serve({ idleLimitMs, until, say, ...folders }: ServeOption
 
   const network = privateNetwork();
   const program = await programForDatabase(say);
-  ensureKey();
+  await ensureKey();
   const grpc = await listenOn(['127.0.0.1'], record.ports?.grpc, (early) => early.destroy());
   const [listener] = grpc.listeners;
   assert(listener, 'listenOn gives a listener for each address');

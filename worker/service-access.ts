@@ -42,12 +42,12 @@ function replace(path: string, text: string) {
 }
 
 /** The key lasts from one service to the next, so that links and open connections keep working. */
-export function ensureKey(): void {
+export async function ensureKey(): Promise<void> {
   try {
     readKey();
   } catch (thrown) {
     if (!(thrown instanceof Fault)) throw thrown;
-    replace(keyPath(), selfSigned());
+    replace(keyPath(), await selfSigned());
   }
 }
 

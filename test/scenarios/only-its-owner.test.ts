@@ -152,7 +152,7 @@ describe.skipIf(lacksAccounts(WHAT) || lacksChromium(WHAT))('the embedded servic
   test("refuses another account's temporal program and worker", async () => {
     // Its certificate has the same names as the owner's, and the service's own is no secret.
     const [key, ca] = [`${accounts.dir}/key.pem`, `${accounts.dir}/ca.pem`];
-    writeFileSync(key, selfSigned(), { mode: 0o644 });
+    writeFileSync(key, await selfSigned(), { mode: 0o644 });
     writeFileSync(ca, new X509Certificate(readFileSync(`${operator.home}/service/key.pem`)).toString(), {
       mode: 0o644,
     });
