@@ -1,12 +1,16 @@
 import { createReadStream } from 'node:fs';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
+import { decoderFor, decodeText } from '../../core/encoding.js';
 import { LogReader } from '../../core/logs/index.js';
 import { error, Fault, systemReason, UsageFault } from '../../core/finding.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
 
 const HEAD_BYTES = 8192;
+/** Only the first line counts, since a power cut leaves runs of zeros in the middle of a real log. */
+// eslint-disable-next-line no-control-regex
+const BINARY = /^[^\n]*[\0-\x06]/;
 const EXPORT = 'Export a journal as text with "journalctl -u UNIT --no-pager", as root.';
 
 export async function doctorLog(output: Output, file: string): Promise<number> {
@@ -31,13 +35,12 @@ async function* textOf(source: AsyncIterable<Buffer>, name: string): AsyncGenera
   let [head, bytes] = await peek(source);
   // Reading from the pipeline's end throws whatever went wrong in it.
   if (head[0] === 0x1f && head[1] === 0x8b) [head, bytes] = await peek(pipeline(bytes, createGunzip(), () => {}));
-  const encoding = encodingOf(head);
-  const decoder = new TextDecoder(encoding);
-  const isText = !isBinary(new TextDecoder(encoding).decode(head));
+  const decoder = decoderFor(head);
+  const isBinary = BINARY.test(decodeText(head));
   // Throwing from within the loop closes the source.
   for await (const chunk of bytes) {
-    if (!isText) {
-      const remedy = `${EXPORT} Unpack an archive first. For an etcd snapshot, use "requorum snapshots inspect".`;
+    if (isBinary) {
+      const remedy = `${EXPORT} Unpack an archive first, and save UTF-16 with a byte-order mark. For an etcd snapshot, use "requorum snapshots inspect".`;
       throw new UsageFault(error('binary-log', `${name} is binary, not a text log`, remedy));
     }
     yield decoder.decode(chunk, { stream: true });
@@ -59,18 +62,4 @@ async function peek(source: AsyncIterable<Buffer>): Promise<[Buffer, AsyncIterab
     }
   }
   return [head.subarray(0, HEAD_BYTES), whole()];
-}
-
-/** PowerShell writes UTF-16, in which plain text has a zero in every other byte. */
-function encodingOf(head: Buffer): string {
-  const start = head.toString('hex', 0, 8);
-  if (/^fffe|^((?!00)..00){4}/.test(start)) return 'utf-16le';
-  return /^feff|^(00(?!00)..){4}/.test(start) ? 'utf-16be' : 'utf-8';
-}
-
-/** A power cut leaves runs of zeros in the middle of a real log. */
-function isBinary(head: string): boolean {
-  // eslint-disable-next-line no-control-regex
-  const isOdd = (text: string) => (text.match(/[\0-\x08\x0e-\x1a\x1c-\x1f\ufffd]/g)?.length ?? 0) > text.length / 10;
-  return (isOdd(head.slice(0, 64)) && isOdd(head.slice(0, 512))) || isOdd(head.replace(/\0{16,}/g, ''));
 }
