@@ -1,3 +1,5 @@
+// The `yaml` package's own limits cannot replace these. It finds deep nesting only by a stack overflow, after it has
+// parsed the whole text. Its `maxAliasCount` counts the uses of an anchor, whatever their size, and names no line.
 import { isAlias, isCollection, isNode, isPair, Lexer, Parser, type CST, type LineCounter } from 'yaml';
 
 /** What any file that a person gives us may hold. A few lines of aliases can stand for gigabytes. */
@@ -51,8 +53,8 @@ export function checkExpansion(root: unknown, object: Objection): void {
     }
     if (node.anchor) anchors.set(node.anchor, null);
     const size = { depth: Number(isCollection(node)), values: 1, characters: isCollection(node) ? 0 : end - start };
-    const parts = isCollection(node) ? node.items.flatMap((one) => (isPair(one) ? [one.key, one.value] : one)) : [];
-    for (const { depth, values, characters } of parts.map(measure)) {
+    const children = isCollection(node) ? node.items.flatMap((one) => (isPair(one) ? [one.key, one.value] : one)) : [];
+    for (const { depth, values, characters } of children.map(measure)) {
       size.depth = Math.max(size.depth, depth + 1);
       size.values += values;
       size.characters += characters;

@@ -36,6 +36,8 @@ const PASTING_MISTAKES: [RegExp, cause: string, remedy: string][] = [
 /** Beyond this many, more problems are of no help, and are slow to word. */
 export const MAX_PROBLEMS = 100;
 
+const startOf = (node: unknown) => (isNode(node) ? (node.range?.[0] ?? 0) : 0);
+
 interface Dialect {
   /** Tags, such as `!vault`, that leave a value as its text. */
   tags?: string[];
@@ -91,7 +93,7 @@ export class YamlSource {
     }
   }
 
-  /** `file:line` of the deepest part of `path` that the file has. */
+  /** `file:line` of the deepest key of `path` that the file has. */
   at(path: KeyPath): string {
     return this.position(this.find(path).offset);
   }
@@ -118,7 +120,7 @@ export class YamlSource {
           const key = String(pair.key.value);
           if (typeof pair.key.value === 'symbol') merged.push(...(isSeq(pair.value) ? pair.value.items : [pair.value]));
           else if (!own.has(key) || !object) own.set(key, pair);
-          else throw object(pair.key.range![0], 'not valid YAML: keys must be unique', 'Keep one of the two.');
+          else throw object(startOf(pair.key), 'not valid YAML: keys must be unique', 'Keep one of the two.');
         }
         const inherited = merged.toReversed().flatMap((one) => [...(this.pairs.get(target(one)) ?? [])]);
         this.pairs.set(node, new Map([...inherited, ...own]));
@@ -127,14 +129,14 @@ export class YamlSource {
         const parent = path.at(-1);
         const isProse = isPair(parent) && /^(summary|description)$/.test(String(parent.key));
         const mistake = typingMistake(node.value, node.type === 'PLAIN' && !isProse);
-        if (mistake) throw object(node.range![0], `a value ${mistake[0]}`, mistake[1]);
+        if (mistake) throw object(startOf(node), `a value ${mistake[0]}`, mistake[1]);
       }
     });
   }
 
   private find(path: KeyPath): { offset: number; node?: unknown } {
     let node = this.root;
-    let offset = isNode(node) ? (node.range?.[0] ?? 0) : 0;
+    let offset = startOf(node);
     for (const key of path) {
       const pair = this.pairs.get(node)?.get(String(key));
       const anchor = isSeq(node) ? node.items[Number(key)] : pair?.key;

@@ -7,12 +7,13 @@ import { openTunnel, type Tunnel } from './tunnel.js';
 
 export interface EtcdTarget {
   endpoint: Endpoint;
-  /** They stay in memory. */
+  /** These are never written to the worker's disk. */
   certificates: Certificates;
+  /** Only compared, so that a restarted etcd gets a new connection. */
   processes: unknown;
 }
 
-/** Longer than the pause between two looks of a check. */
+/** Longer than the pause between two polls of a check. */
 const IDLE_MS = 5000;
 
 interface Connection {
@@ -60,13 +61,14 @@ export class EtcdLink {
     if (this.current) this.retire(this.current);
   }
 
-  /** Its last user closes it. */
+  /** Takes a connection out of use. If calls are still open on it, the last of them closes it. */
   private retire(connection: Connection): void {
     if (this.current === connection) this.current = undefined;
     clearTimeout(connection.idle);
     if (connection.users) return;
     connection.opened.then(
       ({ tunnel, member }) => (member.close(), tunnel.close()),
+      // A failure to open it has been thrown to the callers of `use`.
       () => undefined,
     );
   }

@@ -1,10 +1,10 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { noop } from 'cockatiel';
 import { AlarmAction, AlarmType, Etcd3, type IHashKVResponse } from 'etcd3';
 import type { Certificates } from '../core/host/install.js';
 import type { NamedPeer } from '../core/cluster/members.js';
 import type { EtcdView } from '../core/host/observation.js';
 import { messageOf } from '../core/finding.js';
+import { done, notYet, pollUntil } from './poll.js';
 
 export const MARKER_KEY = '/requorum/restore';
 
@@ -16,7 +16,7 @@ const CHANGE_MS = 15_000;
 const hex = (id: string) => BigInt(id).toString(16);
 const decimal = (id: string) => BigInt(`0x${id}`).toString();
 
-/** One etcd member, and no other. */
+/** A client that asks one etcd member, and never fails over to another. */
 export class EtcdMember {
   private hasServed = false;
 
@@ -27,6 +27,7 @@ export class EtcdMember {
   }
 
   async view(): Promise<EtcdView> {
+    // A learner, or a member without quorum, fails these calls with one gRPC error or another. The view shows that.
     const orNothing = <T>(call: Promise<T>) => call.catch(() => undefined);
     const readMarker = (serializable: boolean) =>
       orNothing(this.client.kv.range({ key: Buffer.from(MARKER_KEY), serializable }, within(QUICK_MS)));
@@ -59,7 +60,7 @@ export class EtcdMember {
       serving: agreed !== undefined,
       bytes: Number(status.dbSize),
       errors: status.errors.map((text) => text.trim()),
-      ...(marker ? { marker: marker.kvs[0]?.value.toString() ?? null } : {}),
+      marker: marker && (marker.kvs[0]?.value.toString() ?? null),
     };
   }
 
@@ -82,12 +83,13 @@ export class EtcdMember {
       const page = await this.client.kv.range({ ...request, key, limit: withValues ? 250 : 10_000 }, within(60_000));
       for (const entry of page.kvs)
         yield { key: entry.key.toString('latin1'), value: entry.value, revision: Number(entry.mod_revision) };
-      if (!page.more) return;
-      key = Buffer.concat([page.kvs.at(-1)!.key, Buffer.of(0)]);
+      const last = page.kvs.at(-1);
+      if (!page.more || !last) return;
+      key = Buffer.concat([last.key, Buffer.of(0)]);
     }
   }
 
-  /** Revision 0 is its latest. */
+  /** Revision 0 stands for the member's latest. */
   async hashKv(revision: number) {
     // etcd3's own hashKV() throws a TypeError.
     const { client } = this.client.maintenance as unknown as {
@@ -102,7 +104,7 @@ export class EtcdMember {
     return { hash: String(hash), revision: revision || Number(header.revision), compacted: Number(compact_revision) };
   }
 
-  /** Only the leader takes this. */
+  /** Moves the leadership. Only the leader accepts this call. */
   async handOver(to: string): Promise<void> {
     await this.client.maintenance.moveLeader({ targetID: decimal(to) }, within(CHANGE_MS));
   }
@@ -137,12 +139,13 @@ export class EtcdMember {
 
   /** etcd does not say when a compaction has finished, but the space in use then stops falling. */
   async awaitCompaction(timeoutMs: number): Promise<void> {
-    const inUse = async () => Number((await this.client.maintenance.status(within(QUICK_MS))).dbSizeInUse);
-    for (let [before, deadline] = [Infinity, Date.now() + timeoutMs]; Date.now() < deadline; await sleep(500)) {
-      const now = await inUse();
-      if (!(now < before)) return;
-      before = now;
-    }
+    let inUse = Infinity;
+    const hasSettled = async () => {
+      const before = inUse;
+      inUse = Number((await this.client.maintenance.status(within(QUICK_MS))).dbSizeInUse);
+      return inUse < before ? notYet() : done();
+    };
+    await pollUntil(hasSettled, { deadline: Date.now() + timeoutMs, intervalMs: 500 });
   }
 
   async defragment(timeoutMs: number): Promise<void> {

@@ -14,7 +14,7 @@ export interface Host {
    * and ending it may end both directions.
    */
   forward(to: Endpoint, timeoutMs?: number): Promise<Duplex>;
-  /** Whether a stream that stays open might keep a script waiting. */
+  /** Whether sshd allows so few sessions that a stream which stays open might keep a script waiting. */
   readonly isShortOfSessions: boolean;
 }
 

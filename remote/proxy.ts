@@ -28,8 +28,9 @@ export function parseProxy(setting: string, value: string): URL {
     const proxy = new URL(value.includes('://') ? value : `http://${value}`);
     loginOf(proxy);
     if (/^https?:$/.test(proxy.protocol)) return proxy;
-  } catch {
-    // Refused below.
+  } catch (thrown) {
+    // These are a malformed URL and a stray percent sign. Both are refused below.
+    if (!(thrown instanceof TypeError || thrown instanceof URIError)) throw thrown;
   }
   const remedy = 'Write it as http://[USER:PASSWORD@]HOST:PORT, with special characters percent-encoded, or unset it.';
   throw new UsageFault(error('proxy-settings', `${setting} is not the URL of an HTTP proxy`, remedy));

@@ -15,7 +15,7 @@ export interface Route {
   proxy?: URL | undefined;
 }
 
-/** HTTP agents for a route, unless it is the direct one. TLS still ends here, so a host sees no more than it did. */
+/** HTTP agents for a route, unless it is the direct one. TLS ends on the worker, so a host that relays cannot read it. */
 export function agentsFor({ host, proxy }: Route, tls: ConnectionOptions) {
   if (!host) return proxy && { ...proxyAgents(proxy, { tls }), failure: () => undefined };
 
@@ -30,8 +30,10 @@ export function agentsFor({ host, proxy }: Route, tls: ConnectionOptions) {
     (await Promise.allSettled(tunnels.values())).flatMap((one) => ('value' in one ? one.value : []));
   const proxied =
     proxy && proxyAgents(proxy, { tls, socketPath: () => socketTo({ host: hostOf(proxy), port: portOf(proxy) }) });
+  const { httpAgent, httpsAgent } = proxied ?? socketAgents(socketTo, tls);
   return {
-    ...(proxied ?? socketAgents(socketTo, tls)),
+    httpAgent,
+    httpsAgent,
     failure: async () => (await opened()).find(({ failure }) => failure)?.failure,
     close: async () => (await opened()).forEach((tunnel) => tunnel.close()),
   };
@@ -41,7 +43,7 @@ function socketAgents(socketTo: (to: Endpoint) => Promise<string>, tls: Connecti
   const dial =
     (wrap: (socket: Socket, options: ClientRequestArgs) => Socket) =>
     (options: ClientRequestArgs, done: (failure: unknown, socket?: Socket) => void) => {
-      const to = { host: options.host!, port: Number(options.port) };
+      const to = { host: options.host ?? 'localhost', port: Number(options.port) };
       socketTo(to).then((path) => done(null, wrap(connect(path), options)), done);
     };
   return {

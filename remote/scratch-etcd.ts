@@ -3,12 +3,13 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { EtcdError, GRPCGenericError } from 'etcd3';
 import { decisiveLine } from '../core/logs/log-line.js';
 import { error, Fault } from '../core/finding.js';
 import { lines } from '../core/text.js';
 import { memberAt, type EtcdMember } from './etcd.js';
 import { packageFile } from './package-files.js';
+import { done, notYet, pollUntil } from './poll.js';
 
 export interface EtcdPrograms {
   etcd: string;
@@ -69,25 +70,34 @@ export async function withScratchEtcd<T>(
   const { child, failure, stop } = start(
     programs.etcd,
     [
-      ...[...MEMBER, `--data-dir=${dataDir}`, `--listen-peer-urls=unix://${PEER}`],
-      ...[`--listen-client-urls=unix://${CLIENT}`, `--advertise-client-urls=unix://${CLIENT}`],
-      ...[`--quota-backend-bytes=${bytes * 2 + 2 ** 30}`, '--heartbeat-interval=50', '--election-timeout=500'],
+      ...MEMBER,
+      `--data-dir=${dataDir}`,
+      `--listen-peer-urls=unix://${PEER}`,
+      `--listen-client-urls=unix://${CLIENT}`,
+      `--advertise-client-urls=unix://${CLIENT}`,
+      `--quota-backend-bytes=${bytes * 2 + 2 ** 30}`,
+      '--heartbeat-interval=50',
+      '--election-timeout=500',
     ],
     folder,
   );
+  const notServing = () => failure(`etcd ${programs.version} did not come to serve it`);
+  const withMember = <R>(call: (member: EtcdMember) => Promise<R>) => {
+    const member = memberAt(socket);
+    return call(member).finally(() => member.close());
+  };
+  const servedRevision = async () => {
+    if (child.exitCode !== null) throw notServing();
+    if (!existsSync(socket)) return notYet();
+    const view = await withMember((member) => member.view()).catch((thrown: unknown) => {
+      if (!(thrown instanceof GRPCGenericError || thrown instanceof EtcdError)) throw thrown;
+    });
+    return view?.serving ? done(view.revision) : notYet();
+  };
   try {
-    for (const deadline = Date.now() + START_MS; ; await sleep(100, undefined, { signal })) {
-      if (child.exitCode !== null || Date.now() > deadline)
-        throw failure(`etcd ${programs.version} did not come to serve it`);
-      if (!existsSync(socket)) continue;
-      const member = memberAt(socket);
-      try {
-        const view = await member.view().catch(() => undefined);
-        if (view?.serving) return await use(member, view.revision);
-      } finally {
-        member.close();
-      }
-    }
+    const served = await pollUntil(servedRevision, { deadline: Date.now() + START_MS, intervalMs: 100, signal });
+    if (!served.done) throw notServing();
+    return await withMember((member) => use(member, served.value));
   } finally {
     await stop();
     await rm(folder, { recursive: true, force: true });

@@ -4,7 +4,7 @@ import { parseRecords } from '../core/host/records.js';
 import type { Host } from './host.js';
 import { loaderInput, scriptText, START_OF_OUTPUT, type Script, type Vars } from './scripts.js';
 
-/** Who asks, and of which state folder. */
+/** The run that calls the wrapper, and the host's state folder. */
 export interface Caller extends Vars {
   state_dir: string;
   operation: string;
@@ -41,7 +41,10 @@ export async function runJob(host: Host, caller: Caller, job: Job, onWait: (log:
   const { step, action, order, repeat, resumedAt } = job;
   const vars = {
     ...caller,
-    ...{ step, action, order, repeat },
+    step,
+    action,
+    order,
+    repeat,
     resumed_at: resumedAt,
     attempt: randomBytes(8).toString('hex'),
     seconds: Math.ceil(job.timeoutMs / 1000),
@@ -49,6 +52,7 @@ export async function runJob(host: Host, caller: Caller, job: Job, onWait: (log:
     job: scriptText('job'),
     input: loaderInput(job.script, { ...job.vars, operation: caller.operation, step_dir: stepFolder(caller, step) }),
   };
+  // The wrapper itself waits for a while before it answers "running", so this loop needs no pause.
   for (let log = ''; ;) {
     onWait(log);
     const records = parseRecords(await host.run('wrapper', vars, { timeoutMs: 120_000 }));

@@ -1,6 +1,6 @@
 import { DamagedDatabase, HEADER, kindOf, LEAF, visitLeaf } from './bbolt.js';
 
-/** The leaves under a page of a bbolt file that is elsewhere. Page 0 stands for the root. */
+/** Fetches the leaves under a page of a bbolt file on a host. Page 0 stands for the root. */
 export type ReadLeaves = (page: number) => Promise<Buffer[]>;
 
 /** The entries of a small top-level bucket, from the few pages that hold them. */

@@ -8,7 +8,7 @@ export interface Patch {
   tail: Buffer;
 }
 
-/** By key, a character for each byte. */
+/** The keys are Latin-1 strings, so that each character is one byte. */
 type Entries = Map<string, Buffer>;
 
 const META = 4;

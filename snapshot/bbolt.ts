@@ -1,6 +1,7 @@
+// The file format of https://github.com/etcd-io/bbolt, in which etcd keeps its database.
 import { readSync } from 'node:fs';
 import type { FileHandle } from 'node:fs/promises';
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 
 /** The file is not a sound bbolt database. */
 export class DamagedDatabase extends Error {}
@@ -17,7 +18,7 @@ const PAGE_SIZES = [1024, 2048, 4096, 8192, 16_384, 32_768, 65_536];
 /** How much of a file holds both copies of its header. */
 export const HEAD_BYTES = 65_536 + 80;
 
-/** The buffers are only lent. `position` is the value's place in the file. */
+/** The buffers are overwritten after the call, so copy what you keep. `position` is the value's place in the file. */
 export type Visit = (key: Buffer, value: Buffer, position: number) => void;
 
 interface Page {
@@ -55,7 +56,7 @@ export class Bbolt {
     return this.walk(this.page(this.meta.root), visit);
   }
 
-  /** Where the two bytes are that count the entries of a bucket of one page. To zero them is to empty it. */
+  /** The position of the two bytes that count the entries of a one-page bucket. Zeroing them empties the bucket. */
   async countPosition(bucket: string): Promise<number | undefined> {
     const top = await this.topOf(bucket);
     if (!top) return undefined;
@@ -88,16 +89,17 @@ export class Bbolt {
       const next = ahead.pop();
       if (!next) return;
       // Reads are synchronous, which is many times faster, so heartbeats need their turn.
-      if (Date.now() - pausedAt > 20) pausedAt = await breathe().then(Date.now);
+      if (Date.now() - pausedAt > 20) pausedAt = await setImmediate().then(Date.now);
       [page, depth] = [this.page(next[0]), next[1]];
       for (let id = next[0]; id < next[0] + page.bytes.length / pageSize; id++) {
-        if (seen[id >> 3]! & (1 << (id & 7))) throw new DamagedDatabase('its pages form a loop');
-        seen[id >> 3]! |= 1 << (id & 7);
+        const bits = seen[id >> 3] ?? 0;
+        if (bits & (1 << (id & 7))) throw new DamagedDatabase('its pages form a loop');
+        seen[id >> 3] = bits | (1 << (id & 7));
       }
     }
   }
 
-  /** Valid until the next call. */
+  /** The next call overwrites the page's bytes. */
   private page(id: number): Page {
     const { pageSize, pages } = this.meta;
     if (id < 2 || id >= pages) throw new DamagedDatabase(`page ${id} lies outside the file`);

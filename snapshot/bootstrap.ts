@@ -31,6 +31,7 @@ export function openBootstrap(value: string, password: string): BootstrapData | 
       ]),
     );
   } catch {
+    // A wrong password fails GCM's authentication, for which Node has neither an error type nor a code.
     return undefined;
   }
 }

@@ -10,7 +10,7 @@ const [BOOTSTRAP, NODES, SECRETS] = ['/bootstrap/', '/registry/minions/', '/regi
 const KUBE_SYSTEM = '/registry/namespaces/kube-system';
 export const NODE_LEASES = '/registry/leases/kube-node-lease/';
 
-/** What is hashed, which takes about as long again as reading: all for a digest, or each value by itself. */
+/** Hashing about doubles the time to read. `digest` gives one hash of everything, and `values` one of each value. */
 export type Hashing = 'digest' | 'values' | 'nothing';
 
 export interface Content {
@@ -56,7 +56,14 @@ export async function readContent(path: string, hashing: Hashing): Promise<Conte
   const { revision, digest, liveBytes, alarms, etcdVersion } = keyspace;
   const storedNodes = under<StoredNode>(NODES).map(([, node]) => node);
   return {
-    ...{ revision, digest, liveBytes, alarms, etcdVersion, keys: entries.size, entries, storedNodes },
+    revision,
+    digest,
+    liveBytes,
+    alarms,
+    etcdVersion,
+    keys: entries.size,
+    entries,
+    storedNodes,
     encryptsSecrets: under<boolean>(SECRETS).some(([, encrypted]) => encrypted),
     hasRancherAgent: entries.has('/registry/deployments/cattle-system/cattle-cluster-agent'),
     hasLeases: under(NODE_LEASES).length > 0,
@@ -65,7 +72,7 @@ export async function readContent(path: string, hashing: Hashing): Promise<Conte
       .filter(Boolean)
       .sort(),
     clusterId: entries.get(KUBE_SYSTEM)?.fact as string | undefined,
-    // An empty value is only a lock.
+    // A server creates the key with an empty value as a lock, before it has any data for it.
     bootstrap: new Map(under<string>(BOOTSTRAP).filter(([, value]) => value)),
   };
 }

@@ -49,8 +49,8 @@ export async function readSnapshot(file: string, name: string, unzipTo: string, 
 /** Proves that a file is a whole etcd snapshot, and reads it. */
 export async function inspectSnapshot(file: string, name: string, unzipTo: string): Promise<SnapshotContent> {
   const { content, problems } = await readSnapshot(file, name, unzipTo, 'digest');
-  if (problems[0]) throw new Fault(problems[0]);
-  return content!;
+  if (problems.length || !content) throw new Fault(problems.slice(0, 1));
+  return content;
 }
 
 /** One pass gives both the hash that the trailer must equal and the hash of the whole file. */

@@ -10,9 +10,9 @@ export interface Keyspace<T> {
   compacted: number;
   /** One value for all live keys, their revisions and their values. Empty unless it was asked for. */
   digest: string;
-  /** Each live key in order, a character for each byte, with what `extract` made of its value. */
+  /** Each live key in order, as a Latin-1 string, with what `extract` made of its value. */
   keys: Map<string, T>;
-  /** What no compaction can free. */
+  /** The size of the live keys and values, which no compaction can free. */
   liveBytes: number;
   members: NamedPeer[];
   /** NOSPACE or CORRUPT. */
@@ -41,7 +41,7 @@ export async function readKeyspace<T>(path: string, options: Options<T>): Promis
   try {
     const database = await Bbolt.open(file);
     const { revision, ...live } = await replay(database, options);
-    const { compacted, ...rest } = await readBooks(database);
+    const { compacted, ...rest } = await readMetadata(database);
     return { ...live, ...rest, compacted, revision: Math.max(revision, compacted) };
   } finally {
     await file.close();
@@ -79,15 +79,16 @@ async function replay<T>(database: Bbolt, { upTo = Infinity, digest: hashes = tr
   const digest = hashes ? createHash('sha256') : undefined;
   const keys = new Map<string, T>();
   for (const key of [...live.keys()].sort()) {
-    const { hash, bytes, extracted } = live.get(key)!;
-    liveBytes += bytes;
-    digest?.update(hash, 'binary');
-    keys.set(key, extracted);
+    const entry = live.get(key);
+    if (!entry) continue;
+    liveBytes += entry.bytes;
+    digest?.update(entry.hash, 'binary');
+    keys.set(key, entry.extracted);
   }
   return { revision, digest: digest?.digest('hex') ?? '', keys, liveBytes };
 }
 
-async function readBooks(database: Bbolt) {
+async function readMetadata(database: Bbolt) {
   const [members, alarms] = [[] as string[], new Set<string>()];
   let compacted = 0;
   const versions: { cluster?: string | undefined; storage?: string | undefined } = {};

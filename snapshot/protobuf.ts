@@ -4,7 +4,7 @@ function field(message: Buffer, number: number): Buffer | undefined {
   const varint = () => {
     let value = 0;
     for (let scale = 1; at < message.length; scale *= 128) {
-      const byte = message[at++]!;
+      const byte = message[at++] ?? 0;
       value += (byte & 0x7f) * scale;
       if (byte < 0x80) return value;
     }

@@ -11,7 +11,7 @@ export class DamagedZip extends Error {}
 
 /** Well above the 8 GiB that etcd supports. */
 export const MAX_BYTES = 32 * 2 ** 30;
-/** Snapshots shrink about tenfold, and nothing more than a thousandfold. Below the size, a bomb does no harm. */
+/** A snapshot shrinks about tenfold, and a zip bomb a thousandfold. One that unpacks to less than `bytes` is harmless. */
 const BOMB = { ratio: 250, bytes: 2 ** 30 };
 
 /** By content, since people rename snapshots. */

@@ -23,7 +23,11 @@ export async function findEtcd(needed: string | undefined, progress: (text: stri
   const wanted = minorOf(needed ?? '3.4');
   const setting = process.env.REQUORUM_ETCD;
   const own = setting ? undefined : onPath('etcd');
-  const fromPath = own && (await programsAt(own).catch(() => undefined));
+  const fromPath =
+    own &&
+    (await programsAt(own).catch((thrown: unknown) => {
+      if (!(thrown instanceof Fault)) throw thrown;
+    }));
   // The cache may have a 3.5, which is nearer to a later snapshot than 3.4 is.
   if (fromPath && canServe(fromPath.version, wanted) && (wanted === '3.4' || isAtLeast(fromPath.version, '3.5')))
     return fromPath;
@@ -81,11 +85,14 @@ async function fromDebian(work: string): Promise<string> {
   );
   writeFileSync(`${work}/status`, '');
   const settings = {
-    ...{ 'Dir::Etc::SourceList': 'sources.list', 'Dir::Etc::SourceParts': 'none', 'Dir::Cache': 'cache' },
-    ...{ 'Dir::State::Lists': 'lists', 'Dir::State::status': 'status' },
+    'Dir::Etc::SourceList': 'sources.list',
+    'Dir::Etc::SourceParts': 'none',
+    'Dir::Cache': 'cache',
+    'Dir::State::Lists': 'lists',
+    'Dir::State::status': 'status',
   };
   const options = Object.entries(settings).flatMap(([name, path]) => ['-o', `${name}=${work}/${path}`]);
-  // The machine's own hooks are for its own lists.
+  // The machine's hooks would act on its own package lists, so they must not run for ours.
   writeFileSync(
     `${work}/apt.conf`,
     '#clear APT::Update::Pre-Invoke;\n#clear APT::Update::Post-Invoke;\n#clear APT::Update::Post-Invoke-Success;\n',

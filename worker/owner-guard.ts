@@ -7,9 +7,9 @@
 // A link may show in a log or in a browser's arguments, so it is not enough: the kernel must also say that the
 // connection is the right account's.
 import { createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import { createServer, type IncomingHttpHeaders, type RequestListener } from 'node:http';
 import type { Socket } from 'node:net';
+import { readOrEmptySync } from '../remote/system-files.js';
 import { listenOn, peerOf } from './loopback.js';
 
 const mac = (secret: Buffer, text: string) => createHmac('sha256', secret).update(text).digest('hex').slice(0, 32);
@@ -26,12 +26,8 @@ const NO_LOGIN = 2 ** 32 - 1;
 
 /** After sudo or su, the browser and `ssh -L` still run as the account that logged in. */
 function loginAccount(): number {
-  let login = NO_LOGIN;
-  try {
-    login = Number(readFileSync('/proc/self/loginuid', 'utf8'));
-  } catch {
-    // A kernel without auditing.
-  }
+  // A kernel without auditing lacks the file.
+  const login = Number(readOrEmptySync('/proc/self/loginuid') || NO_LOGIN);
   return login === NO_LOGIN ? Number(/^\d+$/.exec(process.env.SUDO_UID ?? '') ?? process.getuid?.()) : login;
 }
 
@@ -51,7 +47,7 @@ export interface Visit {
   peer: number | undefined;
 }
 
-/** `redirect` is for a link that holds. */
+/** A link with a valid key is redirected to this start's secret host name. */
 export function admit({ secret, session, owner }: Guard, visit: Visit): 'allow' | 'refuse' | { redirect: string } {
   const { method, url, headers, peer } = visit;
   // Any port will do, since `ssh -L` may listen on another.
@@ -93,12 +89,13 @@ interface Options {
 }
 
 export async function serveToOwner({ secret, port: wanted, help }: Options, serve: RequestListener) {
-  const guard = { secret, session: randomBytes(32), owner: process.geteuid!() };
+  const guard = { secret, session: randomBytes(32), owner: process.geteuid?.() ?? NO_LOGIN };
   const peers = new Map<Socket, Promise<number | undefined>>();
   const server = createServer((request, response) => {
     const { method = '', url = '', headers, socket } = request;
     void Promise.resolve(peers.get(socket))
       .then((peer) => admit(guard, { method, url, headers, peer }))
+      // `admit` throws for a URL that is malformed. Whatever cannot be checked is refused.
       .catch(() => 'refuse' as const)
       .then((verdict) => {
         for (const [name, value] of Object.entries(GUARD_HEADERS)) response.setHeader(name, value);

@@ -1,9 +1,9 @@
 // Temporal's development server has no authentication on any of its ports, and no unix socket. So it runs in a network
 // namespace of its own, where only our relay can reach it.
 import { spawnSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
 import { error, Fault } from '../core/finding.js';
 import { lines } from '../core/text.js';
+import { readOrEmptySync } from '../remote/system-files.js';
 import { onPath } from './programs.js';
 
 export interface PrivateNetwork {
@@ -19,7 +19,7 @@ function refusal(why: string, remedy: string, evidence: string[] = []) {
   return new Fault(error('no-private-network', message, `${remedy} ${OR_SHARED}`, { evidence }));
 }
 
-/** A way to make the namespace that has just worked. Otherwise a Fault says what to change. */
+/** Tries each way to make the namespace, and returns the first that works. Otherwise a Fault says what to change. */
 export function privateNetwork(platform = process.platform): PrivateNetwork {
   if (platform !== 'linux') throw refusal('that takes Linux', 'Run requorum on a Linux machine or virtual machine.');
   const [unshare, ip] = [systemProgram('unshare', 'util-linux'), systemProgram('ip', 'iproute2 (on RHEL, iproute)')];
@@ -56,10 +56,4 @@ export function namespaceRemedy(valueOf: (setting: string) => string | undefined
     : 'In Docker, add "--security-opt seccomp=unconfined --security-opt apparmor=unconfined". In a systemd unit, remove RestrictNamespaces.';
 }
 
-function sysctl(name: string): string | undefined {
-  try {
-    return readFileSync(`/proc/sys/${name.replace('.', '/')}`, 'utf8').trim();
-  } catch {
-    return undefined;
-  }
-}
+const sysctl = (name: string) => readOrEmptySync(`/proc/sys/${name.replace('.', '/')}`).trim();

@@ -1,7 +1,7 @@
-import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { spawnSync } from 'node:child_process';
 import { splitPair } from '../core/text.js';
+import { done, notYet, pollUntil } from '../remote/poll.js';
+import { readOrEmptySync } from '../remote/system-files.js';
 
 /** A process id is reused, after a reboot above all. With its start time it names one process. */
 export interface ProcessId {
@@ -10,41 +10,35 @@ export interface ProcessId {
 }
 
 export function identify(pid: number): ProcessId | undefined {
-  try {
-    if (process.platform !== 'linux')
-      return { pid, started: execFileSync('ps', ['-o', 'lstart=', '-p', String(pid)], { encoding: 'utf8' }) };
-    const [state, ...fields] = readFileSync(`/proc/${pid}/stat`, 'utf8')
-      .replace(/^.*\) /s, '')
-      .split(' ');
-    return state === 'Z'
-      ? undefined
-      : { pid, started: readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim() + fields[18] };
-  } catch {
-    return undefined;
+  if (process.platform !== 'linux') {
+    const { status, stdout } = spawnSync('ps', ['-o', 'lstart=', '-p', String(pid)], { encoding: 'utf8' });
+    return status === 0 ? { pid, started: stdout } : undefined;
   }
+  const [state, ...fields] = readOrEmptySync(`/proc/${pid}/stat`)
+    .replace(/^.*\) /s, '')
+    .split(' ');
+  if (!state || state === 'Z') return undefined;
+  return { pid, started: readOrEmptySync('/proc/sys/kernel/random/boot_id').trim() + fields[18] };
 }
 
 export const isAlive = ({ pid, started }: ProcessId) => identify(pid)?.started === started;
 
 /** The variables that one of our own processes was started with. Empty if the kernel does not show them. */
 export function environmentOf({ pid }: ProcessId): Record<string, string> {
-  try {
-    const entries = readFileSync(`/proc/${pid}/environ`, 'utf8').split('\0').filter(Boolean);
-    return Object.fromEntries(entries.map((entry) => splitPair(entry)));
-  } catch {
-    return {};
-  }
+  const entries = readOrEmptySync(`/proc/${pid}/environ`).split('\0').filter(Boolean);
+  return Object.fromEntries(entries.map((entry) => splitPair(entry)));
 }
 
 /** Asks a process to end, insists after `graceMs`, and waits until it has gone. */
 export async function end(target: ProcessId, graceMs: number): Promise<void> {
-  const deadline = Date.now() + graceMs;
-  for (let asked = false; isAlive(target); asked = true) {
+  const signalAndWait = (signal: NodeJS.Signals, deadline: number) => {
     try {
-      if (!asked || Date.now() > deadline) process.kill(target.pid, asked ? 'SIGKILL' : 'SIGTERM');
+      if (isAlive(target)) process.kill(target.pid, signal);
     } catch (thrown) {
       if ((thrown as NodeJS.ErrnoException).code !== 'ESRCH') throw thrown;
     }
-    await sleep(25);
-  }
+    return pollUntil(() => (isAlive(target) ? notYet() : done()), { deadline, intervalMs: 25 });
+  };
+  await signalAndWait('SIGTERM', Date.now() + graceMs);
+  await signalAndWait('SIGKILL', Infinity);
 }

@@ -4,6 +4,7 @@ import { delimiter, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { messageOf } from '../core/finding.js';
 import { lines } from '../core/text.js';
+import { isSystemError } from '../remote/system-files.js';
 
 export function onPath(name: string, folders = process.env.PATH ?? ''): string | undefined {
   return folders
@@ -13,8 +14,9 @@ export function onPath(name: string, folders = process.env.PATH ?? ''): string |
       try {
         accessSync(path, constants.X_OK);
         return true;
-      } catch {
-        return false;
+      } catch (thrown) {
+        if (isSystemError(thrown)) return false;
+        throw thrown;
       }
     });
 }
@@ -44,7 +46,7 @@ export async function install(
         renameSync(await source(work), target);
         return undefined;
       } catch (thrown) {
-        // Another process has been quicker.
+        // Another process has installed it meanwhile.
         if ((thrown as NodeJS.ErrnoException).code === 'ENOTEMPTY') return undefined;
         failures.push(lines(messageOf(thrown)).at(-1) ?? '');
       }

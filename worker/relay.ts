@@ -19,7 +19,7 @@ const ownerOnly = createServer(
   },
 ).on('tlsClientError', (_, socket) => socket.destroy());
 
-/** A service that is killed takes its server along. While that is our parent, its id is not another's. */
+/** Ends the Temporal server when the service is gone. While it is our parent, its process id cannot have been reused. */
 function leave() {
   if (process.ppid === Number(serverPid)) process.kill(process.ppid, 'SIGKILL');
   process.exit();
@@ -28,4 +28,4 @@ function leave() {
 process.once('disconnect', leave).once('message', (_, listener) => {
   (listener as Server).on('connection', (socket) => ownerOnly.emit('connection', socket.setNoDelay()));
 });
-process.send!(process.pid, undefined, undefined, (failure) => failure && leave());
+process.send?.(process.pid, undefined, undefined, (failure) => failure && leave());

@@ -23,7 +23,7 @@ export function freshLogs({ journal = '', etcd = '' }: Record<string, string>, c
     .split(EXITED)
     .slice(crashed ? -2 : -1)
     .map(lines)
-    // A power cut ends a run without a word.
+    // systemd logs no exit after a power cut, so each run is also cut at its last start.
     .map((run) =>
       run.slice(
         Math.max(

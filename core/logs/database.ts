@@ -1,6 +1,6 @@
 import { DOCTOR, type Signature } from './signature.js';
 
-/** They use bbolt too. */
+/** These programs use bbolt too, and log its errors in the same words. */
 const RUNTIME = /containerd|dockerd/;
 const DEFRAGMENT =
   'Older releases allow it 30 seconds at each start. Copy server/db/etcd first; then upgrade, use a faster disk, or run "etcdutl defrag" with the server stopped.';

@@ -1,7 +1,7 @@
 import { Redactor } from '../secrets.js';
 import { lines } from '../text.js';
 
-/** A reset's last words. Newer releases log them as an error. */
+/** The last line of a successful reset. Newer releases log it as an error. */
 export const RESET_DONE = 'restart without --cluster-reset flag now';
 
 /** Lines that appear in healthy starts and stops too. */
@@ -24,12 +24,12 @@ export const GRAVITY = {
   error:
     /level=error|ERRO\[|level\\{0,3}": ?\\{0,3}"error|E\d{4} \d\d:| E \| |ERROR[\]: ]|error: (?<=(?:^|\]: )error: )|Error from server|Unable to connect/gm,
   warning: /level=warn|WARN\[|level\\{0,3}": ?\\{0,3}"warn|W\d{4} \d\d:| W \| |Failed to|Waiting for/g,
-  /** systemd's word that the service failed, which says nothing of why. */
+  /** systemd reports that the service failed, but not why. */
   exit: /Failed with result '|Main process exited, code=|Failed to start (?:Lightweight|Rancher)/g,
 };
 export type Gravity = keyof typeof GRAVITY;
 
-/** What a program dies of is never noise. */
+/** A fatal line is never noise, except for the one that ends a successful reset. */
 export const isNoise = (line: string, gravity?: Gravity) =>
   line.includes(RESET_DONE) || (gravity !== 'fatal' && NOISE.test(line));
 
@@ -58,12 +58,13 @@ function unwrap(line: string, field: string): string {
   try {
     const message = JSON.parse(field) as string | number[];
     return typeof message === 'string' ? message : new TextDecoder().decode(Uint8Array.from(message));
-  } catch {
-    return line;
+  } catch (thrown) {
+    if (thrown instanceof SyntaxError) return line;
+    throw thrown;
   }
 }
 
-/** A setting and its value. The words that are let through are how upstream's own sentences go on. */
+/** A secret setting and its value. The listed words are no values: they follow "token:" in upstream's own errors. */
 const SECRET_SETTING =
   /((?:token|password|secret[-_]?(?:access[-_]?)?key|access[-_]?key(?:[-_]?id)?)\\*["']?(?: ?= ?|: ?)|--[\w-]{0,20}(?:token|-key)(?:\\*", ?| +)|Authorization: \w+ | -t (?<=(?:server|agent) .{0,200}))(?!(?:failed|Get|CA|token|to|is|not|or|hash|https:)[\s/])(\\*"[^"]+|'[^']+|[^\s"]+)/gi;
 const WIDTH = 600;

@@ -8,15 +8,15 @@ const hashAt = (text: string, at: number) =>
   0xffff;
 
 /**
- * A search for many phrases at once, in any case. It looks at four characters every few, close enough that no phrase
- * fits between two looks, and is many times faster than one regular expression with them all.
+ * A search for many phrases at once, in any case. It hashes four characters at each stride, which is too short for
+ * any phrase to be stepped over. That is many times faster than one regular expression with them all.
  */
 export function phraseFinder<T extends { phrase: string }>(entries: T[]) {
   const stride = Math.min(...entries.map(({ phrase }) => phrase.length)) - GRAM + 1;
   const table = new Array<{ entry: T; lower: string; offset: number }[] | null>(0x10000).fill(null);
   for (const entry of entries) {
     const lower = entry.phrase.toLowerCase();
-    // Phrases end in more ways than they begin.
+    // The ends of the phrases are indexed, since they differ more than the beginnings do.
     for (let offset = lower.length - GRAM - stride + 1; offset <= lower.length - GRAM; offset++)
       (table[hashAt(lower, offset)] ??= []).push({ entry, lower, offset });
   }

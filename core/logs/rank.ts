@@ -70,7 +70,10 @@ export function findingOf({ signature, first, last, phrase, ended }: Recognised,
   const earlier =
     first.at === last.at || first.text.toLowerCase().includes(phrase.toLowerCase()) ? [] : [quotable(first.text)];
   return {
-    ...{ code, severity: TRUST[trust].severity, node: node ?? null, message },
+    code,
+    severity: TRUST[trust].severity,
+    node: node ?? null,
+    message,
     evidence: [...earlier, line],
     remedy: next ? `${remedy} ${next}` : remedy,
   };
@@ -90,8 +93,9 @@ export function unexplained(scanner: Scanner, recognised: Recognised[]): Line | 
 }
 
 export function notRecognised(line: Line, isGrave: boolean): Finding {
-  const evidence = [quotable(line.text)];
-  const cut = /\S>$/.test(evidence[0]!) ? 'A pager has cut the line: pass --no-pager to journalctl. ' : '';
+  const quoted = quotable(line.text);
+  const evidence = [quoted];
+  const cut = /\S>$/.test(quoted) ? 'A pager has cut the line: pass --no-pager to journalctl. ' : '';
   const more = `${cut}On RKE2, etcd's own errors are in /var/log/pods/kube-system_etcd-*/. ${DOCTOR} asks the servers themselves.`;
   return isGrave
     ? error(

@@ -15,7 +15,7 @@ export interface Match {
   first: Line;
   last: Line;
   phrase: string;
-  /** It counts from 1 up: see `Pattern.times`. */
+  /** Each line adds 1 / `Pattern.times`, and the match makes a finding once this reaches 1. */
   weight: number;
 }
 
@@ -35,7 +35,7 @@ const PIECE = 32_768;
 const OVERLAP = 1024;
 /** How far from its phrase a pattern looks, which bounds what a regular expression can cost. */
 const REACH = 1500;
-/** What a paste has after its last line. */
+/** The prompt, Markdown fence or closing tag that may follow the last line of a pasted log. */
 const TRAILER = /(?:^|\n)(?:[\s>`~]|\^C|<\/\w+>)*$/;
 
 /** Keeps the last line of each sort, so its memory does not grow with the log. */

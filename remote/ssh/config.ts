@@ -18,9 +18,9 @@ export interface Hop {
   user: string;
   /** Undefined for the user's and the system's own. */
   configFile: string | undefined;
-  /** The keys that somebody named. */
+  /** The keys that the cluster file or the SSH configuration names. */
   keys: string[];
-  /** Tried last. */
+  /** OpenSSH's default keys, which are tried last. */
   usualKeys: string[];
   /** Whether the agent's other keys are left out, which could use up the tries that a server allows. */
   onlyNamedKeys: boolean;
@@ -33,6 +33,9 @@ export interface Hop {
   /** The settings that only the ssh program can honour. */
   needsProgram: string[];
 }
+
+/** The jump hosts in order, then the node. */
+export type Route = [Hop, ...Hop[]];
 
 interface Address {
   alias: string;
@@ -62,21 +65,21 @@ export class SshConfig {
     this.answers.clear();
   }
 
-  /** The jump hosts in order, then the node. */
-  route(node: ClusterNode): Promise<Hop[]> {
+  route(node: ClusterNode): Promise<Route> {
     return this.routeTo(node, { alias: node.host, user: node.ssh.user, port: node.ssh.port }, 0, false);
   }
 
+  /** An ssh that exits with an error even for this is as good as none. */
   async hasProgram(): Promise<boolean> {
     return (await this.ask('ssh', ['-V']).catch(() => undefined)) !== undefined;
   }
 
-  /** The agent's keys, as authorized_keys would list them. */
+  /** The agent's keys, as authorized_keys would list them. ssh-add exits with an error if there are none. */
   async agentKeys(socket: string): Promise<string> {
     return (await this.ask('ssh-add', ['-L'], { SSH_AUTH_SOCK: socket }).catch(() => '')) ?? '';
   }
 
-  private async routeTo(node: ClusterNode, address: Address, depth: number, fromConfig: boolean): Promise<Hop[]> {
+  private async routeTo(node: ClusterNode, address: Address, depth: number, fromConfig: boolean): Promise<Route> {
     if (depth > MAX_HOPS) throw unusable(node, `its jump hosts lead in a circle, through ${address.alias}`);
     const settings = await this.settingsOf(node, address);
     const own = depth === 0 ? node.ssh.jump : undefined;
@@ -85,12 +88,16 @@ export class SshConfig {
     const jumps = own ?? settings.proxyjump?.[0]?.replace(/%(.)/g, (all, name: string) => tokens[name] ?? all);
     if (!jumps) return [hop];
 
-    const [first, ...rest] = jumps.split(',').map((jump) => parseJump(jump, own && node.ssh.user));
+    const [first = '', ...rest] = jumps.split(',');
+    const addressOf = (jump: string) => parseJump(jump, own && node.ssh.user);
     // As in OpenSSH, only the first may have a proxy of its own.
-    const later = rest.map(async (one) =>
-      hopOf(node, one, await this.settingsOf(node, one), { isJump: true, fromConfig: !own, hasJump: true }),
-    );
-    return [...(await Promise.all([this.routeTo(node, first!, depth + 1, !own), ...later])).flat(), hop];
+    const later = rest
+      .map(addressOf)
+      .map(async (one) =>
+        hopOf(node, one, await this.settingsOf(node, one), { isJump: true, fromConfig: !own, hasJump: true }),
+      );
+    const [start, ...middle] = await Promise.all([this.routeTo(node, addressOf(first), depth + 1, !own), ...later]);
+    return [...start, ...middle, hop];
   }
 
   private async settingsOf(node: ClusterNode, { alias, user, port }: Address): Promise<Settings> {
@@ -114,15 +121,15 @@ export class SshConfig {
   /** Undefined if the program is not installed, or will not run under a container's nameless user id. */
   private ask(program: string, args: string[], env = {}): Promise<string | undefined> {
     const question = JSON.stringify([program, args, env]);
-    if (!this.answers.has(question)) {
-      const answer = run(program, args, { env: { ...process.env, ...env }, timeout: 30_000 }).then(
+    const answer =
+      this.answers.get(question) ??
+      run(program, args, { env: { ...process.env, ...env }, timeout: 30_000 }).then(
         ({ stdout }) => stdout,
         (thrown: NodeJS.ErrnoException) =>
           thrown.code === 'ENOENT' || thrown.message.includes('No user exists') ? undefined : Promise.reject(thrown),
       );
-      this.answers.set(question, answer);
-    }
-    return this.answers.get(question)!;
+    this.answers.set(question, answer);
+    return answer;
   }
 }
 
@@ -161,7 +168,11 @@ function hopOf(
   ];
   const usesProxyCommand = !hasJump && one('ProxyCommand') !== undefined;
   return {
-    ...{ node: node.name, isJump, alias: address.alias, configFile: configFileOf(node), usesProxyCommand },
+    node: node.name,
+    isJump,
+    alias: address.alias,
+    configFile: configFileOf(node),
+    usesProxyCommand,
     host: one('HostName') ?? address.alias,
     port: address.port ?? Number(one('Port') ?? 22),
     user: address.user ?? one('User') ?? userInfo().username,

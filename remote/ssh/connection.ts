@@ -1,5 +1,6 @@
 import type { Duplex, Readable } from 'node:stream';
 import type { Endpoint } from '../../core/cluster/network.js';
+import type { Hop } from './config.js';
 
 /** A command that runs on the other side. */
 export interface Channel {
@@ -13,6 +14,7 @@ export interface Channel {
 
 /** One login, by the ssh2 library or by the ssh program. */
 export interface Connection {
+  readonly hop: Hop;
   /** Undefined if sshd has no session to spare. */
   exec(command: string): Promise<Channel | undefined>;
   /** By TCP forwarding. Throws `ForwardFailure` if the other side cannot or will not connect. */

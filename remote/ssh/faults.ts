@@ -1,12 +1,12 @@
 // Why a hop failed, in the same words whichever way it was tried.
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
 import { promisify } from 'node:util';
 import ssh2 from 'ssh2';
 import { error, Fault } from '../../core/finding.js';
 import { lines } from '../../core/text.js';
 import type { ForwardFailure } from '../host.js';
+import { readOrEmpty } from '../system-files.js';
 import type { Hop } from './config.js';
 
 export const labelOf = ({ isJump, alias, host, port }: Hop) =>
@@ -71,13 +71,14 @@ export async function loginRefused(hop: Hop, said: string[], passphrase?: string
 }
 
 async function whyLocked(file: string, passphrase: string | undefined): Promise<string[]> {
-  const parsed = ssh2.utils.parseKey(await readFile(file).catch(() => ''), passphrase);
+  const parsed = ssh2.utils.parseKey(await readOrEmpty(file), passphrase);
   if (!(parsed instanceof Error) || !/passphrase/i.test(parsed.message)) return [];
   return [passphrase ? `ssh.passphrase does not open ${file}` : `${file} has a passphrase`];
 }
 
 /** A server does not say that a certificate has expired, or is for another user. */
 async function describeCertificate(file: string): Promise<string[]> {
+  // ssh-keygen exits with an error for a file that is no certificate, which the last line reports.
   const { stdout } = await promisify(execFile)('ssh-keygen', ['-Lf', file]).catch(() => ({ stdout: '' }));
   const [, valid, principals] = /Valid: ([^\n]*)\s+Principals:(.*?)Critical Options/s.exec(stdout) ?? [];
   const names = lines(principals).map((name) => name.trim());

@@ -1,11 +1,11 @@
 import { createReadStream, createWriteStream } from 'node:fs';
 import { Readable, Writable, type Duplex } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { ClusterNode } from '../../core/cluster/cluster-file.js';
 import type { Endpoint } from '../../core/cluster/network.js';
 import { error, Fault, messageOf } from '../../core/finding.js';
 import { ForwardFailure, type Host } from '../host.js';
+import { done, notYet, pollUntil } from '../poll.js';
 import { loaderInput, START_OF_OUTPUT, type Script, type Vars } from '../scripts.js';
 import { connect, type Credentials, type Login } from './login.js';
 import { Shell, shellCommand } from './shell.js';
@@ -14,7 +14,7 @@ import { noSudo, SudoPassword } from './sudo.js';
 /** How long a script or a transfer may show no sign of life. */
 const SILENCE_MS = 60_000;
 const NO_RELAY = 127;
-/** Longer than the pause between two looks of a check. */
+/** Longer than the pause between two polls of a check. */
 const SPARE_MS = 5000;
 
 interface Password {
@@ -26,7 +26,7 @@ interface Password {
 export class SshHost implements Host {
   private current: Promise<Login> | undefined;
   private readonly sudoPassword: SudoPassword | undefined;
-  /** Each refusal would be another line in sshd's log. */
+  /** Logins on which sshd forbids forwarding. They are not asked again, since sshd logs each refusal. */
   private readonly relayed = new WeakSet<Login>();
   /** A root shell that waits for the next script, which then takes one round trip and not three. */
   private spare: { login: Login; shell: Promise<Shell | undefined>; timer: NodeJS.Timeout } | undefined;
@@ -43,9 +43,9 @@ export class SshHost implements Host {
   async run(script: Script, vars: Vars, { timeoutMs = SILENCE_MS } = {}): Promise<string> {
     const chunks: Buffer[] = [];
     const collect = new Writable({
-      write(chunk: Buffer, _encoding, done) {
+      write(chunk: Buffer, _encoding, next) {
         chunks.push(chunk);
-        done();
+        next();
       },
     });
     await this.exec(script, vars, undefined, () => collect, timeoutMs);
@@ -54,7 +54,7 @@ export class SshHost implements Host {
 
   // Transfers go through sudo like everything else; SFTP could not read root's files.
   async upload(local: string, remote: string): Promise<void> {
-    const discard = new Writable({ write: (_chunk, _encoding, done) => done() });
+    const discard = new Writable({ write: (_chunk, _encoding, next) => next() });
     await this.exec('write-file', { path: remote }, local, () => discard, SILENCE_MS);
   }
 
@@ -79,6 +79,7 @@ export class SshHost implements Host {
 
   close(): void {
     this.dropSpare();
+    // A login that failed has been reported to its caller, and has nothing to end.
     void this.current?.then(({ connection }) => connection.end()).catch(() => undefined);
     this.current = undefined;
   }
@@ -153,9 +154,10 @@ export class SshHost implements Host {
     const login = await this.login();
     if (this.spare?.login !== login) this.dropSpare();
     const shell = (await this.takeSpare()) ?? (await this.becomeRoot(login, silenceMs));
-    // An agent gets too few scripts for it to pay, and PAM would count a prompt that is cut off as a wrong password.
+    // Agents run too few scripts to need a spare shell, and PAM counts a prompt that is cut off as a wrong password.
     if (!this.spare && !this.isShortOfSessions && this.node.role === 'server' && !this.sudoPassword) {
       const timer = setTimeout(() => this.dropSpare(), SPARE_MS).unref();
+      // If the spare fails to open, the next script opens its own shell and reports the fault.
       this.spare = { login, timer, shell: this.becomeRoot(login, SILENCE_MS).catch(() => undefined) };
     }
     return shell;
@@ -185,39 +187,42 @@ export class SshHost implements Host {
 
   /** A loader that is ready for its input. Waits for a turn where sshd allows only a few sessions at once. */
   private async shell(login: Login, sudo: 'none' | 'sudo' | Password, silenceMs: number): Promise<Shell> {
+    const options = { deadline: Date.now() + silenceMs, intervalMs: () => 50 + Math.random() * 100 };
+    const opened = await pollUntil(async () => {
+      const shell = await this.tryShell(login, sudo, silenceMs);
+      if (shell) return done(shell);
+      this.economise();
+      return notYet();
+    }, options);
+    if (opened.done) return opened.value;
+    throw this.lost(`sshd had no session to spare for ${silenceMs / 1000} s (MaxSessions)`);
+  }
+
+  /** Undefined if sshd has no session to spare. */
+  private async tryShell(login: Login, sudo: 'none' | 'sudo' | Password, silenceMs: number) {
     const password = typeof sudo === 'object' ? sudo : undefined;
     const command = shellCommand(typeof sudo === 'object' ? 'password' : sudo);
-    for (const deadline = Date.now() + silenceMs; Date.now() < deadline; await sleep(50 + Math.random() * 100)) {
-      const channel = await login.connection.exec(command).catch((thrown: unknown) => {
-        throw this.lost(thrown);
+    const channel = await login.connection.exec(command).catch((thrown: unknown) => {
+      throw this.lost(thrown);
+    });
+    if (!channel) return undefined;
+    const shell = new Shell(channel);
+    const outcome = await this.within(silenceMs, shell, async () => {
+      const wrong = new Promise<'wrong'>((resolve) => {
+        shell.onPrompt = (count) =>
+          count > 1 ? resolve('wrong') : password && channel.stream.write(`${password.value}\n`);
       });
-      if (!channel) {
-        this.economise();
-        continue;
-      }
-      const shell = new Shell(channel);
-      const outcome = await this.within(silenceMs, shell, async () => {
-        const wrong = new Promise<'wrong'>((resolve) => {
-          shell.onPrompt = (count) =>
-            count > 1 ? resolve('wrong') : password && channel.stream.write(`${password.value}\n`);
-        });
-        const started = shell.skipPast(START_OF_OUTPUT).then(async (found) => (found ? 'ready' : channel.exit));
-        return Promise.race([wrong, started]);
-      });
-      shell.onPrompt = () => undefined;
-      if (outcome === 'ready') return shell;
-      channel.close();
-      if (outcome === 'busy') {
-        this.economise();
-        continue;
-      }
-      if (outcome === undefined) throw this.lost('the shell left no exit status');
-      // With passwd_tries=1, sudo does not ask again.
-      if (password && (outcome === 'wrong' || /incorrect password/.test(shell.evidence.join())))
-        throw password.refuse();
-      throw noSudo(this.node.name, login.user, password !== undefined, shell.evidence);
-    }
-    throw this.lost(`sshd had no session to spare for ${silenceMs / 1000} s (MaxSessions)`);
+      const started = shell.skipPast(START_OF_OUTPUT).then(async (found) => (found ? 'ready' : channel.exit));
+      return Promise.race([wrong, started]);
+    });
+    shell.onPrompt = () => undefined;
+    if (outcome === 'ready') return shell;
+    channel.close();
+    if (outcome === 'busy') return undefined;
+    if (outcome === undefined) throw this.lost('the shell left no exit status');
+    // With passwd_tries=1, sudo does not ask again.
+    if (password && (outcome === 'wrong' || /incorrect password/.test(shell.evidence.join()))) throw password.refuse();
+    throw noSudo(this.node.name, login.user, password !== undefined, shell.evidence);
   }
 
   private within<T>(ms: number, { channel }: Shell, work: () => Promise<T>): Promise<T> {

@@ -1,6 +1,6 @@
 import { createHash, createHmac } from 'node:crypto';
-import { readFile } from 'node:fs/promises';
 import { lines } from '../../core/text.js';
+import { readOrEmpty } from '../system-files.js';
 import type { Hop } from './config.js';
 
 export interface KnownKey {
@@ -13,24 +13,24 @@ export const knownHostsName = (host: string, port: number) => (port === 22 ? hos
 
 /** The text of a hop's known_hosts files, and the name that it has there. */
 export async function recordsOf({ knownHostsFiles, hostKeyAlias, host, port }: Hop) {
-  const texts = await Promise.all(knownHostsFiles.map((file) => readFile(file, 'utf8').catch(() => '')));
+  const texts = await Promise.all(knownHostsFiles.map(readOrEmpty));
   return { text: texts.join('\n'), name: hostKeyAlias?.toLowerCase() ?? knownHostsName(host, port) };
 }
 
 function entriesFor(text: string, name: string) {
   return lines(text).flatMap((line) => {
     const fields = line.trim().split(/\s+/);
-    const marker = fields[0]?.startsWith('@') ? fields.shift() : undefined;
+    const tag = fields[0]?.startsWith('@') ? fields.shift() : undefined;
     const [patterns = '', type = '', key] = fields;
-    return key && !patterns.startsWith('#') && matches(patterns, name) ? { marker, type, key } : [];
+    return key && !patterns.startsWith('#') && matches(patterns, name) ? { tag, type, key } : [];
   });
 }
 
 /** The keys that a known_hosts file lists for a name. Certificate authorities are not among them. */
 export const knownKeys = (text: string, name: string): KnownKey[] =>
   entriesFor(text, name)
-    .filter(({ marker }) => !marker || marker === '@revoked')
-    .map(({ marker, type, key }) => ({ type, key: Buffer.from(key, 'base64'), revoked: marker === '@revoked' }));
+    .filter(({ tag }) => !tag || tag === '@revoked')
+    .map(({ tag, type, key }) => ({ type, key: Buffer.from(key, 'base64'), revoked: tag === '@revoked' }));
 
 export const hasAuthority = (text: string, name: string) =>
   entriesFor(text.match(/^\s*@cert-authority.*/gm)?.join('\n') ?? '', name).length > 0;

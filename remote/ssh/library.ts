@@ -1,10 +1,10 @@
-import { readFile } from 'node:fs/promises';
 import { connect } from 'node:net';
 import type { Duplex } from 'node:stream';
 import ssh2, { type AnyAuthMethod, type Client, type ClientChannel, type ServerHostKeyAlgorithm } from 'ssh2';
 import type { Endpoint } from '../../core/cluster/network.js';
 import { error, Fault, messageOf } from '../../core/finding.js';
 import { ForwardFailure } from '../host.js';
+import { readOrEmpty } from '../system-files.js';
 import { isTrusted, keyFingerprint, knownKeys, recordsOf } from './known-hosts.js';
 import type { Hop } from './config.js';
 import type { Channel, Connection } from './connection.js';
@@ -22,7 +22,7 @@ const HOST_KEY_ALGORITHMS: [ServerHostKeyAlgorithm, string?][] = [
 const ADMINISTRATIVELY_PROHIBITED = 1;
 const [PING_MS, MAX_MISSES] = [3000, 4];
 
-/** A channel that the other side refused has a reason; one that a broken connection took has none. */
+/** `reason` is SSH's reason code if the other side refused the channel, and missing if the connection broke. */
 type OpenFailure = Error & { reason?: number };
 
 /** A login by ssh2, which costs no process. */
@@ -155,7 +155,7 @@ function endWhenSilent(client: Client, sock: Duplex): void {
 
 async function authMethods({ user: username, keys, usualKeys, agent }: Hop): Promise<AnyAuthMethod[]> {
   const usable = async (files: string[]) =>
-    (await Promise.all(files.map((file) => readFile(file).catch(() => Buffer.alloc(0)))))
+    (await Promise.all(files.map(readOrEmpty)))
       .filter((key) => {
         const parsed = ssh2.utils.parseKey(key);
         return !(parsed instanceof Error) && parsed.isPrivateKey();

@@ -5,7 +5,7 @@ import type { ClusterNode } from '../../core/cluster/cluster-file.js';
 import { error, Fault, findingsOf, messageOf } from '../../core/finding.js';
 import type { SecretRef } from '../../core/secrets.js';
 import { hasAuthority, recordsOf } from './known-hosts.js';
-import { noProgram, type Hop, type SshConfig } from './config.js';
+import { noProgram, type Hop, type Route, type SshConfig } from './config.js';
 import type { Connection } from './connection.js';
 import { certificatesOf, unreachable } from './faults.js';
 import { LibraryConnection } from './library.js';
@@ -31,14 +31,15 @@ export async function connect(node: ClusterNode, credentials: Credentials): Prom
   try {
     const route = await config.route(node);
     await requireFiles(node);
-    return { connection: await logIn(node, route, credentials), user: route.at(-1)!.user };
+    const connection = await logIn(node, route, credentials);
+    return { connection, user: connection.hop.user };
   } catch (thrown) {
     config.forget();
     throw thrown;
   }
 }
 
-async function logIn({ name, ssh }: ClusterNode, route: Hop[], credentials: Credentials): Promise<Connection> {
+async function logIn({ name, ssh }: ClusterNode, route: Route, credentials: Credentials): Promise<Connection> {
   const { config } = credentials;
   const byProgram = async () => {
     const passphrase = ssh.passphrase && (await credentials.secret(ssh.passphrase));
@@ -46,7 +47,7 @@ async function logIn({ name, ssh }: ClusterNode, route: Hop[], credentials: Cred
   };
 
   const byLibrary = () => along<LibraryConnection>(route, (hop, via) => LibraryConnection.open(hop, via));
-  const codeOf = (thrown: unknown) => findingsOf(thrown)[0]!.code;
+  const codeOf = (thrown: unknown) => findingsOf(thrown)[0]?.code ?? '';
 
   const [need] = route.flatMap(({ needsProgram }) => needsProgram);
   if (need && !(await config.hasProgram())) throw noProgram(name, `for ${need}`);
@@ -56,9 +57,10 @@ async function logIn({ name, ssh }: ClusterNode, route: Hop[], credentials: Cred
   if (hints.includes(true) && (await config.hasProgram()))
     return byProgram().catch(async (thrown: unknown) => {
       // ssh ignores a key file that others can read, and may use up its tries on the agent's keys.
-      const connection = /^ssh-(login|config)/.test(codeOf(thrown)) && (await byLibrary().catch(() => undefined));
-      if (!connection) throw thrown;
-      return connection;
+      if (!/^ssh-(login|config)/.test(codeOf(thrown))) throw thrown;
+      return byLibrary().catch((second: unknown) => {
+        throw second instanceof Fault ? thrown : second;
+      });
     });
   return byLibrary().catch(async (thrown: unknown) => {
     // OpenSSH knows more kinds of key, algorithm and known_hosts entry.
@@ -79,20 +81,18 @@ async function suitsProgram(hop: Hop, config: SshConfig): Promise<boolean> {
   );
 }
 
-/** Logs in to each hop through the one before it. The end of the last is the end of them all. */
-async function along<T extends Connection>(route: Hop[], open: (hop: Hop, via?: T) => Promise<T>): Promise<T> {
-  const hop = route.at(-1)!;
-  const via = route.length > 1 ? await along(route.slice(0, -1), open) : undefined;
-  try {
-    const connection = await (hop.isJump ? jumpLogins.execute(() => open(hop, via)) : open(hop, via));
-    void connection.closed.then(() => via?.end());
-    return connection;
-  } catch (thrown) {
-    // A jump host that hangs up looks like a silent host behind it, but for its own connection's end.
+/** Logs in to each hop through the one before it. When the last connection closes, so do the others. */
+async function along<T extends Connection>(route: Route, open: (hop: Hop, via?: T) => Promise<T>, via?: T): Promise<T> {
+  const [hop, next, ...later] = route;
+  const opening = hop.isJump ? jumpLogins.execute(() => open(hop, via)) : open(hop, via);
+  const connection = await opening.catch(async (thrown: unknown) => {
+    // A jump host that hangs up looks like a silent host behind it. Only the end of its own connection tells them apart.
     const hasHungUp = via && (await Promise.race([via.closed.then(() => true), sleep(100, false)]));
     via?.end();
-    throw hasHungUp ? unreachable(route.at(-2)!, 'it closed the connection') : thrown;
-  }
+    throw hasHungUp ? unreachable(via.hop, 'it closed the connection') : thrown;
+  });
+  void connection.closed.then(() => via?.end());
+  return next ? along([next, ...later], open, connection) : connection;
 }
 
 /** ssh passes over a file that it cannot read, which would hide a typing mistake. */

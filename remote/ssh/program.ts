@@ -20,12 +20,30 @@ const SSH_FAILED = 255;
 
 /** These come before the user's configuration, and so win. */
 const ALWAYS = [
-  ...['StrictHostKeyChecking=yes', 'NoHostAuthenticationForLocalhost=no', 'VerifyHostKeyDNS=no', 'UpdateHostKeys=no'],
-  ...['CheckHostIP=no', 'GlobalKnownHostsFile=/dev/null', 'FingerprintHash=sha256', 'AddKeysToAgent=no'],
-  ...['PasswordAuthentication=no', 'KbdInteractiveAuthentication=no', 'NumberOfPasswordPrompts=1'],
-  ...['ForwardAgent=no', 'ForwardX11=no', 'ClearAllForwardings=yes', 'Tunnel=no'],
-  ...['RemoteCommand=none', 'RequestTTY=no', 'PermitLocalCommand=no', 'ControlMaster=yes', 'ControlPersist=no'],
-  ...['ServerAliveInterval=3', 'ServerAliveCountMax=4', 'ConnectionAttempts=1', 'LogLevel=DEBUG1'],
+  'StrictHostKeyChecking=yes',
+  'NoHostAuthenticationForLocalhost=no',
+  'VerifyHostKeyDNS=no',
+  'UpdateHostKeys=no',
+  'CheckHostIP=no',
+  'GlobalKnownHostsFile=/dev/null',
+  'FingerprintHash=sha256',
+  'AddKeysToAgent=no',
+  'PasswordAuthentication=no',
+  'KbdInteractiveAuthentication=no',
+  'NumberOfPasswordPrompts=1',
+  'ForwardAgent=no',
+  'ForwardX11=no',
+  'ClearAllForwardings=yes',
+  'Tunnel=no',
+  'RemoteCommand=none',
+  'RequestTTY=no',
+  'PermitLocalCommand=no',
+  'ControlMaster=yes',
+  'ControlPersist=no',
+  'ServerAliveInterval=3',
+  'ServerAliveCountMax=4',
+  'ConnectionAttempts=1',
+  'LogLevel=DEBUG1',
 ];
 
 /** Without a ProxyCommand that fails, a client that its master turns away would log in for itself. */
@@ -88,23 +106,18 @@ export class ProgramConnection implements Connection {
       ...(hop.onlyNamedKeys ? ['IdentitiesOnly=yes'] : []),
       ...(via ? [THROUGH_JUMP] : []),
     ];
-    const args = [
-      ...(hop.configFile ? ['-F', hop.configFile === NO_CONFIG ? '/dev/null' : hop.configFile] : []),
-      ...['-N', '-S', socket, '-l', hop.user, '-p', `${hop.port}`, ...options.flatMap((option) => ['-o', option])],
-    ];
-    const env = {
-      ...process.env,
-      ...(via && { REQUORUM_JUMP: via.socket }),
-      // ssh runs a ProxyCommand with this shell, which for a service account may be nologin.
-      ...((via || /(nologin|false)$/.test(process.env.SHELL ?? '')) && { SHELL: '/bin/sh' }),
-      ...(passphrase && {
-        REQUORUM_PASSPHRASE: passphrase,
-        SSH_ASKPASS: packageFile('remote/scripts/local-askpass.sh'),
-        SSH_ASKPASS_REQUIRE: 'force',
-        // Before OpenSSH 8.4, it takes this to have SSH_ASKPASS used.
-        DISPLAY: process.env.DISPLAY ?? 'none',
-      }),
-    };
+    const args = ['-N', '-S', socket, '-l', hop.user, '-p', `${hop.port}`, ...options.flatMap((one) => ['-o', one])];
+    if (hop.configFile) args.unshift('-F', hop.configFile === NO_CONFIG ? '/dev/null' : hop.configFile);
+    const env: NodeJS.ProcessEnv = { ...process.env, REQUORUM_JUMP: via?.socket };
+    // ssh runs a ProxyCommand with this shell, which for a service account may be nologin.
+    if (via || /(nologin|false)$/.test(env.SHELL ?? '')) env.SHELL = '/bin/sh';
+    if (passphrase) {
+      env.REQUORUM_PASSPHRASE = passphrase;
+      env.SSH_ASKPASS = packageFile('remote/scripts/local-askpass.sh');
+      env.SSH_ASKPASS_REQUIRE = 'force';
+      // Before OpenSSH 8.4, SSH_ASKPASS is used only if DISPLAY is set.
+      env.DISPLAY ??= 'none';
+    }
     // A session of its own has no terminal on which to ask anything.
     const master = spawn('/bin/sh', [packageFile('remote/scripts/local-ssh.sh'), folder, ...args, '--', hop.alias], {
       env,
@@ -114,8 +127,8 @@ export class ProgramConnection implements Connection {
     const timer = setTimeout(() => connection.end(), hop.timeoutMs + LOGIN_MS);
     const refusal = via && once(via.refusals, eventFor(hop));
     if (await connection.loggedIn.finally(() => clearTimeout(timer))) return connection;
-    if (via && connection.log.some((line) => line.startsWith('Stdio forwarding request failed')))
-      throw cannotJump(via.hop, hop, await via.whyRefused(hop, refusal!));
+    if (refusal && connection.log.some((line) => line.startsWith('Stdio forwarding request failed')))
+      throw cannotJump(via.hop, hop, await via.whyRefused(hop, refusal));
     throw await connection.explain(via?.hop, passphrase);
   }
 
@@ -134,6 +147,7 @@ export class ProgramConnection implements Connection {
     const child = this.client('-v', '-W', formatEndpoint(to), 'master');
     const stream = streamOf(child);
     const done = new AbortController();
+    // `once` rejects with an AbortError when the dial ends with no refusal.
     const refusal = once(this.refusals, eventFor(to), done).catch(() => []);
     let timer: NodeJS.Timeout | undefined;
     try {
@@ -166,7 +180,7 @@ export class ProgramConnection implements Connection {
     return spawn('ssh', [...CLIENT, '-S', this.socket, ...args]);
   }
 
-  /** The master's log may lag behind its client's exit. With no reason there, a relay can still find one. */
+  /** The master's log may lag behind its client's exit. If it gives no reason, "prohibited" makes the host try a relay. */
   private async whyRefused(to: Endpoint, refusal: Promise<unknown[]>): Promise<ForwardFailure> {
     const late = new Promise<[]>((resolve) => setTimeout(resolve, 1000, []).unref());
     const [why = 'administratively prohibited'] = (await Promise.race([refusal, late])) as string[];

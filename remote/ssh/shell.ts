@@ -24,7 +24,7 @@ export class Shell {
     this.chunks = channel.stream.iterator({ destroyOnReturn: false }) as AsyncIterator<Buffer, undefined>;
     channel.stderr.setEncoding('utf8').on('data', (chunk: string) => {
       const [before = '', ...after] = (this.stderr + chunk).split(PROMPT);
-      this.stderr = (before + after.join('')).split(START_OF_OUTPUT).at(-1)!.slice(-4000);
+      this.stderr = (before + after.join('')).split(START_OF_OUTPUT).at(-1)?.slice(-4000) ?? '';
       if (after.length) this.onPrompt((this.prompts += after.length));
     });
   }
@@ -34,14 +34,14 @@ export class Shell {
     return lines(this.stderr).slice(-3);
   }
 
-  /** Drops the output up to the end of `mark`. False if there is none. */
-  async skipPast(mark: string): Promise<boolean> {
-    while (!this.unread.includes(mark)) {
+  /** Drops the output up to the end of `delimiter`. False if there is none. */
+  async skipPast(delimiter: string): Promise<boolean> {
+    while (!this.unread.includes(delimiter)) {
       const chunk = await this.next();
       if (!chunk) return false;
-      this.unread = Buffer.concat([this.unread.subarray(-mark.length), chunk]);
+      this.unread = Buffer.concat([this.unread.subarray(-delimiter.length), chunk]);
     }
-    this.unread = this.unread.subarray(this.unread.indexOf(mark) + mark.length);
+    this.unread = this.unread.subarray(this.unread.indexOf(delimiter) + delimiter.length);
     return true;
   }
 
@@ -69,6 +69,7 @@ export class Shell {
     });
   }
 
+  /** A stream that breaks only ends the output here, since the channel's exit status reports the break. */
   private async next(): Promise<Buffer | undefined> {
     return (await this.chunks.next().catch(() => undefined))?.value;
   }

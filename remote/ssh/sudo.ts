@@ -4,7 +4,7 @@ import { describeSecret, type SecretRef } from '../../core/secrets.js';
 /** A prompt of our own is the same in every language and PAM stack. */
 export const PROMPT = '--requorum-%-password--';
 
-/** Several wrong passwords in a row may lock the account, so one that was refused rests for this long. */
+/** Several wrong passwords in a row may lock the account, so a refused one is not tried again for this long. */
 const REST_MS = 60_000;
 
 /** One user's sudo password on one host. */
@@ -42,6 +42,7 @@ export class SudoPassword {
       this.accepted = password;
       return result;
     });
+    // The caller gets this turn's error. The next turn only waits for its end.
     this.queue = turn.catch(() => undefined);
     return turn;
   }

@@ -11,7 +11,7 @@ import type { RancherBackup } from '../../core/rancher/move.js';
 import { INGRESS_SECRET } from '../../core/rancher/tls.js';
 
 const ENTRY = /^([^/#]+)#[^/]+\/(?:([^/]+)\/)?([^/]+)\.json$/;
-/** Far more than etcd takes. */
+/** Far more than etcd accepts for one object. */
 const MAX_OBJECT_BYTES = 64 * 2 ** 20;
 const END_OF_TAR = Buffer.alloc(1024);
 
@@ -40,7 +40,7 @@ export async function readBackup(path: string, keys: Key[] | undefined): Promise
     const message = `the backup is cut off, damaged, or not a tar.gz: ${messageOf(thrown)}`;
     throw new Fault(error('backup-damaged', message, 'Copy it to the bucket again, or choose another backup.'));
   }
-  if (archive.isSealed) requireUncovered([...plain], keys!);
+  if (archive.isSealed && keys) requireUncovered([...plain], keys);
   return archive;
 }
 
@@ -58,8 +58,9 @@ function open(bytes: Buffer, resource: string, context: string, keys: Key[] | un
   let value: unknown;
   try {
     value = JSON.parse(bytes.toString());
-  } catch {
-    // The parser's message would quote the file.
+  } catch (thrown) {
+    // It is refused below, since the parser's own message would quote the file.
+    if (!(thrown instanceof SyntaxError)) throw thrown;
   }
   const isSealed = typeof value === 'string';
   if (isSealed) value = decrypt(Buffer.from(value as string, 'base64'), resource, context, keys);

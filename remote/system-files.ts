@@ -1,0 +1,21 @@
+import { readFileSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+
+/** Whether a system call has failed, as for a file that is missing or forbidden. */
+export const isSystemError = (thrown: unknown) => thrown instanceof Error && 'syscall' in thrown;
+
+function emptyIfUnreadable(thrown: unknown): string {
+  if (isSystemError(thrown)) return '';
+  throw thrown;
+}
+
+/** For a file that need not be there, such as known_hosts or one under /proc. */
+export const readOrEmpty = (path: string) => readFile(path, 'utf8').catch(emptyIfUnreadable);
+
+export function readOrEmptySync(path: string): string {
+  try {
+    return readFileSync(path, 'utf8');
+  } catch (thrown) {
+    return emptyIfUnreadable(thrown);
+  }
+}
