@@ -16,6 +16,9 @@ export const isSecretRef = (value: unknown): value is SecretRef => secretRef.saf
 
 export const describeSecret = (ref: SecretRef) => ('env' in ref ? `$${ref.env}` : ref.file);
 
+export const withAbsoluteFile = (ref: SecretRef, resolve: (path: string) => string): SecretRef =>
+  'file' in ref ? { file: resolve(ref.file) } : ref;
+
 /** Every secret reference inside a value. */
 export function secretRefsIn(value: unknown): SecretRef[] {
   if (isSecretRef(value)) return [value];

@@ -11,15 +11,15 @@ export const parseDuration = (text: string) =>
 
 /** The two largest units, such as `3d 4h`. */
 export function formatDuration(ms: number): string {
-  const parts = Object.entries(UNITS).map(([unit, size]) => {
+  const counts = Object.entries(UNITS).map(([unit, size]) => {
     const count = Math.floor(Math.max(ms, 0) / size);
     ms -= count * size;
     return count ? `${count}${unit}` : '';
   });
-  const first = parts.findIndex(Boolean);
+  const first = counts.findIndex(Boolean);
   return first < 0
     ? '0s'
-    : parts
+    : counts
         .slice(first, first + 2)
         .join(' ')
         .trim();
@@ -50,15 +50,16 @@ export function suggest(typed: string, known: readonly string[]): string {
 function editDistance(a: string, b: string): number {
   let row = Array.from({ length: b.length + 1 }, (_, j) => j);
   let before = row;
+  const cost = (cells: number[], j: number) => cells[j] ?? Infinity;
   for (let i = 0; i < a.length; i++) {
     const next = [i + 1];
     for (let j = 0; j < b.length; j++) {
-      const swap = a[i] === b[j - 1] && a[i - 1] === b[j] ? before[j - 1]! + 1 : Infinity;
-      next.push(Math.min(row[j + 1]! + 1, next[j]! + 1, row[j]! + (a[i] === b[j] ? 0 : 1), swap));
+      const swap = a[i] === b[j - 1] && a[i - 1] === b[j] ? cost(before, j - 1) + 1 : Infinity;
+      next.push(Math.min(cost(row, j + 1) + 1, cost(next, j) + 1, cost(row, j) + (a[i] === b[j] ? 0 : 1), swap));
     }
     [before, row] = [row, next];
   }
-  return row[b.length]!;
+  return cost(row, b.length);
 }
 
 /** `a, b and c`, or beyond the limit `a, b and 7 more`. */
@@ -98,5 +99,7 @@ export const splitList = (text: string) =>
 
 export const took = (ms: number) => (ms < 59_950 ? `${(ms / 1000).toFixed(1)}s` : formatDuration(ms));
 
-/** Without controls, line breaks and the marks that reorder text. */
+export const capitalised = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** Replaces control characters, line breaks and the characters that reorder text with spaces. */
 export const plain = (text: string) => text.replace(/[\p{C}\u2028\u2029]/gu, ' ');

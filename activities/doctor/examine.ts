@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { overridesOf, whyItCannotJoin } from '../../core/host/join.js';
 import { formatEndpoint, parseEndpoint } from '../../core/cluster/network.js';
@@ -13,6 +12,7 @@ import type { ClusterFacts, ExaminedServer } from '../../core/doctor/facts.js';
 import { hasJustRestarted } from '../../core/doctor/units.js';
 import { isError } from '../../core/finding.js';
 import { sharedFolder } from '../../core/snapshots/ownership.js';
+import { done, notYet, pollUntil } from '../../remote/poll.js';
 import { databasesOf } from '../observe/databases.js';
 import { answersAnyServer } from '../observe/fenced.js';
 import { ownSnapshots } from '../snapshots/own-snapshots.js';
@@ -28,7 +28,7 @@ import { examineAgents } from '../rancher/examine.js';
 import type { Context } from '../session.js';
 
 /** How long a finding must last to be believed: a promotion is tried every 15 s, a restart and an election take 5 s. */
-const PATIENCE_MS: Partial<Record<string, number>> = {
+const MUST_LAST_MS: Partial<Record<string, number>> = {
   'stuck-learner': 20_000,
   'not-ready': 12_000,
   'member-down': 6000,
@@ -41,7 +41,7 @@ const RESTART_MS = 8000;
 /** A larger database is not worth fetching from a member of a cluster that serves: its logs say enough. */
 const SMALL_DATABASE = 256 * 2 ** 20;
 
-/** What one look leaves for the next. */
+/** What one round of observation keeps for the next, since it is costly to read or is compared. */
 interface Memory {
   restarts: Map<string, number>;
   databases: Databases;
@@ -54,50 +54,55 @@ export interface Examination extends Diagnosis {
   reached: ReachedNode[];
 }
 
-/** Looks at the cluster until what it sees has lasted, since an election or a join looks like a fault. Changes nothing. */
+/** Observes the cluster until the findings have lasted, since an election or a join resembles a fault. Changes nothing. */
 export async function examine(context: Context, cluster: Cluster, label = cluster.name): Promise<Examination> {
   const memory: Memory = { restarts: new Map(), databases: {} };
   const startedAt = Date.now();
   context.progress('observing the cluster');
-  for (let round = 0, before = ''; ; round++) {
-    const lookedAt = Date.now();
-    const { facts, reached } = await look(context, cluster, label, memory);
-    const { findings, recommended } = diagnose(facts);
-    const doubtful = findings.filter((found) => isError(found) || PATIENCE_MS[found.code]);
-    const now = doubtful.map(({ code, node }) => `${code} ${node}`).join();
-    const isUnsettled = facts.servers.some((server) => hasJustRestarted(server) && !server.looping);
-    const waitMs = Math.max(isUnsettled ? RESTART_MS : 0, ...doubtful.map(({ code }) => PATIENCE_MS[code] ?? 0));
-    const isSteady = now === before || !now || lookedAt - startedAt > 60_000;
-    if (isSteady && lookedAt - startedAt >= waitMs)
-      return { facts, reached, recommended, findings: context.session.scrub(findings) };
-    if (!round) context.progress('looking again, to see what lasts');
-    before = now;
-    await sleep(1000, undefined, { signal: context.signal });
-  }
+  let before: string | undefined;
+  const polled = await pollUntil(
+    async () => {
+      const elapsedMs = Date.now() - startedAt;
+      const { facts, reached } = await collectFacts(context, cluster, label, memory);
+      const { findings, recommended } = diagnose(facts);
+      const examination = { facts, reached, recommended, findings: context.session.scrub(findings) };
+      const doubtful = findings.filter((found) => isError(found) || MUST_LAST_MS[found.code]);
+      const now = doubtful.map(({ code, node }) => `${code} ${node}`).join();
+      const isUnsettled = facts.servers.some((server) => hasJustRestarted(server) && !server.looping);
+      const waitMs = Math.max(isUnsettled ? RESTART_MS : 0, ...doubtful.map(({ code }) => MUST_LAST_MS[code] ?? 0));
+      if ((now === before || !now) && elapsedMs >= waitMs) return done(examination);
+      if (before === undefined) context.progress('looking again, to see what lasts');
+      before = now;
+      return notYet(examination);
+    },
+    { deadline: startedAt + 60_000, intervalMs: 1000, signal: context.signal },
+  );
+  // Findings that still change at the deadline are reported as last seen.
+  return polled.done ? polled.value : polled.reason;
 }
 
-async function look(context: Context, cluster: Cluster, label: string, memory: Memory) {
+async function collectFacts(context: Context, cluster: Cluster, label: string, memory: Memory) {
   const { reached: all, servers, silent, obstacles } = await gather(context.session, cluster.nodes);
   const reached = all.filter(({ seen }) => seen.role === 'server');
-  const reachedOf = ({ name }: SurveyedServer) => reached.find(({ node }) => node.name === name)!;
+  const reachedOf = ({ name }: SurveyedServer) => reached.filter(({ node }) => node.name === name);
   const etcdClusters = etcdClustersOf(servers);
   const etcdCluster = mainEtcdCluster(etcdClusters);
   const idle = servers.filter((server) => !etcdClusters.some((one) => one.servers.includes(server)));
 
   const isListed = ({ member }: SurveyedServer) => etcdCluster?.members.some(({ name }) => name === member);
   const unread = idle.filter((server) => {
-    const [view, held] = [viewOf(server), memory.databases[server.name]];
-    if (view) return !(held && 'keys' in held && held.revision === view.revision);
-    return !held && (!isListed(server) || server.databaseBytes < SMALL_DATABASE);
+    const [view, known] = [viewOf(server), memory.databases[server.name]];
+    if (view) return !(known && 'keys' in known && known.revision === view.revision);
+    return !known && (!isListed(server) || server.databaseBytes < SMALL_DATABASE);
   });
   // Without quorum one of them may become the seed, so their values have to be compared.
   const read = !etcdClusters.length && idle.length > 1 ? comparableDatabases : databasesOf;
   const [hashes, databases, examined, storage, returned] = await Promise.all([
-    etcdCluster && etcdCluster.servers.length > 1 ? hashesOf(context, etcdCluster.servers.map(reachedOf)) : {},
-    read(context, unread.map(reachedOf)),
+    etcdCluster && etcdCluster.servers.length > 1 ? hashesOf(context, etcdCluster.servers.flatMap(reachedOf)) : {},
+    read(context, unread.flatMap(reachedOf)),
     Promise.all(
-      servers.map((server) =>
-        examineServer(context, server, reachedOf(server), idle.includes(server), etcdCluster, memory),
+      servers.flatMap((server) =>
+        reachedOf(server).map((one) => examineServer(context, server, one, idle.includes(server), etcdCluster, memory)),
       ),
     ),
     memory.storage ?? storageOf(context, cluster, reached, all),
@@ -108,7 +113,14 @@ async function look(context: Context, cluster: Cluster, label: string, memory: M
   Object.assign(memory.databases, databases);
 
   const facts: ClusterFacts = {
-    ...{ cluster: label, at: Date.now(), servers: examined, silent, obstacles, hashes, returned, ...storage },
+    ...storage,
+    cluster: label,
+    at: Date.now(),
+    servers: examined,
+    silent,
+    obstacles,
+    hashes,
+    returned,
     agents: all.filter(({ seen }) => seen.role === 'agent').map(({ seen }) => seen),
     databases: memory.databases,
     answers: await whoAnswers(
@@ -141,13 +153,14 @@ async function examineServer(
   { restarts }: Memory,
 ): Promise<ExaminedServer> {
   const { name, service, runsEtcd } = server;
-  if (!restarts.has(name)) restarts.set(name, service.restarts);
-  // A unit may fail once for a reason that passes.
+  const firstRestarts = restarts.get(name) ?? service.restarts;
+  restarts.set(name, firstRestarts);
+  // A unit may fail once for a transient reason.
   const looping =
-    (service.restarts > restarts.get(name)! && service.restarts > 1) ||
+    (service.restarts > firstRestarts && service.restarts > 1) ||
     (service.detail === 'auto-restart' && service.restarts > 2);
-  const isUnwell = (isIdle && runsEtcd) || service.state !== 'active' || hasJustRestarted(server);
-  const all = isUnwell ? await readLogs(session, reachedNode) : {};
+  const isUnhealthy = (isIdle && runsEtcd) || service.state !== 'active' || hasJustRestarted(server);
+  const all = isUnhealthy ? await readLogs(session, reachedNode) : {};
   const logs = freshLogs(all, service.state !== 'active' || looping).map(({ text }) => text);
   const gone = server.formerMembers.filter(
     ({ peerUrl }) => !etcdCluster?.members.some((member) => member.peerUrl === peerUrl),
@@ -171,7 +184,7 @@ async function examineServer(
 }
 
 const idleMembers = ({ members, servers }: EtcdCluster) =>
-  members.filter(({ id }) => !servers.some((server) => viewOf(server)!.id === id));
+  members.filter(({ id }) => !servers.some((server) => viewOf(server)?.id === id));
 
 const possibleMembers = (servers: SurveyedServer[], silent: ClusterFacts['silent'], databases: Databases) => [
   ...Object.values(databases).flatMap((databaseState) =>

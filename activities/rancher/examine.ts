@@ -6,7 +6,7 @@ import { askForPlan, onEach, readAgent } from './node-agent.js';
 
 /** For the doctor. Only a rejected token is an error: the cluster serves on while Rancher is away. */
 export async function examineAgents(session: Session, reached: ReachedNode[]): Promise<Finding[]> {
-  const nodes = reached.filter(({ install }) => install.rancherMarkers.length).map(({ node }) => node);
+  const nodes = reached.filter(({ install }) => install.rancherFiles.length).map(({ node }) => node);
   const found = await onEach(session, nodes, async (node) => {
     try {
       const agent = await readAgent(session, node);

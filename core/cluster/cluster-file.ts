@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { UsageFault, type Finding } from '../finding.js';
-import { secretRef, type SecretRef } from '../secrets.js';
+import { secretRef, withAbsoluteFile, type SecretRef } from '../secrets.js';
 import { invalid, YamlSource, type SourceFile } from '../yaml-source.js';
 import { canonicalHost } from './network.js';
 import { namedSchedules, scheduleProblems, scheduleSchema, type Schedule } from './schedules.js';
@@ -99,7 +99,7 @@ export function parseCluster(
 ): { cluster: Cluster; findings: Finding[] } {
   const source = new YamlSource(file);
   const parsed = source.parse(clusterFileSchema);
-  const secret = (ref?: SecretRef) => (ref && 'file' in ref ? { file: resolve(ref.file) } : ref);
+  const secret = (ref?: SecretRef) => ref && withAbsoluteFile(ref, resolve);
   const nodes: ClusterNode[] = [];
   const listed = new Map<string, ClusterNode>();
   const problems: Finding[] = [];
@@ -135,17 +135,17 @@ export function parseCluster(
         caFile: bucket.caFile && resolve(bucket.caFile),
       },
       disposable: parsed.disposable ?? false,
-      notify: parsed.notify && { url: secret(parsed.notify.url)! },
+      notify: parsed.notify && { url: withAbsoluteFile(parsed.notify.url, resolve) },
       schedules,
     },
-    // Never thrown: a slip in a schedule must not stand in the way of a restore.
+    // These are returned and not thrown, since a mistake in a schedule must not prevent a restore.
     findings: schedules.flatMap(scheduleProblems),
   };
 }
 
 const address = ({ host, ssh }: ClusterNode) => `${ssh.jump} ${canonicalHost(host)} ${ssh.port ?? 22}`;
 
-/** Tells two files of one name apart by the machines that they mean. */
+/** A digest of the servers' addresses, which tells apart two cluster files that have the same name. */
 export const serversDigest = ({ nodes }: Cluster) =>
   fingerprint(
     nodes

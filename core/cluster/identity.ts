@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { fingerprint } from './token.js';
 
-/** What a cluster is, as far as a server or a snapshot shows it. Names, addresses and tokens can all be shared. */
+/** What identifies a cluster on a server or in a snapshot. Names, addresses and tokens do not: two clusters can share them. */
 export const identitySchema = z.strictObject({
   /** The UID of the namespace `kube-system`. It outlives a rotation of the authority. */
   id: z.string().optional(),

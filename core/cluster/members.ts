@@ -18,7 +18,7 @@ export const storedMembers = (records: string[]): NamedPeer[] =>
       id: BigInt(/"id":(\d+)/.exec(record)?.[1] ?? 0).toString(16),
       name: /"name":"([^"]*)"/.exec(record)?.[1] ?? '',
       peerUrl: /"peerURLs":\["([^"]*)"/.exec(record)?.[1] ?? '',
-      ...(record.includes('"isLearner":true') && { isLearner: true }),
+      isLearner: record.includes('"isLearner":true') || undefined,
     }))
     .sort((a, b) => a.name.length - b.name.length);
 
@@ -27,7 +27,7 @@ export const isSameMember = (member: NamedPeer, nodeName: string, address: strin
 
 export const hostOfMember = ({ peerUrl }: NamedPeer) => parseEndpoint(peerUrl)?.host ?? '';
 
-/** Whom an operation removes from etcd. A member's id would not do: a join that keeps failing keeps getting new ones. */
+/** The server that an operation removes from etcd. It is not given by member id, since each failed join gets a new id. */
 export interface Leaving {
   /** A server of the cluster file, or whatever the operator called the member. */
   name: string;
@@ -35,7 +35,7 @@ export interface Leaving {
   addresses: string[];
   /** The members of other servers, one of which may be listed under the address that this one has now. */
   spared?: string[];
-  /** Whether it stays out. */
+  /** Whether it is removed permanently, and not to join again. */
   forGood: boolean;
 }
 

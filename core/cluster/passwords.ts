@@ -4,5 +4,8 @@ export function parsePasswords(file = ''): Map<string, string> {
   return new Map([...rows].map(([, quoted, bare = '', user = '']) => [user, quoted?.replaceAll('""', '"') ?? bare]));
 }
 
-/** The password that an `agent-token` setting gives the user `node`: see EnsureUser in K3s's pkg/passwd. */
+/**
+ * The password that an `agent-token` setting gives the user `node`: see EnsureUser in
+ * https://github.com/k3s-io/k3s/blob/main/pkg/passwd/passwd.go
+ */
 export const nodePassword = (agentToken: string) => agentToken.replace(/^K10.*?::node:/s, '');

@@ -25,13 +25,14 @@ export const namedSchedules = (given: z.infer<typeof scheduleSchema>[], at: (ind
 
 const CRON = /^(@(yearly|annually|monthly|weekly|daily|midnight|hourly|every \S+)|([\w*?,/-]+ +){4,6}[\w*?,/-]+)$/;
 
-/** The name as the zone database spells it, since Temporal minds the case. An offset is no zone. */
+/** Temporal needs the name in the letter case of the zone database, and takes no offset. Intl is more lenient. */
 function isZone(name: string): boolean {
   try {
     const known = new Intl.DateTimeFormat('en', { timeZone: name }).resolvedOptions().timeZone;
     return /^[A-Z]/.test(name) && (known === name || known.toLowerCase() !== name.toLowerCase());
-  } catch {
-    return false;
+  } catch (thrown) {
+    if (thrown instanceof RangeError) return false;
+    throw thrown;
   }
 }
 

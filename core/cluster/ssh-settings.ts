@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { secretRef, type SecretRef } from '../secrets.js';
+import { secretRef, withAbsoluteFile } from '../secrets.js';
 
 const HOP = String.raw`([^@\s,]+@)?([^@\s:,]+|\[[\da-fA-F:.]+\])(:\d+)?`;
 
-/** As a configuration file: read none, as with `ssh -F none`. */
+/** The value of `configFile` with which no SSH configuration is read, as with `ssh -F none`. */
 export const NO_CONFIG = 'none';
 
 const path = z.string().min(1).optional();
@@ -36,15 +36,15 @@ export type SshSettings = z.infer<typeof sshSettings>;
 
 /** `resolve` makes a path from the cluster file absolute. */
 export function withAbsolutePaths(settings: SshSettings, resolve: (path: string) => string): SshSettings {
-  const { identityFile, passphrase, certificateFile, knownHostsFile, sudoPassword, configFile } = settings;
-  const secret = (ref: SecretRef) => ('file' in ref ? { file: resolve(ref.file) } : ref);
-  return {
-    ...settings,
-    ...(identityFile && { identityFile: resolve(identityFile) }),
-    ...(passphrase && { passphrase: secret(passphrase) }),
-    ...(certificateFile && { certificateFile: resolve(certificateFile) }),
-    ...(knownHostsFile && { knownHostsFile: resolve(knownHostsFile) }),
-    ...(sudoPassword && { sudoPassword: secret(sudoPassword) }),
-    ...(configFile && configFile !== NO_CONFIG && { configFile: resolve(configFile) }),
-  };
+  const result = { ...settings };
+  for (const key of ['identityFile', 'certificateFile', 'knownHostsFile'] as const) {
+    const path = settings[key];
+    if (path) result[key] = resolve(path);
+  }
+  for (const key of ['passphrase', 'sudoPassword'] as const) {
+    const ref = settings[key];
+    if (ref) result[key] = withAbsoluteFile(ref, resolve);
+  }
+  if (settings.configFile && settings.configFile !== NO_CONFIG) result.configFile = resolve(settings.configFile);
+  return result;
 }

@@ -1,4 +1,4 @@
-// What keeps a name, or a schedule, with the cluster that it was meant for.
+// Checks that a cluster's name, or a schedule, still refers to the cluster that it was set up for.
 import { z } from 'zod';
 import { error, type Finding } from '../finding.js';
 import { inWords } from '../text.js';
@@ -17,7 +17,7 @@ export const hostsOf = ({ nodes }: Cluster): Hosts =>
       jump: ssh.jump?.replace(/[^,@]*@/g, ''),
     }));
 
-/** Servers come and go, so one in common will do. Two sites can have the same addresses, each behind its own jump host. */
+/** Servers are replaced over time, so one in common is enough. Two sites can have the same addresses, each behind its own jump host. */
 export const shareAServer = (a: Hosts, b: Hosts) =>
   a.some((one) => b.some(({ address, jump }) => one.address === address && (!one.jump || !jump || one.jump === jump)));
 
@@ -31,7 +31,7 @@ export const describeHosts = (hosts: Hosts) =>
 export const tieSchema = z.strictObject({ hosts: hostsSchema, identity: identitySchema.optional() });
 export type Tie = z.infer<typeof tieSchema>;
 
-/** `identities` are those of the servers that answer. With none, the hosts have to do. */
+/** `identities` are those of the servers that answer. If there are none, only the addresses are compared. */
 export function brokenTie(name: string, tie: Tie, hosts: Hosts, identities: Identity[]): Finding | undefined {
   const known = identities.filter(isKnown);
   const { identity } = tie;
@@ -46,7 +46,7 @@ export function brokenTie(name: string, tie: Tie, hosts: Hosts, identities: Iden
   return error('schedule-elsewhere', `the schedules of ${name} are for ${difference}`, remedy);
 }
 
-/** What the servers agree on being, if they do. */
+/** The identity that the servers share. Undefined if they are of different clusters. */
 export function commonIdentity(identities: Identity[]): Identity | undefined {
   const known = identities.filter(isKnown);
   if (known.some((one) => known.some((other) => areDifferentClusters(one, other)))) return undefined;

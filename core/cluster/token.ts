@@ -6,10 +6,10 @@ export interface Token {
   caHash: string;
 }
 
-/** From a file or a person, with the space around it dropped. */
+/** Parses a token from a file or a person, and ignores the white space around it. */
 export const parseToken = (text: string | undefined) => exactToken(text?.trim());
 
-/** From a setting, of which the service drops nothing. */
+/** Parses a token from a setting. The service does not trim those, so white space counts. */
 export function exactToken(token = ''): Token | undefined {
   const [, caHash = '', password = ''] = token.startsWith('K10')
     ? (/^K10(?:(|[^:]{64})::|(?!.*::))[^:]*:(.*)$/s.exec(token) ?? [])

@@ -36,7 +36,7 @@ export function memberTable({ servers, silent, hashes }: ClusterFacts): string[]
     .map(({ node, problem }) => [node.name, problem.code]);
   return columns([
     ['SERVER', 'UNIT', 'ETCD', 'LEADER', 'REVISION', 'SIZE', 'HASHKV', 'LISTS'],
-    ...[...rows, ...unseen].sort(([a], [b]) => a!.localeCompare(b!, 'en', { numeric: true })),
+    ...[...rows, ...unseen].sort(([a = ''], [b = '']) => a.localeCompare(b, 'en', { numeric: true })),
   ]);
 }
 

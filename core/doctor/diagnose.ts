@@ -13,21 +13,21 @@ export interface Diagnosis {
   recommended: Recommendation | null;
 }
 
-/** What is wrong, and the one run that mends it, or the first of it, with the least loss. */
+/** Says what is wrong, and recommends the run that loses least. Where several are needed, it recommends the first. */
 export function diagnose(facts: ClusterFacts): Diagnosis {
   const etcdClusters = etcdClustersOf(facts.servers);
   const etcdCluster = mainEtcdCluster(etcdClusters);
   const open = openOperation(facts);
   // An operation that is under way explains whatever else is amiss.
   if (open) return conclude(facts, [open], []);
-  // These would pass for a dead member.
-  const blind = facts.obstacles.filter(({ code }) => code === 'no-forwarding' || code === 'data-dir-differs');
-  if (blind.length) return { findings: blind, recommended: null };
+  // With these, etcd cannot be asked, and a healthy member would be reported as down.
+  const obstacles = facts.obstacles.filter(({ code }) => code === 'no-forwarding' || code === 'data-dir-differs');
+  if (obstacles.length) return { findings: obstacles, recommended: null };
 
-  const isWell = (server: ClusterFacts['servers'][number]) =>
+  const isHealthy = (server: ClusterFacts['servers'][number]) =>
     server.service.state === 'active' &&
     (!server.runsEtcd || etcdClusters.some(({ servers }) => servers.includes(server)));
-  const expiring = certificates(facts, isWell).map((finding) => ({ finding }));
+  const expiring = certificates(facts, isHealthy).map((finding) => ({ finding }));
   if (!etcdClusters.length) return conclude(facts, [...withoutQuorum(facts), ...expiring], []);
   if (!etcdCluster) {
     const message = 'the servers form more than one cluster, and nothing says which is the right one';
@@ -64,14 +64,14 @@ function conclude(facts: ClusterFacts, diagnosed: Diagnosed[], warnings: Finding
   const findings = [...all.filter(isError), ...all.filter((found) => !isError(found))];
   const repair = firstRepair(diagnosed);
   const isBlocked =
-    diagnosed.some(({ finding, repair: own, aside }) => isError(finding) && !own && !aside) ||
-    // Rancher would fight any of them.
-    facts.servers.some(({ rancherMarkers }) => rancherMarkers.length);
+    diagnosed.some(({ finding, repair: own, blocksNothing }) => isError(finding) && !own && !blocksNothing) ||
+    // Rancher would undo any repair on a server that it provisioned.
+    facts.servers.some(({ rancherFiles }) => rancherFiles.length);
   // These touch no server's data, so they are worth running whatever else is wrong.
-  const isGentle = ['resume', 'reclaim-space', 'start-servers'].includes(repair?.runbook ?? '');
-  const off = offOnes(facts, diagnosed);
+  const keepsAllData = ['resume', 'reclaim-space', 'start-servers'].includes(repair?.runbook ?? '');
+  const off = serversThatSeemOff(facts, diagnosed);
   const isUnseen = facts.silent.some(({ node }) => node.role === 'server' && !off.includes(node.name));
-  if (!repair || (repair.runbook !== 'resume' && (isUnseen || (isBlocked && !isGentle))))
+  if (!repair || (repair.runbook !== 'resume' && (isUnseen || (isBlocked && !keepsAllData))))
     return { findings, recommended: null };
   return { findings, recommended: recommend(facts, repair, off) };
 }
@@ -85,18 +85,18 @@ function firstRepair(diagnosed: Diagnosed[]): Repair | undefined {
 }
 
 /** The servers that did not answer, and of which nothing suggests that they are on. */
-const offOnes = ({ silent }: ClusterFacts, diagnosed: Diagnosed[]) =>
+const serversThatSeemOff = ({ silent }: ClusterFacts, diagnosed: Diagnosed[]) =>
   silent
     .filter(({ node }) => node.role === 'server')
     .map(({ node }) => node.name)
     .filter((name) =>
-      diagnosed.some(({ finding, repair, aside }) => finding.node === name && (repair ?? (aside || !isError(finding)))),
+      diagnosed.some(
+        ({ finding, repair, blocksNothing }) =>
+          finding.node === name && (repair ?? (blocksNothing || !isError(finding))),
+      ),
     );
 
 function recommend({ cluster }: ClusterFacts, repair: Repair, fenced: string[]): Recommendation {
-  const whole = {
-    ...repair,
-    inputs: { ...repair.inputs, ...(fenced.length && repair.runbook !== 'resume' ? { fenced } : {}) },
-  };
-  return { ...whole, command: runCommand(whole.runbook, cluster, whole.inputs) };
+  const inputs = fenced.length && repair.runbook !== 'resume' ? { ...repair.inputs, fenced } : repair.inputs;
+  return { ...repair, inputs, command: runCommand(repair.runbook, cluster, inputs) };
 }

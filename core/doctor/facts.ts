@@ -7,10 +7,11 @@ import type { Finding } from '../finding.js';
 import type { SnapshotCopy } from '../snapshots/copies.js';
 import type { StoredMembers } from './leftover-members.js';
 
+/** A surveyed server, with what only the doctor reads there. */
 export interface ExaminedServer extends SurveyedServer {
   /** Whether its unit was seen to restart, or is down after many restarts. */
   looping: boolean;
-  /** What its logs show, if it is unwell. */
+  /** What its logs show, if it is unhealthy. */
   symptoms: Finding[];
   /** The most decisive line of each of those logs. */
   lastWords: string[];
@@ -30,14 +31,14 @@ export interface ClusterFacts {
   agents: SeenNode[];
   silent: { node: ClusterNode; problem: Finding }[];
   obstacles: Finding[];
-  /** Of the members of the main cluster. */
+  /** The HashKV of each member of the main cluster. */
   hashes: Hashes;
   databases: Databases;
   /** For the hosts of members that do not serve: whether another server reaches their peer port. */
   answers: Partial<Record<string, boolean>>;
   /** Former members that run etcd again, and that neither the cluster nor its file lists. */
   returned?: Finding[] | undefined;
-  /** Without other clusters'. */
+  /** The snapshots that are not known to be another cluster's. */
   snapshots: SnapshotCopy[];
   /** Why the newest of them cannot be recommended. */
   noLatest?: Finding | undefined;
@@ -60,11 +61,11 @@ export interface Recommendation extends Repair {
   command: string;
 }
 
-/** A finding and its repair. An error with none stands in the way of other repairs, unless it is `aside`. */
+/** A finding and its repair. An error with no repair prevents the other repairs, unless it has `blocksNothing`. */
 export interface Diagnosed {
   finding: Finding;
   repair?: Repair | undefined;
-  aside?: boolean;
+  blocksNothing?: boolean;
 }
 
 export const isStopped = ({ service }: SeenNode) => ['inactive', 'failed'].includes(service.state);

@@ -13,51 +13,60 @@ import { evidenceOf, ownDamage, unitTrouble } from './units.js';
 /** RKE2's etcd starts only after containerd and the kubelet, and perhaps after its image has been pulled. */
 const BOOT_MS = 300_000;
 
-type Main = EtcdCluster<ExaminedServer>;
-
-export function withQuorum(facts: ClusterFacts, etcdCluster: Main, others: Main[]): Diagnosed[] {
+export function withQuorum(
+  facts: ClusterFacts,
+  etcdCluster: EtcdCluster<ExaminedServer>,
+  others: EtcdCluster[],
+): Diagnosed[] {
   const stopped = facts.servers.filter((server) => isStopped(server) && isStartable(facts, etcdCluster, server));
-  const start = REPAIRS['start-servers'](
-    stopped.map(({ name }) => name),
-    etcdCluster.servers[0]!.name,
-  );
+  const names = stopped.map(({ name }) => name);
+  const [seed] = etcdCluster.servers;
+  const start = seed && REPAIRS['start-servers'](names, seed.name);
   return [
     ...facts.servers.flatMap((server): Diagnosed[] => {
-      if (!stopped.includes(server)) return diagnoseCluster(facts, etcdCluster, others, server);
+      if (!stopped.includes(server)) return diagnoseServer(facts, etcdCluster, others, server);
       const message = `${server.unit} is ${server.service.state}${server.runsEtcd ? ', and its data is intact' : ''}`;
       const remedy = 'Start it, unless someone has stopped it on purpose.';
       const code = server.runsEtcd && !etcdCluster.servers.includes(server) ? 'member-down' : 'service-stopped';
       return [{ finding: error(code, message, remedy, { node: server.name }), repair: start }];
     }),
-    ...withoutServers(facts, etcdCluster),
-    ...(facts.returned ?? []).map((finding) => ({ finding, aside: true })),
+    ...absentMembers(facts, etcdCluster),
+    ...(facts.returned ?? []).map((finding) => ({ finding, blocksNothing: true })),
     ...dataTrouble(facts, etcdCluster),
-    ...(facts.servers.some(({ runsApi }) => runsApi) ? [] : [{ finding: noApi(), aside: true }]),
+    ...(facts.servers.some(({ runsApi }) => runsApi) ? [] : [{ finding: noApi(), blocksNothing: true }]),
   ];
 }
 
-function isStartable(facts: ClusterFacts, etcdCluster: Main, server: ExaminedServer): boolean {
+function isStartable(facts: ClusterFacts, etcdCluster: EtcdCluster, server: ExaminedServer): boolean {
   const entry = entryFor(etcdCluster, server);
   const isOwn = entry?.name === server.member && hostOfMember(entry) === server.peerEndpoint.host;
   return !server.runsEtcd || (isOwn && !ownDamage(facts, server));
 }
 
-function diagnoseCluster(facts: ClusterFacts, etcdCluster: Main, others: Main[], server: ExaminedServer): Diagnosed[] {
+function diagnoseServer(
+  facts: ClusterFacts,
+  etcdCluster: EtcdCluster,
+  others: EtcdCluster[],
+  server: ExaminedServer,
+): Diagnosed[] {
   const { name: node, peerEndpoint, database, unit } = server;
   if (!server.runsEtcd) return unitTrouble(server);
   const entry = entryFor(etcdCluster, server);
   const details = { node, evidence: evidenceOf(server) };
   const rejoin = (loses?: string) => REPAIRS[entry ? 'replace-server' : 'add-server'](node, loses);
-  const cure = (code: string, message: string, first = ''): Diagnosed[] => [
+  const mustRejoin = (code: string, message: string, first = ''): Diagnosed[] => [
     {
       finding: error(code, message, `${first}Let it join anew; its data is kept. No restore is needed.`, details),
       repair: rejoin(),
     },
   ];
 
-  const rival = others.find(({ servers }) => servers.includes(server));
-  if (rival || (database === 'sqlite' && !isStopped(server))) {
-    const evidence = [describeEtcdCluster(etcdCluster), rival ? describeEtcdCluster(rival) : `${node}: SQLite`];
+  const otherCluster = others.find(({ servers }) => servers.includes(server));
+  if (otherCluster || (database === 'sqlite' && !isStopped(server))) {
+    const evidence = [
+      describeEtcdCluster(etcdCluster),
+      otherCluster ? describeEtcdCluster(otherCluster) : `${node}: SQLite`,
+    ];
     const remedy = 'Take it out of your load balancer, save what was written through it, and let it join anew.';
     const finding = error('two-clusters', 'it serves a second cluster, with data of its own', remedy, {
       node,
@@ -69,7 +78,10 @@ function diagnoseCluster(facts: ClusterFacts, etcdCluster: Main, others: Main[],
   if (newer) return [{ finding: newer }];
   if (!entry) {
     if (!server.hasFence || database !== 'none')
-      return cure('not-a-member', `etcd does not list it${database === 'none' ? '' : ', and it has data from before'}`);
+      return mustRejoin(
+        'not-a-member',
+        `etcd does not list it${database === 'none' ? '' : ', and it has data from before'}`,
+      );
     const remedy = 'Take it out of the cluster file, or bring it back with add-server.';
     return [
       {
@@ -78,24 +90,27 @@ function diagnoseCluster(facts: ClusterFacts, etcdCluster: Main, others: Main[],
     ];
   }
   if (entry.isLearner)
-    return cure(
+    return mustRejoin(
       'stuck-learner',
       'its member stays a learner, so no other can join',
       'If it is joining now, wait. Otherwise check that ports 2379 and 2380 are open both ways. ',
     );
   if (entry.name !== server.member && !etcdCluster.servers.includes(server))
-    return cure('stale-member', `etcd still lists its former member, ${memberLabel(entry)}, which blocks its join`);
+    return mustRejoin(
+      'stale-member',
+      `etcd still lists its former member, ${memberLabel(entry)}, which blocks its join`,
+    );
   if (hostOfMember(entry) !== peerEndpoint.host) {
     const message = `its address is ${peerEndpoint.host}, but etcd knows it as ${hostOfMember(entry)}`;
     const first = 'Put the address back if you can, and pin "node-ip". Otherwise: ';
-    if (etcdCluster.members.length > 1) return cure('address-changed', message, first);
+    if (etcdCluster.members.length > 1) return mustRejoin('address-changed', message, first);
     const finding = error('address-changed', message, `${first}reset it, since it has no other to join.`, details);
     return [{ finding, repair: REPAIRS['recover-quorum'](node) }];
   }
 
-  const isWell = etcdCluster.servers.includes(server) && server.service.state === 'active' && !server.looping;
-  const damage = !isWell && ownDamage(facts, server);
-  if (damage) return cure(damage.code, damage.message);
+  const isHealthy = etcdCluster.servers.includes(server) && server.service.state === 'active' && !server.looping;
+  const damage = !isHealthy && ownDamage(facts, server);
+  if (damage) return mustRejoin(damage.code, damage.message);
   if (etcdCluster.servers.includes(server) || server.looping) return unitTrouble(server);
   if (server.etcdListeners.length && facts.answers[peerEndpoint.host] === false) return [cutOff(server)];
   // Replacing would not cure a cause that its logs show, since that is not in its data.
@@ -103,7 +118,7 @@ function diagnoseCluster(facts: ClusterFacts, etcdCluster: Main, others: Main[],
   if (cause) return [{ finding: { ...cause, node } }];
   if (server.service.state === 'activating' && (server.uptimeMs ?? 0) < BOOT_MS) return unitTrouble(server);
   const why = 'silent' in server.etcd ? server.etcd.silent : 'it follows no leader';
-  return cure('member-down', `its member does not serve, though the others do: ${why}`);
+  return mustRejoin('member-down', `its member does not serve, though the others do: ${why}`);
 }
 
 export const cutOff = ({ name: node, peerEndpoint: { host, port } }: ExaminedServer): Diagnosed => ({
@@ -116,7 +131,7 @@ export const cutOff = ({ name: node, peerEndpoint: { host, port } }: ExaminedSer
 });
 
 /** Servers that did not answer, and members that are no server's. */
-function withoutServers(facts: ClusterFacts, etcdCluster: Main): Diagnosed[] {
+function absentMembers(facts: ClusterFacts, etcdCluster: EtcdCluster): Diagnosed[] {
   const silent = facts.silent.filter(({ node }) => node.role === 'server');
   const absent = absentMembersOf(
     etcdCluster,
@@ -125,7 +140,7 @@ function withoutServers(facts: ClusterFacts, etcdCluster: Main): Diagnosed[] {
   );
   const ownerOf = (member: Member) =>
     absent.find(({ peerEndpoints }) => peerEndpoints.some(({ host }) => host === hostOfMember(member)));
-  const ghosts = etcdCluster.members.filter(
+  const withoutServer = etcdCluster.members.filter(
     (member) => !ownerOf(member) && !facts.servers.some((one) => entryFor(etcdCluster, one) === member),
   );
 
@@ -145,7 +160,7 @@ function withoutServers(facts: ClusterFacts, etcdCluster: Main): Diagnosed[] {
       const finding = error('member-down', 'neither SSH nor its etcd answers; the others have quorum', remedy, details);
       return { finding, repair: REPAIRS['remove-server'](node) };
     }),
-    ...ghosts.map((member): Diagnosed => {
+    ...withoutServer.map((member): Diagnosed => {
       const evidence = [`${member.id} ${member.name}=${member.peerUrl}`];
       if (facts.answers[hostOfMember(member)]) {
         const message = `etcd has a member, ${memberLabel(member)}, that the cluster file lacks`;
@@ -171,7 +186,7 @@ export const unexamined = (problem: Finding): Finding =>
       }
     : problem;
 
-function dataTrouble({ hashes }: ClusterFacts, etcdCluster: Main): Diagnosed[] {
+function dataTrouble({ hashes }: ClusterFacts, etcdCluster: EtcdCluster<ExaminedServer>): Diagnosed[] {
   const alarms = etcdCluster.servers.flatMap((server) => alarmsOf(viewOf(server)));
   const corrupt = alarms.find(({ alarm }) => alarm === 'CORRUPT');
   const odd = oddOnes(hashes);
@@ -180,7 +195,7 @@ function dataTrouble({ hashes }: ClusterFacts, etcdCluster: Main): Diagnosed[] {
 
   if (alarms.some(({ alarm }) => alarm === 'NOSPACE')) {
     const sizes = etcdCluster.servers.map(
-      (one) => `${one.name}: ${formatBytes(viewOf(one)!.bytes)} of ${formatBytes(one.quota)}`,
+      (one) => `${one.name}: ${formatBytes(viewOf(one)?.bytes ?? 0)} of ${formatBytes(one.quota)}`,
     );
     const remedy =
       'No restore is needed. Reclaim the space; if it fills again, raise "etcd-arg: quota-backend-bytes=N".';
@@ -212,12 +227,12 @@ function dataTrouble({ hashes }: ClusterFacts, etcdCluster: Main): Diagnosed[] {
   }
 
   if (!corrupt) return diagnosed;
-  // Some releases name the leader, or nobody, so the hashes count for more.
-  const named = etcdCluster.servers.find((server) => viewOf(server)!.id === corrupt.id)?.name;
+  // In some releases the alarm names the leader or no member at all, so the hashes are trusted first.
+  const named = etcdCluster.servers.find((server) => viewOf(server)?.id === corrupt.id)?.name;
   const node = isClear && etcdCluster.servers.length > 1 ? (odd[0] ?? named) : undefined;
   const remedy = node
     ? 'Do not just disarm it. Replace that member, which clears the alarm.'
     : 'Do not disarm it before you know whose data is wrong. Save each server/db/etcd; with no sound member, restore a snapshot.';
   const finding = error('corrupt-alarm', 'etcd has a CORRUPT alarm, and takes no writes', remedy, { node, evidence });
-  return [...diagnosed, { finding, repair: node ? REPAIRS['replace-server'](node) : undefined, aside: true }];
+  return [...diagnosed, { finding, repair: node ? REPAIRS['replace-server'](node) : undefined, blocksNothing: true }];
 }

@@ -14,18 +14,17 @@ import { leftoverMembers } from './leftover-members.js';
 const STALE_MS = parseDuration('25h');
 const EXPIRY_MS = parseDuration('30d');
 
-/** For an error that would refuse a run, while there is no run. */
+/** An error that would refuse a run is only a warning here, since no run has been asked for. */
 const asWarning = (found: Finding): Finding => ({ ...found, severity: 'warning' });
 
 export function outlook(facts: ClusterFacts, members: ExaminedServer[]): Finding[] {
   const servers = facts.servers.filter((server) => members.includes(server) || !server.runsEtcd);
   const bytes = Math.max(...members.map(({ databaseBytes }) => databaseBytes));
+  const disk = members.slice(0, 1).flatMap((seed) => tooLittleDisk(members, seed.name, bytes));
   return [
     ...backups(facts),
     ...facts.folder,
-    ...[...facts.obstacles, ...unfitServers(servers), ...tooLittleDisk(members, members[0]!.name, bytes)].map(
-      asWarning,
-    ),
+    ...[...facts.obstacles, ...unfitServers(servers), ...disk].map(asWarning),
     ...[...cannotStart(servers, servers), ...clockSkew(servers)].map(asWarning),
     ...servers.flatMap((server) => [...joining(server, members.length), ...disabled(server), ...fullness(server)]),
     ...leftoverMembers(members),
@@ -105,7 +104,7 @@ function fullness(server: ExaminedServer): Finding[] {
   return [warning('near-quota', message, 'Run reclaim-space, or raise the quota.', { node: server.name })];
 }
 
-export function certificates({ servers, at }: ClusterFacts, isWell: (server: ExaminedServer) => boolean): Finding[] {
+export function certificates({ servers, at }: ClusterFacts, isHealthy: (server: ExaminedServer) => boolean): Finding[] {
   return servers.flatMap((server) => {
     const { name: node, certificate, distro, unit } = server;
     if (!certificate || certificate.expiresAt - at > EXPIRY_MS) return [];
@@ -115,8 +114,8 @@ export function certificates({ servers, at }: ClusterFacts, isWell: (server: Exa
       : `Check its clock, then restart ${unit}, one server at a time: a start renews it.`;
     if (expiresAt > at)
       return warning('certificate-expiring', `${path} expires in ${formatDuration(expiresAt - at)}`, remedy, { node });
-    // A file that nothing uses any more expires too.
-    const grade = isWell(server) ? warning : error;
+    // On a healthy server, the expired file may be one that nothing uses any more.
+    const grade = isHealthy(server) ? warning : error;
     return grade('certificate-expired', `${path} expired ${formatDuration(at - expiresAt)} ago`, remedy, { node });
   });
 }

@@ -57,11 +57,14 @@ export function withoutQuorum(facts: ClusterFacts): Diagnosed[] {
       problem.code === 'unreachable' && !isOnUnseen
         ? {
             finding: { ...problem, remedy: 'Switch it on if you can. Otherwise make sure that it stays off.' },
-            aside: true,
+            blocksNothing: true,
           }
         : { finding: unexamined(problem) },
     ),
-    ...damaged.map((found) => ({ finding: { ...found, remedy: 'It cannot be the seed of a reset.' }, aside: true })),
+    ...damaged.map((found) => ({
+      finding: { ...found, remedy: 'It cannot be the seed of a reset.' },
+      blocksNothing: true,
+    })),
     ...servers.filter(hasMoved).map(({ name: node, peerEndpoint: { host } }) => ({
       finding: error(
         'address-changed',
@@ -69,7 +72,7 @@ export function withoutQuorum(facts: ClusterFacts): Diagnosed[] {
         'Put the old address back if you can, and pin "node-ip".',
         { node },
       ),
-      aside: true,
+      blocksNothing: true,
     })),
   ];
   const lost = (message: string, remedy: string, repair?: Repair): Diagnosed[] => [
@@ -109,9 +112,10 @@ export function withoutQuorum(facts: ClusterFacts): Diagnosed[] {
 
   // Enough members have their data, so whatever keeps them apart would outlive a reset.
   const stopped = servers.filter((server) => isStopped(server) && (able.includes(server) || !server.runsEtcd));
-  if (stopped.some(({ runsEtcd }) => runsEtcd)) {
+  const [seed] = able;
+  if (seed && stopped.some(({ runsEtcd }) => runsEtcd)) {
     const names = stopped.map(({ name }) => name);
-    const repair = REPAIRS['start-servers'](names, able[0]!.name);
+    const repair = REPAIRS['start-servers'](names, seed.name);
     return lost(
       `${names.join(', ')} ${names.length > 1 ? 'are' : 'is'} stopped, with data intact`,
       'Start them. No reset is needed.',

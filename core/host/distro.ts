@@ -18,7 +18,10 @@ export interface Distro {
   critical: Record<string, string>;
 }
 
-/** CriticalControlArgs in K3s's pkg/daemons/config/types.go. RKE2 fixes the rest of them. */
+/**
+ * The settings that both distributions compare on a join. RKE2 does not let users change the others. See
+ * CriticalControlArgs in https://github.com/k3s-io/k3s/blob/main/pkg/daemons/config/types.go
+ */
 const CRITICAL = {
   'cluster-cidr': '10.42.0.0/16',
   'service-cidr': '10.43.0.0/16',

@@ -5,6 +5,7 @@ import { lines } from '../text.js';
 export interface Request {
   files: string[];
   folders: string[];
+  /** The paths of which only the existence matters. */
   marks: string[];
   dataDir: string;
   /** The programs to ask for their version. */
@@ -42,7 +43,7 @@ export class HostFacts {
     return this.records.get(`file ${path}`);
   }
 
-  /** As its author meant it: with no byte-order mark, and from UTF-16 if need be. The service reads only YAML so. */
+  /** Reads a file without its byte-order mark, and from UTF-16 if need be. The service does that only for YAML files. */
   readTyped(path: string): string | undefined {
     const text = this.read(path);
     return this.records.get(`typed file ${path}`) ?? text;
@@ -76,7 +77,7 @@ export class HostFacts {
   }
 }
 
-/** Hosts answer a line a path, so a file with a line break in its path would seem not to exist. */
+/** Hosts answer with one line for each path, so a file with a line break in its path would seem not to exist. */
 export function onOneLine(path: string): string {
   if (!/[\0\n\r\u2028\u2029]/.test(path)) return path;
   const message = `its configuration leads to a path with a line break or a NUL in it: ${JSON.stringify(path)}`;

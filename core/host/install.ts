@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { Fault } from '../finding.js';
 import { splitPair } from '../text.js';
 import type { ClusterNode } from '../cluster/cluster-file.js';
 import { DISTROS } from './distro.js';
@@ -46,7 +47,7 @@ export interface Install extends Service {
   snapshotDir: string;
   killall: string;
   kubeconfig: string;
-  /** By its configuration and hostname. */
+  /** The Node name that its configuration and hostname give. */
   nodeName: string;
   /** The Node's real name, where a cloud gives it one. */
   cloudName: string | undefined;
@@ -74,7 +75,8 @@ export interface Install extends Service {
   clientCertificates: Certificates | undefined;
   peerCertificates: Certificates | undefined;
   hasFence: boolean;
-  rancherMarkers: string[];
+  /** The files there that Rancher or its system agent has written. */
+  rancherFiles: string[];
   /** Whether anything listens on the join port. */
   joinPortOpen: boolean;
 }
@@ -135,7 +137,7 @@ export function describeInstall(node: ClusterNode, facts: HostFacts): Install {
     clientCertificates: certificates(facts, `${server}/tls/etcd`, 'server-ca', ['client', 'server-client']),
     peerCertificates: certificates(facts, `${server}/tls/etcd`, 'peer-ca', ['peer-server-client']),
     hasFence: [fence.file, fence.dropIn].filter((path) => facts.exists(path)).length === 2,
-    rancherMarkers: [
+    rancherFiles: [
       `/etc/rancher/${distro}/config.yaml.d/50-rancher.yaml`,
       '/etc/systemd/system/rancher-system-agent.service',
       '/var/lib/rancher/agent/rancher2_connection_info.json',
@@ -167,13 +169,13 @@ function joinSettings(settings: Settings, facts: HostFacts): JoinSettings {
 
 function datastore(settings: Settings, facts: HostFacts, server: string): Install['database'] {
   const [hasEtcd, hasSqlite] = ['etcd/member/wal', 'state.db'].map((path) => facts.exists(`${server}/db/${path}`));
-  // In upstream's order: assignManagedDriver in pkg/cluster/managed.go.
+  // The order is that of assignManagedDriver in https://github.com/k3s-io/k3s/blob/main/pkg/cluster/managed.go
   if (hasEtcd) return 'etcd';
   if (settings.get('datastore-endpoint')) return 'external';
   return hasSqlite && !settings.enabled('disable-etcd') ? 'sqlite' : 'none';
 }
 
-/** In upstream's order: `node-ip`, the flannel interface, the default route. The last known address stands in for `ip`. */
+/** In upstream's order: `node-ip`, the flannel interface, the default route. etcd's last address beats the route while the host may have it. */
 function nodeAddress(settings: Settings, facts: HostFacts, advertised: Endpoint | undefined): string | undefined {
   const addresses = parseAddresses(facts.fact('addresses'));
   const of = (device?: string) => addresses.filter((address) => address.device === device).map(({ host }) => host);
@@ -191,8 +193,9 @@ function readEtcdConfig(facts: HostFacts, path: string) {
   let entries = new Map<string, string[]>();
   try {
     entries = new Map(configEntries({ path, text: facts.read(path) ?? '' }));
-  } catch {
-    // The server writes this file anew at each start, so damage to it must not stop a restore.
+  } catch (thrown) {
+    // The server writes this file anew at each start, so invalid YAML in it must not stop a restore.
+    if (!(thrown instanceof Fault)) throw thrown;
   }
   const items = (key: string) => (entries.get(key) ?? []).flatMap((value) => value.split(',')).filter(Boolean);
   const endpoints = (key: string) => items(key).flatMap((url) => parseEndpoint(url) ?? []);

@@ -21,7 +21,7 @@ const opens = (has: Token | undefined, wanted: Token) =>
 
 export function meetsTarget({ server, token, hidesSecret, garbled }: JoinSettings, target: JoinTarget): boolean {
   if (garbled) return false;
-  // A reset gets its secrets in variables, which the files beat.
+  // A reset gets its secrets as environment variables, so another value in the files would override them.
   if (!target.server && hidesSecret) return false;
   if (target.server === '' && server) return false;
   // A server with a database and no configured token uses the one that it stored.
@@ -34,11 +34,10 @@ const HEADER = '# Written by requorum, so that this server joins the restored cl
 /** The drop-ins that give a service this target during an operation, whatever its own files and arguments say. */
 export function overrideFiles(node: ClusterNode, install: Install, target: JoinTarget) {
   const { settings } = install.own;
-  const values = {
-    ...(target.server === undefined ? {} : { server: target.server }),
-    token: formatToken(target.token),
-    ...(settings.sourceOf('token-file') ? { 'token-file': '' } : {}),
-  };
+  const values: Record<string, string> = {};
+  if (target.server !== undefined) values.server = target.server;
+  values.token = formatToken(target.token);
+  if (settings.sourceOf('token-file')) values['token-file'] = '';
   const secrets = Object.fromEntries(
     (target.server ? [] : hiddenSecrets(settings)).map((key) => [key, settings.get(key) ?? '']),
   );
@@ -67,7 +66,7 @@ function commandWithout({ own }: Install, keys: string[]): string[] {
   // K3s's launcher reads the words that the server ignores too, to find where it unpacks its programs.
   const flags = harmless.flatMap(({ words }) => words);
   const words = [binary, ...globalArgs, role, ...flags, ...ignoredArgs];
-  // A variable stays one, since any account can read a unit's command and the value may be a secret.
+  // A variable is written unexpanded, since any account can read a unit's command and the value may be a secret.
   const asWritten = (word: string) => {
     const raw = own.execStart.find((one) => one.includes('${') && expandVariables([one], own.env)[0] === word);
     return raw ? formatCommand([raw]).replaceAll('$$', '$') : formatCommand([word]);
@@ -96,11 +95,11 @@ function sortingLast(folder: string, siblings: string[], extension: string): str
 export const overridesOf = ({ configDropIns, unitDropIns }: Install) =>
   [...configDropIns, ...unitDropIns].filter(isOverride);
 
-export interface Surroundings {
+export interface ClusterAfterJoin {
   token: Token;
   /** A server that it can join. Undefined for a seed that has never had one. */
   server: string | undefined;
-  /** The names and addresses of servers that are fenced or have left. */
+  /** The names and addresses of servers that the operator has named as fenced, or that have left. */
   gone: string[];
 }
 
@@ -108,7 +107,7 @@ export interface Surroundings {
  * What has to stay of the override once the server is in the cluster, and why. It holds no secret. What the user has
  * not set goes into variables, which every later setting beats; only a value that would stop the next start is hidden.
  */
-export function lastingOverride(node: ClusterNode, install: Install, { token, server, gone }: Surroundings) {
+export function lastingOverride(node: ClusterNode, install: Install, { token, server, gone }: ClusterAfterJoin) {
   const { own, ownJoin, distro } = install;
   const { envPrefix } = DISTROS[distro];
   const [reasons, variables, values] = [[] as string[], [] as string[], {} as Record<string, string>];
@@ -117,7 +116,7 @@ export function lastingOverride(node: ClusterNode, install: Install, { token, se
   // With a database a server uses the token that it stored. Without etcd it joins at every start.
   if (wrongToken ?? (own.settings.enabled('disable-etcd') && !ownJoin.token)) {
     reasons.push(wrongToken ?? 'its own configuration has no token to join with');
-    // This beats `token`, also as an argument.
+    // `token-file` overrides `token`, even where that is an argument.
     values['token-file'] = storedToken(install);
   }
   if (!server) return { reasons, files: filesFor(node, install, values, variables) };
@@ -132,7 +131,7 @@ export function lastingOverride(node: ClusterNode, install: Install, { token, se
     reasons.push(deadEnd);
     values.server = server;
   }
-  // With no database and no token RKE2 refuses to start. K3s does so only with this, and else falls back to SQLite.
+  // With no database and no token RKE2 refuses to start. K3s refuses only with cluster-init, and otherwise uses SQLite.
   if (distro === 'k3s' && !ownJoin.token && !values['token-file'] && !own.settings.enabled('cluster-init')) {
     reasons.push('its own configuration has no token, so with an empty database it would start on SQLite');
     variables.push('K3S_CLUSTER_INIT=true');

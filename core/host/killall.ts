@@ -13,7 +13,8 @@ export const killallScript = ({ killall }: Install) =>
 
 /**
  * K3s's launcher runs the programs that it finds in the default data directory, and else unpacks them under any
- * `--data-dir`, even one that the server ignores (extract and findDataDir in cmd/k3s/main.go).
+ * `--data-dir`, even one that the server ignores.
+ * See extract and findDataDir in https://github.com/k3s-io/k3s/blob/main/cmd/k3s/main.go
  */
 export function otherDataDirs(node: ClusterNode, { distro, dataDir, globalArgs, ignoredArgs }: Install): string[] {
   if (distro !== 'k3s') return [];

@@ -29,7 +29,7 @@ export function keptFolders(dataDir: string, operation: string, step: string) {
   return { database: `${databases}/${operation}/${step}`, credentials: `${credentials}/${operation}/${step}` };
 }
 
-/** No step can have this name. */
+/** The folder's name begins with `+`, so that it cannot clash with a step's. */
 export const keptOverrides = (dataDir: string, operation: string) =>
   keptFolders(dataDir, operation, '+overrides').credentials;
 

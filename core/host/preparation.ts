@@ -11,9 +11,9 @@ export interface Preparation {
   protectsKernel: boolean | undefined;
   /** The same, as an argument of the kubelet. */
   kubeletProtectsKernel: boolean;
-  /** Of `user` and `group`, those that are there under the name etcd. */
+  /** Has `user` if the host has a user named etcd, and `group` if it has such a group. */
   etcdAccounts: string[];
-  /** Those that could be read. */
+  /** The kernel parameters that could be read. */
   sysctls: Partial<Record<string, string>>;
   /** Whether it has run this release before, and so has its images. */
   hasImages: boolean;
@@ -35,7 +35,7 @@ export function preparationOf(
   const [unpackedAt, unpacked] = timeAndPath(fact('unpacked').trim());
   const lastRun = /\/(v\d+\.\d+\.\d+)[^/]*\/bin$/.exec(unpacked)?.[1];
   const isUpgraded = !!lastRun && !!version && !settings.get('runtime-image') && !version.startsWith(`${lastRun}+`);
-  // An archive from before that is of an earlier release, which after a rollback may be this very one.
+  // An archive older than the unpacked release is of an earlier release. After a rollback, that may be the installed one.
   const isRollback = !!lastRun && !!version && !isAtLeast(version, lastRun);
   const archives = lines(fact('image-archives')).map(timeAndPath);
   const current = archives.filter(([at]) => !isUpgraded || isRollback || at > unpackedAt);

@@ -17,7 +17,7 @@ export function resetCommand(install: Install, token: Token, restorePath: string
 
   for (const { key, value, words } of settings.flags) {
     if (/^(server|token|etcd-s3.*|cluster-init|cluster-reset.*)$/.test(key)) continue;
-    // A variable loses to the files, but the seed's override has put the same value there.
+    // The files override a variable, but the seed's drop-in has put the same value into them.
     const variable = SECRET_KEYS.includes(key) && variableFor(key, envPrefix);
     if (variable) env[variable] = value;
     else args.push(...words);
@@ -26,7 +26,7 @@ export function resetCommand(install: Install, token: Token, restorePath: string
   // A stored token alone is not enough: without a configured one, a new host would make up its own.
   env[`${envPrefix}_TOKEN`] = formatToken({ ...token, caHash: '' });
 
-  // The reset has to write, and waits for ever if it cannot. Arguments may replace the files' list, so that comes again.
+  // A reset hangs if the quota keeps it from writing. An argument may replace the files' `etcd-arg`, so those are repeated.
   if (isNearQuota(bytes, quotaOf(install))) {
     const etcdArgs = [...settings.all('etcd-arg'), `quota-backend-bytes=${bytes * 2}`];
     args.push(...etcdArgs.map((arg) => `--etcd-arg=${arg}`));

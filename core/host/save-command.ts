@@ -12,7 +12,8 @@ export function saveCommand(install: Install, name: string) {
   const args = [`--name=${name}`, `--data-dir=${install.dataDir}`];
   for (const { key, value } of settings.flags) {
     if (!/^(config|node-name|etcd-s3.*|etcd-snapshot-(dir|compress))$/.test(key)) continue;
-    if (SECRET_KEYS.includes(key)) env[variableFor(key, envPrefix)!] = value;
+    const variable = SECRET_KEYS.includes(key) && variableFor(key, envPrefix);
+    if (variable) env[variable] = value;
     else args.push(`--${key}=${value}`);
   }
   if (settings.get('log')) args.push('--alsologtostderr');

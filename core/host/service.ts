@@ -88,7 +88,7 @@ function readService(
   ignore: (path: string) => boolean,
 ): Service | undefined {
   const unit = (status.Id ?? '').replace(/\.service$/, '');
-  // Drop-ins that systemd has not loaded yet count too: fencing reloads the unit.
+  // Drop-ins that systemd has not loaded yet count too, since barring the unit from starting reloads it.
   const unitDropIns = unique([...(status.DropInPaths ?? '').split(' '), ...facts.list(dropInDir(node, unit))])
     .filter((path) => /^\/.*\.conf$/.test(path) && !ignore(path))
     .sort((a, b) => (posix.basename(a) < posix.basename(b) ? -1 : 1));

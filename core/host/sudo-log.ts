@@ -10,7 +10,7 @@ export function sudoLogProblem(node: string, listing: string): Finding | undefin
     ([, line = '']) => line.split(/[,\s]+/),
   );
   const tags = listing.match(/\b(NO)?LOG_(IN|OUT)PUT(?=:.*(\bALL|\/sh)\b)/g) ?? [];
-  // The last word on a stream counts, and a rule's tag beats the defaults.
+  // The last setting for a stream counts, and a rule's tag beats the defaults.
   const words = [...settings, ...forRoot, ...tags.map((tag) => tag.toLowerCase().replace(/^no/, '!'))];
   const active = Object.entries(STREAMS).flatMap((names) => {
     const last = words.findLast((word) => names.includes(word.replace(/^!/, '')));

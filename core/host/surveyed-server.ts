@@ -1,4 +1,4 @@
-import { X509Certificate } from 'node:crypto';
+import { parseCertificate } from './certificate.js';
 import { DISTROS } from './distro.js';
 import type { Install } from './install.js';
 import { storedMembers, type NamedPeer } from '../cluster/members.js';
@@ -15,13 +15,13 @@ export interface SurveyedServer extends SeenNode {
   version: string | undefined;
   /** The minor version of the etcd that it would start. */
   etcdVersion: string | undefined;
-  /** Whether `etcd-image` says which that is, and not its release. */
+  /** Whether that version comes from `etcd-image`, and not from its release. */
   pinsEtcd?: boolean;
   freeBytes: number | undefined;
   /** Mount points at or under the data directory, relative to it. */
   mounts: string[];
   /** The files that show that Rancher provisioned it. */
-  rancherMarkers: string[];
+  rancherFiles: string[];
   critical: Record<string, string>;
   /** The members that its etcd lists now, if it answers at all. */
   liveMembers: NamedPeer[] | undefined;
@@ -42,7 +42,7 @@ export interface SurveyedServer extends SeenNode {
   clockOffsetMs: number;
   /** The certificate that expires first. */
   certificate: { path: string; expiresAt: number } | undefined;
-  /** The measures that can keep etcd from its files. */
+  /** The hardening measures that can deny etcd access to its files. */
   hardening: string[];
   preparation: Preparation;
 }
@@ -65,7 +65,7 @@ export function surveyed(
     freeBytes: available ? Number(available) * 1024 : undefined,
     mounts: mountsUnder(fact('data-dir').trim() || install.dataDir, fact('mounts')),
     // Since Rancher 2.15 a cluster that was only imported has its agent too, but Rancher does not configure that.
-    rancherMarkers: install.rancherMarkers.filter((path) => path.endsWith('/50-rancher.yaml')),
+    rancherFiles: install.rancherFiles.filter((path) => path.endsWith('/50-rancher.yaml')),
     critical: criticalSettings(install),
     formerMembers: [...install.initialCluster, ...storedMembers(lines(fact('members')))],
     keptDatabases: lines(fact('kept-databases')),
@@ -94,11 +94,8 @@ export function uptimeOf(files: string): number | undefined {
 
 /** Infinity for what is not a certificate. */
 export function expiryOf(pem: string): number {
-  try {
-    return Date.parse(new X509Certificate(pem).validTo);
-  } catch {
-    return Infinity;
-  }
+  const certificate = parseCertificate(pem);
+  return certificate ? Date.parse(certificate.validTo) : Infinity;
 }
 
 function hardeningOf({ distro, settings }: Install, answers: string): string[] {
@@ -119,7 +116,7 @@ export function criticalSettings({ distro, settings, agentToken }: Install): Rec
     return [key, value || fallback] as const;
   });
   const critical = Object.fromEntries(values);
-  const tenthAddress = critical['service-cidr']!.replace(/\.0\/\d+/g, '.10').replace(/::\/\d+/g, '::a');
+  const tenthAddress = (critical['service-cidr'] ?? '').replace(/\.0\/\d+/g, '.10').replace(/::\/\d+/g, '::a');
   return {
     distribution: distro,
     ...critical,

@@ -19,10 +19,8 @@ export function unappliedEdits(node: string, install: Install, records: Readonly
   // systemd shows the words unquoted, so both sides are cut at every space.
   const loaded = /argv\[\]=(.*?) ; ignore_errors=/s.exec(records.get('loaded-command') ?? '')?.[1];
   if (loaded !== undefined && loaded !== execStart.join(' ')) {
-    const flags = [loaded, execStart.join(' ')].map(
-      (command) => parseFlags(command.split(' ').slice(2), () => true).flags,
-    );
-    const evidence = differences(flags[0]!, flags[1]!);
+    const flagsOf = (command: string) => parseFlags(command.split(' ').slice(2), () => true).flags;
+    const evidence = differences(flagsOf(loaded), flagsOf(execStart.join(' ')));
     const message = `the ExecStart of ${unit} has been edited since systemd loaded it, so its next start is with a command that it has never run`;
     const remedy = `Look at "systemctl cat ${unit}". Take the edit back, or confirm it with "systemctl daemon-reload".`;
     findings.push(error('unit-edited', message, remedy, { node, evidence }));
@@ -30,16 +28,16 @@ export function unappliedEdits(node: string, install: Install, records: Readonly
   return findings;
 }
 
-/** Only names: a value may be a secret. */
+/** Only the flags' names are given, since a value may be a secret. */
 function differences(one: Flag[], other: Flag[]): string[] {
   const spelling = (flags: Flag[], key: string) =>
     String(flags.flatMap((flag) => (flag.key === key ? flag.value : [])));
-  return unique([...one, ...other].flatMap(({ key, words }) => (words[0]!.startsWith('--') ? key : [])))
+  return unique([...one, ...other].flatMap(({ key, words }) => (words[0]?.startsWith('--') ? key : [])))
     .filter((key) => spelling(one, key) !== spelling(other, key))
     .map((key) => `--${key} differs`);
 }
 
-/** An override that has replaced the command goes on giving it as it was then. */
+/** A join override that replaces ExecStart holds a copy of it, so later edits to the unit have no effect. */
 function hiddenByOverride(node: string, { unit, unitDropIns, settings, own }: Install): Finding[] {
   const rest = (flags: Flag[]) => flags.filter(({ key }) => !/^(server|token|token-file)$/.test(key));
   const evidence = differences(rest(settings.flags), rest(own.settings.flags));
@@ -50,7 +48,7 @@ function hiddenByOverride(node: string, { unit, unitDropIns, settings, own }: In
 }
 
 function ignoredFlags(node: string, { unit, ignoredArgs }: Install): Finding[] {
-  // Only names: a value may be a secret.
+  // Only the flags' names are given, since a value may be a secret.
   const keys = ignoredArgs.filter((word) => /^(--[a-z][a-z\d-]*|-[a-z])(=|$)/.test(word)).map(keyOf);
   const evidence = unique(keys.filter((key) => key !== 'config')).map((key) => `--${key}`);
   if (!evidence.length) return [];

@@ -1,6 +1,6 @@
 import { splitPair } from '../text.js';
 
-/** The parts of a systemd service that decide how its program runs. */
+/** The settings of a systemd service that decide how its program runs. */
 export interface ServiceDefinition {
   /** Words of `ExecStart`, before variables are expanded. */
   execStart: string[];
@@ -16,7 +16,11 @@ export function parseService(unit: string, texts: string[], hostname = ''): Serv
   const service: ServiceDefinition = { execStart: [], environment: {}, environmentFiles: [] };
   const specifiers: Record<string, string> = {
     ...SPECIFIERS,
-    ...{ n: `${unit}.service`, N: unit, p: unit, H: hostname, l: hostname.split('.')[0]! },
+    n: `${unit}.service`,
+    N: unit,
+    p: unit,
+    H: hostname,
+    l: hostname.replace(/\..*/s, ''),
   };
   const expand = (text: string) => text.replace(/%(.)/g, (all, letter: string) => specifiers[letter] ?? all);
 

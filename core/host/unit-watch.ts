@@ -1,6 +1,6 @@
 import type { SeenNode } from './observation.js';
 
-/** A joining server may fail once or twice for reasons that pass. */
+/** A joining server may fail once or twice for a transient reason. */
 const CRASH_LOOP_RESTARTS = 3;
 /** A crash-looping unit is active now and then, so one must stay so for a while: longer if it has crashed before. */
 const SETTLE_MS = { clean: 3000, restarted: 15_000 };
@@ -23,13 +23,15 @@ export class UnitWatch {
     private readonly timeoutMs: number,
   ) {}
 
-  /** `excused` units are not to blame for their restarts so far. */
+  /** With `excused`, the unit's restarts so far do not count towards a crash loop. */
   see({ name, service }: SeenNode, now: number, excused: boolean): void {
     const { restarts } = service;
     const before = this.tracks.get(name);
     const pid = service.state === 'active' ? service.pid : 0;
     this.tracks.set(name, {
-      ...{ restarts, pid, seenAt: now },
+      restarts,
+      pid,
+      seenAt: now,
       firstRestarts: before && !excused ? Math.min(before.firstRestarts, restarts) : restarts,
       since: before?.pid === pid && before.restarts === restarts ? before.since : now,
     });

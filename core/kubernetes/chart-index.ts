@@ -1,6 +1,6 @@
 // What a Helm repository's index.yaml says of a chart.
 import { maxSatisfying, satisfies, valid, validRange } from 'semver';
-import { parse } from 'yaml';
+import { parse, YAMLError } from 'yaml';
 import { z } from 'zod';
 import { error, type Finding } from '../finding.js';
 
@@ -28,9 +28,12 @@ const asRange = (constraint: string) => validRange(constraint.replaceAll(',', ' 
 function entriesOf(index: string) {
   try {
     // Every value stays text, so that 1.30 is not read as 1.3.
-    return chartIndex.parse(parse(index, { schema: 'failsafe', uniqueKeys: false, logLevel: 'error' })).entries;
-  } catch {
-    return undefined;
+    return chartIndex.safeParse(parse(index, { schema: 'failsafe', uniqueKeys: false, logLevel: 'error' })).data
+      ?.entries;
+  } catch (thrown) {
+    // The parser throws a ReferenceError for an alias that has no anchor.
+    if (thrown instanceof YAMLError || thrown instanceof ReferenceError) return undefined;
+    throw thrown;
   }
 }
 

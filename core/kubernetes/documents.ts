@@ -2,7 +2,7 @@ import { parseAllDocuments } from 'yaml';
 import { error, Fault, type Finding } from '../finding.js';
 import { isMap, type Values } from './helm-chart.js';
 
-/** The maps in YAML that is secret. A parser's own message would quote it. */
+/** Parses YAML that holds secrets into its maps. The parser's own messages are never shown, since they quote the text. */
 export function secretDocuments(text: string, source: string): Values[] {
   const invalid = (why: string) =>
     new Fault(error('secret-invalid', `the secret in ${source} ${why}`, 'Correct it where the worker runs.'));
@@ -14,6 +14,7 @@ export function secretDocuments(text: string, source: string): Values[] {
     try {
       value = document.toJS();
     } catch {
+      // Only an alias or a merge key fails here. The error is dropped, since it quotes a password that begins with `*`.
       throw invalid('has a YAML alias that cannot be resolved');
     }
     if (isMap(value)) return [value];

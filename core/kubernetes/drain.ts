@@ -1,6 +1,6 @@
 import type { KubeObject, Metadata } from './objects.js';
 
-/** On a Node that a run has cordoned, with the operation's id. One that a person has cordoned never gets it. */
+/** Labels a Node that a run has cordoned with the operation's id. A Node that a person has cordoned never gets it. */
 export const CORDON_LABEL = 'requorum/cordoned-by';
 
 export type KubeNode = KubeObject<{ unschedulable: boolean }>;
@@ -10,7 +10,7 @@ export interface OwnedPod {
   status?: { phase?: string };
 }
 
-/** Those that something makes anew elsewhere. One with no controller would be gone for good, so it restarts in place. */
+/** The pods that a controller recreates elsewhere. A pod with no controller would be lost, so it is left to restart in place. */
 export const podsToEvict = (pods: OwnedPod[]) =>
   pods.filter(({ metadata: { ownerReferences = [] }, status }) => {
     const kind = ownerReferences.find(({ controller }) => controller)?.kind;

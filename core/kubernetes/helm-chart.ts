@@ -5,7 +5,7 @@ import { conditionOf, fieldOf, type KubeObject, type Secret } from './objects.js
 export type Values = Record<string, unknown>;
 
 export interface Chart {
-  /** Of the release. */
+  /** The name of the Helm release. */
   name: string;
   namespace: string;
   repo?: string | undefined;
@@ -20,7 +20,7 @@ export type HelmChart = KubeObject<Values, { jobName: string }>;
 
 export const HELM_CHARTS = { resource: 'helmcharts.helm.cattle.io', namespace: 'kube-system' };
 
-/** A changed chart keeps its finished Job for a while, and a later attempt must still know that one from the next. */
+/** Holds the UID of the Job from before a change. That Job stays for a while, and must not be taken for the new one. */
 const STALE_JOB = 'requorum.io/stale-job';
 
 export const jobOf = (name: string) => ({
@@ -29,7 +29,7 @@ export const jobOf = (name: string) => ({
   name: `helm-install-${name}`,
 });
 
-/** The controller neither installs nor uninstalls a chart that has it: `shouldManage` in k3s-io/helm-controller. */
+/** The controller neither installs nor uninstalls a chart that has it: see `shouldManage` in https://github.com/k3s-io/helm-controller. */
 const UNMANAGED = 'helmcharts.helm.cattle.io/unmanaged';
 /** "false" on a HelmChart that somebody else made, and relies on the controller for. */
 const OURS = 'requorum.io/ours';
@@ -41,7 +41,7 @@ export const valuesSecretOf = (name: string) => ({ namespace: HELM_CHARTS.namesp
 type Schema = { properties?: Partial<Record<string, Schema>> };
 export type Definition = KubeObject<{ versions: { schema?: { openAPIV3Schema?: Schema } }[] }>;
 
-/** From helm-controller v0.16.7. It installs its own definition, so that tells. */
+/** helm-controller has `valuesSecrets` from v0.16.7 on. It installs its own CRD, so the CRD shows whether it does. */
 export const takesValuesSecrets = (definition: Definition) =>
   !!definition.spec?.versions?.some(
     ({ schema }) => schema?.openAPIV3Schema?.properties?.spec?.properties?.valuesSecrets,
@@ -71,7 +71,10 @@ export function helmChart(
 ) {
   const hidden = useSecret && Object.keys(secretValues).length ? asYaml(secretValues) : undefined;
   const spec = {
-    ...{ repo, chart, version, targetNamespace: namespace },
+    repo,
+    chart,
+    version,
+    targetNamespace: namespace,
     // The default policy uninstalls a release that fails.
     failurePolicy: 'abort',
     valuesContent: asYaml(hidden ? values : mergeValues(values, secretValues)),
@@ -81,10 +84,10 @@ export function helmChart(
   const isSame =
     Object.entries(spec).every(([key, value]) => present?.spec?.[key] === value) &&
     hidden === (usesSecret ? fieldOf(secret, VALUES_KEY) : undefined);
-  const marks = present?.metadata.annotations ?? {};
+  const current = present?.metadata.annotations ?? {};
   const annotations = {
-    [STALE_JOB]: (isSame && !isUnmanaged(present) ? marks[STALE_JOB] : job?.metadata.uid) ?? '',
-    [OURS]: marks[OURS] ?? String(!present || STALE_JOB in marks || isUnmanaged(present)),
+    [STALE_JOB]: (isSame && !isUnmanaged(present) ? current[STALE_JOB] : job?.metadata.uid) ?? '',
+    [OURS]: current[OURS] ?? String(!present || STALE_JOB in current || isUnmanaged(present)),
   };
   const object = {
     apiVersion: 'helm.cattle.io/v1',
@@ -113,7 +116,7 @@ export function handOver({ metadata }: HelmChart, holdsSecrets: boolean) {
   };
 }
 
-/** A HelmChart has no condition for success, so its Job has to tell. */
+/** A HelmChart has no condition for success, so that is read from its Job. */
 export function whyNotInstalled(chart: HelmChart | undefined, job: KubeObject | undefined): string | undefined {
   const isCurrent = job && job.metadata.uid !== chart?.metadata.annotations?.[STALE_JOB];
   if (isCurrent && conditionOf(job, 'Complete')?.status === 'True') return undefined;

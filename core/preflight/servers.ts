@@ -34,7 +34,7 @@ function datastore({ name: node, database, dataDir, hasDatastoreEndpoint }: Surv
   ];
 }
 
-function rancher({ name: node, distro, rancherMarkers: evidence }: SurveyedServer): Finding[] {
+function rancher({ name: node, distro, rancherFiles: evidence }: SurveyedServer): Finding[] {
   const remedy = restoreThroughRancher(distro);
   return evidence.length
     ? [error('rancher-provisioned', 'Rancher provisioned this node', remedy, { node, evidence })]

@@ -1,4 +1,4 @@
-// What Rancher says of the clusters whose nodes read these plans. A restore brings back status too.
+// Checks the status that Rancher reports for downstream clusters. It may be stale, since a restore brings back status too.
 import { error, type Finding } from '../finding.js';
 import { conditionOf, keyOf, whyNot, type KubeObject } from '../kubernetes/objects.js';
 import { coverage, type RancherObjects } from './inventory.js';
@@ -24,7 +24,7 @@ export function withoutTunnel(
   });
 }
 
-/** Worth asking only once the nodes themselves have been seen to work. */
+/** Call this only after the nodes' agents have been seen to work. */
 export function unsettled(inventory: RancherObjects, plans: string[]): Finding[] {
   return covered(inventory, plans).flatMap(({ cluster, machines }) => {
     const lacks = (kind: string, object: KubeObject, type: string) => {

@@ -9,7 +9,7 @@ const cluster = z.looseObject({
 });
 const kubeConfig = z.looseObject({
   clusters: z.tuple([z.looseObject({ cluster })]),
-  // It goes between quotes in curl's configuration.
+  // The token goes between quotes in curl's configuration, so its characters are restricted.
   users: z.tuple([z.looseObject({ user: z.looseObject({ token: z.string().regex(/^[\w.~+/=:-]+$/) }) })]),
 });
 
@@ -39,7 +39,7 @@ export function parseConnection(text: string, path: string, node: string): Conne
       },
     };
   } catch {
-    // A parser's message would quote the token.
+    // The JSON, the YAML or the schema was refused. The error is dropped, since a parser's message would quote the token.
     const remedy = "Run the cluster's registration command there again, and keep /etc/rancher/agent/cattle-id.";
     throw new Fault(error('agent-unreadable', `${path} is not a connection file with a token`, remedy, { node }));
   }

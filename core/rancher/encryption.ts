@@ -66,9 +66,9 @@ export function requireUncovered(plain: string[], known: Key[]): void {
 }
 
 /** Opens one object of a backup as the operator would. `context` is its authenticated data. */
-export function decrypt(sealed: Buffer, resource: string, context: string, known: Key[] | undefined): unknown {
+export function decrypt(encrypted: Buffer, resource: string, context: string, known: Key[] | undefined): unknown {
   const [prefix = '', provider = '', name] =
-    /^k8s:enc:(\w+):v\d:([^:]*):/.exec(sealed.toString('latin1', 0, 300)) ?? [];
+    /^k8s:enc:(\w+):v\d:([^:]*):/.exec(encrypted.toString('latin1', 0, 300)) ?? [];
   if (!Object.hasOwn(CIPHERS, provider)) {
     const message = 'the backup is not encrypted with aescbc, aesgcm or secretbox, so it cannot be inspected';
     throw new Fault(error('backup-unreadable', message, 'Take a Backup with one of those.'));
@@ -78,10 +78,15 @@ export function decrypt(sealed: Buffer, resource: string, context: string, known
   const fitting = known.filter((key) => key.provider === provider && key.name === name && covers(key, resource));
   for (const key of fitting) {
     try {
-      const plain = CIPHERS[key.provider](Buffer.from(key.secret, 'base64'), sealed.subarray(prefix.length), context);
+      const plain = CIPHERS[key.provider](
+        Buffer.from(key.secret, 'base64'),
+        encrypted.subarray(prefix.length),
+        context,
+      );
       return JSON.parse(plain.toString());
     } catch {
-      // CBC has no check of its own: a wrong key may show only in what comes out.
+      // The key is wrong, so the next is tried. That shows in the cipher or, since CBC has no check, only in JSON.parse.
+      // The error is dropped, since it may quote what was decrypted.
     }
   }
   const why = fitting.length ? 'does not decrypt' : `has no ${provider} key of the right name for`;

@@ -30,7 +30,7 @@ export interface RancherObjects {
   managed: ManagedCluster[];
   provisioned: ProvisionedCluster[];
   machines: Machine[];
-  /** Of the plan Secrets. */
+  /** The metadata of the plan Secrets. */
   plans: Metadata[];
 }
 

@@ -4,10 +4,10 @@ import { keyOf, type Deployment, type Secret } from '../kubernetes/objects.js';
 import type { SecretRef } from '../secrets.js';
 import { planOf, type RancherObjects } from './inventory.js';
 
-/** What matters of a backup. It has secrets, and stays in the worker's memory. */
+/** What a migration needs from a backup. It has secrets, and stays in the worker's memory. */
 export interface RancherBackup extends RancherObjects {
   settings: Partial<Record<string, string>>;
-  /** How many it has. */
+  /** The number of Secrets in it. */
   secrets: number;
   ingress?: Secret;
   /** Whether any of it is encrypted. */
@@ -20,7 +20,7 @@ export interface BackupFile {
 }
 
 export interface Identity {
-  /** With its `v`. */
+  /** Rancher's version, with the leading `v`. */
   version: string;
   hostname: string;
 }
@@ -28,9 +28,9 @@ export interface Identity {
 /** A cluster file as the Plan pins it. Its SSH settings are read anew, since all of them would not fit in a Plan. */
 export interface Pinned {
   name: string;
-  /** Their digest. */
+  /** The digest of its servers' addresses. */
   servers: string;
-  /** Those that take part. */
+  /** The names of the nodes that the migration acts on. */
   nodes: string[];
 }
 
@@ -41,21 +41,21 @@ export interface Move extends Identity {
   isPlain: boolean;
   previous: Pinned | undefined;
   backupChart: string;
-  /** Who makes the certificate: Rancher's chart has these words, but for `external`. */
+  /** Who makes the certificate: a value of the chart's `ingress.tls.source`, or `external`. */
   tls: string;
   privateCa: boolean;
   changesDistro: boolean;
   hasCertManager: boolean;
   /** Whether Rancher's values may go nowhere but into a Secret. */
   hidesValues?: boolean;
-  /** Those that the worker had. */
+  /** The optional secrets that the worker had when the run was planned. */
   secrets: Partial<Record<'encryptionConfig' | 'secretValues' | 'tlsCert' | 'tlsKey', SecretRef>>;
 }
 
 export const needsCertManager = ({ tls, hasCertManager }: Move) =>
   !['secret', 'external'].includes(tls) && !hasCertManager;
 
-/** What a move would have to take on trust, and find out only once the previous Rancher has stopped. */
+/** Missing inputs that would otherwise cause a failure only after the previous Rancher has been stopped. */
 export function unstated(has: { values: boolean; previous: boolean; bucketKeys: boolean }): Finding[] {
   return [
     !has.values &&
@@ -152,7 +152,7 @@ export function missingPlans(archive: RancherBackup, used: [node: string, plan: 
   return [error('plan-secrets-missing', message, remedy, { evidence })];
 }
 
-/** The values decide. Failing that, whatever the old Rancher did. */
+/** The Helm values decide where the certificate comes from. If they do not say, the backup shows what the old Rancher did. */
 export function tlsSourceOf(values: Values, { ingress, settings }: RancherBackup, hasOwn: boolean): string {
   if (values.tls === 'external') return 'external';
   const chosen = valueAt(values, 'ingress', 'tls', 'source');

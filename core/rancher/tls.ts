@@ -1,5 +1,5 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
-import { error, type Finding } from '../finding.js';
+import { error, messageOf, type Finding } from '../finding.js';
 
 export const INGRESS_SECRET = { namespace: 'cattle-system', name: 'tls-rancher-ingress' };
 export const CA_SECRET = { namespace: 'cattle-system', name: 'tls-ca' };
@@ -24,7 +24,8 @@ function whyUnfit({ cert, key }: KeyPair, hostname: string, cacerts: string, now
   const roots = certificatesIn(cacerts);
   for (const [index, link] of chain.entries()) {
     if (roots.some((root) => link.verify(root.publicKey))) return undefined;
-    if (!chain[index + 1] || !link.verify(chain[index + 1]!.publicKey)) break;
+    const issuer = chain[index + 1];
+    if (!issuer || !link.verify(issuer.publicKey)) break;
   }
   // With no CA of Rancher's own, the nodes' own trust stores decide.
   return roots.length ? "is not from the CA in the backup's cacerts, which the agents trust" : undefined;
@@ -32,12 +33,14 @@ function whyUnfit({ cert, key }: KeyPair, hostname: string, cacerts: string, now
 
 export function unfitCertificate(pair: KeyPair, hostname: string, cacerts: string, now: number): Finding[] {
   let why: string | undefined;
+  const evidence: string[] = [];
   try {
     why = whyUnfit(pair, hostname, cacerts, now);
-  } catch {
+  } catch (thrown) {
+    evidence.push(messageOf(thrown));
     why = 'or its key cannot be read as PEM';
   }
   const remedy =
     'Give the worker a certificate from the old CA, with its chain and key. migrate-rancher reads $RANCHER_TLS_CERT and $RANCHER_TLS_KEY.';
-  return why ? [error('rancher-certificate-unfit', `Rancher's certificate ${why}`, remedy)] : [];
+  return why ? [error('rancher-certificate-unfit', `Rancher's certificate ${why}`, remedy, { evidence })] : [];
 }

@@ -23,21 +23,21 @@ export type Answer = { status: number; secret?: Secret | undefined } | { exit: n
 
 /** What only the management cluster knows. */
 export interface Expected {
-  /** Of the plan Secret. Undefined if it has none. */
+  /** The UID of the plan Secret. Undefined if the management cluster has none. */
   uid: string | undefined;
   /** After a 401: whether the same server turned away a token that this cluster has just issued. */
   isStranger: boolean;
 }
 
-/** What a new token or a reinstall cures. */
+/** Whether a new token or a reinstall repairs this. */
 export const isRepairable = (found: Finding | undefined) =>
   found?.code === 'agent-token-rejected' || found?.code === 'agent-not-restarted';
 
-/** What the way to Rancher causes, whatever the token. */
+/** Whether the cause is in the network path to Rancher, and not in the token. */
 export const isOnTheWay = ({ code }: Finding) =>
   ['rancher-dns', 'rancher-unreachable', 'rancher-wrong-server', 'rancher-ca-mismatch'].includes(code);
 
-/** What requorum does not repair. The node's cluster serves on, and no repair ends green while it lasts. */
+/** Reports a fault that requorum does not repair. The node's cluster still serves, but a repair cannot succeed while it lasts. */
 export const notWorking = ({ code, message, remedy, node, evidence }: Finding) =>
   warning('agent-not-working', message, remedy, { node: node ?? undefined, evidence: [`cause: ${code}`, ...evidence] });
 
@@ -89,7 +89,7 @@ export function judgeAccess(agent: NodeAgent, answer: Answer, expected?: Expecte
   return fault('rancher-unreachable', message, `${route}, and check that Rancher runs there.`);
 }
 
-/** A checksum may have come out of a backup. It counts only beside an agent that runs with a token that works. */
+/** The applied checksum may have been restored from a backup, so it counts only if the agent runs and its token works. */
 export function judgeAgent(agent: NodeAgent, answer: Answer, expected: Expected): Finding | undefined {
   const broken = judgeAccess(agent, answer, expected);
   if (broken) return broken;

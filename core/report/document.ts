@@ -1,9 +1,9 @@
 // What a report says, apart from how Markdown or HTML show it. Every string here is plain text, and none is trusted.
-import type { Finding } from '../finding.js';
+import { headline, type Finding } from '../finding.js';
 import { describeMembers } from '../run/describe.js';
 import { secondsBetween } from '../run/figures.js';
 import type { Phase, StepState } from '../run/state.js';
-import { formatDuration, groupBy, inWords, took, unique } from '../text.js';
+import { capitalised, formatDuration, groupBy, inWords, took, unique } from '../text.js';
 import type { Report } from './report.js';
 import { timelineOf, type Timeline } from './timeline.js';
 
@@ -34,7 +34,7 @@ export function documentOf(report: Report, now: string): Document {
       'Findings',
       sorted.length && {
         head: ['Severity', 'Finding', 'Next'],
-        rows: sorted.map((found) => [found.severity, told(found), found.remedy]),
+        rows: sorted.map((found) => [found.severity, findingLines(found), found.remedy]),
       },
     ],
     ['Timeline', timeline && { timeline }],
@@ -50,7 +50,7 @@ export function documentOf(report: Report, now: string): Document {
       'What blocked it',
       blocks.length && {
         head: ['When', 'Finding'],
-        rows: blocks.flatMap(({ at, findings: some }) => some.map((found) => [time(at), told(found)])),
+        rows: blocks.flatMap(({ at, findings: some }) => some.map((found) => [time(at), findingLines(found)])),
       },
     ],
     [
@@ -72,15 +72,12 @@ export function documentOf(report: Report, now: string): Document {
   return {
     title: `${runbook} on ${cluster}`,
     state,
-    verdict: `${state[0]!.toUpperCase()}${state.slice(1).replace('-', ' ')}${cause ? `: ${cause.node ? `${cause.node}: ` : ''}${cause.message}` : '.'}`,
+    verdict: `${capitalised(state.replace('-', ' '))}${cause ? `: ${headline(cause)}` : '.'}`,
     sections: sections.flatMap(([heading, block]) => (block ? { heading, block } : [])),
   };
 }
 
-const told = ({ code, node, message, evidence }: Finding) => [
-  `${node ? `${node}: ` : ''}${message} (${code})`,
-  ...evidence,
-];
+const findingLines = (found: Finding) => [`${headline(found)} (${found.code})`, ...found.evidence];
 
 function summary(report: Report): [string, Cell][] {
   const { snapshot, dataAgeSeconds: age, approvals, startedAt, endedAt } = report;

@@ -16,8 +16,8 @@ function sourceOf(content: Content): string {
     : plain(String(content)).replace(/[&<>"']/g, (char) => `&#${char.charCodeAt(0)};`);
 }
 
-const markup = (parts: TemplateStringsArray, ...contents: Content[]) =>
-  new Html(parts.map((part, index) => part + sourceOf(contents[index])).join(''));
+const markup = (literals: TemplateStringsArray, ...contents: Content[]) =>
+  new Html(literals.map((literal, index) => literal + sourceOf(contents[index])).join(''));
 
 const STYLE = new Html(`
 body { font: 14px/1.45 system-ui, sans-serif; color: #1b1f24; background: #fff; max-width: 1000px; margin: 2em auto; padding: 0 1em }
@@ -64,7 +64,7 @@ function picture({ lanes, legend, ticks, outage, isSqueezed }: Timeline): Html {
   const bottom = lanes.length * LANE + 20;
   const rows = lanes.map(({ name, bars }, index) => {
     const y = 20 + index * LANE;
-    // A short one would be hidden by the next.
+    // Failed bars are drawn last, since a short one would be hidden by the next bar.
     const failedLast = bars.toSorted((a, b) => Number(a.state === 'failed') - Number(b.state === 'failed'));
     const shapes = failedLast.map(({ label, number, state, from, to, took }) => {
       const width = Math.max(x(to) - x(from), 3);

@@ -11,7 +11,7 @@ const table = (head: string[], rows: Cell[][]) => [row(head), `|${' --- |'.repea
 
 const WIDTH = 72;
 
-/** Indented, since a fence could be closed from inside. */
+/** The picture is an indented code block, since a node's name could close one in backticks. */
 function picture({ lanes, legend, ticks, outage, isSqueezed }: Timeline): string[] {
   const column = (place: number) => Math.min(Math.round(place * WIDTH), WIDTH - 1);
   const draw = (marks: [at: number, text: string][]) => marks.reduce((line, [at, mark]) => line.padEnd(at) + mark, '');
@@ -27,9 +27,9 @@ function picture({ lanes, legend, ticks, outage, isSqueezed }: Timeline): string
     ...(outage ? [['outage', draw([stretch(outage.from, outage.to, '', '~')])]] : []),
     ['', draw(ticks.map(({ at, label }) => [column(at), label]))],
   ];
-  const width = Math.max(...rows.map(([name]) => name!.length));
+  const width = Math.max(...rows.map(([name = '']) => name.length));
   return [
-    ...rows.map(([name, line]) => `    ${plain(name!).padEnd(width)}  ${line}`),
+    ...rows.map(([name = '', line]) => `    ${plain(name).padEnd(width)}  ${line}`),
     '',
     text(
       `Steps: ${legend.map((name, index) => `${index + 1} ${name}`).join(', ')}.${isSqueezed ? ' Long waits are drawn shorter.' : ''}`,

@@ -12,17 +12,25 @@ export type Report = ReturnType<typeof reportOf>;
 export function reportOf({ run, plan }: RunRecord, earlier: RunState[]) {
   const { id, operation, runbook, cluster, state, startedAt, endedAt, findings, kept } = run;
   const runs = [...earlier, run];
+  const first = earlier[0] ?? run;
   const messages = runs.flatMap((one) => one.messages);
-  // A step that an earlier run did is told as that run saw it.
+  // A step that an earlier run did is reported as that run recorded it.
   const steps = runs.flatMap((one, index) =>
     one.steps.filter((step) => (one === run || step.startedAt) && !(index && step.note === 'checked before')),
   );
   return {
-    ...{ version: 1, id, operation, runbook, cluster, state, startedAt, endedAt },
+    version: 1,
+    id,
+    operation,
+    runbook,
+    cluster,
+    state,
+    startedAt,
+    endedAt,
     summary: plan?.summary ?? null,
     inputs: plan?.inputs ?? {},
-    startedBy: runs[0]!.schedule ? `schedule ${runs[0]!.schedule}` : (runs[0]!.by ?? null),
-    reason: runs[0]!.reason ?? null,
+    startedBy: first.schedule ? `schedule ${first.schedule}` : (first.by ?? null),
+    reason: first.reason ?? null,
     continues: earlier.map((one) => one.id),
     approvals: messages
       .filter(({ command }) => command === 'approve')
@@ -32,7 +40,11 @@ export function reportOf({ run, plan }: RunRecord, earlier: RunState[]) {
     ...figuresOf(run, earlier),
     outage: outageOf(runs.flatMap((one) => one.steps)),
     costs: plan?.costs ?? [],
-    ...{ steps, notChecked: notChecked(run), findings, messages, kept },
+    steps,
+    notChecked: notChecked(run),
+    findings,
+    messages,
+    kept,
     blocks: runs.flatMap((one) => one.blocks ?? []),
   };
 }

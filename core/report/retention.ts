@@ -18,11 +18,13 @@ export interface ArchivedRun extends RunSummary {
   lasts: boolean;
 }
 
-/** Of runs from the newest: those that ended before the cutoff, and that nothing rests on any more. */
+/** The runs that ended before the cutoff and that no metric or report needs. `runs` must be sorted newest first. */
 export function expiredRuns(runs: ArchivedRun[], cutoff: string): ArchivedRun[] {
   const firstOfEach = (among: ArchivedRun[], keyOf: (run: ArchivedRun) => unknown) =>
     [...groupBy(among, (run) => JSON.stringify(keyOf(run))).values()].map(([first]) => first);
-  const proofs = runs.filter(({ provenAt }) => provenAt).sort((a, b) => b.provenAt!.localeCompare(a.provenAt!));
+  const proofs = runs
+    .filter(({ provenAt }) => provenAt)
+    .sort((a, b) => (b.provenAt ?? '').localeCompare(a.provenAt ?? ''));
   const needed = new Set([
     ...runs.filter(({ endedAt, lasts }) => lasts || !(endedAt < cutoff)),
     // The metrics tell of each cluster's last runs, and of its newest proven snapshot.

@@ -2,7 +2,7 @@ import type { StepState } from '../run/state.js';
 import { groupBy, plural, took, unique } from '../text.js';
 import type { Report } from './report.js';
 
-/** Places are from 0 to 1. */
+/** `from` and `to` are positions on the time axis, from 0 to 1. */
 export interface Bar {
   label: string;
   /** The step's place in the legend. */
@@ -30,14 +30,9 @@ export function timelineOf({ steps, outage }: Report, now: string): Timeline | u
       (step): Pick<StepState, 'id' | 'node' | 'state' | 'startedAt' | 'endedAt'>[] =>
         step.parts?.map((part) => ({ ...part, id: part.name, node: 'worker' })) ?? [step],
     )
-    .filter(({ startedAt }) => startedAt)
-    .map(({ id, node, state, startedAt, endedAt }) => ({
-      id,
-      node,
-      state,
-      start: Date.parse(startedAt!),
-      end: Date.parse(endedAt ?? now),
-    }));
+    .flatMap(({ id, node, state, startedAt, endedAt }) =>
+      startedAt ? { id, node, state, start: Date.parse(startedAt), end: Date.parse(endedAt ?? now) } : [],
+    );
   if (!spans.length) return undefined;
 
   const times = unique(spans.flatMap(({ start, end }) => [start, end])).sort((a, b) => a - b);
@@ -52,22 +47,21 @@ export function timelineOf({ steps, outage }: Report, now: string): Timeline | u
     name,
     bars: [...groupBy(own, ({ id, start, state }) => `${id} ${start} ${state}`).values()].map(
       ([{ id, state, start, end }]) => ({
-        ...{
-          label: id,
-          number: legend.indexOf(id) + 1,
-          state,
-          from: place(start),
-          to: place(end),
-          took: took(end - start),
-        },
+        label: id,
+        number: legend.indexOf(id) + 1,
+        state,
+        from: place(start),
+        to: place(end),
+        took: took(end - start),
       }),
     ),
   }));
 
   const ticks: Timeline['ticks'] = [];
+  const [origin = 0] = times;
   for (const time of times) {
     const isClear = place(time) - (ticks.at(-1)?.at ?? -1) > 0.1 && (place(time) < 0.9 || time === times.at(-1));
-    if (isClear) ticks.push({ at: place(time), label: time === times[0] ? '0' : `+${took(time - times[0]!)}` });
+    if (isClear) ticks.push({ at: place(time), label: time === origin ? '0' : `+${took(time - origin)}` });
   }
   const end = outage?.until ? place(Date.parse(outage.until)) : 1;
   return {
@@ -81,14 +75,13 @@ export function timelineOf({ steps, outage }: Report, now: string): Timeline | u
 
 /** An hour's wait for a person would leave the work no room, so no stretch gets more than all the shorter ones together. */
 function scaleOf(times: number[]) {
-  const gaps = times.slice(1).map((time, index) => time - times[index]!);
+  const gaps = times.map((time, index) => time - (times[index - 1] ?? time));
   const limit = Math.max(
     60_000,
     gaps.filter((gap) => gap < Math.max(...gaps) / 4).reduce((sum, gap) => sum + gap, 0),
   );
   const total = gaps.reduce((sum, gap) => sum + Math.min(gap, limit), 0) || 1;
-  const places = new Map([[times[0]!, 0]]);
-  for (const [index, gap] of gaps.entries())
-    places.set(times[index + 1]!, places.get(times[index]!)! + Math.min(gap, limit) / total);
-  return { place: (time: number) => places.get(time) ?? 0, isSqueezed: gaps.some((gap) => gap > limit) };
+  let reached = 0;
+  const places = gaps.map((gap) => (reached += Math.min(gap, limit) / total));
+  return { place: (time: number) => places[times.indexOf(time)] ?? 0, isSqueezed: gaps.some((gap) => gap > limit) };
 }

@@ -59,8 +59,8 @@ export function parseSnapshotQuery(text: string, servers: string[]): SnapshotQue
   const node = servers.find((name) => text.startsWith(`${name}:/`));
   if (node || text.startsWith('/')) return { kind: 'server', node, path: text.slice(node ? node.length + 1 : 0) };
   if (!text.includes('/')) return { kind: 'name', name: text };
-  const [, stranger] = /^([\w.-]+):\/(?!\/)/.exec(text) ?? [];
-  if (stranger) throw reject(`names ${stranger}, which is not in the cluster file`, suggest(stranger, servers));
+  const [, unknown] = /^([\w.-]+):\/(?!\/)/.exec(text) ?? [];
+  if (unknown) throw reject(`names ${unknown}, which is not in the cluster file`, suggest(unknown, servers));
   throw reject('is not a file on this machine', 'For a file on a server, write an absolute path, or SERVER:/PATH.');
 }
 
@@ -81,7 +81,7 @@ export function snapshotCopy(place: SnapshotPlace, size: number, modified: Date)
 
 export const stem = (name: string) => name.replace(/\.zip$/, '');
 
-/** By its name or by the length that a checksum gives it, since people keep other files in these folders too. */
+/** People keep other files in these folders too. A snapshot shows by its name, or by the 32-byte checksum after its pages. */
 export function looksLikeSnapshot({ name, place, size }: SnapshotCopy): boolean {
   const shape = shapeOf(pathIn(place));
   if (shape !== 'other' && shape !== 'record') return shape === 'snapshot';
@@ -94,7 +94,7 @@ export const newestFirst = <Copy extends SnapshotCopy>(copies: Copy[]) =>
     .filter(looksLikeSnapshot)
     .sort((a, b) => b.createdAt.localeCompare(a.createdAt) || stem(a.name).localeCompare(stem(b.name)));
 
-/** The copies of the one snapshot that the query means, in the order given. For a time, give only one cluster's. */
+/** The copies of the one snapshot that the query means, in the order given. For `latest` and `before:`, pass only one cluster's copies. */
 export function chooseCopies<Copy extends SnapshotCopy>(
   query: Extract<SnapshotQuery, { kind: 'name' | 'newest' }>,
   copies: Copy[],

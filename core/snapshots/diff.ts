@@ -1,10 +1,10 @@
-import { columns, groupBy, inWords, plural } from '../text.js';
+import { capitalised, columns, groupBy, inWords, plural } from '../text.js';
 import { byKind, counted, isChurn, keyText, objectOf, type LiveKey, type ObjectName } from './objects.js';
 
 /** etcd keys, in order. */
 export type Difference = Record<'added' | 'removed' | 'changed', string[]>;
 
-/** By their values where both sides have hashed them, and otherwise by when they were last written. */
+/** Keys are compared by the hashes of their values where both sides have them, and otherwise by revision. */
 export function compare(from: Map<string, LiveKey>, to: Map<string, LiveKey>): Difference {
   const difference: Difference = { added: [], removed: [], changed: [] };
   for (const [key, before] of from) {
@@ -28,7 +28,7 @@ export function describeDifference(difference: Difference): string[] {
       const names = group.map(({ name }) => name);
       return [`  ${counted(group.length, group[0].kind)}`, group[0].namespace, inWords(names, MAX_NAMES)];
     });
-    return rows.length ? [`${change[0]!.toUpperCase()}${change.slice(1)}: ${objects.length}`, ...columns(rows)] : [];
+    return rows.length ? [`${capitalised(change)}: ${objects.length}`, ...columns(rows)] : [];
   });
   const all = Object.values(difference).flat();
   const folded = all.length - notable(all).length;
@@ -47,7 +47,7 @@ function byKinds(objects: ObjectName[]): string {
   return inWords([...named, ...(rest ? [plural(rest, 'other object')] : [])]);
 }
 
-/** What going back costs, from the difference between a snapshot and the cluster now. */
+/** Says what a restore would lose, given the difference between the snapshot and the cluster now. */
 export function describeLoss({ added, removed, changed }: Difference): string[] {
   const ofKubernetes = (keys: string[]) => byKinds(notable(keys.filter((key) => key.startsWith('/registry/'))));
   const [lost, reverted, revived] = [added, changed, removed].map(ofKubernetes);

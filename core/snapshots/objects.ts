@@ -3,7 +3,7 @@ import { KINDS, pluralOf } from './kinds.js';
 
 /** One live key. Its value is never kept. */
 export interface LiveKey {
-  /** The one at which it was last written. */
+  /** The revision at which it was last written. */
   revision: number;
   bytes: number;
   hash?: string | undefined;
@@ -21,27 +21,28 @@ const OTHER_KEY = 'other key';
 
 const BY_FOLDER = new Map(KINDS.map(({ folder, kind }) => [folder, kind]));
 
-/** Keys are held as a character for each byte. */
+/** Keys are held as Latin-1, with one character for each byte. This decodes one as UTF-8. */
 export const keyText = (key: string) => Buffer.from(key, 'latin1').toString();
 
 export function objectOf(key: string): ObjectName {
   const [root, registry, first = '', ...rest] = key.split('/');
   if (root || registry !== 'registry' || !rest.length) return { kind: OTHER_KEY, namespace: '', name: key };
   const isNested = rest.length > 1 && (first.includes('.') || first === 'services');
-  const resource = isNested ? rest.shift()! : first;
+  const resource = isNested ? rest.shift() : first;
   const kind = BY_FOLDER.get(isNested ? `${first}/${resource}` : first) ?? (isNested ? `${resource}.${first}` : first);
-  return { kind, namespace: rest.length > 1 ? rest.shift()! : '', name: rest.join('/') };
+  const [namespace = ''] = rest.length > 1 ? rest.splice(0, 1) : [];
+  return { kind, namespace, name: rest.join('/') };
 }
 
-/** They change all the time, and nobody would miss them. */
+/** These objects change all the time, and nobody would miss them. */
 export const isChurn = ({ kind, name }: ObjectName) =>
   ['Lease', 'Event', 'masterleases', 'peerserverleases', 'events.events.k8s.io'].includes(kind) ||
   name === 'compact_rev_key';
 
 const RANKS = new Map(KINDS.map(({ kind }, index) => [kind, index]));
 /** Custom resources come after what people write themselves, and before what controllers make again. */
-const rank = (kind: string) =>
-  RANKS.get(kind) ?? (kind.includes('.') ? RANKS.get('ClusterRoleBinding')! + 0.5 : RANKS.size);
+const CUSTOM_RANK = KINDS.findIndex(({ kind }) => kind === 'ClusterRoleBinding') + 0.5;
+const rank = (kind: string) => RANKS.get(kind) ?? (kind.includes('.') ? CUSTOM_RANK : RANKS.size);
 
 export const byKind = (a: { kind: string }, b: { kind: string }) =>
   rank(a.kind) - rank(b.kind) || a.kind.localeCompare(b.kind);

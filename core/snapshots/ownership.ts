@@ -7,7 +7,7 @@ import { splitName } from './names.js';
 import { ROUND_MS } from './retention.js';
 import type { StoredCopy } from './storage.js';
 
-/** The cluster that is asking. */
+/** The cluster whose snapshots are looked for. */
 export interface Owner {
   /** One for each server that answered. */
   servers: Identity[];
@@ -19,17 +19,17 @@ export interface Owner {
 }
 
 /** One cluster's snapshots, newest first. */
-interface Saved {
+interface ClusterSnapshots {
   id: string;
   copies: [StoredCopy, ...StoredCopy[]];
-  /** That of the newest which has been opened. */
+  /** The certificate authority in the newest copy that has been opened. */
   authority: string | undefined;
   tokens: string[];
 }
 
 const clusterOf = ({ origin }: StoredCopy) => origin?.cluster ?? '';
 
-const byCluster = (copies: StoredCopy[]): Saved[] =>
+const byCluster = (copies: StoredCopy[]): ClusterSnapshots[] =>
   [...groupBy(newestFirst(copies).filter(clusterOf), clusterOf)].map(([id, own]) => ({
     id,
     copies: own,
@@ -38,42 +38,45 @@ const byCluster = (copies: StoredCopy[]): Saved[] =>
   }));
 
 /** A token that no server has is either out of date, or that of the cluster that the file was written for. */
-const hasStrayToken = ({ fileToken, tokens }: Owner) => !!fileToken && !tokens.includes(fileToken);
+const hasUnusedFileToken = ({ fileToken, tokens }: Owner) => !!fileToken && !tokens.includes(fileToken);
 
-const isBlank = ({ servers }: Owner) => !servers.some(isKnown);
+const hasNoIdentity = ({ servers }: Owner) => !servers.some(isKnown);
 
 /** Whether it matters which token each snapshot was taken under. */
-export const dependsOnTokens = (owner: Owner) => isBlank(owner) || hasStrayToken(owner);
+export const dependsOnTokens = (owner: Owner) => hasNoIdentity(owner) || hasUnusedFileToken(owner);
 
-function mayOpen({ tokens }: Saved, owner: Owner): boolean {
+function mayOpen({ tokens }: ClusterSnapshots, owner: Owner): boolean {
   const held = [...owner.tokens, ...(owner.fileToken ? [owner.fileToken] : [])];
   return !tokens.length || !held.length || tokens.some((token) => held.includes(token));
 }
 
-function sortOut(copies: StoredCopy[], owner: Owner) {
+function classify(copies: StoredCopy[], owner: Owner) {
   const all = byCluster(copies);
   const hasAuthority = (authority: string | undefined) => owner.servers.some((one) => one.authority === authority);
   const byId = all.filter(({ id }) => owner.servers.some((server) => server.id === id));
-  // A cluster that saved while this one did is another. One that stopped before may be what these servers were.
+  // An id that saved snapshots while ours did is another cluster's. One that stopped earlier may be these servers' former id.
   const earlier = all.filter(
     (one) =>
       !byId.includes(one) &&
       mayOpen(one, owner) &&
-      byId.every(({ copies: own }) => own.at(-1)!.createdAt >= one.copies[0].createdAt),
+      byId.every(({ copies: own }) => own.every(({ createdAt }) => createdAt >= one.copies[0].createdAt)),
   );
-  const own = [...byId, ...earlier.filter(({ authority }) => isBlank(owner) || (authority && hasAuthority(authority)))];
+  const own = [
+    ...byId,
+    ...earlier.filter(({ authority }) => hasNoIdentity(owner) || (authority && hasAuthority(authority))),
+  ];
   const others = all.filter((one) => !own.includes(one));
-  const hasFileToken = ({ tokens }: Saved) => tokens.includes(owner.fileToken ?? '');
+  const hasFileToken = ({ tokens }: ClusterSnapshots) => tokens.includes(owner.fileToken ?? '');
   return {
     own,
     others,
-    /** Those that the cluster file's token singles out. */
-    rivals: hasStrayToken(owner) && !own.some(hasFileToken) ? others.filter(hasFileToken) : [],
+    /** Other clusters whose snapshots were taken under the cluster file's token, which none of ours was. */
+    ofFileToken: hasUnusedFileToken(owner) && !own.some(hasFileToken) ? others.filter(hasFileToken) : [],
     unopened: owner.servers.some(({ authority }) => authority) ? earlier.filter(({ authority }) => !authority) : [],
-    // One that does not say whose it is may be ours and damaged, and then an older one must not take its place.
+    // A copy with no cluster id may be a damaged one of ours. It stays a candidate, or an older one would be chosen in silence.
     candidates: newestFirst(copies).filter((copy) => {
       if (clusterOf(copy)) return own.some(({ id }) => id === clusterOf(copy));
-      return !copy.origin?.authority || isBlank(owner) || hasAuthority(copy.origin.authority);
+      return !copy.origin?.authority || hasNoIdentity(owner) || hasAuthority(copy.origin.authority);
     }),
   };
 }
@@ -83,11 +86,11 @@ export const isBefore = (before: string | undefined) => (copy: SnapshotCopy) => 
 /** How many of one cluster's snapshots are tried for its authority, and how many with no metadata for their token. */
 const [MAX_TRIES, MAX_UNLABELLED] = [3, 10];
 
-/** The next copy that has to be fetched to learn whose it is. On a plain cluster there is none. */
+/** The next copy that has to be fetched to learn whose it is. Usually the metadata says enough, and there is none. */
 export function nextToRead(copies: StoredCopy[], owner: Owner, read: StoredCopy[], before?: string) {
-  const { candidates, rivals, unopened } = sortOut(copies, owner);
+  const { candidates, ofFileToken, unopened } = classify(copies, owner);
   const eligible = candidates.filter(isBefore(before));
-  const looksFurther = dependsOnTokens(owner) && !rivals.length && read.length < MAX_UNLABELLED;
+  const looksFurther = dependsOnTokens(owner) && !ofFileToken.length && read.length < MAX_UNLABELLED;
   const hasLabelledCopy = ({ name }: StoredCopy) => eligible.some((copy) => copy.name === name && clusterOf(copy));
   return [
     ...eligible.slice(0, 1).filter((copy) => !clusterOf(copy)),
@@ -109,21 +112,19 @@ export interface Ownership {
 }
 
 export function ownership(copies: StoredCopy[], owner: Owner, before?: string): Ownership {
-  const { own, others, rivals, candidates } = sortOut(copies, owner);
-  const newestOf = (clusters: Saved[]) => clusters.flatMap((one) => one.copies.find(isBefore(before)) ?? []);
-  const [ours, theirs, wanted] = [newestOf(own), newestOf(others), newestOf(rivals)];
-  const passed = sameRoundOfStrangers(candidates.filter(isBefore(before)), owner);
+  const { own, others, ofFileToken, candidates } = classify(copies, owner);
+  const newestOf = (clusters: ClusterSnapshots[]) => clusters.flatMap((one) => one.copies.find(isBefore(before)) ?? []);
+  const [ours, theirs, wanted] = [newestOf(own), newestOf(others), newestOf(ofFileToken)];
+  const passed = sameRoundByUnknownNodes(candidates.filter(isBefore(before)), owner);
   const usable = candidates.filter((copy) => !passed.includes(copy));
   const eligible = usable.filter(isBefore(before));
-  const refusal =
-    wanted.length + ours.length > 1
-      ? severalClusters(ours, wanted)
-      : (wanted.length || (theirs.length && !eligible.length)) && onlyOthers(wanted[0] ?? theirs[0]!, theirs);
+  const other = wanted[0] ?? (eligible.length ? undefined : theirs[0]);
+  const refusal = wanted.length + ours.length > 1 ? severalClusters(ours, wanted) : other && onlyOthers(other, theirs);
   return {
     own: usable,
     ids: unique([...own, ...owner.servers].flatMap(({ id }) => id ?? [])),
-    refusal: refusal || undefined,
-    twin: takenByStranger(eligible, owner) ?? takenByNamesake(eligible, owner),
+    refusal,
+    twin: takenByUnknownNode(eligible, owner) ?? takenByNodeOfSameName(eligible, owner),
     notes: theirs.length ? [passedOver(theirs)] : [],
   };
 }
@@ -157,18 +158,18 @@ const passedOver = (newest: StoredCopy[]) =>
     evidence: newest.slice(0, 5).map(describe),
   });
 
-/** A cluster that was restored from this one's snapshot has its id and its authority. Only its nodes give it away. */
-function takenByStranger(eligible: StoredCopy[], { nodes }: Owner): Finding | undefined {
-  const newest = chooseCopies({ kind: 'newest' }, eligible);
-  const node = newest[0]?.origin?.node;
+/** A cluster that was restored from this one's snapshot has its id and its authority. Only the names of its nodes differ. */
+function takenByUnknownNode(eligible: StoredCopy[], { nodes }: Owner): Finding | undefined {
+  const [newest] = chooseCopies({ kind: 'newest' }, eligible);
+  const node = newest?.origin?.node;
   const ours = eligible.find(({ name }) => splitName(name, nodes, []));
-  if (!node || nodes.includes(node) || !ours || ours === newest[0]) return undefined;
-  const message = `${newest[0]!.name} was taken by ${node}, which is none of these servers, and may be of a copy of this cluster`;
+  if (!node || nodes.includes(node) || !ours || ours === newest) return undefined;
+  const message = `${newest.name} was taken by ${node}, which is none of these servers, and may be of a copy of this cluster`;
   return error('possible-twin', message, `For the newest that these servers took, use ${flagFor(ours)}.`);
 }
 
-/** A server that has since been replaced saved with the others. Ours of that round is as good, and is sure to be ours. */
-function sameRoundOfStrangers(eligible: StoredCopy[], { nodes }: Owner): StoredCopy[] {
+/** An unknown node that saved at the same time as ours may be a replaced server. Our own copy is as recent, and is preferred. */
+function sameRoundByUnknownNodes(eligible: StoredCopy[], { nodes }: Owner): StoredCopy[] {
   const ours = Date.parse(eligible.find(({ name }) => splitName(name, nodes, []))?.createdAt ?? '');
   return eligible.filter(({ origin, createdAt }) => {
     const lead = Date.parse(createdAt) - ours;
@@ -180,7 +181,7 @@ function sameRoundOfStrangers(eligible: StoredCopy[], { nodes }: Owner): StoredC
  * A server's schedule deletes its oldest files first. So if it has an older one and not the newest, a server of the same
  * name took that. People delete on-demand snapshots in any order.
  */
-function takenByNamesake(eligible: StoredCopy[], { nodes }: Owner): Finding | undefined {
+function takenByNodeOfSameName(eligible: StoredCopy[], { nodes }: Owner): Finding | undefined {
   const [newest] = chooseCopies({ kind: 'newest' }, eligible);
   const series = newest && splitName(newest.name, nodes, []);
   if (!series || series.base === 'on-demand') return undefined;
@@ -202,7 +203,7 @@ export function sharedFolder(copies: StoredCopy[]): Finding[] {
   return [error('shared-folder', message, remedy, { evidence: clusters.map((one) => describe(one.copies[0])) })];
 }
 
-/** Clusters whose nodes have one name give their scheduled snapshots one name too. */
+/** Two clusters whose nodes have the same names also give their scheduled snapshots the same names. */
 export function oneClustersCopies(name: string, copies: StoredCopy[], servers: Identity[]): StoredCopy[] | Finding {
   const ids = unique(copies.map(clusterOf).filter(Boolean));
   if (ids.length < 2) return copies;

@@ -20,16 +20,17 @@ interface Described {
   s3Config?: { bucket?: string; folder?: string };
 }
 
-/** A record of a failure has no file, and upstream expires it. */
+/** Records of failed snapshots are left out: they have no file, and the server expires them itself. */
 export function configMapRecords(data: Record<string, string>): SnapshotRecord[] {
   return Object.entries(data).flatMap(([id, json]) => {
     try {
-      const { name, nodeName: node, location, status, s3Config: s3 } = JSON.parse(json) as Described;
+      const { name, nodeName: node, location, status, s3Config: s3 } = (JSON.parse(json) ?? {}) as Described;
       // Early releases gave an upload no location.
       const inBucket = s3?.bucket && `s3://${[s3.bucket, s3.folder, name].filter(Boolean).join('/')}`;
       return name && node && status !== 'failed' ? { id, name, node, location: location || inBucket || '' } : [];
-    } catch {
-      return [];
+    } catch (thrown) {
+      if (thrown instanceof SyntaxError) return [];
+      throw thrown;
     }
   });
 }

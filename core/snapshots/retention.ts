@@ -7,11 +7,11 @@ import { grouped, isNearlyEmpty, seriesOf, shortPlace, type SnapshotStorage, typ
 export interface Policy {
   /** How many rounds of each series stay. */
   keep: number;
-  /** Nothing that was taken after this goes. */
+  /** Nothing that was taken after this time is deleted. */
   before: number;
 }
 
-/** The servers run one schedule, each by its own clock. */
+/** A round is the snapshots that the servers take for one tick of their schedule. Their clocks may be this far apart. */
 export const ROUND_MS = 120_000;
 /** A node that still uploads does so at least once a week. */
 const LATELY_MS = 8 * 86_400_000;
@@ -32,7 +32,7 @@ type Round = StoredCopy[];
 /** Each series has its own rounds, newest first, so that a burst of on-demand snapshots pushes no scheduled one out. */
 function roundsOf(storage: SnapshotStorage): Round[][] {
   const own = storage.copies.filter((copy) => isOwn(copy, storage));
-  // The bucket's copy may say which part of the name is the node, where a server's cannot.
+  // The bucket's copy may say where in the name the node begins, where a server's cannot.
   const snapshots = grouped(own).map((copies) => {
     const named = copies.find(({ origin }) => origin?.node) ?? copies[0];
     const { base, node } = seriesOf(named, storage) ?? { base: named.name.replace(/-\d+(\.zip)?$/, ''), node: '' };
@@ -42,8 +42,8 @@ function roundsOf(storage: SnapshotStorage): Round[][] {
     const rounds: (typeof snapshots)[] = [];
     for (const snapshot of series) {
       const round = rounds.at(-1);
-      const joins = round && round[0]!.at - snapshot.at < ROUND_MS && !round.some(({ node }) => node === snapshot.node);
-      if (joins) round.push(snapshot);
+      const joins = round?.every(({ at, node }) => at - snapshot.at < ROUND_MS && node !== snapshot.node);
+      if (round && joins) round.push(snapshot);
       else rounds.push([snapshot]);
     }
     return rounds.map((round) => round.flatMap(({ copies }) => copies));
@@ -53,14 +53,15 @@ function roundsOf(storage: SnapshotStorage): Round[][] {
 const isInBucket = ({ place }: StoredCopy) => place.kind === 's3';
 
 /**
- * What the policy lets go, oldest first. Failed saves and failed uploads must not push good snapshots out, so only a
+ * The copies that the policy deletes, oldest first. Failed saves and failed uploads must not push good snapshots out, so only a
  * round with something in it counts, and for the bucket only one with something there.
  */
 export function expired(storage: SnapshotStorage, { keep, before }: Policy): StoredCopy[] {
   const beyond = (rounds: Round[], counts: (copy: StoredCopy) => boolean) => {
     const full = rounds.filter((round) => round.some((copy) => counts(copy) && !isNearlyEmpty(copy)));
-    const rest = full.length < keep ? [] : rounds.slice(keep && rounds.indexOf(full[keep - 1]!) + 1);
-    return rest.filter(([newest]) => Date.parse(newest!.createdAt) < before).flat();
+    const lastKept = full[keep - 1];
+    const rest = full.length < keep ? [] : rounds.slice(lastKept ? rounds.indexOf(lastKept) + 1 : 0);
+    return rest.filter(([newest]) => newest && Date.parse(newest.createdAt) < before).flat();
   };
   return roundsOf(storage)
     .flatMap((rounds) => [
@@ -83,7 +84,7 @@ export const describeVersions = (copies: SnapshotCopy[]) =>
   `${plural(copies.length, 'object')} (${sizeOf(copies)}) as old versions, which are no longer listed but still take up space`;
 
 /** A server deletes its oldest files first. So if it has an older one and not this, another server of that name took it. */
-function isNamesakes(copy: StoredCopy, storage: SnapshotStorage): boolean {
+function isOfNodeWithSameName(copy: StoredCopy, storage: SnapshotStorage): boolean {
   const series = JSON.stringify(seriesOf(copy, storage));
   const local = storage.copies.filter(
     (one) => !isInBucket(one) && isOwn(one, storage) && JSON.stringify(seriesOf(one, storage)) === series,
@@ -94,7 +95,7 @@ function isNamesakes(copy: StoredCopy, storage: SnapshotStorage): boolean {
   );
 }
 
-/** A cluster that was restored from this one's snapshot has the same id. Only nodes that go on uploading give it away. */
+/** A cluster that was restored from this one's snapshot has the same id. It shows only by recent uploads that none of our servers made. */
 export function possibleTwin(storage: SnapshotStorage, doomed: StoredCopy[]): Finding[] {
   const nodeOf = (copy: StoredCopy) => seriesOf(copy, storage)?.node ?? '';
   const hasOurName = (copy: StoredCopy) => !nodeOf(copy) || storage.nodes.includes(nodeOf(copy));
@@ -102,18 +103,18 @@ export function possibleTwin(storage: SnapshotStorage, doomed: StoredCopy[]): Fi
   const timeOf = (copy: StoredCopy | undefined) => Date.parse(copy?.createdAt ?? '') || 0;
   const lately = all.flat(2).reduce((newest, copy) => Math.max(newest, timeOf(copy)), 0) - LATELY_MS;
   const losing = new Set(doomed.filter(isInBucket).map(nodeOf));
-  const strangers = all.flatMap((rounds) => {
+  const foreign = all.flatMap((rounds) => {
     const [last, previous] = rounds.filter((round) => round.some(hasOurName));
     // Its schedule may fall anywhere between two of ours.
     const since = Math.max(lately, previous ? timeOf(previous[0]) + ROUND_MS : timeOf(last?.[0]) - ROUND_MS);
     return rounds
       .flat()
       .filter((copy) => isInBucket(copy) && timeOf(copy) > since && losing.has(nodeOf(copy)))
-      .filter((copy) => !hasOurName(copy) || isNamesakes(copy, storage));
+      .filter((copy) => !hasOurName(copy) || isOfNodeWithSameName(copy, storage));
   });
-  if (!strangers.length) return [];
-  const message = `the bucket has recent snapshots of ${inWords(unique(strangers.map(nodeOf)), 5)}, which no server that answers has taken`;
+  if (!foreign.length) return [];
+  const message = `the bucket has recent snapshots of ${inWords(unique(foreign.map(nodeOf)), 5)}, which no server that answers has taken`;
   const remedy = 'If they are servers of a copy of this cluster, give that a folder of its own first.';
-  const evidence = strangers.slice(0, 5).map(({ place }) => describePlace(place));
+  const evidence = foreign.slice(0, 5).map(({ place }) => describePlace(place));
   return [error('possible-twin', message, remedy, { evidence })];
 }

@@ -8,7 +8,7 @@ export interface Origin {
   cluster?: string | undefined;
   /** Known only once the file has been opened with its token. */
   authority?: string | undefined;
-  /** Fingerprints. */
+  /** The fingerprints of the tokens that it was taken under. */
   tokens: string[];
   node?: string | undefined;
 }
@@ -75,12 +75,15 @@ export const grouped = <Copy extends SnapshotCopy>(copies: Copy[]) =>
     ([a], [b]) => b.createdAt.localeCompare(a.createdAt) || a.name.localeCompare(b.name),
   );
 
-/** One for each copy. Those of one snapshot are neighbours. */
+/** One row for each copy. The rows of one snapshot are next to each other. */
 export const listingOf = (storage: SnapshotStorage) =>
   grouped(storage.copies.filter(isListed))
     .flat()
     .map((copy) => ({
-      ...{ name: copy.name, location: describePlace(copy.place), size: copy.size, createdAt: copy.createdAt },
+      name: copy.name,
+      location: describePlace(copy.place),
+      size: copy.size,
+      createdAt: copy.createdAt,
       node: seriesOf(copy, storage)?.node || null,
       clusterId: copy.origin?.cluster ?? null,
       marks: marksOf(copy, storage),

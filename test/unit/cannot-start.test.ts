@@ -99,17 +99,17 @@ describe('images', () => {
     testsUnder(shell)('a host reports archives and mirrors, but no list of images to pull', async ({ host: local }) => {
       const [data, registries] = [local.path('my data'), local.path('registries.yaml')];
       const vars = { binary: 'true', folders: [], data_dir: data, own_data_dir: data, sets_data_dir: false };
-      const look = async () => {
+      const survey = async () => {
         const records = parseRecords(await local.run('survey', { ...vars, read_members: false, registries }));
         return surveyed(server(1), ofRke2(''), records, 0).preparation;
       };
       local.write({ 'my data/agent/images/etcd-image.txt': '', 'registries.yaml': '# endpoint: none\nconfigs: {}' });
-      expect(await look()).toMatchObject({ hasImages: false, imageSources: [] });
-      expect(Object.keys((await look()).sysctls)).toContain('vm.overcommit_memory');
+      expect(await survey()).toMatchObject({ hasImages: false, imageSources: [] });
+      expect(Object.keys((await survey()).sysctls)).toContain('vm.overcommit_memory');
 
       local.write({ 'my data/agent/images/a.tar.zst': '', 'registries.yaml': 'mirrors:\n  "*":\n    endpoint: [a]' });
       local.write({ 'my data/bin/kubectl': '' });
-      expect(await look()).toMatchObject({
+      expect(await survey()).toMatchObject({
         hasImages: true,
         imageSources: [`${data}/agent/images/a.tar.zst`, registries],
       });

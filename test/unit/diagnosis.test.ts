@@ -60,7 +60,7 @@ test('every unfit server is reported at once', () => {
   expect(mounts).toEqual(['.', 'server/db/etcd']);
   const servers = [
     surveyed(1, { database: 'sqlite' }),
-    surveyed(2, { database: 'external', rancherMarkers: ['50-rancher.yaml'] }),
+    surveyed(2, { database: 'external', rancherFiles: ['50-rancher.yaml'] }),
     surveyed(3, { mounts }),
     surveyed(4, { mounts: ['server/tls'], runsEtcd: false }),
   ];

@@ -29,7 +29,7 @@ test('a first RKE2 server has no join address, and its token is only in the data
     join: { server: undefined, token: undefined },
     storedToken: { password: 'example-token', caHash: 'a'.repeat(64), location: `${SERVER}/token` },
     clientCertificates: { ca: 'ca', cert: 'cert', key: 'key' },
-    rancherMarkers: [],
+    rancherFiles: [],
   });
   expect(JSON.stringify(summarise('cp-2', install))).not.toContain('example-token');
 });
@@ -103,7 +103,7 @@ describe('config.yaml', () => {
     const path = `${RKE2_CONFIG}.d/50-rancher.yaml`;
     expect(discover(rke2({ [path]: '{ "agent-token": "example-agent" }' }))).toMatchObject({
       agentToken: 'example-agent',
-      rancherMarkers: [path],
+      rancherFiles: [path],
     });
   });
 

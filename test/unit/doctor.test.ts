@@ -166,7 +166,7 @@ test.each<[string, Partial<ClusterFacts>, string[], string | undefined]>([
   [
     'Rancher provisioned the nodes',
     {
-      servers: [examined(1, { rancherMarkers: ['50-rancher.yaml'] }), examined(2), examined(3)],
+      servers: [examined(1, { rancherFiles: ['50-rancher.yaml'] }), examined(2), examined(3)],
       hashes: hashes('a', 'a', 'b'),
     },
     ['data-differs cp-3'],

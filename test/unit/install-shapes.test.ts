@@ -116,7 +116,7 @@ test.each([0, 2, '\t'])('C8: JSON in drop-ins, indented by %j', (indent) => {
   });
   expect(install).toMatchObject({ agentToken: 'example-agent', join: { server: 'https://192.0.2.11:9345' } });
   expect(install.settings.list('tls-san')).toEqual(['a', 'b']);
-  expect(install.rancherMarkers).toContain(`${RKE2_CONFIG}.d/50-rancher.yaml`);
+  expect(install.rancherFiles).toContain(`${RKE2_CONFIG}.d/50-rancher.yaml`);
 });
 
 test('C9: split roles', () => {

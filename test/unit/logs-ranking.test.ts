@@ -65,7 +65,7 @@ test.each([
     'panic: invalid page type: 4: 10',
     '\t/src/containerd/containerd/vendor/go.etcd.io/bbolt/a.go',
   ],
-  ['one failed look at etcd', logrus('error', 'Failed to check local etcd status for learner management: EOF')],
+  ['one failed check of etcd', logrus('error', 'Failed to check local etcd status for learner management: EOF')],
   ['nothing but an exit', FAILED],
 ])('a log about %s is not recognised', (_, line, ...rest) => {
   const log = [STARTING, line, ...rest, ...NOISE, FAILED];

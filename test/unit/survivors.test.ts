@@ -131,7 +131,7 @@ describe('the seed of a quorum recovery', () => {
     expect(brief(chooseSurvivor([surveyed(1), surveyed(2)], databases, 'cp-1').findings)).toEqual([
       'info seed-chosen null',
     ]);
-    // Or the look after the approval would find another seed, and refuse the run.
+    // Otherwise the check after the approval would find another seed, and refuse the run.
     expect(chooseSurvivor([surveyed(1), surveyed(2)], databases, undefined).seed).toBe('cp-1');
   });
 
