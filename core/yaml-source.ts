@@ -38,13 +38,6 @@ export const MAX_PROBLEMS = 100;
 
 const startOf = (node: unknown) => (isNode(node) ? (node.range?.[0] ?? 0) : 0);
 
-interface Dialect {
-  /** Tags, such as `!vault`, that leave a value as its text. */
-  tags?: string[];
-  /** For another tool's file, of which we use little: the last of a repeated key wins, and any text passes. */
-  lenient?: boolean;
-}
-
 /** A user's YAML file, which can say on which line a key stands. */
 export class YamlSource {
   readonly value: unknown;
@@ -54,17 +47,13 @@ export class YamlSource {
   private readonly pairs = new Map<unknown, Map<string, Pair>>();
   private readonly aliased = new Map<unknown, unknown>();
 
-  constructor(
-    private readonly file: SourceFile,
-    { tags = [], lenient = false }: Dialect = {},
-  ) {
+  constructor(private readonly file: SourceFile) {
     const text = file.text.replace(/\r(?!\n)/g, '\n');
     const object: Objection = (offset, cause, remedy) => new UsageFault(invalid(this.position(offset), cause, remedy));
     const notYaml = (offset: number, cause: string, remedy = 'Correct the YAML there.') =>
       object(offset, `not valid YAML: ${cause}`, remedy);
     // Logged warnings quote the file, which may hold a secret. The library's test for repeated keys is quadratic.
-    const customTags = tags.map((tag) => ({ tag, resolve: (value: string) => value }));
-    const composer = new Composer({ logLevel: 'error', merge: true, uniqueKeys: false, customTags });
+    const composer = new Composer({ logLevel: 'error', merge: true, uniqueKeys: false });
     const [document, second] = [...composer.compose(tokensWithinLimits(text, this.counter, object), true)].filter(
       ({ contents, errors }) => errors.length || (contents && (!isScalar(contents) || contents.value !== null)),
     );
@@ -83,7 +72,7 @@ export class YamlSource {
     const tag = document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
     if (tag) throw notYaml(tag.pos[0], 'a value has a !tag', 'Write the value itself; quote it if it begins with "!".');
     checkExpansion(document.contents, object);
-    this.index(document, lenient ? undefined : object);
+    this.index(document, object);
     if (second) throw notYaml(second.range[0], 'a second YAML document begins here', 'Give each a file of its own.');
     this.root = document.contents;
     try {
@@ -105,8 +94,8 @@ export class YamlSource {
     return isNumber && node.source !== String(node.value) ? node.source : undefined;
   }
 
-  /** With `object`, it also refuses a repeated key and a value that an editor has spoilt. */
-  private index(document: Document, object: Objection | undefined): void {
+  /** Records each map's pairs. It also refuses a repeated key, and a value that an editor has spoilt. */
+  private index(document: Document, object: Objection): void {
     const anchors = new Map<string, unknown>();
     const target = (node: unknown) => (isAlias(node) ? anchors.get(node.source) : node);
     visit(document, (_, node, path) => {
@@ -119,13 +108,13 @@ export class YamlSource {
           if (!isScalar(pair.key)) continue;
           const key = String(pair.key.value);
           if (typeof pair.key.value === 'symbol') merged.push(...(isSeq(pair.value) ? pair.value.items : [pair.value]));
-          else if (!own.has(key) || !object) own.set(key, pair);
+          else if (!own.has(key)) own.set(key, pair);
           else throw object(startOf(pair.key), 'not valid YAML: keys must be unique', 'Keep one of the two.');
         }
         const inherited = merged.toReversed().flatMap((one) => [...(this.pairs.get(target(one)) ?? [])]);
         this.pairs.set(node, new Map([...inherited, ...own]));
       }
-      if (object && isScalar(node) && typeof node.value === 'string') {
+      if (isScalar(node) && typeof node.value === 'string') {
         const parent = path.at(-1);
         const isProse = isPair(parent) && /^(summary|description)$/.test(String(parent.key));
         const mistake = typingMistake(node.value, node.type === 'PLAIN' && !isProse);
