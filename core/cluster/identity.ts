@@ -1,7 +1,10 @@
 import { z } from 'zod';
 import { fingerprint } from './token.js';
 
-/** What identifies a cluster on a server or in a snapshot. Names, addresses and tokens do not: two clusters can share them. */
+/**
+ * What identifies a cluster on a server or in a snapshot. Names, addresses and tokens do not: two clusters can share
+ * them.
+ */
 export const identitySchema = z.strictObject({
   /** The UID of the namespace `kube-system`. It outlives a rotation of the authority. */
   id: z.string().optional(),

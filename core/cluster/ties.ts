@@ -17,7 +17,10 @@ export const hostsOf = ({ nodes }: Cluster): Hosts =>
       jump: ssh.jump?.replace(/[^,@]*@/g, ''),
     }));
 
-/** Servers are replaced over time, so one in common is enough. Two sites can have the same addresses, each behind its own jump host. */
+/**
+ * Servers are replaced over time, so one in common is enough. Two sites can have the same addresses, each behind its
+ * own jump host.
+ */
 export const shareAServer = (a: Hosts, b: Hosts) =>
   a.some((one) => b.some(({ address, jump }) => one.address === address && (!one.jump || !jump || one.jump === jump)));
 

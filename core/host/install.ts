@@ -175,7 +175,10 @@ function datastore(settings: Settings, facts: HostFacts, server: string): Instal
   return hasSqlite && !settings.enabled('disable-etcd') ? 'sqlite' : 'none';
 }
 
-/** In upstream's order: `node-ip`, the flannel interface, the default route. etcd's last address beats the route while the host may have it. */
+/**
+ * In upstream's order: `node-ip`, the flannel interface, the default route. etcd's last address beats the route while
+ * the host may have it.
+ */
 function nodeAddress(settings: Settings, facts: HostFacts, advertised: Endpoint | undefined): string | undefined {
   const addresses = parseAddresses(facts.fact('addresses'));
   const of = (device?: string) => addresses.filter((address) => address.device === device).map(({ host }) => host);

@@ -35,7 +35,8 @@ export function preparationOf(
   const [unpackedAt, unpacked] = timeAndPath(fact('unpacked').trim());
   const lastRun = /\/(v\d+\.\d+\.\d+)[^/]*\/bin$/.exec(unpacked)?.[1];
   const isUpgraded = !!lastRun && !!version && !settings.get('runtime-image') && !version.startsWith(`${lastRun}+`);
-  // An archive older than the unpacked release is of an earlier release. After a rollback, that may be the installed one.
+  // An archive older than the unpacked release is of an earlier release. After a rollback, that may be the installed
+  // one.
   const isRollback = !!lastRun && !!version && !isAtLeast(version, lastRun);
   const archives = lines(fact('image-archives')).map(timeAndPath);
   const current = archives.filter(([at]) => !isUpgraded || isRollback || at > unpackedAt);

@@ -26,7 +26,8 @@ export function resetCommand(install: Install, token: Token, restorePath: string
   // A stored token alone is not enough: without a configured one, a new host would make up its own.
   env[`${envPrefix}_TOKEN`] = formatToken({ ...token, caHash: '' });
 
-  // A reset hangs if the quota keeps it from writing. An argument may replace the files' `etcd-arg`, so those are repeated.
+  // A reset hangs if the quota keeps it from writing. An argument may replace the files' `etcd-arg`, so those are
+  // repeated.
   if (isNearQuota(bytes, quotaOf(install))) {
     const etcdArgs = [...settings.all('etcd-arg'), `quota-backend-bytes=${bytes * 2}`];
     args.push(...etcdArgs.map((arg) => `--etcd-arg=${arg}`));

@@ -10,7 +10,10 @@ export interface OwnedPod {
   status?: { phase?: string };
 }
 
-/** The pods that a controller recreates elsewhere. A pod with no controller would be lost, so it is left to restart in place. */
+/**
+ * The pods that a controller recreates elsewhere. A pod with no controller would be lost, so it is left to restart in
+ * place.
+ */
 export const podsToEvict = (pods: OwnedPod[]) =>
   pods.filter(({ metadata: { ownerReferences = [] }, status }) => {
     const kind = ownerReferences.find(({ controller }) => controller)?.kind;

@@ -29,7 +29,10 @@ export const jobOf = (name: string) => ({
   name: `helm-install-${name}`,
 });
 
-/** The controller neither installs nor uninstalls a chart that has it: see `shouldManage` in https://github.com/k3s-io/helm-controller. */
+/**
+ * The controller neither installs nor uninstalls a chart that has it: see `shouldManage` in
+ * https://github.com/k3s-io/helm-controller.
+ */
 const UNMANAGED = 'helmcharts.helm.cattle.io/unmanaged';
 /** "false" on a HelmChart that somebody else made, and relies on the controller for. */
 const OURS = 'requorum.io/ours';

@@ -1,4 +1,5 @@
-// Checks the status that Rancher reports for downstream clusters. It may be stale, since a restore brings back status too.
+// Checks the status that Rancher reports for downstream clusters. It may be stale, since a restore brings back status
+// too.
 import { error, type Finding } from '../finding.js';
 import { conditionOf, keyOf, whyNot, type KubeObject } from '../kubernetes/objects.js';
 import { coverage, type RancherObjects } from './inventory.js';

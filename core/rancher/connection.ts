@@ -39,7 +39,8 @@ export function parseConnection(text: string, path: string, node: string): Conne
       },
     };
   } catch {
-    // The JSON, the YAML or the schema was refused. The error is dropped, since a parser's message would quote the token.
+    // The JSON, the YAML or the schema was refused. The error is dropped, since a parser's message would quote the
+    // token.
     const remedy = "Run the cluster's registration command there again, and keep /etc/rancher/agent/cattle-id.";
     throw new Fault(error('agent-unreadable', `${path} is not a connection file with a token`, remedy, { node }));
   }

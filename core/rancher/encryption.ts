@@ -85,7 +85,8 @@ export function decrypt(encrypted: Buffer, resource: string, context: string, kn
       );
       return JSON.parse(plain.toString());
     } catch {
-      // The key is wrong, so the next is tried. That shows in the cipher or, since CBC has no check, only in JSON.parse.
+      // The key is wrong, so the next is tried. That shows in the cipher or, since CBC has no check, only in
+      // JSON.parse.
       // The error is dropped, since it may quote what was decrypted.
     }
   }

@@ -37,7 +37,10 @@ export const isRepairable = (found: Finding | undefined) =>
 export const isOnTheWay = ({ code }: Finding) =>
   ['rancher-dns', 'rancher-unreachable', 'rancher-wrong-server', 'rancher-ca-mismatch'].includes(code);
 
-/** Reports a fault that requorum does not repair. The node's cluster still serves, but a repair cannot succeed while it lasts. */
+/**
+ * Reports a fault that requorum does not repair. The node's cluster still serves, but a repair cannot succeed while it
+ * lasts.
+ */
 export const notWorking = ({ code, message, remedy, node, evidence }: Finding) =>
   warning('agent-not-working', message, remedy, { node: node ?? undefined, evidence: [`cause: ${code}`, ...evidence] });
 

@@ -94,7 +94,10 @@ export const newestFirst = <Copy extends SnapshotCopy>(copies: Copy[]) =>
     .filter(looksLikeSnapshot)
     .sort((a, b) => b.createdAt.localeCompare(a.createdAt) || stem(a.name).localeCompare(stem(b.name)));
 
-/** The copies of the one snapshot that the query means, in the order given. For `latest` and `before:`, pass only one cluster's copies. */
+/**
+ * The copies of the one snapshot that the query means, in the order given. For `latest` and `before:`, pass only one
+ * cluster's copies.
+ */
 export function chooseCopies<Copy extends SnapshotCopy>(
   query: Extract<SnapshotQuery, { kind: 'name' | 'newest' }>,
   copies: Copy[],

@@ -54,7 +54,8 @@ function classify(copies: StoredCopy[], owner: Owner) {
   const all = byCluster(copies);
   const hasAuthority = (authority: string | undefined) => owner.servers.some((one) => one.authority === authority);
   const byId = all.filter(({ id }) => owner.servers.some((server) => server.id === id));
-  // An id that saved snapshots while ours did is another cluster's. One that stopped earlier may be these servers' former id.
+  // An id that saved snapshots while ours did is another cluster's. One that stopped earlier may be these servers'
+  // former id.
   const earlier = all.filter(
     (one) =>
       !byId.includes(one) &&
@@ -73,7 +74,8 @@ function classify(copies: StoredCopy[], owner: Owner) {
     /** Other clusters whose snapshots were taken under the cluster file's token, which none of ours was. */
     ofFileToken: hasUnusedFileToken(owner) && !own.some(hasFileToken) ? others.filter(hasFileToken) : [],
     unopened: owner.servers.some(({ authority }) => authority) ? earlier.filter(({ authority }) => !authority) : [],
-    // A copy with no cluster id may be a damaged one of ours. It stays a candidate, or an older one would be chosen in silence.
+    // A copy with no cluster id may be a damaged one of ours. It stays a candidate, or an older one would be chosen in
+    // silence.
     candidates: newestFirst(copies).filter((copy) => {
       if (clusterOf(copy)) return own.some(({ id }) => id === clusterOf(copy));
       return !copy.origin?.authority || hasNoIdentity(owner) || hasAuthority(copy.origin.authority);
@@ -168,7 +170,10 @@ function takenByUnknownNode(eligible: StoredCopy[], { nodes }: Owner): Finding |
   return error('possible-twin', message, `For the newest that these servers took, use ${flagFor(ours)}.`);
 }
 
-/** An unknown node that saved at the same time as ours may be a replaced server. Our own copy is as recent, and is preferred. */
+/**
+ * An unknown node that saved at the same time as ours may be a replaced server. Our own copy is as recent, and is
+ * preferred.
+ */
 function sameRoundByUnknownNodes(eligible: StoredCopy[], { nodes }: Owner): StoredCopy[] {
   const ours = Date.parse(eligible.find(({ name }) => splitName(name, nodes, []))?.createdAt ?? '');
   return eligible.filter(({ origin, createdAt }) => {
@@ -178,7 +183,8 @@ function sameRoundByUnknownNodes(eligible: StoredCopy[], { nodes }: Owner): Stor
 }
 
 /**
- * A server's schedule deletes its oldest files first. So if it has an older one and not the newest, a server of the same
+ * A server's schedule deletes its oldest files first. So if it has an older one and not the newest, a server of the
+ * same
  * name took that. People delete on-demand snapshots in any order.
  */
 function takenByNodeOfSameName(eligible: StoredCopy[], { nodes }: Owner): Finding | undefined {

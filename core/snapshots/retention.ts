@@ -53,7 +53,8 @@ function roundsOf(storage: SnapshotStorage): Round[][] {
 const isInBucket = ({ place }: StoredCopy) => place.kind === 's3';
 
 /**
- * The copies that the policy deletes, oldest first. Failed saves and failed uploads must not push good snapshots out, so only a
+ * The copies that the policy deletes, oldest first. Failed saves and failed uploads must not push good snapshots out,
+ * so only a
  * round with something in it counts, and for the bucket only one with something there.
  */
 export function expired(storage: SnapshotStorage, { keep, before }: Policy): StoredCopy[] {
@@ -95,7 +96,10 @@ function isOfNodeWithSameName(copy: StoredCopy, storage: SnapshotStorage): boole
   );
 }
 
-/** A cluster that was restored from this one's snapshot has the same id. It shows only by recent uploads that none of our servers made. */
+/**
+ * A cluster that was restored from this one's snapshot has the same id. It shows only by recent uploads that none of
+ * our servers made.
+ */
 export function possibleTwin(storage: SnapshotStorage, doomed: StoredCopy[]): Finding[] {
   const nodeOf = (copy: StoredCopy) => seriesOf(copy, storage)?.node ?? '';
   const hasOurName = (copy: StoredCopy) => !nodeOf(copy) || storage.nodes.includes(nodeOf(copy));
