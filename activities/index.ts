@@ -1,55 +1,27 @@
 import { Context as Activity } from '@temporalio/activity';
 import type { z } from 'zod';
-import type { ActionName } from '../core/actions/index.js';
 import { error, UsageFault } from '../core/finding.js';
 import type { Notification } from '../core/run/notification.js';
 import { inputsOf, resumeRequest, runRequest } from '../core/run/request.js';
-import type { Plan } from '../core/plan/plan.js';
+import type { Batch, Operation, Plan } from '../core/plan/plan.js';
 import { requireSafeOrder } from '../core/runbook/order.js';
-import { checkCanaries, writeCanary } from './actions/canaries.js';
-import { clusterReset } from './actions/cluster-reset.js';
-import { diagnose } from './actions/diagnose.js';
-import { drain, uncordon } from './actions/drain.js';
-import { drill, type DrillTools } from './actions/drill/drill.js';
-import { http } from './actions/http.js';
-import { killall } from './actions/killall.js';
-import { listSnapshots } from './actions/list-snapshots.js';
-import { pruneSnapshots } from './actions/prune-snapshots.js';
-import { putBack } from './actions/put-back.js';
-import { compact, defragment, disarm } from './actions/reclaim.js';
-import { rejoin } from './actions/rejoin.js';
-import { removeMember } from './actions/remove-member.js';
-import { restartPods } from './actions/restart-pods.js';
-import { restartService } from './actions/restart-service.js';
-import { saveSnapshot } from './actions/save-snapshot.js';
-import { shell } from './actions/shell.js';
-import { stageDatabase } from './actions/stage-database.js';
-import { stageSnapshot } from './actions/stage-snapshot.js';
-import { standDown } from './actions/stand-down.js';
-import { startService } from './actions/start-service.js';
-import { stopService } from './actions/stop-service.js';
-import { tidyNodes } from './actions/tidy-nodes.js';
-import { wipeDb } from './actions/wipe-db.js';
+import * as list from './actions/list.js';
 import type { Archive, Question } from './runs/archive.js';
 import { readCluster } from './catalog.js';
 import { check } from './steps/check.js';
 import { claim } from './steps/claims.js';
 import { finish } from './runs/finish.js';
-import { kubernetesActivities } from './kubernetes/index.js';
 import { notify } from './runs/notify.js';
 import { askedCluster, clusterFileOf, scheduledCluster, type Names } from './runs/find-cluster.js';
-import { preflight } from './runs/preflight.js';
-import { rancherActivities } from './rancher/index.js';
-import type { StepRequest } from './steps/readiness.js';
-import { recheck } from './preflight/recheck.js';
+import { preflight, recheck } from './runs/preflight.js';
+import type { Outcome, StepRequest, Tools } from './steps/activity.js';
 import { reopen } from './runs/reopen.js';
 import type { Runner } from './runner.js';
 import type { Context } from './session.js';
 import { untilIdle } from './steps/settle.js';
-import { performOnHost, type Step } from './steps/step.js';
 
-/** `approval` and `check` have no side effects of their own. */
-export type PerformedAction = Exclude<ActionName, 'approval' | 'check'>;
+/** Each action that has side effects is an activity of its name. */
+export type ActionActivities = Record<string, (request: StepRequest) => Promise<Outcome>>;
 
 interface PreflightRequest {
   runbook: string;
@@ -71,7 +43,7 @@ function parseInput<T>(schema: z.ZodType<T>, typed: unknown, example: string): T
   );
 }
 
-export interface Tools extends DrillTools, Names {
+export interface WorkerParts extends Pick<Tools, 'findEtcd'>, Names {
   runner: Runner;
   archive: Archive;
   hasSearchAttributes: boolean;
@@ -79,50 +51,20 @@ export interface Tools extends DrillTools, Names {
   linkTo(this: void, id: string): string | undefined;
 }
 
-export function createActivities(tools: Tools) {
+export function createActivities(tools: WorkerParts) {
   const { catalog, runner, archive, hasSearchAttributes, linkTo } = tools;
   const activity =
     <Args extends unknown[], Result>(body: (context: Context, ...args: Args) => Promise<Result>) =>
     (...args: Args) =>
       runner.run((context) => body(context, ...args));
-  const onHost = <With, Result>(act: (step: Step<With>) => Promise<Result>) =>
-    activity((context, request: StepRequest) => performOnHost(context, request, act));
 
   const webhookOf = (name: string, scheduled: boolean) =>
     readCluster(clusterFileOf(tools, name, scheduled)).cluster.notify?.url;
 
-  const actions = {
-    'check-canaries': onHost(checkCanaries),
-    'cluster-reset': onHost(clusterReset),
-    compact: onHost(compact),
-    defragment: onHost(defragment),
-    diagnose: activity(diagnose),
-    disarm: onHost(disarm),
-    drain: onHost(drain),
-    uncordon: onHost(uncordon),
-    drill: activity((context, request: StepRequest) => drill(tools, context, request)),
-    http: activity(http),
-    killall: onHost(killall),
-    'list-snapshots': activity(listSnapshots),
-    'prune-snapshots': activity(pruneSnapshots),
-    'put-back': onHost(putBack),
-    rejoin: onHost(rejoin),
-    'remove-member': onHost(removeMember),
-    'restart-pods': onHost(restartPods),
-    'restart-service': onHost(restartService),
-    'save-snapshot': activity(saveSnapshot),
-    shell: onHost(shell),
-    'stage-database': onHost(stageDatabase),
-    'stage-snapshot': onHost(stageSnapshot),
-    'stand-down': onHost(standDown),
-    'start-service': onHost(startService),
-    'stop-service': onHost(stopService),
-    'tidy-nodes': onHost(tidyNodes),
-    'wipe-db': onHost(wipeDb),
-    'write-canary': onHost(writeCanary),
-    ...kubernetesActivities(activity),
-    ...rancherActivities(activity, catalog),
-  } satisfies Record<PerformedAction, unknown>;
+  const byName = new Map(Object.values(list).map((one) => [one.action.name, one]));
+  const actions: ActionActivities = {};
+  for (const [name, one] of byName)
+    actions[name] = activity((context, request) => one.run(context, request, { findEtcd: tools.findEtcd, preflight }));
 
   return {
     ...actions,
@@ -134,12 +76,12 @@ export function createActivities(tools: Tools) {
         const cluster = origin.scheduled
           ? await scheduledCluster(context.session, tools, request)
           : askedCluster(tools, request);
-        return preflight(context, { catalog, cluster, runbook, inputs: inputsOf(request), ...origin });
+        return preflight(context, { cluster, runbook, inputs: inputsOf(request), ...origin });
       },
     ),
     reopen: activity((context, typed: unknown, owner: string) => {
       const request = parseInput(resumeRequest, typed, '{"cluster": "prod"}');
-      return reopen(context, askedCluster(tools, request), request, owner, catalog);
+      return reopen(context, askedCluster(tools, request), request, owner);
     }),
     searchable: () => Promise.resolve(hasSearchAttributes),
     hasWebhook: (cluster: string) =>
@@ -157,7 +99,9 @@ export function createActivities(tools: Tools) {
     askArchive: activity((_context, question: Question) => Promise.resolve(archive.answer(question))),
     recheck: activity(recheck),
     claim: activity(claim),
-    check: activity(check),
+    check: activity((context, operation: Operation, batch: Batch) =>
+      check(context, operation, batch, byName.get(batch.action)),
+    ),
     settle: activity(untilIdle),
     finish: activity(finish),
   };

@@ -17,7 +17,7 @@ interface Entry {
 export class Runner {
   private readonly entries = new Map<string, Entry>();
 
-  constructor(private readonly settings: { scratch: string; localFiles: boolean }) {}
+  constructor(private readonly settings: Pick<Context, 'catalog' | 'scratch' | 'localFiles'>) {}
 
   async run<T>(body: (context: Context) => Promise<T>): Promise<T> {
     const activity = Activity.current();
@@ -35,9 +35,9 @@ export class Runner {
       return await Promise.race([
         activity.cancelled,
         body({
+          ...this.settings,
           session,
           scratch,
-          localFiles: this.settings.localFiles,
           progress: (text) => (waiting = session.redactor.scrub(text)),
           signal: activity.cancellationSignal,
           attempt: activity.info.attempt,

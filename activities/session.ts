@@ -6,7 +6,7 @@ import { EtcdLink } from '../remote/etcd-link.js';
 import type { Host } from '../remote/host.js';
 import { SshConfig } from '../remote/ssh/config.js';
 import { SshHost } from '../remote/ssh/host.js';
-import { readSource } from './catalog.js';
+import { readSource, type Catalog } from './catalog.js';
 
 /** What a worker keeps between the activities of one run. Losing it costs only time. */
 export class Session {
@@ -70,6 +70,8 @@ export class Session {
 /** What an activity, or a command that needs no Temporal, works with. */
 export interface Context {
   session: Session;
+  /** The cluster files and runbooks that this worker or command knows. */
+  catalog: Catalog;
   /** A private folder for this run's copies of snapshots and databases. */
   scratch: string;
   /** Whether `file://` may name a file on the worker, which is so when the worker is the operator's own. */

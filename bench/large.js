@@ -1,7 +1,7 @@
 // A restore of a 1 GiB snapshot that only the bucket has.
 import { randomBytes } from 'node:crypto';
 import { readdirSync, statSync } from 'node:fs';
-import { inLanes } from '../dist/core/lanes.js';
+import pMap from 'p-map';
 import { machine, peakMB, secondsFor, target, withLab } from './support/common.js';
 import { etcdOf } from './support/etcd.js';
 import { watchOutage } from './support/observer.js';
@@ -12,7 +12,7 @@ export const large = () =>
   withLab({ distro: 'rke2', servers: 1, s3: true, pace: 'upstream' }, async (lab) => {
     const [[seed], laptop] = [lab.servers, machine(`${lab.dir}/home`)];
     const [etcd, value] = [await etcdOf(seed), randomBytes(BYTES)];
-    await inLanes([...Array(KEYS).keys()], 16, (n) => etcd.put(`/bench/${n}`).value(value));
+    await pMap([...Array(KEYS).keys()], (n) => etcd.put(`/bench/${n}`).value(value), { concurrency: 16 });
     etcd.close();
     const { name, path } = await seed.saveSnapshot({ s3: true });
     const { size } = statSync(path);

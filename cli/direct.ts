@@ -1,6 +1,7 @@
 import { inspect } from 'node:util';
 import { Session, type Context } from '../activities/session.js';
 import { Fault, messageOf } from '../core/finding.js';
+import { openCatalog } from '../worker/home.js';
 import { ownScratch } from '../worker/scratch.js';
 import type { Output } from './output.js';
 
@@ -12,7 +13,15 @@ export async function directly<T>(output: Output, work: (context: Context) => Pr
   process.once('SIGINT', () => process.exit(130));
   const { signal } = new AbortController();
   try {
-    return await work({ session, scratch, localFiles: true, progress: output.note, signal, attempt: 1 });
+    return await work({
+      session,
+      catalog: openCatalog(),
+      scratch,
+      localFiles: true,
+      progress: output.note,
+      signal,
+      attempt: 1,
+    });
   } catch (thrown) {
     if (thrown instanceof Fault) throw thrown;
     // Only the session knows which secrets it has read, so the error is scrubbed before it leaves.

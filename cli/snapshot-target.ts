@@ -1,11 +1,11 @@
 import assert from 'node:assert';
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
+import type { ReachedCluster } from '../core/host/observation.js';
 import { readCopy, type Source } from '../activities/snapshots/fetch-snapshot.js';
-import type { ReachedCluster } from '../activities/observe/observe.js';
 import type { Context } from '../activities/session.js';
 import { error, isError, UsageFault, warning, type Finding } from '../core/finding.js';
-import { parseSnapshotQuery, snapshotCopy, type SnapshotCopy } from '../core/snapshots/copies.js';
+import { parseSnapshotQuery, snapshotCopy } from '../core/snapshots/copies.js';
 import type { Hashing } from '../snapshot/content.js';
 
 export interface ClusterOption {

@@ -1,13 +1,5 @@
+import type { Protection } from '../core/snapshots/protection.js';
 import type { S3 as Client } from '@aws-sdk/client-s3';
-
-/**
- * What a delete that names no version would do to an object.
- * - `none`: remove it.
- * - `versioned`: hide it behind a delete marker, while the bucket keeps its bytes.
- * - `locked`: the same, since Object Lock allows a delete marker, though somebody means the object to stay.
- * - `unknown`: either of the last two, as the keys may not read locks.
- */
-export type Protection = 'none' | 'versioned' | 'locked' | 'unknown';
 
 export const statusOf = (thrown: unknown) =>
   (thrown as { $metadata?: { httpStatusCode?: number } }).$metadata?.httpStatusCode;

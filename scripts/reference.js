@@ -51,11 +51,11 @@ function facts({ inputs }, list) {
 const WHERE = { node: '', seed: ' on the seed', servers: ' on all servers' };
 const factText = (fact, on = 'node') => (fact === 'approval: given' ? 'an approval' : code(fact) + WHERE[on]);
 
-function runsOn({ parts, without, oneAtATime }) {
-  if (!parts.length) return 'once';
-  if (parts.join() === 'seed') return 'seed';
+function runsOn({ runsOn: roles, without, oneAtATime }) {
+  if (!roles.length) return 'once';
+  if (roles.join() === 'seed') return 'seed';
   const otherwise = { seed: '; default: seed', nobody: '; default: once', invalid: '' }[without];
-  return `${parts.includes('agent') ? 'any' : parts.join(', ')}${otherwise}${oneAtATime ? '; never in parallel' : ''}`;
+  return `${roles.includes('agent') ? 'any' : roles.join(', ')}${otherwise}${oneAtATime ? '; never in parallel' : ''}`;
 }
 
 const actionRow = ([name, action]) => [
@@ -64,7 +64,7 @@ const actionRow = ([name, action]) => [
   runsOn(action),
   facts(action, (values) => action.needs?.(values).map(({ fact, on }) => factText(fact, on)) ?? []),
   facts(action, (values) => action.gives?.(values).map((fact) => factText(fact)) ?? []),
-  action.effect === 'none' ? '' : 'yes',
+  action.effects.includes('changes') ? 'yes' : '',
   `${action.timeout}${action.scales ? '+' : ''}`,
 ];
 
@@ -89,7 +89,7 @@ export async function reference(load) {
   const [cluster, runbook] = [z.toJSONSchema(clusterFileSchema), z.toJSONSchema(runbookSchema)];
   const { servers, ssh, paths, s3, schedules, notify } = cluster.properties;
   const { inputs, steps } = runbook.properties;
-  const [actions, shipped] = [Object.entries(ACTIONS), shippedRunbooks()];
+  const [actions, shipped] = [ACTIONS.map((action) => [action.name, action]), shippedRunbooks()];
   const inputRows = (specs) =>
     Object.entries(specs ?? {}).map(([name, spec]) => [
       code(name),

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import type { LiveKey } from '../core/snapshots/objects.js';
 import type { StoredNode } from '../core/snapshots/copies.js';
+import type { Content } from '../core/snapshots/content.js';
 import { unique } from '../core/text.js';
 import { readKeyspace } from './keyspace.js';
 import { readNode } from './nodes.js';
@@ -12,27 +12,6 @@ export const NODE_LEASES = '/registry/leases/kube-node-lease/';
 
 /** Hashing about doubles the time to read. `digest` gives one hash of everything, and `values` one of each value. */
 export type Hashing = 'digest' | 'values' | 'nothing';
-
-export interface Content {
-  revision: number;
-  keys: number;
-  entries: Map<string, LiveKey>;
-  digest: string;
-  hasLeases: boolean;
-  nodes: string[];
-  storedNodes: StoredNode[];
-  liveBytes: number;
-  alarms: string[];
-  encryptsSecrets: boolean;
-  /** Whether Rancher's agent is deployed in it. */
-  hasRancherAgent: boolean;
-  kubernetesVersions: string[];
-  etcdVersion: string | undefined;
-  /** The UID of the namespace `kube-system`, by which upstream tells clusters apart. */
-  clusterId: string | undefined;
-  /** Encrypted bootstrap data, by the fingerprint in its key. */
-  bootstrap: Map<string, string>;
-}
 
 export const hashOfValue = (value: Buffer) => createHash('sha256').update(value).digest('base64');
 

@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
 import { open, stat } from 'node:fs/promises';
+import type { Content } from '../core/snapshots/content.js';
 import { error, Fault, type Finding } from '../core/finding.js';
 import { formatBytes } from '../core/text.js';
 import { DamagedDatabase } from './bbolt.js';
-import { readContent, type Content, type Hashing } from './content.js';
+import { readContent, type Hashing } from './content.js';
 import { DamagedZip, isZip, MAX_BYTES, unzip } from './unzip.js';
 
 export interface SnapshotContent extends Content {

@@ -44,7 +44,7 @@ export async function runWorker({ temporal, localFiles, ...options }: WorkerOpti
 
   Runtime.install({ logger: new DefaultLogger('WARN'), shutdownSignals: [] });
   const connection = await NativeConnection.connect(workerOptions(temporal));
-  const runner = new Runner({ scratch: ownScratch(), localFiles });
+  const runner = new Runner({ catalog, scratch: ownScratch(), localFiles });
   let stopMetrics;
   try {
     stopMetrics = options.metrics && (await serveMetrics(options.metrics, { client, catalog, archive, mirror }));

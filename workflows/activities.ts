@@ -4,31 +4,36 @@ import {
   proxyActivities,
   proxyLocalActivities,
   rootCause,
+  type ActivityOptions,
 } from '@temporalio/workflow';
-import type { Activities } from '../activities/index.js';
+import type { ActionActivities, Activities } from '../activities/index.js';
 import { error, type Finding } from '../core/finding.js';
+import { required, type Batch } from '../core/plan/plan.js';
 import type { CheckReport } from '../core/run/state.js';
 
 interface Policy {
   summary: string;
   timeoutMs: number;
-  attempts?: number;
-  retryDelayMs?: number;
+  retry?: Partial<Batch['retry']>;
 }
 
-export const activities = ({ summary, timeoutMs, attempts = 5, retryDelayMs = 1000 }: Policy) =>
-  proxyActivities<Activities>({
-    summary,
-    // The work has its own deadline, whose expiry says more than Temporal's would.
-    startToCloseTimeout: timeoutMs * 2 + 120_000,
-    // This is how soon a dead worker is noticed.
-    heartbeatTimeout: '5s',
-    retry: {
-      maximumAttempts: attempts,
-      initialInterval: retryDelayMs,
-      maximumInterval: Math.max(retryDelayMs, 10_000),
-    },
-  });
+const optionsFor = ({ summary, timeoutMs, retry: { attempts = 5, delayMs = 1000 } = {} }: Policy): ActivityOptions => ({
+  summary,
+  // The work has its own deadline, whose expiry says more than Temporal's would.
+  startToCloseTimeout: timeoutMs * 2 + 120_000,
+  // This is how soon a dead worker is noticed.
+  heartbeatTimeout: '5s',
+  retry: {
+    maximumAttempts: attempts,
+    initialInterval: delayMs,
+    maximumInterval: Math.max(delayMs, 10_000),
+  },
+});
+
+export const activities = (policy: Policy) => proxyActivities<Activities>(optionsFor(policy));
+
+export const actionOf = ({ action, timeoutMs, retry }: Batch, summary: string) =>
+  required(proxyActivities<ActionActivities>(optionsFor({ summary, timeoutMs, retry }))[action], `action ${action}`);
 
 const atOnce = (summary: string) => proxyLocalActivities<Activities>({ summary, startToCloseTimeout: '5s' });
 export const { searchable } = atOnce('look for search attributes');

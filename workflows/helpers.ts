@@ -1,4 +1,4 @@
-// Workflows that serve runs. Their names are also in core/run/messages.ts, which keeps them out of the lists of runs.
+// The workflows that are not runs. Their names are also in core/run/messages.ts, which keeps them out of the lists of runs.
 import { condition, proxyActivities } from '@temporalio/workflow';
 import type { Question } from '../activities/runs/archive.js';
 import type { Activities } from '../activities/index.js';
@@ -18,4 +18,4 @@ export const deliverNotification = (cluster: string, news: Notification) =>
 export const holdSchedule = () => condition(() => false);
 
 export const readArchive = (question: Question) =>
-  activities({ summary: "read the worker's archive", timeoutMs: 10_000, attempts: 2 }).askArchive(question);
+  activities({ summary: "read the worker's archive", timeoutMs: 10_000, retry: { attempts: 2 } }).askArchive(question);

@@ -4,13 +4,12 @@ import {
   CancellationScope,
   condition,
   isCancellation,
-  patched,
 } from '@temporalio/workflow';
 import type { Finish } from '../activities/runs/finish.js';
 import { Fault, isError, type Finding } from '../core/finding.js';
-import { unproven } from '../core/run/outcome.js';
-import type { Ending, RunState } from '../core/run/state.js';
-import { narrowed, type Plan } from '../core/plan/plan.js';
+import { does } from '../core/effects.js';
+import { unproven, type Ending, type RunState } from '../core/run/state.js';
+import { narrowed, stagesSnapshot, type Plan } from '../core/plan/plan.js';
 import { activities, findingsOfFailure, hasWebhook, searchable } from './activities.js';
 import { prepare, textOf, type UncheckedInput } from './prepare.js';
 import { Run, Stop } from './run.js';
@@ -18,12 +17,6 @@ import { excludeOthers, ownSchedule } from './schedule.js';
 import { walk } from './walk.js';
 
 export { deliverNotification, holdSchedule, readArchive } from './helpers.js';
-
-/** Runs from before schedules, notifications and the archive go on without them. */
-const SCHEDULES = 'schedules';
-
-/** Runs from before this end without a wait for their jobs, and take no error of their end for a failure. */
-const CLEAN_END = 'clean-end';
 
 export type RunResult = Pick<RunState, 'id' | 'operation' | 'runbook' | 'cluster' | 'state' | 'findings' | 'kept'>;
 
@@ -36,7 +29,7 @@ export default async function runbook(request: UncheckedInput): Promise<RunResul
     const doubts = await run.scope.run(async () => {
       run.searchable = await searchable();
       run.publish();
-      if (patched(SCHEDULES)) await begin(run, request);
+      await begin(run, request);
       await walk(run, await prepare(run, request));
       return unproven(run.state);
     });
@@ -63,16 +56,14 @@ export default async function runbook(request: UncheckedInput): Promise<RunResul
     } = run.plan ? await finish(run, run.plan, ending, complete) : {};
     run.apply({ type: 'found', findings });
     if (disrupted) run.apply({ type: 'disrupted' });
-    if (ending === 'succeeded' && findings.some(isError) && patched(CLEAN_END)) ending = 'failed';
+    if (ending === 'succeeded' && findings.some(isError)) ending = 'failed';
     // `refused` promises that the cluster is as it was.
     run.apply({ type: 'ended', state: ending === 'refused' && unfinished ? 'failed' : ending, unfinished });
-    if (patched(SCHEDULES)) {
-      // A worker also archives by itself whatever it finds missing.
-      await activities({ summary: 'archive the run', timeoutMs: 30_000, attempts: 2 })
-        .archive()
-        .catch(() => undefined);
-      await run.told;
-    }
+    // A failure does not matter, since a worker also archives by itself whatever it finds missing.
+    await Promise.allSettled([
+      activities({ summary: 'archive the run', timeoutMs: 30_000, retry: { attempts: 2 } }).archive(),
+    ]);
+    await run.told;
     await condition(allHandlersFinished);
   });
 
@@ -101,9 +92,8 @@ async function begin(run: Run, request: UncheckedInput): Promise<void> {
 async function settle({ state }: Run, { operation, batches }: Plan): Promise<Finding[]> {
   const cutOff = state.steps.filter((step) => step.state === 'running' && step.node);
   const batch = cutOff[0] && batches[cutOff[0].batch];
-  if (!batch || !operation.changes || batch.action === 'check' || (state.disrupted && batch.action !== 'shell'))
+  if (!batch || !operation.changes || does('only-checks')(batch) || (state.disrupted && !does('runs-script')(batch)))
     return [];
-  if (!patched(CLEAN_END)) return [];
   const nodes = operation.nodes.filter(({ name }) => batch.nodes.includes(name));
   return activities({ summary: `wait for ${batch.step} to end`, timeoutMs: batch.timeoutMs })
     .settle(nodes, batch.timeoutMs)
@@ -113,9 +103,12 @@ async function settle({ state }: Run, { operation, batches }: Plan): Promise<Fin
 function finish(run: Run, { operation, batches }: Plan, outcome: Ending, complete: boolean): Promise<Partial<Finish>> {
   const { disrupted } = run.state;
   const request = {
-    ...{ operation: narrowed(operation, []), outcome, complete, disrupted },
-    steps: batches.at(-1)!.order + 1,
-    stageStep: batches.find(({ checks }) => checks.some(({ condition }) => condition === 'snapshot: staged'))?.step,
+    operation: narrowed(operation, []),
+    outcome,
+    complete,
+    disrupted,
+    steps: (batches.at(-1)?.order ?? 0) + 1,
+    stageStep: batches.find(stagesSnapshot)?.step,
   };
   return activities({ summary: 'tidy up', timeoutMs: 120_000 })
     .finish(request)

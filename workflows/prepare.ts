@@ -79,7 +79,11 @@ async function askToTakeOver(run: Run): Promise<string> {
 async function preflight(run: Run, request: UncheckedInput): Promise<Reopened> {
   const { workflowType: runbook, firstExecutionRunId: owner } = workflowInfo();
   const operation = `${run.state.startedAt.slice(0, 19).replace(/[-:]/g, '').replace('T', '-')}-${owner.slice(-6)}`;
-  const plan = await activities({ summary: 'observe and plan', timeoutMs: 3_600_000, attempts: 3 }).preflight({
+  const plan = await activities({
+    summary: 'observe and plan',
+    timeoutMs: 3_600_000,
+    retry: { attempts: 3 },
+  }).preflight({
     runbook,
     request,
     operation,
@@ -90,7 +94,7 @@ async function preflight(run: Run, request: UncheckedInput): Promise<Reopened> {
 }
 
 const reopen = (request: UncheckedInput) =>
-  activities({ summary: 'read the plan from the servers', timeoutMs: 300_000, attempts: 3 }).reopen(
+  activities({ summary: 'read the plan from the servers', timeoutMs: 300_000, retry: { attempts: 3 } }).reopen(
     request,
     workflowInfo().firstExecutionRunId,
   );

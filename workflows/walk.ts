@@ -1,17 +1,13 @@
-import { patched } from '@temporalio/workflow';
-import type { PerformedAction } from '../activities/index.js';
+import { does } from '../core/effects.js';
 import { error, headline, isError, warning, type Finding } from '../core/finding.js';
 import { stepLabel } from '../core/run/describe.js';
 import { GAVE_WAY, type StepResult } from '../core/run/result.js';
 import type { StepState } from '../core/run/state.js';
-import { narrowed, without, type Batch, type Plan } from '../core/plan/plan.js';
+import { lasts, narrowed, required, stagesSnapshot, without, type Batch, type Plan } from '../core/plan/plan.js';
 import { formatDuration } from '../core/text.js';
-import { activities, findingsOfFailure, reportOfFailure } from './activities.js';
+import { actionOf, activities, findingsOfFailure, reportOfFailure } from './activities.js';
 import type { PreparedRun } from './prepare.js';
 import { Stop, type Run } from './run.js';
-
-/** Runs from before this go from a pause to their first stop with no new look. */
-const LOOKS_AFTER_PAUSE = 'looks-after-pause';
 
 /** An approval that has been given, and what it rests on. */
 interface Approval {
@@ -19,23 +15,23 @@ interface Approval {
   fingerprints: Plan['fingerprints'];
 }
 
-/** Carries out the Plan's batches in order. It knows no action but the two that have no side effects. */
+/** Carries out the Plan's batches in order. It knows no action, only their effects. */
 export async function walk(run: Run, { plan, approved, consent, retries, claim }: PreparedRun): Promise<void> {
   // An approval further on may be a runbook's way to wait for a person's own work, and is asked for again.
-  const opening = plan.batches.findIndex(({ action, skip }) => action !== 'stage-snapshot' && !skip);
+  const opening = plan.batches.findIndex((batch) => !batch.skip && !stagesSnapshot(batch));
   let last: (Approval & { index: number; messages: number }) | undefined;
   for (const [index, batch] of plan.batches.entries()) {
     if (batch.skip) continue;
     while (run.state.pauseRequested) await run.waitForPerson('paused');
     let note: string | undefined;
-    if (batch.action === 'approval' && !approved.includes(batch.step)) {
+    if (does('asks-approval')(batch) && !approved.includes(batch.step)) {
       const given = await approval(run, plan, index, plan.fingerprints, index === opening ? consent : undefined);
       last = { ...given, index, messages: run.state.messages.length };
       note = `approved by ${given.by}`;
     }
     // A pause or a block may have lasted as long as any approval.
     const hasWaited = last && run.state.messages.slice(last.messages).some(({ command }) => command !== 'pause');
-    if (last && hasWaited && batch.disrupts && !run.state.disrupted && patched(LOOKS_AFTER_PAUSE))
+    if (last && hasWaited && does('disrupts')(batch) && !run.state.disrupted)
       await approval(run, plan, last.index, last.fingerprints, last.by, index);
     await claim();
     await untilSettled(run, plan, index, retries ? Date.parse(run.state.startedAt) : 0, note);
@@ -51,10 +47,10 @@ async function approval(
   given: string | undefined,
   next = index,
 ): Promise<Approval> {
-  const { timeoutMs } = plan.batches[index]!;
+  const { timeoutMs } = batchAt(plan, index);
   const { disrupted } = run.state;
   // `refused` promises that the cluster is as it was.
-  const ending = plan.batches.slice(0, next).some(({ lasts, skip }) => lasts && !skip) ? 'failed' : 'refused';
+  const ending = plan.batches.slice(0, next).some(lasts) ? 'failed' : 'refused';
   let lapsed: Finding[] = [];
   run.apply({ type: 'step', batch: index, state: 'running' });
   if (run.state.schedule && plan.operation.cluster.disposable) {
@@ -92,8 +88,8 @@ async function approval(
 }
 
 async function untilSettled(run: Run, plan: Plan, index: number, firstResumedAt: number, note: string | undefined) {
-  const batch = plan.batches[index]!;
-  if (batch.disrupts) run.apply({ type: 'disrupted' });
+  const batch = batchAt(plan, index);
+  if (does('disrupts')(batch)) run.apply({ type: 'disrupted' });
 
   for (let resumedAt = firstResumedAt; ; resumedAt = Date.now()) {
     const { problems, earlier } = await attempt(run, plan, index, resumedAt);
@@ -109,7 +105,7 @@ async function untilSettled(run: Run, plan: Plan, index: number, firstResumedAt:
     run.apply({ type: 'step', batch: index, state: 'failed' });
     if (problems.some(({ code }) => code === GAVE_WAY)) throw new Stop('aborted', problems);
     // Nobody is watching a scheduled run, and it would keep the next from starting.
-    if (batch.endsRun || run.state.schedule || problems.some(isLockOut)) throw new Stop('failed', problems);
+    if (does('ends-run')(batch) || run.state.schedule || problems.some(isLockOut)) throw new Stop('failed', problems);
 
     const message = await run.waitForPerson('blocked', problems);
     if (message?.command === 'skip') {
@@ -127,14 +123,16 @@ async function untilSettled(run: Run, plan: Plan, index: number, firstResumedAt:
   }
 }
 
+const batchAt = ({ batches }: Plan, index: number) => required(batches[index], `batch ${index}`);
+
 const briefly = (found: Finding) => `[${found.code}] ${headline(found)}`;
 
 const isLockOut = ({ code }: Finding) => code === 'locked-out';
 
 /** Returns the findings that fail the step. Other errors fail the run at its end. */
-function record(run: Run, index: number, { endsRun }: Batch, answer: StepResult | Finding[]): Finding[] {
+function record(run: Run, index: number, batch: Batch, answer: StepResult | Finding[]): Finding[] {
   const { findings, ...result } = Array.isArray(answer) ? { findings: answer } : answer;
-  const fails = (found: Finding) => !!endsRun && isError(found);
+  const fails = (found: Finding) => does('ends-run')(batch) && isError(found);
   run.apply({ type: 'result', batch: index, result });
   run.apply({ type: 'found', findings: findings.filter((found) => !fails(found)) });
   return findings.filter(fails);
@@ -147,7 +145,7 @@ async function attempt(
   index: number,
   resumedAt: number,
 ): Promise<{ problems: Finding[]; earlier?: boolean | undefined }> {
-  const batch = plan.batches[index]!;
+  const batch = batchAt(plan, index);
   const operation = narrowed(plan.operation, batch.nodes);
   const giveUpOn = (node: string, findings: Finding[]) => {
     const evidence = findings.flatMap((found) => [briefly(found), ...found.evidence]);
@@ -158,15 +156,12 @@ async function attempt(
   };
 
   run.apply({ type: 'step', batch: index, state: 'running' });
-  const targets =
-    batch.action === 'check' || batch.action === 'approval' ? [] : batch.nodes.length ? batch.nodes : [null];
+  const targets = does('only-checks', 'asks-approval')(batch) ? [] : batch.nodes.length ? batch.nodes : [null];
   const failures = await Promise.all(
     targets.map(async (node) => {
-      const perform = activities({ ...batch, summary: stepLabel({ id: batch.step, node }) })[
-        batch.action as PerformedAction
-      ];
+      const perform = actionOf(batch, stepLabel({ id: batch.step, node }));
       const request = { operation: narrowed(operation, [node ?? '']), batch, node, resumedAt };
-      const findings = await (perform(request) as Promise<StepResult | Finding[] | undefined>).then(
+      const findings = await perform(request).then(
         (answer) => (answer ? record(run, index, batch, answer) : []),
         (thrown: unknown) => findingsOfFailure(thrown, node ?? undefined),
       );
@@ -179,12 +174,12 @@ async function attempt(
 
   run.apply({ type: 'step', batch: index, state: 'checking' });
   // A check may also ask after the nodes that were left to settle earlier in its step.
-  const isAsked = ({ batch: at, id }: StepState) => at === index || (id === batch.step && plan.batches[at]!.settling);
+  const isAsked = ({ batch: at, id }: StepState) => at === index || (id === batch.step && batchAt(plan, at).settling);
   const givenUp = run.state.steps.filter((step) => isAsked(step) && step.state === 'skipped').map(({ node }) => node);
   const remaining = without(batch, givenUp);
   if (givenUp.length && !remaining.nodes.length) return { problems: [] };
   try {
-    const summary = `after ${stepLabel({ id: batch.step, node: batch.nodes.length === 1 ? batch.nodes[0]! : null })}`;
+    const summary = `after ${stepLabel({ id: batch.step, node: batch.nodes.length === 1 ? batch.nodes.join() : null })}`;
     const { report, findings, earlier } = await activities({ summary, timeoutMs: batch.timeoutMs }).check(
       narrowed(operation, remaining.nodes),
       remaining,

@@ -1,24 +1,18 @@
-import { error, Fault, info, messageOf, type Finding } from '../../core/finding.js';
-import type { InputsOf } from '../../core/actions/index.js';
+import * as declared from '../../core/actions/list.js';
+import { error, Fault, info, messageOf } from '../../core/finding.js';
 import { wantedBy } from '../../core/plan/plan.js';
 import { askEtcd } from '../observe/observe.js';
-import type { Preparer } from '../preflight/prepare-steps.js';
-import type { HostAction, Step } from '../steps/step.js';
+import { onHost } from '../steps/step.js';
 import { observeServers, tellEtcd } from '../steps/etcd-call.js';
 
 /** Its value is the operation, so that an earlier rehearsal's cannot pass for it. */
 const keyOf = (name: string) => `/requorum/canary/${name}`;
 
-export const requireDisposable: Preparer<'write-canary'> = (_context, { cluster }) => {
-  const remedy = 'Run "drill", which changes nothing. If nobody would miss this cluster, mark it "disposable: true".';
-  const refusal = error('not-disposable', `${cluster.name} is not disposable, so it is not for rehearsals`, remedy);
-  return Promise.resolve({ findings: cluster.disposable ? [] : [refusal] });
-};
+export const writeCanary = onHost(declared.writeCanary, (step) =>
+  tellEtcd(step, step, 'take the canary', (member) => member.put(keyOf(step.with.name), step.operation.id)),
+);
 
-export const writeCanary: HostAction<'write-canary'> = (step) =>
-  tellEtcd(step, step, 'take the canary', (member) => member.put(keyOf(step.with.name), step.operation.id));
-
-export async function checkCanaries(step: Step<InputsOf<'check-canaries'>>): Promise<Finding[]> {
+export const checkCanaries = onHost(declared.checkCanaries, async (step) => {
   const { session, operation, with: canaries } = step;
   const servers = await observeServers(step);
   const evidence: string[] = [];
@@ -40,4 +34,4 @@ export async function checkCanaries(step: Step<InputsOf<'check-canaries'>>): Pro
     evidence.push(`${node} has "${canaries.present}", and lacks "${canaries.absent}"`);
   }
   return [info('canaries', 'every member has just what was written before the snapshot', 'Nothing.', { evidence })];
-}
+});

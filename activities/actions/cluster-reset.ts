@@ -1,3 +1,4 @@
+import * as declared from '../../core/actions/list.js';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stagedFile } from '../../core/host/layout.js';
 import { alarmsOf, viewOf } from '../../core/host/observation.js';
@@ -6,12 +7,12 @@ import { entriesOf } from '../../core/host/journal.js';
 import { ensureJoinSettings } from '../steps/join-address.js';
 import { probeAndEvaluate } from '../steps/evaluate.js';
 import { askEtcd, observe } from '../observe/observe.js';
-import type { HostAction, Step } from '../steps/step.js';
+import { onHost, type Step } from '../steps/step.js';
 import { operationToken } from '../observe/tokens.js';
 import { walOf } from '../observe/wal.js';
 import { keptVars, serviceVars } from '../steps/vars.js';
 
-export const clusterReset: HostAction<'cluster-reset'> = async (step) => {
+export const clusterReset = onHost(declared.clusterReset, async (step) => {
   const { session, operation, seen, with: inputs } = step;
   // The reset may replace the CA, and with it the hash in the token.
   const token = { ...(await operationToken(session, operation, step)), caHash: '' };
@@ -35,7 +36,7 @@ export const clusterReset: HostAction<'cluster-reset'> = async (step) => {
     step.change('reset', vars).finally(() => over.abort()),
     restorePath ?? clearAlarmsUntil(step, over.signal),
   ]);
-};
+});
 
 /**
  * A reset discards the entries that its log does not mark as committed. etcd saves that mark only with its next write,

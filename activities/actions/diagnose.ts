@@ -1,12 +1,11 @@
+import * as declared from '../../core/actions/list.js';
 import { describeRecommendation, memberTable } from '../../core/doctor/describe.js';
-import { info, type Finding } from '../../core/finding.js';
-import { clusterOf } from '../../core/plan/plan.js';
+import { info } from '../../core/finding.js';
 import { examine } from '../doctor/examine.js';
-import type { StepRequest } from '../steps/readiness.js';
-import type { Context } from '../session.js';
+import { onWorker } from '../steps/activity.js';
 
-export async function diagnose(context: Context, { operation }: StepRequest): Promise<Finding[]> {
-  const { facts, findings, recommended } = await examine(context, clusterOf(operation));
+export const diagnose = onWorker(declared.diagnose, async ({ operation, ...context }) => {
+  const { facts, findings, recommended } = await examine(context, operation.cluster);
   const input = JSON.stringify({ cluster: operation.cluster.name, inputs: recommended?.inputs });
   return [
     ...findings,
@@ -19,4 +18,4 @@ export async function diagnose(context: Context, { operation }: StepRequest): Pr
       : []),
     info('members', 'what each member sees', 'Nothing.', { evidence: memberTable(facts) }),
   ];
-}
+});

@@ -1,6 +1,6 @@
-import { alarmsOf, nodeNameOf, viewOf } from '../../core/host/observation.js';
-import { etcdClustersOf, mainEtcdCluster } from '../../core/etcd/clusters.js';
-import { error, Fault, findingsOf, info, reasonOf, type Finding } from '../../core/finding.js';
+import * as declared from '../../core/actions/list.js';
+import { nodeNameOf } from '../../core/host/observation.js';
+import { error, Fault, findingsOf, info, reasonOf } from '../../core/finding.js';
 import {
   CORDON_LABEL,
   cordonPatch,
@@ -15,29 +15,8 @@ import { plural } from '../../core/text.js';
 import { observe } from '../observe/observe.js';
 import { Api } from '../kubernetes/api.js';
 import { uncordonAll } from '../kubernetes/cordons.js';
-import type { Preparer } from '../preflight/prepare-steps.js';
-import type { HostAction, Step } from '../steps/step.js';
+import { onHost, type Step } from '../steps/step.js';
 import { PATIENCE_MS, patiently, poll } from '../waiting.js';
-
-/** An eviction is a write through an API server. The repair must not wait for what only it can bring back. */
-export const planDrain: Preparer<'drain'> = (_context, { survey: { servers, change } }) => {
-  const etcdCluster = change?.etcdCluster ?? mainEtcdCluster(etcdClustersOf(servers));
-  const hasApi = servers.some(
-    (one) =>
-      one.runsApi &&
-      one.service.state === 'active' &&
-      one.name !== change?.leaving?.name &&
-      (!one.runsEtcd || etcdCluster?.servers.includes(one)),
-  );
-  const hasAlarm = etcdCluster?.servers.some((one) => alarmsOf(viewOf(one)).length);
-  const skip =
-    !etcdCluster || !hasApi
-      ? 'no other API server serves'
-      : hasAlarm
-        ? 'etcd has an alarm, and takes no writes'
-        : undefined;
-  return Promise.resolve({ skip, costs: skip ? [`No pod is evicted first, since ${skip}.`] : [] });
-};
 
 /** The node's own API server may have wrong data, or be of another cluster. */
 function apiBeside({ session, operation, node }: Step): Api {
@@ -47,7 +26,7 @@ function apiBeside({ session, operation, node }: Step): Api {
 
 const OR_SKIP = 'Or skip this step, and the pods that are left are killed where they are.';
 
-export async function drain(step: Step): Promise<Finding[]> {
+export const drain = onHost(declared.drain, async (step) => {
   const { operation, batch, node, seen } = step;
   const api = apiBeside(step);
   const ref = { resource: 'nodes', name: nodeNameOf(seen) };
@@ -80,7 +59,7 @@ export async function drain(step: Step): Promise<Finding[]> {
   if (unmet.length) throw new Fault(unmet.map((found) => ({ ...found, remedy: `${found.remedy} ${OR_SKIP}` })));
   const message = `Node ${ref.name} serves no pods, so none is waited for: ${notReady}`;
   return notReady ? [info('not-drained', message, 'Nothing.', { node: node.name })] : [];
-}
+});
 
 /** Gives the API server's reason, if it refuses. */
 function evict(api: Api, pod: OwnedPod): Promise<string | undefined> {
@@ -93,7 +72,7 @@ function evict(api: Api, pod: OwnedPod): Promise<string | undefined> {
 }
 
 /** Whichever operation has cordoned it, since that one may have been given up. */
-export const uncordon: HostAction<'uncordon'> = async (step) => {
+export const uncordon = onHost(declared.uncordon, async (step) => {
   const { reached } = await observe(step.session, serversOf(step.operation));
   // With split roles, etcd may be started while every API server is still down.
   if (!reached.some(({ seen }) => seen.runsApi && seen.service.state === 'active')) return;
@@ -104,4 +83,4 @@ export const uncordon: HostAction<'uncordon'> = async (step) => {
       `--field-selector=metadata.name=${nodeNameOf(step.seen)}`,
     ),
   );
-};
+});

@@ -1,5 +1,5 @@
+import * as declared from '../../core/actions/list.js';
 import { httpMethod } from '../../core/actions/general.js';
-import type { InputsOf } from '../../core/actions/index.js';
 import { hasReceipt } from '../../core/host/observation.js';
 import { error, Fault, messageOf } from '../../core/finding.js';
 import { seedOf } from '../../core/plan/plan.js';
@@ -7,18 +7,16 @@ import { describeSecret, isSecretRef } from '../../core/secrets.js';
 import { isSuccess, sendRequest } from '../../remote/http.js';
 import { requireClaim } from '../steps/claims.js';
 import { discover } from '../observe/observe.js';
-import type { StepRequest } from '../steps/readiness.js';
-import type { Context } from '../session.js';
+import { onWorker } from '../steps/activity.js';
 import { asText, asTexts } from '../steps/values.js';
 
-export async function http({ session, signal }: Context, { operation, batch }: StepRequest): Promise<void> {
+export const http = onWorker(declared.http, async ({ session, signal, operation, batch, with: request }) => {
   if (operation.changes) {
     // A run that continues an operation walks all of its steps.
     const seed = await discover(session, seedOf(operation), operation.id);
     requireClaim(operation, [seed]);
     if (hasReceipt(seed.seen, batch.step, 'verified')) return;
   }
-  const request = batch.with as InputsOf<'http'>;
   const { url, body, status } = request;
   const method = httpMethod(request);
   const isJson = body !== undefined && typeof body !== 'string';
@@ -40,4 +38,4 @@ export async function http({ session, signal }: Context, { operation, batch }: S
     throw fail(`failed: ${messageOf(thrown)}`);
   });
   if (status ? answer !== status : !isSuccess(answer)) throw fail(`answered with status ${answer}`);
-}
+});

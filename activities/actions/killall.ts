@@ -1,4 +1,5 @@
-import type { HostAction } from '../steps/step.js';
+import * as declared from '../../core/actions/list.js';
+import { onHost } from '../steps/step.js';
 import { serviceVars } from '../steps/vars.js';
 
-export const killall: HostAction<'killall'> = (step) => step.change('killall', serviceVars(step));
+export const killall = onHost(declared.killall, (step) => step.change('killall', serviceVars(step)));

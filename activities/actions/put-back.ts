@@ -1,34 +1,64 @@
-import { dropInDir, keptFolders, keptOverrides } from '../../core/host/layout.js';
+import { askAboutRun, listKeptFiles } from '../../core/actions/put-back/find-undo.js';
+import { parseRecords } from '../../core/host/records.js';
+import { required, undoneBy } from '../../core/plan/plan.js';
+import { lines } from '../../core/text.js';
+import { hasTemporal, stateOfRun } from '../observe/other-runs.js';
+import { observer } from '../observe/rounds.js';
+import * as declared from '../../core/actions/list.js';
+import { dropInDir, keptFolders, keptOverrides, keptRoots, stateDir } from '../../core/host/layout.js';
 import { hasStartedAfterReset } from '../../core/host/journal.js';
 import { hadData } from '../../core/actions/put-back/findings.js';
 import { error, Fault } from '../../core/finding.js';
-import type { HostAction } from '../steps/step.js';
+import { onHost } from '../steps/step.js';
 import { keptVars, overrideVars, serviceVars } from '../steps/vars.js';
 
-export const putBack: HostAction<'put-back'> = (step) => {
-  const { operation, node, install, seen } = step;
-  const undo = operation.undo!;
-  // The other run may have got further between the last look and the claim.
-  if (undo.rebuilds === false && hadData(undo.members) && hasStartedAfterReset([seen], undo.operation)) {
-    const message = `operation ${undo.operation} has started the restored cluster since this plan was made`;
-    const remedy = `Start a new undo: requorum run undo -c ${operation.cluster.name}`;
-    throw new Fault(error('plan-outdated', message, remedy, { node: node.name }));
-  }
+const observers = [
+  observer(listKeptFiles, async ({ session }, { server: { node, seen }, undo }) => {
+    const folders = undoneBy(undo).flatMap((id) => keptRoots(seen.dataDir).map((root) => `${root}/${id}`));
+    const vars = { operation: undo.operation, folders, state_dir: stateDir(node), data_dir: seen.dataDir };
+    const records = parseRecords(await session.host(node).run('kept-files', vars));
+    const databases = [...(records.get('databases') ?? '').matchAll(/^(\S*) (.*)$/gm)];
+    return {
+      noted: lines(records.get('noted')),
+      present: lines(records.get('present')),
+      databases: databases.map(([, member = '', folder = '']) => ({ member, folder })),
+    };
+  }),
+  observer(askAboutRun, async ({ localFiles }, claim) =>
+    hasTemporal() ? { state: await stateOfRun(claim), isOwnWorker: localFiles } : undefined,
+  ),
+];
 
-  const member = undo.members[node.name] ?? null;
-  const folders = [undo, ...(undo.replaces ?? [])].flatMap((kept) =>
-    kept.steps.map((id) => keptFolders(install.dataDir, kept.operation, id)),
-  );
-  // A rebuild needs only the seed's, and leaves the kept one as it is.
-  const forRebuild = node.runbookRole === 'seed' ? 'copy' : 'leave';
-  return step.change('put-back', {
-    ...{ ...serviceVars(step), ...keptVars(step), ...overrideVars(operation, install) },
-    database: !seen.runsEtcd ? 'leave' : undo.rebuilds ? forRebuild : member === null ? 'none' : 'move',
-    member: member ?? '',
-    databases: folders.map(({ database }) => database),
-    credentials: folders.map(({ credentials }) => credentials),
-    former_overrides: keptOverrides(install.dataDir, undo.operation),
-    config_drop_ins: `${install.configFile}.d`,
-    unit_drop_ins: dropInDir(node, install.unit),
-  });
-};
+export const putBack = onHost(
+  declared.putBack,
+  (step) => {
+    const { operation, node, install, seen } = step;
+    const undo = required(operation.undo, 'operation to undo');
+    // The other run may have got further between the last look and the claim.
+    if (undo.rebuilds === false && hadData(undo.members) && hasStartedAfterReset([seen], undo.operation)) {
+      const message = `operation ${undo.operation} has started the restored cluster since this plan was made`;
+      const remedy = `Start a new undo: requorum run undo -c ${operation.cluster.name}`;
+      throw new Fault(error('plan-outdated', message, remedy, { node: node.name }));
+    }
+
+    const member = undo.members[node.name] ?? null;
+    const folders = [undo, ...(undo.replaces ?? [])].flatMap((kept) =>
+      kept.steps.map((id) => keptFolders(install.dataDir, kept.operation, id)),
+    );
+    // A rebuild needs only the seed's, and leaves the kept one as it is.
+    const forRebuild = node.runbookRole === 'seed' ? 'copy' : 'leave';
+    return step.change('put-back', {
+      ...serviceVars(step),
+      ...keptVars(step),
+      ...overrideVars(operation, install),
+      database: !seen.runsEtcd ? 'leave' : undo.rebuilds ? forRebuild : member === null ? 'none' : 'move',
+      member: member ?? '',
+      databases: folders.map(({ database }) => database),
+      credentials: folders.map(({ credentials }) => credentials),
+      former_overrides: keptOverrides(install.dataDir, undo.operation),
+      config_drop_ins: `${install.configFile}.d`,
+      unit_drop_ins: dropInDir(node, install.unit),
+    });
+  },
+  { observers },
+);

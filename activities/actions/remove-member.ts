@@ -1,18 +1,20 @@
+import { required } from '../../core/plan/plan.js';
+import * as declared from '../../core/actions/list.js';
 import { isLeaving } from '../../core/cluster/members.js';
 import { alarmsOf, viewOf } from '../../core/host/observation.js';
 import { etcdClusterOf, oddOnes } from '../../core/etcd/clusters.js';
 import { quorumAtRisk } from '../../core/etcd/live-change.js';
 import { error, Fault } from '../../core/finding.js';
 import { hashesOf } from '../observe/probes.js';
-import type { HostAction, Step } from '../steps/step.js';
+import { onHost, type Step } from '../steps/step.js';
 import { PATIENCE_MS, patiently } from '../waiting.js';
 import { handOverToSeed, observeServers, tellEtcd } from '../steps/etcd-call.js';
 
-export const removeMember: HostAction<'remove-member'> = (step) => patiently(step, PATIENCE_MS, () => remove(step));
+export const removeMember = onHost(declared.removeMember, (step) => patiently(step, PATIENCE_MS, () => remove(step)));
 
 async function remove(step: Step): Promise<void> {
   const { operation, node } = step;
-  const leaving = operation.live!.leaving!;
+  const leaving = required(operation.live?.leaving, 'member to remove');
   const refuse = (code: string, message: string, remedy: string, on: string) =>
     new Fault(error(code, message, remedy, { node: on }), true);
   const servers = await observeServers(step);

@@ -1,27 +1,17 @@
+import * as declared from '../../core/actions/list.js';
 import { error, Fault } from '../../core/finding.js';
 import { longestGrace, notBack, readyPods, type Pod, type ReadyPod } from '../../core/kubernetes/pods.js';
 import { serversOf } from '../../core/plan/plan.js';
 import { plural } from '../../core/text.js';
 import { stepFolder } from '../../remote/wrapper.js';
 import { Api } from '../kubernetes/api.js';
-import type { Preparer } from '../preflight/prepare-steps.js';
 import { callerFor } from '../steps/claims.js';
-import type { HostAction } from '../steps/step.js';
+import { onHost } from '../steps/step.js';
 import { serviceVars } from '../steps/vars.js';
 import { until } from '../waiting.js';
 
-/** Containers are found by the containerd that RKE2 or K3s brings. */
-export const requireOwnRuntime: Preparer<'restart-pods'> = (_context, { survey }) => {
-  const remedy = 'Leave out restartPods, and restart its pods afterwards with "kubectl rollout restart".';
-  const findings = survey.reached
-    .filter(({ seen }) => seen.role === 'agent')
-    .filter(({ install: { settings } }) => settings.enabled('docker') || settings.get('container-runtime-endpoint'))
-    .map(({ node }) => error('other-runtime', 'it has a container runtime of its own', remedy, { node: node.name }));
-  return Promise.resolve({ findings });
-};
-
 /** It waits for the pods that were ready, so that the next nodes go only once these serve again. */
-export const restartPods: HostAction<'restart-pods'> = async (step) => {
+export const restartPods = onHost(declared.restartPods, async (step) => {
   const { session, operation, batch, node, seen } = step;
   const api = new Api(session, serversOf(operation));
   const name = seen.cloudName ?? seen.nodeName;
@@ -48,4 +38,4 @@ export const restartPods: HostAction<'restart-pods'> = async (step) => {
       ? [error('pods-not-ready', message, remedy, { node: node.name, evidence: late.slice(1, 10) })]
       : [];
   });
-};
+});

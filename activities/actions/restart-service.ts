@@ -1,4 +1,5 @@
-import type { HostAction } from '../steps/step.js';
+import * as declared from '../../core/actions/list.js';
+import { onHost } from '../steps/step.js';
 import { serviceVars } from '../steps/vars.js';
 
-export const restartService: HostAction<'restart-service'> = (step) => step.change('restart', serviceVars(step));
+export const restartService = onHost(declared.restartService, (step) => step.change('restart', serviceVars(step)));

@@ -1,46 +1,46 @@
+import type { ValuesOf } from '../../core/actions/action.js';
+import * as declared from '../../core/actions/list.js';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { InputsOf } from '../../core/actions/index.js';
 import { areDifferentClusters, describeIdentity } from '../../core/cluster/identity.js';
-import { viewOf } from '../../core/host/observation.js';
+import { viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { saveCommand } from '../../core/host/save-command.js';
 import { decisiveLine } from '../../core/logs/log-line.js';
 import { error, Fault, info, isError, warning } from '../../core/finding.js';
-import { factsOf, type StepResult } from '../../core/run/result.js';
-import { clusterOf, seedOf, type Batch, type Operation } from '../../core/plan/plan.js';
+import { factsOf } from '../../core/run/result.js';
+import { seedOf } from '../../core/plan/plan.js';
 import { describePlace, type SnapshotCopy } from '../../core/snapshots/copies.js';
 import { formatBytes } from '../../core/text.js';
 import { fetchSnapshot } from '../snapshots/fetch-snapshot.js';
 import { filesOn } from '../snapshots/list-copies.js';
-import { reachServers, type ReachedNode } from '../observe/observe.js';
+import { reachServers } from '../observe/observe.js';
 import { proveUpload } from '../snapshots/prove-upload.js';
 import { identitiesOf } from '../snapshots/storage.js';
-import type { StepRequest } from '../steps/readiness.js';
+import { onWorker, type WorkerStep } from '../steps/activity.js';
 import type { Context } from '../session.js';
 import { performOnHost } from '../steps/step.js';
 import { proveToken } from '../observe/tokens.js';
 import { stageMade } from '../steps/stage.js';
 
-export async function saveSnapshot(context: Context, request: StepRequest): Promise<StepResult | undefined> {
-  const { operation, batch } = request;
+export const saveSnapshot = onWorker(declared.saveSnapshot, async (request) => {
+  const { operation, planned: wanted } = request;
   // By itself it takes any member that serves: a backup matters most when a server is down.
   if (!operation.nodes.length) {
-    const { servers, silent } = await reachServers(context, clusterOf(operation));
-    const wanted = batch.prepared as string | undefined;
+    const { servers, silent } = await reachServers(request, operation.cluster);
     const able = servers.filter(({ node, seen }) => (wanted ?? node.name) === node.name && canSave(seen));
-    await requireOneCluster(context, able);
+    await requireOneCluster(request, able);
     const [server] = able;
-    if (server) return (await save(context, operation, batch, server)).result;
+    if (server) return (await save(request, server)).result;
     const remedy = `See what is wrong with: requorum doctor -c ${operation.cluster.name}`;
     const message = `${wanted ? `${wanted} does not run` : 'no server runs'} with a serving etcd, which a snapshot needs`;
     throw new Fault([error('save-failed', message, remedy), ...silent], true);
   }
   const onNode = { ...request, node: request.node ?? seedOf(operation).name };
-  return performOnHost<InputsOf<'save-snapshot'>, StepResult>(context, onNode, async (step) => {
-    const { result, content } = await save(context, operation, batch, step);
+  return performOnHost(onNode, async (step) => {
+    const { result, content } = await save(request, step);
     if (step.with.stage && step.node.runbookRole === 'seed') await stageMade(step, content);
     return result;
   });
-}
+});
 
 const canSave = (seen: ReachedNode['seen']) => seen.service.state === 'active' && !!viewOf(seen)?.serving;
 
@@ -54,10 +54,13 @@ async function requireOneCluster({ session }: Context, servers: ReachedNode[]): 
   throw new Fault(error('two-clusters', 'the servers are of more than one cluster', remedy, { evidence }));
 }
 
-async function save(context: Context, { cluster, nodes }: Operation, batch: Batch, server: ReachedNode) {
+type Request = WorkerStep<ValuesOf<typeof declared.saveSnapshot>>;
+
+async function save(context: Request, server: ReachedNode) {
+  const { cluster, nodes } = context.operation;
   // As a step of a repair, it must not fail that.
   const isBackup = !nodes.length;
-  const copy = await takeSnapshot(context, batch, server);
+  const copy = await takeSnapshot(context, server);
   const content = await fetchSnapshot(context, { cluster, servers: [server] }, copy);
   const { token, problems } = await proveToken(context, cluster, [server], copy.name, content);
   if (!token) throw new Fault(problems.filter(isError));
@@ -87,9 +90,12 @@ async function save(context: Context, { cluster, nodes }: Operation, batch: Batc
 }
 
 /** Has the server save one, and returns the file that has appeared, whatever the command says. */
-async function takeSnapshot(context: Context, batch: Batch, server: ReachedNode): Promise<SnapshotCopy> {
+async function takeSnapshot(context: Request, server: ReachedNode): Promise<SnapshotCopy> {
   const { node, install } = server;
-  const { name = 'on-demand' } = batch.with as InputsOf<'save-snapshot'>;
+  const {
+    batch,
+    with: { name = 'on-demand' },
+  } = context;
   const list = async () =>
     (await filesOn(context, server, [install.snapshotDir], 1)).filter((one) => one.name.startsWith(`${name}-`));
   const before = (await list()).map((one) => one.name);

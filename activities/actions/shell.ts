@@ -1,7 +1,8 @@
-import type { HostAction } from '../steps/step.js';
+import * as declared from '../../core/actions/list.js';
+import { onHost } from '../steps/step.js';
 import { asTexts } from '../steps/values.js';
 
-export const shell: HostAction<'shell'> = async ({ session, operation, node, install, with: inputs, change }) => {
+export const shell = onHost(declared.shell, async ({ session, operation, node, install, with: inputs, change }) => {
   const given = {
     REQUORUM_OPERATION: operation.id,
     REQUORUM_NODE: node.name,
@@ -10,4 +11,4 @@ export const shell: HostAction<'shell'> = async ({ session, operation, node, ins
   };
   const env = (await asTexts(session, { ...given, ...inputs.env })).map((pair) => pair.join('='));
   await change('shell', { run: inputs.run, env }, { repeat: inputs.repeatable ? 'unfinished' : 'never' });
-};
+});

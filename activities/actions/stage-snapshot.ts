@@ -1,28 +1,52 @@
+import { findCopies, openCopy, readClusterIds } from '../../core/actions/stage-snapshot/proof.js';
+import { lossesSince } from '../observe/live-keys.js';
+import { observer } from '../observe/rounds.js';
+import { proveToken } from '../observe/tokens.js';
+import { findSnapshot } from '../snapshots/find-snapshot.js';
+import { identitiesOf } from '../snapshots/storage.js';
+import * as declared from '../../core/actions/list.js';
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { error, Fault } from '../../core/finding.js';
-import { serversOf } from '../../core/plan/plan.js';
-import { describePlace } from '../../core/snapshots/copies.js';
+import { required, serversOf } from '../../core/plan/plan.js';
+import { describePlace, type FrozenSnapshot } from '../../core/snapshots/copies.js';
 import { cachedSnapshot, fetchSnapshot } from '../snapshots/fetch-snapshot.js';
 import { discover } from '../observe/observe.js';
 import { stage } from '../steps/stage.js';
-import type { HostAction, Step } from '../steps/step.js';
+import { onHost, type Step } from '../steps/step.js';
 
-export const stageSnapshot: HostAction<'stage-snapshot'> = async (step) => {
-  const snapshot = step.operation.snapshot!;
-  const { place, size, bytes, sha256, alarms } = snapshot;
+const observers = [
+  observer(findCopies, (context, { cluster, servers, query }) => findSnapshot(context, cluster, servers, query)),
+  observer(openCopy, async (context, { cluster, servers, copy }) => {
+    const content = await fetchSnapshot(context, { cluster, servers }, copy);
+    const opened = await proveToken(context, cluster, servers, copy.name, content);
+    const { losses, lastWrite } = await lossesSince(context, servers, content);
+    return { ...opened, content, changesSince: losses, lastWrite };
+  }),
+  observer(readClusterIds, async ({ session }, servers) => (await identitiesOf(session, servers)).map(({ id }) => id)),
+];
 
-  // Retention may have removed the seed's own copy since preflight, so a retry sends the worker's.
-  const isAsStored = size === bytes && !alarms?.length;
-  const isAtHand = place.kind === 'server' && place.node === step.node.name && isAsStored && step.attempt === 1;
-  await stage(step, snapshot, { onWorker: await onWorker(step), onSeed: isAtHand ? place.path : undefined });
-  await rm(cachedSnapshot(step, sha256), { force: true });
-};
+export const stageSnapshot = onHost(
+  declared.stageSnapshot,
+  async (step) => {
+    const snapshot = required(step.operation.snapshot, 'snapshot');
+    const { place, size, bytes, sha256, alarms } = snapshot;
+
+    // Retention may have removed the seed's own copy since preflight, so a retry sends the worker's.
+    const isAsStored = size === bytes && !alarms?.length;
+    const isAtHand = place.kind === 'server' && place.node === step.node.name && isAsStored && step.attempt === 1;
+    await stage(step, snapshot, {
+      onWorker: await copyOnWorker(step, snapshot),
+      onSeed: isAtHand ? place.path : undefined,
+    });
+    await rm(cachedSnapshot(step, sha256), { force: true });
+  },
+  { observers },
+);
 
 /** Preflight's copy, unless another worker ran preflight. */
-async function onWorker(step: Step): Promise<string> {
+async function copyOnWorker(step: Step, snapshot: FrozenSnapshot): Promise<string> {
   const { operation, session } = step;
-  const snapshot = operation.snapshot!;
   const cached = cachedSnapshot(step, snapshot.sha256);
   if (existsSync(cached)) return cached;
 

@@ -1,4 +1,5 @@
-import type { HostAction } from '../steps/step.js';
+import * as declared from '../../core/actions/list.js';
+import { onHost } from '../steps/step.js';
 import { serviceVars } from '../steps/vars.js';
 
-export const stopService: HostAction<'stop-service'> = (step) => step.change('stop', serviceVars(step));
+export const stopService = onHost(declared.stopService, (step) => step.change('stop', serviceVars(step)));

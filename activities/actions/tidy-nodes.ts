@@ -1,9 +1,10 @@
-import { viewOf } from '../../core/host/observation.js';
+import type { Tidy } from '../../core/actions/tidy-nodes.js';
+import * as declared from '../../core/actions/list.js';
+import { viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { error, Fault, findingsOf, reasonOf } from '../../core/finding.js';
-import { inChunks } from '../../core/lanes.js';
+import { inChunks } from '../../core/chunks.js';
 import { kubectl } from '../../remote/kubectl.js';
-import type { ReachedNode } from '../observe/observe.js';
-import type { HostAction, Step } from '../steps/step.js';
+import { onHost, type Step } from '../steps/step.js';
 import { patiently } from '../waiting.js';
 import { observeServers, tellEtcd } from '../steps/etcd-call.js';
 
@@ -17,10 +18,11 @@ interface Deletion {
 }
 
 /** The API server may still be starting. */
-export const tidyNodes: HostAction<'tidy-nodes'> = (step) => patiently(step, step.batch.timeoutMs, () => tidy(step));
+export const tidyNodes = onHost(declared.tidyNodes, (step) =>
+  patiently(step, step.batch.timeoutMs, () => tidy(step, step.planned)),
+);
 
-async function tidy(step: Step): Promise<void> {
-  const { nodes, passwords, removals } = step.operation.tidy!;
+async function tidy(step: Step, { nodes, passwords, removals }: Tidy): Promise<void> {
   const { distro } = step.install;
   const secrets = passwords.map((name) => `${name}.node-password.${distro}`);
   const deletions: Deletion[] = [

@@ -1,7 +1,7 @@
 import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { overridesOf, whyItCannotJoin } from '../../core/host/join.js';
 import { formatEndpoint, parseEndpoint } from '../../core/cluster/network.js';
-import { viewOf } from '../../core/host/observation.js';
+import { viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { etcdClustersOf, mainEtcdCluster, type EtcdCluster } from '../../core/etcd/clusters.js';
 import { freshLogs, lastWords } from '../../core/logs/blocked.js';
 import { diagnoseLog } from '../../core/logs/index.js';
@@ -14,12 +14,11 @@ import { isError } from '../../core/finding.js';
 import { sharedFolder } from '../../core/snapshots/ownership.js';
 import { done, notYet, pollUntil } from '../../remote/poll.js';
 import { databasesOf } from '../observe/databases.js';
-import { answersAnyServer } from '../observe/fenced.js';
+import { answersAnyServer } from '../observe/ports.js';
 import { ownSnapshots } from '../snapshots/own-snapshots.js';
-import { gather } from '../observe/gather.js';
+import { surveyNodes } from '../observe/survey-nodes.js';
 import { listCopies } from '../snapshots/list-copies.js';
 import { readLogs } from '../observe/logs.js';
-import type { ReachedNode } from '../observe/observe.js';
 import { hashesOf } from '../observe/probes.js';
 import { returnedMembers } from '../observe/returned-members.js';
 import { readStoredMembers } from '../observe/stored-members.js';
@@ -82,7 +81,7 @@ export async function examine(context: Context, cluster: Cluster, label = cluste
 }
 
 async function collectFacts(context: Context, cluster: Cluster, label: string, memory: Memory) {
-  const { reached: all, servers, silent, obstacles } = await gather(context.session, cluster.nodes);
+  const { reached: all, servers, silent, obstacles } = await surveyNodes(context.session, cluster.nodes);
   const reached = all.filter(({ seen }) => seen.role === 'server');
   const reachedOf = ({ name }: SurveyedServer) => reached.filter(({ node }) => node.name === name);
   const etcdClusters = etcdClustersOf(servers);

@@ -1,13 +1,12 @@
 import type { ClusterNode } from '../../core/cluster/cluster-file.js';
 import { asName, type Draft, type DraftNode } from '../../core/init/draft.js';
 import { draftFromNeighbours, listedNode, type JsonNode, type ListedNode } from '../../core/init/neighbours.js';
-import { nodeNameOf } from '../../core/host/observation.js';
+import { nodeNameOf, type ReachedNode } from '../../core/host/observation.js';
 import { Fault, findingsOf, reasonOf, warning, type Finding } from '../../core/finding.js';
 import { kubectlList } from '../../remote/kubectl.js';
 import { readNodesAndMembers } from '../../snapshot/nodes.js';
 import { withDatabase } from '../observe/databases.js';
-import { gather } from '../observe/gather.js';
-import type { ReachedNode } from '../observe/observe.js';
+import { surveyNodes } from '../observe/survey-nodes.js';
 import type { Context } from '../session.js';
 
 /** The usual remedies speak of a cluster file, and there is none yet. */
@@ -22,11 +21,11 @@ const REMEDIES: Record<string, string> = {
 /** Asks one server, and no other host, who is in its cluster. `asked` is that server as the file will have it. */
 export async function draftFromServer(context: Context, node: ClusterNode, asked: DraftNode): Promise<Draft> {
   const { session } = context;
-  const gathered = await gather(session, [node]);
-  const [[reachedNode], [server]] = [gathered.reached, gathered.servers];
+  const surveyed = await surveyNodes(session, [node]);
+  const [[reachedNode], [server]] = [surveyed.reached, surveyed.servers];
   if (!reachedNode || !server)
     throw new Fault(
-      gathered.silent.map(({ problem }) => ({ ...problem, remedy: REMEDIES[problem.code] ?? problem.remedy })),
+      surveyed.silent.map(({ problem }) => ({ ...problem, remedy: REMEDIES[problem.code] ?? problem.remedy })),
     );
   const { install, seen } = reachedNode;
 

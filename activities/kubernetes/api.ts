@@ -1,9 +1,10 @@
+import type { ReachedNode } from '../../core/host/observation.js';
 import type { ClusterNode } from '../../core/cluster/cluster-file.js';
 import { error, Fault, findingsOf, reasonOf } from '../../core/finding.js';
 import type { KubeObject, Metadata, Ref, Secret } from '../../core/kubernetes/objects.js';
 import { lines } from '../../core/text.js';
 import { kubectl, kubectlList } from '../../remote/kubectl.js';
-import { discover, type ReachedNode } from '../observe/observe.js';
+import { discover } from '../observe/observe.js';
 import type { Session } from '../session.js';
 
 const UNAVAILABLE = /Unable to connect|connection to the server|connection refused|ServiceUnavailable|etcdserver: /;
@@ -103,11 +104,11 @@ export class Api {
 }
 
 /** For preflight. */
-export const apiOf = ({ session }: { session: Session }, { survey }: { survey: { reached: ReachedNode[] } }) =>
+export const apiOf = (session: Session, servers: ReachedNode[]) =>
   new Api(
     session,
-    survey.reached.map(({ node }) => node),
-    survey.reached,
+    servers.map(({ node }) => node),
+    servers,
   );
 
 export const secretObject = (metadata: Metadata, fields: Record<string, string>, type = 'Opaque') => ({

@@ -19,8 +19,7 @@ import {
 } from '../../core/kubernetes/helm-chart.js';
 import { definition, type Secret } from '../../core/kubernetes/objects.js';
 import { describeSecret, type SecretRef } from '../../core/secrets.js';
-import type { Inputs } from '../../core/runbook/inputs.js';
-import { splitList } from '../../core/text.js';
+import type { ValuesChoice } from '../../core/actions/kubernetes.js';
 import type { Session } from '../session.js';
 import { until } from '../waiting.js';
 import { secretObject, type Api } from './api.js';
@@ -43,16 +42,6 @@ export async function exposedValues(api: Api, name: string, secretValues: Values
   const helmCharts = await api.get<Definition>(definition(HELM_CHARTS.resource));
   return helmCharts && !takesValuesSecrets(helmCharts) ? [valuesExposed(name)] : [];
 }
-
-/** Frozen into the Plan. */
-export interface ValuesChoice {
-  /** Whether secret values may go nowhere but into a Secret. */
-  hidesValues?: boolean;
-}
-
-export const valuesChoice = ({ accept }: Inputs): ValuesChoice => ({
-  hidesValues: !splitList(String(accept ?? '')).includes('chart-values-exposed'),
-});
 
 export async function installChart(step: ApiStep, chart: Chart, { hidesValues }: ValuesChoice = {}): Promise<void> {
   const { api } = step;

@@ -1,28 +1,20 @@
-import { hasReceipt } from '../../core/host/observation.js';
+import type { Action } from '../../core/actions/action.js';
+import { hasReceipt, type ReachedNode } from '../../core/host/observation.js';
 import { Fault, type Finding } from '../../core/finding.js';
-import { serversOf, type Batch, type Operation } from '../../core/plan/plan.js';
+import { serversOf, type Operation } from '../../core/plan/plan.js';
 import { requireClaim } from '../steps/claims.js';
-import { observe, type ReachedNode } from '../observe/observe.js';
-import type { StepRequest } from '../steps/readiness.js';
+import { observe } from '../observe/observe.js';
+import { onWorker, type Extras, type WorkerStep } from '../steps/activity.js';
 import type { Context } from '../session.js';
 import { PATIENCE_MS, patiently } from '../waiting.js';
 import { Api } from './api.js';
 
 /** One action that works through the cluster's API. */
-export interface ApiStep<With = unknown, Prepared = unknown> extends Context {
-  operation: Operation;
-  batch: Batch;
-  with: With;
-  prepared: Prepared;
+export interface ApiStep<With = unknown, Planned = unknown> extends WorkerStep<With, Planned> {
   servers: ReachedNode[];
   api: Api;
   deadline: number;
 }
-
-/** Makes an activity of a body. */
-export type Register = (
-  body: (context: Context, request: StepRequest) => Promise<Finding[]>,
-) => (request: StepRequest) => Promise<Finding[]>;
 
 /** The servers that answer. Throws unless the run still holds them. */
 export const heldServers = (context: Context, operation: Operation) =>
@@ -35,17 +27,19 @@ export const heldServers = (context: Context, operation: Operation) =>
   });
 
 /** A run that continues an operation walks all of its steps, so one that has passed is left out, unless it is a `proof`. */
-export const throughApi =
-  <With, Prepared>(act: (step: ApiStep<With, Prepared>) => Promise<Finding[] | void>, { proof = false } = {}) =>
-  async (context: Context, { operation, batch }: StepRequest): Promise<Finding[]> => {
-    const servers = await heldServers(context, operation);
-    if (!proof && servers.some(({ seen }) => hasReceipt(seen, batch.step, 'verified'))) return [];
-    const findings = await act({
-      ...{ ...context, operation, batch, servers },
-      with: batch.with as With,
-      prepared: batch.prepared as Prepared,
-      api: new Api(context.session, serversOf(operation), servers),
-      deadline: Date.now() + batch.timeoutMs,
-    });
-    return context.session.scrub(findings ?? []);
-  };
+export const throughApi = <With, Planned>(
+  action: Action<With, Planned>,
+  act: (step: ApiStep<NoInfer<With>, NoInfer<Planned>>) => Promise<Finding[] | void>,
+  { proof = false, ...extras }: Extras<Planned> & { proof?: boolean } = {},
+) =>
+  onWorker(
+    action,
+    async (step) => {
+      const { session, operation, batch } = step;
+      const servers = await heldServers(step, operation);
+      if (!proof && servers.some(({ seen }) => hasReceipt(seen, batch.step, 'verified'))) return [];
+      const api = new Api(session, serversOf(operation), servers);
+      return session.scrub((await act({ ...step, servers, api, deadline: Date.now() + batch.timeoutMs })) ?? []);
+    },
+    extras,
+  );

@@ -1,6 +1,6 @@
 import { stat } from 'node:fs/promises';
 import { databaseFile } from '../../core/host/layout.js';
-import { alarmsOf, viewOf } from '../../core/host/observation.js';
+import { alarmsOf, viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { freshLogs } from '../../core/logs/blocked.js';
 import { diagnoseLog } from '../../core/logs/index.js';
 import type { DatabaseState } from '../../core/etcd/survivors.js';
@@ -10,7 +10,6 @@ import { DamagedDatabase } from '../../snapshot/bbolt.js';
 import { hashOfValue } from '../../snapshot/content.js';
 import { readKeyspace } from '../../snapshot/keyspace.js';
 import { readLogs } from './logs.js';
-import type { ReachedNode } from './observe.js';
 import { withScratchFile } from '../scratch-file.js';
 import type { Context } from '../session.js';
 

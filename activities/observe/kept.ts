@@ -1,11 +1,13 @@
+import type { OperationOnServer } from '../../core/preflight/observables.js';
+import type { ReachedNode } from '../../core/host/observation.js';
 import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { keptRoots, stateDir } from '../../core/host/layout.js';
 import { parseRecords } from '../../core/host/records.js';
 import { error, Fault, findingsOf, type Finding } from '../../core/finding.js';
 import { undoneBy } from '../../core/plan/plan.js';
 import { lines, unique } from '../../core/text.js';
-import { observe, type ReachedNode } from './observe.js';
-import { listOperations, readOperation, type OperationOnServer } from './past-operations.js';
+import { observe } from './observe.js';
+import { listOperations, readOperation } from './past-operations.js';
 import type { Session } from '../session.js';
 
 /** What one operation keeps on one server. */

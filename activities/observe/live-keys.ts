@@ -1,13 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { viewOf } from '../../core/host/observation.js';
+import type { Content } from '../../core/snapshots/content.js';
+import { viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { compare, describeLoss } from '../../core/snapshots/diff.js';
 import type { LiveKey } from '../../core/snapshots/objects.js';
 import { error, Fault, messageOf } from '../../core/finding.js';
 import { formatDuration } from '../../core/text.js';
 import type { EtcdMember } from '../../remote/etcd.js';
-import { hashOfValue, readContent, type Content } from '../../snapshot/content.js';
+import { hashOfValue, readContent } from '../../snapshot/content.js';
 import { withDatabase } from './databases.js';
-import { askEtcd, type ReachedNode } from './observe.js';
+import { askEtcd } from './observe.js';
 import type { Context } from '../session.js';
 
 export async function readKeys(member: EtcdMember, at: number, withValues: boolean, signal: AbortSignal) {

@@ -1,6 +1,6 @@
+import type { ReachedNode } from '../../core/host/observation.js';
 import { onHost } from '../../core/host/layout.js';
 import { parseRecords } from '../../core/host/records.js';
-import type { ReachedNode } from './observe.js';
 import type { Session } from '../session.js';
 
 /** The ends of a node's logs, without secrets, by source: `journal`, and on RKE2 `etcd`. Empty if they cannot be read. */

@@ -1,24 +1,25 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import pMap from 'p-map';
 import { parseClaim, parseClosing, parseJournal, parseReceipts } from '../../core/host/state-files.js';
 import type { Cluster, ClusterNode } from '../../core/cluster/cluster-file.js';
 import { HostFacts, NOTHING } from '../../core/host/host-facts.js';
 import { describeInstall, type Install } from '../../core/host/install.js';
 import { onHost, stateDir } from '../../core/host/layout.js';
-import { runsEtcd, summarise, type NodeObservation, type SeenNode } from '../../core/host/observation.js';
+import {
+  runsEtcd,
+  summarise,
+  type NodeObservation,
+  type ReachedCluster,
+  type ReachedNode,
+  type SilentNode,
+} from '../../core/host/observation.js';
 import { parseRecords } from '../../core/host/records.js';
 import { sudoLogProblem } from '../../core/host/sudo-log.js';
-import { error, Fault, findingsOf, messageOf, type Finding } from '../../core/finding.js';
-import { inLanes } from '../../core/lanes.js';
+import { error, Fault, findingsOf, messageOf } from '../../core/finding.js';
+import { effectsOf } from '../../core/actions/index.js';
 import { parseStagedFacts } from '../../core/planner/stored-plan.js';
 import type { EtcdMember } from '../../remote/etcd.js';
 import type { Context, Session } from '../session.js';
-
-/** A node as it is now. Only `seen` may be recorded. */
-export interface ReachedNode {
-  node: ClusterNode;
-  install: Install;
-  seen: SeenNode;
-}
 
 const MAX_ROUNDS = 10;
 
@@ -60,7 +61,7 @@ export async function discover(session: Session, node: ClusterNode, operation = 
       claim: parseClaim(records.get('claim')),
       receipts: parseReceipts(records.get('receipts')),
       closed: parseClosing(records.get('ending')),
-      journal: parseJournal(records.get('journal')),
+      journal: parseJournal(records.get('journal'), effectsOf),
       made: parseStagedFacts(records.get('made')),
       passwordAt: Number(records.get('password')) * 1000 || undefined,
     };
@@ -73,7 +74,7 @@ export async function discover(session: Session, node: ClusterNode, operation = 
   );
 }
 
-/** With the certificates of this very sighting, since a reset or a join replaces them. */
+/** With the certificates of this very observation, since a reset or a join replaces them. */
 export function askEtcd<T>(
   session: Session,
   { node, install, seen }: ReachedNode,
@@ -93,7 +94,7 @@ export interface ObservedNodes {
   /** Those that answered. */
   reached: ReachedNode[];
   /** Those that did not, and why. */
-  silent: { node: ClusterNode; problem: Finding }[];
+  silent: SilentNode[];
 }
 
 const AT_ONCE = 32;
@@ -106,7 +107,7 @@ export async function observe(
   operation = '',
   hurried: string[] = [],
 ): Promise<ObservedNodes> {
-  const one = async (node: ClusterNode) => {
+  const one = async (node: ClusterNode): Promise<(ReachedNode | SilentNode)[]> => {
     try {
       const reachedNode = await discover(session, node, operation);
       if (runsEtcd(reachedNode.install)) {
@@ -118,27 +119,30 @@ export async function observe(
           : [];
         reachedNode.seen.etcd = await Promise.race([view, ...cutOff]);
       }
-      return reachedNode;
+      return [reachedNode];
     } catch (thrown) {
-      return { name: node.name, problem: session.scrub(findingsOf(thrown, node.name))[0]! };
+      return session
+        .scrub(findingsOf(thrown, node.name))
+        .slice(0, 1)
+        .map((problem) => ({ node, problem }));
     } finally {
       if (targets.length > AT_ONCE && node.role === 'agent') session.disconnect(node.name);
     }
   };
-  const results = await inLanes(targets, AT_ONCE, one);
+  const results = (await pMap(targets, one, { concurrency: AT_ONCE })).flat();
   return {
-    nodes: results.map((result) => ('seen' in result ? result.seen : result)),
+    nodes: results.map((result) =>
+      'seen' in result ? result.seen : { name: result.node.name, problem: result.problem },
+    ),
     reached: results.filter((result) => 'seen' in result),
-    silent: results.flatMap((result, at) => ('seen' in result ? [] : { node: targets[at]!, problem: result.problem })),
+    silent: results.filter((result) => 'problem' in result),
   };
 }
 
 /** The servers that answer, and why the others do not. It needs neither etcd nor Kubernetes. */
-export async function reachServers({ session, progress }: Context, cluster: Cluster) {
+export async function reachServers({ session, progress }: Context, cluster: Cluster): Promise<ReachedCluster> {
   progress('observing the servers');
   const targets = cluster.nodes.filter(({ role }) => role === 'server');
   const { reached: servers, silent } = await observe(session, targets);
   return { cluster, servers, silent: silent.map(({ problem }) => problem) };
 }
-
-export type ReachedCluster = Awaited<ReturnType<typeof reachServers>>;

@@ -1,18 +1,14 @@
-import { parseOperations, RECEIPT_FORMAT, type Closing, type OperationRecord } from '../../core/host/state-files.js';
+import type { ReachedNode } from '../../core/host/observation.js';
+import { parseOperations, RECEIPT_FORMAT } from '../../core/host/state-files.js';
 import type { ClusterNode } from '../../core/cluster/cluster-file.js';
 import { stateDir } from '../../core/host/layout.js';
 import { copiesDiffer } from '../../core/plan/plan-copies.js';
 import { error, Fault } from '../../core/finding.js';
 import type { Plan } from '../../core/plan/plan.js';
 import { newerFormat, parsePlan } from '../../core/planner/stored-plan.js';
+import type { OperationOnServer, PastOperation } from '../../core/preflight/observables.js';
 import { suggest, unique } from '../../core/text.js';
-import type { ReachedNode } from './observe.js';
 import type { Session } from '../session.js';
-
-/** An operation's record on one server. */
-export interface OperationOnServer extends OperationRecord {
-  server: ReachedNode;
-}
 
 export async function listOperations(session: Session, servers: ReachedNode[]): Promise<OperationOnServer[]> {
   const listings = servers.map(async (server) =>
@@ -21,25 +17,6 @@ export async function listOperations(session: Session, servers: ReachedNode[]): 
     ),
   );
   return (await Promise.all(listings)).flat();
-}
-
-/** The operations that a server still holds a claim for, although the others know that they have been undone. */
-export async function findStaleClaims(session: Session, reached: ReachedNode[]): Promise<string[]> {
-  const servers = reached.filter(({ seen }) => seen.role === 'server');
-  const claimed = unique(servers.flatMap(({ seen }) => seen.claim?.operation ?? []));
-  const entries = claimed.length ? await listOperations(session, servers) : [];
-  return claimed.filter((operation) =>
-    entries.some(({ id, closed }) => id === operation && closed?.outcome === 'undone'),
-  );
-}
-
-export interface PastOperation {
-  /** Without any way to a host or a secret. */
-  plan: Plan;
-  /** The servers that have a copy. All copies agree. */
-  holders: string[];
-  /** How it ended, on the servers where it has. */
-  closings: Closing[];
 }
 
 /** Reads an operation's frozen Plan from the servers. `reference` is its id, or that of one of its runs. */

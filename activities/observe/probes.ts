@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { stagedFile } from '../../core/host/layout.js';
-import { viewOf, type Probed, type Probes } from '../../core/host/observation.js';
+import { viewOf, type Probed, type Probes, type ReachedNode } from '../../core/host/observation.js';
 import { Fault, messageOf } from '../../core/finding.js';
 import type { Operation } from '../../core/plan/plan.js';
 import { unique } from '../../core/text.js';
@@ -9,7 +9,7 @@ import { kubectl } from '../../remote/kubectl.js';
 import { NODE_LEASES } from '../../snapshot/content.js';
 import { readKeyspace } from '../../snapshot/keyspace.js';
 import { withDatabase } from './databases.js';
-import { askEtcd, type ReachedNode } from './observe.js';
+import { askEtcd } from './observe.js';
 import type { Context } from '../session.js';
 
 /** `targets` are the nodes that a condition asks about, among `all` that were seen. */

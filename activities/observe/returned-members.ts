@@ -1,3 +1,4 @@
+import type { ReachedNode } from '../../core/host/observation.js';
 import { hostOfMember } from '../../core/cluster/members.js';
 import { parseEndpoint } from '../../core/cluster/network.js';
 import type { EtcdCluster } from '../../core/etcd/clusters.js';
@@ -7,7 +8,6 @@ import type { Finding } from '../../core/finding.js';
 import { membersFromPeerPort } from '../../remote/etcd-peer.js';
 import { probePort } from '../../remote/host.js';
 import type { Session } from '../session.js';
-import type { ReachedNode } from './observe.js';
 import { membersIn } from './stored-members.js';
 
 const LATEST = 4;

@@ -1,8 +1,9 @@
+import type { ReachedNode } from '../../core/host/observation.js';
 import type { DatabaseState, Databases } from '../../core/etcd/survivors.js';
 import type { Context } from '../session.js';
 import { databaseIn, databaseOf, unreadable } from './databases.js';
 import { readKeys } from './live-keys.js';
-import { askEtcd, type ReachedNode } from './observe.js';
+import { askEtcd } from './observe.js';
 import { walOf } from './wal.js';
 
 // The databases among which a seed is chosen. Each comes with a hash of every value, so that a corrupt one shows.
@@ -29,29 +30,14 @@ async function withLog(context: Context, server: ReachedNode, keptIn: string | u
   return walOf(context, server, keptIn).then(({ last }) => ({ ...databaseState, lastEntry: last }), unreadable);
 }
 
-async function byServer(context: Context, servers: ReachedNode[], keptIn?: (server: string) => string | undefined) {
-  const entries = servers
-    .filter(({ seen }) => seen.runsEtcd)
-    .map(async (one) => [one.node.name, await withLog(context, one, keptIn?.(one.node.name))] as const);
-  return Object.fromEntries(await Promise.all(entries)) as Databases;
-}
-
-/** What the servers hold now. */
-export const comparableDatabases = (context: Context, servers: ReachedNode[]) =>
-  byServer(
-    context,
-    servers.filter(({ seen }) => seen.database === 'etcd'),
-  );
-
-/** What they held as these `members`: in the folder where an operation has kept that, or else in place. */
-export const oldDatabases = (
+/** `keptIn` has, by server, the folder of a database that an operation has moved aside. The others are read in place. */
+export async function comparableDatabases(
   context: Context,
   servers: ReachedNode[],
-  members: Record<string, string | null>,
-  keptIn: (server: string) => string | undefined,
-) =>
-  byServer(
-    context,
-    servers.filter(({ node }) => members[node.name] !== null),
-    keptIn,
-  );
+  keptIn: Partial<Record<string, string>> = {},
+): Promise<Databases> {
+  const entries = servers
+    .filter(({ seen }) => seen.runsEtcd)
+    .map(async (one) => [one.node.name, await withLog(context, one, keptIn[one.node.name])] as const);
+  return Object.fromEntries(await Promise.all(entries));
+}

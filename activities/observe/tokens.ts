@@ -1,3 +1,5 @@
+import type { ReachedNode } from '../../core/host/observation.js';
+import type { Content } from '../../core/snapshots/content.js';
 import type { Cluster } from '../../core/cluster/cluster-file.js';
 import type { LocatedToken } from '../../core/host/install.js';
 import { fingerprint, parseToken, type Token } from '../../core/cluster/token.js';
@@ -6,8 +8,7 @@ import { error, Fault, findingsOf, type Finding } from '../../core/finding.js';
 import { serversOf, type Operation } from '../../core/plan/plan.js';
 import { describeSecret } from '../../core/secrets.js';
 import { openWithToken } from '../../snapshot/bootstrap.js';
-import type { Content } from '../../snapshot/content.js';
-import { discover, type ReachedNode } from './observe.js';
+import { discover } from './observe.js';
 import type { Context, Session } from '../session.js';
 
 export async function clusterFileToken(

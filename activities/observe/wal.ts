@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
+import type { ReachedNode } from '../../core/host/observation.js';
 import { etcdFolder } from '../../core/host/layout.js';
 import { DamagedDatabase } from '../../snapshot/bbolt.js';
 import { readWal } from '../../snapshot/wal.js';
 import type { Context } from '../session.js';
 import { withScratchFile } from '../scratch-file.js';
-import type { ReachedNode } from './observe.js';
 
 /** The end of the write-ahead log in an etcd folder on a server: by default its own. */
 export async function walOf(context: Context, { node, install }: ReachedNode, folder = etcdFolder(install.dataDir)) {

@@ -1,4 +1,5 @@
-import type { InputsOf } from '../../core/actions/index.js';
+import type { ValuesOf } from '../../core/actions/action.js';
+import type * as declared from '../../core/actions/list.js';
 import { Fault, headline, info, type Finding } from '../../core/finding.js';
 import { deployment } from '../../core/kubernetes/objects.js';
 import { unsettled, withoutTunnel } from '../../core/rancher/clusters.js';
@@ -19,7 +20,7 @@ export const awaitDns = (step: ApiStep, agents: Agents) =>
   );
 
 export async function awaitTunnels(
-  step: ApiStep<InputsOf<'await-cluster-agents'>>,
+  step: ApiStep<ValuesOf<typeof declared.awaitClusterAgents>>,
   agents: Agents,
 ): Promise<Finding[]> {
   const { api, session, operation } = step;
@@ -49,7 +50,10 @@ export async function awaitTunnels(
 }
 
 /** What is still rejected afterwards is for the next steps. */
-export async function awaitAgents(step: ApiStep<InputsOf<'await-node-agents'>>, agents: Agents): Promise<Finding[]> {
+export async function awaitAgents(
+  step: ApiStep<ValuesOf<typeof declared.awaitNodeAgents>>,
+  agents: Agents,
+): Promise<Finding[]> {
   const look = async () => problemsOf(await agents.all()).filter(isRepairable);
   const left = await poll(step, after(step, step.with.wait), look);
   const evidence = left.map(headline).slice(0, 20);
@@ -58,7 +62,7 @@ export async function awaitAgents(step: ApiStep<InputsOf<'await-node-agents'>>, 
 }
 
 export async function verifyAgents(
-  step: ApiStep<InputsOf<'verify-node-agents'>, { hasWarned: boolean }>,
+  step: ApiStep<ValuesOf<typeof declared.verifyNodeAgents>, { hasWarned: boolean }>,
   agents: Agents,
 ): Promise<Finding[]> {
   let findings: Finding[] = [];
@@ -68,7 +72,7 @@ export async function verifyAgents(
     const [inventory, plans] = [await inventoryOf(step.api), plansOf(looks)];
     const message = `on ${plural(looks.length, 'node')}, the agent reads its plan from this Rancher and has applied it`;
     findings = [
-      ...(step.prepared.hasWarned ? [] : notChecked(inventory, plans)),
+      ...(step.planned.hasWarned ? [] : notChecked(inventory, plans)),
       ...(looks.length ? [info('agents-verified', message, 'Nothing.')] : []),
     ];
     return unsettled(inventory, plans);

@@ -1,6 +1,6 @@
+import type { ReachedNode } from '../../core/host/observation.js';
 import { findingsOf, type Finding } from '../../core/finding.js';
 import { isRepairable, judgeAccess, notWorking } from '../../core/rancher/verdict.js';
-import type { ReachedNode } from '../observe/observe.js';
 import type { Session } from '../session.js';
 import { askForPlan, onEach, readAgent } from './node-agent.js';
 

@@ -1,4 +1,5 @@
-import type { InputsOf } from '../../core/actions/index.js';
+import { valuesChoice } from '../../core/actions/kubernetes.js';
+import type { BackupValues, Inspection } from '../../core/actions/rancher/planning.js';
 import { error, Fault, findingsOf, type Finding } from '../../core/finding.js';
 import { definition, fieldOf, keyOf, type Deployment } from '../../core/kubernetes/objects.js';
 import { keysOf } from '../../core/rancher/encryption.js';
@@ -23,20 +24,11 @@ import { unfitCertificate } from '../../core/rancher/tls.js';
 import { readBackup } from '../../snapshot/rancher/archive.js';
 import { s3Settings, withS3 } from '../snapshots/bucket.js';
 import { Api, apiOf } from '../kubernetes/api.js';
-import {
-  exposedValues,
-  lacksHelmController,
-  readDocuments,
-  readValues,
-  valuesChoice,
-} from '../kubernetes/install-chart.js';
-import type { PreflightScene } from '../preflight/prepare-steps.js';
+import { exposedValues, lacksHelmController, readDocuments, readValues } from '../kubernetes/install-chart.js';
 import { withScratchFile } from '../scratch-file.js';
 import type { Context } from '../session.js';
 import { RESTORES, type Task } from './operator.js';
-import { pin, reach, scout } from './reach.js';
-
-type Given = InputsOf<'inspect-rancher-backup'>;
+import { pin, reach } from './reach.js';
 
 /** What on the new cluster stands in the way. */
 export async function occupied(api: Api): Promise<Finding[]> {
@@ -58,20 +50,17 @@ export async function occupied(api: Api): Promise<Finding[]> {
 }
 
 /** Proves the backup against the cluster, the worker's secrets and the downstream nodes. Changes nothing. */
-export async function inspect(
-  context: Context,
-  setting: PreflightScene,
-  given: Given,
-): Promise<{ move?: Move; findings: Finding[] }> {
-  const { agents, findings } = await scout(context, setting, given.downstream);
+export async function inspect(context: Context, setting: Inspection): Promise<{ move?: Move; findings: Finding[] }> {
+  const { given, agents } = setting;
+  const findings: Finding[] = [];
   try {
     const { session } = context;
-    const api = apiOf(context, setting);
+    const api = apiOf(session, setting.survey.reached);
     findings.push(...(await occupied(api)), ...(await lacksHelmController(api)));
     const secrets = heldSecrets(given);
     const values = await readValues(session, secrets.secretValues);
     const { file, archive, bucketKeys } = await fetchArchive(context, setting, given.backup, secrets, findings);
-    const previous = await describePrevious(context, setting, given.previous);
+    const previous = await describePrevious(context, given.previous);
     const identity = identityOf(archive);
     const backupChart = given.backupChart ?? `${backupChartFor(identity)}x`;
     const tls = tlsSourceOf(values, archive, !!(secrets.tlsCert ?? secrets.tlsKey));
@@ -103,7 +92,11 @@ export async function inspect(
     );
     const provider = archive.managed.find(({ metadata }) => metadata.name === 'local')?.status?.provider;
     const move: Move = {
-      ...{ ...identity, file, backupChart, tls, secrets },
+      ...identity,
+      file,
+      backupChart,
+      tls,
+      secrets,
       ...valuesChoice(setting.inputs),
       isPlain: !archive.isSealed,
       previous: previous?.pinned,
@@ -118,7 +111,7 @@ export async function inspect(
 }
 
 /** The Plan notes which there were, so that a worker which lacks one later does not go on without it. */
-const heldSecrets = ({ encryptionConfig, secretValues, tlsCert, tlsKey }: Given): Move['secrets'] =>
+const heldSecrets = ({ encryptionConfig, secretValues, tlsCert, tlsKey }: BackupValues): Move['secrets'] =>
   Object.fromEntries(
     Object.entries({ encryptionConfig, secretValues, tlsCert, tlsKey }).filter(
       ([, ref]) => ref && ('file' in ref || process.env[ref.env]?.trim()),
@@ -127,7 +120,7 @@ const heldSecrets = ({ encryptionConfig, secretValues, tlsCert, tlsKey }: Given)
 
 async function fetchArchive(
   context: Context,
-  { cluster, survey }: PreflightScene,
+  { cluster, survey }: Inspection,
   backup: string,
   secrets: Move['secrets'],
   findings: Finding[],
@@ -158,7 +151,7 @@ async function fetchArchive(
 }
 
 /** It is about to be stopped, so it must be the Rancher of the backup. */
-async function describePrevious({ session }: Context, { catalog }: PreflightScene, name: string | undefined) {
+async function describePrevious({ session, catalog }: Context, name: string | undefined) {
   if (!name) return undefined;
   const pinned = { ...pin(catalog, name), nodes: [] };
   const api = new Api(session, reach(catalog, pinned).all);

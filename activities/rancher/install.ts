@@ -1,4 +1,5 @@
-import type { InputsOf } from '../../core/actions/index.js';
+import type { ValuesOf } from '../../core/actions/action.js';
+import type * as declared from '../../core/actions/list.js';
 import { error, Fault, info, type Finding } from '../../core/finding.js';
 import { mergeValues } from '../../core/kubernetes/helm-chart.js';
 import { deployment, type Deployment } from '../../core/kubernetes/objects.js';
@@ -53,9 +54,9 @@ export async function adaptLocal({ api }: ApiStep): Promise<void> {
   throw new Fault(error('local-unchanged', 'the cluster "local" has kept its old distribution', remedy), true);
 }
 
-export async function provideTls(step: ApiStep<InputsOf<'provide-rancher-tls'>, Move>): Promise<void> {
+export async function provideTls(step: ApiStep<ValuesOf<typeof declared.provideRancherTls>, Move>): Promise<void> {
   const { api, session } = step;
-  const { tls, privateCa, secrets } = step.prepared;
+  const { tls, privateCa, secrets } = step.planned;
   if (privateCa)
     await api.apply(secretObject(CA_SECRET, { 'cacerts.pem': valueOf(await api.get(settingRef('cacerts'))) }));
   // Without a certificate from the worker, the one out of the backup serves.
@@ -65,14 +66,16 @@ export async function provideTls(step: ApiStep<InputsOf<'provide-rancher-tls'>, 
       secretObject(INGRESS_SECRET, { 'tls.crt': `${cert}\n`, 'tls.key': `${key}\n` }, 'kubernetes.io/tls'),
     );
   }
-  if (!needsCertManager(step.prepared)) return;
+  if (!needsCertManager(step.planned)) return;
   const name = 'cert-manager';
   await installChart(step, { ...step.with, name, namespace: name, chart: name, values: { installCRDs: true } });
   await waitFor(step, deployment(name, 'cert-manager-webhook'), 'Available');
 }
 
-export async function installRancher(step: ApiStep<InputsOf<'install-rancher'>, Move>): Promise<Finding[]> {
-  const { hostname, version, tls, privateCa, secrets } = step.prepared;
+export async function installRancher(
+  step: ApiStep<ValuesOf<typeof declared.installRancher>, Move>,
+): Promise<Finding[]> {
+  const { hostname, version, tls, privateCa, secrets } = step.planned;
   const values = {
     hostname,
     ...(tls !== 'external' && { ingress: { tls: { source: tls } } }),
@@ -83,9 +86,9 @@ export async function installRancher(step: ApiStep<InputsOf<'install-rancher'>, 
   const secretValues = Object.keys(given).length ? mergeValues(given, values) : undefined;
   const [name, namespace] = ['rancher', 'cattle-system'];
   const chart = { name, namespace, chart: name, repo: step.with.repo, version: version.slice(1) };
-  await installChart(step, { ...chart, values, secretValues }, step.prepared);
+  await installChart(step, { ...chart, values, secretValues }, step.planned);
   await waitFor(step, RANCHER, 'Available');
-  const other = otherVersion(step.prepared, [['the installed image', tagOf(await step.api.get<Deployment>(RANCHER))]]);
+  const other = otherVersion(step.planned, [['the installed image', tagOf(await step.api.get<Deployment>(RANCHER))]]);
   if (other.length) throw new Fault(other);
   await waitFor(step, deployment(namespace, 'rancher-webhook'), 'Available');
   const remedy = `Point ${hostname} at this cluster, in DNS or at the load balancer. Then approve.`;

@@ -1,10 +1,10 @@
+import pMap from 'p-map';
 import type { ClusterNode } from '../../core/cluster/cluster-file.js';
 import { onHost } from '../../core/host/layout.js';
 import { parseRecords } from '../../core/host/records.js';
 import { parseEnvironmentFile, parseService } from '../../core/host/unit-file.js';
 import { uptimeOf } from '../../core/host/surveyed-server.js';
 import type { Secret } from '../../core/kubernetes/objects.js';
-import { inLanes } from '../../core/lanes.js';
 import { parseConnection } from '../../core/rancher/connection.js';
 import { AGENT_UNIT, type Answer, type NodeAgent } from '../../core/rancher/verdict.js';
 import { lines } from '../../core/text.js';
@@ -71,8 +71,12 @@ const AT_ONCE = 16;
 
 /** Some at a time, so that a thousand nodes do not hold a thousand connections. */
 export const onEach = <T>(session: Session, nodes: ClusterNode[], visit: (node: ClusterNode) => Promise<T>) =>
-  inLanes(nodes, AT_ONCE, async (node) => {
-    const result = await visit(node);
-    if (nodes.length > AT_ONCE && node.role === 'agent') session.disconnect(node.name);
-    return result;
-  });
+  pMap(
+    nodes,
+    async (node) => {
+      const result = await visit(node);
+      if (nodes.length > AT_ONCE && node.role === 'agent') session.disconnect(node.name);
+      return result;
+    },
+    { concurrency: AT_ONCE },
+  );

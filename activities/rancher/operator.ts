@@ -1,6 +1,7 @@
 // The rancher-backup operator: its charts, a Restore and a Backup.
 import { posix } from 'node:path';
-import type { InputsOf } from '../../core/actions/index.js';
+import type { ValuesOf } from '../../core/actions/action.js';
+import type * as declared from '../../core/actions/list.js';
 import { error, Fault, info, type Finding } from '../../core/finding.js';
 import { conditionOf, definition, deployment, type KubeObject } from '../../core/kubernetes/objects.js';
 import { settingRef, valueOf } from '../../core/rancher/inventory.js';
@@ -17,11 +18,13 @@ const [namespace, GROUP] = ['cattle-resources-system', 'resources.cattle.io'];
 export const RESTORES = `restores.${GROUP}`;
 
 export type Task = KubeObject<object, { restoreCompletionTs: string; filename: string }>;
-type Step = ApiStep<InputsOf<'restore-rancher'>, Move>;
+type Step = ApiStep<ValuesOf<typeof declared.restoreRancher>, Move>;
 
-export async function installOperator(step: ApiStep<InputsOf<'install-backup-operator'>, Move>): Promise<void> {
+export async function installOperator(
+  step: ApiStep<ValuesOf<typeof declared.installBackupOperator>, Move>,
+): Promise<void> {
   const install = (name: string) =>
-    installChart(step, { name, namespace, chart: name, repo: step.with.repo, version: step.prepared.backupChart });
+    installChart(step, { name, namespace, chart: name, repo: step.with.repo, version: step.planned.backupChart });
   await install('rancher-backup-crd');
   for (const plural of ['backups', 'resourcesets', 'restores'])
     await waitFor(step, definition(`${plural}.${GROUP}`), 'Established');
@@ -50,7 +53,7 @@ async function withdrawSecrets(api: Api): Promise<void> {
 }
 
 /** Gives the operator its Secrets, and returns what a Restore and a Backup have in common. */
-async function provide({ session, api, operation, servers, prepared: { file, secrets } }: Step) {
+async function provide({ session, api, operation, servers, planned: { file, secrets } }: Step) {
   const { endpoint, region, ca, verifyTls, credentials } = await s3Settings(session, operation.cluster, servers);
   const { keys, encryption } = secretsOf(operation.id);
   if (credentials) {
@@ -117,7 +120,7 @@ function untilCompleted(step: Step, kind: Kind, afterwards: string): Promise<Tas
 }
 
 export async function restore(step: Step): Promise<void> {
-  const { file, isPlain, version } = step.prepared;
+  const { file, isPlain, version } = step.planned;
   await start(step, 'Restore', {
     backupFilename: posix.basename(file.key),
     // Pruning, which is the default, would delete what the new cluster needs.

@@ -6,7 +6,7 @@ import type { Pinned } from '../../core/rancher/move.js';
 import type { NodeAgent } from '../../core/rancher/verdict.js';
 import { splitList, unique } from '../../core/text.js';
 import { readCluster, type Catalog } from '../catalog.js';
-import type { PreflightScene } from '../preflight/prepare-steps.js';
+import type { DownstreamNodes } from '../../core/actions/rancher/planning.js';
 import type { Context } from '../session.js';
 import { onEach, readAgent } from './node-agent.js';
 
@@ -31,26 +31,10 @@ export function reach(catalog: Catalog, { name, servers, nodes }: Pinned): Reach
   throw new Fault(error('cluster-differs', message, 'Put that file back as it was.'));
 }
 
-export interface Scouted {
-  pinned: Pinned[];
-  agents: NodeAgent[];
-  findings: Finding[];
-}
-
-const scouted = new WeakMap<PreflightScene, Map<string, Promise<Scouted>>>();
-
-/** Finds the downstream nodes that have an agent, once for all steps of a plan. Only the first step gets the findings. */
-export async function scout(context: Context, setting: PreflightScene, names: string): Promise<Scouted> {
-  const known = scouted.get(setting) ?? new Map<string, Promise<Scouted>>();
-  if (known.has(names)) return { ...(await known.get(names)!), findings: [] };
-  const looking = look(context, setting.catalog, unique(splitList(names)));
-  scouted.set(setting, known.set(names, looking));
-  return looking;
-}
-
-async function look({ session, progress }: Context, catalog: Catalog, names: string[]): Promise<Scouted> {
-  const all: Scouted = { pinned: [], agents: [], findings: [] };
-  for (const name of names) {
+/** Finds the nodes that have an agent, in the cluster files of these names. */
+export async function findAgents({ session, progress, catalog }: Context, names: string): Promise<DownstreamNodes> {
+  const all: DownstreamNodes = { pinned: [], agents: [], findings: [] };
+  for (const name of unique(splitList(names))) {
     progress(`looking at the nodes of ${name}`);
     try {
       const pinned = pin(catalog, name);

@@ -1,4 +1,5 @@
-import type { InputsOf } from '../../core/actions/index.js';
+import type { ValuesOf } from '../../core/actions/action.js';
+import type * as declared from '../../core/actions/list.js';
 import type { ClusterNode } from '../../core/cluster/cluster-file.js';
 import { Fault, info, warning, type Finding } from '../../core/finding.js';
 import type { Metadata } from '../../core/kubernetes/objects.js';
@@ -14,7 +15,7 @@ import { inventoryOf, problemsOf, type Agents } from './agents.js';
 import { askForPlan } from './node-agent.js';
 import { tokenFor } from './token.js';
 
-type Step = ApiStep<InputsOf<'reinstall-node-agents'>>;
+type Step = ApiStep<ValuesOf<typeof declared.reinstallNodeAgents>>;
 
 /** Starts the cure of one node, or says why it cannot. */
 type Remedy = (node: ClusterNode, agent: NodeAgent, plan: Metadata) => Promise<string | void>;

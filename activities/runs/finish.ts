@@ -1,6 +1,6 @@
 import { rm } from 'node:fs/promises';
 import { stagedFile } from '../../core/host/layout.js';
-import { isSeen, viewOf } from '../../core/host/observation.js';
+import { isSeen, viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { hasDisrupted } from '../../core/host/journal.js';
 import { error, findingsOf, headline, warning, type Finding } from '../../core/finding.js';
 import { leftFenced, leftOpen, leftOut, removed } from '../../core/run/closing.js';
@@ -9,7 +9,7 @@ import { putsFilesBack, seedOf, serversOf, staysDown, undoneBy, type Operation }
 import { tellHost } from '../steps/claims.js';
 import { untilIdle } from '../steps/settle.js';
 import { tidyOverrides } from '../steps/join-address.js';
-import { observe, type ReachedNode, type ObservedNodes } from '../observe/observe.js';
+import { observe, type ObservedNodes } from '../observe/observe.js';
 import { liftCordons } from '../kubernetes/cordons.js';
 import type { Context } from '../session.js';
 import { PATIENCE_MS, poll } from '../waiting.js';

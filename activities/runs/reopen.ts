@@ -1,7 +1,8 @@
+import type { OperationOnServer } from '../../core/preflight/observables.js';
 import type { Claim } from '../../core/host/state-files.js';
 import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { isSameMember } from '../../core/cluster/members.js';
-import { hasReceipt, viewOf } from '../../core/host/observation.js';
+import { hasReceipt, viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { disrupts, entriesAfter, hasDisrupted } from '../../core/host/journal.js';
 import { fencedMajority } from '../../core/etcd/membership.js';
 import { contentOf, notAsStarted, unconfirmed } from '../../core/plan/plan-copies.js';
@@ -10,16 +11,25 @@ import { error, Fault, info } from '../../core/finding.js';
 import type { ResumeRequest } from '../../core/run/request.js';
 import { adopt } from '../../core/planner/adopt.js';
 import { RESUME_INPUTS, resolveInputs } from '../../core/runbook/inputs.js';
-import { putsFilesBack, seedOf, serversOf, undoneBy, wantedBy, type Plan } from '../../core/plan/plan.js';
+import {
+  putsFilesBack,
+  seedOf,
+  serversOf,
+  stagesSnapshot,
+  undoneBy,
+  wantedBy,
+  type Plan,
+} from '../../core/plan/plan.js';
 import { missingAgents, resumedPlan } from '../../core/planner/resumed-plan.js';
 import { parsePlan } from '../../core/planner/stored-plan.js';
 import { groupBy, splitList, unique } from '../../core/text.js';
 import type { Catalog } from '../catalog.js';
-import { observe, type ReachedNode } from '../observe/observe.js';
+import { observe } from '../observe/observe.js';
 import { originalPlan, stateOfRun } from '../observe/other-runs.js';
-import { listOperations, readOperation, type OperationOnServer } from '../observe/past-operations.js';
+import { listOperations, readOperation } from '../observe/past-operations.js';
 import type { Context } from '../session.js';
-import { refuseUnlessWaived } from './preflight.js';
+import { refuseUnlessWaived } from '../../core/preflight/waivers.js';
+import { does } from '../../core/effects.js';
 
 export interface Reopened {
   plan: Plan;
@@ -40,9 +50,8 @@ export async function reopen(
   cluster: Cluster,
   request: ResumeRequest,
   owner: string,
-  catalog: Catalog,
 ): Promise<Reopened> {
-  const { session } = context;
+  const { session, catalog } = context;
   // After an approval this runs again, and the session then knows the hosts by the Plan's names.
   session.reset();
   const inputs = resolveInputs(
@@ -94,7 +103,7 @@ export async function reopen(
   // The session knows hosts by name, and from here on the names are the Plan's.
   session.reset();
   const receipts = (await observe(session, serversOf(operation), id)).reached.map(({ seen }) => seen);
-  const stage = batches.find(({ action, skip }) => action === 'stage-snapshot' && !skip)?.step ?? '';
+  const stage = batches.find(stagesSnapshot)?.step ?? '';
   const { plan, findings: foreign } = isOwn
     ? { plan: resumed, findings: [] }
     : adopt(resumed, {
@@ -111,7 +120,7 @@ export async function reopen(
       : [];
   const answering = servers.map(({ name }) => name);
   const asks = !isOwn || !!request.takeOver;
-  const findings = refuseUnlessWaived(context, inputs, [
+  const findings = refuseUnlessWaived(inputs, [
     ...(asks ? [takenOver(frozen, holders, own[0])] : []),
     ...(isOwn ? [] : unconfirmed(holders, answering, id)),
     ...missingAgents(frozen, cluster),
@@ -122,16 +131,17 @@ export async function reopen(
   const disrupted = hasDisrupted(servers, id);
   // Every server gets that receipt before the next step, so one alone cannot claim an approval.
   const isApproved = (step: string) => receipts.length && receipts.every((seen) => hasReceipt(seen, step, 'verified'));
-  const approvals = disrupted && !risks.length ? batches.filter(({ action }) => action === 'approval') : [];
+  const approvals = disrupted && !risks.length ? batches.filter(does('asks-approval')) : [];
   return {
     plan: {
       ...plan,
-      inputs: { ...plan.inputs, ...(accept && { accept }) },
+      inputs: { ...plan.inputs, accept: accept || undefined },
       costs: [...plan.costs, ...risks],
-      findings: [...plan.findings, ...findings],
+      findings: [...plan.findings, ...session.scrub(findings)],
     },
     frozen: holders.length < answering.length ? frozen : undefined,
-    ...{ asks, disrupted },
+    asks,
+    disrupted,
     follows: unique([...own, ...closings].map((one) => one.owner)),
     approved: approvals.map(({ step }) => step).filter(isApproved),
   };

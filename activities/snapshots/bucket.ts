@@ -1,13 +1,13 @@
 import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import { connect } from 'node:net';
+import type { ReachedNode } from '../../core/host/observation.js';
 import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { error, Fault, messageOf } from '../../core/finding.js';
 import type { SecretRef } from '../../core/secrets.js';
 import { parseProxy, proxyFor } from '../../remote/proxy.js';
 import type { Route } from '../../remote/s3-agents.js';
 import type { S3, S3Settings } from '../../remote/s3.js';
-import type { ReachedNode } from '../observe/observe.js';
 import type { Session } from '../session.js';
 
 interface NamedRoute extends Route {

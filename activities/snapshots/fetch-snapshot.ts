@@ -1,5 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { chmod, copyFile, rename, rm, truncate } from 'node:fs/promises';
+import type { ReachedNode } from '../../core/host/observation.js';
 import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { error, Fault } from '../../core/finding.js';
 import { describePlace, type SnapshotCopy } from '../../core/snapshots/copies.js';
@@ -8,7 +9,6 @@ import type { Hashing } from '../../snapshot/content.js';
 import { inspectSnapshot, readSnapshot, type SnapshotContent } from '../../snapshot/inspect.js';
 import { seal } from '../../snapshot/seal.js';
 import { s3Settings, withS3 } from './bucket.js';
-import type { ReachedNode } from '../observe/observe.js';
 import { withScratchFile } from '../scratch-file.js';
 import type { Context } from '../session.js';
 

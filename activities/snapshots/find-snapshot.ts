@@ -1,11 +1,13 @@
 import { stat } from 'node:fs/promises';
+import type { ReachedNode } from '../../core/host/observation.js';
 import type { Cluster } from '../../core/cluster/cluster-file.js';
-import { error, Fault, type Finding } from '../../core/finding.js';
+import { error, Fault } from '../../core/finding.js';
 import {
   chooseCopies,
   describePlace,
   newestFirst,
   snapshotCopy,
+  type Found,
   type SnapshotCopy,
   type SnapshotQuery,
 } from '../../core/snapshots/copies.js';
@@ -17,24 +19,7 @@ import { s3Settings, withS3 } from './bucket.js';
 import { filesOn, listCopies } from './list-copies.js';
 import { ownSnapshots } from './own-snapshots.js';
 import { identify, identitiesOf } from './storage.js';
-import type { ReachedNode } from '../observe/observe.js';
 import type { Context } from '../session.js';
-
-export interface Found {
-  /** The copies of one snapshot, the handiest first. */
-  copies: SnapshotCopy[];
-  /** The newest others, to offer if this one is of no use. */
-  others: string[];
-  findings: Finding[];
-  /** For `latest` and `before:`, how it was chosen. */
-  byTime?: {
-    /** The cluster's own snapshots, and the ids that are its own. */
-    own: SnapshotCopy[];
-    ids: string[];
-    twin: Finding | undefined;
-    unlisted: Finding[];
-  };
-}
 
 /** What is chosen goes into the Plan, and its origin does not. */
 const bare = ({ name, place, size, createdAt }: StoredCopy): SnapshotCopy => ({ name, place, size, createdAt });

@@ -1,10 +1,10 @@
 import { posix } from 'node:path';
+import type { ReachedNode } from '../../core/host/observation.js';
 import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { error, Fault, findingsOf } from '../../core/finding.js';
 import { snapshotCopy, type SnapshotCopy } from '../../core/snapshots/copies.js';
 import { groupBy, lines, unique } from '../../core/text.js';
 import { s3Settings, withS3 } from './bucket.js';
-import type { ReachedNode } from '../observe/observe.js';
 import type { Context } from '../session.js';
 
 export const snapshotFolders = ({ install: { snapshotDir, dataDir } }: ReachedNode) =>

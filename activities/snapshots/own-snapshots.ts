@@ -1,14 +1,15 @@
+import { nodeNamesOf } from '../../core/host/observation.js';
+import type { ReachedCluster } from '../../core/host/observation.js';
 import { authorityOf, isKnown, isSameCluster } from '../../core/cluster/identity.js';
 import { fingerprint } from '../../core/cluster/token.js';
 import { newestFirst } from '../../core/snapshots/copies.js';
 import { dependsOnTokens, isBefore, nextToRead, ownership, type Owner } from '../../core/snapshots/ownership.js';
 import type { StoredCopy } from '../../core/snapshots/storage.js';
 import { groupBy, unique } from '../../core/text.js';
-import type { ReachedCluster } from '../observe/observe.js';
 import { clusterFileToken, proveToken, tokensOn } from '../observe/tokens.js';
 import type { Context } from '../session.js';
 import { discardSnapshot, fetchSnapshot } from './fetch-snapshot.js';
-import { identify, identitiesOf, nodeNamesOf } from './storage.js';
+import { identify, identitiesOf } from './storage.js';
 
 type Servers = Pick<ReachedCluster, 'cluster' | 'servers'>;
 
@@ -24,7 +25,7 @@ export async function ownSnapshots(context: Context, reachedCluster: Servers, co
     servers: copies.length ? await identitiesOf(session, servers) : [],
     tokens: servers.flatMap(tokensOn).map(({ password }) => fingerprint(password)),
     fileToken: given && fingerprint(given.password),
-    nodes: nodeNamesOf(reachedCluster),
+    nodes: nodeNamesOf(reachedCluster.servers),
   };
 
   const places = groupBy(newestFirst(copies), ({ place }) => (place.kind === 'server' ? place.node : ''));

@@ -1,3 +1,4 @@
+import type { ReachedNode } from '../../core/host/observation.js';
 import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { error, Fault, findingsOf, info, warning, type Finding } from '../../core/finding.js';
 import { describePlace, type SnapshotCopy } from '../../core/snapshots/copies.js';
@@ -6,7 +7,6 @@ import { checksumOn } from '../../remote/checksum.js';
 import { sha256Of } from '../../snapshot/sha256.js';
 import { s3Settings, withS3 } from './bucket.js';
 import { withCopy } from './fetch-snapshot.js';
-import type { ReachedNode } from '../observe/observe.js';
 import type { Context } from '../session.js';
 
 /** Proves that the bucket has the very bytes of a server's new snapshot. If it has not, the worker uploads them. */

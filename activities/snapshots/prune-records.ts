@@ -1,6 +1,7 @@
-import { nodeNameOf } from '../../core/host/observation.js';
+import pMap from 'p-map';
+import { nodeNameOf, type ReachedCluster, type ReachedNode } from '../../core/host/observation.js';
 import { findingsOf, info, reasonOf, warning, type Finding } from '../../core/finding.js';
-import { inChunks, inLanes } from '../../core/lanes.js';
+import { inChunks } from '../../core/chunks.js';
 import {
   configMapRecords,
   isStale,
@@ -14,7 +15,6 @@ import { plural } from '../../core/text.js';
 import { kubectl, kubectlList } from '../../remote/kubectl.js';
 import { s3Settings } from './bucket.js';
 import { listCopies, snapshotFolders } from './list-copies.js';
-import type { ReachedCluster, ReachedNode } from '../observe/observe.js';
 import type { Context } from '../session.js';
 
 const FILES = 'etcdsnapshotfiles.k3s.cattle.io';
@@ -66,8 +66,10 @@ async function pruneVia(
       JSON.stringify({ data: Object.fromEntries(some.map((id) => [id, null])) }),
     );
   // kubectl sends ten requests at once, and then five a second.
-  await inLanes(inChunks(objects, 10), 3, (some) =>
-    ask('delete', FILES, '--ignore-not-found', '--wait=false', '--', ...some),
+  await pMap(
+    inChunks(objects, 10),
+    (some) => ask('delete', FILES, '--ignore-not-found', '--wait=false', '--', ...some),
+    { concurrency: 3 },
   );
 
   for (const id of entries) delete data[id];

@@ -1,9 +1,9 @@
 import { Context as Activity } from '@temporalio/activity';
+import type { ReachedCluster } from '../../core/host/observation.js';
 import { error, Fault, messageOf } from '../../core/finding.js';
 import type { RunState } from '../../core/run/state.js';
 import { OPEN_RUNS } from '../../core/run/temporal.js';
 import { stem } from '../../core/snapshots/copies.js';
-import type { ReachedCluster } from '../observe/observe.js';
 import { readPlanOn } from '../observe/past-operations.js';
 import type { Context } from '../session.js';
 

@@ -1,18 +1,16 @@
+import pMap from 'p-map';
 import { authorityOf, type Identity } from '../../core/cluster/identity.js';
 import { databaseFile } from '../../core/host/layout.js';
-import { nodeOfMember } from '../../core/cluster/members.js';
-import { nodeNameOf, viewOf } from '../../core/host/observation.js';
+import { nodeNamesOf, type ReachedCluster, type ReachedNode } from '../../core/host/observation.js';
 import { parseRecords } from '../../core/host/records.js';
 import { fingerprint } from '../../core/cluster/token.js';
 import { findingsOf, type Finding } from '../../core/finding.js';
-import { inLanes } from '../../core/lanes.js';
 import { looksLikeSnapshot, pathIn } from '../../core/snapshots/copies.js';
 import type { Origin, SnapshotStorage, StoredCopy } from '../../core/snapshots/storage.js';
 import { plural, unique } from '../../core/text.js';
 import { s3Settings, withS3 } from './bucket.js';
 import type { Source } from './fetch-snapshot.js';
 import { listCopies } from './list-copies.js';
-import type { ReachedCluster, ReachedNode } from '../observe/observe.js';
 import type { Context, Session } from '../session.js';
 import { clusterFileToken, tokensOn } from '../observe/tokens.js';
 
@@ -35,7 +33,7 @@ export async function readStorage(context: Context, reachedCluster: ReachedClust
     copies,
     clusterIds: unique(identities.flatMap(({ id }) => id ?? [])),
     tokens: unique([...given, ...servers.flatMap(tokensOn)].map(({ password }) => fingerprint(password))),
-    nodes: nodeNamesOf(reachedCluster),
+    nodes: nodeNamesOf(servers),
     knowsAllNodes: !silent.length,
     bases: unique([
       'on-demand',
@@ -45,16 +43,6 @@ export async function readStorage(context: Context, reachedCluster: ReachedClust
     unlisted: session.scrub([...silent, ...unlisted, ...failures]),
   };
 }
-
-/** A server that does not answer is still known to those that do, as a member. */
-export const nodeNamesOf = ({ servers }: Source) =>
-  unique(
-    servers.flatMap(({ seen }) => [
-      seen.nodeName,
-      nodeNameOf(seen),
-      ...(viewOf(seen)?.members ?? []).map(nodeOfMember),
-    ]),
-  ).filter(Boolean);
 
 /** The files are read where they are, which is far quicker than fetching them. */
 async function originsOn(session: Session, { node }: ReachedNode, paths: string[], tokens: boolean) {
@@ -112,10 +100,14 @@ async function identifyOn(session: Session, server: ReachedNode, all: StoredCopy
 async function identifyInBucket({ session, signal }: Context, { cluster, servers }: Source, all: StoredCopy[]) {
   if (!all.some(({ place }) => place.kind === 's3')) return;
   await withS3(await s3Settings(session, cluster, servers), (s3) =>
-    inLanes(all, 16, async (copy) => {
-      signal.throwIfAborted();
-      if (copy.place.kind !== 's3') return;
-      copy.origin = await s3.origin(copy.place.bucket, copy.place.key);
-    }),
+    pMap(
+      all,
+      async (copy) => {
+        signal.throwIfAborted();
+        if (copy.place.kind !== 's3') return;
+        copy.origin = await s3.origin(copy.place.bucket, copy.place.key);
+      },
+      { concurrency: 16 },
+    ),
   );
 }

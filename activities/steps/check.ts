@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { hasReceipt } from '../../core/host/observation.js';
+import { hasReceipt, type ReachedNode } from '../../core/host/observation.js';
 import { passes } from '../../core/conditions/condition.js';
 import type { Result } from '../../core/conditions/index.js';
 import { UnitWatch } from '../../core/host/unit-watch.js';
@@ -11,13 +11,12 @@ import { seedOf, serversOf, wantedBy, type Batch, type Operation, type PlannedNo
 import { unique } from '../../core/text.js';
 import { recordVerified, requireClaim } from './claims.js';
 import { explain } from './explain.js';
-import { answeringFenced } from '../observe/fenced.js';
+import { fencedThatAnswer } from '../observe/observers.js';
 import { describeResult, probeAndEvaluate } from './evaluate.js';
 import { observe, type ObservedNodes } from '../observe/observe.js';
 import type { Context } from '../session.js';
 import { PATIENCE_MS, patiently } from '../waiting.js';
-import { promoteUntil } from './promote.js';
-import { writeMarker } from './write-marker.js';
+import type { Activity, BesideCheck } from './activity.js';
 
 export interface CheckOutcome {
   report: CheckReport;
@@ -28,21 +27,43 @@ export interface CheckOutcome {
 
 const POLL_MS = 250;
 
-/** Asks every etcd member for its own view until the batch's expectations hold, or cannot be waited for any longer. */
-export function check(context: Context, operation: Operation, batch: Batch): Promise<CheckOutcome> {
-  const over = new AbortController();
-  const signal = AbortSignal.any([context.signal, over.signal]);
-  let latest: ObservedNodes | undefined;
-  void promoteUntil({ ...context, signal }, operation, batch, () => latest);
-  return lookUntilSettled(context, operation, batch, (observed) => (latest = observed)).finally(() => over.abort());
+/** What a check shares with the work that runs beside it. */
+interface Shared {
+  reached: ReachedNode[];
+  results: Result[];
+  explained: Result[];
 }
 
-/** `onLook` hears of each look that finds the claim still held. */
+/** Asks every etcd member for its own view until the batch's expectations hold, or cannot be waited for any longer. */
+export function check(
+  context: Context,
+  operation: Operation,
+  batch: Batch,
+  activity?: Activity,
+): Promise<CheckOutcome> {
+  const over = new AbortController();
+  const shared: Shared = { reached: [], results: [], explained: [] };
+  const beside: BesideCheck = {
+    ...context,
+    signal: AbortSignal.any([context.signal, over.signal]),
+    operation,
+    batch,
+    planned: batch.planned,
+    reached: () => shared.reached,
+    results: () => shared.results,
+    explain: (result) => shared.explained.unshift(result),
+  };
+  // It may end early, but only its failure ends the check.
+  const failure = activity?.besideCheck?.(beside).then(() => new Promise<never>(() => undefined));
+  const outcome = lookUntilSettled(beside, operation, batch, shared);
+  return Promise.race(failure ? [outcome, failure] : [outcome]).finally(() => over.abort());
+}
+
 async function lookUntilSettled(
   context: Context,
   operation: Operation,
   batch: Batch,
-  onLook: (observed: ObservedNodes) => void,
+  shared: Shared,
 ): Promise<CheckOutcome> {
   const deadline = Date.now() + batch.timeoutMs;
   const watch = new UnitWatch(Date.now(), batch.timeoutMs);
@@ -55,9 +76,10 @@ async function lookUntilSettled(
   for (let round = 0; ; round++) {
     const observed = await observe(context.session, operation.nodes, operation.id, batch.settling);
     requireClaim(operation, observed.reached);
-    onLook(observed);
+    [shared.reached, shared.results] = [observed.reached, []];
     const report = (state: CheckReport['state'], results: Result[]): CheckReport => ({
-      ...{ state, results },
+      state,
+      results,
       members: observed.nodes.filter(({ name }) => members.includes(name)).map(reportMember),
     });
     for (const { seen } of observed.reached) if (hasReceipt(seen, batch.step, 'verified')) verified.add(seen.name);
@@ -69,10 +91,17 @@ async function lookUntilSettled(
     const now = Date.now();
     watchUnits(watch, operation, batch, observed, now);
     const settled = batch.conclusive ? [] : subjects.map(({ name }) => name).filter((name) => verified.has(name));
-    const [results, intruders] = await Promise.all([
-      judgeBatch(context, operation, batch, observed, settled),
-      answeringFenced(context.session, observed.reached, operation.fenced),
+    const [found, intruders] = await Promise.all([
+      evaluateBatch(context, operation, batch, observed, settled),
+      fencedThatAnswer(context, observed.reached, operation.fenced),
     ]);
+    shared.results = found;
+    const results = found.map(
+      (result) =>
+        (!passes(result) &&
+          shared.explained.find(({ condition, node }) => condition === result.condition && node === result.node)) ||
+        result,
+    );
     if (intruders.length) throw new CheckFailed(intruders, report('failed', results));
 
     const unmet = results.filter((result) => !passes(result));
@@ -91,12 +120,11 @@ async function lookUntilSettled(
     if (lost.some(isRequired) || failing.every(isLost) || Date.now() > deadline) {
       const blamed = lost.some(isRequired) ? lost : failing;
       const findings = await Promise.all(
-        blamed.map((name) => explain(context, batch, observed, name, unmet, watch.isLooping(name))),
+        (blamed.some(isRequired) ? blamed.filter(isRequired) : blamed).map((name) =>
+          explain(context, batch, observed, name, unmet, watch.isLooping(name)),
+        ),
       );
-      if (blamed.some(isRequired)) {
-        const required = findings.filter((_, at) => isRequired(blamed[at]!));
-        throw new CheckFailed(required, report('failed', results));
-      }
+      if (blamed.some(isRequired)) throw new CheckFailed(findings, report('failed', results));
       await recordPassed(
         context,
         operation,
@@ -106,7 +134,7 @@ async function lookUntilSettled(
       const unchecked = results.filter(({ state }) => state === 'not-checked').map(uncheckedWarning);
       return { report: report('passed', results), findings: [...findings, ...unchecked] };
     }
-    context.progress(`waiting for ${describeResult(unmet[0]!)}`);
+    context.progress(`waiting for ${unmet.slice(0, 1).map(describeResult).join()}`);
     await sleep(POLL_MS * Math.min(1 + round / 20, 8), undefined, { signal: context.signal });
   }
 }
@@ -128,7 +156,7 @@ function watchUnits(
 }
 
 /** `settled` nodes have passed this step before, and may have moved on since. */
-async function judgeBatch(
+function evaluateBatch(
   context: Context,
   operation: Operation,
   batch: Batch,
@@ -139,9 +167,7 @@ async function judgeBatch(
     condition,
     nodes: nodes.filter((name) => condition === 'data: marked' || !settled.includes(name)),
   }));
-  const results = await probeAndEvaluate(context, operation, batch, observed, expectations);
-  await writeMarker(context, operation, batch, observed, results);
-  return results;
+  return probeAndEvaluate(context, operation, batch, observed, expectations);
 }
 
 async function recordPassed(context: Context, operation: Operation, { step }: Batch, nodes: PlannedNode[]) {

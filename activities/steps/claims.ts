@@ -1,3 +1,4 @@
+import type { ReachedNode } from '../../core/host/observation.js';
 import { formatClaim, parseClaim, type Claim } from '../../core/host/state-files.js';
 import { stateDir } from '../../core/host/layout.js';
 import { parseRecords } from '../../core/host/records.js';
@@ -6,7 +7,6 @@ import { error, Fault } from '../../core/finding.js';
 import { serversOf, undoneBy, type Operation, type Plan, type PlannedNode } from '../../core/plan/plan.js';
 import type { Script, Vars } from '../../remote/scripts.js';
 import type { Caller } from '../../remote/wrapper.js';
-import type { ReachedNode } from '../observe/observe.js';
 import { abortFormerRun } from '../observe/other-runs.js';
 import type { Context } from '../session.js';
 import { PATIENCE_MS, patiently } from '../waiting.js';

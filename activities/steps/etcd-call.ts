@@ -1,8 +1,8 @@
-import { viewOf } from '../../core/host/observation.js';
+import { viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { error, Fault, messageOf } from '../../core/finding.js';
 import { seedOf, serversOf } from '../../core/plan/plan.js';
 import type { EtcdMember } from '../../remote/etcd.js';
-import { askEtcd, observe, type ReachedNode } from '../observe/observe.js';
+import { askEtcd, observe } from '../observe/observe.js';
 import type { Step } from './step.js';
 
 /** Asks a member for a change. etcd refuses many for a few seconds after an election or a join. */

@@ -1,3 +1,4 @@
+import type { ReachedNode } from '../../core/host/observation.js';
 import type { Install } from '../../core/host/install.js';
 import {
   joinUrl,
@@ -11,7 +12,7 @@ import {
 import { error, Fault, warning, type Finding } from '../../core/finding.js';
 import { seedOf, serversOf, type Operation } from '../../core/plan/plan.js';
 import { overrideVars } from './vars.js';
-import { discover, type ReachedNode } from '../observe/observe.js';
+import { discover } from '../observe/observe.js';
 import type { Context } from '../session.js';
 import { runChange, type Step } from './step.js';
 import { operationToken } from '../observe/tokens.js';

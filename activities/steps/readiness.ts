@@ -1,58 +1,58 @@
-import type { Need } from '../../core/actions/action.js';
-import { ACTIONS } from '../../core/actions/index.js';
-import { carriesMarker, hasReceipt, isSeen, viewOf } from '../../core/host/observation.js';
+import { subjectsOf, type Need } from '../../core/actions/action.js';
+import { actionNamed } from '../../core/actions/index.js';
+import { does } from '../../core/effects.js';
+import { carriesMarker, hasReceipt, viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { passes } from '../../core/conditions/condition.js';
 import type { Expectation } from '../../core/conditions/index.js';
-import { error, Fault, headline } from '../../core/finding.js';
-import { seedOf, wantedBy, type Batch, type Operation, type PlannedNode } from '../../core/plan/plan.js';
-import { subjectsOf } from '../../core/runbook/order.js';
+import { error, Fault } from '../../core/finding.js';
+import { required, seedOf, wantedBy, type PlannedNode } from '../../core/plan/plan.js';
+import type { Activity, StepRequest, WorkerStep } from './activity.js';
 import { recordVerified, requireClaim } from './claims.js';
-import { answeringFenced } from '../observe/fenced.js';
+import { fencedThatAnswer } from '../observe/observers.js';
 import { describeResult, probeAndEvaluate } from './evaluate.js';
-import { observe, type ReachedNode } from '../observe/observe.js';
-import type { Context } from '../session.js';
-
-export interface StepRequest {
-  operation: Operation;
-  batch: Batch;
-  node: string | null;
-  /** Grows each time that a person resumes, which lets a step that runs once run again. */
-  resumedAt: number;
-}
+import { observe } from '../observe/observe.js';
 
 export const isRepeated = ({ batch, resumedAt }: StepRequest) => {
-  const { repeats } = ACTIONS[batch.action];
+  const { repeats } = actionNamed(batch.action);
   return repeats === 'always' || (repeats === 'on-resume' && resumedAt > 0);
 };
 
 /** Looks at a node and at all that its step needs. Undefined if there is nothing left to do; throws if it is not safe. */
 export async function readiness(
-  context: Context,
-  request: StepRequest,
+  step: WorkerStep,
   node: PlannedNode,
+  explainNeeds: Activity['explainNeeds'],
 ): Promise<ReachedNode | undefined> {
-  const { operation, batch } = request;
+  const { operation, batch } = step;
+  const needs = actionNamed(batch.action).needs?.(batch.with) ?? [];
   const needed = (need: Need) => subjectsOf(need, [node], operation.nodes).map(({ name }) => name);
-  const involved = new Set([node.name, ...batch.needs.flatMap(needed)]);
+  const involved = new Set([node.name, ...needs.flatMap(needed)]);
   // A voter is judged against the seed.
-  if (batch.needs.some(({ fact }) => fact === 'etcd: voter')) involved.add(seedOf(operation).name);
+  if (needs.some(({ fact }) => fact === 'etcd: voter')) involved.add(seedOf(operation).name);
   const observed = await observe(
-    context.session,
+    step.session,
     operation.nodes.filter(({ name }) => involved.has(name)),
     operation.id,
   );
   requireClaim(operation, observed.reached);
 
-  const own = observed.nodes.find(({ name }) => name === node.name)!;
-  if (!isSeen(own)) throw new Fault(own.problem, true);
+  if (observed.silent.some((one) => one.node === node))
+    throw new Fault(
+      observed.silent.filter((one) => one.node === node).map(({ problem }) => problem),
+      true,
+    );
+  const reached = observed.reached.find((one) => one.node === node);
+  const own = required(reached, `node ${node.name}`).seen;
   if (hasReceipt(own, batch.step, 'verified')) return undefined;
-  const { milestone } = ACTIONS[batch.action];
   // A person has wiped and joined this peer. What led up to that must not be done to it now.
   const joinedByHand = batch.reset
-    ? (milestone === 'wipe' || milestone === 'join') && carriesMarker(own, wantedBy(operation, batch.reset))
-    : batch.disrupts && node.runbookRole === 'peer' && viewOf(own)?.marker?.startsWith(`${operation.id}/`);
-  if (joinedByHand && milestone !== 'join') return void (await recordVerified(context, operation, node, batch.step));
-  if (hasReceipt(own, batch.step, 'done') && !isRepeated(request)) return undefined;
+    ? node.runbookRole === 'peer' &&
+      does('moves-data', 'adds-member')(batch) &&
+      carriesMarker(own, wantedBy(operation, batch.reset))
+    : does('disrupts')(batch) && node.runbookRole === 'peer' && viewOf(own)?.marker?.startsWith(`${operation.id}/`);
+  if (joinedByHand && !does('adds-member')(batch))
+    return void (await recordVerified(step, operation, node, batch.step));
+  if (hasReceipt(own, batch.step, 'done') && !isRepeated(step)) return undefined;
   if (own.dataDir !== node.dataDir) {
     const message = `its data directory is now ${own.dataDir}, but the plan was made for ${node.dataDir}`;
     throw new Fault(error('layout-changed', message, 'Put its configuration back as it was.', { node: node.name }));
@@ -65,20 +65,20 @@ export async function readiness(
     .filter(({ seen }) => hasReceipt(seen, batch.step, 'verified'))
     .map(({ seen }) => seen.name);
   const exempt = begun ? [...past, node.name] : past;
-  const expectations = batch.needs.flatMap((need): Expectation[] =>
+  const expectations = needs.flatMap((need): Expectation[] =>
     need.fact === 'approval: given'
       ? []
       : [{ condition: need.fact, nodes: needed(need).filter((name) => !exempt.includes(name)) }],
   );
   const [results, intruders] = await Promise.all([
-    probeAndEvaluate(context, operation, batch, observed, expectations),
-    answeringFenced(context.session, observed.reached, batch.disrupts ? operation.fenced : []),
+    probeAndEvaluate(step, operation, batch, observed, expectations),
+    fencedThatAnswer(step, observed.reached, does('disrupts')(batch) ? operation.fenced : []),
   ]);
   if (intruders.length) throw new Fault(intruders);
   const [first, ...rest] = results.filter((result) => !passes(result)).map(describeResult);
-  if (!first) return observed.reached.find((one) => one.node === node);
-  const silent = milestone === 'join' ? await joinedButSilent(context, request) : [];
-  const details = { node: node.name, evidence: [...silent, ...rest] };
+  if (!first) return reached;
+  const more = (await explainNeeds?.(step, step)) ?? [];
+  const details = { node: node.name, evidence: [...more, ...rest] };
   throw new Fault(
     error(
       'needs-unmet',
@@ -88,21 +88,4 @@ export async function readiness(
     ),
     true,
   );
-}
-
-/** A peer that fails once it votes takes the seed's quorum with it, and the seed would get the blame. */
-async function joinedButSilent({ session }: Context, { operation, batch }: StepRequest): Promise<string[]> {
-  const peers = operation.nodes.filter(
-    ({ runbookRole, name }) => runbookRole === 'peer' && !batch.nodes.includes(name),
-  );
-  const { reached, silent } = await observe(session, peers, operation.id);
-  return [
-    ...silent.map(({ problem }) => headline(problem)),
-    ...reached
-      .filter(({ seen }) => hasReceipt(seen, batch.step, 'verified') && !viewOf(seen))
-      .map(
-        ({ seen: { name, unit, service } }) =>
-          `${name} has joined, but its etcd is silent: ${unit} is ${service.state}. Mend and start it.`,
-      ),
-  ];
 }

@@ -1,8 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { stagedFile } from '../../core/host/layout.js';
 import { nextRevision } from '../../core/etcd/revision.js';
-import type { FrozenSnapshot } from '../../core/plan/plan.js';
-import { snapshotCopy } from '../../core/snapshots/copies.js';
+import { snapshotCopy, type FrozenSnapshot } from '../../core/snapshots/copies.js';
 import { bumpRevision } from '../../snapshot/bump.js';
 import type { SnapshotContent } from '../../snapshot/inspect.js';
 import type { Step } from './step.js';

@@ -1,53 +1,55 @@
-import type { ActionName, InputsOf } from '../../core/actions/index.js';
+import type { ReachedNode } from '../../core/host/observation.js';
+import type { Action } from '../../core/actions/action.js';
 import { decisiveLine } from '../../core/logs/log-line.js';
 import { withCause } from '../../core/logs/blocked.js';
 import { error, Fault } from '../../core/finding.js';
-import type { Batch, Operation, PlannedNode } from '../../core/plan/plan.js';
+import { required, type Operation, type PlannedNode } from '../../core/plan/plan.js';
 import { formatDuration, lines } from '../../core/text.js';
 import type { Script, Vars } from '../../remote/scripts.js';
 import { runJob, stepFolder, type Job } from '../../remote/wrapper.js';
 import { lockedOut, callerFor } from './claims.js';
-import type { ReachedNode } from '../observe/observe.js';
-import { isRepeated, readiness, type StepRequest } from './readiness.js';
+import { onWorker, type Activity, type Extras, type Outcome, type WorkerStep } from './activity.js';
+import { isRepeated, readiness } from './readiness.js';
 import type { Context } from '../session.js';
 import { PATIENCE_MS, patiently } from '../waiting.js';
 
 /** One action on one node, whose needs have just been seen to hold. */
-export interface Step<With = unknown> extends Context, ReachedNode {
-  operation: Operation;
-  batch: Batch;
+export interface Step<With = unknown, Planned = unknown> extends Omit<WorkerStep<With, Planned>, 'node'>, ReachedNode {
   node: PlannedNode;
-  with: With;
   /** Changes the host through the wrapper. One with a `suffix` is a change of its own, ahead of the step's main one. */
   change(this: void, script: Script, vars: Vars, options?: { suffix?: string; repeat?: Job['repeat'] }): Promise<void>;
 }
 
-export type HostAction<Name extends ActionName> = (step: Step<InputsOf<Name>>) => Promise<void>;
+/** For an action that runs on each of its step's nodes. */
+export const onHost = <With, Planned>(
+  action: Action<With, Planned>,
+  act: (step: Step<With, Planned>) => Promise<Outcome>,
+  extras: Extras<Planned> = {},
+) => onWorker(action, (step) => performOnHost(step, act, extras.explainNeeds), extras);
 
 /** Observes, checks the action's needs, and only then acts. */
-export async function performOnHost<With, Result>(
-  context: Context,
-  request: StepRequest,
-  act: (step: Step<With>) => Promise<Result>,
-): Promise<Result | undefined> {
+export async function performOnHost<With, Planned>(
+  request: WorkerStep<With, Planned>,
+  act: (step: Step<With, Planned>) => Promise<Outcome>,
+  explainNeeds?: Activity['explainNeeds'],
+): Promise<Outcome> {
   const { operation, batch, resumedAt } = request;
   const { step, action, order, timeoutMs } = batch;
-  const node = operation.nodes.find(({ name }) => name === request.node)!;
+  const node = required(
+    operation.nodes.find(({ name }) => name === request.node),
+    `node ${request.node}`,
+  );
   // A dead agent must not hold up the others for long.
   const limitMs = Math.min(timeoutMs, batch.optional.includes(node.name) ? PATIENCE_MS / 4 : PATIENCE_MS);
-  const reachedNode = await patiently(context, limitMs, () => readiness(context, request, node));
-  if (!reachedNode) return undefined;
+  const reached = await patiently(request, limitMs, () => readiness(request, node, explainNeeds));
+  if (!reached) return;
 
-  const change: Step['change'] = (
-    script,
-    vars,
-    { suffix, repeat = isRepeated(request) ? 'always' : 'unfinished' } = {},
-  ) =>
-    runChange(context, operation, node, {
-      step: suffix ? `${step}+${suffix}` : step,
-      ...{ action, order, script, vars, timeoutMs, repeat, resumedAt },
-    });
-  return act({ ...context, ...reachedNode, operation, batch, node, with: batch.with as With, change });
+  const usual = isRepeated(request) ? 'always' : 'unfinished';
+  const change: Step['change'] = (script, vars, { suffix, repeat = usual } = {}) => {
+    const id = suffix ? `${step}+${suffix}` : step;
+    return runChange(request, operation, node, { step: id, action, order, script, vars, timeoutMs, repeat, resumedAt });
+  };
+  return act({ ...request, ...reached, node, change });
 }
 
 const KILLED = 137;

@@ -3,7 +3,6 @@ import { Fault, UsageFault } from '../../core/finding.js';
 import { commandToGoOn, TO_GO_ON } from '../../core/run/command.js';
 import { describePlan } from '../../core/run/describe.js';
 import { stepsOf } from '../../core/run/state.js';
-import { openCatalog } from '../../worker/home.js';
 import { directly } from '../direct.js';
 import { EXIT, refusalCode } from '../exit-codes.js';
 import type { Output } from '../output.js';
@@ -19,7 +18,7 @@ export async function plan(
   const inputs = parseSets(options.set ?? [], runbook, false);
   try {
     const frozen = await directly(output, (context) =>
-      preflight(context, { catalog: openCatalog(), cluster, runbook, inputs, operation: 'OPERATION', owner: '' }),
+      preflight(context, { cluster, runbook, inputs, operation: 'OPERATION', owner: '' }),
     );
     output.result({ ...frozen, cluster: cluster.name, steps: stepsOf(frozen) }, () => output.say(describePlan(frozen)));
     return EXIT.done;

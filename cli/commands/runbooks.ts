@@ -1,4 +1,4 @@
-import { ACTIONS } from '../../core/actions/index.js';
+import { actionNamed } from '../../core/actions/index.js';
 import { messageOf } from '../../core/finding.js';
 import { isRequired } from '../../core/runbook/inputs.js';
 import { columns } from '../../core/text.js';
@@ -38,7 +38,7 @@ function show(output: Output, reference: string) {
   const steps = runbook.steps.map(({ id, uses, nodes = '' }) => [
     `  ${id}`,
     typeof nodes === 'string' ? nodes : String(nodes.named),
-    ACTIONS[uses].summary,
+    actionNamed(uses).summary,
   ]);
   output.result(runbook, () =>
     output.say([

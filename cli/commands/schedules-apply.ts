@@ -4,7 +4,7 @@ import { isPath, readCluster } from '../../activities/catalog.js';
 import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { scheduleProblems, type Schedule } from '../../core/cluster/schedules.js';
 import { error, Fault, findingsOf, isError, UsageFault, type Finding } from '../../core/finding.js';
-import { checkValues, isEnabled } from '../../core/runbook/bind.js';
+import { bindSteps, checkValues, willRun } from '../../core/runbook/bind.js';
 import { resolveInputs } from '../../core/runbook/inputs.js';
 import { unattended } from '../../core/runbook/unattended.js';
 import { columns } from '../../core/text.js';
@@ -102,7 +102,7 @@ function check(folders: Folders, cluster: Cluster, { runbook: name, inputs: give
       cluster.nodes.map((node) => node.name),
     );
     checkValues(runbook, inputs);
-    const actions = runbook.steps.filter((step) => isEnabled(step, inputs)).map(({ uses }) => uses);
+    const actions = willRun(bindSteps(runbook, inputs)).map(({ uses }) => uses);
     return { runbook, findings: unattended(name, actions, cluster).map(here) };
   } catch (thrown) {
     if (!(thrown instanceof Fault)) throw thrown;

@@ -1,4 +1,4 @@
-import type { ReachedCluster } from '../../activities/observe/observe.js';
+import type { ReachedCluster } from '../../core/host/observation.js';
 import { compare, describeDifference } from '../../core/snapshots/diff.js';
 import { error, Fault, isError, UsageFault, warning } from '../../core/finding.js';
 import { describePlace } from '../../core/snapshots/copies.js';

@@ -1,5 +1,5 @@
+import type { ReachedCluster } from '../../core/host/observation.js';
 import { readCopy, type Source } from '../../activities/snapshots/fetch-snapshot.js';
-import type { ReachedCluster } from '../../activities/observe/observe.js';
 import type { Context } from '../../activities/session.js';
 import { keyText, parseObject } from '../../core/snapshots/objects.js';
 import { error, Fault, findingsOf, UsageFault, type Finding } from '../../core/finding.js';

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import type { ReachedCluster } from '../../activities/observe/observe.js';
+import type { ReachedCluster } from '../../core/host/observation.js';
 import type { Context } from '../../activities/session.js';
 import { clusterFileToken, tokensOn } from '../../activities/observe/tokens.js';
 import { fingerprint } from '../../core/cluster/token.js';

@@ -1,8 +1,12 @@
 import type { z } from 'zod';
+import type { Cluster } from '../cluster/cluster-file.js';
 import type { ConditionName } from '../conditions/index.js';
-
-/** The part that a node plays in one operation. */
-export type RunbookRole = 'seed' | 'peer' | 'control-plane' | 'agent';
+import type { Effect } from '../effects.js';
+import type { Finding } from '../finding.js';
+import type { Batch, Inputs, Operation, Plan, PlannedNode, RunbookRole } from '../plan/plan.js';
+import type { Planning } from '../plan/rounds.js';
+import type { Scope, Survey, SurveyRequest } from '../preflight/survey.js';
+import type { SnapshotCopy, StoredNode } from '../snapshots/copies.js';
 
 /** An approval is known to the workflow, not seen on a host. */
 export type Fact = ConditionName | 'approval: given';
@@ -12,51 +16,164 @@ export interface Need {
   fact: Fact;
 }
 
-/** All that the planner knows about an action. Its side effects live in the activity of the same name. */
-export interface Action<With = unknown> {
+/** All that the rules of order know of a node. */
+export type Participant = Pick<PlannedNode, 'name' | 'runbookRole'>;
+
+/** A runbook's step, with inputs in place of their references. An action knows other steps only by these fields. */
+export interface BoundStep<With = unknown> {
+  id: string;
+  uses: string;
+  with: With;
+  effects: readonly Effect[];
+  /** The nodes that it names by an input, and not by a role. */
+  named: string[];
+  /** Undefined for a step that runs once, and before the cluster has been surveyed. */
+  nodes?: Participant[] | undefined;
+  needs: Need[];
+  gives: Fact[];
+  expect: ConditionName[];
+  /** Why it does not run. */
+  skip?: string | undefined;
+  planned?: unknown;
+  forLater?: unknown;
+}
+
+/** A step among the others that will run. */
+export interface StepInOrder<With> {
+  step: BoundStep<With>;
+  before: BoundStep[];
+  after: BoundStep[];
+  nodes: Participant[];
+}
+
+export interface OrderProblem {
+  /** In words that follow the step's name. */
+  message: string;
+  remedy: string;
+  /** Whether it is no problem on a cluster of one server. */
+  onlyWithPeers?: boolean;
+}
+
+/** What has been planned so far. */
+export interface Draft {
+  cluster: Cluster;
+  inputs: Inputs;
+  /** When planning began, in milliseconds. */
+  now: number;
+  /** The Plan that is being checked again, after its approval. */
+  approved?: Plan | undefined;
+  /** Empty for a runbook whose steps all stand alone. */
+  survey: Survey;
+  /** The steps that will run. Earlier ones have their `planned` and `forLater`. */
+  steps: BoundStep[];
+  /** The choices that hold for the whole operation. */
+  choices: Partial<Pick<Operation, 'snapshot' | 'token' | 'revision' | 'undo' | 'databaseBytes'>> & {
+    /** The Nodes in the snapshot that is restored. */
+    storedNodes?: StoredNode[];
+    /** What has changed in the cluster since that snapshot. */
+    changesSince?: string[];
+    /** A stored snapshot that a step reads without staging it, and that must not be pruned meanwhile. */
+    reads?: SnapshotCopy | undefined;
+  };
+}
+
+/** What an action adds to the Plan for one step. */
+export interface StepPlan<Planned = never> {
+  /** For its own activity. It must be small, and hold no secret. */
+  planned?: Planned | undefined;
+  /** For the planning of later steps. It is not recorded. */
+  forLater?: unknown;
+  choices?: Draft['choices'];
+  /** An error among them refuses the run. */
+  findings?: Finding[] | undefined;
+  /** The data that is lost, in sentences. A plan says these before its other `costs`. */
+  losses?: string[];
+  costs?: string[];
+  /** Why the step has nothing to do. */
+  skip?: string | undefined;
+  /** Nodes on which no step may run, and why. */
+  leaveOut?: { nodes: string[]; why: string };
+}
+
+export interface OwnSurvey extends StepPlan {
+  survey: Survey;
+  /** The steps that do not run after all, by id, with the reason. */
+  skips?: Map<string, string>;
+}
+
+/** All that the planner knows about an action. It does no I/O: that is left to the action's activity. */
+export interface Action<With = unknown, Planned = unknown> {
+  /** As a runbook's `uses` has it. */
+  name: string;
   summary: string;
   inputs: z.ZodType<With>;
+  /** The shape of what it plans for its activity. A Plan that comes back from the hosts is held to it. */
+  planned?: z.ZodType<Planned>;
+  effects: readonly Effect[];
   /** Whom a step without `nodes` acts on: the seed, nobody, or it must name them. */
   without: 'seed' | 'nobody' | 'invalid';
-  /** The nodes that it may act on. */
-  parts: readonly RunbookRole[];
-  /** `changes` claims the cluster. After `disrupts`, only finishing the operation frees it. */
-  effect: 'none' | 'changes' | 'disrupts';
-  needs?(inputs: With): Need[];
-  gives?(inputs: With): Fact[];
+  runsOn: readonly RunbookRole[];
+  /** Why it cannot run on several nodes at once. */
+  oneAtATime?: string;
   /** The values that may refer to secrets. */
-  secrets?(inputs: With): unknown[];
+  secrets?(values: With): unknown[];
+  /** What its schema cannot say is wrong with a step as it was written. */
+  rejects?(step: { with?: Record<string, unknown>; expect?: object }): (OrderProblem & { path: string[] }) | undefined;
+  /** Values that depend on the other steps. */
+  defaults?(place: StepInOrder<With>): Partial<With> | undefined;
+
+  // Its rules of order.
+  needs?(values: With): Need[];
+  gives?(values: With): Fact[];
   /** Subjects, such as `etcd`, of which nothing is known afterwards. */
   takes?: string[];
-  /** Its place in the life of the data, which decides where the marker key is written and required. */
-  milestone?: 'reset' | 'start' | 'wipe' | 'join' | 'undo';
-  /** Whether it is done again, though it finished, while its check has not passed. A person may have undone it. */
-  repeats?: 'always' | 'on-resume';
+  /** What it makes true or untrue beyond what it gives its own nodes, and what no check waits for. */
+  implies?(place: StepInOrder<With>): { nodes: Participant[]; holds: Fact; ends?: Fact } | undefined;
+  /** Rules that `needs` cannot express. `known` has what is assured of a node before the step, and when the run ends. */
+  order?(place: StepInOrder<With>, known: Record<'before' | 'atEnd', (node: Participant) => Fact[]>): OrderProblem[];
+
+  // Its planning.
+  scope?(step: BoundStep<With>, steps: BoundStep[]): Scope;
+  /** Takes the place of the usual survey, for an action that has to choose the seed or the steps. */
+  survey?(step: BoundStep<With>, draft: Draft, request: SurveyRequest): Planning<OwnSurvey | undefined>;
+  plan?(step: BoundStep<NoInfer<With>>, draft: Draft): StepPlan<Planned> | Planning<StepPlan<Planned>>;
+  /** Whether `plan` runs again after an approval, to refuse what has become unsafe. Its choices stay as they were frozen. */
+  plansAgain?: boolean;
+  /** What a plan says is lost or disturbed on these nodes. */
+  costs?(nodes: string): string;
+  /** Rewrites the batches, as to add checks to later ones. The steps get their turn in the runbook's order. */
+  rewrite?(batches: Batch[], step: BoundStep<With> & { order: number }, operation: Operation): Batch[];
+
+  // How it runs.
   /** For the action, and again for its check. */
   timeout: string;
   /** Whether the default timeout grows with the snapshot's size. */
   scales?: boolean;
   /** @default 5 */
-  attempts?(inputs: With): number;
-  /** Whether it works on a cluster that goes on serving, and so leaves out the servers that are not part of it. */
-  live?: boolean;
-  /** Whether it looks at the cluster for itself, and so also works on one that preflight would refuse. */
-  standsAlone?: boolean;
-  /** Whether its failure is a verdict, which ends the run: nobody could mend it and resume. */
-  endsRun?: boolean;
-  /** Why it cannot run on several nodes at once. */
-  oneAtATime?: string;
+  attempts?(values: With): number;
+  /** Whether it is done again, though it finished, while its check has not passed. A person may have undone it. */
+  repeats?: 'always' | 'on-resume';
   /** Whether a failure on an agent is a warning. */
   agentsOnlyWarn?: boolean;
-  /** What the plan says is lost or disturbed on these nodes. */
-  costs?(nodes: string): string;
+  /** Whether it runs only requorum's own scripts, on the cluster's own nodes. A take-over then needs no runbook for it. */
+  confined?: boolean;
 }
 
-export const action = <With>(declaration: Action<With>) => declaration;
+export const action = <With, Planned = undefined>(declaration: Action<With, Planned>) => declaration;
 
+export type ValuesOf<Declared> = Declared extends Action<infer With, unknown> ? With : never;
+
+export const DISRUPTS = ['changes', 'disrupts'] as const;
 export const DOWN = ['fence: set', 'service: stopped', 'etcd: down'] as const;
 
 export const SERVERS: RunbookRole[] = ['seed', 'peer', 'control-plane'];
 export const ANY_NODE: RunbookRole[] = [...SERVERS, 'agent'];
 
 export const needs = (on: Need['on'], ...facts: Fact[]): Need[] => facts.map((fact) => ({ on, fact }));
+
+export const stages = ({ gives }: BoundStep) => gives.includes('snapshot: staged');
+
+export const subjectsOf = <Node extends Participant>({ on }: Need, own: Node[], all: Node[]) =>
+  on === 'node'
+    ? own
+    : all.filter(({ runbookRole }) => (on === 'seed' ? runbookRole === 'seed' : runbookRole !== 'agent'));

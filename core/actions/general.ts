@@ -1,3 +1,5 @@
+import { does } from '../effects.js';
+import { serversOf, type Batch } from '../plan/plan.js';
 import { z } from 'zod';
 import { secretRef } from '../secrets.js';
 import { action, ANY_NODE } from './action.js';
@@ -6,75 +8,97 @@ import { httpUrl } from '../fields.js';
 const text = z.string().regex(/^[^\0]*$/, 'must not hold a NUL character');
 const value = z.union([text, z.number(), z.boolean(), z.array(text), secretRef]);
 
-export const GENERAL_ACTIONS = {
-  approval: action({
-    summary: 'Wait for a person to approve the plan',
-    inputs: z.strictObject({}),
-    without: 'nobody',
-    parts: [],
-    effect: 'none',
-    gives: () => ['approval: given'],
-    timeout: '1h',
-  }),
+export const approval = action({
+  name: 'approval',
+  summary: 'Wait for a person to approve the plan',
+  inputs: z.strictObject({}),
+  without: 'nobody',
+  runsOn: [],
+  gives: () => ['approval: given'],
+  timeout: '1h',
+  effects: ['asks-approval'],
+  confined: true,
+});
 
-  check: action({
-    summary: 'Wait until the expectations hold',
-    inputs: z.strictObject({}),
-    without: 'nobody',
-    parts: ANY_NODE,
-    effect: 'none',
-    timeout: '10m',
-  }),
+export const check = action({
+  name: 'check',
+  summary: 'Wait until the expectations hold',
+  inputs: z.strictObject({}),
+  without: 'nobody',
+  runsOn: ANY_NODE,
+  timeout: '10m',
+  effects: ['only-checks'],
+  confined: true,
+  rejects: ({ expect = {} }) =>
+    Object.keys(expect).length ? undefined : { path: [], message: 'checks nothing', remedy: 'Add "expect".' },
+  rewrite(batches, { order, expect }, operation) {
+    const servers = serversOf(operation).map(({ name }) => name);
+    const disruptsServers = (batch: Batch) =>
+      does('disrupts')(batch) && batch.nodes.some((name) => servers.includes(name));
+    const isLast = !batches.some((batch) => batch.order > order && disruptsServers(batch));
+    const conclusive = isLast && expect.includes('etcd: healthy');
+    return batches.map((batch) => (batch.order === order ? { ...batch, conclusive } : batch));
+  },
+});
 
-  diagnose: action({
-    summary: 'Say what is wrong, and which runbook repairs it with the least loss',
-    inputs: z.strictObject({}),
-    without: 'nobody',
-    parts: [],
-    effect: 'none',
-    standsAlone: true,
-    timeout: '15m',
-    attempts: () => 2,
-  }),
+export const diagnose = action({
+  name: 'diagnose',
+  summary: 'Say what is wrong, and which runbook repairs it with the least loss',
+  inputs: z.strictObject({}),
+  without: 'nobody',
+  runsOn: [],
+  timeout: '15m',
+  attempts: () => 2,
+  effects: ['stands-alone'],
+});
 
-  shell: action({
-    summary: 'Run a script as root',
-    inputs: z.strictObject({
-      run: text.min(1).describe('A POSIX shell script. It runs with `set -e`.'),
-      env: z
-        .record(z.string().regex(/^[A-Za-z_]\w*$/), value)
-        .optional()
-        .describe('Variables for the script.'),
-      repeatable: z.boolean().optional().describe('Whether it may run again after it failed or was interrupted.'),
-    }),
-    without: 'seed',
-    parts: ANY_NODE,
-    effect: 'changes',
-    secrets: ({ env = {} }) => Object.values(env),
-    timeout: '5m',
+export const shell = action({
+  name: 'shell',
+  summary: 'Run a script as root',
+  inputs: z.strictObject({
+    run: text.min(1).describe('A POSIX shell script. It runs with `set -e`.'),
+    env: z
+      .record(z.string().regex(/^[A-Za-z_]\w*$/), value)
+      .optional()
+      .describe('Variables for the script.'),
+    repeatable: z.boolean().optional().describe('Whether it may run again after it failed or was interrupted.'),
   }),
+  without: 'seed',
+  runsOn: ANY_NODE,
+  secrets: ({ env = {} }) => Object.values(env),
+  timeout: '5m',
+  effects: ['changes', 'runs-script'],
+  rejects: (step) =>
+    String(step.with?.run).includes('$inputs.')
+      ? {
+          path: ['with', 'run'],
+          message: 'takes its script from an input',
+          remedy: 'Pass the input through "env", and use that variable in the script.',
+        }
+      : undefined,
+});
 
-  http: action({
-    summary: 'Send an HTTP request from the worker',
-    inputs: z.strictObject({
-      url: z.union([httpUrl, secretRef]),
-      method: z
-        .enum(['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE'])
-        .optional()
-        .describe('Default: POST with a body, else GET.'),
-      headers: z.record(z.string(), value).optional(),
-      body: z.unknown().optional().describe('Text is sent as it is, anything else as JSON.'),
-      status: z.int().min(100).max(599).optional().describe('Default: any 2xx status.'),
-      repeatable: z.boolean().optional().describe('Default: true, except for POST and PATCH.'),
-    }),
-    without: 'nobody',
-    parts: [],
-    effect: 'none',
-    secrets: ({ url, headers = {} }) => [url, ...Object.values(headers)],
-    timeout: '1m',
-    attempts: (request) => ((request.repeatable ?? !['POST', 'PATCH'].includes(httpMethod(request))) ? 5 : 1),
+export const http = action({
+  name: 'http',
+  summary: 'Send an HTTP request from the worker',
+  inputs: z.strictObject({
+    url: z.union([httpUrl, secretRef]),
+    method: z
+      .enum(['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE'])
+      .optional()
+      .describe('Default: POST with a body, else GET.'),
+    headers: z.record(z.string(), value).optional(),
+    body: z.unknown().optional().describe('Text is sent as it is, anything else as JSON.'),
+    status: z.int().min(100).max(599).optional().describe('Default: any 2xx status.'),
+    repeatable: z.boolean().optional().describe('Default: true, except for POST and PATCH.'),
   }),
-};
+  without: 'nobody',
+  runsOn: [],
+  effects: [],
+  secrets: ({ url, headers = {} }) => [url, ...Object.values(headers)],
+  timeout: '1m',
+  attempts: (request) => ((request.repeatable ?? !['POST', 'PATCH'].includes(httpMethod(request))) ? 5 : 1),
+});
 
 export const httpMethod = ({ method, body }: { method?: string | undefined; body?: unknown }) =>
   method ?? (body === undefined ? 'GET' : 'POST');

@@ -1,33 +1,15 @@
-import { RANCHER_ACTIONS } from './rancher.js';
-import type { Action } from './action.js';
-import { DATA_ACTIONS } from './data.js';
-import { DRILL_ACTIONS } from './drills.js';
-import { GENERAL_ACTIONS } from './general.js';
-import { KUBERNETES_ACTIONS } from './kubernetes.js';
-import { MAINTENANCE_ACTIONS } from './maintenance.js';
-import { SERVICE_ACTIONS } from './service.js';
-import { SNAPSHOT_ACTIONS } from './snapshots.js';
+import type { Effect } from '../effects.js';
+import { required } from '../plan/plan.js';
+import { DISRUPTS, type Action } from './action.js';
+import * as list from './list.js';
 
-const TABLE = {
-  ...GENERAL_ACTIONS,
-  ...SERVICE_ACTIONS,
-  ...DATA_ACTIONS,
-  ...MAINTENANCE_ACTIONS,
-  ...SNAPSHOT_ACTIONS,
-  ...DRILL_ACTIONS,
-  ...KUBERNETES_ACTIONS,
-  ...RANCHER_ACTIONS,
-};
+export const ACTIONS = (Object.values(list) as Action[]).sort((a, b) => a.name.localeCompare(b.name));
 
-export type ActionName = keyof typeof TABLE;
+export const ACTION_NAMES = ACTIONS.map(({ name }) => name);
 
-export type InputsOf<Name extends ActionName> = (typeof TABLE)[Name] extends Action<infer With> ? With : never;
+const BY_NAME = new Map(ACTIONS.map((action) => [action.name, action]));
 
-export const ACTIONS: Record<ActionName, Action> = TABLE;
+export const actionNamed = (name: string) => required(BY_NAME.get(name), `action named ${name}`);
 
-export const ACTION_NAMES = Object.keys(TABLE) as ActionName[];
-
-export const movesData = (name: ActionName) => ['reset', 'wipe', 'undo'].includes(ACTIONS[name].milestone ?? '');
-
-export const stages = (name: ActionName, values: unknown) =>
-  !!ACTIONS[name].gives?.(values).includes('snapshot: staged');
+/** A name that this release does not know, as from a later one, may stand for anything. */
+export const effectsOf = (name: string): readonly Effect[] => BY_NAME.get(name)?.effects ?? DISRUPTS;

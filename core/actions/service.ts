@@ -1,89 +1,81 @@
 import { z } from 'zod';
-import { action, ANY_NODE, needs } from './action.js';
+import { error } from '../finding.js';
+import { action, ANY_NODE, DISRUPTS, needs } from './action.js';
 
-const RUNNING = ['service', 'etcd', 'data', 'api', 'lease'];
+/** What is no longer known of a node once its service stops or starts. */
+export const RUNNING = ['service', 'etcd', 'data', 'api', 'lease'];
 
-const onNodes = { inputs: z.strictObject({}), without: 'invalid', parts: ANY_NODE, effect: 'disrupts' } as const;
+export const onNodes = {
+  inputs: z.strictObject({}),
+  without: 'invalid',
+  runsOn: ANY_NODE,
+  effects: DISRUPTS,
+  confined: true,
+} as const;
 
-export const SERVICE_ACTIONS = {
-  drain: action({
-    ...onNodes,
-    summary: 'Cordon the Node and evict its pods, as PodDisruptionBudgets allow',
-    effect: 'changes',
-    needs: () => needs('node', 'approval: given'),
-    timeout: '5m',
-    costs: (nodes) =>
-      `Pods on ${nodes} are first evicted, and lose their emptyDir volumes. Those of DaemonSets, and those with no controller, stay.`,
-  }),
+export const standDown = action({
+  ...onNodes,
+  name: 'stand-down',
+  summary: 'Bar the unit from starting again, hand over leadership, and stop it unless etcd needs its vote',
+  gives: () => ['fence: set'],
+  takes: RUNNING,
+  repeats: 'always',
+  timeout: '3m',
+});
 
-  uncordon: action({
-    ...onNodes,
-    summary: 'Let the Node take pods again, if a drain has cordoned it',
-    effect: 'changes',
-    timeout: '2m',
-  }),
+export const stopService = action({
+  ...onNodes,
+  name: 'stop-service',
+  summary: 'Bar the unit from starting, across reboots, and stop it',
+  gives: () => ['fence: set', 'service: stopped'],
+  takes: RUNNING,
+  repeats: 'always',
+  timeout: '3m',
+  costs: (nodes) => `RKE2 or K3s stops on ${nodes}. The Kubernetes API is down while no server runs.`,
+  effects: [...DISRUPTS, 'stops'],
+});
 
-  'stand-down': action({
-    ...onNodes,
-    summary: 'Bar the unit from starting again, hand over leadership, and stop it unless etcd needs its vote',
-    gives: () => ['fence: set'],
-    takes: RUNNING,
-    repeats: 'always',
-    timeout: '3m',
-  }),
+export const killall = action({
+  ...onNodes,
+  name: 'killall',
+  summary: 'End the containers and the etcd that outlive the service',
+  needs: () => needs('node', 'fence: set', 'service: stopped'),
+  gives: () => ['etcd: down'],
+  repeats: 'always',
+  timeout: '4m',
+  costs: (nodes) => `All workloads on ${nodes} are killed, and restart afterwards.`,
+});
 
-  'stop-service': action({
-    ...onNodes,
-    summary: 'Bar the unit from starting, across reboots, and stop it',
-    gives: () => ['fence: set', 'service: stopped'],
-    takes: RUNNING,
-    repeats: 'always',
-    timeout: '3m',
-    costs: (nodes) => `RKE2 or K3s stops on ${nodes}. The Kubernetes API is down while no server runs.`,
-  }),
+export const restartService = action({
+  ...onNodes,
+  name: 'restart-service',
+  summary: 'Restart the unit; its workloads keep running',
+  needs: () => needs('node', 'fence: lifted', 'database: current'),
+  gives: () => ['service: active'],
+  takes: RUNNING,
+  timeout: '3m',
+  repeats: 'on-resume',
+  agentsOnlyWarn: true,
+});
 
-  killall: action({
-    ...onNodes,
-    summary: 'End the containers and the etcd that outlive the service',
-    needs: () => needs('node', 'fence: set', 'service: stopped'),
-    gives: () => ['etcd: down'],
-    repeats: 'always',
-    timeout: '4m',
-    costs: (nodes) => `All workloads on ${nodes} are killed, and restart afterwards.`,
-  }),
-
-  'start-service': action({
-    ...onNodes,
-    summary: 'Lift the fence and start the unit with the database that it has',
-    needs: () => needs('node', 'database: current'),
-    gives: () => ['fence: lifted', 'service: started'],
-    takes: RUNNING,
-    milestone: 'start',
-    repeats: 'always',
-    timeout: '10m',
-    scales: true,
-  }),
-
-  'restart-service': action({
-    ...onNodes,
-    summary: 'Restart the unit; its workloads keep running',
-    needs: () => needs('node', 'fence: lifted', 'database: current'),
-    gives: () => ['service: active'],
-    takes: RUNNING,
-    timeout: '3m',
-    repeats: 'on-resume',
-    agentsOnlyWarn: true,
-  }),
-
-  'restart-pods': action({
-    ...onNodes,
-    summary: "Restart the containers of the node's pods, and wait until those that were ready are ready again",
-    parts: ['agent'],
-    needs: () => needs('node', 'approval: given', 'fence: lifted'),
-    repeats: 'always',
-    timeout: '10m',
-    attempts: () => 2,
-    costs: () =>
-      'The containers of all pods on agents restart, some agents at a time, whatever PodDisruptionBudgets say. A pod that may not restart ends.',
-  }),
-};
+export const restartPods = action({
+  ...onNodes,
+  name: 'restart-pods',
+  summary: "Restart the containers of the node's pods, and wait until those that were ready are ready again",
+  runsOn: ['agent'],
+  needs: () => needs('node', 'approval: given', 'fence: lifted'),
+  repeats: 'always',
+  timeout: '10m',
+  attempts: () => 2,
+  costs: () =>
+    'The containers of all pods on agents restart, some agents at a time, whatever PodDisruptionBudgets say. A pod that may not restart ends.',
+  // Containers are found by the containerd that RKE2 or K3s brings.
+  plan(_, { survey }) {
+    const remedy = 'Leave out restartPods, and restart its pods afterwards with "kubectl rollout restart".';
+    const findings = survey.reached
+      .filter(({ seen }) => seen.role === 'agent')
+      .filter(({ install: { settings } }) => settings.enabled('docker') || settings.get('container-runtime-endpoint'))
+      .map(({ node }) => error('other-runtime', 'it has a container runtime of its own', remedy, { node: node.name }));
+    return { findings };
+  },
+});

@@ -1,10 +1,45 @@
+import { z } from 'zod';
 import type { Leaving } from '../cluster/members.js';
 import { nodeNameOf, type SeenNode } from '../host/observation.js';
 import { error, info, warning, type Finding } from '../finding.js';
-import type { Tidy } from '../plan/plan.js';
 import type { StoredNode } from '../snapshots/copies.js';
+import { action, needs } from './action.js';
 
-export interface TidyPlan {
+/** What has to change in Kubernetes before servers join. */
+const planned = z.object({
+  /** Nodes to delete. */
+  nodes: z.array(z.string()),
+  /** Nodes whose password has to be forgotten. */
+  passwords: z.array(z.string()),
+  /** Whether requests to remove an etcd member have to be withdrawn. */
+  removals: z.boolean(),
+});
+export type Tidy = z.infer<typeof planned>;
+
+export const tidyNodes = action({
+  name: 'tidy-nodes',
+  summary: 'Delete stale Nodes and node passwords, and withdraw requests to remove a member',
+  inputs: z.strictObject({}),
+  planned,
+  effects: ['changes'],
+  without: 'seed',
+  runsOn: ['seed'],
+  timeout: '5m',
+  confined: true,
+  needs: () => needs('node', 'etcd: voter'),
+
+  plan(_, { cluster, survey: { reached, seed, change }, choices: { storedNodes } }) {
+    const nodes = reached.map(({ seen }) => seen);
+    const absent = cluster.nodes.filter(({ name }) => !nodes.some((node) => node.name === name));
+    const { tidy, findings } = storedNodes
+      ? tidyAfterRestore(storedNodes, nodes, seed, absent)
+      : { tidy: change ? tidyAfterChange(nodes, change.leaving, change.joining) : tidyAfterReset(nodes, seed) };
+    const costs = describeTidy(tidy);
+    return { planned: tidy, findings, costs, skip: costs.length ? undefined : 'there is nothing to tidy' };
+  },
+});
+
+interface TidyPlan {
   tidy: Tidy;
   findings: Finding[];
 }
@@ -30,7 +65,7 @@ export function tidyAfterRestore(
     nodes: stale.map(({ name }) => name),
     // A host writes its password before its Node exists, so a younger one is that of a rebuilt host.
     passwords: stored
-      .filter((node) => hostOf(node) && (hostOf(node)!.passwordAt ?? Infinity) > node.createdAt)
+      .filter((node) => hostOf(node) && (hostOf(node)?.passwordAt ?? Infinity) > node.createdAt)
       .map(({ name }) => name),
     removals: stored.some(({ asksRemoval }) => asksRemoval),
   };
@@ -42,7 +77,7 @@ export function tidyAfterRestore(
     findings.push(warning('unknown-nodes', 'the snapshot has Nodes that the cluster file lacks', remedy, { evidence }));
   }
   if (hasEarlyApi(nodes, seed)) return { tidy, findings };
-  if (!isTidy(tidy)) findings.push(noEarlyApi(tidy, nodes));
+  if (describeTidy(tidy).length) findings.push(noEarlyApi(tidy, nodes));
   return { tidy: { nodes: [], passwords: [], removals: false }, findings };
 }
 
@@ -58,7 +93,8 @@ function noEarlyApi(tidy: Tidy, nodes: SeenNode[]): Finding {
 
 /** A removal that was under way may be what cost the quorum. */
 export const tidyAfterReset = (nodes: SeenNode[], seed: string): Tidy => ({
-  ...{ nodes: [], passwords: [] },
+  nodes: [],
+  passwords: [],
   removals: hasEarlyApi(nodes, seed),
 });
 
@@ -67,8 +103,6 @@ export const tidyAfterChange = (nodes: SeenNode[], leaving: Leaving | undefined,
   passwords: nodes.filter(({ name }) => joining.includes(name)).map(nodeNameOf),
   removals: false,
 });
-
-export const isTidy = (tidy: Tidy | undefined) => !tidy || !describeTidy(tidy).length;
 
 export const describeTidy = ({ nodes, passwords, removals }: Tidy): string[] => [
   ...(nodes.length ? [`These Nodes are deleted, and their pods with them: ${nodes.join(', ')}.`] : []),

@@ -3,7 +3,6 @@ import type { ClusterNode } from '../cluster/cluster-file.js';
 import { hostOfMember, isLeaving, memberLabel, nodeOfMember, type Leaving } from '../cluster/members.js';
 import { alarmsOf, nodeNameOf, viewOf, type Member } from '../host/observation.js';
 import { error, Fault, UsageFault, warning, type Finding } from '../finding.js';
-import type { FencedNode } from '../plan/plan.js';
 import { plural, suggest } from '../text.js';
 import {
   etcdClustersOf,
@@ -14,12 +13,12 @@ import {
   votersOf,
   type EtcdCluster,
 } from './clusters.js';
-import { accountFor, strangers } from './membership.js';
+import { accountFor, strangers, type FencedNode } from './membership.js';
 import type { SurveyedServer } from '../host/surveyed-server.js';
 
 export interface LiveRequest {
   /** As the operator named it, or as an earlier look found it. */
-  leaving: string | Leaving | undefined;
+  leaving?: string | Leaving | undefined;
   joining: string[];
 }
 
@@ -29,6 +28,7 @@ export interface LiveChange {
   /** The servers that take part. */
   participants: string[];
   leaving: Leaving | undefined;
+  joining: string[];
   /** The servers that were not seen and are members, with their addresses. */
   absentMembers: FencedNode[];
   /** How many members remain that take no part. */
@@ -45,13 +45,15 @@ export function planLiveChange(
   unseen: ClusterNode[],
   givenSeed: string | undefined,
   { leaving: named, joining }: LiveRequest,
+  approvedSeed?: string,
 ): LiveChange {
   const targets = [...joining, (typeof named === 'object' ? named.name : named) ?? []].flat();
   const etcdCluster = chooseEtcdCluster(servers, targets, givenSeed);
   const staying = etcdCluster.servers.filter(({ name }) => !targets.includes(name));
   const running = staying.filter(({ service }) => service.state === 'active');
   const leads = (server: SurveyedServer) => viewOf(server)!.id === etcdCluster.leader;
-  const seed = givenSeed ?? (running.find(leads) ?? running[0] ?? staying[0]!).name;
+  const approved = staying.find(({ name }) => name === approvedSeed);
+  const seed = givenSeed ?? (approved ?? running.find(leads) ?? running[0] ?? staying[0])?.name ?? '';
 
   const absentMembers = absentMembersOf(etcdCluster, servers, unseen);
   const leaving =
@@ -100,6 +102,7 @@ export function planLiveChange(
     seed,
     participants: participants.map(({ name }) => name),
     leaving,
+    joining,
     absentMembers,
     absent: down.length,
     findings,

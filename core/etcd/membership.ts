@@ -3,9 +3,17 @@ import { isSameMember, nodeOfMember, type NamedPeer } from '../cluster/members.j
 import { canonicalHost, parseEndpoint, type Endpoint } from '../cluster/network.js';
 import { isAtLeast } from '../host/versions.js';
 import { error, type Finding } from '../finding.js';
-import type { FencedNode } from '../plan/plan.js';
 import { inWords, unique } from '../text.js';
 import type { SurveyedServer } from '../host/surveyed-server.js';
+
+/** A server that the operator says is off, in the input `fenced`. */
+export interface FencedNode {
+  name: string;
+  /** Where its etcd would answer if it were on. */
+  peerEndpoints: Endpoint[];
+  /** Whether the operation began with it, so that it has a claim and receipts. */
+  late?: boolean;
+}
 
 /** A member that none of the servers that answered accounts for. */
 export interface Stranger extends NamedPeer {

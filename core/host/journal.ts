@@ -1,4 +1,4 @@
-import { ACTIONS, type ActionName } from '../actions/index.js';
+import { does } from '../effects.js';
 import type { JournalEntry } from './state-files.js';
 import type { SeenNode } from './observation.js';
 
@@ -6,9 +6,7 @@ import type { SeenNode } from './observation.js';
 
 type Journals = Pick<SeenNode, 'name' | 'journal'>[];
 
-/** An action from a later release may have done anything. */
-export const disrupts = ({ action }: JournalEntry) =>
-  !Object.hasOwn(ACTIONS, action) || ACTIONS[action as ActionName].effect === 'disrupts';
+export const disrupts = does('disrupts');
 
 export const entriesOf = (servers: Journals, operation: string) =>
   servers.flatMap(({ journal }) => journal.filter((entry) => entry.operation === operation));
@@ -16,17 +14,16 @@ export const entriesOf = (servers: Journals, operation: string) =>
 /** Whether the operation has stopped or started a service, whatever its workflow remembers. */
 export const hasDisrupted = (servers: Journals, operation: string) => entriesOf(servers, operation).some(disrupts);
 
-/** Staging a snapshot, or starting a server with the data that it has, leaves nothing to undo. */
-const leavesTrace = ({ action }: JournalEntry) => !action.startsWith('stage-') && action !== 'start-service';
+const leavesTrace = (entry: JournalEntry) => !does('needs-no-undo')(entry);
 
 export const needsUndo = (entry: JournalEntry) => disrupts(entry) && leavesTrace(entry);
 
 /** Whether the operation has gone on to start a server that it had reset or wiped. */
 export const hasStartedAfterReset = (servers: Journals, operation: string) =>
   servers.some((server) => {
-    const actions = entriesOf([server], operation).map(({ action }) => action);
-    const reset = actions.indexOf('cluster-reset');
-    return actions.includes('rejoin') || (reset >= 0 && actions.includes('start-service', reset));
+    const entries = entriesOf([server], operation);
+    const reset = entries.findIndex(does('resets'));
+    return entries.some(does('adds-member')) || (reset >= 0 && entries.slice(reset).some(does('starts')));
   });
 
 /** What other operations have changed since this one. */

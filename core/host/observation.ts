@@ -1,5 +1,7 @@
+import { unique } from '../text.js';
 import type { Finding } from '../finding.js';
-import type { FrozenSnapshot } from '../plan/plan.js';
+import type { Cluster, ClusterNode } from '../cluster/cluster-file.js';
+import type { FrozenSnapshot } from '../snapshots/copies.js';
 import type { Claim, Closing, JournalEntry, Receipt } from './state-files.js';
 import type { DistroName } from './distro.js';
 import type { Install } from './install.js';
@@ -47,6 +49,7 @@ export interface SeenNode {
   runsKubelet: boolean;
   /** `settling`: it is active, but has not yet stayed so for long enough to be believed. */
   service: { state: string; detail: string; restarts: number; pid: number; settling?: boolean };
+  /** Whether requorum bars its unit from starting. */
   hasFence: boolean;
   database: Install['database'];
   hasDatastoreEndpoint?: boolean;
@@ -68,8 +71,21 @@ export interface SeenNode {
   passwordAt?: number | undefined;
 }
 
+/** A node that SSH has reached: its entry in the cluster file, its install and its state. Only `seen` is free of secrets. */
+export interface ReachedNode {
+  node: ClusterNode;
+  install: Install;
+  seen: SeenNode;
+}
+
 export interface UnseenNode {
   name: string;
+  problem: Finding;
+}
+
+/** A node that did not answer, and why. */
+export interface SilentNode {
+  node: ClusterNode;
   problem: Finding;
 }
 
@@ -137,7 +153,7 @@ export function nodeNameOf({ cloudName, member, nodeName }: SeenNode): string {
 }
 
 export const hasReceipt = (node: SeenNode, step: string, receipt: Receipt) =>
-  Object.hasOwn(node.receipts, step) && node.receipts[step]!.includes(receipt);
+  Object.hasOwn(node.receipts, step) && !!node.receipts[step]?.includes(receipt);
 
 /** Whether its etcd serves the data of this very reset. */
 export const carriesMarker = (node: SeenNode, { marker }: Wanted) => !!marker && viewOf(node)?.marker === marker;
@@ -167,4 +183,21 @@ export function summarise(
     },
     etcdListeners: install.etcdListeners.map(formatEndpoint),
   };
+}
+
+/** A server that does not answer is still known to those that do, as a member. */
+export const nodeNamesOf = (servers: ReachedNode[]) =>
+  unique(
+    servers.flatMap(({ seen }) => [
+      seen.nodeName,
+      nodeNameOf(seen),
+      ...(viewOf(seen)?.members ?? []).map(nodeOfMember),
+    ]),
+  ).filter(Boolean);
+
+/** A cluster with the servers that answer, and why the others do not. */
+export interface ReachedCluster {
+  cluster: Cluster;
+  servers: ReachedNode[];
+  silent: Finding[];
 }

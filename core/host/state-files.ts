@@ -1,3 +1,4 @@
+import type { Effect } from '../effects.js';
 import { lines } from '../text.js';
 
 // The small files in a host's state folder.
@@ -47,12 +48,16 @@ export interface JournalEntry {
   operation: string;
   step: string;
   action: string;
+  effects: readonly Effect[];
 }
 
-export const parseJournal = (text: string | undefined): JournalEntry[] =>
+export const parseJournal = (
+  text: string | undefined,
+  effectsOf: (action: string) => readonly Effect[],
+): JournalEntry[] =>
   lines(text).flatMap((line) => {
     const [operation = '', step = '', action] = line.split(' ');
-    return action && OPERATION_ID.test(operation) ? { operation, step, action } : [];
+    return action && OPERATION_ID.test(operation) ? { operation, step, action, effects: effectsOf(action) } : [];
   });
 
 export type Receipt = 'begun' | 'done' | 'verified';

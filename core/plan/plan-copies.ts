@@ -1,6 +1,6 @@
 // Each server keeps a copy of an operation's Plan, so that no one of them can say what the operation is.
 import { error, type Finding } from '../finding.js';
-import type { Plan } from './plan.js';
+import { serversOf, type Operation, type Plan, type PlannedNode } from './plan.js';
 import { groupBy, inWords } from '../text.js';
 
 export interface PlanCopy {
@@ -46,3 +46,14 @@ export function unconfirmed(holders: string[], answering: string[], operation: s
     ),
   ];
 }
+
+/** The operation's servers that are not among those present. Another engineer's file may give them other names. */
+export const absentServers = (operation: Operation, present: { seen: { nodeName: string } }[]) =>
+  serversOf(operation).filter(({ nodeName }) => !present.some(({ seen }) => seen.nodeName === nodeName));
+
+export const notInClusterFile = ({ name, host }: PlannedNode, { id }: Operation): Finding =>
+  error(
+    'server-missing',
+    `operation ${id} has a server, ${name} at ${host}, that the cluster file lacks`,
+    'Add it to "servers". If it is off for good, also name it in --set fenced=NAME.',
+  );

@@ -1,16 +1,20 @@
-import type { Need, RunbookRole } from '../actions/action.js';
-import type { ActionName } from '../actions/index.js';
 import type { Cluster, ClusterNode } from '../cluster/cluster-file.js';
 import type { Leaving } from '../cluster/members.js';
 import type { Endpoint } from '../cluster/network.js';
-import type { ResetInfo, SeenNode, Wanted } from '../host/observation.js';
 import type { Expectation } from '../conditions/index.js';
-import type { Finding } from '../finding.js';
-import type { SnapshotCopy } from '../snapshots/copies.js';
-import type { Inputs } from '../runbook/inputs.js';
+import { does, type Effect } from '../effects.js';
+import type { FencedNode } from '../etcd/membership.js';
+import { error, Fault, type Finding } from '../finding.js';
+import type { ResetInfo, SeenNode, Wanted } from '../host/observation.js';
+import type { FrozenSnapshot, SnapshotCopy } from '../snapshots/copies.js';
 
-/** Version 2 adds optional fields only, but a release that knows just version 1 would carry such a Plan out wrongly. */
-export const PLAN_VERSION = 2;
+export const PLAN_VERSION = 3;
+
+export type InputValue = string | number | boolean | string[];
+export type Inputs = Partial<Record<string, InputValue>>;
+
+/** The role by which a runbook's `nodes` selects a node in one operation. */
+export type RunbookRole = 'seed' | 'peer' | 'control-plane' | 'agent';
 
 export interface PlannedNode extends ClusterNode {
   runbookRole: RunbookRole;
@@ -21,38 +25,6 @@ export interface PlannedNode extends ClusterNode {
   peerEndpoint: Endpoint;
   /** The name of its etcd member before the operation, by which undo knows that database. Null if it had none. */
   member: string | null;
-}
-
-export interface FencedNode {
-  name: string;
-  /** Where its etcd would answer if it were on. */
-  peerEndpoints: Endpoint[];
-  /** Whether the operation began with it, so that it has a claim and receipts. */
-  late?: boolean;
-}
-
-export interface FrozenSnapshot extends SnapshotCopy {
-  /** Of the unzipped file. */
-  sha256: string;
-  bytes: number;
-  revision: number;
-  keys: number;
-  /** Of its live keys and values. */
-  digest: string;
-  hasLeases: boolean;
-  kubernetesVersions: string[];
-  /** The alarms that the original has, and the staged file has not. */
-  alarms?: string[] | undefined;
-}
-
-/** What has to change in Kubernetes before servers join. */
-export interface Tidy {
-  /** Nodes to delete. */
-  nodes: string[];
-  /** Nodes whose password has to be forgotten. */
-  passwords: string[];
-  /** Whether requests to remove an etcd member have to be withdrawn. */
-  removals: boolean;
 }
 
 /** What an undo goes back to. */
@@ -79,7 +51,9 @@ export interface Operation {
   id: string;
   /** The run that holds the claims. */
   owner: string;
-  cluster: Omit<Cluster, 'nodes'>;
+  /** It lists its nodes only where a step stands alone. */
+  cluster: Cluster;
+  /** The nodes that take part. */
   nodes: PlannedNode[];
   fenced: FencedNode[];
   snapshot?: FrozenSnapshot | undefined;
@@ -91,12 +65,9 @@ export interface Operation {
   staleClaims?: string[] | undefined;
   /** For a change to a cluster that goes on serving: how many of its members take no part, and who leaves. */
   live?: { absent: number; leaving?: Leaving | undefined } | undefined;
-  tidy?: Tidy | undefined;
   /** The size of the seed's database, for an operation that brings no snapshot. */
   databaseBytes?: number | undefined;
 
-  /** All the nodes of the cluster file, for steps that look at them for themselves. */
-  examined?: ClusterNode[] | undefined;
   /** Whether it changes hosts, and so claims them and leaves receipts. */
   changes: boolean;
 }
@@ -106,41 +77,34 @@ export interface Batch {
   step: string;
   /** The step's place in the runbook. A host never starts a step once it has begun a later one. */
   order: number;
-  action: ActionName;
+  action: string;
   summary: string;
+  effects: readonly Effect[];
   with: unknown;
-  /** What the action's own preflight chose for it. */
-  prepared?: unknown;
+  /** What its action has planned for it. Only that action knows the shape. */
+  planned?: unknown;
   /** Empty for a step that runs once. */
   nodes: string[];
+  /** Those of them on which a failure is only a warning. */
+  optional: string[];
   /** Why the step does not run. */
-  skip?: string;
-  needs: Need[];
+  skip?: string | undefined;
   checks: Expectation[];
-  disrupts: boolean;
-  /** Whether it changes what the end of a run does not take back. Older Plans do not say. */
-  lasts?: boolean;
+  /** Whether its check is the last proof that the cluster is sound. A receipt may be days old, so none stands in for it. */
+  conclusive?: boolean | undefined;
   /** Members that have just joined, and whose views its check does not wait for. */
   settling?: string[] | undefined;
-  /** Nodes on which a failure is only a warning. */
-  optional: string[];
   timeoutMs: number;
-  attempts: number;
-  retryDelayMs: number;
-  /** Whether its failure ends the run, and does not block it. */
-  endsRun?: boolean | undefined;
+  retry: { attempts: number; delayMs: number };
+  /** The last reset before it. */
   reset?: ResetInfo | undefined;
-  /** The seed's first start after a reset writes the marker key. */
-  writesMarker: boolean;
-  /** The last proof that the cluster is sound. No receipt stands in for it, since that may be days old. */
-  conclusive: boolean;
   /** The folders in which it keeps what it displaces. */
   keeps: { node: string; path: string }[];
 }
 
 /** All that a run will do. It holds no secret, and editing files never changes it. */
 export interface Plan {
-  version: 1 | typeof PLAN_VERSION;
+  version: typeof PLAN_VERSION;
   runbook: string;
   summary: string;
   inputs: Inputs;
@@ -152,18 +116,34 @@ export interface Plan {
   /** What will be lost or disturbed, in sentences. */
   costs: string[];
   findings: Finding[];
-  /** What an approval rests on, by aspect. If any of it changes, the approval lapses. */
+  /** Of the cluster's membership, quorum, token and configuration. If one changes, an approval lapses. */
   fingerprints: Record<string, string>;
 }
 
-/** For a step that stands alone. */
-export const clusterOf = ({ cluster, examined }: Operation): Cluster => ({ ...cluster, nodes: examined! });
+export const hasCheck = ({ checks }: Batch, wanted: Expectation['condition']) =>
+  checks.some(({ condition }) => condition === wanted);
+
+export const stagesSnapshot = (batch: Batch) => hasCheck(batch, 'snapshot: staged');
+
+/** Whether it changes what the end of a run does not take back, as it does a staged snapshot. */
+export const lasts = (batch: Batch) => !batch.skip && does('changes')(batch) && !stagesSnapshot(batch);
+
+/** For what preflight has put into every Plan with such a step. A Plan that comes back from the hosts may lack it. */
+export function required<Value>(value: Value | undefined, what: string): Value {
+  if (value !== undefined) return value;
+  throw new Fault(error('plan-invalid', `the plan has no ${what}`, 'Abort this run, and start a new one.'));
+}
 
 export const serversOf = ({ nodes }: Operation) => nodes.filter(({ runbookRole }) => runbookRole !== 'agent');
 
-export const seedOf = ({ nodes }: Operation) => nodes.find(({ runbookRole }) => runbookRole === 'seed')!;
+export const seedOf = ({ nodes }: Operation) =>
+  required(
+    nodes.find(({ runbookRole }) => runbookRole === 'seed'),
+    'seed',
+  );
 
-const membersOf = ({ nodes }: Operation) =>
+/** The names of the servers that run etcd. */
+export const membersOf = ({ nodes }: Operation) =>
   nodes.filter(({ runbookRole }) => runbookRole === 'seed' || runbookRole === 'peer').map(({ name }) => name);
 
 /** Whether it is an undo that gives every server its own database back. */
@@ -183,7 +163,7 @@ export const staysDown = (operation: Operation) => [
   ...(operation.live?.leaving?.forGood ? [operation.live.leaving.name] : []),
 ];
 
-/** The staged file is made during the operation, so the seed keeps the facts of it. */
+/** The staged file differs from the planned one, or is made by the operation itself, so the seed has the facts of it. */
 export const withMadeSnapshot = (operation: Operation, seen: SeenNode[]): Operation => ({
   ...operation,
   snapshot: seen.find(({ name }) => name === seedOf(operation).name)?.made ?? operation.snapshot,

@@ -1,8 +1,5 @@
-// A Plan that began elsewhere may use only what the operator's own files name. `recast` sees to the hosts, and this to the rest.
-import { DATA_ACTIONS } from '../actions/data.js';
-import { ACTIONS } from '../actions/index.js';
-import { MAINTENANCE_ACTIONS } from '../actions/maintenance.js';
-import { SERVICE_ACTIONS } from '../actions/service.js';
+// A Plan that began elsewhere may use only what the operator's own files name. `resumedPlan` sees to the hosts, and this to the rest.
+import { actionNamed } from '../actions/index.js';
 import { stagedFile } from '../host/layout.js';
 import { error, type Finding } from '../finding.js';
 import { describeSecret, isSecretRef, secretRefsIn } from '../secrets.js';
@@ -11,12 +8,6 @@ import { unique } from '../text.js';
 import { mapStrings, substitute } from '../runbook/inputs.js';
 import type { Runbook } from '../runbook/parse.js';
 import { seedOf, type Batch, type Operation, type Plan } from '../plan/plan.js';
-
-/** These act on the cluster's own nodes with requorum's own scripts, and so need no runbook to vouch for them. */
-const CONFINED = [
-  ...Object.keys({ ...SERVICE_ACTIONS, ...DATA_ACTIONS, ...MAINTENANCE_ACTIONS }),
-  ...['approval', 'check', 'save-snapshot', 'wait-for', 'write-canary', 'check-canaries'],
-];
 
 export interface Adopter {
   /** The operator's runbooks that have the Plan's name. */
@@ -57,14 +48,15 @@ export function adopt(plan: Plan, adopter: Adopter): { plan: Plan; findings: Fin
   const [foreign, unnamed]: [string[], string[]] = [[], []];
   const ownSecrets = secretsIn(adopter.runbooks);
   const batches = plan.batches.map((stored): Batch => {
-    const batch = { ...stored, summary: ACTIONS[stored.action].summary };
-    if (batch.skip || CONFINED.includes(batch.action)) return batch;
+    const { summary, confined } = actionNamed(stored.action);
+    const batch = { ...stored, summary };
+    if (batch.skip || confined) return batch;
     const own = ownStep(batch, plan, adopter.runbooks);
     if (own) foreign.push(...own.beyond.map((one) => `step ${batch.step} uses ${one}, from an input`));
     else foreign.push(`step ${batch.step} uses ${batch.action} with ${JSON.stringify(batch.with)}`);
     // Such as other clusters, a backup, or the files to delete.
-    if (batch.prepared !== undefined) foreign.push(`preflight chose ${JSON.stringify(batch.prepared)}`);
-    const chosen = secretsIn(batch.prepared).filter((secret) => !ownSecrets.includes(secret));
+    if (batch.planned !== undefined) foreign.push(`preflight chose ${JSON.stringify(batch.planned)}`);
+    const chosen = secretsIn(batch.planned).filter((secret) => !ownSecrets.includes(secret));
     unnamed.push(...[...(own ? [] : secretsIn(batch.with)), ...chosen].map((one) => `step ${batch.step} reads ${one}`));
     return own ? { ...batch, with: own.values } : batch;
   });

@@ -1,7 +1,9 @@
 import type { Cluster, ClusterNode } from '../cluster/cluster-file.js';
 import { error, Fault, info, type Finding } from '../finding.js';
 import { inWords } from '../text.js';
-import { putsFilesBack, serversOf, withoutNodes, type Operation, type Plan, type PlannedNode } from '../plan/plan.js';
+import { does } from '../effects.js';
+import { absentServers, notInClusterFile } from '../plan/plan-copies.js';
+import { putsFilesBack, withoutNodes, type Operation, type Plan, type PlannedNode } from '../plan/plan.js';
 
 /** A server of today's cluster file that answered. */
 interface Present {
@@ -12,24 +14,13 @@ interface Present {
 const isAlias = (a: ClusterNode, b: ClusterNode) =>
   a.name === b.name || (a.host === b.host && a.ssh.port === b.ssh.port);
 
-/** The operation's servers that are not among those present. Another engineer's file may give them other names. */
-export const absentServers = (operation: Operation, present: Present[]) =>
-  serversOf(operation).filter(({ nodeName }) => !present.some(({ seen }) => seen.nodeName === nodeName));
-
-export const notInClusterFile = ({ name, host }: PlannedNode, { id }: Operation): Finding =>
-  error(
-    'server-missing',
-    `operation ${id} has a server, ${name} at ${host}, that the cluster file lacks`,
-    'Add it to "servers". If it is off for good, also name it in --set fenced=NAME.',
-  );
-
 const agentIn = ({ nodes }: Cluster, agent: ClusterNode) =>
   nodes.find((one) => one.role === 'agent' && isAlias(one, agent));
 
 const unlistedAgents = ({ nodes }: Operation, cluster: Cluster) =>
   nodes.filter((node) => node.runbookRole === 'agent' && !agentIn(cluster, node)).map(({ name }) => name);
 
-/** `recast` leaves out the agents that the cluster file lacks, since only the Plan could say how to reach them. */
+/** `resumedPlan` leaves out the agents that the cluster file lacks, since only the Plan could say how to reach them. */
 export function missingAgents({ operation, batches }: Plan, cluster: Cluster): Finding[] {
   const missing = unlistedAgents(operation, cluster);
   if (!missing.length) return [];
@@ -69,11 +60,11 @@ export function resumedPlan(plan: Plan, { cluster, owner, present, silent, fence
   }
   const seed = absent.find(({ runbookRole }) => runbookRole === 'seed');
   // An undo that only puts files back trusts no server's data above another's.
-  const standIn =
+  const newSeed =
     seed &&
     putsFilesBack(operation) &&
     operation.nodes.find((node) => node.runbookRole === 'peer' && !absent.includes(node));
-  if (seed && !standIn) {
+  if (seed && !newSeed) {
     const remedy = `Go back without it${operation.undo ? '' : ', and then restore from another seed'}: requorum run undo -c ${cluster.name} --set fenced=${seed.name}`;
     throw new Fault(error('seed-fenced', 'the operation cannot go on without its seed', remedy, { node: seed.name }));
   }
@@ -88,8 +79,12 @@ export function resumedPlan(plan: Plan, { cluster, owner, present, silent, fence
   });
   const gone = operation.nodes.filter((node) => !participants.some((one) => one.node === node));
   const nodes = participants.map(({ node, own: { host, role, ssh, paths } }): PlannedNode => ({
-    ...{ ...node, host, role, ssh, paths },
-    runbookRole: node === standIn ? 'seed' : node.runbookRole,
+    ...node,
+    host,
+    role,
+    ssh,
+    paths,
+    runbookRole: node === newSeed ? 'seed' : node.runbookRole,
   }));
   const others = cluster.nodes.filter(
     (one) => !participants.some(({ node, own }) => own === one || node.name === one.name),
@@ -107,10 +102,15 @@ export function resumedPlan(plan: Plan, { cluster, owner, present, silent, fence
     operation: {
       ...operation,
       owner,
-      cluster: { name, token, s3, disposable },
+      cluster: {
+        name,
+        token,
+        s3,
+        disposable,
+        nodes: plan.batches.some(does('stands-alone')) ? [...nodes, ...others] : [],
+      },
       live: live && { ...live, absent: live.absent + lost.length },
       nodes,
-      examined: operation.examined && [...nodes, ...others],
       fenced: [
         ...operation.fenced,
         ...absent.map((node) => ({ name: node.name, peerEndpoints: [node.peerEndpoint], late: true })),

@@ -1,12 +1,14 @@
 // A Plan as a host gives it back. Root there may have written anything, so it is parsed like any other input.
 import { z } from 'zod';
-import { ACTION_NAMES, ACTIONS } from '../actions/index.js';
+import { ACTION_NAMES, actionNamed, effectsOf } from '../actions/index.js';
 import { NAME } from '../cluster/cluster-file.js';
 import { OPERATION_ID } from '../host/state-files.js';
 import { CONDITION_NAMES } from '../conditions/index.js';
 import { error, Fault } from '../finding.js';
 import { unique } from '../text.js';
-import { PLAN_VERSION, type FrozenSnapshot, type Plan } from '../plan/plan.js';
+import { PLAN_VERSION, type Batch, type Plan } from '../plan/plan.js';
+import type { FrozenSnapshot } from '../snapshots/copies.js';
+import { migratePlan } from './migrate.js';
 
 // Objects are loose, since a format may gain optional fields. What becomes a path or a word for a script has a pattern.
 const object = z.looseObject;
@@ -23,8 +25,17 @@ const condition = z.enum(CONDITION_NAMES);
 const endpoint = z.object({ host: text, port: z.int() });
 
 const snapshot = object({
-  ...{ name: text, size: count, createdAt: text, bytes: count, revision: count, keys: count, digest: text },
-  ...{ sha256: text.regex(/^[0-9a-f]{64}$/), hasLeases: flag, kubernetesVersions: texts, alarms: texts.optional() },
+  name: text,
+  size: count,
+  createdAt: text,
+  bytes: count,
+  revision: count,
+  keys: count,
+  digest: text,
+  sha256: text.regex(/^[0-9a-f]{64}$/),
+  hasLeases: flag,
+  kubernetesVersions: texts,
+  alarms: texts.optional(),
   place: z.discriminatedUnion('kind', [
     object({ kind: z.literal('server'), node: name, path }),
     object({ kind: z.literal('s3'), bucket: text, key: text }),
@@ -32,64 +43,94 @@ const snapshot = object({
   ]),
 });
 
-const kept = { operation: id, steps: z.array(step) };
+const kept = object({ operation: id, steps: z.array(step) });
 
 /** How to reach hosts, secrets and the bucket is dropped here. Only the operator's own cluster file may say that. */
 const operation = object({
-  ...{ id, owner: text, changes: z.literal(true) },
-  cluster: z.object({ name: text.regex(NAME) }).transform((cluster) => ({ ...cluster, disposable: false })),
+  id,
+  owner: text,
+  changes: z.literal(true),
+  cluster: z.object({ name: text.regex(NAME) }).transform((cluster) => ({ ...cluster, disposable: false, nodes: [] })),
   nodes: z.array(
     object({
-      ...{ name, host: text, nodeName: text, dataDir: path, peerEndpoint: endpoint, member: text.nullable() },
+      name,
+      host: text,
+      nodeName: text,
+      dataDir: path,
+      peerEndpoint: endpoint,
+      member: text.nullable(),
       role: z.enum(['server', 'agent']),
       runbookRole: z.enum(['seed', 'peer', 'control-plane', 'agent']),
       unit: text.regex(/^\w[\w.:@\\-]*$/).optional(),
     }).transform((node) => ({ ...node, ssh: {}, paths: {} })),
   ),
-  examined: z
-    .array(z.unknown())
-    .transform(() => [])
-    .optional(),
   fenced: z.array(object({ name: text, peerEndpoints: z.array(endpoint), late: flag.optional() })),
   snapshot: snapshot.optional(),
   revision: count.optional(),
   token: object({ fingerprint: text, location: text }).optional(),
-  undo: object({
-    ...{ ...kept, members: z.record(name, text.nullable()), replaces: z.array(object(kept)).optional() },
-    ...{ harmless: flag, onlyFree: flag.optional(), rebuilds: flag.optional() },
-  }).optional(),
+  undo: kept
+    .extend({
+      members: z.record(name, text.nullable()),
+      replaces: z.array(kept).optional(),
+      harmless: flag,
+      onlyFree: flag.optional(),
+      rebuilds: flag.optional(),
+    })
+    .optional(),
   staleClaims: z.array(id).optional(),
   live: object({
     absent: z.int(),
     leaving: object({ name: text, nodeName: text.nullable(), addresses: texts, forGood: flag }).optional(),
   }).optional(),
-  tidy: object({ nodes: texts, passwords: texts, removals: flag }).optional(),
   // JSON has null for a size that could not be read.
   databaseBytes: count.optional().catch(undefined),
 });
 
 const batch = object({
-  ...{ step, order: count, action: z.enum(ACTION_NAMES), summary: text, with: z.unknown(), skip: text.optional() },
-  ...{ nodes: names, optional: names, settling: names.optional(), keeps: z.array(object({ node: name, path })) },
-  ...{ timeoutMs: count.min(1), attempts: count.min(1), retryDelayMs: count.min(1) },
-  ...{ disrupts: flag, writesMarker: flag, conclusive: flag },
-  needs: z.array(
-    object({ on: z.enum(['node', 'seed', 'servers']), fact: z.union([condition, z.literal('approval: given')]) }),
-  ),
+  step,
+  order: count,
+  action: z.enum(ACTION_NAMES),
+  summary: text,
+  with: z.unknown(),
+  skip: text.optional(),
+  nodes: names,
+  optional: names,
+  settling: names.optional(),
+  keeps: z.array(object({ node: name, path })),
+  timeoutMs: count.min(1),
+  retry: object({ attempts: count.min(1), delayMs: count.min(1) }),
+  conclusive: flag.optional(),
   checks: z.array(object({ condition, nodes: names })),
   reset: object({ step, from: z.enum(['staged', 'current']), wipes: z.array(step) }).optional(),
-});
+  // What an action does is this release's to say, and not the host's.
+}).transform((one) => ({ ...one, effects: effectsOf(one.action) }));
 
 const finding = z.object({
-  ...{ code: text, node: text.nullable(), message: text, evidence: texts, remedy: text },
+  code: text,
+  node: text.nullable(),
+  message: text,
+  evidence: texts,
+  remedy: text,
   severity: z.enum(['warning', 'info']),
 });
 
 const storedPlan: z.ZodType<Plan> = object({
-  ...{ version: z.literal([1, PLAN_VERSION]), runbook: text, summary: text, createdAt: text, operation },
-  ...{ batches: z.array(batch).min(1), costs: texts, findings: z.array(finding), fingerprints: z.record(text, text) },
+  version: z.literal(PLAN_VERSION),
+  runbook: text,
+  summary: text,
+  createdAt: text,
+  operation,
+  batches: z.array(batch).min(1),
+  costs: texts,
+  findings: z.array(finding),
+  fingerprints: z.record(text, text),
   inputs: z.record(text, z.union([text, z.number(), flag, texts])),
 });
+
+const isFit = ({ action, with: values, planned }: Batch) => {
+  const { inputs, planned: shape = z.unknown() } = actionNamed(action);
+  return inputs.safeParse(values).success && shape.safeParse(planned).success;
+};
 
 function contradictions({ operation: { id: own, nodes }, batches }: Plan, expected: string): string[] {
   const participants = nodes.map((node) => node.name);
@@ -99,7 +140,7 @@ function contradictions({ operation: { id: own, nodes }, batches }: Plan, expect
     unique(participants).length < participants.length && 'it has a node twice',
     ...batches.flatMap((one) => [
       one.nodes.some((node) => !participants.includes(node)) && `step ${one.step} runs on a node that the plan lacks`,
-      !one.skip && !ACTIONS[one.action].inputs.safeParse(one.with).success && `step ${one.step} has unfit values`,
+      !one.skip && !isFit(one) && `step ${one.step} has unfit values`,
     ]),
   ].filter((problem) => problem !== false);
 }
@@ -107,8 +148,9 @@ function contradictions({ operation: { id: own, nodes }, batches }: Plan, expect
 function jsonIn(content: string): unknown {
   try {
     return JSON.parse(content);
-  } catch {
-    return undefined;
+  } catch (thrown) {
+    if (thrown instanceof SyntaxError) return undefined;
+    throw thrown;
   }
 }
 
@@ -126,7 +168,7 @@ export function parsePlan(content: string, from: { node: string; file: string; o
   const value = jsonIn(content);
   if (z.object({ version: z.int().gt(PLAN_VERSION) }).safeParse(value).success)
     throw newerFormat(from.node, from.operation);
-  const { data, error: problem } = storedPlan.safeParse(value);
+  const { data, error: problem } = storedPlan.safeParse(migratePlan(value));
   const problems = data
     ? contradictions(data, from.operation)
     : problem.issues.map((issue) => `${issue.path.join('.') || 'the file'}: ${issue.message}`);

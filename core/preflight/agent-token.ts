@@ -1,3 +1,6 @@
+import type { Planning } from '../plan/rounds.js';
+import { readHostFile } from './observables.js';
+import { reachedServers, type Survey } from './survey.js';
 import { nodePassword, parsePasswords } from '../cluster/passwords.js';
 import { fingerprint } from '../cluster/token.js';
 import { error, type Finding } from '../finding.js';
@@ -29,4 +32,17 @@ export function agentTokenProblems(
   ];
   const message = `servers have another agent-token than ${snapshot}, so they would not start on its data`;
   return [error('agent-token-differs', message, remedy, { evidence })];
+}
+
+/** For a rebuild from the seed's own data, by the password file that goes with that: a `kept` one, or its present one. */
+export function* seedAgentTokenProblems(survey: Survey, kept?: string): Planning<Finding[]> {
+  const servers = reachedServers(survey);
+  const seed = servers.find(({ node }) => node.name === survey.seed);
+  if (!seed) return [];
+  const passwords = yield* readHostFile({
+    node: seed.node,
+    path: kept ?? `${seed.install.dataDir}/server/cred/passwd`,
+  });
+  const tokens = servers.map(({ node, install }) => ({ name: node.name, agentToken: install.agentToken }));
+  return passwords === undefined ? [] : agentTokenProblems(`the database of ${seed.node.name}`, passwords, tokens);
 }

@@ -1,10 +1,7 @@
 // What has spoilt restores on hosts like these. Nothing here is sure to, so the errors can be waived.
-import { memberLabel } from '../cluster/members.js';
-import { viewOf } from '../host/observation.js';
 import { hasChange } from '../host/versions.js';
 import { error, info, warning, type Finding } from '../finding.js';
 import { formatBytes, formatDuration } from '../text.js';
-import { etcdClustersOf, entryFor } from '../etcd/clusters.js';
 import type { SurveyedServer } from '../host/surveyed-server.js';
 
 /** For the servers that get new data of this size, among `all` that they have to work with. */
@@ -44,20 +41,4 @@ function slowDefragmenting({ name: node, version, runsEtcd }: SurveyedServer, by
   const message = `${version} may give up defragmenting ${formatBytes(bytes)} at each start, and so never start`;
   const remedy = `Its disk has 30 seconds for that. Releases from ${PATIENT_SINCE.join(', ')} on have no limit: install one there.`;
   return [error('slow-defragment', message, remedy, { node })];
-}
-
-/** People have rolled a whole cluster back to mend one server. */
-export function milderRepair(servers: SurveyedServer[], hasSnapshot: boolean): Finding[] {
-  const [etcdCluster, another] = etcdClustersOf(servers);
-  if (!etcdCluster || another) return [];
-  const down = etcdCluster.members.filter(({ id }) => !etcdCluster.servers.some((server) => viewOf(server)!.id === id));
-  // Data that was deleted is a good reason to restore a cluster that is in perfect health.
-  if (hasSnapshot && !down.length) return [];
-  const evidence = down.map(
-    (member) =>
-      `${servers.find((server) => entryFor(etcdCluster, server) === member)?.name ?? memberLabel(member)} does not serve`,
-  );
-  const remedy =
-    'If a member is all that is wrong, "requorum doctor -c CLUSTER" names a repair with no outage and no loss.';
-  return [warning('quorum-intact', 'etcd still has quorum', remedy, { evidence })];
 }

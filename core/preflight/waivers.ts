@@ -1,6 +1,7 @@
 import { waivableCodes } from '../finding-codes.js';
-import { error, isError, type Finding } from '../finding.js';
-import { suggest, unique } from '../text.js';
+import { error, Fault, isError, type Finding } from '../finding.js';
+import type { Inputs } from '../plan/plan.js';
+import { splitList, suggest, unique } from '../text.js';
 
 const WAIVABLE = waivableCodes();
 
@@ -25,4 +26,13 @@ export function applyWaivers(findings: Finding[], accepted: string[]): Finding[]
     ...graded,
     ...refused.map((code) => error('not-waivable', `"${code}" cannot be waived`, suggest(code, WAIVABLE))),
   ];
+}
+
+/** Throws unless every error among the findings has been waived. */
+export function refuseUnlessWaived({ accept = '' }: Inputs, found: Finding[]): Finding[] {
+  const findings = applyWaivers(found, splitList(String(accept)));
+  // A connection that broke, unlike one that could not be made, is worth another try.
+  const isTransient = findings.some(({ code }) => code === 'ssh-lost');
+  if (findings.some(isError)) throw new Fault(findings, isTransient);
+  return findings;
 }

@@ -1,4 +1,5 @@
 // What a report says, apart from how Markdown or HTML show it. Every string here is plain text, and none is trusted.
+import { does } from '../effects.js';
 import { headline, type Finding } from '../finding.js';
 import { describeMembers } from '../run/describe.js';
 import { secondsBetween } from '../run/figures.js';
@@ -83,7 +84,7 @@ function summary(report: Report): [string, Cell][] {
   const { snapshot, dataAgeSeconds: age, approvals, startedAt, endedAt } = report;
   const inputs = Object.entries(report.inputs).map(([name, value]) => `${name} = ${String(value)}`);
   const because = (reason: string | null) => (reason ? `: ${reason}` : '');
-  const needsApproval = report.steps.some(({ action }) => action === 'approval');
+  const needsApproval = report.steps.some(does('asks-approval'));
   const rows: [string, Cell | null | undefined | false][] = [
     ['Run', [report.id, ...report.continues.map((id) => `continues ${id}`)]],
     ['Purpose', report.summary],

@@ -1,3 +1,4 @@
+import { does } from '../effects.js';
 import { passes } from '../conditions/condition.js';
 import { headline } from '../finding.js';
 import { stepLabel } from '../run/describe.js';
@@ -75,7 +76,7 @@ function notChecked(run: RunState): string[] {
           'A drill does not show that the servers restart and rejoin, nor how long that takes. A rehearsal does.',
         ]
       : []),
-    ...(steps.some(({ action }) => action === 'cluster-reset' || action === 'drill')
+    ...(steps.some(does('resets', 'drills'))
       ? ['Workloads, and the data in their volumes, are not checked. A snapshot does not hold that data.']
       : []),
   ]);

@@ -1,3 +1,4 @@
+import { does } from '../effects.js';
 import type { Finding } from '../finding.js';
 import type { Batch, Plan } from '../plan/plan.js';
 import { describePlace } from '../snapshots/copies.js';
@@ -78,7 +79,7 @@ export const describeMessages = ({ messages }: RunState): string[] =>
 
 /** Whether it was to finish or undo the work of another run, which may have stopped services. */
 export const continuesOperation = ({ runbook, steps, resumes }: RunState) =>
-  [RESUME, 'undo'].includes(runbook) || steps.some(({ action }) => action === 'put-back') || !!resumes;
+  [RESUME, 'undo'].includes(runbook) || steps.some(does('undoes')) || !!resumes;
 
 export const AS_IT_WAS_LEFT = 'Whatever an earlier run has stopped is still stopped.';
 
@@ -92,7 +93,7 @@ export function nextCommand({ id, state, cluster, unfinished }: RunState): strin
 export const undoCommand = ({ cluster, operation, disrupted, state, unfinished, steps }: RunState) =>
   disrupted &&
   steps.some(({ node }) => node) &&
-  !steps.some(({ action }) => action === 'put-back') &&
+  !steps.some(does('undoes')) &&
   (state === 'blocked' || state === 'paused' || unfinished)
     ? `requorum run undo -c ${cluster} --set operation=${operation}`
     : undefined;

@@ -1,9 +1,9 @@
+import { does } from '../effects.js';
 import type { RunState, StepState } from './state.js';
 
 export const secondsBetween = (from: string, to: string) => Math.round((Date.parse(to) - Date.parse(from)) / 100) / 10;
 
-export const isDrill = ({ runbook, steps }: RunState) =>
-  runbook === 'drill' || steps.some(({ action }) => action === 'drill');
+export const isDrill = ({ runbook, steps }: RunState) => runbook === 'drill' || steps.some(does('drills'));
 
 export interface Outage {
   /** When the first server was told to stop. */
@@ -14,14 +14,11 @@ export interface Outage {
   until: string | null;
 }
 
-const isOutage = (steps: StepState[]) =>
-  steps.some(({ action }) => action === 'cluster-reset' || action === 'put-back');
-
 /** From the steps of all of an operation's runs, in order. Only one that stops every server has an outage. */
 export function outageOf(steps: StepState[]): Outage | null {
-  const from = steps.find(({ action, startedAt }) => action === 'stop-service' && startedAt)?.startedAt;
-  if (!from || !isOutage(steps)) return null;
-  const restart = steps.findIndex(({ action, state }) => action === 'start-service' && state === 'done');
+  const from = steps.filter(does('stops')).find(({ startedAt }) => startedAt)?.startedAt;
+  if (!from || !steps.some(does('resets', 'undoes'))) return null;
+  const restart = steps.findIndex((step) => does('starts')(step) && step.state === 'done');
   const after = restart < 0 ? [] : steps.slice(restart);
   const firstEnd = (holds: (check: NonNullable<StepState['check']>) => boolean) =>
     after.find(({ state, check }) => state === 'done' && check && holds(check))?.endedAt ?? null;
@@ -52,7 +49,7 @@ export function figuresOf(run: RunState, earlier: RunState[] = []): Figures {
   const drilled =
     timed.length === 2 ? timed.reduce((sum, part) => sum + secondsBetween(part.startedAt, part.endedAt), 0) : null;
   // A run that resumes another cannot tell by itself when the outage began.
-  const knowsStart = !steps.find(({ action }) => action === 'stop-service')?.note;
+  const knowsStart = !steps.find(does('stops'))?.note;
   return {
     dataAgeSeconds: snapshot && moment && knowsStart ? secondsBetween(snapshot.createdAt, moment) : null,
     recoverySeconds:

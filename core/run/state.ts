@@ -1,8 +1,8 @@
 import type { Result } from '../conditions/index.js';
+import type { Effect } from '../effects.js';
 import { error, type Finding } from '../finding.js';
 import type { Batch, Plan } from '../plan/plan.js';
 import type { Command, OperatorMessage } from './messages.js';
-import { unproven } from './outcome.js';
 import { factsOf, type SnapshotFacts, type StepPart, type StepResult } from './result.js';
 import { RESUME } from './temporal.js';
 
@@ -31,6 +31,7 @@ export interface StepState {
   id: string;
   node: string | null;
   action: string;
+  effects: readonly Effect[];
   /** The index of its batch in the Plan. */
   batch: number;
   state: 'pending' | 'running' | 'checking' | 'done' | 'skipped' | 'failed';
@@ -96,24 +97,36 @@ export const hasEnded = (phase: Phase) => ['succeeded', 'refused', 'aborted', 'f
 export const waitsForPerson = (phase: Phase) => ['awaiting-approval', 'paused', 'blocked'].includes(phase);
 
 export const initialState = (id: string, runbook: string, cluster: string, at: string): RunState => ({
-  ...{ version: 1, id, operation: null, runbook, cluster, state: 'planning', startedAt: at, endedAt: null },
-  ...{
-    disrupted: false,
-    unfinished: false,
-    pauseRequested: false,
-    steps: [],
-    findings: [],
-    blocking: 0,
-    kept: [],
-    messages: [],
-  },
+  version: 1,
+  id,
+  operation: null,
+  runbook,
+  cluster,
+  state: 'planning',
+  startedAt: at,
+  endedAt: null,
+  disrupted: false,
+  unfinished: false,
+  pauseRequested: false,
+  steps: [],
+  findings: [],
+  blocking: 0,
+  kept: [],
+  messages: [],
 });
 
 export const stepsOf = (plan: Plan): StepState[] =>
   plan.batches.flatMap((batch, index) =>
     (batch.nodes.length ? batch.nodes : [null]).map((node) => ({
-      ...{ id: batch.step, node, action: batch.action, batch: index, weight: weightOf(batch, node), check: null },
-      ...(batch.skip ? { state: 'skipped', note: batch.skip } : { state: 'pending' }),
+      id: batch.step,
+      node,
+      action: batch.action,
+      effects: batch.effects,
+      batch: index,
+      weight: weightOf(batch, node),
+      check: null,
+      state: batch.skip ? 'skipped' : 'pending',
+      note: batch.skip,
     })),
   );
 
@@ -121,10 +134,10 @@ function snapshotOf({ operation: { snapshot }, reads }: Plan): SnapshotFacts | u
   return snapshot ? factsOf(snapshot, snapshot) : reads && factsOf(reads);
 }
 
-function weightOf({ action, checks, skip, optional }: Batch, node: string | null): StepState['weight'] {
+function weightOf({ effects, checks, skip, optional }: Batch, node: string | null): StepState['weight'] {
   const conditions = checks.map(({ condition }) => condition).filter((condition) => condition !== 'data: marked');
   if (skip || !conditions.length || optional.includes(node ?? '')) return 'none';
-  return action === 'check' && !node && conditions.includes('etcd: healthy') ? 'proof' : 'checked';
+  return effects.includes('only-checks') && !node && conditions.includes('etcd: healthy') ? 'proof' : 'checked';
 }
 
 /** Why a command cannot be taken now, if it cannot. */
@@ -239,4 +252,16 @@ export function cutShort(run: RunState, how: string, at: string): RunState {
 function ownPart(check: CheckReport, step: StepState, run: RunState): CheckReport {
   const others = new Set(run.steps.filter((row) => row.batch === step.batch && row !== step).map(({ node }) => node));
   return { ...check, results: check.results.filter(({ node }) => !others.has(node)) };
+}
+
+/** Steps that were not carried out, or were passed over without their checks and not made good by a later one. */
+export function unproven({ steps }: RunState): Finding[] {
+  const proof = steps.findLast(({ weight, state }) => weight === 'proof' && state === 'done')?.batch ?? -1;
+  return steps
+    .filter(({ state, weight, batch }) => (state === 'skipped' ? weight !== 'none' && batch > proof : state !== 'done'))
+    .map(({ id, node }) =>
+      error('unproven', `step ${id} was skipped, so its result is not proven`, 'Check the cluster by hand.', {
+        node: node ?? undefined,
+      }),
+    );
 }

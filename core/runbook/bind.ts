@@ -1,26 +1,16 @@
-import type { RunbookRole } from '../actions/action.js';
-import { ACTIONS, stages } from '../actions/index.js';
+import type { BoundStep, Participant } from '../actions/action.js';
+import { actionNamed } from '../actions/index.js';
 import { UsageFault } from '../finding.js';
+import type { Inputs, RunbookRole } from '../plan/plan.js';
 import { unique } from '../text.js';
 import { invalid, plainMessage } from '../yaml-source.js';
-import { substitute, type Inputs } from './inputs.js';
+import { substitute } from './inputs.js';
 import type { Runbook, Step } from './parse.js';
 import type { Role } from './schema.js';
 
-export interface Participant {
-  name: string;
-  runbookRole: RunbookRole;
-}
+export type RunbookStep = BoundStep & Pick<Step, 'at' | 'parallel' | 'timeout' | 'retry'>;
 
-/** A step with its inputs substituted and its role turned into nodes. */
-export interface BoundStep extends Omit<Step, 'nodes' | 'when'> {
-  /** Undefined for a step that runs once. */
-  nodes: Participant[] | undefined;
-  skip: string | undefined;
-  prepared?: unknown;
-}
-
-const PARTS: Record<Role, RunbookRole[]> = {
+const SELECTS: Record<Role, RunbookRole[]> = {
   seed: ['seed'],
   peers: ['peer'],
   'control-planes': ['control-plane'],
@@ -28,49 +18,43 @@ const PARTS: Record<Role, RunbookRole[]> = {
   agents: ['agent'],
 };
 
-export const isEnabled = (step: Step, inputs: Inputs) => step.when.every((value) => substitute(value, inputs) === true);
+const isEnabled = (step: Step, inputs: Inputs) => step.when.every((value) => substitute(value, inputs) === true);
 
-/** The nodes that a step takes from an input, and not from a role. */
-export const namedNodes = ({ nodes }: Step, inputs: Inputs) =>
-  typeof nodes === 'object' ? (unique([substitute(nodes.named, inputs) ?? []].flat()) as string[]) : [];
-
-/** The nodes whose service these steps start, and which so take up any edit of their unit. */
-export const startedBy = (steps: BoundStep[]) =>
-  steps.flatMap(({ uses, nodes = [], skip }) =>
-    !skip && ['start-service', 'restart-service', 'rejoin'].includes(uses) ? nodes : [],
-  );
-
-export function bindSteps(runbook: Runbook, given: Inputs, participants: Participant[]): BoundStep[] {
-  // Where the operator names no seed, preflight has chosen one.
-  const inputs = { ...given, seed: given.seed ?? participants.find(({ runbookRole }) => runbookRole === 'seed')?.name };
-  const steps = runbook.steps.map((step): BoundStep => {
-    const target = step.nodes;
-    const named = namedNodes(step, inputs);
-    const nodes =
-      typeof target === 'string'
-        ? participants.filter(({ runbookRole }) => PARTS[target].includes(runbookRole))
-        : target && named.flatMap((name) => participants.filter((node) => node.name === name));
-    const empty =
-      nodes?.length === 0 ? `there are no ${typeof target === 'string' ? target : 'nodes for it'}` : undefined;
-    return {
-      ...step,
-      with: substitute(step.with, inputs),
-      nodes,
-      skip: isEnabled(step, inputs) ? empty : 'its "when" input is false',
-    };
-  });
-  return withStaging(steps);
+/** What an action declares of a step with these values. */
+export function declaredFor(uses: string, values: unknown) {
+  const action = actionNamed(uses);
+  const [needs, gives] = [action.needs?.(values) ?? [], action.gives?.(values) ?? []];
+  return { uses, with: values, effects: action.effects, needs, gives };
 }
 
-/** A saved snapshot is staged only where a reset will restore it: most are saved to be kept. */
-function withStaging(steps: BoundStep[]): BoundStep[] {
-  const active = steps.filter(({ skip }) => !skip);
-  const reset = active.findIndex((step) =>
-    ACTIONS[step.uses].needs?.(step.with).some(({ fact }) => fact === 'snapshot: staged'),
-  );
-  const isStaged = reset < 0 || active.some((step) => stages(step.uses, step.with));
-  const saver = isStaged ? undefined : active.slice(0, reset).findLast(({ uses }) => uses === 'save-snapshot');
-  return steps.map((step) => (step === saver ? { ...step, with: { stage: true, ...(step.with as object) } } : step));
+/** Puts inputs in place of their references and, once the `nodes` are known, nodes in place of roles. */
+export function bindSteps(runbook: Runbook, given: Inputs, nodes?: Participant[]): RunbookStep[] {
+  // Where the operator names no seed, preflight has chosen one.
+  const inputs = { ...given, seed: given.seed ?? nodes?.find(({ runbookRole }) => runbookRole === 'seed')?.name };
+  const steps = runbook.steps.map((step): RunbookStep => {
+    const { nodes: target } = step;
+    const named =
+      typeof target === 'object' ? (unique([substitute(target.named, inputs) ?? []].flat()) as string[]) : [];
+    const own =
+      typeof target === 'string'
+        ? nodes?.filter(({ runbookRole }) => SELECTS[target].includes(runbookRole))
+        : target && nodes && named.flatMap((name) => nodes.filter((node) => node.name === name));
+    const empty =
+      own?.length === 0 ? `there are no ${typeof target === 'string' ? target : 'nodes for it'}` : undefined;
+    const skip = isEnabled(step, inputs) ? empty : 'its "when" input is false';
+    return { ...step, ...declaredFor(step.uses, substitute(step.with, inputs)), named, nodes: own, skip };
+  });
+  return steps.map((step) => {
+    const defaults = step.skip ? undefined : actionNamed(step.uses).defaults?.(placeOf(step, steps, nodes ?? []));
+    return defaults ? { ...step, ...declaredFor(step.uses, { ...defaults, ...(step.with as object) }) } : step;
+  });
+}
+
+export const willRun = <One extends { skip?: string | undefined }>(steps: One[]) => steps.filter(({ skip }) => !skip);
+
+export function placeOf(step: BoundStep, steps: BoundStep[], nodes: Participant[]) {
+  const at = steps.indexOf(step);
+  return { step, nodes, before: willRun(steps.slice(0, at)), after: willRun(steps.slice(at + 1)) };
 }
 
 /** Checks each step's values, now that inputs have taken the place of references. */
@@ -78,7 +62,7 @@ export function checkValues(runbook: Runbook, inputs: Inputs): void {
   const problems = runbook.steps
     .filter((step) => isEnabled(step, inputs))
     .flatMap(({ id, at, uses, with: values }) => {
-      const { error } = ACTIONS[uses].inputs.safeParse(substitute(values, inputs), { error: plainMessage });
+      const { error } = actionNamed(uses).inputs.safeParse(substitute(values, inputs), { error: plainMessage });
       return (error?.issues ?? []).map(({ path, message }) =>
         invalid(
           at,

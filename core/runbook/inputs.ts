@@ -1,9 +1,7 @@
 import { error, UsageFault, type Finding } from '../finding.js';
+import type { Inputs, InputValue } from '../plan/plan.js';
 import { DURATION, splitList, suggest } from '../text.js';
 import { REFERENCE, type InputSpec } from './schema.js';
-
-export type InputValue = string | number | boolean | string[];
-export type Inputs = Partial<Record<string, InputValue>>;
 
 /** Every runbook takes these. */
 export const BUILT_IN_INPUTS: Record<string, InputSpec> = {

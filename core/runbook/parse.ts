@@ -1,4 +1,4 @@
-import { ACTIONS, type ActionName } from '../actions/index.js';
+import { actionNamed } from '../actions/index.js';
 import type { ConditionName } from '../conditions/index.js';
 import { Fault, UsageFault, type Finding } from '../finding.js';
 import { isSecretRef } from '../secrets.js';
@@ -10,7 +10,7 @@ import { runbookSchema, type InputSpec, type Role, type StepSpec } from './schem
 export interface Step extends Pick<StepSpec, 'id' | 'parallel' | 'timeout' | 'retry'> {
   /** `file:line` */
   at: string;
-  uses: ActionName;
+  uses: string;
   with: unknown;
   /** A role, or a value that names nodes once inputs are substituted. */
   nodes: Role | { named: unknown } | undefined;
@@ -62,11 +62,13 @@ export function parseRunbook(
       reject(['steps', index, ...path], `step "${spec.id}" ${message}`, remedy);
     if (specs.findIndex(({ id }) => id === spec.id) < index)
       here(['id'], 'has the id of an earlier step', 'Give it an id of its own.');
-    checkReferences(spec, inputs, here);
+    const rejected = spec.uses && actionNamed(spec.uses).rejects?.(spec);
+    if (rejected) here(rejected.path, rejected.message, rejected.remedy);
+    else checkReferences(spec, inputs, here);
 
     if (spec.uses && !spec.include) {
       for (const map of ['env', 'headers']) keepSpelling(source, ['steps', index, 'with', map], spec.with?.[map]);
-      const { error } = ACTIONS[spec.uses].inputs.safeParse(spec.with ?? {}, { error: plainMessage });
+      const { error } = actionNamed(spec.uses).inputs.safeParse(spec.with ?? {}, { error: plainMessage });
       // A reference has no value yet; planning checks it.
       const issues = error?.issues.filter(({ path }) => !referenceIn(valueAt(spec.with, path))) ?? [];
       problems.push(...source.explain(issues, ['steps', index, 'with']));
@@ -127,13 +129,7 @@ function checkReferences(spec: StepSpec, inputs: Record<string, InputSpec>, reje
   mapStrings({ with: spec.with, when: spec.when, nodes: spec.nodes }, (text, path) => {
     const name = referenceIn(text);
     const allowed = types[String(path[0])];
-    if (spec.uses === 'shell' && path.join('.') === 'with.run' && text.includes('$inputs.')) {
-      reject(
-        path,
-        'takes its script from an input',
-        'Pass the input through "env", and use that variable in the script.',
-      );
-    } else if (!name) {
+    if (!name) {
       if (text.includes('$inputs.'))
         reject(path, 'has $inputs inside other text', 'A value is a literal or a whole $inputs.NAME.');
     } else if (!Object.hasOwn(inputs, name)) {
@@ -148,13 +144,12 @@ function checkReferences(spec: StepSpec, inputs: Record<string, InputSpec>, reje
   });
 }
 
-function checkNodes({ nodes, parallel = 1, expect }: StepSpec, uses: ActionName, reject: Reject) {
-  const { without, parts, oneAtATime } = ACTIONS[uses];
+function checkNodes({ nodes, parallel = 1 }: StepSpec, uses: string, reject: Reject) {
+  const { without, runsOn, oneAtATime } = actionNamed(uses);
   if (!nodes && without === 'invalid')
     reject([], `must say on which nodes ${uses} runs`, 'Add "nodes", with a role or an input.');
-  if (nodes && !parts.length) reject(['nodes'], `has "nodes", but ${uses} runs once`, 'Remove "nodes".');
+  if (nodes && !runsOn.length) reject(['nodes'], `has "nodes", but ${uses} runs once`, 'Remove "nodes".');
   if (oneAtATime && parallel !== 1) reject(['parallel'], `cannot run in parallel: ${oneAtATime}`, 'Remove "parallel".');
-  if (uses === 'check' && !Object.keys(expect ?? {}).length) reject([], 'checks nothing', 'Add "expect".');
 }
 
 /** `env` and `headers` are maps, in which "file" is a name like any other. A body, objects and values hold no secrets. */
@@ -168,7 +163,7 @@ function isSecretFile(values: unknown, path: KeyPath): boolean {
   );
 }
 
-function toStep(spec: StepSpec, uses: ActionName, at: string, resolve: (path: string) => string): Step {
+function toStep(spec: StepSpec, uses: string, at: string, resolve: (path: string) => string): Step {
   const { id, parallel, timeout, retry, nodes, when } = spec;
   const values = spec.with ?? {};
   return {
@@ -176,7 +171,7 @@ function toStep(spec: StepSpec, uses: ActionName, at: string, resolve: (path: st
     with: mapStrings(values, (text, path) => (isSecretFile(values, path) && !referenceIn(text) ? resolve(text) : text)),
     nodes: referenceIn(nodes)
       ? { named: nodes }
-      : ((nodes as Role | undefined) ?? (ACTIONS[uses].without === 'seed' ? 'seed' : undefined)),
+      : ((nodes as Role | undefined) ?? (actionNamed(uses).without === 'seed' ? 'seed' : undefined)),
     when: when ? [when] : [],
     expect: Object.entries(spec.expect ?? {}).map(([subject, value]) => `${subject}: ${value}` as ConditionName),
   };

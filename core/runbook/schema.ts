@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { slug } from '../fields.js';
-import { ACTION_NAMES, ACTIONS } from '../actions/index.js';
+import { ACTION_NAMES, actionNamed } from '../actions/index.js';
 import { CONDITION_NAMES, subjectOf } from '../conditions/index.js';
 import { RESUME } from '../run/temporal.js';
 import { DURATION, parseDuration, suggest, unique } from '../text.js';
@@ -84,7 +84,7 @@ export function runbookJsonSchema() {
   const steps = schema.properties?.steps as z.core.JSONSchema.ArraySchema;
   const reference = { type: 'string', pattern: REFERENCE.source } as const;
   (steps.items as Record<string, unknown>).allOf = ACTION_NAMES.map((name) => {
-    const { properties = {}, required } = z.toJSONSchema(ACTIONS[name].inputs);
+    const { properties = {}, required } = z.toJSONSchema(actionNamed(name).inputs);
     const orReference = Object.entries(properties).map(([key, value]) => [key, { anyOf: [value, reference] }] as const);
     const inputs = {
       type: 'object',
@@ -94,7 +94,7 @@ export function runbookJsonSchema() {
     };
     return {
       if: { properties: { uses: { const: name } }, required: ['uses'] },
-      then: { description: ACTIONS[name].summary, properties: { with: inputs } },
+      then: { description: actionNamed(name).summary, properties: { with: inputs } },
     };
   });
   return schema;

@@ -1,11 +1,13 @@
-import { ACTIONS, type ActionName } from '../actions/index.js';
+import { actionNamed } from '../actions/index.js';
+import { does } from '../effects.js';
 import { error, warning, type Finding } from '../finding.js';
 
 /** What stands between a schedule and these steps. It approves nothing unless the cluster is disposable. */
-export function unattended(runbook: string, actions: ActionName[], { disposable }: { disposable: boolean }): Finding[] {
-  if (disposable || !actions.includes('approval')) return [];
+export function unattended(runbook: string, uses: string[], { disposable }: { disposable: boolean }): Finding[] {
+  const actions = uses.map(actionNamed);
+  if (disposable || !actions.some(does('asks-approval'))) return [];
   // To wait for a person, it would hold the cluster against a real restore.
-  if (actions.some((action) => ACTIONS[action].effect === 'disrupts')) {
+  if (actions.some(does('disrupts'))) {
     const remedy =
       'Start it by hand, or schedule "drill". If nobody would miss this cluster, mark it "disposable: true".';
     return [

@@ -1,4 +1,4 @@
-import { error, UsageFault } from '../finding.js';
+import { error, UsageFault, type Finding } from '../finding.js';
 import { shapeOf, timeInName } from './names.js';
 import { suggest } from '../text.js';
 
@@ -107,4 +107,36 @@ export function chooseCopies<Copy extends SnapshotCopy>(
   const newest = newestFirst(copies).find(({ createdAt }) => !query.before || createdAt < query.before);
   // A name without a time in it may stand for different snapshots in different places.
   return newest ? named(newest.name).filter(({ createdAt }) => createdAt === newest.createdAt) : [];
+}
+
+/** A snapshot that has been read and proven, as a Plan records it. */
+export interface FrozenSnapshot extends SnapshotCopy {
+  /** Of the unzipped file. */
+  sha256: string;
+  bytes: number;
+  revision: number;
+  keys: number;
+  /** Of its live keys and values. */
+  digest: string;
+  hasLeases: boolean;
+  kubernetesVersions: string[];
+  /** The alarms that the original has, and the staged file has not. */
+  alarms?: string[] | undefined;
+}
+
+/** What the search for a snapshot's name has found. */
+export interface Found {
+  /** The copies of one snapshot, the handiest first. */
+  copies: SnapshotCopy[];
+  /** The newest others, to offer if this one is of no use. */
+  others: string[];
+  findings: Finding[];
+  /** For `latest` and `before:`, how it was chosen. */
+  byTime?: {
+    /** The cluster's own snapshots, and the ids that are its own. */
+    own: SnapshotCopy[];
+    ids: string[];
+    twin: Finding | undefined;
+    unlisted: Finding[];
+  };
 }

@@ -1,7 +1,7 @@
 // These tests build on each other.
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { inLanes } from '../../dist/core/lanes.js';
+import pMap from 'p-map';
 import { waitFor } from '../../dist/lab/index.js';
 import { openBucket } from '../support/bucket.js';
 import { out } from '../support/cluster.js';
@@ -144,7 +144,7 @@ test('list is right on a bucket of over 2,500 objects, of two clusters and renam
   stranger(keyOf(nameOf(3, 9, 'cp-1')), FOREIGN);
   stranger(keyOf('c-abcde-rs-fghij_2022-03-01T20:00:00Z.zip'), 'of RKE1', Metadata);
   stranger(keyOf('README.txt'), 'text', Metadata);
-  await inLanes(objects, 8, (object) => bucket.put(...object));
+  await pMap(objects, (object) => bucket.put(...object), { concurrency: 8 });
   expect(objects.length).toBeGreaterThan(2500);
 
   for (const [index, host] of lab.servers.entries()) {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import type { ReachedNode } from '../../core/host/observation.js';
 import { Api } from '../../activities/kubernetes/api.js';
-import type { ReachedNode } from '../../activities/observe/observe.js';
 import type { Session } from '../../activities/session.js';
 import { error, Fault, findingsOf } from '../../core/finding.js';
 import { nodeOf } from './support/hosts.js';

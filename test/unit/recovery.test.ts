@@ -1,7 +1,8 @@
 // The decisions behind resume and undo.
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { readOperation, type OperationOnServer } from '../../activities/observe/past-operations.js';
+import type { OperationOnServer } from '../../core/preflight/observables.js';
+import { readOperation } from '../../activities/observe/past-operations.js';
 import type { Session } from '../../activities/session.js';
 import { parseJournal, parseOperations } from '../../core/host/state-files.js';
 import { lastDisruption } from '../../core/host/journal.js';

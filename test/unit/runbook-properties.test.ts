@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import type { RunbookRole } from '../../core/actions/action.js';
+import type { RunbookRole } from '../../core/plan/plan.js';
 import { CONDITION_NAMES } from '../../core/conditions/index.js';
 import { isError, UsageFault } from '../../core/finding.js';
 import { validateOrder } from '../../core/runbook/order.js';

@@ -1,9 +1,9 @@
 // What an undo leaves to its operator's choice, and what a look after an approval has to repeat.
 import { readFileSync } from 'node:fs';
 import { beforeEach, describe, expect, test, vi } from 'vitest';
-import { planUndo } from '../../activities/preflight/plan-undo.js';
+import { planUndo } from '../../core/actions/put-back/find-undo.js';
 import { recheck } from '../../activities/preflight/recheck.js';
-import { surveyCluster } from '../../activities/preflight/survey.js';
+import { surveyCluster } from '../../core/preflight/survey.js';
 import { error, isError } from '../../core/finding.js';
 import { packageFile } from '../../remote/package-files.js';
 import { planOf } from './support/plans.js';
@@ -11,7 +11,7 @@ import { clusterOf, contextOf, errorsOf, hosts, observe } from './support/stored
 
 const temporal = vi.hoisted(() => ({ state: 'ended' as string | undefined }));
 vi.mock('../../activities/observe/observe.js', () => import('./support/stored.js'));
-vi.mock('../../activities/preflight/survey.js', () => ({ surveyCluster: vi.fn() }));
+vi.mock('../../core/preflight/survey.js', () => ({ surveyCluster: vi.fn() }));
 vi.mock('../../activities/observe/other-runs.js', () => ({
   hasTemporal: () => temporal.state !== undefined,
   stateOfRun: async () => temporal.state,

@@ -1,6 +1,7 @@
+import type { ReachedCluster } from '../../../core/host/observation.js';
+import * as declared from '../../../core/actions/list.js';
 import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { InputsOf } from '../../../core/actions/index.js';
 import { stateDir } from '../../../core/host/layout.js';
 import {
   ageProblems,
@@ -14,66 +15,80 @@ import {
   servedByOlderEtcd,
   servedProblems,
 } from '../../../core/actions/drill/findings.js';
-import { Fault } from '../../../core/finding.js';
-import { factsOf, type StepResult } from '../../../core/run/result.js';
-import { clusterOf } from '../../../core/plan/plan.js';
+import { Fault, findingsOf } from '../../../core/finding.js';
+import { factsOf } from '../../../core/run/result.js';
 import { describePlace, type SnapshotCopy } from '../../../core/snapshots/copies.js';
 import { formatBytes, formatDuration, splitList } from '../../../core/text.js';
 import { restoreInto, withScratchEtcd, type EtcdPrograms } from '../../../remote/scratch-etcd.js';
 import type { SnapshotContent } from '../../../snapshot/inspect.js';
-import type { Catalog } from '../../catalog.js';
 import { fetchSnapshot } from '../../snapshots/fetch-snapshot.js';
 import { readKeys } from '../../observe/live-keys.js';
-import { reachServers, type ReachedCluster } from '../../observe/observe.js';
+import { reachServers } from '../../observe/observe.js';
 import { bucketOnlyOnHosts, proveOffHostToken } from './off-host.js';
 import { Parts } from './parts.js';
-import type { DrillPlan } from './choose-copy.js';
+import { findDrillCopies, type DrillPlan } from '../../../core/actions/drill/drill.js';
 import { inTurns } from './turns.js';
 import { clusterIdOn } from '../../snapshots/storage.js';
-import { preflight } from '../../runs/preflight.js';
-import type { StepRequest } from '../../steps/readiness.js';
+import { observer } from '../../observe/rounds.js';
+import { findSnapshot } from '../../snapshots/find-snapshot.js';
+import type { ValuesOf } from '../../../core/actions/action.js';
+import { onWorker, type Tools } from '../../steps/activity.js';
 import type { Context } from '../../session.js';
 
-export interface DrillTools {
-  catalog: Catalog;
-  /** An etcd that can read a database of this version. */
-  findEtcd(this: void, version: string | undefined, progress: (text: string) => void): Promise<EtcdPrograms>;
-}
-
-type Values = InputsOf<'drill'>;
+type Values = ValuesOf<typeof declared.drill>;
 
 /** Each takes an etcd, and three times its snapshot in disk. */
 const inTurn = inTurns();
 
+const inTurnToPlan = inTurns();
+
+const observers = [
+  observer(findDrillCopies, (context, { cluster, query }) =>
+    inTurnToPlan(context, async () => {
+      const { servers } = await reachServers(context, cluster);
+      const claimed = servers.find(({ seen }) => seen.claim);
+      if (claimed) return { claimed: claimed.node.name };
+      return findSnapshot(context, cluster, servers, query).then(
+        (found) => ({ found }),
+        (thrown: unknown) => ({ findings: context.session.scrub(findingsOf(thrown)) }),
+      );
+    }),
+  ),
+];
+
 /** It is one activity, since the next might run on a worker that has none of this one's files. */
-export function drill(tools: DrillTools, outer: Context, { operation, batch }: StepRequest): Promise<StepResult> {
-  const { copy, findings, waivers } = batch.prepared as DrillPlan;
-  if (!copy) return Promise.resolve({ findings });
-  return inTurn(outer, async () => {
-    const reachedCluster = await reachServers(outer, clusterOf(operation));
-    await mkdir(outer.scratch, { recursive: true, mode: 0o700 });
-    const over = new AbortController();
-    const context = {
-      ...outer,
-      scratch: await mkdtemp(`${outer.scratch}/drill-`),
-      signal: AbortSignal.any([outer.signal, over.signal]),
-    };
-    const claimed = untilClaimed(context, reachedCluster).finally(() => over.abort());
-    const parts = new Parts(context, findings, splitList(String(waivers?.accept ?? '')));
-    let content: SnapshotContent | undefined;
-    try {
-      content = await prove(tools, context, reachedCluster, copy, { ...(batch.with as Values), waivers }, parts);
-    } catch (thrown) {
-      if (!over.signal.aborted) throw thrown;
-    } finally {
-      over.abort();
-      await rm(context.scratch, { recursive: true, force: true });
-    }
-    // Whatever went wrong meanwhile may be that operation's doing.
-    const node = (await claimed) ?? parts.findings.find(({ code }) => code === 'cluster-claimed')?.node;
-    return { ...parts.result(), ...(node && { findings: [gaveWay(node)] }), snapshot: factsOf(copy, content) };
-  });
-}
+export const drill = onWorker(
+  declared.drill,
+  async ({ operation, with: values, planned, ...outer }, tools) => {
+    const { copy, findings, waivers } = planned;
+    if (!copy) return { findings };
+    return inTurn(outer, async () => {
+      const reachedCluster = await reachServers(outer, operation.cluster);
+      await mkdir(outer.scratch, { recursive: true, mode: 0o700 });
+      const over = new AbortController();
+      const context = {
+        ...outer,
+        scratch: await mkdtemp(`${outer.scratch}/drill-`),
+        signal: AbortSignal.any([outer.signal, over.signal]),
+      };
+      const claimed = untilClaimed(context, reachedCluster).finally(() => over.abort());
+      const parts = new Parts(context, findings, splitList(String(waivers?.accept ?? '')));
+      let content: SnapshotContent | undefined;
+      try {
+        content = await prove(tools, context, reachedCluster, copy, { ...values, waivers }, parts);
+      } catch (thrown) {
+        if (!over.signal.aborted) throw thrown;
+      } finally {
+        over.abort();
+        await rm(context.scratch, { recursive: true, force: true });
+      }
+      // Whatever went wrong meanwhile may be that operation's doing.
+      const node = (await claimed) ?? parts.findings.find(({ code }) => code === 'cluster-claimed')?.node;
+      return { ...parts.result(), ...(node && { findings: [gaveWay(node)] }), snapshot: factsOf(copy, content) };
+    });
+  },
+  { observers },
+);
 
 /** The first server to be claimed, or nothing once the drill is over. */
 async function untilClaimed({ session, signal }: Context, { servers }: ReachedCluster): Promise<string | undefined> {
@@ -90,7 +105,7 @@ async function untilClaimed({ session, signal }: Context, { servers }: ReachedCl
 }
 
 async function prove(
-  tools: DrillTools,
+  tools: Tools,
   context: Context,
   reachedCluster: ReachedCluster,
   copy: SnapshotCopy,
@@ -119,28 +134,29 @@ async function prove(
     await restore(tools, context, copy, content, values, parts);
   }
   await parts.run('preflight', async () => {
-    const { catalog } = tools;
+    const { catalog } = context;
     const runbook = catalog.readRunbook(catalog.pathOf('runbook', 'restore-snapshot'));
     const inputs = { ...waivers, snapshot: values.snapshot ?? 'latest' };
-    const plan = await preflight(context, {
-      catalog,
-      cluster: reachedCluster.cluster,
-      runbook,
-      inputs,
-      operation: 'drill',
-      owner: '',
-    }).catch((thrown: unknown) => {
-      if (!(thrown instanceof Fault) || thrown.transient) throw thrown;
-      return thrown;
-    });
+    const plan = await tools
+      .preflight(context, {
+        cluster: reachedCluster.cluster,
+        runbook,
+        inputs,
+        operation: 'drill',
+        owner: '',
+      })
+      .catch((thrown: unknown) => {
+        if (!(thrown instanceof Fault) || thrown.transient) throw thrown;
+        return thrown;
+      });
     if (plan instanceof Fault) return { findings: plan.findings.map(asDrilled), detail: 'only Rancher can restore it' };
-    return { findings: plan.findings, detail: `a restore of ${plan.operation.snapshot!.name} would not be refused` };
+    return { findings: plan.findings, detail: `a restore of ${plan.operation.snapshot?.name} would not be refused` };
   });
   return content;
 }
 
 async function restore(
-  { findEtcd }: DrillTools,
+  { findEtcd }: Tools,
   context: Context,
   { name }: SnapshotCopy,
   content: SnapshotContent,

@@ -1,12 +1,12 @@
 // A disaster takes the hosts' own token and S3 settings with it.
+import type { ReachedCluster } from '../../../core/host/observation.js';
+import type { Content } from '../../../core/snapshots/content.js';
 import { fingerprint } from '../../../core/cluster/token.js';
 import { bucketProblems, tokenProblems } from '../../../core/actions/drill/findings.js';
 import { noBootstrap, wrongToken } from '../../../core/preflight/snapshot-fit.js';
 import { Fault, type Finding } from '../../../core/finding.js';
 import { openWithToken } from '../../../snapshot/bootstrap.js';
-import type { Content } from '../../../snapshot/content.js';
 import { reachedThrough, s3Settings } from '../../snapshots/bucket.js';
-import type { ReachedCluster } from '../../observe/observe.js';
 import type { Session } from '../../session.js';
 import { clusterFileToken, tokensOn } from '../../observe/tokens.js';
 

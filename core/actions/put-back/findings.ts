@@ -1,3 +1,4 @@
+import { does } from '../../effects.js';
 import type { Claim, Closing } from '../../host/state-files.js';
 import { isSameMember, nodeOfMember } from '../../cluster/members.js';
 import { viewOf, type SeenNode } from '../../host/observation.js';
@@ -25,7 +26,7 @@ export function laterOperations(servers: SurveyedServer[], operation: string, tr
 
 /** Whether a client may have seen the data that the operation restored. What a server that is off has done is unknown. */
 export function mayHaveServed({ operation, batches }: Plan, servers: SeenNode[], absent: PlannedNode[]): boolean {
-  if (!batches.some(({ action, skip }) => action === 'cluster-reset' && !skip)) return false;
+  if (!batches.filter(({ skip }) => !skip).some(does('resets'))) return false;
   const wasStartedByHand = ({ nodeName, member, hasFence }: SeenNode) =>
     !hasFence &&
     member !== null &&
@@ -145,7 +146,11 @@ export function undoCaveats(
   const doctor = `See what is left to do with: requorum doctor -c ${cluster.name}`;
   if (undo.onlyFree)
     return [info('only-frees', 'this only frees the cluster; its data, members and fences stay as they are', doctor)];
-  const scripts = unique(entriesOf(servers, id).flatMap(({ action, step }) => (action === 'shell' ? step : [])));
+  const scripts = unique(
+    entriesOf(servers, id)
+      .filter(does('runs-script'))
+      .map(({ step }) => step),
+  );
   return [
     changesMembers &&
       error('not-undone', "a change of etcd's members cannot be undone, so this would only free the cluster", doctor),

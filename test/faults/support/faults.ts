@@ -2,9 +2,10 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { parse } from 'yaml';
+import type { RunbookRole } from '../../../core/plan/plan.js';
 import type { Lab, LabHost } from '../../../dist/lab/index.js';
 import type { FaultName } from './matrix.js';
-import type { RunbookRole, Service } from './service.js';
+import type { Service } from './service.js';
 
 /** A fault that is in effect. */
 export interface Outage {

@@ -1,8 +1,7 @@
-import type { RunbookRole } from '../../../core/actions/action.js';
 import { toBatches } from '../../../core/planner/batches.js';
 import { bindSteps } from '../../../core/runbook/bind.js';
 import { parseRunbook } from '../../../core/runbook/parse.js';
-import type { Operation, Plan, PlannedNode } from '../../../core/plan/plan.js';
+import type { Operation, Plan, PlannedNode, RunbookRole } from '../../../core/plan/plan.js';
 import { nodeOf } from './hosts.js';
 import { member, server } from './nodes.js';
 

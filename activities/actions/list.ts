@@ -1,0 +1,27 @@
+// Every action's activity. Their declarations are listed in core/actions/list.ts.
+export { checkCanaries, writeCanary } from './canaries.js';
+export { clusterReset } from './cluster-reset.js';
+export { diagnose } from './diagnose.js';
+export { drain, uncordon } from './drain.js';
+export { drill } from './drill/drill.js';
+export { http } from './http.js';
+export { killall } from './killall.js';
+export { apply, installChart, waitFor } from './kubernetes.js';
+export { listSnapshots } from './list-snapshots.js';
+export { pruneSnapshots } from './prune-snapshots/prune-snapshots.js';
+export { putBack } from './put-back.js';
+export * from './rancher.js';
+export { compact, defragment, disarm } from './reclaim.js';
+export { rejoin } from './rejoin/rejoin.js';
+export { removeMember } from './remove-member.js';
+export { restartPods } from './restart-pods.js';
+export { restartService } from './restart-service.js';
+export { saveSnapshot } from './save-snapshot.js';
+export { shell } from './shell.js';
+export { stageDatabase } from './stage-database.js';
+export { stageSnapshot } from './stage-snapshot.js';
+export { standDown } from './stand-down.js';
+export { startService } from './start-service/start-service.js';
+export { stopService } from './stop-service.js';
+export { tidyNodes } from './tidy-nodes.js';
+export { wipeDb } from './wipe-db.js';

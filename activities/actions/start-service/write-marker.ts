@@ -1,0 +1,54 @@
+import { alarmsOf, hasReceipt, viewOf, type EtcdView, type ReachedNode } from '../../../core/host/observation.js';
+import { messageOf } from '../../../core/finding.js';
+import { isNearQuota, quotaOf } from '../../../core/host/quota.js';
+import { required, seedOf, wantedBy } from '../../../core/plan/plan.js';
+import { MARKER_KEY } from '../../../remote/etcd.js';
+import { notYet, pollUntil } from '../../../remote/poll.js';
+import { askEtcd } from '../../observe/observe.js';
+import type { BesideCheck } from '../../steps/activity.js';
+
+/** It only reads what the check has seen, so it can look often. */
+const EVERY_MS = 20;
+
+/** Marks the seed's data once the check has proven it the sole voter. If that cannot be done, it tells the check why. */
+export async function writeMarker(beside: BesideCheck): Promise<void> {
+  const { operation, batch, signal, results, explain } = beside;
+  const { name } = seedOf(operation);
+  let tried = results();
+  const tryOnce = async () => {
+    if (results() === tried) return notYet();
+    tried = results();
+    const seed = beside.reached().find(({ node }) => node.name === name);
+    const view = viewOf(seed?.seen);
+    const isAlone = tried.some(({ condition, state }) => condition === 'etcd: sole-voter' && state === 'holds');
+    const unmarked = tried.find(
+      ({ condition, node, state }) => condition === 'data: marked' && node === name && state === 'fails',
+    );
+    if (!seed || !view || !isAlone || !unmarked || !batch.reset || !hasReceipt(seed.seen, batch.reset.step, 'verified'))
+      return notYet();
+
+    const restored = batch.reset.from === 'staged' ? (seed.seen.made ?? operation.snapshot)?.revision : 0;
+    const detail =
+      view.revision >= (restored ?? Infinity)
+        ? await write(beside, seed, view).catch(
+            (thrown: unknown) => `the marker key cannot be written: ${messageOf(thrown)}`,
+          )
+        : "its revision is below the snapshot's, so its database has been replaced";
+    if (detail) explain({ ...unmarked, detail });
+    // What the check saw meanwhile may be from before the write. It reads the key back in its next round.
+    tried = results();
+    return notYet();
+  };
+  await pollUntil(tryOnce, { deadline: Infinity, intervalMs: EVERY_MS, signal });
+}
+
+const write = ({ session, operation, batch }: BesideCheck, seed: ReachedNode, view: EtcdView) =>
+  askEtcd(session, seed, async (member) => {
+    // A snapshot that was taken with a full database fills it again. Its content has been proven by now.
+    if (isNearQuota(view.bytes, quotaOf(seed.install)) || alarmsOf(view).length) {
+      await member.compact(batch.timeoutMs);
+      await member.defragment(batch.timeoutMs);
+      for (const alarm of alarmsOf(await member.view())) if (alarm.alarm === 'NOSPACE') await member.disarm(alarm);
+    }
+    await member.put(MARKER_KEY, required(wantedBy(operation, batch.reset).marker, 'reset'));
+  });

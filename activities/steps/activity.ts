@@ -1,0 +1,72 @@
+import type { Action } from '../../core/actions/action.js';
+import type { Result } from '../../core/conditions/index.js';
+import type { Finding } from '../../core/finding.js';
+import type { ReachedNode } from '../../core/host/observation.js';
+import type { Batch, Operation, Plan } from '../../core/plan/plan.js';
+import type { PlanRequest } from '../../core/planner/planner.js';
+import type { StepResult } from '../../core/run/result.js';
+import type { EtcdPrograms } from '../../remote/scratch-etcd.js';
+import type { Observer } from '../observe/rounds.js';
+import type { Context } from '../session.js';
+
+export interface StepRequest {
+  operation: Operation;
+  batch: Batch;
+  node: string | null;
+  /** When a person last resumed the run, or 0. A later time lets a step that runs once run again. */
+  resumedAt: number;
+}
+
+/** What only the worker can lend an action. */
+export interface Tools {
+  /** An etcd that can read a database of this version. */
+  findEtcd(this: void, version: string | undefined, progress: (text: string) => void): Promise<EtcdPrograms>;
+  preflight(this: void, context: Context, request: PlanRequest): Promise<Plan>;
+}
+
+export type Outcome = StepResult | Finding[] | void;
+
+/** What runs beside a check gets. Its signal aborts when the check ends. */
+export interface BesideCheck<Planned = unknown> extends Context {
+  operation: Operation;
+  batch: Batch;
+  planned: Planned;
+  /** The nodes as the check last saw them, with the claim still held. */
+  reached(this: void): ReachedNode[];
+  /** What the check made of them, once it has. */
+  results(this: void): Result[];
+  /** Replaces the detail of that result for as long as it does not hold. */
+  explain(this: void, result: Result): void;
+}
+
+/** An action's side effects. */
+export interface Activity<Planned = unknown> {
+  action: Action;
+  run(context: Context, request: StepRequest, tools: Tools): Promise<Outcome>;
+  /** For what only this action's planning asks to have observed. */
+  observers?: Observer[];
+  /** Work that has to go on while the step's check waits. The check itself only looks. */
+  besideCheck?(beside: BesideCheck<Planned>): Promise<void>;
+  /** More evidence, for when the step's needs do not hold. */
+  explainNeeds?(this: void, context: Context, request: StepRequest): Promise<string[]>;
+}
+
+export type Extras<Planned> = Omit<Activity<Planned>, 'action' | 'run'>;
+
+/** A step's request, with the types that its action declares. */
+export interface WorkerStep<With = unknown, Planned = unknown> extends Context, StepRequest {
+  with: With;
+  planned: Planned;
+}
+
+/** For an action that runs on the worker, and reaches for whatever it needs. */
+export const onWorker = <With, Planned>(
+  action: Action<With, Planned>,
+  act: (step: WorkerStep<With, Planned>, tools: Tools) => Promise<Outcome>,
+  extras: Extras<Planned> = {},
+): Activity => ({
+  ...extras,
+  action,
+  run: (context, request, tools) =>
+    act({ ...context, ...request, with: request.batch.with as With, planned: request.batch.planned as Planned }, tools),
+});

@@ -1,0 +1,33 @@
+import { z } from 'zod';
+import { error } from '../finding.js';
+import { action, needs } from './action.js';
+
+const canary = z.string().regex(/^[a-z][a-z0-9-]{0,62}$/, 'use lower-case letters, digits and dashes');
+const onSeed = {
+  without: 'seed',
+  runsOn: ['seed'],
+  needs: () => needs('node', 'etcd: voter'),
+  timeout: '1m',
+  confined: true,
+} as const;
+
+export const writeCanary = action({
+  ...onSeed,
+  name: 'write-canary',
+  summary: 'Write a key to etcd, to look for after the restore. Only on a disposable cluster',
+  inputs: z.strictObject({ name: canary }),
+  effects: ['changes'],
+  plan(_, { cluster }) {
+    const remedy = 'Run "drill", which changes nothing. If nobody would miss this cluster, mark it "disposable: true".';
+    const refusal = error('not-disposable', `${cluster.name} is not disposable, so it is not for rehearsals`, remedy);
+    return { findings: cluster.disposable ? [] : [refusal] };
+  },
+});
+
+export const checkCanaries = action({
+  ...onSeed,
+  name: 'check-canaries',
+  summary: 'Check that every member has the one canary, and lacks the other',
+  inputs: z.strictObject({ present: canary, absent: canary }),
+  effects: [],
+});

@@ -1,0 +1,93 @@
+import { z } from 'zod';
+import { memberLabel } from '../cluster/members.js';
+import { does } from '../effects.js';
+import { entryFor, etcdClustersOf } from '../etcd/clusters.js';
+import { isError, warning, type Finding } from '../finding.js';
+import { viewOf } from '../host/observation.js';
+import type { SurveyedServer } from '../host/surveyed-server.js';
+import { seedAgentTokenProblems } from '../preflight/agent-token.js';
+import { workerInside } from '../preflight/worker-inside.js';
+import { formatDuration } from '../text.js';
+import { action, DISRUPTS, DOWN, needs, type BoundStep, type Draft } from './action.js';
+import { unfitForNewData } from './new-data.js';
+
+const isFirst = ({ id }: BoundStep, steps: BoundStep[]) => steps.find(does('resets'))?.id === id;
+
+export const clusterReset = action({
+  name: 'cluster-reset',
+  summary: "Keep the seed's data, then make it the only member of a new cluster",
+  inputs: z.strictObject({ from: z.enum(['staged', 'current']) }),
+  effects: [...DISRUPTS, 'moves-data', 'resets'],
+  without: 'seed',
+  runsOn: ['seed'],
+  timeout: '15m',
+  scales: true,
+  attempts: () => 3,
+  confined: true,
+
+  needs: ({ from }) => [
+    ...needs('node', 'approval: given', from === 'current' ? 'database: current' : 'snapshot: staged'),
+    ...needs('servers', ...DOWN),
+  ],
+  gives: ({ from }) => (from === 'current' ? ['etcd: down'] : ['etcd: down', 'data: snapshot']),
+  implies: ({ nodes }) => ({
+    nodes: nodes.filter(({ runbookRole }) => runbookRole === 'peer'),
+    holds: 'member: absent',
+    ends: 'database: current',
+  }),
+  order({ nodes, after }, known) {
+    const stale = nodes.filter((node) => !known.atEnd(node).some((fact) => fact.startsWith('database: ')));
+    if (!stale.length || after.some(does('resets'))) return [];
+    const names = stale.map(({ name }) => name).join(', ');
+    const message = `leaves ${names} with old data, which could form a second cluster, and no later step wipes it`;
+    return [{ message, remedy: 'Add wipe-db and rejoin steps on peers.', onlyWithPeers: true }];
+  },
+
+  scope: (step, steps) => ({ movesData: true, trustsSeed: step.with.from === 'current' && isFirst(step, steps) }),
+  plansAgain: true,
+  *plan(step, draft) {
+    const { survey, steps, choices } = draft;
+    if (!isFirst(step, steps)) return {};
+    // An undo has proven its own seed, and keeps one copy of its database more.
+    if (choices.undo) return { findings: unfitForNewData(draft, 5) };
+    const isFromCurrent = step.with.from === 'current';
+    const findings = [
+      ...(isFromCurrent ? yield* seedAgentTokenProblems(survey) : []),
+      ...unfitForNewData(draft, 4),
+      ...(yield* workerInside(survey.reached)),
+      // A server that could not be asked may well be serving.
+      ...(survey.findings.some(isError) ? [] : milderRepair(survey.servers, !isFromCurrent)),
+    ];
+    return { findings, losses: lossOf(draft, isFromCurrent) };
+  },
+  rewrite: (batches, { id, order, with: { from } }) =>
+    batches.map((batch) => (batch.order > order ? { ...batch, reset: { step: id, from, wipes: [] } } : batch)),
+});
+
+function lossOf({ choices: { snapshot, changesSince = [] }, now }: Draft, isFromCurrent: boolean): string[] {
+  if (!snapshot)
+    return isFromCurrent
+      ? ['Writes that had not reached the seed are lost. All that it has is kept.']
+      : ['Every change to the cluster after the snapshot that this run saves is lost.'];
+  const age = formatDuration(now - Date.parse(snapshot.createdAt));
+  return [
+    `The snapshot is ${age} old: every change to the cluster since ${snapshot.createdAt} is lost.`,
+    ...changesSince,
+  ];
+}
+
+/** People have rolled a whole cluster back to mend one server. */
+export function milderRepair(servers: SurveyedServer[], hasSnapshot: boolean): Finding[] {
+  const [etcdCluster, another] = etcdClustersOf(servers);
+  if (!etcdCluster || another) return [];
+  const down = etcdCluster.members.filter(({ id }) => !etcdCluster.servers.some((server) => viewOf(server)?.id === id));
+  // Data that was deleted is a good reason to restore a cluster that is in perfect health.
+  if (hasSnapshot && !down.length) return [];
+  const evidence = down.map(
+    (member) =>
+      `${servers.find((server) => entryFor(etcdCluster, server) === member)?.name ?? memberLabel(member)} does not serve`,
+  );
+  const remedy =
+    'If a member is all that is wrong, "requorum doctor -c CLUSTER" names a repair with no outage and no loss.';
+  return [warning('quorum-intact', 'etcd still has quorum', remedy, { evidence })];
+}

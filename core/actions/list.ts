@@ -1,0 +1,20 @@
+// Every action's declaration. Their activities are listed in activities/actions/list.ts.
+export { checkCanaries, writeCanary } from './canaries.js';
+export { clusterReset } from './cluster-reset.js';
+export { drain, uncordon } from './drain.js';
+export { drill } from './drill/drill.js';
+export { approval, check, diagnose, http, shell } from './general.js';
+export { apply, installChart, waitFor } from './kubernetes.js';
+export { pruneSnapshots } from './prune-snapshots.js';
+export { putBack } from './put-back/put-back.js';
+export * from './rancher/actions.js';
+export { compact, defragment, disarm } from './reclaim.js';
+export { rejoin } from './rejoin.js';
+export { removeMember } from './remove-member.js';
+export { killall, restartPods, restartService, standDown, stopService } from './service.js';
+export { listSnapshots, saveSnapshot } from './snapshots.js';
+export { stageDatabase } from './stage-database.js';
+export { stageSnapshot } from './stage-snapshot/stage-snapshot.js';
+export { startService } from './start-service.js';
+export { tidyNodes } from './tidy-nodes.js';
+export { wipeDb } from './wipe-db.js';

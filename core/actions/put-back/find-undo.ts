@@ -1,0 +1,176 @@
+import { does } from '../../effects.js';
+import { error, Fault, isError, type Finding } from '../../finding.js';
+import { entriesOf, lastDisruption, needsUndo } from '../../host/journal.js';
+import type { ReachedNode, SeenNode } from '../../host/observation.js';
+import type { Claim, Closing } from '../../host/state-files.js';
+import { absentServers, notInClusterFile, unconfirmed } from '../../plan/plan-copies.js';
+import { undoneBy, type Plan, type Undo } from '../../plan/plan.js';
+import { observable, together, type Planning } from '../../plan/rounds.js';
+import { listOperations, readOperation } from '../../preflight/observables.js';
+import { reachedServers, type Survey } from '../../preflight/survey.js';
+import { groupBy, unique } from '../../text.js';
+import {
+  endsRun,
+  hadData,
+  laterOperations,
+  leftWithNewData,
+  mayHaveServed,
+  membershipChanges,
+  missingKeptData,
+  undoCaveats,
+  type KeptFiles,
+} from './findings.js';
+
+export const listKeptFiles = observable<{ server: ReachedNode; undo: Undo }, KeptFiles>('kept files');
+
+/** What this Temporal knows of the run that holds a claim. Undefined where there is no Temporal to ask. */
+export const askAboutRun = observable<
+  Claim,
+  { state: 'open' | 'waiting' | 'ended' | 'unknown'; isOwnWorker: boolean } | undefined
+>('claiming run');
+
+export type UndoRequest = Partial<Pick<Undo, 'operation' | 'onlyFree'>>;
+
+export interface UndoProof {
+  undo: Undo;
+  findings: Finding[];
+  /** By server: where its old database and password file are kept, unless they are still in place. */
+  kept: Record<string, { database?: string | undefined; passwords?: string | undefined }>;
+  /** For an operation that is unfinished: what to say where it cannot be undone. */
+  wayOut: string | undefined;
+}
+
+const nothingToUndo = (why: string) =>
+  new Fault(error('nothing-to-undo', `there is nothing to undo: ${why}`, 'To go back further, restore a snapshot.'));
+
+/** Finds the operation on the servers, and proves that what it moved can be put back. */
+export function* findUndo(survey: Survey, { operation: reference, onlyFree }: UndoRequest): Planning<UndoProof> {
+  const { servers } = survey;
+  const reached = reachedServers(survey);
+  const { plan, holders, closings, isOpen, tried, triedHolders } = yield* findUndone(reached, reference);
+  const { operation, batches } = plan;
+  const { id } = operation;
+  const earlier = tried?.operation.undo;
+  const absent = absentServers(operation, reached);
+  const hasServed = !!earlier?.rebuilds || mayHaveServed(plan, servers, tried ? [] : absent);
+
+  if (operation.undo || (tried && !hasServed && !onlyFree)) {
+    const remedy = isOpen ? `Finish it: requorum resume -c ${operation.cluster.name}` : 'Restore the snapshot again.';
+    const message = `operation ${tried?.operation.id ?? id} is itself an undo, which cannot be undone`;
+    throw new Fault(error('undo-of-undo', message, remedy));
+  }
+  if (onlyFree && !isOpen) throw nothingToUndo(`operation ${id} has ended, and holds no claim to free`);
+  // An old database would be of no use to a member that has been removed, so only the claims can go.
+  const changesMembers = !!operation.live && batches.some(does('removes-member', 'adds-member'));
+  if (changesMembers && !isOpen) {
+    const message = `operation ${id} changed etcd's members, which cannot be undone`;
+    throw new Fault(error('membership-changed', message, 'Use add-server or remove-server.'));
+  }
+  const harmless = changesMembers || !!onlyFree || !entriesOf(servers, id).some(needsUndo);
+  if (harmless && !isOpen) throw nothingToUndo(`operation ${id} stopped no service`);
+
+  // A server that was fenced during the operation still had its old database when the first undo began.
+  const memberBefore = ({ nodeName, member }: SeenNode) => {
+    const [planned, later] = [plan, tried].map((one) =>
+      one?.operation.nodes.find((node) => node.nodeName === nodeName),
+    );
+    return planned ? planned.member : later && earlier ? (earlier.members[later.name] ?? null) : member;
+  };
+  const members = Object.fromEntries(servers.map((server) => [server.name, memberBefore(server)]));
+  const undo = {
+    operation: id,
+    members,
+    harmless,
+    onlyFree,
+    steps: keepingSteps(plan),
+    rebuilds: hasServed && !harmless && (hadData(members) || absent.some(({ member }) => member !== null)),
+    replaces: tried
+      ? [...(earlier?.replaces ?? []), { operation: tried.operation.id, steps: keepingSteps(tried) }]
+      : [],
+  };
+  const wayOut = isOpen
+    ? `A new restore needs the cluster freed first: requorum run undo -c ${operation.cluster.name} --set onlyFree=true`
+    : undefined;
+  const later = laterOperations(servers, id, undoneBy(undo));
+  // After a later operation, the rest would only be its consequences.
+  if (later.some(({ code }) => code === 'later-operation')) return { undo, findings: later, kept: {}, wayOut };
+
+  const kept = yield* together(
+    reached.map(function* (server) {
+      const { seen } = server;
+      const [had, files] = [members[seen.name] ?? null, yield* listKeptFiles({ server, undo })];
+      return [
+        {
+          name: seen.name,
+          database: seen.member === had ? undefined : files.databases.find(({ member }) => member === had)?.folder,
+          passwords: files.present.find((file) => file.endsWith('/cred/passwd'))?.replace(/^\d+ /, ''),
+          missing: missingKeptData(seen, had, files),
+        },
+      ];
+    }),
+  );
+  const unaccounted = absent.length > survey.fenced.length && !survey.findings.some(isError) ? absent : [];
+  const claims = servers.flatMap(({ claim }) => (claim && undoneBy(undo).includes(claim.operation) ? claim : []));
+  const answering = servers.map(({ name }) => name);
+  const hasFinished = closings.some(({ outcome }) => outcome === 'succeeded');
+  const leftOut = [
+    ...leftWithNewData(plan, absent, hasFinished),
+    ...(tried && earlier?.rebuilds ? leftWithNewData(tried, absentServers(tried.operation, reached), false) : []),
+  ];
+  return {
+    undo,
+    wayOut,
+    kept: Object.fromEntries(kept.map((one) => [one.name, one])),
+    findings: [
+      ...later,
+      ...(yield* runsEnded(claims, closings)),
+      ...(harmless ? [] : unconfirmed(holders, answering, id)),
+      ...(harmless || !tried ? [] : unconfirmed(triedHolders, answering, tried.operation.id)),
+      ...unaccounted.map((node) => notInClusterFile(node, operation)),
+      ...(harmless || tried ? [] : membershipChanges(plan, closings[0], servers)),
+      ...(harmless ? [] : kept.flatMap(({ missing }) => missing)),
+      // A server may have been the seed of both.
+      ...(harmless ? [] : new Map(leftOut.map((one) => [one.node, one])).values()),
+      ...undoCaveats(plan, undo, servers, changesMembers),
+    ],
+  };
+}
+
+/**
+ * As with `resume`, no take-over is needed for a run that has ended, or that waits on this Temporal for anyone to
+ * answer. And where the worker is the operator's own, so are all its runs.
+ */
+const runsEnded = (claims: Claim[], closings: Closing[]) =>
+  together(
+    [...groupBy(claims, ({ owner, run }) => `${owner} ${run}`).values()].map(function* ([claim]) {
+      const run = yield* askAboutRun(claim);
+      // A server that was off keeps the claim of a run that all the others have seen end.
+      const isLeftOver = closings.filter(({ owner }) => owner === claim.owner).length > claims.length;
+      return [
+        endsRun(claim, run && (run.state === 'unknown' ? !isLeftOver : run.state === 'open' && !run.isOwnWorker)),
+      ];
+    }),
+  );
+
+/** The operation to undo. An unfinished undo of it, which has `tried` that already, gives way to this one. */
+function* findUndone(servers: ReachedNode[], reference: string | undefined) {
+  const seen = servers.map((server) => server.seen);
+  const claimed = seen.flatMap(({ claim }) => claim?.operation ?? []);
+  const chosen = reference ?? claimed[0] ?? lastDisruption(seen);
+  if (!chosen) throw nothingToUndo('no operation has stopped a service of this cluster');
+  const entries = yield* listOperations(servers);
+  const named = yield* readOperation({ entries, reference: chosen });
+  const { id } = named.plan.operation;
+
+  const holder = claimed[0] && claimed[0] !== id ? yield* readOperation({ entries, reference: claimed[0] }) : named;
+  const { id: holderId, undo } = holder.plan.operation;
+  // A server that was off may hold the claim of an undo that has long ended.
+  const hasEnded = holder.closings.some(({ outcome }) => outcome === 'succeeded' || outcome === 'undone');
+  if (undo && claimed.includes(holderId) && !hasEnded && [holderId, ...undoneBy(undo)].includes(id)) {
+    const undone = yield* readOperation({ entries, reference: undo.operation });
+    return { ...undone, isOpen: true, tried: holder.plan, triedHolders: holder.holders };
+  }
+  return { ...named, isOpen: claimed.includes(id), tried: undefined, triedHolders: [] };
+}
+
+const keepingSteps = ({ batches }: Plan) => unique(batches.filter(({ keeps }) => keeps.length).map(({ step }) => step));

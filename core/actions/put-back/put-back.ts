@@ -1,0 +1,64 @@
+import { z } from 'zod';
+import { does } from '../../effects.js';
+import { leftEmpty, membersOf, withoutNodes, type Batch } from '../../plan/plan.js';
+import { action, DISRUPTS, DOWN, needs, SERVERS, stages, type BoundStep } from '../action.js';
+import { surveyForUndo } from './survey.js';
+
+export const putBack = action({
+  name: 'put-back',
+  summary: 'Put back the database, credentials and join settings that an operation moved',
+  inputs: z.strictObject({
+    operation: z
+      .string()
+      .min(1)
+      .optional()
+      .describe("An operation's id, or that of one of its runs. Default: the last."),
+    onlyFree: z.boolean().optional().describe('Put nothing back, and only free the claims of an unfinished operation.'),
+  }),
+  effects: [...DISRUPTS, 'moves-data', 'undoes'],
+  without: 'invalid',
+  runsOn: SERVERS,
+  timeout: '15m',
+  scales: true,
+  confined: true,
+
+  needs: () => [...needs('node', 'approval: given'), ...needs('servers', ...DOWN)],
+  gives: () => ['data: original'],
+  order({ step, before, after, nodes }) {
+    const problem = (message: string, remedy: string) => [{ message, remedy }];
+    if (before.some(does('moves-data')) || (after.some(does('moves-data')) && !isRebuild(after)))
+      return problem('is not the only step that moves data', 'Run the others in a runbook of their own.');
+    if (nodes.some((node) => node.runbookRole !== 'agent' && !step.nodes?.includes(node)))
+      return problem('leaves servers out, which could form a second cluster', 'Write "nodes: servers".');
+    if (!before[0]?.effects.includes('asks-approval'))
+      return problem('takes the cluster from another operation before anyone approves', 'Begin with an approval.');
+    return [];
+  },
+
+  *survey(step, draft, request) {
+    // An approved Plan has frozen the operation, and may have skipped this step.
+    const asked = draft.approved ? draft.approved.operation.undo : step.with;
+    return asked && (yield* surveyForUndo(draft, request, asked));
+  },
+  rewrite(batches, { order }, operation) {
+    const proving = (batch: Batch): Batch =>
+      does('only-checks')(batch) && !batch.skip && !operation.undo?.rebuilds
+        ? { ...batch, checks: [...batch.checks, { condition: 'data: original', nodes: membersOf(operation) }] }
+        : batch;
+    const later = batches.filter((batch) => batch.order > order).map(proving);
+    return [
+      ...batches.filter((batch) => batch.order <= order),
+      // A server that had no database before the undone operation would found a cluster of its own.
+      ...withoutNodes(later, leftEmpty(operation), 'they had no database'),
+    ];
+  },
+});
+
+/** Whether these steps reset the seed from what was put back, and make a snapshot of its stopped database to restore. */
+function isRebuild(after: BoundStep[]): boolean {
+  const first = after.find(does('moves-data', 'starts'));
+  const needsFact = (step: BoundStep, wanted: string) => step.needs.some(({ fact }) => fact === wanted);
+  const isFromCurrent = !!first && does('resets')(first) && needsFact(first, 'database: current');
+  const makesSnapshot = after.some((step) => stages(step) && needsFact(step, 'etcd: down'));
+  return isFromCurrent && makesSnapshot && !after.some(does('undoes'));
+}

@@ -1,0 +1,103 @@
+import { does } from '../../effects.js';
+import { chooseSurvivor } from '../../etcd/survivors.js';
+import { error, warning, type Finding } from '../../finding.js';
+import type { Undo } from '../../plan/plan.js';
+import { orFindings, type Planning } from '../../plan/rounds.js';
+import { seedAgentTokenProblems } from '../../preflight/agent-token.js';
+import { compareDatabases } from '../../preflight/observables.js';
+import { surveyCluster } from '../../preflight/survey-cluster.js';
+import type { Survey, SurveyRequest } from '../../preflight/survey.js';
+import { isBeyondWaiver } from '../../preflight/waivers.js';
+import { workerInside } from '../../preflight/worker-inside.js';
+import type { BoundStep, Draft, OwnSurvey } from '../action.js';
+import { findUndo, type UndoProof, type UndoRequest } from './find-undo.js';
+import { cannotRebuild } from './findings.js';
+
+/** An undo comes first in planning, since it decides which steps run, and on which seed. */
+export function* surveyForUndo(draft: Draft, request: SurveyRequest, asked: UndoRequest): Planning<OwnSurvey> {
+  const { steps, approved } = draft;
+  const survey = yield* surveyCluster(request);
+  const withoutUndo = { survey, skips: unusedSteps(steps, undefined) };
+  if (!survey.servers.length) return withoutUndo;
+  const proof = yield* orFindings(findUndo(survey, asked));
+  if (!('undo' in proof)) return { ...withoutUndo, findings: proof.findings };
+
+  const { undo, wayOut } = proof;
+  const planned = approved?.operation.undo;
+  if (planned && (undo.harmless !== planned.harmless || !!undo.rebuilds !== !!planned.rebuilds)) {
+    const message = `this plan no longer fits what operation ${planned.operation} has done`;
+    return { survey, findings: [error('plan-outdated', message, 'Start a new undo.')] };
+  }
+  const isChecked = steps.some(does('only-checks'));
+  const findings = [
+    ...proof.findings,
+    ...(undo.rebuilds && !steps.some(does('resets')) ? [cannotRebuild(undo.operation)] : []),
+    ...(undo.harmless || isChecked
+      ? []
+      : [warning('not-checked', 'whether the cluster serves again is not checked', 'Check it by hand.')]),
+    ...(yield* workerInside(survey.reached)),
+  ];
+  // Reading every database takes long, and would add nothing to a refusal.
+  const isRefused = [...survey.findings, ...findings].some(isBeyondWaiver);
+  const rebuild = undo.rebuilds && !isRefused ? yield* chooseSeed(survey, request, proof) : { survey };
+  const withWayOut = (found: Finding) =>
+    wayOut && ['no-survivor', 'kept-missing'].includes(found.code)
+      ? { ...found, remedy: `${found.remedy} ${wayOut}` }
+      : found;
+  return {
+    survey: rebuild.survey,
+    skips: unusedSteps(steps, undo),
+    choices: { ...rebuild.choices, undo },
+    findings: [...findings, ...(rebuild.findings ?? [])].map(withWayOut),
+    losses: lossOf(undo),
+  };
+}
+
+/** A rebuild has the server with the newest old database as its seed. */
+function* chooseSeed(survey: Survey, request: SurveyRequest, { undo, kept }: UndoProof): Planning<OwnSurvey> {
+  const databases = yield* compareDatabases({
+    servers: survey.reached.filter(({ node }) => undo.members[node.name] !== null),
+    keptIn: Object.fromEntries(Object.entries(kept).map(([name, { database }]) => [name, database])),
+  });
+  const asBefore = survey.servers.map((server) => ({
+    ...server,
+    member: undo.members[server.name] ?? null,
+    etcd: kept[server.name]?.database ? { silent: 'its old database is not in use' } : server.etcd,
+  }));
+  const { seed = '', findings } = chooseSurvivor(asBefore, databases, request.seed);
+  const database = databases[seed];
+  if (!database || 'problem' in database) return { survey, findings };
+
+  const again = yield* surveyCluster({ ...request, seed, movesData: true });
+  return {
+    survey: { ...again, databases },
+    choices: { databaseBytes: database.bytes },
+    findings: [...findings, ...(yield* seedAgentTokenProblems(again, kept[seed]?.passwords))],
+  };
+}
+
+/**
+ * There are two ways on from putting the files back: to rebuild, which runs from the first reset to the last wipe or
+ * rejoin, or to start the servers. Gives the steps of the way that is not taken.
+ */
+export function unusedSteps(steps: BoundStep[], undo: Undo | undefined): Map<string, string> {
+  const skipping = (some: BoundStep[], why: string) => new Map(some.map(({ id }) => [id, why]));
+  if (undo?.harmless)
+    return skipping(
+      steps.filter((step) => !does('asks-approval')(step)),
+      undo.onlyFree ? 'it only frees the cluster' : 'there is no data to put back',
+    );
+  const from = steps.findIndex(does('resets'));
+  const last = steps.findLastIndex(does('moves-data', 'adds-member'));
+  if (from < 0) return new Map();
+  if (!undo?.rebuilds) return skipping(steps.slice(from, last + 1), 'no restored cluster has served');
+  const hasJoined = steps[last]?.effects.includes('adds-member');
+  return skipping(hasJoined ? steps.slice(last + 1).filter(does('starts')) : [], 'the rebuild has started them');
+}
+
+function lossOf({ operation, harmless, rebuilds }: Undo): string[] {
+  const setAside = `Every change made to the cluster since operation ${operation} moved its data is set aside.`;
+  const rebuilt =
+    'The restored cluster may have served, so the cluster is rebuilt from the old database of the seed. Writes that had not reached that database when it stopped do not come back.';
+  return harmless ? [] : rebuilds ? [setAside, rebuilt] : [setAside];
+}

@@ -1,0 +1,134 @@
+import type { Cluster } from '../../cluster/cluster-file.js';
+import { authorityOf } from '../../cluster/identity.js';
+import { nodeOfMember } from '../../cluster/members.js';
+import { warning, type Finding } from '../../finding.js';
+import { nodeNamesOf, type ReachedNode } from '../../host/observation.js';
+import type { Operation } from '../../plan/plan.js';
+import { observable, orFindings, type Planning } from '../../plan/rounds.js';
+import { agentTokenProblems } from '../../preflight/agent-token.js';
+import { tooLittleDisk } from '../../preflight/servers.js';
+import {
+  contentProblems,
+  expiredAuthorities,
+  fromAnotherCluster,
+  newerThanServers,
+  otherAuthority,
+  rancherAgentMoves,
+  strandedAgents,
+  wrongAgentToken,
+} from '../../preflight/snapshot-fit.js';
+import { isServer, reachedServers } from '../../preflight/survey.js';
+import type { Content } from '../../snapshots/content.js';
+import {
+  describePlace,
+  parseSnapshotQuery,
+  type Found,
+  type SnapshotCopy,
+  type SnapshotQuery,
+} from '../../snapshots/copies.js';
+import type { Draft, StepPlan } from '../action.js';
+
+interface Sources {
+  cluster: Cluster;
+  servers: ReachedNode[];
+}
+
+interface OpenedSnapshot {
+  content: Content & { sha256: string; bytes: number };
+  /** The token that opens its bootstrap data, and the files in that. */
+  token?: Operation['token'];
+  files?: Record<string, string>;
+  problems: Finding[];
+  /** What has changed in the cluster since, and the revision of the last of those changes. */
+  changesSince: string[];
+  lastWrite: number;
+}
+
+export const findCopies = observable<Sources & { query: SnapshotQuery }, Found>('snapshot copies');
+export const openCopy = observable<Sources & { copy: SnapshotCopy }, OpenedSnapshot>('snapshot content');
+export const readClusterIds = observable<ReachedNode[], (string | undefined)[]>('cluster ids');
+
+/** Finds the snapshot, and proves that these servers can restore it. */
+export function* proveSnapshot(draft: Draft, reference: string): Planning<StepPlan & { lastWrite?: number }> {
+  const { cluster, survey } = draft;
+  const isSeed = ({ node }: ReachedNode) => Number(node.name === survey.seed);
+  const servers = reachedServers(survey).sort((a, b) => isSeed(b) - isSeed(a));
+  const query = parseSnapshotQuery(
+    reference,
+    cluster.nodes.map(({ name }) => name),
+  );
+  const { copies, others, findings, byTime } = yield* findCopies({ cluster, servers, query });
+
+  const failures: Finding[] = [];
+  for (const copy of copies) {
+    const opened = yield* orFindings(openCopy({ cluster, servers, copy }));
+    if ('findings' in opened) {
+      failures.push(...opened.findings);
+      continue;
+    }
+    const { content, token, files = {}, problems, lastWrite } = opened;
+    const { sha256, bytes, revision, keys, digest, hasLeases, kubernetesVersions, alarms, storedNodes } = content;
+    const agents = survey.reached
+      .filter(({ node }) => !isServer(node))
+      .map(({ node, install }) => ({ name: node.name, token: install.join.token }));
+    const agentTokens = servers.map(({ node, install }) => ({ name: node.name, agentToken: install.agentToken }));
+    const stranded = strandedAgents(agents, files);
+    // Where no token has opened it, that is refusal enough.
+    const origin = files.ServerCA ? yield* originProblems(draft, copy, content, files.ServerCA, byTime) : [];
+    const replaced = origin.filter(({ code }) => code === 'authority-replaced').map(({ message }) => `${message}.`);
+    return {
+      lastWrite,
+      choices: {
+        snapshot: { ...copy, sha256, bytes, revision, keys, digest, hasLeases, kubernetesVersions, alarms },
+        token,
+        storedNodes,
+        changesSince: [...replaced, ...opened.changesSince],
+      },
+      // Such an agent runs on with the certificates that it has, but would not start again.
+      leaveOut: { nodes: stranded, why: 'their token would be refused' },
+      findings: [
+        ...findings,
+        ...failures.map(({ message }) =>
+          warning('copy-unusable', message, `The copy at ${describePlace(copy.place)} is sound, and is used instead.`),
+        ),
+        ...problems,
+        ...origin,
+        ...newerThanServers(kubernetesVersions, survey.servers),
+        ...contentProblems(copy.name, content, survey.servers),
+        ...expiredAuthorities(copy.name, files, draft.now),
+        ...agentTokenProblems(copy.name, files.PasswdFile, agentTokens),
+        ...(stranded.length ? [wrongAgentToken(stranded)] : []),
+        ...tooLittleDisk(survey.servers, survey.seed, bytes),
+      ],
+    };
+  }
+  // An older snapshot never takes its place unasked: how much to lose is the operator's choice.
+  const offer = others.length ? ` Others: ${others.join(', ')}.` : '';
+  return { findings: [...findings, ...failures.map((found) => ({ ...found, remedy: found.remedy + offer }))] };
+}
+
+/** Compares the cluster that the file is of with the one that the servers are of. */
+function* originProblems(
+  { cluster, survey }: Draft,
+  { name, place }: SnapshotCopy,
+  { clusterId = '', nodes, hasRancherAgent }: Content,
+  serverCa: string,
+  byTime: Found['byTime'],
+): Planning<Finding[]> {
+  const servers = reachedServers(survey);
+  const hasAuthority = servers.some(({ install }) => authorityOf(install.serverCa) === authorityOf(serverCa));
+  const isOurs = hasAuthority || (byTime?.ids ?? (yield* readClusterIds(servers))).includes(clusterId);
+  if (byTime && !isOurs) return [fromAnotherCluster(name, describePlace(place))];
+
+  const members = survey.servers.flatMap(({ liveMembers, storedMembers }) => liveMembers ?? storedMembers ?? []);
+  const sharesNodes = nodeNamesOf(servers).some((node) => nodes.includes(node));
+  const allAnswer = cluster.nodes.filter(isServer).length === servers.length;
+  const mayBeMember = !members.length || members.some((one) => name.includes(`-${nodeOfMember(one)}-`) || !one.name);
+  const wasRotated = isOurs && servers.some(({ install }) => install.serverCa);
+  return [
+    ...(hasAuthority ? [] : [otherAuthority(name, wasRotated, nodes)]),
+    // A member that is off may have taken it.
+    ...(byTime?.twin && (allAnswer || !sharesNodes || !mayBeMember) ? [byTime.twin] : []),
+    ...(hasRancherAgent && !(isOurs && (sharesNodes || !nodes.length)) ? [rancherAgentMoves(name)] : []),
+  ];
+}

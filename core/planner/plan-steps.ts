@@ -1,0 +1,98 @@
+// The part of planning that runs again after an approval: the survey, and then each step's own planning.
+import type { BoundStep, Draft, OwnSurvey, StepPlan } from '../actions/action.js';
+import { actionNamed } from '../actions/index.js';
+import { does } from '../effects.js';
+import type { Finding } from '../finding.js';
+import type { PlannedNode } from '../plan/plan.js';
+import { orFindings, type Planning } from '../plan/rounds.js';
+import { surveyCluster } from '../preflight/survey-cluster.js';
+import { surveyedSeed, type Scope, type Survey, type SurveyRequest } from '../preflight/survey.js';
+import { willRun } from '../runbook/bind.js';
+
+const UNSURVEYED: Survey = {
+  reached: [],
+  servers: [],
+  seed: '',
+  fenced: [],
+  findings: [],
+  costs: [],
+  fingerprints: {},
+};
+
+export interface Subject<Step> extends Pick<Draft, 'cluster' | 'inputs' | 'now' | 'approved'> {
+  /** Which nodes are asked, which are off, and which seed is wanted. */
+  request: SurveyRequest;
+  /** Whether there is nothing to survey, since every step observes for itself. */
+  standsAlone: boolean;
+  /** Gives the steps: without their nodes at first, and with them once the survey has found them. */
+  bind(this: void, nodes?: PlannedNode[]): Step[];
+}
+
+export function* planSteps<Step extends BoundStep>({ request, standsAlone, bind, ...given }: Subject<Step>) {
+  const before: Draft = { ...given, survey: UNSURVEYED, steps: willRun(bind()), choices: {} };
+  const first = standsAlone
+    ? { survey: UNSURVEYED }
+    : yield* survey(before, request, given.approved ? bind() : before.steps);
+  const nodes = plannedNodes(first.survey);
+  const steps = bind(nodes).map((step) => ({ ...step, skip: step.skip ?? first.skips?.get(step.id) }));
+  const draft: Draft = { ...before, survey: first.survey, choices: { ...first.choices } };
+
+  const plans: StepPlan<unknown>[] = [first];
+  for (const [at, step] of steps.entries()) {
+    if (step.skip) continue;
+    const plan: StepPlan<unknown> = yield* orFindings(planStep(step, { ...draft, steps: willRun(steps) }));
+    steps[at] = { ...step, planned: plan.planned, forLater: plan.forLater, skip: plan.skip };
+    draft.choices = { ...draft.choices, ...plan.choices };
+    plans.push(plan);
+  }
+  return { survey: first.survey, choices: draft.choices, nodes, steps, plans, findings: findingsIn(plans) };
+}
+
+function* planStep(step: BoundStep, draft: Draft): Planning<StepPlan<unknown>> {
+  const action = actionNamed(step.uses);
+  const plan = (!draft.approved || action.plansAgain ? action.plan?.(step, draft) : undefined) ?? {};
+  return 'next' in plan ? yield* plan : plan;
+}
+
+/** One of the `candidates` may survey in its own way. Otherwise the survey covers what all the steps need. */
+function* survey(draft: Draft, request: SurveyRequest, candidates: BoundStep[]): Planning<OwnSurvey> {
+  for (const step of candidates) {
+    const surveying = actionNamed(step.uses).survey?.(step, draft, request);
+    const own = surveying && (yield* surveying);
+    if (own) return own;
+  }
+  const scope = scopeOf(draft);
+  const found = yield* surveyCluster({ ...request, ...scope });
+  const databaseBytes = scope.trustsSeed || scope.live ? surveyedSeed(found)?.databaseBytes : undefined;
+  return { survey: found, choices: { databaseBytes } };
+}
+
+function scopeOf({ steps, approved }: Draft): Scope {
+  const scopes = steps.map((step) => actionNamed(step.uses).scope?.(step, steps) ?? {});
+  const data = { movesData: scopes.some((one) => one.movesData), trustsSeed: scopes.some((one) => one.trustsSeed) };
+  // A reset takes the whole cluster, whatever the other steps do.
+  if (steps.some(does('resets'))) return data;
+  const changes = scopes.flatMap(({ live }) => live ?? []);
+  const live = {
+    joining: changes.flatMap(({ joining }) => joining),
+    leaving: approved ? approved.operation.live?.leaving : changes.find(({ leaving }) => leaving)?.leaving,
+  };
+  const isLive = approved ? !!approved.operation.live : changes.length > 0;
+  return { ...data, starting: scopes.flatMap(({ starting = [] }) => starting), live: isLive ? live : undefined };
+}
+
+/** Two steps of one action may find the same. */
+const findingsIn = (plans: StepPlan<unknown>[]) =>
+  plans.reduce<Finding[]>(
+    (all, { findings = [] }) => [
+      ...all,
+      ...findings.filter(({ message, node }) => !all.some((old) => old.message === message && old.node === node)),
+    ],
+    [],
+  );
+
+export const plannedNodes = ({ reached, seed }: Survey): PlannedNode[] =>
+  reached.map(({ node, seen: { role, runsEtcd, unit, dataDir, nodeName, peerEndpoint, member } }) => {
+    const runbookRole = role === 'agent' ? 'agent' : node.name === seed ? 'seed' : runsEtcd ? 'peer' : 'control-plane';
+    return { ...node, unit, dataDir, nodeName, peerEndpoint, member, runbookRole };
+  });

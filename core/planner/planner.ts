@@ -1,0 +1,141 @@
+import { actionNamed } from '../actions/index.js';
+import type { Cluster } from '../cluster/cluster-file.js';
+import { does } from '../effects.js';
+import { Fault, isError, type Finding } from '../finding.js';
+import { PLAN_VERSION, undoneBy, withoutNodes, type Operation, type Plan } from '../plan/plan.js';
+import type { Planning } from '../plan/rounds.js';
+import { listOperations, unreadableSecrets } from '../preflight/observables.js';
+import { claimedByOthers } from '../preflight/servers.js';
+import { reachedServers, type Survey } from '../preflight/survey.js';
+import { refuseUnlessWaived } from '../preflight/waivers.js';
+import { bindSteps, checkValues, willRun, type RunbookStep } from '../runbook/bind.js';
+import { resolveInputs } from '../runbook/inputs.js';
+import { unsafeOrder } from '../runbook/order.js';
+import type { Runbook } from '../runbook/parse.js';
+import { unattended } from '../runbook/unattended.js';
+import { isSecretRef } from '../secrets.js';
+import { unique } from '../text.js';
+import { toBatches } from './batches.js';
+import { planSteps } from './plan-steps.js';
+
+export interface PlanRequest {
+  cluster: Cluster;
+  runbook: Runbook;
+  /** As they were typed. */
+  inputs: Record<string, unknown>;
+  operation: string;
+  owner: string;
+  /** Whether a Temporal Schedule has started it. */
+  scheduled?: boolean | undefined;
+}
+
+/** Freezes the Plan, or throws every reason to refuse at once. */
+export function* planRun(request: PlanRequest, now: number): Planning<Plan> {
+  const { cluster, runbook, operation: id, owner } = request;
+  const { inputs, enabled } = checkRequest(request);
+  const isFenced = ({ name }: { name: string }) => Array.isArray(inputs.fenced) && inputs.fenced.includes(name);
+  const observesItself = enabled.some(does('stands-alone'));
+  const { survey, choices, nodes, steps, plans, ...planned } = yield* planSteps({
+    cluster,
+    inputs,
+    now,
+    request: {
+      nodes: cluster.nodes.filter((node) => !isFenced(node)),
+      fenced: cluster.nodes.filter(isFenced),
+      seed: inputs.seed as string | undefined,
+    },
+    standsAlone:
+      observesItself &&
+      enabled.every(({ id }) => runbook.steps.some((step) => step.id === id && !step.nodes && !step.expect.length)),
+    bind: (found) => bindSteps(runbook, inputs, found),
+  });
+
+  const { snapshot, token, revision, undo, databaseBytes, reads } = choices;
+  const changes = enabled.some(does('changes'));
+  const staleClaims = changes ? yield* staleClaimsIn(survey) : [];
+  const rivals = survey.servers.filter(
+    ({ claim }) => ![...undoneBy(undo), ...staleClaims].includes(claim?.operation ?? ''),
+  );
+  // An undo that has not found its operation cannot tell whose claim it would take.
+  const mindsClaims = changes && (undo || !enabled.some(does('undoes')));
+  const secrets = enabled.flatMap((step) => actionNamed(step.uses).secrets?.(step.with) ?? []).filter(isSecretRef);
+  const findings = refuseUnlessWaived(inputs, [
+    ...(mindsClaims ? claimedByOthers(rivals, id) : []),
+    ...survey.findings,
+    ...editsTakenUp(survey, steps),
+    ...planned.findings,
+    ...(secrets.length ? yield* unreadableSecrets(secrets) : []),
+    ...(survey.seed ? unsafeOrder(steps, nodes) : []),
+  ]);
+
+  const { name, token: tokenRef, s3, disposable, notify } = cluster;
+  const operation: Operation = {
+    id,
+    owner,
+    cluster: { name, token: tokenRef, s3, disposable, notify, nodes: observesItself ? cluster.nodes : [] },
+    nodes,
+    fenced: survey.fenced,
+    snapshot,
+    revision,
+    token,
+    undo,
+    staleClaims,
+    live: survey.change && { absent: survey.change.absent, leaving: survey.change.leaving },
+    databaseBytes,
+    changes,
+  };
+  return {
+    version: PLAN_VERSION,
+    runbook: runbook.name,
+    summary: runbook.summary,
+    inputs,
+    createdAt: new Date(now).toISOString(),
+    operation,
+    batches: plans.reduce(
+      (batches, { leaveOut }) => (leaveOut ? withoutNodes(batches, leaveOut.nodes, leaveOut.why) : batches),
+      toBatches(steps, operation),
+    ),
+    reads,
+    costs: [
+      ...plans.flatMap(({ losses = [] }) => losses),
+      ...survey.costs,
+      ...plans.flatMap(({ costs = [] }) => costs),
+      ...unique(
+        willRun(steps).flatMap(
+          ({ uses, nodes = [] }) => actionNamed(uses).costs?.(nodes.map(({ name }) => name).join(', ')) ?? [],
+        ),
+      ),
+    ],
+    findings,
+    fingerprints: survey.fingerprints,
+  };
+}
+
+/** Refuses what is wrong whatever state the cluster is in. */
+function checkRequest({ cluster, runbook, scheduled, ...request }: PlanRequest) {
+  const names = cluster.nodes.map(({ name }) => name);
+  const inputs = resolveInputs(runbook.inputs, request.inputs, names);
+  checkValues(runbook, inputs);
+  const enabled = willRun(bindSteps(runbook, inputs));
+  const uses = enabled.map((step) => step.uses);
+  const barred = scheduled ? unattended(runbook.name, uses, cluster).filter(isError) : [];
+  if (barred.length) throw new Fault(barred);
+  return { inputs, enabled };
+}
+
+/** The operations that a server still holds a claim for, although the others know that they have been undone. */
+function* staleClaimsIn(survey: Survey): Planning<string[]> {
+  const claimed = unique(survey.servers.flatMap(({ claim }) => claim?.operation ?? []));
+  const entries = claimed.length ? yield* listOperations(reachedServers(survey)) : [];
+  return claimed.filter((operation) =>
+    entries.some(({ id, closed }) => id === operation && closed?.outcome === 'undone'),
+  );
+}
+
+/** A unit that starts takes up any edit that is not in effect yet. */
+function editsTakenUp({ edits = [] }: Survey, steps: RunbookStep[]): Finding[] {
+  const starting = willRun(steps).filter(
+    ({ gives }) => gives.includes('service: started') || gives.includes('service: active'),
+  );
+  return edits.filter(({ node }) => starting.some(({ nodes = [] }) => nodes.some(({ name }) => name === node)));
+}

@@ -1,0 +1,35 @@
+import { error, type Finding } from '../finding.js';
+import type { SurveyedServer } from '../host/surveyed-server.js';
+import type { Planning } from '../plan/rounds.js';
+import { surveyNodes } from './observables.js';
+import { surveyLive } from './survey-live.js';
+import { surveyWhole } from './survey-whole.js';
+import { isServer, leftOut, type Survey, type SurveyRequest } from './survey.js';
+
+/** Chooses the seed, and reports every problem of the cluster that does not depend on a snapshot. */
+export function* surveyCluster(request: SurveyRequest): Planning<Survey> {
+  const nodes = yield* surveyNodes(request.nodes);
+  const survey = yield* request.live ? surveyLive(request, request.live, nodes) : surveyWhole(request, nodes);
+  const agents = nodes.silent
+    .filter(({ node }) => !isServer(node))
+    .map(({ problem }) =>
+      problem.code === 'wrong-role' ? problem : leftOut(problem, 'Restart its service once it is back.'),
+    );
+  const obstacles = nodes.obstacles.filter(({ node }) => survey.servers.some(({ name }) => name === node));
+  const edits = obstacles.filter(({ code }) => code === 'unit-edited');
+  const others = obstacles.filter((found) => !edits.includes(found));
+  return { ...survey, edits, findings: [...agents, ...others, ...survey.findings, ...listedTwice(nodes.servers)] };
+}
+
+/** Two entries for one machine would have the seed wiped as a peer. */
+function listedTwice(servers: SurveyedServer[]): Finding[] {
+  return servers.flatMap(({ name, nodeName, peerEndpoint }, index) => {
+    const same = servers
+      .slice(0, index)
+      .find((other) => other.nodeName === nodeName || other.peerEndpoint.host === peerEndpoint.host);
+    const remedy = 'List each server once, and give each its own node-name and node-ip.';
+    return same
+      ? error('same-node', `it has the same node name or address as ${same.name}`, remedy, { node: name })
+      : [];
+  });
+}

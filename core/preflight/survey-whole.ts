@@ -1,0 +1,88 @@
+import { etcdClustersOf } from '../etcd/clusters.js';
+import { staleDatabases } from '../etcd/live-change.js';
+import { accountFor, fencedMajority, strangers, unlistedMember, type FencedNode } from '../etcd/membership.js';
+import {
+  belongTogether,
+  chooseSurvivor,
+  databasesDiffer,
+  differingData,
+  survivorsOf,
+  type Databases,
+} from '../etcd/survivors.js';
+import { error, type Finding } from '../finding.js';
+import type { SurveyedServer } from '../host/surveyed-server.js';
+import { together, type Planning } from '../plan/rounds.js';
+import { cannotStart, etcdOlderThanCluster } from './cannot-start.js';
+import { compareDatabases, isPortOpen, type SurveyedNodes } from './observables.js';
+import { answeringFenced, joinPath } from './reachability.js';
+import { unfitServers } from './servers.js';
+import { fingerprintsOf, isServer, reachedServers, type Survey, type SurveyRequest } from './survey.js';
+
+/** For a run in which every server takes part. */
+export function* surveyWhole(request: SurveyRequest, nodes: SurveyedNodes): Planning<Survey> {
+  const { trustsSeed, movesData, starting = [] } = request;
+  const { servers } = nodes;
+  const reached = reachedServers(nodes);
+  const silent = nodes.silent.filter(({ node }) => isServer(node));
+
+  const startsCold = starting.length > 0 && !etcdClustersOf(servers).length;
+  const withData = reached.filter(({ seen }) => seen.database === 'etcd');
+  const databases = trustsSeed || startsCold ? yield* compareDatabases({ servers: withData }) : {};
+  const running = servers.filter(({ name, etcdProcesses }) => starting.includes(name) || etcdProcesses.length);
+  const survivor = trustsSeed ? chooseSurvivor(servers, databases, request.seed) : undefined;
+  const wanted = survivor ? survivor.seed : (request.seed ?? request.approvedSeed);
+  const isWanted = ({ node }: { node: { name: string } }) => (wanted ?? node.name) === node.name;
+  const seed = reached.find((server) => server.seen.runsEtcd && isWanted(server));
+
+  const off = request.fenced.filter(isServer);
+  const { absent, unlisted } = accountFor(strangers(servers), [...off, ...silent.map(({ node }) => node)]);
+  const fenced = absent.filter(({ name }) => off.some((node) => node.name === name));
+  const members = servers.filter(({ runsEtcd }) => runsEtcd).length;
+  const majority = (some: FencedNode[]) => fencedMajority(movesData ? some.map(({ name }) => name) : [], members);
+  const findings = [
+    // The refusal that offers `fenced` has to say what that choice means.
+    ...silent.map(({ problem }) => ({ ...problem, remedy: [problem.remedy, ...majority(absent)].join(' ') })),
+    ...staleDatabases(servers, starting),
+    ...(startsCold ? unfitTogether(running, databases) : []),
+    ...(survivor?.findings ?? []),
+    ...(seed || silent.some(isWanted) ? [] : [noSeed(wanted)]),
+  ];
+
+  const probes = [answeringFenced(reached, fenced)];
+  if (movesData) {
+    const seeds = servers.filter(({ name }) => name === seed?.node.name);
+    findings.push(...unfitServers(servers), ...cannotStart(servers, servers), ...etcdOlderThanCluster(servers, seeds));
+    probes.push(
+      ...unlisted.map(function* (member) {
+        return [unlistedMember(member, yield* isPortOpen({ from: reached, to: member.endpoint }))];
+      }),
+      ...reached.flatMap((server) => (seed && server !== seed ? [joinPath(server, seed)] : [])),
+    );
+  }
+  return {
+    reached: nodes.reached,
+    servers,
+    seed: seed?.node.name ?? '',
+    fenced,
+    findings: [...findings, ...(yield* together(probes))],
+    costs: majority(fenced),
+    fingerprints: fingerprintsOf(reached, servers),
+    databases,
+  };
+}
+
+const noSeed = (wanted: string | undefined) =>
+  error(
+    'no-seed',
+    wanted
+      ? `${wanted} cannot be the seed: it is fenced, or is not an etcd server`
+      : 'no etcd server is left to be the seed',
+    'Name a server that runs etcd and is not fenced, with --set seed=NAME.',
+  );
+
+function unfitTogether(servers: SurveyedServer[], databases: Databases): Finding[] {
+  const survivors = survivorsOf(servers, databases);
+  const found = belongTogether(survivors) ? differingData(survivors, databases) : databasesDiffer(databases);
+  // Naming a seed does not get a start past this.
+  return found ? [{ ...found, inputs: undefined }] : [];
+}
