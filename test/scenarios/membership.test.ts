@@ -93,12 +93,9 @@ test('a replacement that cannot join is given up, and the doctor leads on from t
 test('reclaim-space defragments the leader last, while the cluster serves', async () => {
   const { lab } = world;
   await makeLeader(lab.servers[1]);
-  const sizes = () =>
-    Promise.all(
-      lab.servers.map(async (host) =>
-        Number(await out(host, `stat -c %s ${host.dataDir}/server/db/etcd/member/snap/db`)),
-      ),
-    );
+  // As it counts against the quota. The file itself grows 16 MiB ahead of that.
+  const sizeOn = async (host) => JSON.parse(await host.etcdctl('endpoint', 'status', '-w', 'json'))[0].Status.dbSize;
+  const sizes = () => Promise.all(lab.servers.map(sizeOn));
   for (let round = 0; round < 30; round++) await lab.servers[0].etcdctl('put', '/busy', 'x'.repeat(100_000));
   await waitFor('the databases to grow', async () => Math.min(...(await sizes())) > 3e6);
   const stop = keepWriting(lab.servers[0]);

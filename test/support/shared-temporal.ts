@@ -7,11 +7,11 @@ import { Client, Connection } from '@temporalio/client';
 import { waitFor } from '../../dist/lab/index.js';
 import { issue, type KeyPair } from '../../dist/lab/stand-in/x509.js';
 import { temporalProgram } from '../../dist/worker/temporal-program.js';
-import { choosePorts } from '../../dist/worker/temporal-server.js';
+import { freePorts } from './etcd.js';
 
 /** Someone else's Temporal: no search attributes of ours, and none of our tuning. */
 export async function startTemporal(namespace: string, home: string) {
-  const { grpc } = await choosePorts(undefined);
+  const [grpc] = await freePorts(1);
   const args = `server start-dev --headless --ip 127.0.0.1 --port ${grpc} --namespace ${namespace}`.split(' ');
   const server = spawn(
     await temporalProgram(console.error),
