@@ -1,9 +1,10 @@
+import type { FindingCode } from '../core/finding-codes.js';
 import { isError, type Finding } from '../core/finding.js';
 import { waitsForPerson, type RunState } from '../core/run/state.js';
 
 export const EXIT = { done: 0, failed: 1, usage: 2, waiting: 3, refused: 4 };
 
-const USAGE = [
+const USAGE: FindingCode[] = [
   'invalid-input',
   'invalid-file',
   'unreadable-file',

@@ -1,8 +1,14 @@
-import type { WarningCode } from './finding-codes.js';
+import type { CodeWith, ErrorCode, FindingCode, WarningCode } from './finding-codes.js';
+
+/** A finding that another release wrote may have any code, so this is the type that the package's users get. */
+interface AnyCode {
+  code: string;
+}
 
 /** The only shape that a problem has. */
-export interface Finding {
-  code: string;
+export interface Finding extends AnyCode {
+  /** @internal Narrowed so that a comparison with a misspelt code does not compile. The published types omit this. */
+  code: FindingCode;
   severity: 'error' | 'warning' | 'info';
   node: string | null;
   message: string;
@@ -19,7 +25,7 @@ interface Details extends Pick<Finding, 'inputs'> {
 }
 
 const finding =
-  <Code extends string = string>(severity: Finding['severity']) =>
+  <Code extends FindingCode>(severity: Finding['severity']) =>
   (code: Code, message: string, remedy: string, { node, evidence = [], ...choice }: Details = {}): Finding => ({
     code,
     severity,
@@ -30,9 +36,9 @@ const finding =
     ...choice,
   });
 
-export const error = finding('error');
+export const error = finding<ErrorCode>('error');
 export const warning = finding<WarningCode>('warning');
-export const info = finding('info');
+export const info = finding<CodeWith<'info'>>('info');
 
 export const isError = (found: Finding) => found.severity === 'error';
 

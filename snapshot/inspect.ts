@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { open, stat } from 'node:fs/promises';
 import type { Content } from '../core/snapshots/content.js';
+import type { ErrorCode } from '../core/finding-codes.js';
 import { error, Fault, type Finding } from '../core/finding.js';
 import { formatBytes } from '../core/text.js';
 import { DamagedDatabase } from './bbolt.js';
@@ -25,7 +26,7 @@ export interface Reading {
 /** Reads as much of a file as can be read. A zip is unpacked to `unzipTo`. */
 export async function readSnapshot(file: string, name: string, unzipTo: string, hashing: Hashing): Promise<Reading> {
   const reading: Reading = { checksum: 'missing', problems: [] };
-  const unusable = (code: string, why: string) =>
+  const unusable = (code: ErrorCode, why: string) =>
     reading.problems.push(error(code, `${name} ${why}`, 'Copy it again from its source, or choose another snapshot.'));
   try {
     const path = (await isZip(file)) ? await unzip(file, unzipTo).then(() => unzipTo) : file;

@@ -1,4 +1,5 @@
 import { Client, Connection, isGrpcServiceError } from '@temporalio/client';
+import type { ErrorCode } from '../core/finding-codes.js';
 import { error, Fault, messageOf } from '../core/finding.js';
 import { clientOptions } from './temporal-connection.js';
 import type { TemporalSettings } from './temporal-settings.js';
@@ -28,7 +29,7 @@ function explain({ connection: { address, apiKey, tls }, namespace, proxy }: Tem
   const said = (apiKey ? details.replaceAll(apiKey, '[secret]') : details)
     .replace(/\s+/g, ' ')
     .replace(/^No connection established\. Last error: (Error: )?|\.? Resolution note: *$/g, '');
-  const fault = (name: string, message: string, remedy: string) =>
+  const fault = (name: ErrorCode, message: string, remedy: string) =>
     new Fault(error(name, message, remedy, { evidence: said ? [said] : [] }), name === 'no-temporal');
 
   if (Number(code) === STATUS.notFound)

@@ -4,6 +4,7 @@ import { isLeaving } from '../../core/cluster/members.js';
 import { alarmsOf, viewOf } from '../../core/host/observation.js';
 import { etcdClusterOf, oddOnes } from '../../core/etcd/clusters.js';
 import { quorumAtRisk } from '../../core/etcd/live-change.js';
+import type { ErrorCode } from '../../core/finding-codes.js';
 import { error, Fault } from '../../core/finding.js';
 import { hashesOf } from '../observe/probes.js';
 import { onHost, type Step } from '../steps/step.js';
@@ -15,7 +16,7 @@ export const removeMember = onHost(declared.removeMember, (step) => patiently(st
 async function remove(step: Step): Promise<void> {
   const { operation, node } = step;
   const leaving = required(operation.live?.leaving, 'member to remove');
-  const refuse = (code: string, message: string, remedy: string, on: string) =>
+  const refuse = (code: ErrorCode, message: string, remedy: string, on: string) =>
     new Fault(error(code, message, remedy, { node: on }), true);
   const servers = await observeServers(step);
   const seed = servers.find((one) => one.node.name === node.name);

@@ -10,6 +10,7 @@ import type { Databases } from '../../core/etcd/survivors.js';
 import { diagnose, type Diagnosis } from '../../core/doctor/diagnose.js';
 import type { ClusterFacts, ExaminedServer } from '../../core/doctor/facts.js';
 import { hasJustRestarted } from '../../core/doctor/units.js';
+import type { FindingCode } from '../../core/finding-codes.js';
 import { isError } from '../../core/finding.js';
 import { sharedFolder } from '../../core/snapshots/ownership.js';
 import { done, notYet, pollUntil } from '../../remote/poll.js';
@@ -27,7 +28,7 @@ import { examineAgents } from '../rancher/examine.js';
 import type { Context } from '../session.js';
 
 /** How long a finding must last to be believed: a promotion is tried every 15 s, a restart and an election take 5 s. */
-const MUST_LAST_MS: Partial<Record<string, number>> = {
+const MUST_LAST_MS: Partial<Record<FindingCode, number>> = {
   'stuck-learner': 20_000,
   'not-ready': 12_000,
   'member-down': 6000,

@@ -2,6 +2,7 @@ import type { ClusterNode } from '../../core/cluster/cluster-file.js';
 import { asName, type Draft, type DraftNode } from '../../core/init/draft.js';
 import { draftFromNeighbours, listedNode, type JsonNode, type ListedNode } from '../../core/init/neighbours.js';
 import { nodeNameOf, type ReachedNode } from '../../core/host/observation.js';
+import type { FindingCode } from '../../core/finding-codes.js';
 import { Fault, findingsOf, reasonOf, warning, type Finding } from '../../core/finding.js';
 import { kubectlList } from '../../remote/kubectl.js';
 import { readNodesAndMembers } from '../../snapshot/nodes.js';
@@ -10,7 +11,7 @@ import { surveyNodes } from '../observe/survey-nodes.js';
 import type { Context } from '../session.js';
 
 /** The usual remedies speak of a cluster file, and there is none yet. */
-const REMEDIES: Record<string, string> = {
+const REMEDIES: Partial<Record<FindingCode, string>> = {
   unreachable: 'Check the address, --port and --jump, or ask another server.',
   'ssh-login': 'Give USER@HOST and --identity-file. A key with a passphrase must be in the SSH agent.',
   'wrong-role': 'Give a server instead: an agent does not know the other nodes.',

@@ -4,6 +4,7 @@ import { viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { parseRecords } from '../../core/host/records.js';
 import { unappliedEdits } from '../../core/host/unapplied.js';
 import { surveyed, type SurveyedServer } from '../../core/host/surveyed-server.js';
+import type { ErrorCode } from '../../core/finding-codes.js';
 import { error, findingsOf, type Finding } from '../../core/finding.js';
 import type { SurveyedNodes } from '../../core/preflight/observables.js';
 import { lines } from '../../core/text.js';
@@ -59,7 +60,7 @@ async function surveyServer(
   ]);
   const [records, answeredAt] = [parseRecords(output), Date.now()];
 
-  const report = (code: string, message: string, remedy: string) =>
+  const report = (code: ErrorCode, message: string, remedy: string) =>
     findings.push(error(code, message, remedy, { node: node.name }));
   for (const program of lines(records.get('missing')))
     report('program-missing', `${program} is missing`, 'Install it there.');

@@ -24,7 +24,7 @@ export async function explain(
   if (!reachedNode) {
     const { code, message, remedy, evidence } =
       unseen && !isSeen(unseen) ? unseen.problem : error('unreachable', 'it was not observed', 'Bring that host back.');
-    return error(code, message, remedy, { node: name, evidence });
+    return { code, severity: 'error', node: name, message, evidence, remedy };
   }
 
   const { unit, service } = reachedNode.seen;

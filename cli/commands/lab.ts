@@ -1,3 +1,4 @@
+import type { ErrorCode } from '../../core/finding-codes.js';
 import { error, Fault, messageOf, UsageFault } from '../../core/finding.js';
 import { hasEnded, waitsForPerson, type RunState } from '../../core/run/state.js';
 import { columns, lines, suggest } from '../../core/text.js';
@@ -18,7 +19,7 @@ const START_AGAIN = 'requorum lab down; requorum lab up';
 
 const open = (output: Output) => new BackgroundLab(homeFolder('lab'), output.note);
 
-const failure = (code: string, what: string, remedy: string) => (thrown: unknown) => {
+const failure = (code: ErrorCode, what: string, remedy: string) => (thrown: unknown) => {
   if (thrown instanceof Fault) throw thrown;
   const [reason, ...evidence] = lines(messageOf(thrown));
   throw new Fault(error(code, `${what}: ${reason}`, remedy, { evidence }));

@@ -4,6 +4,7 @@ import { alarmsOf, viewOf, type Member } from '../host/observation.js';
 import { describeEtcdCluster, describeHashes, entryFor, oddOnes, type EtcdCluster } from '../etcd/clusters.js';
 import { absentMembersOf, noApi } from '../etcd/live-change.js';
 import { outranks } from '../etcd/survivors.js';
+import type { ErrorCode } from '../finding-codes.js';
 import { error, warning, type Finding } from '../finding.js';
 import { formatBytes } from '../text.js';
 import { isStopped, type Diagnosed, type ClusterFacts, type ExaminedServer } from './facts.js';
@@ -54,11 +55,9 @@ function diagnoseServer(
   const entry = entryFor(etcdCluster, server);
   const details = { node, evidence: evidenceOf(server) };
   const rejoin = (loses?: string) => REPAIRS[entry ? 'replace-server' : 'add-server'](node, loses);
-  const mustRejoin = (code: string, message: string, first = ''): Diagnosed[] => [
-    {
-      finding: error(code, message, `${first}Let it join anew; its data is kept. No restore is needed.`, details),
-      repair: rejoin(),
-    },
+  const remedy = 'Let it join anew; its data is kept. No restore is needed.';
+  const mustRejoin = (code: ErrorCode, message: string, first = ''): Diagnosed[] => [
+    { finding: error(code, message, first + remedy, details), repair: rejoin() },
   ];
 
   const otherCluster = others.find(({ servers }) => servers.includes(server));
@@ -110,7 +109,7 @@ function diagnoseServer(
 
   const isHealthy = etcdCluster.servers.includes(server) && server.service.state === 'active' && !server.looping;
   const damage = !isHealthy && ownDamage(facts, server);
-  if (damage) return mustRejoin(damage.code, damage.message);
+  if (damage) return [{ finding: { ...damage, ...details, severity: 'error', remedy }, repair: rejoin() }];
   if (etcdCluster.servers.includes(server) || server.looping) return unitTrouble(server);
   if (server.etcdListeners.length && facts.answers[peerEndpoint.host] === false) return [cutOff(server)];
   // Replacing would not cure a cause that its logs show, since that is not in its data.
@@ -166,7 +165,7 @@ function absentMembers(facts: ClusterFacts, etcdCluster: EtcdCluster): Diagnosed
         const message = `etcd has a member, ${memberLabel(member)}, that the cluster file lacks`;
         return { finding: error('unlisted-member', message, 'Add it to "servers", and ask again.', { evidence }) };
       }
-      const [code, harm] = member.isLearner
+      const [code, harm]: [ErrorCode, string] = member.isLearner
         ? ['stuck-learner', 'is a learner that never caught up, so no other can join']
         : ['stale-member', 'counts towards quorum, and blocks every join'];
       const message = `${memberLabel(member)} does not answer and is no server of the cluster file, but ${harm}`;

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import type { ErrorCode } from '../finding-codes.js';
 import { error, Fault } from '../finding.js';
 import { lines, splitPair, unique } from '../text.js';
 import type { ClusterNode } from '../cluster/cluster-file.js';
@@ -36,7 +37,7 @@ export function findService(
   facts: HostFacts,
   ignore: (path: string) => boolean = () => false,
 ): Service {
-  const refuse = (code: string, message: string, remedy: string) => new Fault(error(code, message, remedy));
+  const refuse = (code: ErrorCode, message: string, remedy: string) => new Fault(error(code, message, remedy));
   if (facts.fact('init').trim() !== 'systemd') {
     throw refuse(
       'no-systemd',

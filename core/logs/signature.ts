@@ -1,3 +1,4 @@
+import type { CodeWith, ErrorCode } from '../finding-codes.js';
 import { RESET_DONE } from './log-line.js';
 
 /** Lines that are no fault, but say what became of one, or what the next lines mean. */
@@ -55,9 +56,13 @@ export const TRUST = {
   note: { severity: 'info', explains: false },
 } as const;
 
-export interface Signature {
-  code: string;
-  trust: keyof typeof TRUST;
+/** The registry has to allow a code the severity that its trust gives it. */
+type CodeAndTrust =
+  | { code: ErrorCode; trust: 'cause' | 'aside' }
+  | { code: CodeWith<'warning:log'>; trust: 'maybe-meant' | 'symptom' | 'hint' }
+  | { code: CodeWith<'info'>; trust: 'note' };
+
+export type Signature = CodeAndTrust & {
   patterns: (string | Pattern)[];
   message: string;
   /** What to check or mend. It names no runbook, since none can start while a run is blocked. */
@@ -72,6 +77,6 @@ export interface Signature {
   atEnd?: true;
   /** Wiping the server and rejoining it cures it. */
   curedByReplacing?: true;
-}
+};
 
 export const DOCTOR = '"requorum doctor -c CLUSTER"';

@@ -4,6 +4,7 @@ import { ACTION_NAMES, actionNamed, effectsOf } from '../actions/index.js';
 import { NAME } from '../cluster/cluster-file.js';
 import { OPERATION_ID } from '../host/state-files.js';
 import { CONDITION_NAMES } from '../conditions/index.js';
+import type { FindingCode } from '../finding-codes.js';
 import { error, Fault } from '../finding.js';
 import { unique } from '../text.js';
 import { PLAN_VERSION, type Batch, type Plan } from '../plan/plan.js';
@@ -106,7 +107,8 @@ const batch = object({
 }).transform((one) => ({ ...one, effects: effectsOf(one.action) }));
 
 const finding = z.object({
-  code: text,
+  // Another release may have written a code that this one lacks. The plan still has to open.
+  code: text.transform((code) => code as FindingCode),
   node: text.nullable(),
   message: text,
   evidence: texts,

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import type { ErrorCode } from '../finding-codes.js';
 import { error, warning, type Finding } from '../finding.js';
 import { fieldOf, keyOf, type Secret } from '../kubernetes/objects.js';
 import type { Connection } from './connection.js';
@@ -55,7 +56,7 @@ export const REPAIR = 'requorum run repair-rancher-agents -c MANAGEMENT-CLUSTER 
 /** Whether the node's token reads its plan, and if not, which link is broken. */
 export function judgeAccess(agent: NodeAgent, answer: Answer, expected?: Expected): Finding | undefined {
   const { server, plan } = agent.connection;
-  const fault = (code: string, message: string, remedy: string, ...evidence: string[]) =>
+  const fault = (code: ErrorCode, message: string, remedy: string, ...evidence: string[]) =>
     error(code, message, remedy, { node: agent.label, evidence });
   const route = 'Point the DNS record or the load balancer at the cluster that runs Rancher now';
 
@@ -97,7 +98,7 @@ export function judgeAgent(agent: NodeAgent, answer: Answer, expected: Expected)
   const broken = judgeAccess(agent, answer, expected);
   if (broken) return broken;
   const { label: node, state, uptimeMs, fileAgeMs, path } = agent;
-  const fault = (code: string, message: string, remedy = `Read "journalctl -u ${AGENT_UNIT}" there.`) =>
+  const fault = (code: ErrorCode, message: string, remedy = `Read "journalctl -u ${AGENT_UNIT}" there.`) =>
     error(code, message, remedy, { node });
 
   if (state !== 'active') return fault('agent-down', `its ${AGENT_UNIT} is ${state}`);

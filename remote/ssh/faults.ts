@@ -3,6 +3,7 @@ import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { promisify } from 'node:util';
 import ssh2 from 'ssh2';
+import type { ErrorCode } from '../../core/finding-codes.js';
 import { error, Fault } from '../../core/finding.js';
 import { lines } from '../../core/text.js';
 import type { ForwardFailure } from '../host.js';
@@ -43,7 +44,7 @@ export function untrusted(hop: Hop, isOnRecord: boolean, evidence: string[], isD
     isDirect && !hostKeyAlias
       ? `add it: ssh-keyscan -p ${port} ${host} >> ${file}`
       : `add it to ${file}, as a first login to ${alias} with ssh does.`;
-  const [code, message, remedy] = isOnRecord
+  const [code, message, remedy]: [ErrorCode, string, string] = isOnRecord
     ? ['host-key-mismatch', 'is not the one in', `${compare}. Replace the entry only if the host was rebuilt.`]
     : ['host-key-unknown', 'is not in', `${compare}, then ${add}`];
   return new Fault(error(code, `the host key of ${label} ${message} ${file}`, remedy, { node, evidence }));
