@@ -1,6 +1,7 @@
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import ts from 'typescript-eslint';
+import { noCycles } from './scripts/no-cycles.js';
 
 // Imports run one way. Each layer lists the layers that it may use.
 const layers = {
@@ -26,6 +27,8 @@ const outside = (layer, allowed) =>
 
 const noIo = { regex: '^(node:(?!crypto$|path$)|ssh2|etcd3|@aws-sdk|@temporalio)', message: 'core/ does no I/O.' };
 
+const product = Object.keys(layers).filter((layer) => layer !== 'lab');
+
 const restrict = (files, patterns) => ({
   files,
   rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] },
@@ -48,6 +51,11 @@ export default defineConfig(
     rules: {
       '@typescript-eslint/switch-exhaustiveness-check': ['error', { considerDefaultExhaustiveForUnions: true }],
     },
+  },
+  {
+    files: product.map((layer) => `${layer}/**/*.ts`),
+    plugins: { requorum: { rules: { 'no-cycles': noCycles(import.meta.dirname, product) } } },
+    rules: { 'requorum/no-cycles': 'error', '@typescript-eslint/no-non-null-assertion': 'error' },
   },
   Object.entries(layers).map(([layer, allowed]) =>
     restrict([`${layer}/**/*.ts`], [...outside(layer, allowed), ...(layer === 'core' ? [noIo] : [])]),

@@ -21,7 +21,7 @@ export class Runner {
 
   async run<T>(body: (context: Context) => Promise<T>): Promise<T> {
     const activity = Activity.current();
-    const run = activity.info.workflowExecution!.runId;
+    const run = activity.info.workflowExecution?.runId ?? activity.info.activityId;
     const entry = this.entries.get(run) ?? { session: new Session(), users: 0 };
     this.entries.set(run, entry);
     clearTimeout(entry.idle);

@@ -1,6 +1,7 @@
+import { inspect } from 'node:util';
 import type { ClusterNode } from '../core/cluster/cluster-file.js';
 import type { Request } from '../core/host/host-facts.js';
-import { error, Fault, messageOf, type Finding } from '../core/finding.js';
+import { CAUSE, error, Fault, messageOf, type Finding } from '../core/finding.js';
 import { describeSecret, Redactor, type SecretRef } from '../core/secrets.js';
 import { EtcdLink } from '../remote/etcd-link.js';
 import type { Host } from '../remote/host.js';
@@ -18,17 +19,17 @@ export class Session {
   private readonly sshConfig = new SshConfig();
 
   host(node: ClusterNode): Host {
-    if (!this.hosts.has(node.name))
-      this.hosts.set(
-        node.name,
-        new SshHost(node, { config: this.sshConfig, secret: (ref) => this.secret(ref, node.name) }),
-      );
-    return this.hosts.get(node.name)!;
+    const host =
+      this.hosts.get(node.name) ??
+      new SshHost(node, { config: this.sshConfig, secret: (ref) => this.secret(ref, node.name) });
+    this.hosts.set(node.name, host);
+    return host;
   }
 
   etcd(node: ClusterNode): EtcdLink {
-    if (!this.links.has(node.name)) this.links.set(node.name, new EtcdLink(this.host(node)));
-    return this.links.get(node.name)!;
+    const link = this.links.get(node.name) ?? new EtcdLink(this.host(node));
+    this.links.set(node.name, link);
+    return link;
   }
 
   /** Frees a connection, so that a thousand agents do not hold a thousand. */
@@ -46,13 +47,17 @@ export class Session {
       const why = messageOf(thrown).replace(`cannot read ${describeSecret(ref)}: `, '');
       const message = `cannot read the secret in ${describeSecret(ref)}: ${why}`;
       const remedy = 'Provide it where the worker runs, then try again.';
-      return Promise.reject(new Fault(error('secret-missing', message, remedy, { node })));
+      return Promise.reject(new Fault(error('secret-missing', message, remedy, { node }), false, { cause: thrown }));
     }
   }
 
+  /** Findings pass through here on their way out, so this is also where an unexpected error is logged with its stack. */
   scrub(findings: Finding[]): Finding[] {
     const scrub = (text: string) => this.redactor.scrub(text);
-    return findings.map((found) => ({ ...found, message: scrub(found.message), evidence: found.evidence.map(scrub) }));
+    return findings.map(({ [CAUSE]: cause, ...found }) => {
+      if (cause) console.error(scrub(`Unexpected error: ${inspect(cause, { maxStringLength: null })}`));
+      return { ...found, message: scrub(found.message), evidence: found.evidence.map(scrub) };
+    });
   }
 
   /** For when the nodes' names are about to mean other hosts. */

@@ -5,6 +5,9 @@ interface AnyCode {
   code: string;
 }
 
+/** As a symbol, it is never written to a history or a report. */
+export const CAUSE = Symbol('cause');
+
 /** The only shape that a problem has. */
 export interface Finding extends AnyCode {
   /** @internal Narrowed so that a comparison with a misspelt code does not compile. The published types omit this. */
@@ -17,6 +20,8 @@ export interface Finding extends AnyCode {
   remedy: string;
   /** Where going on is a person's choice: the inputs that state it. */
   inputs?: Record<string, string> | undefined;
+  /** The error behind an `unexpected` finding, until that has been logged. */
+  [CAUSE]?: unknown;
 }
 
 interface Details extends Pick<Finding, 'inputs'> {
@@ -75,4 +80,9 @@ export const systemReason = (thrown: unknown) => messageOf(thrown).replace(/^E[A
 export const findingsOf = (thrown: unknown, node?: string): Finding[] =>
   thrown instanceof Fault
     ? thrown.findings
-    : [error('unexpected', messageOf(thrown), 'Try again. If it recurs, report it as a bug.', { node })];
+    : [
+        {
+          ...error('unexpected', messageOf(thrown), 'Try again. If it recurs, report it as a bug.', { node }),
+          [CAUSE]: thrown,
+        },
+      ];
