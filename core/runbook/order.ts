@@ -83,9 +83,10 @@ function unmetNeed(step: RunbookStep, nodes: Participant[], known: Known): Order
     const who = { node: 'the node', seed: 'the seed', servers: 'every server' }[on];
     return `that ${who} ${CONDITIONS[fact].means} (${fact}), which is not assured for ${names(lacking)}`;
   });
+  // The action that needs the least is the likeliest to fit, so it is offered first.
   const givers = ACTIONS.filter(
     (one) => one.name !== step.uses && unmet.some(({ fact }) => one.gives?.({}).includes(fact)),
-  );
+  ).sort((a, b) => (a.needs?.({}).length ?? 0) - (b.needs?.({}).length ?? 0));
   // What no action gives, such as that a peer is no member, a reset implies.
   const offered = (givers.length ? givers : ACTIONS.filter(does('resets'))).map(({ name }) => name);
   const remedy = unmet.some(({ fact }) => fact === 'database: current')

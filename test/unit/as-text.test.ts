@@ -18,7 +18,7 @@ import { runJob } from '../../remote/wrapper.js';
 import { awkward, runs } from '../support/awkward.js';
 import { discover, K3S_UNIT, nodeOf } from './support/hosts.js';
 import { SHELLS, testsUnder } from './support/local-host.js';
-import { castOf, parse as parseRunbook } from './support/plans.js';
+import { nodesIn, parse as parseRunbook } from './support/plans.js';
 
 const unlessRefused = <T>(read: () => T) => {
   try {
@@ -93,7 +93,7 @@ steps:
     with: { run: 'printf "%s\\0" "$pair" "$run" >"$HOME/said"', env: { pair: $inputs.a, run: $inputs.b } }`);
     await fc.assert(
       fc.asyncProperty(awkward, awkward, async (a, b) => {
-        const [step] = bindSteps(runbook, resolveInputs(runbook.inputs, { a, b }, []), castOf(['seed']));
+        const [step] = bindSteps(runbook, resolveInputs(runbook.inputs, { a, b }, []), nodesIn(['seed']));
         const env = (await asTexts(new Session(), step.with.env)).map((pair) => pair.join('='));
         await host.run('shell', { run: step.with.run, env, step_dir: host.root });
         expect([host.read('said'), host.has('ran')]).toEqual([`${a}\0${b}\0`, false]);

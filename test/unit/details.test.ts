@@ -12,7 +12,7 @@ const run = (changes: Partial<RunState>): RunState => ({
 });
 
 const step = (id: string, node: string | null, state: StepState['state'], more: Partial<StepState> = {}) =>
-  ({ id, node, state, action: 'shell', batch: 0, check: null, ...more }) satisfies StepState;
+  ({ id, node, state, action: 'shell', effects: [], batch: 0, check: null, ...more }) satisfies StepState;
 
 const planWith = (text: string, steps = 1) =>
   ({

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { planDrain } from '../../activities/actions/drain.js';
+import type { StepPlan } from '../../core/actions/action.js';
+import { drain } from '../../core/actions/drain.js';
 import { podsToEvict } from '../../core/kubernetes/drain.js';
 import { DOWN, server, surveyed } from './support/nodes.js';
 import { parse } from './support/plans.js';
@@ -24,7 +25,7 @@ test.each([
   ['the cluster serves', [surveyed(1), surveyed(2), surveyed(3, DOWN)], undefined],
   ['it has an alarm', [surveyed(1, { etcd: server(1, { errors: ['alarm:CORRUPT'] }).etcd })], /alarm/],
   ['its only API server is down', [surveyed(1, { runsApi: false }), surveyed(3, DOWN)], /no other API server/],
-])('whether the plan leaves the drain out when %s', async (_, servers, why) => {
-  const { skip, costs } = await planDrain({} as never, { survey: { servers } } as never, {});
+])('whether the plan leaves the drain out when %s', (_, servers, why) => {
+  const { skip, costs } = drain.plan?.({} as never, { survey: { servers } } as never) as StepPlan;
   expect([skip, costs]).toEqual(why ? [expect.stringMatching(why), [expect.stringMatching(why)]] : [undefined, []]);
 });

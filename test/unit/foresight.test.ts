@@ -5,7 +5,8 @@ import { rootCertificates } from 'node:tls';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
 import { resetCommand } from '../../core/host/reset-command.js';
-import { hostHazards, milderRepair } from '../../core/preflight/hazards.js';
+import { milderRepair } from '../../core/actions/cluster-reset.js';
+import { hostHazards } from '../../core/preflight/hazards.js';
 import { planLiveChange } from '../../core/etcd/live-change.js';
 import { contentProblems, expiredAuthorities, strandedAgents } from '../../core/preflight/snapshot-fit.js';
 import { surveyed as fromRecords } from '../../core/host/surveyed-server.js';
@@ -171,7 +172,7 @@ describe("the snapshot's Nodes", () => {
 
 test('a survivor is never a learner, nor chosen while a database is unread or of another cluster', () => {
   const members = [1, 2, 3].map(member);
-  const servers = [server(1), server(2), server(3, { isLearner: true })];
+  const servers = [1, 2, 3].map((n) => server(n, { serving: false, isLearner: n === 3 }));
   const databases = {
     'cp-1': { revision: 5, members },
     'cp-2': { revision: 6, members },

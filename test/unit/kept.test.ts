@@ -2,7 +2,7 @@ import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { listKept, purgeKept } from '../../activities/observe/kept.js';
 import { purge } from '../../cli/commands/kept.js';
 import type { Output } from '../../cli/output.js';
-import { parseJournal } from '../../core/host/state-files.js';
+import { journalOf } from './support/nodes.js';
 
 vi.mock('../../activities/observe/kept.js', () => ({ listKept: vi.fn(), purgeKept: vi.fn() }));
 vi.mock('../../cli/direct.js', () => ({ directly: (_, work) => work({}) }));
@@ -14,7 +14,7 @@ afterEach(() => void (process.stdin.isTTY = isTTY));
 
 /** The operations ran in the order given. */
 async function purged(operations: string[], reference: string | undefined, yes: boolean) {
-  const journal = parseJournal(operations.map((id) => `${id} stop stop-service`).join('\n'));
+  const journal = journalOf(operations.map((id) => `${id} stop stop-service`));
   vi.mocked(listKept).mockResolvedValue({
     kept: operations
       .toSorted()

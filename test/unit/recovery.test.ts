@@ -4,18 +4,19 @@ import { describe, expect, test } from 'vitest';
 import type { OperationOnServer } from '../../core/preflight/observables.js';
 import { readOperation } from '../../activities/observe/past-operations.js';
 import type { Session } from '../../activities/session.js';
-import { parseJournal, parseOperations } from '../../core/host/state-files.js';
+import { parseOperations } from '../../core/host/state-files.js';
 import { lastDisruption } from '../../core/host/journal.js';
 import type { SurveyedServer } from '../../core/host/surveyed-server.js';
 import { laterOperations, membershipChanges, missingKeptData } from '../../core/actions/put-back/findings.js';
 import { UnitWatch } from '../../core/host/unit-watch.js';
 import { error } from '../../core/finding.js';
+import { PLAN_VERSION } from '../../core/plan/plan.js';
 import { resumedPlan } from '../../core/planner/resumed-plan.js';
 import { validateOrder } from '../../core/runbook/order.js';
 import { packageFile } from '../../remote/package-files.js';
 import { refusal } from './support/files.js';
 import { nodeOf } from './support/hosts.js';
-import { member, server } from './support/nodes.js';
+import { journalOf, member, server } from './support/nodes.js';
 import { parse, planOf } from './support/plans.js';
 
 const shipped = (name: string) => readFileSync(packageFile(`runbooks/${name}.yaml`), 'utf8');
@@ -24,9 +25,7 @@ const surveyed = (n: number, change = {}) =>
   ({ ...server(n), liveMembers: [1, 2, 3].map(member), ...change }) as SurveyedServer;
 
 describe('the journal', () => {
-  const after = (...later: string[]) => [
-    surveyed(1, { journal: parseJournal(['2 stop stop-service', ...later].join('\n')) }),
-  ];
+  const after = (...later: string[]) => [surveyed(1, { journal: journalOf(['2 stop stop-service', ...later]) })];
 
   test.each([
     ['a restore that was only staged', ['3 stage stage-snapshot'], [], '2'],
@@ -144,7 +143,7 @@ describe("another engineer's cluster file", () => {
 
 test.each([
   ['receipts', 'op/format:2', 1],
-  ['a plan', 'op/format:1', 3],
+  ['a plan', 'op/format:1', PLAN_VERSION + 1],
 ])('%s of a newer format are refused', async (_, listing, version) => {
   const entries = parseOperations(listing).map(
     (record) => ({ ...record, server: { node: nodeOf() } }) as OperationOnServer,

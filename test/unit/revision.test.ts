@@ -3,15 +3,15 @@ import { tmpdir } from 'node:os';
 import fc from 'fast-check';
 import { afterAll, describe, expect, test } from 'vitest';
 import { nextRevision, revisionOvertaken } from '../../core/etcd/revision.js';
-import { parseJournal } from '../../core/host/state-files.js';
 import { chooseSurvivor } from '../../core/etcd/survivors.js';
 import { mayHaveServed } from '../../core/actions/put-back/findings.js';
-import { unusedByUndo } from '../../core/runbook/freeze.js';
+import { unusedSteps } from '../../core/actions/put-back/survey.js';
+import { bindSteps } from '../../core/runbook/bind.js';
 import { packageFile } from '../../remote/package-files.js';
 import { bumpRevision } from '../../snapshot/bump.js';
 import { inspectSnapshot } from '../../snapshot/inspect.js';
 import { BboltWriter } from './support/bbolt.js';
-import { member, server } from './support/nodes.js';
+import { journalOf, member, server } from './support/nodes.js';
 import { parse, planOf, seeded } from './support/plans.js';
 
 const NOW = Date.parse('2026-12-01');
@@ -78,7 +78,7 @@ describe('an undo', () => {
   const plan = planOf(shipped('restore-snapshot'));
   const seed = (change: object, ...steps: string[]) => ({
     ...{ ...server(1), hasFence: true, member: 'cp-1-new', ...change },
-    journal: parseJournal(['op stop stop-service', ...steps].join('\n')),
+    journal: journalOf(['op stop stop-service', ...steps]),
   });
 
   test.each([
@@ -94,7 +94,8 @@ describe('an undo', () => {
 
   test('either rebuilds, or starts the servers as they were', () => {
     const undo = { operation: 'op', steps: [], members: {}, harmless: false };
-    const unused = (rebuilds: boolean) => [...unusedByUndo(parse(shipped('undo')).steps, { ...undo, rebuilds }).keys()];
+    const steps = bindSteps(parse(shipped('undo')), {});
+    const unused = (rebuilds: boolean) => [...unusedSteps(steps, { ...undo, rebuilds }).keys()];
     expect(unused(true)).toEqual(['start']);
     expect(unused(false).join(' ')).toBe('reset save restore restart control-planes tidy wipe-db rejoin');
   });

@@ -283,9 +283,11 @@ describe('batches', () => {
   const latest = { snapshot: 'latest' };
 
   test('peers rejoin one at a time, and from the first start every check wants the marker', () => {
-    const rows = batchesOf(spine(), latest).map(({ step, nodes: on, writesMarker, checks }) => [
+    const rows = batchesOf(spine(), latest).map(({ step, nodes: on, planned, checks }) => [
       `${step} ${on.join()}`.trim(),
-      writesMarker ? 'writes' : checks.some(({ condition }) => condition === 'data: marked'),
+      (planned as { writesMarker?: boolean } | undefined)?.writesMarker
+        ? 'writes'
+        : checks.some(({ condition }) => condition === 'data: marked'),
     ]);
     expect(rows).toEqual([
       ['stage cp-2', false],
@@ -342,7 +344,7 @@ describe('batches', () => {
   test('a default timeout grows with the snapshot, and a given one does not', () => {
     const text = spine({ stage: `${SPINE.stage}, timeout: 1m30s, retry: { attempts: 2, delay: 5s }` });
     const [stage, , , , reset] = batchesOf(text, latest, nodes, 2.5 * 2 ** 30);
-    expect(stage).toMatchObject({ timeoutMs: 90_000, attempts: 2, retryDelayMs: 5000 });
+    expect(stage).toMatchObject({ timeoutMs: 90_000, retry: { attempts: 2, delayMs: 5000 } });
     expect(reset!.timeoutMs).toBe(45 * 60_000);
   });
 });

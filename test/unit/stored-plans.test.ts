@@ -35,7 +35,12 @@ function store(...copies: unknown[]) {
 function resume({ runbook = '', agents = 0, localFiles = true, ...request } = {} as Record<string, never>) {
   const catalog = { names: () => (runbook ? ['mine'] : []), pathOf: () => '', readRunbook: () => parse(runbook) };
   const cluster = clusterOf(hosts.length, agents);
-  return reopen(contextOf(localFiles), cluster, { cluster: 'prod', ...request }, 'bo', catalog as unknown as Catalog);
+  return reopen(
+    { ...contextOf(localFiles), catalog: catalog as unknown as Catalog },
+    cluster,
+    { cluster: 'prod', ...request },
+    'bo',
+  );
 }
 const refusal = async (options?) => (await errorsOf(resume(options))).map(({ code }) => code);
 
@@ -60,7 +65,13 @@ describe('the schema', () => {
     for (const old of plans) {
       hosts.splice(0, Infinity, { plans: { [old.operation.id]: old } });
       const read = await readPlanOn(contextOf().session, clusterOf(1).nodes[0]!, old.operation.id);
-      expect(read.batches).toEqual(old.batches);
+      expect(read.batches).toMatchObject(
+        old.batches.map(({ needs: _n, disrupts: _d, writesMarker, attempts, retryDelayMs, ...same }) => ({
+          ...same,
+          ...(writesMarker ? { planned: { writesMarker } } : {}),
+          retry: { attempts, delayMs: retryDelayMs },
+        })),
+      );
       expect(read.operation.snapshot).toEqual(old.operation.snapshot);
       expect(parseStagedFacts(JSON.stringify(old.operation.snapshot))).toEqual(old.operation.snapshot);
     }
@@ -178,7 +189,7 @@ describe('what a plan from elsewhere reaches', () => {
     const plan = changed(planOf(RESTORE, ['seed', 'agent']), ({ operation }) => {
       const stranger = { name: 'cp-2', host: 'stranger.example', ssh: { sudoPassword: { env: 'STOLEN' } }, paths: {} };
       Object.assign(operation.nodes[1], stranger);
-      operation.examined = [{ ...stranger, role: 'server' }];
+      operation.cluster.nodes = [{ ...stranger, role: 'server' }];
       operation.cluster.token = { env: 'STOLEN' };
     });
     store(plan);
@@ -211,7 +222,7 @@ describe('what a plan from elsewhere reaches', () => {
   });
 
   test("a secret among preflight's choices must be the runbook's too", async () => {
-    store(changed(alone(PAGE), (p) => (p.batches[0].prepared = { secrets: { tlsKey: { env: 'STOLEN' } } })));
+    store(changed(alone(PAGE), (p) => (p.batches[0].planned = { secrets: { tlsKey: { env: 'STOLEN' } } })));
     expect(await refusal({ runbook: runbookOf(PAGE), inputs: { accept: 'foreign-step' } })).toEqual(['foreign-secret']);
   });
 

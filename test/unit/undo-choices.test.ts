@@ -1,9 +1,12 @@
 // What an undo leaves to its operator's choice, and what a look after an approval has to repeat.
 import { readFileSync } from 'node:fs';
 import { beforeEach, describe, expect, test, vi } from 'vitest';
-import { planUndo } from '../../core/actions/put-back/find-undo.js';
-import { recheck } from '../../activities/preflight/recheck.js';
-import { surveyCluster } from '../../core/preflight/survey.js';
+import { putBack } from '../../activities/actions/put-back.js';
+import { COMMON_OBSERVERS } from '../../activities/observe/observers.js';
+import { inRounds } from '../../activities/observe/rounds.js';
+import { recheck } from '../../activities/runs/preflight.js';
+import { findUndo } from '../../core/actions/put-back/find-undo.js';
+import { surveyCluster } from '../../core/preflight/survey-cluster.js';
 import { error, isError } from '../../core/finding.js';
 import { packageFile } from '../../remote/package-files.js';
 import { planOf } from './support/plans.js';
@@ -11,7 +14,7 @@ import { clusterOf, contextOf, errorsOf, hosts, observe } from './support/stored
 
 const temporal = vi.hoisted(() => ({ state: 'ended' as string | undefined }));
 vi.mock('../../activities/observe/observe.js', () => import('./support/stored.js'));
-vi.mock('../../core/preflight/survey.js', () => ({ surveyCluster: vi.fn() }));
+vi.mock('../../core/preflight/survey-cluster.js', () => ({ surveyCluster: vi.fn() }));
 vi.mock('../../activities/observe/other-runs.js', () => ({
   hasTemporal: () => temporal.state !== undefined,
   stateOfRun: async () => temporal.state,
@@ -35,7 +38,8 @@ describe('an undo', () => {
     hosts.splice(0, Infinity, host(), host(), host());
   });
   const errors = async (request = {}, localFiles = true) => {
-    const { findings } = await planUndo(contextOf(localFiles), (await surveyed()) as never, request);
+    const [survey, observers] = [await surveyed(), [...COMMON_OBSERVERS, ...(putBack.observers ?? [])]];
+    const { findings } = await inRounds(contextOf(localFiles), observers, () => findUndo(survey as never, request));
     return findings.filter(isError).map(({ code }) => code);
   };
 
@@ -83,16 +87,20 @@ describe('an undo', () => {
 
 describe('after an approval, a quorum recovery', () => {
   const plan = shipped('recover-quorum');
+  let survey: object;
   /** The survey only compares databases when it is asked to, and takes a seed that is named on trust. */
   function databases(newest: string, findings: unknown[] = []) {
     hosts.splice(0, Infinity, {}, {}, {});
-    vi.mocked(surveyCluster).mockImplementation(async (_, { trustsSeed, seed }) => {
+    vi.mocked(surveyCluster).mockImplementation(function* ({ trustsSeed, seed }) {
       const chosen = trustsSeed && !seed ? { seed: newest, findings } : { seed };
-      return { ...(await surveyed()), ...chosen } as never;
+      yield [];
+      return { ...survey, ...chosen } as never;
     });
   }
-  const codes = async (inputs = {}) =>
-    (await errorsOf(recheck(contextOf(), { ...plan, inputs }))).map(({ code }) => code);
+  async function codes(inputs = {}) {
+    survey = await surveyed();
+    return (await errorsOf(recheck(contextOf(), { ...plan, inputs }))).map(({ code }) => code);
+  }
 
   test('goes on while its seed has the newest data', async () => {
     databases('cp-1');

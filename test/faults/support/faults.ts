@@ -2,10 +2,9 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { parse } from 'yaml';
-import type { RunbookRole } from '../../../core/plan/plan.js';
 import type { Lab, LabHost } from '../../../dist/lab/index.js';
 import type { FaultName } from './matrix.js';
-import type { Service } from './service.js';
+import type { Part, Service } from './service.js';
 
 /** A fault that is in effect. */
 export interface Outage {
@@ -15,7 +14,7 @@ export interface Outage {
 }
 
 export async function inject(fault: FaultName, lab: Lab, service: Service, host: LabHost): Promise<Outage> {
-  async function kill(part: RunbookRole) {
+  async function kill(part: Part) {
     await service.kill(part);
     return { wasFelt: () => true, mend: () => service.revive(part) };
   }

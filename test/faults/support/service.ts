@@ -10,13 +10,13 @@ import { isAlive } from '../../../dist/worker/processes.js';
 import { temporalProgram } from '../../../dist/worker/temporal-program.js';
 import { BIN, Operator } from '../../support/operator.js';
 
-export type RunbookRole = 'worker' | 'temporal';
+export type Part = 'worker' | 'temporal';
 
 export interface Service {
   operator: Operator;
   /** With SIGKILL. Throws if it was not running. */
-  kill(part: RunbookRole): Promise<void>;
-  revive(part: RunbookRole): Promise<void>;
+  kill(part: Part): Promise<void>;
+  revive(part: Part): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -46,7 +46,7 @@ export async function separateService(): Promise<Service> {
   const address = `127.0.0.1:${port}`;
   const operator = new Operator({ TEMPORAL_ADDRESS: address });
   const program = await temporalProgram(console.log);
-  const running: Partial<Record<RunbookRole, ChildProcess>> = {};
+  const running: Partial<Record<Part, ChildProcess>> = {};
 
   const start = {
     async temporal() {
@@ -71,7 +71,7 @@ export async function separateService(): Promise<Service> {
       await once(running.worker, 'spawn');
     },
   };
-  async function kill(part: RunbookRole) {
+  async function kill(part: Part) {
     if (!running[part]?.kill('SIGKILL')) throw new Error(`The ${part} was not running`);
     await once(running[part], 'exit');
   }

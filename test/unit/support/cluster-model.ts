@@ -4,7 +4,7 @@ import type { Batch, PlannedNode } from '../../../core/plan/plan.js';
 
 interface Machine {
   name: string;
-  runbookRole: PlannedNode['part'];
+  runbookRole: PlannedNode['runbookRole'];
   fenced: boolean;
   service: boolean;
   etcd: boolean;

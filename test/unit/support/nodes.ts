@@ -1,3 +1,5 @@
+import { effectsOf } from '../../../core/actions/index.js';
+import { parseJournal } from '../../../core/host/state-files.js';
 import type { EtcdView, Member, SeenNode } from '../../../core/host/observation.js';
 import type { SurveyedServer } from '../../../core/host/surveyed-server.js';
 import type { Finding } from '../../../core/finding.js';
@@ -42,5 +44,7 @@ export const DOWN = {
   service: { state: 'inactive', detail: 'dead', restarts: 0, pid: 0 },
   ...{ etcd: { silent: 'nothing listens' }, etcdProcesses: [], etcdListeners: [], liveMembers: undefined },
 };
+
+export const journalOf = (lines: string[] = []) => parseJournal(lines.join('\n'), effectsOf);
 
 export const brief = (findings: Finding[]) => findings.map(({ severity, code, node }) => `${severity} ${code} ${node}`);

@@ -1,28 +1,37 @@
 import { toBatches } from '../../../core/planner/batches.js';
 import { bindSteps } from '../../../core/runbook/bind.js';
 import { parseRunbook } from '../../../core/runbook/parse.js';
-import type { Operation, Plan, PlannedNode, RunbookRole } from '../../../core/plan/plan.js';
+import {
+  PLAN_VERSION,
+  type Operation,
+  type Plan,
+  type PlannedNode,
+  type RunbookRole,
+} from '../../../core/plan/plan.js';
 import { nodeOf } from './hosts.js';
 import { member, server } from './nodes.js';
 
 export const parse = (text: string) =>
   parseRunbook({ path: 'mine.yaml', text }, { include: () => ({ path: '', text: '' }), resolve: (path) => path });
 
-/** Nodes cp-1, cp-2 and so on, in these parts. */
-export const castOf = (parts: RunbookRole[]): PlannedNode[] =>
-  parts.map((runbookRole, index) => {
+/** Nodes cp-1, cp-2 and so on, in these roles. */
+export const nodesIn = (roles: RunbookRole[]): PlannedNode[] =>
+  roles.map((runbookRole, index) => {
     const { name, nodeName, dataDir, peerEndpoint } = server(index + 1);
     const node = nodeOf({ name, host: peerEndpoint.host, role: runbookRole === 'agent' ? 'agent' : 'server' });
     return { ...node, runbookRole, nodeName, dataDir, peerEndpoint, member: member(index + 1).name };
   });
 
-export function planOf(text: string, parts: RunbookRole[] = ['seed', 'peer', 'peer', 'agent']): Plan {
-  const nodes = castOf(parts);
-  const cluster = { name: 'prod', disposable: false };
+export function planOf(text: string, roles: RunbookRole[] = ['seed', 'peer', 'peer', 'agent']): Plan {
+  const nodes = nodesIn(roles);
+  const cluster = { name: 'prod', disposable: false, nodes: [] };
   const operation: Operation = { id: 'op', owner: 'ana', cluster, nodes, fenced: [], changes: true };
-  const batches = toBatches(bindSteps(parse(text), { snapshot: 'latest' }, nodes), operation);
+  const steps = bindSteps(parse(text), { snapshot: 'latest' }, nodes).map((step) =>
+    step.uses === 'tidy-nodes' ? { ...step, planned: { nodes: [], passwords: [], removals: true } } : step,
+  );
+  const batches = toBatches(steps, operation);
   return {
-    version: 1,
+    version: PLAN_VERSION,
     runbook: 'mine',
     summary: '',
     inputs: {},

@@ -1,10 +1,9 @@
 // Servers that hold the records of operations, and nothing else. A test file has to put `observe` in the real one's place.
 import type { Context } from '../../../activities/session.js';
 import type { Cluster, ClusterNode } from '../../../core/cluster/cluster-file.js';
-import { parseJournal } from '../../../core/host/state-files.js';
 import { error, Fault } from '../../../core/finding.js';
 import { nodeOf } from './hosts.js';
-import { server } from './nodes.js';
+import { journalOf, server, surveyed } from './nodes.js';
 
 export interface Stored {
   /** By operation: a Plan, or the text of its file. */
@@ -31,8 +30,8 @@ export const clusterOf = (servers: number, agents = 0): Cluster => ({
 export async function observe(_: unknown, nodes: ClusterNode[]) {
   const reached = nodes.flatMap((node) => {
     const host = hosts[numberOf(node) - 1];
-    const journal = parseJournal(host?.journal?.join('\n'));
-    return host ? { node, seen: { ...server(numberOf(node)), journal, ...host.seen } } : [];
+    const journal = journalOf(host?.journal);
+    return host ? { node, install: {}, seen: { ...surveyed(numberOf(node)), journal, ...host.seen } } : [];
   });
   const silent = nodes
     .filter((node) => !hosts[numberOf(node) - 1])
