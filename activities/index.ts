@@ -8,6 +8,7 @@ import { requireSafeOrder } from '../core/runbook/order.js';
 import * as list from './actions/list.js';
 import type { Archive, Question } from './runs/archive.js';
 import { readCluster } from './catalog.js';
+import { readHandover } from './observe/other-runs.js';
 import { check } from './steps/check.js';
 import { claim } from './steps/claims.js';
 import { finish } from './runs/finish.js';
@@ -83,6 +84,7 @@ export function createActivities(tools: WorkerParts) {
       const request = parseInput(resumeRequest, typed, '{"cluster": "prod"}');
       return reopen(context, askedCluster(tools, request), request, owner);
     }),
+    readHandover: activity((_context, id: string) => readHandover(id)),
     searchable: () => Promise.resolve(hasSearchAttributes),
     hasWebhook: (cluster: string) =>
       Promise.resolve(cluster)

@@ -1,3 +1,4 @@
+import { does } from '../core/effects.js';
 import { hasEnded, waitsForPerson } from '../core/run/state.js';
 import { askApproval, type ApprovalOptions } from './ask-approval.js';
 import type { Output } from './output.js';
@@ -33,7 +34,7 @@ export async function follow(runs: Runs, output: Output, id: string, options: Fo
 
       const approvalAhead =
         run.state === 'planning' ||
-        run.steps.some(({ action, state }) => action === 'approval' && state !== 'done' && state !== 'skipped');
+        run.steps.filter(does('asks-approval')).some(({ state }) => state !== 'done' && state !== 'skipped');
       const canLeave = !!options.detach && !(options.approval === 'give' && approvalAhead);
       return hasEnded(run.state) || waitsForPerson(run.state) || canLeave;
     });

@@ -82,7 +82,7 @@ export class Requorum {
   /** `approve` needs the cluster's name as `confirm`. */
   send(id: string, command: Command, message: OperatorMessage): Promise<void> {
     return withRuns(this.note, [], async (runs) => {
-      if (command !== 'pause' && command !== 'abort') await runs.provideFor(id);
+      if (command !== 'pause' && command !== 'abort') await runs.provideFor((await runs.readyForAnswer(id)).id);
       await runs.send(id, command, message);
     });
   }

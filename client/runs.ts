@@ -1,17 +1,26 @@
 import assert from 'node:assert';
 import { hostname, userInfo } from 'node:os';
-import { isGrpcServiceError, WorkflowNotFoundError, WorkflowUpdateFailedError, type Client } from '@temporalio/client';
+import {
+  isGrpcServiceError,
+  WorkflowNotFoundError,
+  WorkflowUpdateFailedError,
+  type Client,
+  type WorkflowExecutionDescription,
+} from '@temporalio/client';
+import { queryIfReplays, readHistory } from '../activities/observe/history.js';
 import type { Cluster } from '../core/cluster/cluster-file.js';
 import { causeOf, error, Fault, messageOf, UsageFault } from '../core/finding.js';
+import { recordOf, type RunRecord } from '../core/report/record.js';
 import type { RunSummary } from '../core/run/figures.js';
 import type { Command, OperatorMessage } from '../core/run/messages.js';
-import { cutShort, hasEnded, type RunState } from '../core/run/state.js';
-import { ALL_RUNS, TASK_QUEUE } from '../core/run/temporal.js';
+import { cutShort, hasEnded, waitsForPerson, type RunState } from '../core/run/state.js';
+import { ALL_RUNS, successorId, TASK_QUEUE } from '../core/run/temporal.js';
 import type { Plan } from '../core/plan/plan.js';
 import { done, notYet, pollUntil } from '../remote/poll.js';
 import { ensureService } from '../worker/embedded.js';
 import { connect } from '../worker/temporal-client.js';
 import { linkTo, sharedTemporal, type TemporalSettings } from '../worker/temporal-settings.js';
+import { askArchive } from './archive.js';
 import { clusterName } from './targets.js';
 import { variableUsers } from './variable-users.js';
 import { variablesFor, variablesToSteer } from './variables.js';
@@ -39,6 +48,9 @@ interface WaitOptions {
 
 /** The runs on one Temporal, as a client sees them. */
 export class Runs {
+  /** The runs whose successor the caller has been told of. */
+  private readonly replaced = new Set<string>();
+
   private constructor(
     public client: Client,
     private settings: TemporalSettings,
@@ -140,16 +152,17 @@ export class Runs {
     return found[0].id;
   }
 
+  /** Where a worker has replaced the run, this and every other method but `record` goes to its successor. */
   async status(id: string): Promise<Status> {
-    const handle = this.client.workflow.getHandle(id);
-    const { status, closeTime, raw } = await this.ask(id, () => handle.describe());
-    const told = await this.ask(id, () => handle.query<RunState>('status'));
-    const run = closeTime ? cutShort(told, status.name, closeTime.toISOString()) : told;
-    const waitingFor = (raw.pendingActivities ?? []).flatMap(({ heartbeatDetails, lastFailure, attempt }) => {
-      const [payload] = heartbeatDetails?.payloads ?? [];
-      const text = payload && this.client.options.loadedDataConverter.payloadConverter.fromPayload<string>(payload);
-      return text || (lastFailure?.message ? `try ${attempt}, after: ${lastFailure.message}` : []);
-    });
+    const description = await this.current(id);
+    const run = await this.stateOf(description);
+    const waitingFor = (description.raw.pendingActivities ?? []).flatMap(
+      ({ heartbeatDetails, lastFailure, attempt }) => {
+        const [payload] = heartbeatDetails?.payloads ?? [];
+        const text = payload && this.client.options.loadedDataConverter.payloadConverter.fromPayload<string>(payload);
+        return text || (lastFailure?.message ? `try ${attempt}, after: ${lastFailure.message}` : []);
+      },
+    );
     return { run, waitingFor };
   }
 
@@ -181,12 +194,31 @@ export class Runs {
     return result.value;
   }
 
-  plan(id: string): Promise<Plan | null> {
-    return this.ask(id, () => this.client.workflow.getHandle(id).query<Plan | null>('plan'));
+  /** A successor takes a moment to come back to its predecessor's wait, and a person's answer is meant for that wait. */
+  async readyForAnswer(id: string): Promise<RunState> {
+    const { memo } = await this.current(id);
+    if (!memo?.returnsToWait) return (await this.status(id)).run;
+    return this.until(id, { intervalMs: 200 }, ({ run: { state, messages, resumes } }) => {
+      // The first message of a resume is its own start.
+      const isAnswered = messages.slice(resumes ? 1 : 0).some(({ command }) => command !== 'pause');
+      return hasEnded(state) || waitsForPerson(state) || (state === 'running' && isAnswered);
+    });
+  }
+
+  async plan(id: string): Promise<Plan | null> {
+    return this.planOf((await this.current(id)).workflowId);
+  }
+
+  /** What a report is made of. */
+  async record(id: string): Promise<RunRecord> {
+    const description = await this.ask(id, () => this.client.workflow.getHandle(id).describe());
+    return recordOf(await this.stateOf(description), await this.planOf(id));
   }
 
   async send(id: string, command: Command, message: OperatorMessage): Promise<void> {
-    await this.ask(id, () => this.client.workflow.getHandle(id).executeUpdate(command, { args: [message] }));
+    const { workflowId } = await this.current(id);
+    const handle = this.client.workflow.getHandle(workflowId);
+    await this.ask(workflowId, () => handle.executeUpdate(command, { args: [message] }));
   }
 
   untilEnded(id: string, onWaitingFor?: (line: string) => void): Promise<RunState> {
@@ -197,10 +229,40 @@ export class Runs {
     });
   }
 
+  private async current(id: string): Promise<WorkflowExecutionDescription> {
+    const description = await this.ask(id, () => this.client.workflow.getHandle(id).describe());
+    if (description.status.name !== 'TERMINATED') return description;
+    const successor = await this.current(successorId(id)).catch((thrown: unknown) => {
+      if (!(thrown instanceof UsageFault)) throw thrown;
+    });
+    if (!successor) return description;
+    if (!this.replaced.has(id)) this.note(`Run ${id} began under another release, and goes on as ${successorId(id)}.`);
+    this.replaced.add(id);
+    return successor;
+  }
+
+  /** For a run that no longer replays, the archive's record says more than the history does. */
+  private async stateOf({ workflowId: id, status, closeTime }: WorkflowExecutionDescription): Promise<RunState> {
+    const handle = this.client.workflow.getHandle(id);
+    let run = await this.ask(id, () => queryIfReplays<RunState>(handle, 'status'));
+    if (closeTime) run ??= (await askArchive<RunRecord>(this.client, { id }))[0]?.run;
+    run ??= (await this.ask(id, () => readHistory(handle))).run;
+    return closeTime ? cutShort(run, status.name, closeTime.toISOString()) : run;
+  }
+
+  private planOf(id: string): Promise<Plan | null> {
+    const handle = this.client.workflow.getHandle(id);
+    return this.ask(id, async () => {
+      const plan = await queryIfReplays<Plan | null>(handle, 'plan');
+      return plan === undefined ? (await readHistory(handle)).plan : plan;
+    });
+  }
+
   private async ask<T>(id: string, call: () => Promise<T>): Promise<T> {
     try {
       return await this.client.withDeadline(Date.now() + ANSWER_MS, call);
     } catch (thrown) {
+      if (thrown instanceof Fault) throw thrown;
       if (thrown instanceof WorkflowNotFoundError)
         throw new UsageFault(error('no-run', `there is no open run ${id}`, '"requorum runs" lists the runs.'));
       if (thrown instanceof WorkflowUpdateFailedError)

@@ -1,23 +1,18 @@
 import type { Client } from '@temporalio/client';
 import { readCluster } from '../activities/catalog.js';
+import { storedPlanIn } from '../activities/observe/history.js';
 import { Fault } from '../core/finding.js';
 import { OPEN_RUNS } from '../core/run/temporal.js';
-import type { Plan } from '../core/plan/plan.js';
 import { openBindings, openCatalog } from '../worker/home.js';
 import type { VariableUser } from '../worker/service-variables.js';
 import { unlessGone } from './schedules.js';
 import { variablesFor } from './variables.js';
 
-const ANSWER_MS = 10_000;
-
 /** The open runs and the schedules of the embedded service, each with the variables that it reads. */
 export async function variableUsers(client: Client, steered: string | undefined): Promise<VariableUser[]> {
   const users: VariableUser[] = [];
   for await (const { workflowId: id, type, memo } of client.workflow.list({ query: OPEN_RUNS })) {
-    const handle = client.workflow.getHandle(id);
-    const plan = await client
-      .withDeadline(Date.now() + ANSWER_MS, () => handle.query<Plan | null>('plan'))
-      .catch(() => null);
+    const plan = storedPlanIn(await client.workflow.getHandle(id).fetchHistory());
     const variables = variablesFor(plan ?? filesOf(memo?.cluster, type));
     users.push({ name: `run ${id}`, variables, isSteered: id === steered });
   }

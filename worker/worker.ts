@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { isGrpcServiceError, type Client } from '@temporalio/client';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { createActivities } from '../activities/index.js';
@@ -10,6 +11,7 @@ import { openArchive, openBindings, openCatalog, type Folders } from './home.js'
 import { logUnexpected } from './log.js';
 import { serveMetrics } from './metrics.js';
 import { Mirror } from './mirror.js';
+import { OutdatedRuns } from './outdated-runs.js';
 import { ownScratch } from './scratch.js';
 import { connect } from './temporal-client.js';
 import { workerOptions } from './temporal-connection.js';
@@ -45,14 +47,21 @@ export async function runWorker({ temporal, localFiles, ...options }: WorkerOpti
   Runtime.install({ logger: new DefaultLogger('WARN'), shutdownSignals: [] });
   const connection = await NativeConnection.connect(workerOptions(temporal));
   const runner = new Runner({ catalog, scratch: ownScratch(), localFiles });
+  const workflowBundle = { code: readFileSync(packageFile('dist/workflow-bundle.js'), 'utf8') };
+  const outdated = new OutdatedRuns(client, archive, workflowBundle);
+  // A worker of another release may go on polling for a while, and begin more runs.
+  const timer = setInterval(() => void outdated.replaceAll(), 60_000);
   let stopMetrics;
   try {
+    // Before this worker polls, or it would be given those runs' activities, with another release's input.
+    await outdated.replaceAll();
     stopMetrics = options.metrics && (await serveMetrics(options.metrics, { client, catalog, archive, mirror }));
     const worker = await Worker.create({
       connection,
       namespace: temporal.namespace,
       taskQueue: TASK_QUEUE,
-      workflowBundle: { codePath: packageFile('dist/workflow-bundle.js') },
+      identity: outdated.identity,
+      workflowBundle,
       activities: createActivities({
         catalog,
         bindings,
@@ -72,6 +81,7 @@ export async function runWorker({ temporal, localFiles, ...options }: WorkerOpti
     });
     await worker.runUntil(() => mirror.during(options.whileWorking({ hasSearchAttributes: searchable })));
   } finally {
+    clearInterval(timer);
     if (stopMetrics) stopMetrics();
     await runner.close();
     await client.connection.close();

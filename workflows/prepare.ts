@@ -1,14 +1,15 @@
 import { CancellationScope, workflowInfo } from '@temporalio/workflow';
+import type { Handover } from '../activities/observe/other-runs.js';
 import type { Reopened } from '../activities/runs/reopen.js';
 import { error } from '../core/finding.js';
 import type { ResumeRequest, RunRequest } from '../core/run/request.js';
 import { RESUME } from '../core/run/temporal.js';
-import type { Plan } from '../core/plan/plan.js';
+import { PLAN_VERSION, type Plan } from '../core/plan/plan.js';
 import { activities, findingsOfFailure } from './activities.js';
 import { Stop, type Run } from './run.js';
 
 /** A workflow's input, before an activity has checked it. */
-export type UncheckedInput = Partial<Record<keyof RunRequest | keyof ResumeRequest, unknown>> | undefined;
+export type UncheckedInput = Partial<Record<keyof RunRequest | keyof ResumeRequest | 'continues', unknown>> | undefined;
 
 /** What a run has to do. */
 export interface PreparedRun {
@@ -19,6 +20,8 @@ export interface PreparedRun {
   consent: string | undefined;
   /** Whether a person has asked for a step that failed to run again. */
   retries: boolean;
+  /** Where the run that this one continues had failed. That step is not tried again before a person asks. */
+  failure?: Handover['failure'];
   /** Claims the servers, unless it has already. */
   claim(this: void): Promise<void>;
 }
@@ -36,8 +39,11 @@ export async function prepare(run: Run, request: UncheckedInput): Promise<Prepar
   const resumes = workflowType === RESUME;
   if (resumes) run.apply({ type: 'message', command: 'resume', message: { by, reason: textOf(request?.reason) } });
 
+  const former = resumes ? await takeHandover(run, textOf(request?.continues)) : undefined;
   let found = await (resumes ? reopen(request) : preflight(run, request)).catch(refuse);
   const { plan, follows, frozen } = found;
+  // A plain error fails the workflow task, so a history with another release's Plan counts as one that does not replay.
+  if (plan.version !== PLAN_VERSION) throw new Error(`the Plan has format ${String(plan.version)}, of another release`);
   run.apply({ type: 'planned', plan });
   if (found.disrupted) run.apply({ type: 'disrupted' });
 
@@ -65,8 +71,22 @@ export async function prepare(run: Run, request: UncheckedInput): Promise<Prepar
   };
   // An undo closes the operation whose claim it takes, so it waits for its approval.
   if (resumes || !plan.operation.undo) await claim();
-  // Whoever takes over has yet to see how a step failed.
-  return { plan, approved: found.approved, consent, claim, retries: resumes && request?.takeOver !== true };
+  // Whoever takes over has yet to see how a step failed, and no person has started a worker's successor.
+  const retries = resumes && request?.takeOver !== true && !former;
+  return { plan, approved: found.approved, consent, claim, retries, failure: former?.failure };
+}
+
+/** For a run that a worker has started in the place of the run `id`, which no longer replays. */
+async function takeHandover(run: Run, id: string | undefined): Promise<Handover | undefined> {
+  if (!id) return undefined;
+  const handover = await activities({ summary: `read the history of ${id}`, timeoutMs: 60_000 })
+    .readHandover(id)
+    .catch(refuse);
+  const { by, reason } = run.state;
+  run.apply({ type: 'started', by, reason, schedule: handover.schedule });
+  const message = { by: 'requorum', reason: `run ${id} was paused, or had a step skipped` };
+  if (handover.pauses) run.apply({ type: 'message', command: 'pause', message });
+  return handover;
 }
 
 /** Returns who approved. Until then the run holds nothing, so it can give up at no cost. */
@@ -93,8 +113,9 @@ async function preflight(run: Run, request: UncheckedInput): Promise<Reopened> {
   return { plan, follows: [], approved: [], disrupted: false };
 }
 
+/** The activity refuses `continues`, so that a release which does not know the field cannot run without its waits. */
 const reopen = (request: UncheckedInput) =>
   activities({ summary: 'read the plan from the servers', timeoutMs: 300_000, retry: { attempts: 3 } }).reopen(
-    request,
+    request?.continues ? { ...request, continues: undefined } : request,
     workflowInfo().firstExecutionRunId,
   );

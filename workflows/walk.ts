@@ -16,7 +16,7 @@ interface Approval {
 }
 
 /** Carries out the Plan's batches in order. It knows no action, only their effects. */
-export async function walk(run: Run, { plan, approved, consent, retries, claim }: PreparedRun): Promise<void> {
+export async function walk(run: Run, { plan, approved, consent, retries, failure, claim }: PreparedRun): Promise<void> {
   // An approval further on may be a runbook's way to wait for a person's own work, and is asked for again.
   const opening = plan.batches.findIndex((batch) => !batch.skip && !stagesSnapshot(batch));
   let last: (Approval & { index: number; messages: number }) | undefined;
@@ -34,7 +34,10 @@ export async function walk(run: Run, { plan, approved, consent, retries, claim }
     if (last && hasWaited && does('disrupts')(batch) && !run.state.disrupted)
       await approval(run, plan, last.index, last.fingerprints, last.by, index);
     await claim();
-    await untilSettled(run, plan, index, retries ? Date.parse(run.state.startedAt) : 0, note);
+    // The batch that failed may be skipped by now, and then the next one waits in its place.
+    const known = failure && index >= failure.batch ? failure.findings : undefined;
+    if (known) failure = undefined;
+    await untilSettled(run, plan, index, retries ? Date.parse(run.state.startedAt) : 0, note, known);
   }
 }
 
@@ -87,12 +90,21 @@ async function approval(
   }
 }
 
-async function untilSettled(run: Run, plan: Plan, index: number, firstResumedAt: number, note: string | undefined) {
+/** With `known` problems, it begins as if its first attempt had just met them. */
+async function untilSettled(
+  run: Run,
+  plan: Plan,
+  index: number,
+  firstResumedAt: number,
+  note: string | undefined,
+  known: Finding[] | undefined,
+) {
   const batch = batchAt(plan, index);
   if (does('disrupts')(batch)) run.apply({ type: 'disrupted' });
 
   for (let resumedAt = firstResumedAt; ; resumedAt = Date.now()) {
-    const { problems, earlier } = await attempt(run, plan, index, resumedAt);
+    const { problems, earlier } = known ? { problems: known } : await attempt(run, plan, index, resumedAt);
+    known = undefined;
     if (!problems.length) {
       run.apply({ type: 'kept', folders: batch.keeps });
       return run.apply({

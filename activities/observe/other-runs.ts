@@ -1,12 +1,18 @@
 import { asyncLocalStorage, Context as Activity } from '@temporalio/activity';
-import { WorkflowNotFoundError } from '@temporalio/client';
+import {
+  ServiceError,
+  WorkflowNotFoundError,
+  WorkflowUpdateFailedError,
+  WorkflowUpdateRPCTimeoutOrCancelledError,
+} from '@temporalio/client';
 import type { Claim } from '../../core/host/state-files.js';
 import type { OperatorMessage } from '../../core/run/messages.js';
 import { hasEnded, type Phase } from '../../core/run/state.js';
 import { RESUME } from '../../core/run/temporal.js';
 import type { Plan } from '../../core/plan/plan.js';
+import { readHistory, storedPlanIn, type RecordedRun } from './history.js';
 
-/** `plan` has none to ask. */
+/** False in the commands that run without Temporal, such as `plan`. */
 export const hasTemporal = () => asyncLocalStorage.getStore() !== undefined;
 
 /** What this Temporal knows of the run that holds a claim. One that is `waiting` is open, but blocked or paused. */
@@ -32,12 +38,32 @@ export function originalPlan(run: string, owner: string): Promise<Plan | undefin
   const handle = client.workflow.getHandle(run, owner);
   return client
     .withDeadline(Date.now() + 20_000, async () =>
-      (await handle.describe()).type === RESUME ? undefined : ((await handle.query<Plan | null>('plan')) ?? undefined),
+      (await handle.describe()).type === RESUME ? undefined : storedPlanIn(await handle.fetchHistory()),
     )
-    .catch(() => undefined);
+    .catch((thrown: unknown) => {
+      if (thrown instanceof WorkflowNotFoundError) return undefined;
+      throw thrown;
+    });
 }
 
-/** Only tidiness: the hosts have locked that run out already. */
+/** What a run takes over from the one that no longer replays, so that it does no more than that one was allowed to. */
+export interface Handover extends Pick<RecordedRun, 'failure'> {
+  schedule: string | undefined;
+  /** Whether it waits for a person before its first step. */
+  pauses: boolean;
+}
+
+export function handoverOf({ run, published, failure }: RecordedRun): Handover {
+  // The servers have no receipt for a step that a person has skipped, so the new run would try it again.
+  const hasSkipped = run.messages.some(({ command }) => command === 'skip');
+  const waits = published === 'paused' || (published === 'blocked' && !failure);
+  return { schedule: run.schedule, failure, pauses: run.pauseRequested || hasSkipped || waits };
+}
+
+export const readHandover = async (id: string) =>
+  handoverOf(await readHistory(Activity.current().client.workflow.getHandle(id)));
+
+/** The hosts have locked that run out already, so it does no harm if it has just ended, or no worker answers for it. */
 export async function abortFormerRun(claim: Claim, message: OperatorMessage): Promise<void> {
   const { client } = Activity.current();
   await client
@@ -45,5 +71,13 @@ export async function abortFormerRun(claim: Claim, message: OperatorMessage): Pr
       if (['open', 'waiting'].includes(await stateOfRun(claim)))
         await client.workflow.getHandle(claim.run).executeUpdate('abort', { args: [message] });
     })
-    .catch(() => undefined);
+    .catch((thrown: unknown) => {
+      const expected = [
+        WorkflowNotFoundError,
+        WorkflowUpdateFailedError,
+        WorkflowUpdateRPCTimeoutOrCancelledError,
+        ServiceError,
+      ];
+      if (!expected.some((kind) => thrown instanceof kind)) throw thrown;
+    });
 }

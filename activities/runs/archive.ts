@@ -1,12 +1,15 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import type { Client } from '@temporalio/client';
+import { does } from '../../core/effects.js';
 import { error, Fault } from '../../core/finding.js';
 import { earlierRuns, RECORD_VERSION, recordOf, summaryOf, type RunRecord } from '../../core/report/record.js';
 import { ARCHIVE_DAYS, expiredRuns, type ArchivedRun } from '../../core/report/retention.js';
 import { isDrill, type RunSummary } from '../../core/run/figures.js';
 import { cutShort, hasEnded, type RunState } from '../../core/run/state.js';
 import type { Plan } from '../../core/plan/plan.js';
+import { migrateRun } from '../../core/planner/migrate.js';
+import { queryIfReplays, readHistory } from '../observe/history.js';
 
 export type Question =
   | { id: string }
@@ -23,16 +26,23 @@ export class Archive {
 
   has = (runId: string) => existsSync(`${this.folder}/${runId}.json`);
 
-  /** Asks the workflow itself, so that its state need not pass through history again. */
+  /** Gets the run's state by a Query, since as an activity's input it would be stored in the history. */
   async keep(client: Client, id: string, runId: string): Promise<void> {
     const handle = client.workflow.getHandle(id, runId);
     const record = await client.withDeadline(Date.now() + 20_000, async () => {
-      const [run, plan] = [await handle.query<RunState>('status'), await handle.query<Plan | null>('plan')];
+      const told = await queryIfReplays<RunState>(handle, 'status');
+      const { run, plan } = told
+        ? { run: told, plan: await handle.query<Plan | null>('plan') }
+        : await readHistory(handle);
       if (hasEnded(run.state)) return recordOf(run, plan);
       const { status, closeTime } = await handle.describe();
       return closeTime && recordOf(cutShort(run, status.name, closeTime.toISOString()), plan);
     });
-    if (record) this.write(`${runId}.json`, JSON.stringify(record));
+    if (record) this.add(runId, record);
+  }
+
+  add(runId: string, record: RunRecord): void {
+    this.write(`${runId}.json`, JSON.stringify(record));
   }
 
   /** Deletes the old runs that nothing rests on. */
@@ -91,8 +101,13 @@ export class Archive {
     renameSync(draft, `${this.folder}/${file}`);
   }
 
-  private read(file: string): RunRecord {
+  private parse(file: string): RunRecord {
     const record = JSON.parse(readFileSync(`${this.folder}/${file}`, 'utf8')) as RunRecord;
+    return { ...record, run: migrateRun(record.run) };
+  }
+
+  private read(file: string): RunRecord {
+    const record = this.parse(file);
     if (record.version === RECORD_VERSION) return record;
     throw new Fault(error('newer-format', `a later release wrote ${this.folder}/${file}`, 'Upgrade requorum.'));
   }
@@ -100,22 +115,24 @@ export class Archive {
   /** One damaged file must not hide all the others. */
   private entryOf(file: string): ArchivedRun | undefined {
     try {
-      const { run, version } = JSON.parse(readFileSync(`${this.folder}/${file}`, 'utf8')) as RunRecord;
-      const proves =
-        run.state === 'succeeded' && run.steps.some(({ action }) => action === 'drill' || action === 'save-snapshot');
+      const { run, version } = this.parse(file);
+      const proves = run.state === 'succeeded' && run.steps.some(does('drills', 'saves-snapshot'));
       const provenAt = (proves && run.snapshot?.createdAt) || null;
       return {
         ...summaryOf(run),
         file,
         operation: run.operation,
-        endedAt: run.endedAt!,
+        endedAt: run.endedAt ?? run.startedAt,
         isDrill: isDrill(run),
         provenAt,
         unfinished: run.unfinished,
         lasts: version !== RECORD_VERSION || (run.disrupted && !run.schedule),
       };
-    } catch {
-      return undefined;
+    } catch (thrown) {
+      // It is no JSON, has another shape, or cannot be read, as when another process has just pruned it.
+      const isDamaged = thrown instanceof SyntaxError || thrown instanceof TypeError;
+      if (isDamaged || (thrown as NodeJS.ErrnoException).syscall) return undefined;
+      throw thrown;
     }
   }
 }

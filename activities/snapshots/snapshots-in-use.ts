@@ -4,6 +4,7 @@ import { error, Fault, messageOf } from '../../core/finding.js';
 import type { RunState } from '../../core/run/state.js';
 import { OPEN_RUNS } from '../../core/run/temporal.js';
 import { stem } from '../../core/snapshots/copies.js';
+import { queryIfReplays, readHistory } from '../observe/history.js';
 import { readPlanOn } from '../observe/past-operations.js';
 import type { Context } from '../session.js';
 
@@ -25,11 +26,11 @@ export async function runsSnapshots(cluster: string): Promise<string[]> {
   const names = [];
   for await (const { workflowId } of client.workflow.list({ query: OPEN_RUNS })) {
     if (workflowId === info.workflowExecution?.workflowId) continue;
-    const run = await client
-      .withDeadline(Date.now() + 10_000, () => client.workflow.getHandle(workflowId).query<RunState>('status'))
-      .catch((thrown: unknown) => {
-        throw unsure(`run ${workflowId} does not say which snapshot it uses: ${messageOf(thrown)}`);
-      });
+    const handle = client.workflow.getHandle(workflowId);
+    const ask = async () => (await queryIfReplays<RunState>(handle, 'status')) ?? (await readHistory(handle)).run;
+    const run = await client.withDeadline(Date.now() + 10_000, ask).catch((thrown: unknown) => {
+      throw unsure(`run ${workflowId} does not say which snapshot it uses: ${messageOf(thrown)}`);
+    });
     if (run.cluster === cluster && run.state === 'planning')
       throw unsure(`run ${workflowId} may be choosing a snapshot`);
     if (run.snapshot) names.push(stem(run.snapshot.name));

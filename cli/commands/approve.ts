@@ -18,7 +18,7 @@ interface Options {
 export const approve = (output: Output, given: string | undefined, options: Options) =>
   withRuns(output.note, [], async (runs) => {
     const id = await runs.choose(given, options.cluster);
-    const { run } = await runs.status(id);
+    const run = await runs.readyForAnswer(id);
     const { by = whoAmI(), confirm = run.cluster } = options;
     const why = objection(run, 'approve', { by, confirm });
     if (why) throw new UsageFault(error('not-now', why, `See "requorum status ${id}".`));

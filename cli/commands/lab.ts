@@ -103,9 +103,7 @@ async function abandonRestore(output: Output, lab: BackgroundLab, { clusterFile 
     await lab.ask({ action: 'hold-killall' });
     try {
       await runs.send(id, 'approve', { ...signature, confirm: name });
-      await until('killall', ({ steps }) =>
-        steps.some((step) => step.action === 'killall' && step.state !== 'pending'),
-      );
+      await until('killall', ({ steps }) => steps.some((step) => step.id === 'killall' && step.state !== 'pending'));
       await runs.send(id, 'pause', signature);
     } finally {
       await lab.ask({ action: 'release-killall' });

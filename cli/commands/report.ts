@@ -3,7 +3,7 @@ import { error, messageOf, UsageFault } from '../../core/finding.js';
 import { documentOf } from '../../core/report/document.js';
 import { toHtml } from '../../core/report/html.js';
 import { toMarkdown } from '../../core/report/markdown.js';
-import { earlierRuns, recordOf, type RunRecord } from '../../core/report/record.js';
+import { earlierRuns, type RunRecord } from '../../core/report/record.js';
 import { reportOf, type Report } from '../../core/report/report.js';
 import { suggest } from '../../core/text.js';
 import { askArchive } from '../../client/archive.js';
@@ -56,7 +56,7 @@ export async function report(output: Output, id: string | undefined, options: Re
 
 async function fromTemporal(runs: Runs, id: string): Promise<Report> {
   try {
-    return await withEarlier(runs, recordOf((await runs.status(id)).run, await runs.plan(id)));
+    return await withEarlier(runs, await runs.record(id));
   } catch (thrown) {
     if (!(thrown instanceof UsageFault)) throw thrown;
     const archived = await fromArchive(runs, id);
@@ -68,13 +68,14 @@ async function fromTemporal(runs: Runs, id: string): Promise<Report> {
 }
 
 async function fromArchive(runs: Runs | undefined, id: string): Promise<Report | undefined> {
-  const [record] = await askArchive<RunRecord>(runs, { id });
+  const [record] = await askArchive<RunRecord>(runs?.client, { id });
   return record && withEarlier(runs, record);
 }
 
 async function withEarlier(runs: Runs | undefined, record: RunRecord): Promise<Report> {
   const { operation, messages } = record.run;
-  const others = operation && messages[0]?.command === 'resume' ? await askArchive<RunRecord>(runs, { operation }) : [];
+  const others =
+    operation && messages[0]?.command === 'resume' ? await askArchive<RunRecord>(runs?.client, { operation }) : [];
   return reportOf(
     record,
     earlierRuns(

@@ -94,7 +94,7 @@ async function formerRun(
   cluster: string | undefined,
 ): Promise<RunState | undefined> {
   try {
-    return (await runs.status(await runs.choose(given, cluster))).run;
+    return await runs.readyForAnswer(await runs.choose(given, cluster));
   } catch (thrown) {
     if (cluster && thrown instanceof UsageFault && thrown.findings[0]?.code === 'no-run') return undefined;
     throw thrown;

@@ -22,7 +22,7 @@ export const runs = (output: Output, { runbook, all, ...options }: RunsOptions) 
       if ((runbook ?? run.runbook) === run.runbook && found.push(run) === limit) break;
     // A shared Temporal's archive takes a worker, which may be the very thing that is down.
     if (found.length < limit && (all || !sharedTemporal())) {
-      const archived = await askArchive<RunSummary>(temporal, { summaries: { cluster, runbook, limit } });
+      const archived = await askArchive<RunSummary>(temporal.client, { summaries: { cluster, runbook, limit } });
       const expired = archived.filter(({ id }) => !found.some((run) => run.id === id));
       found.push(...expired.slice(0, limit - found.length));
     }

@@ -20,7 +20,7 @@ export const steer = (
 ) =>
   withRuns(output.note, [], async (runs) => {
     const id = await runs.choose(given, options.cluster);
-    if (command === 'skip') await runs.provideFor(id);
+    if (command === 'skip') await runs.provideFor((await runs.readyForAnswer(id)).id);
     await runs.send(id, command, { by: options.by ?? whoAmI(), reason: options.reason });
     if (command === 'skip') return follow(runs, output, id, { ...options, approval: 'ask' });
 

@@ -3,6 +3,12 @@ export const TASK_QUEUE = 'requorum';
 /** The workflow type that continues an operation whose run has ended. */
 export const RESUME = 'resume';
 
+/** Begins the reason with which a worker terminates an open run that it cannot replay. A sentence of advice follows. */
+export const OUTDATED = 'another release of requorum began this run, and its history no longer replays';
+
+/** The workflow id of the run that takes the place of such a run. */
+export const successorId = (id: string) => `${id}-continued`;
+
 /** The workflow types that serve runs, and are none. A runbook's name has no capitals. */
 const SERVANTS = ['deliverNotification', 'holdSchedule', 'readArchive'];
 

@@ -1,5 +1,6 @@
-// Runs that were open under an earlier release must be able to go on under this one.
-import { readdirSync, readFileSync } from 'node:fs';
+// Shows when a change to the workflow code keeps open runs from replaying. Workers then replace those runs, which is safe
+// but not free, so such a change belongs in the changelog.
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { gunzipSync } from 'node:zlib';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
@@ -7,7 +8,8 @@ import { expect, test } from 'vitest';
 
 const FOLDER = fileURLToPath(new URL('../fixtures/histories/', import.meta.url));
 const workflowBundle = { codePath: fileURLToPath(new URL('../../dist/workflow-bundle.js', import.meta.url)) };
-const names = readdirSync(FOLDER, { recursive: true, encoding: 'utf8' }).filter((name) => name.endsWith('.json.gz'));
+const files = existsSync(FOLDER) ? readdirSync(FOLDER, { recursive: true, encoding: 'utf8' }) : [];
+const names = files.filter((name) => name.endsWith('.json.gz'));
 
 Runtime.install({ logger: new DefaultLogger('ERROR') });
 
@@ -21,7 +23,9 @@ async function failuresOf(texts: Record<string, string>) {
 
 test('every recorded history replays, and one with another step does not', async () => {
   const texts = Object.fromEntries(names.map((name) => [name, gunzipSync(readFileSync(FOLDER + name)).toString()]));
-  const altered = texts['0.1/resumed.json.gz'].replace('"name":"wipe-db"', '"name":"killall"');
+  const restore = Object.values(texts).find((text) => text.includes('"name":"wipe-db"'));
+  expect(restore, 'record histories with RECORD_HISTORIES, as docs/architecture.md says').toBeDefined();
+  const altered = restore?.replace('"name":"wipe-db"', '"name":"killall"') ?? '';
 
   expect(await failuresOf({ ...texts, altered })).toStrictEqual({
     ...Object.fromEntries(names.map((name) => [name, undefined])),

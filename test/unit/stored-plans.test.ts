@@ -1,5 +1,5 @@
 // What a resume makes of the records on the servers, any one of which may have been changed.
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
 import { beforeEach, describe, expect, test, vi } from 'vitest';
 import type { Catalog } from '../../activities/catalog.js';
@@ -54,13 +54,8 @@ describe('the schema', () => {
   const plan = planOf(RESTORE, [...THREE]);
 
   test('takes every plan that release 0.1 recorded, with all its steps', async () => {
-    const folder = new URL('../fixtures/histories/0.1/', import.meta.url);
-    const plans = readdirSync(folder).flatMap((name) =>
-      JSON.parse(gunzipSync(readFileSync(new URL(name, folder))).toString())
-        .events.flatMap((event) => event.activityTaskCompletedEventAttributes?.result?.payloads?.[0]?.data ?? [])
-        .map((data) => JSON.parse(Buffer.from(data, 'base64').toString()))
-        .filter((result) => result?.batches),
-    );
+    const file = new URL('../fixtures/plans/format-1.json.gz', import.meta.url);
+    const plans = JSON.parse(gunzipSync(readFileSync(file)).toString());
     expect(plans).toHaveLength(6);
     for (const old of plans) {
       hosts.splice(0, Infinity, { plans: { [old.operation.id]: old } });
