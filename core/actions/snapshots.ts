@@ -46,7 +46,9 @@ export const saveSnapshot = action({
   *plan(step, draft) {
     const planned = draft.inputs.seed as string | undefined;
     if (!step.with.stage) return { planned };
-    const { choices, findings } = yield* planRevision(draft);
-    return { planned, findings, choices: { ...choices, databaseBytes: surveyedSeed(draft.survey)?.databaseBytes } };
+    // By then the staged file may have taken its share of the disk.
+    if (draft.approved) return yield* planRevision(draft);
+    const { choices } = yield* planRevision(draft);
+    return { planned, choices: { ...choices, databaseBytes: surveyedSeed(draft.survey)?.databaseBytes } };
   },
 });

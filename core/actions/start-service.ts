@@ -47,7 +47,12 @@ function keepingCredentials(batch: Batch, { id, nodes }: Operation): Batch {
 function withMarker(batches: Batch[], order: number, operation: Operation): Batch[] {
   const seed = seedOf(operation).name;
   const first = batches.find((batch) => batch.order === order && batch.nodes.includes(seed));
-  if (!first?.reset || hasCheck(first, 'data: marked')) return batches;
+  const isWritten = batches.some(
+    (batch) => batch.action === first?.action && batch.reset?.step === first.reset?.step && batch.planned,
+  );
+  if (!first?.reset || isWritten) return batches;
+  const nextReset =
+    batches.find((batch) => batch.order > order && does('resets')(batch) && !batch.skip)?.order ?? Infinity;
   const marked: Expectation = { condition: 'data: marked', nodes: membersOf(operation) };
   return batches.map((batch, at) => {
     if (batch === first) {
@@ -56,7 +61,7 @@ function withMarker(batches: Batch[], order: number, operation: Operation): Batc
         : [{ condition: 'etcd: sole-voter', nodes: [seed] }];
       return { ...batch, planned: { writesMarker: true }, checks: [...batch.checks, ...alone, marked] };
     }
-    const follows = at > batches.indexOf(first) && batch.reset?.step === first.reset?.step && !does('resets')(batch);
+    const follows = at > batches.indexOf(first) && batch.order < nextReset;
     // A step that stops etcd cannot be asked for the marker.
     const asks = follows && !batch.skip && !hasCheck(batch, 'service: stopped');
     return asks ? { ...batch, checks: [...batch.checks, marked] } : batch;

@@ -40,7 +40,9 @@ export function* planSteps<Step extends BoundStep>({ request, standsAlone, bind,
   const plans: StepPlan<unknown>[] = [first];
   for (const [at, step] of steps.entries()) {
     if (step.skip) continue;
-    const plan: StepPlan<unknown> = yield* orFindings(planStep(step, { ...draft, steps: willRun(steps) }));
+    const planning = planStep(step, { ...draft, steps: willRun(steps) });
+    // After an approval a failure stays one, so that a connection which broke is tried again.
+    const plan: StepPlan<unknown> = yield* given.approved ? planning : orFindings(planning);
     steps[at] = { ...step, planned: plan.planned, forLater: plan.forLater, skip: plan.skip };
     draft.choices = { ...draft.choices, ...plan.choices };
     plans.push(plan);

@@ -30,7 +30,7 @@ export function* surveyWhole(request: SurveyRequest, nodes: SurveyedNodes): Plan
   const databases = trustsSeed || startsCold ? yield* compareDatabases({ servers: withData }) : {};
   const running = servers.filter(({ name, etcdProcesses }) => starting.includes(name) || etcdProcesses.length);
   const survivor = trustsSeed ? chooseSurvivor(servers, databases, request.seed) : undefined;
-  const wanted = survivor ? survivor.seed : (request.seed ?? request.approvedSeed);
+  const wanted = survivor ? survivor.seed : (request.approvedSeed ?? request.seed);
   const isWanted = ({ node }: { node: { name: string } }) => (wanted ?? node.name) === node.name;
   const seed = reached.find((server) => server.seen.runsEtcd && isWanted(server));
 

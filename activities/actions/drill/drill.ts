@@ -49,7 +49,9 @@ const observers = [
       const claimed = servers.find(({ seen }) => seen.claim);
       if (claimed) return { claimed: claimed.node.name };
       return findSnapshot(context, cluster, servers, query).then(
-        (found) => ({ found }),
+        ({ byTime, ...found }) => ({
+          found: { ...found, byTime: byTime && { ...byTime, unlisted: context.session.scrub(byTime.unlisted) } },
+        }),
         (thrown: unknown) => ({ findings: context.session.scrub(findingsOf(thrown)) }),
       );
     }),

@@ -3,7 +3,7 @@ import { messageOf } from '../../../core/finding.js';
 import { isNearQuota, quotaOf } from '../../../core/host/quota.js';
 import { required, seedOf, wantedBy } from '../../../core/plan/plan.js';
 import { MARKER_KEY } from '../../../remote/etcd.js';
-import { notYet, pollUntil } from '../../../remote/poll.js';
+import { done, notYet, pollUntil } from '../../../remote/poll.js';
 import { askEtcd } from '../../observe/observe.js';
 import type { BesideCheck } from '../../steps/activity.js';
 
@@ -34,9 +34,8 @@ export async function writeMarker(beside: BesideCheck): Promise<void> {
             (thrown: unknown) => `the marker key cannot be written: ${messageOf(thrown)}`,
           )
         : "its revision is below the snapshot's, so its database has been replaced";
-    if (detail) explain({ ...unmarked, detail });
-    // What the check saw meanwhile may be from before the write. It reads the key back in its next round.
-    tried = results();
+    if (!detail) return done();
+    explain({ ...unmarked, detail });
     return notYet();
   };
   await pollUntil(tryOnce, { deadline: Infinity, intervalMs: EVERY_MS, signal });

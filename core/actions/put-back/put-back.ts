@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { does } from '../../effects.js';
 import { leftEmpty, membersOf, withoutNodes, type Batch } from '../../plan/plan.js';
 import { action, DISRUPTS, DOWN, needs, SERVERS, stages, type BoundStep } from '../action.js';
-import { surveyForUndo } from './survey.js';
+import { surveyApprovedUndo, surveyForUndo } from './survey.js';
 
 export const putBack = action({
   name: 'put-back',
@@ -36,9 +36,10 @@ export const putBack = action({
   },
 
   *survey(step, draft, request) {
+    if (!draft.approved) return yield* surveyForUndo(draft, request, step.with);
     // An approved Plan has frozen the operation, and may have skipped this step.
-    const asked = draft.approved ? draft.approved.operation.undo : step.with;
-    return asked && (yield* surveyForUndo(draft, request, asked));
+    const { id, undo } = draft.approved.operation;
+    return undo && (yield* surveyApprovedUndo(id, undo, request));
   },
   rewrite(batches, { order }, operation) {
     const proving = (batch: Batch): Batch =>

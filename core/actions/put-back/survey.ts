@@ -1,6 +1,7 @@
 import { does } from '../../effects.js';
 import { chooseSurvivor } from '../../etcd/survivors.js';
-import { error, warning, type Finding } from '../../finding.js';
+import { error, isError, warning, type Finding } from '../../finding.js';
+import { hasDisrupted } from '../../host/journal.js';
 import type { Undo } from '../../plan/plan.js';
 import { orFindings, type Planning } from '../../plan/rounds.js';
 import { seedAgentTokenProblems } from '../../preflight/agent-token.js';
@@ -14,8 +15,7 @@ import { findUndo, type UndoProof, type UndoRequest } from './find-undo.js';
 import { cannotRebuild } from './findings.js';
 
 /** An undo comes first in planning, since it decides which steps run, and on which seed. */
-export function* surveyForUndo(draft: Draft, request: SurveyRequest, asked: UndoRequest): Planning<OwnSurvey> {
-  const { steps, approved } = draft;
+export function* surveyForUndo({ steps }: Draft, request: SurveyRequest, asked: UndoRequest): Planning<OwnSurvey> {
   const survey = yield* surveyCluster(request);
   const withoutUndo = { survey, skips: unusedSteps(steps, undefined) };
   if (!survey.servers.length) return withoutUndo;
@@ -23,11 +23,6 @@ export function* surveyForUndo(draft: Draft, request: SurveyRequest, asked: Undo
   if (!('undo' in proof)) return { ...withoutUndo, findings: proof.findings };
 
   const { undo, wayOut } = proof;
-  const planned = approved?.operation.undo;
-  if (planned && (undo.harmless !== planned.harmless || !!undo.rebuilds !== !!planned.rebuilds)) {
-    const message = `this plan no longer fits what operation ${planned.operation} has done`;
-    return { survey, findings: [error('plan-outdated', message, 'Start a new undo.')] };
-  }
   const isChecked = steps.some(does('only-checks'));
   const findings = [
     ...proof.findings,
@@ -51,6 +46,18 @@ export function* surveyForUndo(draft: Draft, request: SurveyRequest, asked: Undo
     findings: [...findings, ...(rebuild.findings ?? [])].map(withWayOut),
     losses: lossOf(undo),
   };
+}
+
+/** After an approval. The old databases do not change, so the seed stays, and only the operation is proven again. */
+export function* surveyApprovedUndo(operation: string, planned: Undo, request: SurveyRequest): Planning<OwnSurvey> {
+  const survey = yield* surveyCluster({ ...request, movesData: !!planned.rebuilds });
+  const choices = { undo: planned };
+  if (survey.findings.some(isError) || hasDisrupted(survey.servers, operation)) return { survey, choices };
+  const { undo, findings } = yield* findUndo(survey, planned);
+  if (undo.harmless === planned.harmless && !!undo.rebuilds === !!planned.rebuilds)
+    return { survey, choices, findings };
+  const message = `this plan no longer fits what operation ${planned.operation} has done`;
+  return { survey, choices, findings: [error('plan-outdated', message, 'Start a new undo.')] };
 }
 
 /** A rebuild has the server with the newest old database as its seed. */
