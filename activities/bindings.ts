@@ -1,20 +1,9 @@
-import {
-  existsSync,
-  lstatSync,
-  mkdirSync,
-  readFileSync,
-  readlinkSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs';
+import fs from 'node:fs';
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import type { Cluster } from '../core/cluster/cluster-file.js';
 import { describeHosts, hostsOf, hostsSchema, shareAServer, type Hosts } from '../core/cluster/ties.js';
-import { error, messageOf, UsageFault } from '../core/finding.js';
+import { error, Fault, messageOf, UsageFault } from '../core/finding.js';
 import { quoted } from '../core/run/command.js';
 import { readCluster } from './catalog.js';
 
@@ -27,20 +16,22 @@ const recordSchema = z.object({
 });
 type Binding = z.infer<typeof recordSchema>;
 
-/** The names of clusters in a state folder: `NAME.yaml` links to the file, and `NAME.json` says which servers it had. */
+/**
+ * The names of clusters in a state folder: `NAME.yaml` links to the file, and `NAME.json` says which servers it had.
+ */
 export class Bindings {
   constructor(private readonly folder: string) {}
 
   fileOf(name: string): string | undefined {
     const link = `${this.folder}/${name}.yaml`;
-    const found = lstatSync(link, { throwIfNoEntry: false });
-    return found && (found.isSymbolicLink() ? resolve(this.folder, readlinkSync(link)) : link);
+    const found = fs.lstatSync(link, { throwIfNoEntry: false });
+    return found && (found.isSymbolicLink() ? resolve(this.folder, fs.readlinkSync(link)) : link);
   }
 
   /** A name that has no record yet, as from an earlier release, stands for the servers that its file lists now. */
   recordOf(name: string, file = this.fileOf(name)): Binding | undefined {
     const path = `${this.folder}/${name}.json`;
-    if (existsSync(path)) return parseRecord(path);
+    if (fs.existsSync(path)) return parseRecord(path);
     const hosts = file && hostsIn(file);
     return hosts ? this.write(name, { hosts, schedules: { file, hosts } }) : undefined;
   }
@@ -50,14 +41,14 @@ export class Bindings {
     const record = this.recordOf(cluster.name);
     if (!record || shareAServer(record.hosts, hostsOf(cluster))) this.bind(cluster, file);
     const bound = this.fileOf(cluster.name);
-    return !!bound && existsSync(bound) && realpathSync(bound) === realpathSync(file);
+    return !!bound && fs.existsSync(bound) && fs.realpathSync(bound) === fs.realpathSync(file);
   }
 
   bind(cluster: Cluster, file: string): void {
     const [{ name }, hosts] = [cluster, hostsOf(cluster)];
     this.write(name, { hosts, schedules: this.recordOf(name)?.schedules ?? { hosts } });
     if (resolve(file) !== `${this.folder}/${name}.yaml`)
-      this.replace(`${name}.yaml`, (draft) => symlinkSync(resolve(file), draft));
+      this.replace(`${name}.yaml`, (draft) => fs.symlinkSync(resolve(file), draft));
   }
 
   /** For a cluster that was asked for by name, whose file may have been edited since. */
@@ -81,40 +72,42 @@ export class Bindings {
   }
 
   forget(name: string): void {
-    for (const ending of ['yaml', 'json']) rmSync(`${this.folder}/${name}.${ending}`, { force: true });
+    for (const ending of ['yaml', 'json']) fs.rmSync(`${this.folder}/${name}.${ending}`, { force: true });
   }
 
   private write(name: string, content: Omit<Binding, 'version'>): Binding {
     const record = { ...content, version: 1 as const };
-    this.replace(`${name}.json`, (draft) => writeFileSync(draft, JSON.stringify(record)));
+    this.replace(`${name}.json`, (draft) => fs.writeFileSync(draft, JSON.stringify(record)));
     return record;
   }
 
   private replace(name: string, make: (draft: string) => void): void {
     const draft = `${this.folder}/.${process.pid}`;
-    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-    rmSync(draft, { force: true });
+    fs.mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+    fs.rmSync(draft, { force: true });
     make(draft);
-    renameSync(draft, `${this.folder}/${name}`);
+    fs.renameSync(draft, `${this.folder}/${name}`);
   }
 }
 
 function parseRecord(path: string): Binding {
   try {
-    return recordSchema.parse(JSON.parse(readFileSync(path, 'utf8')));
+    return recordSchema.parse(JSON.parse(fs.readFileSync(path, 'utf8')));
   } catch (thrown) {
     const remedy =
       'If a later release wrote it, use that release. Otherwise check the cluster file, and delete this one.';
     const details = { evidence: [messageOf(thrown).replace(/\s+/g, ' ')] };
-    throw new UsageFault(error('unreadable-file', `cannot read ${path}, the record of a name`, remedy, details));
+    const message = `cannot read ${path}, the record of a name`;
+    throw new UsageFault(error('unreadable-file', message, remedy, details), false, { cause: thrown });
   }
 }
 
-/** Whoever uses a file that cannot be read says what is wrong with it. */
+/** Undefined for a file that cannot be read. The command that goes on to use it says what is wrong with it. */
 function hostsIn(file: string): Hosts | undefined {
   try {
     return hostsOf(readCluster(file).cluster);
-  } catch {
-    return undefined;
+  } catch (thrown) {
+    if (thrown instanceof Fault) return undefined;
+    throw thrown;
   }
 }

@@ -4,7 +4,7 @@ import { parseCluster } from '../core/cluster/cluster-file.js';
 import { decodeText } from '../core/encoding.js';
 import { error, systemReason, UsageFault } from '../core/finding.js';
 import { parseRunbook, type Runbook } from '../core/runbook/parse.js';
-import { formatBytes, suggest, unique } from '../core/text.js';
+import { formatBytes, namesOf, suggest, unique } from '../core/text.js';
 import { LIMITS } from '../core/yaml-limits.js';
 import type { SourceFile } from '../core/yaml-source.js';
 import { expandHome } from '../remote/expand-home.js';
@@ -17,13 +17,13 @@ const YAML = /\.ya?ml$/;
 export const isPath = (reference: string) => reference.includes('/') || YAML.test(reference);
 
 export function readSource(path: string): SourceFile {
-  const unreadable = (why: string, remedy = 'Check the path.') =>
-    new UsageFault(error('unreadable-file', `cannot read ${path}: ${why}`, remedy));
+  const unreadable = (why: string, remedy = 'Check the path.', cause?: unknown) =>
+    new UsageFault(error('unreadable-file', `cannot read ${path}: ${why}`, remedy), false, { cause });
   let bytes: Buffer;
   try {
     bytes = readStart(path, LIMITS.bytes + 1);
   } catch (thrown) {
-    throw unreadable(systemReason(thrown));
+    throw unreadable(systemReason(thrown), undefined, thrown);
   }
   if (bytes.length > LIMITS.bytes) throw unreadable(`it is larger than ${formatBytes(LIMITS.bytes)}`);
   const text = decodeText(bytes);
@@ -58,7 +58,7 @@ export class Catalog {
   constructor(private readonly folders: Record<Kind, string[]>) {}
 
   names(kind: Kind): string[] {
-    return unique(this.files(kind).map(({ name }) => name)).sort();
+    return unique(namesOf(this.files(kind))).sort();
   }
 
   pathOf(kind: Kind, name: string): string {
@@ -67,13 +67,8 @@ export class Catalog {
     if (file)
       return lstatSync(file.path).isSymbolicLink() ? resolveFrom(readlinkSync(file.path), file.path) : file.path;
     const known = this.names(kind).filter((one) => !one.includes('@'));
-    throw new UsageFault(
-      error(
-        `unknown-${kind}`,
-        `no ${kind} is named "${name}"`,
-        `${suggest(name, known)} Or give the path of a ${kind} file.`,
-      ),
-    );
+    const remedy = `${suggest(name, known)} Or give the path of a ${kind} file.`;
+    throw new UsageFault(error(`unknown-${kind}`, `no ${kind} is named "${name}"`, remedy));
   }
 
   readRunbook(path: string, file = readSource(path)): Runbook {

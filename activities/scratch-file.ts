@@ -17,7 +17,8 @@ export async function withScratchFile<T>(
     const { code, syscall } = thrown as NodeJS.ErrnoException;
     if (!syscall || code !== 'ENOSPC') throw thrown;
     const remedy = 'Free some space there, or point REQUORUM_HOME at a larger disk.';
-    throw new Fault(error('worker-disk', `the worker has no room for the snapshot in ${scratch}`, remedy));
+    const message = `the worker has no room for the snapshot in ${scratch}`;
+    throw new Fault(error('worker-disk', message, remedy), false, { cause: thrown });
   } finally {
     await rm(path, { force: true });
   }

@@ -1,53 +1,62 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Fault, headline, type Finding } from '../core/finding.js';
+import { done, notYet, pollUntil, type Polled } from '../remote/poll.js';
 import type { Context } from './session.js';
 
 /** How long a host may be away before a person is needed: enough for a virtual machine to reboot. */
 export const PATIENCE_MS = 60_000;
 
-/** Looks again while the fault is one that may pass, showing it meanwhile. After that, no retry would help. */
-export async function patiently<T>({ progress, signal }: Context, limitMs: number, look: () => Promise<T>): Promise<T> {
-  for (const deadline = Date.now() + limitMs; ; await sleep(500, undefined, { signal })) {
-    try {
-      return await look();
-    } catch (thrown) {
-      if (!(thrown instanceof Fault && thrown.transient)) throw thrown;
-      if (Date.now() > deadline) throw new Fault(thrown.findings);
-      progress(`waiting, since ${thrown.message}`);
-    }
-  }
+const isTransient = (thrown: unknown): thrown is Fault => thrown instanceof Fault && thrown.transient;
+
+/** For `catch`, where an abort is how a wait is meant to end. */
+export function ignoreAbort(thrown: unknown): undefined {
+  if (!(thrown instanceof Error && thrown.name === 'AbortError')) throw thrown;
 }
 
-/** Gives what is still unmet. A transient fault counts as that too. */
-type Unmet = () => Promise<Finding[]>;
+/** Tries again while the fault is transient, and shows it meanwhile. One that outlasts the limit is thrown as final. */
+export async function patiently<T>({ progress, signal }: Context, limitMs: number, work: () => Promise<T>): Promise<T> {
+  const deadline = Date.now() + limitMs;
+  const tolerate = (thrown: unknown) => {
+    if (!isTransient(thrown)) throw thrown;
+    // A try may spend the whole limit waiting for a silent host, and then gets no successor.
+    if (Date.now() > deadline) throw new Fault(thrown.findings, false, { cause: thrown });
+    progress(`waiting, since ${thrown.message}`);
+    return notYet();
+  };
+  return (await pollUntil<T>(() => work().then((value) => done(value), tolerate), { intervalMs: 500, signal })).value;
+}
 
-/** Looks, ever less often, until nothing is unmet or the deadline has passed. Returns what is left. */
-export async function poll({ progress, signal }: Context, deadline: number, look: Unmet): Promise<Finding[]> {
-  for (let pauseMs = 500; ; pauseMs = Math.min(pauseMs * 1.2, 10_000)) {
-    const isLast = Date.now() >= deadline;
-    const unmet = await look().catch((thrown: unknown) => {
-      if (thrown instanceof Fault && thrown.transient) return thrown.findings;
+type Check<T> = () => Promise<Polled<T, Finding[]>>;
+
+/** Checks ever less often, and shows what is unmet meanwhile. A transient fault counts as unmet. */
+function backOff<T>({ progress, signal }: Context, deadline: number, check: Check<T>) {
+  const tryOnce = async () => {
+    const result = await check().catch((thrown: unknown) => {
+      if (isTransient(thrown)) return notYet(thrown.findings);
       throw thrown;
     });
-    if (!unmet.length || isLast) return unmet;
-    progress(`waiting, since ${headline(unmet[0]!)}`);
-    await sleep(Math.max(0, Math.min(pauseMs, deadline - Date.now())), undefined, { signal });
-  }
+    if (!result.done && result.reason[0]) progress(`waiting, since ${headline(result.reason[0])}`);
+    return result;
+  };
+  return pollUntil(tryOnce, { deadline, intervalMs: (pauses) => Math.min(500 * 1.2 ** pauses, 10_000), signal });
 }
 
-/** The same, but what is left blocks the run. A look that is content may give a value in place of no findings. */
-export async function until<T = void>(
-  context: Context,
-  deadline: number,
-  look: () => Promise<Finding[] | { value: T }>,
-): Promise<T> {
-  let value: T | undefined;
-  const unmet = await poll(context, deadline, async () => {
-    const answer = await look();
-    if (Array.isArray(answer)) return answer;
-    value = answer.value;
-    return [];
-  });
+/** Waits until `findUnmet` finds nothing, and returns what is still unmet at the deadline. */
+export async function poll(context: Context, deadline: number, findUnmet: () => Promise<Finding[]>) {
+  const result = await backOff(context, deadline, () =>
+    findUnmet().then((unmet) => (unmet.length ? notYet(unmet) : done())),
+  );
+  return result.done ? [] : result.reason;
+}
+
+/** The same, but what is still unmet blocks the run. */
+export async function until(context: Context, deadline: number, findUnmet: () => Promise<Finding[]>): Promise<void> {
+  const unmet = await poll(context, deadline, findUnmet);
   if (unmet.length) throw new Fault(unmet);
-  return value as T;
+}
+
+/** The same, for a check that gives a value. */
+export async function untilValue<T>(context: Context, deadline: number, check: Check<T>): Promise<T> {
+  const result = await backOff(context, deadline, check);
+  if (result.done) return result.value;
+  throw new Fault(result.reason);
 }

@@ -25,7 +25,7 @@ export interface Finding extends AnyCode {
 }
 
 interface Details extends Pick<Finding, 'inputs'> {
-  node?: string | undefined;
+  node?: string | null | undefined;
   evidence?: string[];
 }
 
@@ -77,12 +77,22 @@ export const causeOf = (thrown: unknown) => (thrown instanceof Error ? (thrown.c
 /** A system error's words, without its code, call and path. */
 export const systemReason = (thrown: unknown) => messageOf(thrown).replace(/^E[A-Z]+: ([^,]*).*/s, '$1');
 
+const unexpected = (thrown: unknown, node?: string) => ({
+  ...error('unexpected', messageOf(thrown), 'Try again. If it recurs, report it as a bug.', { node }),
+  [CAUSE]: thrown,
+});
+
 export const findingsOf = (thrown: unknown, node?: string): Finding[] =>
-  thrown instanceof Fault
-    ? thrown.findings
-    : [
-        {
-          ...error('unexpected', messageOf(thrown), 'Try again. If it recurs, report it as a bug.', { node }),
-          [CAUSE]: thrown,
-        },
-      ];
+  thrown instanceof Fault ? thrown.findings : [unexpected(thrown, node)];
+
+/** The first of its findings. */
+export const findingOf = (thrown: unknown, node?: string): Finding =>
+  findingsOf(thrown, node)[0] ?? unexpected(thrown, node);
+
+/** For `catch`: gives `fallback` in place of a Fault, and throws anything else on. */
+export function onFault<T>(fallback: T) {
+  return (thrown: unknown): T => {
+    if (thrown instanceof Fault) return fallback;
+    throw thrown;
+  };
+}

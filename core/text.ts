@@ -36,6 +36,8 @@ export const lines = (text = '') => text.split(/\r?\n/).filter((line) => line.tr
 
 export const unique = <T>(items: Iterable<T>) => [...new Set(items)];
 
+export const namesOf = (items: readonly { name: string }[]) => items.map(({ name }) => name);
+
 /** A sentence that offers the nearest of `known`, or lists them. */
 export function suggest(typed: string, known: readonly string[]): string {
   const [nearest] = known

@@ -31,6 +31,9 @@ export class ForwardFailure extends Error {
   }
 }
 
+/** For output that the caller can do without. Any failure counts, as a lost connection may be a stream's error. */
+export const tryRun = (host: Host, ...call: Parameters<Host['run']>) => host.run(...call).catch(() => undefined);
+
 export async function probePort(host: Host, to: Endpoint, timeoutMs: number): Promise<'open' | ForwardFailure['kind']> {
   try {
     (await host.forward(to, timeoutMs)).destroy();

@@ -15,9 +15,9 @@ export function notYet(reason?: unknown): Polled<never, unknown> {
   return { done: false, reason };
 }
 
+type Check<Value, Reason> = () => Polled<Value, Reason> | Promise<Polled<Value, Reason>>;
+
 export interface PollOptions {
-  /** A time as `Date.now()` gives it, or Infinity. */
-  deadline: number;
   /** The pause after each try. For a back-off, give a function of the number of earlier pauses. */
   intervalMs: number | ((pauses: number) => number);
   /** Ends a pause, and the wait, with an AbortError. */
@@ -27,11 +27,17 @@ export interface PollOptions {
 /**
  * Tries until `check` is done, or else gives the last reason. The last try begins at or after the deadline, so a slow
  * try never has the last word with what it saw early on. An error that `check` throws ends the wait.
+ * `deadline` is a time as `Date.now()` gives it.
  */
-export async function pollUntil<Value = never, Reason = never>(
-  check: () => Polled<Value, Reason> | Promise<Polled<Value, Reason>>,
-  { deadline, intervalMs, signal }: PollOptions,
-): Promise<Polled<Value, Reason>> {
+export function pollUntil<Value = never, Reason = never>(
+  check: Check<Value, Reason>,
+  options: PollOptions & { deadline: number },
+): Promise<Polled<Value, Reason>>;
+export function pollUntil<Value = never>(check: Check<Value, unknown>, options: PollOptions): Promise<{ value: Value }>;
+export async function pollUntil<Value, Reason>(
+  check: Check<Value, Reason>,
+  { deadline = Infinity, intervalMs, signal }: PollOptions & { deadline?: number },
+): Promise<unknown> {
   for (let pauses = 0; ; pauses++) {
     const isLast = Date.now() >= deadline;
     const result = await check();

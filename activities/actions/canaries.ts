@@ -2,10 +2,10 @@ import * as declared from '../../core/actions/list.js';
 import { error, Fault, info, messageOf } from '../../core/finding.js';
 import { wantedBy } from '../../core/plan/plan.js';
 import { askEtcd } from '../observe/observe.js';
-import { onHost } from '../steps/step.js';
 import { observeServers, tellEtcd } from '../steps/etcd-call.js';
+import { onHost } from '../steps/step.js';
 
-/** Its value is the operation, so that an earlier rehearsal's cannot pass for it. */
+/** The key's value is the operation's id, so that the canary of an earlier rehearsal cannot pass for this one's. */
 const keyOf = (name: string) => `/requorum/canary/${name}`;
 
 export const writeCanary = onHost(declared.writeCanary, (step) =>
@@ -17,17 +17,15 @@ export const checkCanaries = onHost(declared.checkCanaries, async (step) => {
   const servers = await observeServers(step);
   const evidence: string[] = [];
   for (const node of wantedBy(operation).members) {
-    const wrong = (message: string, isUnknown = false) =>
-      new Fault(
-        error('canary-wrong', message, 'Do not trust restores of this cluster until you know why.', { node }),
-        isUnknown,
-      );
+    const remedy = 'Do not trust restores of this cluster until you know why.';
+    const wrong = (message: string, isUnknown = false, cause?: unknown) =>
+      new Fault(error('canary-wrong', message, remedy, { node }), isUnknown, { cause });
     const server = servers.find((one) => one.node.name === node);
     if (!server) throw wrong('it does not answer, so its canaries are unknown', true);
     const [present, absent] = await askEtcd(session, server, (member) =>
       Promise.all([canaries.present, canaries.absent].map((name) => member.get(keyOf(name)))),
     ).catch((thrown: unknown) => {
-      throw wrong(`its canaries cannot be read: ${messageOf(thrown)}`, true);
+      throw wrong(`its canaries cannot be read: ${messageOf(thrown)}`, true, thrown);
     });
     if (present !== operation.id) throw wrong(`it lacks the canary "${canaries.present}"`);
     if (absent === operation.id) throw wrong(`it still has the canary "${canaries.absent}"`);

@@ -1,16 +1,18 @@
-import * as declared from '../../core/actions/list.js';
 import { setTimeout as sleep } from 'node:timers/promises';
+import * as declared from '../../core/actions/list.js';
+import { entriesOf } from '../../core/host/journal.js';
 import { stagedFile } from '../../core/host/layout.js';
 import { alarmsOf, viewOf } from '../../core/host/observation.js';
 import { RESET_MESSAGE, resetCommand } from '../../core/host/reset-command.js';
-import { entriesOf } from '../../core/host/journal.js';
-import { ensureJoinSettings } from '../steps/join-address.js';
-import { probeAndEvaluate } from '../steps/evaluate.js';
+import { notYet, pollUntil } from '../../remote/poll.js';
 import { askEtcd, observe } from '../observe/observe.js';
-import { onHost, type Step } from '../steps/step.js';
 import { operationToken } from '../observe/tokens.js';
 import { walOf } from '../observe/wal.js';
+import { probeAndEvaluate } from '../steps/evaluate.js';
+import { ensureJoinSettings } from '../steps/join-address.js';
+import { onHost, type Step } from '../steps/step.js';
 import { keptVars, serviceVars } from '../steps/vars.js';
+import { ignoreAbort } from '../waiting.js';
 
 export const clusterReset = onHost(declared.clusterReset, async (step) => {
   const { session, operation, seen, with: inputs } = step;
@@ -34,7 +36,7 @@ export const clusterReset = onHost(declared.clusterReset, async (step) => {
   const over = new AbortController();
   await Promise.all([
     step.change('reset', vars).finally(() => over.abort()),
-    restorePath ?? clearAlarmsUntil(step, over.signal),
+    restorePath ?? clearAlarmsUntil(step, over.signal).catch(ignoreAbort),
   ]);
 });
 
@@ -53,14 +55,21 @@ async function lastWrites(step: Step) {
   };
 }
 
-/** A reset waits for ever to write past another member's alarm. The write-ahead log brings back one that was edited out. */
+/**
+ * A reset's own write waits for ever behind another member's alarm. Editing the database does not help, since the
+ * write-ahead log raises it again.
+ */
 async function clearAlarmsUntil({ session, node }: Step, signal: AbortSignal): Promise<void> {
-  while (await sleep(2000, true, { signal }).catch(() => false)) {
+  const clearAlarms = async () => {
     for (const seed of (await observe(session, [node])).reached) {
+      // The reset's etcd may end at any moment, so no failure matters.
       for (const alarm of alarmsOf(viewOf(seed.seen)))
-        await askEtcd(session, seed, (member) => member.disarm(alarm)).catch(() => undefined);
+        await Promise.allSettled([askEtcd(session, seed, (member) => member.disarm(alarm))]);
     }
-  }
+    return notYet();
+  };
+  await sleep(2000, undefined, { signal });
+  await pollUntil(clearAlarms, { intervalMs: 2000, signal });
 }
 
 /** The plan knows the member's name only up to the operation's first reset. */
@@ -74,12 +83,7 @@ async function hasSnapshot(step: Step): Promise<boolean> {
   const { operation, batch, node, seen } = step;
   if (seen.member === null || seen.member === node.member) return false;
   const expectations = [{ condition: 'data: snapshot' as const, nodes: [seen.name] }];
-  const [result] = await probeAndEvaluate(
-    step,
-    operation,
-    batch,
-    { nodes: [seen], reached: [step], silent: [] },
-    expectations,
-  );
+  const observed = { nodes: [seen], reached: [step], silent: [] };
+  const [result] = await probeAndEvaluate(step, operation, batch, observed, expectations);
   return result?.state === 'holds';
 }

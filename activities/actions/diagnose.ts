@@ -6,16 +6,9 @@ import { onWorker } from '../steps/activity.js';
 
 export const diagnose = onWorker(declared.diagnose, async ({ operation, ...context }) => {
   const { facts, findings, recommended } = await examine(context, operation.cluster);
-  const input = JSON.stringify({ cluster: operation.cluster.name, inputs: recommended?.inputs });
-  return [
-    ...findings,
-    ...(recommended
-      ? [
-          info('recommended', `run ${recommended.runbook}`, `Start that workflow type with ${input}`, {
-            evidence: describeRecommendation(recommended),
-          }),
-        ]
-      : []),
-    info('members', 'what each member sees', 'Nothing.', { evidence: memberTable(facts) }),
-  ];
+  const members = info('members', 'what each member sees', 'Nothing.', { evidence: memberTable(facts) });
+  if (!recommended) return [...findings, members];
+  const input = JSON.stringify({ cluster: operation.cluster.name, inputs: recommended.inputs });
+  const [remedy, evidence] = [`Start that workflow type with ${input}`, describeRecommendation(recommended)];
+  return [...findings, info('recommended', `run ${recommended.runbook}`, remedy, { evidence }), members];
 });

@@ -1,20 +1,13 @@
 import * as declared from '../../core/actions/list.js';
+import { error, Fault, findingOf, info, reasonOf } from '../../core/finding.js';
 import { nodeNameOf } from '../../core/host/observation.js';
-import { error, Fault, findingsOf, info, reasonOf } from '../../core/finding.js';
-import {
-  CORDON_LABEL,
-  cordonPatch,
-  evictionOf,
-  podsToEvict,
-  type KubeNode,
-  type OwnedPod,
-} from '../../core/kubernetes/drain.js';
+import * as kube from '../../core/kubernetes/drain.js';
 import { keyOf, whyNot } from '../../core/kubernetes/objects.js';
 import { serversOf } from '../../core/plan/plan.js';
 import { plural } from '../../core/text.js';
-import { observe } from '../observe/observe.js';
 import { Api } from '../kubernetes/api.js';
 import { uncordonAll } from '../kubernetes/cordons.js';
+import { observe } from '../observe/observe.js';
 import { onHost, type Step } from '../steps/step.js';
 import { PATIENCE_MS, patiently, poll } from '../waiting.js';
 
@@ -30,24 +23,24 @@ export const drain = onHost(declared.drain, async (step) => {
   const { operation, batch, node, seen } = step;
   const api = apiBeside(step);
   const ref = { resource: 'nodes', name: nodeNameOf(seen) };
-  const listPods = () => api.list<OwnedPod>('pods', `--field-selector=spec.nodeName=${ref.name}`);
-  let doomed: OwnedPod[] | undefined;
+  const listPods = () => api.list<kube.OwnedPod>('pods', `--field-selector=spec.nodeName=${ref.name}`);
+  let evicted: kube.OwnedPod[] | undefined;
   let notReady: string | undefined;
 
   const unmet = await poll(step, Date.now() + batch.timeoutMs, async () => {
-    const found = await api.get<KubeNode>(ref);
+    const found = await api.get<kube.KubeNode>(ref);
     // Its pods are then out of every Service already, and nothing would report that they have ended.
     notReady = whyNot(found, 'Ready');
     if (notReady) return [];
-    if (!found?.spec?.unschedulable) await api.patch(ref, cordonPatch(operation.id));
+    if (!found?.spec?.unschedulable) await api.patch(ref, kube.cordonPatch(operation.id));
 
     const pods = await listPods();
-    // One that tolerates the cordon comes back, and is not evicted again.
-    doomed ??= podsToEvict(pods);
+    // The list is made once, since a pod that tolerates the cordon comes back after each eviction.
+    evicted ??= kube.podsToEvict(pods);
     const waiting: string[] = [];
-    for (const pod of pods.filter(({ metadata }) => doomed?.some((one) => one.metadata.uid === metadata.uid))) {
+    for (const pod of pods.filter(({ metadata }) => evicted?.some((one) => one.metadata.uid === metadata.uid))) {
       const refusal = pod.metadata.deletionTimestamp ? undefined : await evict(api, pod);
-      // The kubelet stops with the service.
+      // The kubelet stops with the service, and then nothing reports that a pod has ended.
       if (refusal ?? seen.service.state === 'active')
         waiting.push(`${keyOf(pod.metadata)}: ${refusal ?? 'it has not ended yet'}`);
     }
@@ -62,16 +55,16 @@ export const drain = onHost(declared.drain, async (step) => {
 });
 
 /** Gives the API server's reason, if it refuses. */
-function evict(api: Api, pod: OwnedPod): Promise<string | undefined> {
+function evict(api: Api, pod: kube.OwnedPod): Promise<string | undefined> {
   const { namespace = '', name } = pod.metadata;
   const path = `/api/v1/namespaces/${encodeURIComponent(namespace)}/pods/${encodeURIComponent(name)}/eviction`;
-  return api.raw('create', path, evictionOf(pod)).then(
+  return api.raw('create', path, kube.evictionOf(pod)).then(
     () => undefined,
-    (thrown: unknown) => reasonOf(findingsOf(thrown)[0]!),
+    (thrown: unknown) => reasonOf(findingOf(thrown)),
   );
 }
 
-/** Whichever operation has cordoned it, since that one may have been given up. */
+/** It lifts the cordon of any operation, since the one that set it may have been given up. */
 export const uncordon = onHost(declared.uncordon, async (step) => {
   const { reached } = await observe(step.session, serversOf(step.operation));
   // With split roles, etcd may be started while every API server is still down.
@@ -79,7 +72,7 @@ export const uncordon = onHost(declared.uncordon, async (step) => {
   await patiently(step, PATIENCE_MS, () =>
     uncordonAll(
       new Api(step.session, serversOf(step.operation)),
-      `--selector=${CORDON_LABEL}`,
+      `--selector=${kube.CORDON_LABEL}`,
       `--field-selector=metadata.name=${nodeNameOf(step.seen)}`,
     ),
   );

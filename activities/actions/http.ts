@@ -1,18 +1,18 @@
-import * as declared from '../../core/actions/list.js';
 import { httpMethod } from '../../core/actions/general.js';
-import { hasReceipt } from '../../core/host/observation.js';
+import * as declared from '../../core/actions/list.js';
 import { error, Fault, messageOf } from '../../core/finding.js';
+import { hasReceipt } from '../../core/host/observation.js';
 import { seedOf } from '../../core/plan/plan.js';
 import { describeSecret, isSecretRef } from '../../core/secrets.js';
 import { isSuccess, sendRequest } from '../../remote/http.js';
-import { requireClaim } from '../steps/claims.js';
 import { discover } from '../observe/observe.js';
 import { onWorker } from '../steps/activity.js';
+import { requireClaim } from '../steps/claims.js';
 import { asText, asTexts } from '../steps/values.js';
 
 export const http = onWorker(declared.http, async ({ session, signal, operation, batch, with: request }) => {
   if (operation.changes) {
-    // A run that continues an operation walks all of its steps.
+    // A run that continues an operation walks all of its steps, and must not send the request twice.
     const seed = await discover(session, seedOf(operation), operation.id);
     requireClaim(operation, [seed]);
     if (hasReceipt(seed.seen, batch.step, 'verified')) return;
@@ -20,9 +20,10 @@ export const http = onWorker(declared.http, async ({ session, signal, operation,
   const { url, body, status } = request;
   const method = httpMethod(request);
   const isJson = body !== undefined && typeof body !== 'string';
-  const fail = (what: string) => {
+  const fail = (what: string, cause?: unknown) => {
     const message = `${method} ${isSecretRef(url) ? `of the URL in ${describeSecret(url)}` : url} ${what}`;
-    return new Fault(error('http-failed', message, 'Check that service, and that the worker can reach it.'), true);
+    const remedy = 'Check that service, and that the worker can reach it.';
+    return new Fault(error('http-failed', message, remedy), true, { cause });
   };
 
   const [target, given] = [await asText(session, url), await asTexts(session, request.headers)];
@@ -35,7 +36,7 @@ export const http = onWorker(declared.http, async ({ session, signal, operation,
     body: isJson ? JSON.stringify(body) : body,
     signal: AbortSignal.any([signal, AbortSignal.timeout(batch.timeoutMs)]),
   }).catch((thrown: unknown) => {
-    throw fail(`failed: ${messageOf(thrown)}`);
+    throw fail(`failed: ${messageOf(thrown)}`, thrown);
   });
   if (status ? answer !== status : !isSuccess(answer)) throw fail(`answered with status ${answer}`);
 });

@@ -1,6 +1,6 @@
 import { findExposedValues, readSecretYaml } from '../../core/actions/kubernetes.js';
 import * as declared from '../../core/actions/list.js';
-import { Fault } from '../../core/finding.js';
+import { onFault } from '../../core/finding.js';
 import { mergeValues } from '../../core/kubernetes/helm-chart.js';
 import { apiOf } from '../kubernetes/api.js';
 import { exposedValues, installChart as install, readDocuments, readValues } from '../kubernetes/install-chart.js';
@@ -21,11 +21,8 @@ export const waitFor = throughApi(declared.waitFor, (step) =>
 );
 
 const exposed = observer(findExposedValues, ({ session }, { servers, name, documents }) =>
-  exposedValues(apiOf(session, servers), name, documents.reduce(mergeValues, {})).catch((thrown: unknown) => {
-    // An earlier step may have yet to bring the API back, so the step itself asks again.
-    if (thrown instanceof Fault) return [];
-    throw thrown;
-  }),
+  // An earlier step may have yet to bring the API back, so the step itself asks again.
+  exposedValues(apiOf(session, servers), name, documents.reduce(mergeValues, {})).catch(onFault([])),
 );
 
 export const installChart = throughApi(

@@ -1,14 +1,14 @@
+import * as declared from '../../core/actions/list.js';
 import { askAboutRun, listKeptFiles } from '../../core/actions/put-back/find-undo.js';
+import { hadData } from '../../core/actions/put-back/findings.js';
+import { error, Fault } from '../../core/finding.js';
+import { hasStartedAfterReset } from '../../core/host/journal.js';
+import { dropInDir, keptFolders, keptOverrides, keptRoots, stateDir } from '../../core/host/layout.js';
 import { parseRecords } from '../../core/host/records.js';
 import { required, undoneBy } from '../../core/plan/plan.js';
 import { lines } from '../../core/text.js';
 import { hasTemporal, stateOfRun } from '../observe/other-runs.js';
 import { observer } from '../observe/rounds.js';
-import * as declared from '../../core/actions/list.js';
-import { dropInDir, keptFolders, keptOverrides, keptRoots, stateDir } from '../../core/host/layout.js';
-import { hasStartedAfterReset } from '../../core/host/journal.js';
-import { hadData } from '../../core/actions/put-back/findings.js';
-import { error, Fault } from '../../core/finding.js';
 import { onHost } from '../steps/step.js';
 import { keptVars, overrideVars, serviceVars } from '../steps/vars.js';
 
@@ -34,7 +34,7 @@ export const putBack = onHost(
   (step) => {
     const { operation, node, install, seen } = step;
     const undo = required(operation.undo, 'operation to undo');
-    // The other run may have got further between the last look and the claim.
+    // The other run may have got further between the last preflight and the claim.
     if (undo.rebuilds === false && hadData(undo.members) && hasStartedAfterReset([seen], undo.operation)) {
       const message = `operation ${undo.operation} has started the restored cluster since this plan was made`;
       const remedy = `Start a new undo: requorum run undo -c ${operation.cluster.name}`;
@@ -45,7 +45,7 @@ export const putBack = onHost(
     const folders = [undo, ...(undo.replaces ?? [])].flatMap((kept) =>
       kept.steps.map((id) => keptFolders(install.dataDir, kept.operation, id)),
     );
-    // A rebuild needs only the seed's, and leaves the kept one as it is.
+    // A rebuild needs only the seed's database, and works on a copy of the kept one.
     const forRebuild = node.runbookRole === 'seed' ? 'copy' : 'leave';
     return step.change('put-back', {
       ...serviceVars(step),

@@ -1,15 +1,15 @@
-import { required } from '../../core/plan/plan.js';
 import * as declared from '../../core/actions/list.js';
 import { isLeaving } from '../../core/cluster/members.js';
-import { alarmsOf, viewOf } from '../../core/host/observation.js';
 import { etcdClusterOf, oddOnes } from '../../core/etcd/clusters.js';
 import { quorumAtRisk } from '../../core/etcd/live-change.js';
 import type { ErrorCode } from '../../core/finding-codes.js';
 import { error, Fault } from '../../core/finding.js';
+import { alarmsOf, viewOf } from '../../core/host/observation.js';
+import { required } from '../../core/plan/plan.js';
 import { hashesOf } from '../observe/probes.js';
+import { handOverToSeed, observeServers, tellEtcd } from '../steps/etcd-call.js';
 import { onHost, type Step } from '../steps/step.js';
 import { PATIENCE_MS, patiently } from '../waiting.js';
-import { handOverToSeed, observeServers, tellEtcd } from '../steps/etcd-call.js';
 
 export const removeMember = onHost(declared.removeMember, (step) => patiently(step, PATIENCE_MS, () => remove(step)));
 
@@ -29,19 +29,19 @@ async function remove(step: Step): Promise<void> {
     const remedy = `If it is off for good: requorum resume -c ${operation.cluster.name} --set fenced=${leaving.name}`;
     throw refuse('not-fenced', 'it is not seen to be barred from starting again', remedy, leaving.name);
   }
-  const doomed = etcdCluster.members.filter((member) => isLeaving(member, leaving));
+  const removed = etcdCluster.members.filter((member) => isLeaving(member, leaving));
   const risks = quorumAtRisk(etcdCluster, leaving);
-  if (doomed.length && risks.length) throw new Fault(risks, true);
+  if (removed.length && risks.length) throw new Fault(risks, true);
 
   if (server) await handOverToSeed(step, server, servers);
-  for (const { id } of doomed) await tellEtcd(step, seed, `remove member ${id}`, (member) => member.removeMember(id));
+  for (const { id } of removed) await tellEtcd(step, seed, `remove member ${id}`, (member) => member.removeMember(id));
 
   // Alarms outlive their member. etcd may also have blamed the wrong one for a difference that has now gone.
   const alarms = alarmsOf(viewOf(seed.seen));
   const rest = servers.filter((one) => one !== server && etcdCluster.servers.includes(one.seen));
   const agree = alarms.length > 0 && rest.length > 1 && oddOnes(await hashesOf(step, rest))?.length === 0;
   for (const alarm of alarms) {
-    const stays = etcdCluster.members.some((member) => member.id === alarm.id && !doomed.includes(member));
+    const stays = etcdCluster.members.some((member) => member.id === alarm.id && !removed.includes(member));
     if (!stays || (alarm.alarm === 'CORRUPT' && agree))
       await tellEtcd(step, seed, `clear its ${alarm.alarm} alarm`, (member) => member.disarm(alarm));
   }

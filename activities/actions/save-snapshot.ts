@@ -1,29 +1,29 @@
 import type { ValuesOf } from '../../core/actions/action.js';
 import * as declared from '../../core/actions/list.js';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { areDifferentClusters, describeIdentity } from '../../core/cluster/identity.js';
+import { error, Fault, info, isError, warning } from '../../core/finding.js';
 import { viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { saveCommand } from '../../core/host/save-command.js';
 import { decisiveLine } from '../../core/logs/log-line.js';
-import { error, Fault, info, isError, warning } from '../../core/finding.js';
-import { factsOf } from '../../core/run/result.js';
 import { seedOf } from '../../core/plan/plan.js';
+import { factsOf } from '../../core/run/result.js';
 import { describePlace, type SnapshotCopy } from '../../core/snapshots/copies.js';
-import { formatBytes } from '../../core/text.js';
+import { formatBytes, namesOf } from '../../core/text.js';
+import { done, notYet, pollUntil } from '../../remote/poll.js';
+import { reachServers } from '../observe/observe.js';
+import { proveToken } from '../observe/tokens.js';
+import type { Context } from '../session.js';
 import { fetchSnapshot } from '../snapshots/fetch-snapshot.js';
 import { filesOn } from '../snapshots/list-copies.js';
-import { reachServers } from '../observe/observe.js';
 import { proveUpload } from '../snapshots/prove-upload.js';
 import { identitiesOf } from '../snapshots/storage.js';
 import { onWorker, type WorkerStep } from '../steps/activity.js';
-import type { Context } from '../session.js';
-import { performOnHost } from '../steps/step.js';
-import { proveToken } from '../observe/tokens.js';
 import { stageMade } from '../steps/stage.js';
+import { performOnHost } from '../steps/step.js';
 
 export const saveSnapshot = onWorker(declared.saveSnapshot, async (request) => {
   const { operation, planned: wanted } = request;
-  // By itself it takes any member that serves: a backup matters most when a server is down.
+  // In a runbook of its own it takes any member that serves, since a backup matters most when a server is down.
   if (!operation.nodes.length) {
     const { servers, silent } = await reachServers(request, operation.cluster);
     const able = servers.filter(({ node, seen }) => (wanted ?? node.name) === node.name && canSave(seen));
@@ -49,7 +49,7 @@ async function requireOneCluster({ session }: Context, servers: ReachedNode[]): 
   if (servers.length < 2) return;
   const all = await identitiesOf(session, servers);
   if (!all.some((one) => all.some((other) => areDifferentClusters(one, other)))) return;
-  const evidence = all.map((one, at) => `${servers[at]!.node.name}: ${describeIdentity(one)}`);
+  const evidence = all.map((one, at) => `${servers[at]?.node.name}: ${describeIdentity(one)}`);
   const remedy = 'Say whose data to save, with --set seed=NAME. "requorum doctor" tells the clusters apart.';
   throw new Fault(error('two-clusters', 'the servers are of more than one cluster', remedy, { evidence }));
 }
@@ -58,7 +58,7 @@ type Request = WorkerStep<ValuesOf<typeof declared.saveSnapshot>>;
 
 async function save(context: Request, server: ReachedNode) {
   const { cluster, nodes } = context.operation;
-  // As a step of a repair, it must not fail that.
+  // A problem with the cluster file's token fails a backup, but must not fail a repair that saves a snapshot.
   const isBackup = !nodes.length;
   const copy = await takeSnapshot(context, server);
   const content = await fetchSnapshot(context, { cluster, servers: [server] }, copy);
@@ -92,27 +92,26 @@ async function save(context: Request, server: ReachedNode) {
 /** Has the server save one, and returns the file that has appeared, whatever the command says. */
 async function takeSnapshot(context: Request, server: ReachedNode): Promise<SnapshotCopy> {
   const { node, install } = server;
-  const {
-    batch,
-    with: { name = 'on-demand' },
-  } = context;
+  const { batch, signal } = context;
+  const { name = 'on-demand' } = context.with;
   const list = async () =>
     (await filesOn(context, server, [install.snapshotDir], 1)).filter((one) => one.name.startsWith(`${name}-`));
-  const before = (await list()).map((one) => one.name);
+  const before = namesOf(await list());
   const deadline = Date.now() + batch.timeoutMs;
 
   context.progress(`${node.name}: saving a snapshot`);
   const vars = { ...saveCommand(install, name), seconds: Math.ceil(batch.timeoutMs / 1000) };
   const said = await context.session.host(node).run('save-snapshot', vars, { timeoutMs: batch.timeoutMs + 10_000 });
-  for (; Date.now() < deadline; await sleep(1000, undefined, { signal: context.signal })) {
+  const findNew = async () => {
+    if (Date.now() >= deadline) return done(undefined);
     // Names count in seconds, so a second snapshot can take the place of the first.
     const fresh = (await list()).filter((one) => !before.includes(one.name) || said.includes(`${one.name} saved`));
     // The command gives up after two minutes, and the server does not.
-    if (fresh.some((one) => one.name.endsWith('.part'))) continue;
-    const made = fresh.sort((a, b) => b.createdAt.localeCompare(a.createdAt))[0];
-    if (made) return made;
-    break;
-  }
+    if (fresh.some((one) => one.name.endsWith('.part'))) return notYet();
+    return done(fresh.sort((a, b) => b.createdAt.localeCompare(a.createdAt))[0]);
+  };
+  const { value: made } = await pollUntil(findNew, { intervalMs: 1000, signal });
+  if (made) return made;
   const line = decisiveLine(context.session.redactor.scrub(said));
   const remedy = `Read "journalctl -u ${install.unit}" there: the command does not say why.`;
   const details = { node: node.name, evidence: line ? [line] : [] };

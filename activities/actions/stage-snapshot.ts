@@ -1,17 +1,17 @@
-import { findCopies, openCopy, readClusterIds } from '../../core/actions/stage-snapshot/proof.js';
-import { lossesSince } from '../observe/live-keys.js';
-import { observer } from '../observe/rounds.js';
-import { proveToken } from '../observe/tokens.js';
-import { findSnapshot } from '../snapshots/find-snapshot.js';
-import { identitiesOf } from '../snapshots/storage.js';
-import * as declared from '../../core/actions/list.js';
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
+import * as declared from '../../core/actions/list.js';
+import { findCopies, openCopy, readClusterIds } from '../../core/actions/stage-snapshot/proof.js';
 import { error, Fault } from '../../core/finding.js';
 import { required, serversOf } from '../../core/plan/plan.js';
 import { describePlace, type FrozenSnapshot } from '../../core/snapshots/copies.js';
-import { cachedSnapshot, fetchSnapshot } from '../snapshots/fetch-snapshot.js';
+import { lossesSince } from '../observe/live-keys.js';
 import { discover } from '../observe/observe.js';
+import { observer } from '../observe/rounds.js';
+import { proveToken } from '../observe/tokens.js';
+import { cachedSnapshot, fetchSnapshot } from '../snapshots/fetch-snapshot.js';
+import { findSnapshot } from '../snapshots/find-snapshot.js';
+import { identitiesOf } from '../snapshots/storage.js';
 import { stage } from '../steps/stage.js';
 import { onHost, type Step } from '../steps/step.js';
 

@@ -1,12 +1,12 @@
-import type { Tidy } from '../../core/actions/tidy-nodes.js';
 import * as declared from '../../core/actions/list.js';
-import { viewOf, type ReachedNode } from '../../core/host/observation.js';
-import { error, Fault, findingsOf, reasonOf } from '../../core/finding.js';
+import type { Tidy } from '../../core/actions/tidy-nodes.js';
 import { inChunks } from '../../core/chunks.js';
+import { error, Fault, findingsOf, reasonOf } from '../../core/finding.js';
+import { viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { kubectl } from '../../remote/kubectl.js';
+import { observeServers, tellEtcd } from '../steps/etcd-call.js';
 import { onHost, type Step } from '../steps/step.js';
 import { patiently } from '../waiting.js';
-import { observeServers, tellEtcd } from '../steps/etcd-call.js';
 
 type Kubectl = (args: string[], body?: string) => Promise<string>;
 
@@ -47,7 +47,7 @@ async function tidy(step: Step, { nodes, passwords, removals }: Tidy): Promise<v
   throw new Fault(error('api-unavailable', 'no API server made the changes', remedy, { evidence }), true);
 }
 
-/** Through the status subresource, which also takes annotations, and which webhooks for Nodes do not cover. */
+/** It writes to the status subresource, which also takes annotations, and which webhooks for Nodes do not cover. */
 async function removeAnnotation(ask: Kubectl, key: string): Promise<void> {
   const list = await ask(['get', '--raw', '/api/v1/nodes?labelSelector=node-role.kubernetes.io%2Fetcd']);
   const { items } = JSON.parse(list) as { items: { metadata: { name: string; annotations?: object } }[] };
@@ -78,7 +78,7 @@ async function deleteObjects(step: Step, servers: ReachedNode[], ask: Kubectl, {
   }
 }
 
-/** One that is silent holds up each object for its whole timeout, and so kubectl past its own. */
+/** A silent webhook holds up each object for its whole timeout, so kubectl runs out of time: status 124. */
 const mayBeDeadWebhook = (thrown: unknown) =>
   findingsOf(thrown).some(
     ({ message, evidence }) =>

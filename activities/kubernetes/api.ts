@@ -1,6 +1,6 @@
+import { isServer, type ClusterNode } from '../../core/cluster/cluster-file.js';
+import { error, Fault, findingOf, findingsOf, reasonOf } from '../../core/finding.js';
 import type { ReachedNode } from '../../core/host/observation.js';
-import type { ClusterNode } from '../../core/cluster/cluster-file.js';
-import { error, Fault, findingsOf, reasonOf } from '../../core/finding.js';
 import type { KubeObject, Metadata, Ref, Secret } from '../../core/kubernetes/objects.js';
 import { lines } from '../../core/text.js';
 import { kubectl, kubectlList } from '../../remote/kubectl.js';
@@ -22,7 +22,7 @@ export class Api {
     nodes: ClusterNode[],
     reached: ReachedNode[] = [],
   ) {
-    this.servers = nodes.filter(({ role }) => role === 'server');
+    this.servers = nodes.filter(isServer);
     this.known = new Map(reached.map((one) => [one.node.name, one]));
   }
 
@@ -35,11 +35,12 @@ export class Api {
         this.known.set(node.name, reachedNode);
         if (reachedNode.seen.runsApi) return await ask(this.session.host(node), reachedNode.install, args, body);
       } catch (thrown) {
-        const found = findingsOf(thrown)[0]!;
+        const found = findingOf(thrown);
         const { code, message, evidence } = found;
         if (code === 'script-failed' && message.endsWith('status 1') && !UNAVAILABLE.test(evidence.join())) {
           const remedy = "Mend the cause that kubectl's words name.";
-          throw new Fault(error('kubectl-failed', `kubectl ${args[0]} failed`, remedy, { evidence }), true);
+          const failed = error('kubectl-failed', `kubectl ${args[0]} failed`, remedy, { evidence });
+          throw new Fault(failed, true, { cause: thrown });
         }
         silences.push(`${node.name}: ${reasonOf(found)}`);
         this.servers = [...this.servers.filter((other) => other !== node), node];
@@ -55,7 +56,7 @@ export class Api {
     return text ? (JSON.parse(text) as T) : undefined;
   }
 
-  /** In all namespaces. */
+  /** Lists the objects of all namespaces. */
   async list<T extends KubeObject>(resource: string, ...filters: string[]): Promise<T[]> {
     const text = await this.read([resource, '--all-namespaces', ...filters, '--output=json'], kubectlList);
     return text ? (JSON.parse(text) as { items: T[] }).items : [];
@@ -68,7 +69,7 @@ export class Api {
     return lines(text).map((line) => JSON.parse(line) as Metadata);
   }
 
-  /** On the server's side, since kubectl would otherwise copy a Secret's content into an annotation. */
+  /** It applies on the server's side, since kubectl would otherwise copy a Secret's content into an annotation. */
   async apply(...objects: object[]): Promise<void> {
     // A refusal may quote the value that it refuses.
     for (const { kind, data, stringData } of objects as (Secret & { kind?: string; stringData?: object })[]) {
@@ -103,15 +104,16 @@ export class Api {
   }
 }
 
-/** For preflight. */
-export const apiOf = (session: Session, servers: ReachedNode[]) =>
-  new Api(
-    session,
-    servers.map(({ node }) => node),
-    servers,
-  );
+/** For servers that have been observed already. */
+export function apiOf(session: Session, servers: ReachedNode[]): Api {
+  const nodes = servers.map(({ node }) => node);
+  return new Api(session, nodes, servers);
+}
 
 export const secretObject = (metadata: Metadata, fields: Record<string, string>, type = 'Opaque') => ({
-  ...{ apiVersion: 'v1', kind: 'Secret', metadata, type },
+  apiVersion: 'v1',
+  kind: 'Secret',
+  metadata,
+  type,
   data: Object.fromEntries(Object.entries(fields).map(([key, text]) => [key, Buffer.from(text).toString('base64')])),
 });

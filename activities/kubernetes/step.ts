@@ -1,11 +1,11 @@
 import type { Action } from '../../core/actions/action.js';
-import { hasReceipt, type ReachedNode } from '../../core/host/observation.js';
 import { Fault, type Finding } from '../../core/finding.js';
+import { hasReceipt, type ReachedNode } from '../../core/host/observation.js';
 import { serversOf, type Operation } from '../../core/plan/plan.js';
-import { requireClaim } from '../steps/claims.js';
 import { observe } from '../observe/observe.js';
-import { onWorker, type Extras, type WorkerStep } from '../steps/activity.js';
 import type { Context } from '../session.js';
+import { onWorker, type Extras, type WorkerStep } from '../steps/activity.js';
+import { requireClaim } from '../steps/claims.js';
 import { PATIENCE_MS, patiently } from '../waiting.js';
 import { Api } from './api.js';
 
@@ -26,7 +26,7 @@ export const heldServers = (context: Context, operation: Operation) =>
     return reached;
   });
 
-/** A run that continues an operation walks all of its steps, so one that has passed is left out, unless it is a `proof`. */
+/** A resumed run walks all of its operation's steps. One that has passed is left out, unless it is a `proof`. */
 export const throughApi = <With, Planned>(
   action: Action<With, Planned>,
   act: (step: ApiStep<NoInfer<With>, NoInfer<Planned>>) => Promise<Finding[] | void>,

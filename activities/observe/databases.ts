@@ -1,17 +1,17 @@
 import { stat } from 'node:fs/promises';
+import type { DatabaseState } from '../../core/etcd/survivors.js';
+import { messageOf } from '../../core/finding.js';
 import { databaseFile } from '../../core/host/layout.js';
 import { alarmsOf, viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { freshLogs } from '../../core/logs/blocked.js';
 import { diagnoseLog } from '../../core/logs/index.js';
-import type { DatabaseState } from '../../core/etcd/survivors.js';
-import { messageOf } from '../../core/finding.js';
 import { MARKER_KEY } from '../../remote/etcd.js';
 import { DamagedDatabase } from '../../snapshot/bbolt.js';
 import { hashOfValue } from '../../snapshot/content.js';
 import { readKeyspace } from '../../snapshot/keyspace.js';
-import { readLogs } from './logs.js';
 import { withScratchFile } from '../scratch-file.js';
 import type { Context } from '../session.js';
+import { readLogs } from './logs.js';
 
 /** Lends a copy of a server's etcd database, on the worker's disk. */
 export async function withDatabase<T>(
@@ -27,7 +27,7 @@ export async function withDatabase<T>(
   });
 }
 
-/** What a server's database holds: by its etcd's word if that answers, or else from the file. */
+/** What a server's database holds: as its etcd reports it, or as the file has it if etcd is silent. */
 export async function databaseOf(context: Context, server: ReachedNode): Promise<DatabaseState> {
   const view = viewOf(server.seen);
   if (view?.members) {

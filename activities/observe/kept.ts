@@ -1,14 +1,14 @@
-import type { OperationOnServer } from '../../core/preflight/observables.js';
-import type { ReachedNode } from '../../core/host/observation.js';
-import type { Cluster } from '../../core/cluster/cluster-file.js';
-import { keptRoots, stateDir } from '../../core/host/layout.js';
-import { parseRecords } from '../../core/host/records.js';
+import { isServer, type Cluster } from '../../core/cluster/cluster-file.js';
 import { error, Fault, findingsOf, type Finding } from '../../core/finding.js';
+import { keptRoots, stateDir } from '../../core/host/layout.js';
+import type { ReachedNode } from '../../core/host/observation.js';
+import { parseRecords } from '../../core/host/records.js';
 import { undoneBy } from '../../core/plan/plan.js';
+import type { OperationOnServer } from '../../core/preflight/observables.js';
 import { lines, unique } from '../../core/text.js';
+import type { Session } from '../session.js';
 import { observe } from './observe.js';
 import { listOperations, readOperation } from './past-operations.js';
-import type { Session } from '../session.js';
 
 /** What one operation keeps on one server. */
 export interface Kept {
@@ -31,10 +31,7 @@ export interface KeptData {
 }
 
 export async function listKept(session: Session, cluster: Cluster): Promise<KeptData> {
-  const { reached: servers, silent } = await observe(
-    session,
-    cluster.nodes.filter(({ role }) => role === 'server'),
-  );
+  const { reached: servers, silent } = await observe(session, cluster.nodes.filter(isServer));
   const entries = await listOperations(session, servers);
   const claimed = unique(servers.flatMap(({ seen }) => seen.claim?.operation ?? []));
   const kept = (await Promise.all(servers.map((server) => keptOn(session, server, entries, claimed)))).flat();
@@ -44,7 +41,7 @@ export async function listKept(session: Session, cluster: Cluster): Promise<Kept
       ({ plan }) => undoneBy(plan.operation.undo),
       (thrown: unknown) => {
         findings.push(...findingsOf(thrown));
-        // With no plan to tell, it may be the undo of any.
+        // Without its plan, the operation may be the undo of any other.
         return kept.map(({ operation }) => operation);
       },
     ),
@@ -60,9 +57,8 @@ async function keptOn(
   claimed: string[],
 ): Promise<Kept[]> {
   const { node, seen } = server;
-  const listing = await session
-    .host(node)
-    .run('kept-sizes', { roots: [...keptRoots(seen.dataDir)] }, { timeoutMs: 300_000 });
+  const roots = [...keptRoots(seen.dataDir)];
+  const listing = await session.host(node).run('kept-sizes', { roots }, { timeoutMs: 300_000 });
   const folders = lines(listing).flatMap((line) => {
     const [, kibibytes, path, operation = ''] = /^(\d+)\t(.*\/([^/]+))$/.exec(line) ?? [];
     return path ? { operation, path, bytes: Number(kibibytes) * 1024 } : [];
@@ -71,7 +67,9 @@ async function keptOn(
     const own = folders.filter((folder) => folder.operation === operation);
     const entry = entries.find((one) => one.id === operation && one.server === server);
     return {
-      ...{ operation, node: node.name, runs: entry?.runs ?? [] },
+      operation,
+      node: node.name,
+      runs: entry?.runs ?? [],
       state: claimed.includes(operation) ? 'open' : (entry?.closed?.outcome ?? 'unknown'),
       bytes: own.reduce((sum, { bytes }) => sum + bytes, 0),
       paths: own.map(({ path }) => path),

@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Content } from '../../core/snapshots/content.js';
+import { error, Fault, messageOf } from '../../core/finding.js';
 import { viewOf, type ReachedNode } from '../../core/host/observation.js';
+import type { Content } from '../../core/snapshots/content.js';
 import { compare, describeLoss } from '../../core/snapshots/diff.js';
 import type { LiveKey } from '../../core/snapshots/objects.js';
-import { error, Fault, messageOf } from '../../core/finding.js';
 import { formatDuration } from '../../core/text.js';
 import type { EtcdMember } from '../../remote/etcd.js';
 import { hashOfValue, readContent } from '../../snapshot/content.js';
+import type { Context } from '../session.js';
 import { withDatabase } from './databases.js';
 import { askEtcd } from './observe.js';
-import type { Context } from '../session.js';
 
 export async function readKeys(member: EtcdMember, at: number, withValues: boolean, signal: AbortSignal) {
   const entries = new Map<string, LiveKey>();
@@ -50,7 +50,7 @@ export async function liveKeys(context: Context, servers: ReachedNode[], withVal
   throw new Fault(error('no-live-data', "no server's etcd or database could be read", remedy, { evidence }));
 }
 
-/** The cluster may be down meanwhile, and this is only advice. */
+/** The comparison is only advice, and must not hold up the restore of a cluster that is down. */
 const LIMIT_MS = 20_000;
 
 /** What going back to the snapshot costs, and the revision of the cluster's last write, or 0 if that is unknown. */

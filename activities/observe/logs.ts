@@ -1,9 +1,12 @@
-import type { ReachedNode } from '../../core/host/observation.js';
 import { onHost } from '../../core/host/layout.js';
+import type { ReachedNode } from '../../core/host/observation.js';
 import { parseRecords } from '../../core/host/records.js';
+import { tryRun } from '../../remote/host.js';
 import type { Session } from '../session.js';
 
-/** The ends of a node's logs, without secrets, by source: `journal`, and on RKE2 `etcd`. Empty if they cannot be read. */
+/**
+ * The ends of a node's logs, without secrets, by source: `journal`, and on RKE2 `etcd`. Empty if they cannot be read.
+ */
 export async function readLogs(
   session: Session,
   { node, install, seen }: ReachedNode,
@@ -13,9 +16,6 @@ export async function readLogs(
     pod_logs: onHost(node, '/var/log/pods'),
     log_file: install.settings.get('log') ?? '',
   };
-  const logs = await session
-    .host(node)
-    .run('logs', vars)
-    .catch(() => '');
+  const logs = (await tryRun(session.host(node), 'logs', vars)) ?? '';
   return Object.fromEntries([...parseRecords(logs)].map(([source, log]) => [source, session.redactor.scrub(log)]));
 }

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
-import { parseClaim, parseClosing, parseJournal, parseReceipts } from '../../core/host/state-files.js';
-import type { Cluster, ClusterNode } from '../../core/cluster/cluster-file.js';
+import { effectsOf } from '../../core/actions/index.js';
+import { isServer, type Cluster, type ClusterNode } from '../../core/cluster/cluster-file.js';
+import { error, Fault, findingOf, findingsOf, messageOf } from '../../core/finding.js';
 import { HostFacts, NOTHING } from '../../core/host/host-facts.js';
 import { describeInstall, type Install } from '../../core/host/install.js';
 import { onHost, stateDir } from '../../core/host/layout.js';
@@ -14,9 +15,8 @@ import {
   type SilentNode,
 } from '../../core/host/observation.js';
 import { parseRecords } from '../../core/host/records.js';
+import { parseClaim, parseClosing, parseJournal, parseReceipts } from '../../core/host/state-files.js';
 import { sudoLogProblem } from '../../core/host/sudo-log.js';
-import { error, Fault, findingsOf, messageOf } from '../../core/finding.js';
-import { effectsOf } from '../../core/actions/index.js';
 import { parseStagedFacts } from '../../core/planner/stored-plan.js';
 import type { EtcdMember } from '../../remote/etcd.js';
 import type { Context, Session } from '../session.js';
@@ -34,7 +34,8 @@ export async function discover(session: Session, node: ClusterNode, operation = 
       unit: node.unit?.replace(/\.service$/, '') ?? '',
       state_dir: stateDir(node),
       operation,
-      // The first round reads no file, so nothing secret has passed through sudo yet. A step must not strand its run.
+      // The first round reads no file, so no secret has passed through sudo yet. A step does not ask, since a refusal
+      // would leave its run half done.
       list_sudo: asked === NOTHING && !operation && !node.ssh.allowSudoLog,
       password_file: onHost(node, '/etc/rancher/node/password'),
     };
@@ -46,8 +47,9 @@ export async function discover(session: Session, node: ClusterNode, operation = 
     try {
       install = describeInstall(node, facts);
     } catch (thrown) {
-      // Until every file has been read, a problem may be none.
-      if (!facts.missing) throw new Fault(findingsOf(thrown).map((found) => ({ ...found, node: node.name })));
+      // A file that has not been read yet may make the problem go away.
+      const findings = findingsOf(thrown).map((found) => ({ ...found, node: node.name }));
+      if (!facts.missing) throw new Fault(findings, false, { cause: thrown });
     }
     session.requests.set(node.name, facts.wanted);
     if (!install || facts.missing) continue;
@@ -68,13 +70,11 @@ export async function discover(session: Session, node: ClusterNode, operation = 
     return { node, install, seen };
   }
   const remedy = 'Stop whatever is rewriting it, then try again.';
-  throw new Fault(
-    error('config-changing', 'its configuration keeps changing while it is read', remedy, { node: node.name }),
-    true,
-  );
+  const message = 'its configuration keeps changing while it is read';
+  throw new Fault(error('config-changing', message, remedy, { node: node.name }), true);
 }
 
-/** With the certificates of this very observation, since a reset or a join replaces them. */
+/** It uses the certificates of this very observation, since a reset or a join replaces them. */
 export function askEtcd<T>(
   session: Session,
   { node, install, seen }: ReachedNode,
@@ -121,10 +121,7 @@ export async function observe(
       }
       return [reachedNode];
     } catch (thrown) {
-      return session
-        .scrub(findingsOf(thrown, node.name))
-        .slice(0, 1)
-        .map((problem) => ({ node, problem }));
+      return session.scrub([findingOf(thrown, node.name)]).map((problem) => ({ node, problem }));
     } finally {
       if (targets.length > AT_ONCE && node.role === 'agent') session.disconnect(node.name);
     }
@@ -142,7 +139,6 @@ export async function observe(
 /** The servers that answer, and why the others do not. It needs neither etcd nor Kubernetes. */
 export async function reachServers({ session, progress }: Context, cluster: Cluster): Promise<ReachedCluster> {
   progress('observing the servers');
-  const targets = cluster.nodes.filter(({ role }) => role === 'server');
-  const { reached: servers, silent } = await observe(session, targets);
+  const { reached: servers, silent } = await observe(session, cluster.nodes.filter(isServer));
   return { cluster, servers, silent: silent.map(({ problem }) => problem) };
 }

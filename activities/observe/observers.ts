@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import type { FencedNode } from '../../core/etcd/membership.js';
-import { Fault, findingsOf } from '../../core/finding.js';
+import { findingsOf, onFault } from '../../core/finding.js';
 import type { ReachedNode } from '../../core/host/observation.js';
 import * as asked from '../../core/preflight/observables.js';
 import { answeringFenced } from '../../core/preflight/reachability.js';
@@ -27,10 +27,7 @@ export const COMMON_OBSERVERS = [
   }),
   observer(asked.isPortOpen, ({ session }, { from, to }) => answersAnyServer(session, from, to)),
   observer(asked.dialPort, ({ session }, { from, to }) =>
-    probePort(session.host(from), to, 5000).catch((thrown: unknown) => {
-      if (thrown instanceof Fault) return 'unknown' as const;
-      throw thrown;
-    }),
+    probePort(session.host(from), to, 5000).catch(onFault('unknown' as const)),
   ),
   observer(asked.readHashes, async (context, { members, anew }) => {
     const nodes = members.map(({ node }) => node);

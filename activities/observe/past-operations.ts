@@ -1,13 +1,14 @@
+import type { ClusterNode } from '../../core/cluster/cluster-file.js';
+import { error, Fault } from '../../core/finding.js';
+import { stateDir } from '../../core/host/layout.js';
 import type { ReachedNode } from '../../core/host/observation.js';
 import { parseOperations, RECEIPT_FORMAT } from '../../core/host/state-files.js';
-import type { ClusterNode } from '../../core/cluster/cluster-file.js';
-import { stateDir } from '../../core/host/layout.js';
 import { copiesDiffer } from '../../core/plan/plan-copies.js';
-import { error, Fault } from '../../core/finding.js';
 import type { Plan } from '../../core/plan/plan.js';
 import { newerFormat, parsePlan } from '../../core/planner/stored-plan.js';
 import type { OperationOnServer, PastOperation } from '../../core/preflight/observables.js';
 import { suggest, unique } from '../../core/text.js';
+import { tryRun } from '../../remote/host.js';
 import type { Session } from '../session.js';
 
 export async function listOperations(session: Session, servers: ReachedNode[]): Promise<OperationOnServer[]> {
@@ -28,20 +29,17 @@ export async function readOperation(
   const id = entries.findLast((entry) => entry.id === reference || entry.runs.includes(reference))?.id;
   const own = entries.filter((entry) => entry.id === id);
   if (!id) {
-    const known = unique(entries.map((entry) => entry.id))
-      .sort()
-      .slice(-5);
-    throw new Fault(error('unknown-operation', `no server knows of operation ${reference}`, suggest(reference, known)));
+    const latest = unique(entries.map((entry) => entry.id).sort()).slice(-5);
+    throw new Fault(
+      error('unknown-operation', `no server knows of operation ${reference}`, suggest(reference, latest)),
+    );
   }
 
   const newer = own.find(({ format }) => format > RECEIPT_FORMAT);
   if (newer) throw newerFormat(newer.server.node.name, id);
   const read = own.map(async ({ server: { node } }) => {
     const file = planFile(node, id);
-    const content = await session
-      .host(node)
-      .run('read-file', { path: file })
-      .catch(() => undefined);
+    const content = await tryRun(session.host(node), 'read-file', { path: file });
     const from = { node: node.name, file, operation: id };
     return content === undefined ? [] : { ...from, plan: parsePlan(content, from) };
   });

@@ -1,5 +1,6 @@
-import type { ReachedNode } from '../../core/host/observation.js';
+import { isServer } from '../../core/cluster/cluster-file.js';
 import type { Endpoint } from '../../core/cluster/network.js';
+import type { ReachedNode } from '../../core/host/observation.js';
 import { probePort } from '../../remote/host.js';
 import type { Session } from '../session.js';
 
@@ -8,9 +9,10 @@ const PROBE_MS = 1000;
 
 /** Whether any server can connect to the address. It is their reach that matters, not the worker's. */
 export async function answersAnyServer(session: Session, reached: ReachedNode[], endpoint: Endpoint): Promise<boolean> {
-  const servers = reached.filter(({ seen }) => seen.role === 'server');
-  const results = await Promise.all(
-    servers.map(({ node }) => probePort(session.host(node), endpoint, PROBE_MS).catch(() => 'unknown')),
+  const servers = reached.filter(({ seen }) => isServer(seen));
+  // A server that cannot be asked, for whatever reason, counts as one that cannot connect.
+  const results = await Promise.allSettled(
+    servers.map(({ node }) => probePort(session.host(node), endpoint, PROBE_MS)),
   );
-  return results.includes('open');
+  return results.some((result) => result.status === 'fulfilled' && result.value === 'open');
 }

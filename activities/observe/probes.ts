@@ -1,16 +1,16 @@
 import { randomBytes } from 'node:crypto';
+import { Fault, messageOf } from '../../core/finding.js';
 import { stagedFile } from '../../core/host/layout.js';
 import { viewOf, type Probed, type Probes, type ReachedNode } from '../../core/host/observation.js';
-import { Fault, messageOf } from '../../core/finding.js';
 import type { Operation } from '../../core/plan/plan.js';
 import { unique } from '../../core/text.js';
 import { checksumOn } from '../../remote/checksum.js';
 import { kubectl } from '../../remote/kubectl.js';
 import { NODE_LEASES } from '../../snapshot/content.js';
 import { readKeyspace } from '../../snapshot/keyspace.js';
+import type { Context } from '../session.js';
 import { withDatabase } from './databases.js';
 import { askEtcd } from './observe.js';
-import type { Context } from '../session.js';
 
 /** `targets` are the nodes that a condition asks about, among `all` that were seen. */
 type Probe<Kind extends keyof Probes> = (
@@ -53,10 +53,10 @@ const content: Probe<'content'> = (context, { snapshot }, targets) =>
 /** Each member's HashKV, at the last revision that all of them had when they were seen. */
 export async function hashesOf({ session }: Context, all: ReachedNode[]) {
   const members = all.filter(({ seen }) => viewOf(seen));
-  const revision = Math.min(...members.map(({ seen }) => viewOf(seen)!.revision));
+  const revision = Math.min(...members.flatMap(({ seen }) => viewOf(seen)?.revision ?? []));
   const at = (one: number) => each(members, (target) => askEtcd(session, target, (member) => member.hashKv(one)));
   const hashes = await at(revision);
-  // If one has compacted that revision away, their own latest still show how far each has compacted.
+  // If a member has compacted that revision away, the latest hashes still show how far each has compacted.
   const points = Object.values(hashes).map((result) => ('problem' in result ? result.problem : result.compacted));
   const isSplit = unique(points).length > 1 || points.some((point) => String(point).includes('compacted'));
   return isSplit ? at(0) : hashes;
@@ -64,7 +64,7 @@ export async function hashesOf({ session }: Context, all: ReachedNode[]) {
 
 const hashes: Probe<'hashes'> = (context, _operation, _targets, all) => hashesOf(context, all);
 
-/** No webhook is ever asked about this kind, so one whose pods are down cannot block the probe. An empty one does nothing. */
+/** No webhook is ever asked about this kind, so a dead one cannot block the probe. An empty object has no effect. */
 const PROBE = { apiVersion: 'admissionregistration.k8s.io/v1', kind: 'ValidatingWebhookConfiguration' };
 const PROBE_PATH = `/apis/${PROBE.apiVersion}/validatingwebhookconfigurations`;
 
@@ -89,7 +89,7 @@ const api: Probe<'api'> = async ({ session }, _operation, targets) => {
     return { writer: writer.node.name };
   });
   // A leftover is no reason to fail a restore.
-  await request(writer, 'delete', `${PROBE_PATH}/${name}`).catch(() => undefined);
+  await Promise.allSettled([request(writer, 'delete', `${PROBE_PATH}/${name}`)]);
   return results;
 };
 

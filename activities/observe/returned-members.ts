@@ -1,20 +1,20 @@
-import type { ReachedNode } from '../../core/host/observation.js';
 import { hostOfMember } from '../../core/cluster/members.js';
 import { parseEndpoint } from '../../core/cluster/network.js';
 import type { EtcdCluster } from '../../core/etcd/clusters.js';
 import { returnedMember } from '../../core/etcd/membership.js';
-import type { SurveyedServer } from '../../core/host/surveyed-server.js';
 import type { Finding } from '../../core/finding.js';
+import type { ReachedNode } from '../../core/host/observation.js';
+import type { SurveyedServer } from '../../core/host/surveyed-server.js';
 import { membersFromPeerPort } from '../../remote/etcd-peer.js';
 import { probePort } from '../../remote/host.js';
 import type { Session } from '../session.js';
-import { membersIn } from './stored-members.js';
+import { tryMembersIn } from './stored-members.js';
 
 const LATEST = 4;
 
 /**
  * Servers that were off during a reset and have come back. Neither etcd nor the cluster file need know of them, but the
- * databases that were moved aside do. Our certificates tell them from whoever else has the address now.
+ * databases that were moved aside do. The cluster's peer certificates tell them from a host that has the address now.
  */
 export async function returnedMembers(
   session: Session,
@@ -26,16 +26,18 @@ export async function returnedMembers(
     ...reached.map(({ seen }) => seen.peerEndpoint.host),
   ]);
   const found = etcdCluster.servers.map(async ({ name, keptDatabases = [] }) => {
-    const { node, install } = reached.find((one) => one.node.name === name)!;
+    const server = reached.find((one) => one.node.name === name);
+    if (!server) return [];
+    const { node, install } = server;
     const host = session.host(node);
     const findings: Finding[] = [];
     for (const database of keptDatabases.slice(0, LATEST)) {
-      // A database is often kept because it is damaged.
-      for (const member of await membersIn(host, database).catch(() => [])) {
+      for (const member of (await tryMembersIn(host, database)) ?? []) {
         const endpoint = parseEndpoint(member.peerUrl);
         if (!endpoint || known.has(endpoint.host) || !install.peerCertificates) continue;
         known.add(endpoint.host);
         if ((await probePort(host, endpoint, 1000)) !== 'open') continue;
+        // Anything may listen there now, so any failure means that it is not one of ours.
         const members = await membersFromPeerPort(host, endpoint, install.peerCertificates).catch(() => undefined);
         if (members)
           findings.push(returnedMember(members.find((one) => one.peerUrl === member.peerUrl) ?? member, members));

@@ -1,14 +1,14 @@
-import { databaseFile } from '../../core/host/layout.js';
 import { memberLabel, storedMembers, type NamedPeer } from '../../core/cluster/members.js';
 import type { StoredMembers } from '../../core/doctor/leftover-members.js';
 import { messageOf } from '../../core/finding.js';
+import { databaseFile } from '../../core/host/layout.js';
 import { lines } from '../../core/text.js';
 import type { Host } from '../../remote/host.js';
 import { readBucket } from '../../snapshot/bbolt-pages.js';
 import { DamagedDatabase } from '../../snapshot/bbolt.js';
 
 /** The members in a database file on a host. It reads a few pages, and takes no lock. */
-export async function membersIn(host: Host, database: string): Promise<(NamedPeer & { id: string })[]> {
+async function membersIn(host: Host, database: string): Promise<(NamedPeer & { id: string })[]> {
   const readLeaves = async (page: number) =>
     lines(await host.run('database-pages', { database, page })).map((line) => Buffer.from(line, 'base64'));
   const entries = await readBucket(readLeaves, 'members');
@@ -17,6 +17,9 @@ export async function membersIn(host: Host, database: string): Promise<(NamedPee
     storedMembers([record.toString()]).map((member) => ({ ...member, id })),
   );
 }
+
+/** The same, or undefined. A broken cluster's database may be damaged in any way, and a survey has to go on. */
+export const tryMembersIn = (host: Host, database: string) => membersIn(host, database).catch(() => undefined);
 
 /** The members in a running etcd's database, which before 3.6 no call reveals. */
 export async function readStoredMembers(host: Host, dataDir: string, ownId: string, tries = 4): Promise<StoredMembers> {

@@ -1,36 +1,34 @@
-import type { ClusterNode } from '../../core/cluster/cluster-file.js';
+import { isServer, type ClusterNode } from '../../core/cluster/cluster-file.js';
+import type { ErrorCode } from '../../core/finding-codes.js';
+import { error, findingOf, type Finding } from '../../core/finding.js';
 import { databaseFile, dropInDir, onHost, stateDir } from '../../core/host/layout.js';
 import { viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { parseRecords } from '../../core/host/records.js';
-import { unappliedEdits } from '../../core/host/unapplied.js';
 import { surveyed, type SurveyedServer } from '../../core/host/surveyed-server.js';
-import type { ErrorCode } from '../../core/finding-codes.js';
-import { error, findingsOf, type Finding } from '../../core/finding.js';
+import { unappliedEdits } from '../../core/host/unapplied.js';
 import type { SurveyedNodes } from '../../core/preflight/observables.js';
 import { lines } from '../../core/text.js';
 import { membersFromPeerPort } from '../../remote/etcd-peer.js';
 import { probePort } from '../../remote/host.js';
-import { observe } from './observe.js';
-import { membersIn } from './stored-members.js';
 import type { Session } from '../session.js';
+import { observe } from './observe.js';
+import { tryMembersIn } from './stored-members.js';
 
-/** Observes the nodes, and takes a closer look at the servers. Changes nothing. */
+/** Observes the nodes, and gathers the slower facts about the servers. Changes nothing. */
 export async function surveyNodes(session: Session, targets: ClusterNode[]): Promise<SurveyedNodes> {
   const { reached, silent } = await observe(session, targets);
   const obstacles: Finding[] = [];
   const servers = await Promise.all(
     reached
-      .filter(({ node }) => node.role === 'server')
+      .filter(({ node }) => isServer(node))
       .map((server) =>
         surveyServer(session, server, obstacles).catch(
-          (thrown: unknown) => void silent.push({ node: server.node, problem: findingsOf(thrown)[0]! }),
+          (thrown: unknown) => void silent.push({ node: server.node, problem: findingOf(thrown) }),
         ),
       ),
   );
-  return {
-    ...{ silent, obstacles, servers: servers.filter((server) => server !== undefined) },
-    reached: reached.filter(({ node }) => !silent.some((one) => one.node === node)),
-  };
+  const answering = reached.filter(({ node }) => !silent.some((one) => one.node === node));
+  return { reached: answering, servers: servers.filter((server) => server !== undefined), silent, obstacles };
 }
 
 async function surveyServer(
@@ -49,7 +47,11 @@ async function surveyServer(
   ];
   const [output, peerPort] = await Promise.all([
     host.run('survey', {
-      ...{ binary, unit, folders, data_dir: dataDir, own_data_dir: ownDataDir },
+      binary,
+      unit,
+      folders,
+      data_dir: dataDir,
+      own_data_dir: ownDataDir,
       sets_data_dir: install.settings.get('data-dir') !== undefined,
       registries:
         install.settings.get('private-registry') ?? onHost(node, `/etc/rancher/${install.distro}/registries.yaml`),
@@ -80,12 +82,11 @@ async function surveyServer(
   }
 
   const asked = peerPort === 'open' && peerCertificates && !viewOf(seen)?.members;
+  // A broken member may fail in any way, and then its database is read instead.
   const liveMembers = asked
     ? await membersFromPeerPort(host, peerEndpoint, peerCertificates).catch(() => undefined)
     : (viewOf(seen)?.members ?? undefined);
   const storedMembers =
-    !liveMembers && seen.database === 'etcd'
-      ? await membersIn(host, databaseFile(dataDir)).catch(() => undefined)
-      : undefined;
+    !liveMembers && seen.database === 'etcd' ? await tryMembersIn(host, databaseFile(dataDir)) : undefined;
   return { ...surveyed(seen, install, records, answeredAt), liveMembers, storedMembers };
 }

@@ -1,5 +1,5 @@
+import type { Databases, DatabaseState } from '../../core/etcd/survivors.js';
 import type { ReachedNode } from '../../core/host/observation.js';
-import type { DatabaseState, Databases } from '../../core/etcd/survivors.js';
 import type { Context } from '../session.js';
 import { databaseIn, databaseOf, unreadable } from './databases.js';
 import { readKeys } from './live-keys.js';
@@ -9,13 +9,11 @@ import { walOf } from './wal.js';
 // The databases among which a seed is chosen. Each comes with a hash of every value, so that a corrupt one shows.
 
 async function withValues(context: Context, server: ReachedNode): Promise<DatabaseState> {
-  const databaseState = await databaseOf(context, server);
-  if ('problem' in databaseState || databaseState.keys) return databaseState;
+  const state = await databaseOf(context, server);
+  if ('problem' in state || state.keys) return state;
   context.progress(`reading the keys of ${server.node.name}`);
-  return askEtcd(context.session, server, (member) =>
-    readKeys(member, databaseState.revision, true, context.signal),
-  ).then(
-    (keys) => ({ ...databaseState, keys }),
+  return askEtcd(context.session, server, (member) => readKeys(member, state.revision, true, context.signal)).then(
+    (keys) => ({ ...state, keys }),
     // A member that is unwell may fail a long read, and still have a sound file.
     () => databaseIn(context, server),
   );
@@ -23,14 +21,14 @@ async function withValues(context: Context, server: ReachedNode): Promise<Databa
 
 /** The database file lags behind the write-ahead log, so only that shows who has the last writes. */
 async function withLog(context: Context, server: ReachedNode, keptIn: string | undefined): Promise<DatabaseState> {
-  const databaseState = await (keptIn
-    ? databaseIn(context, server, `${keptIn}/member/snap/db`)
-    : withValues(context, server));
-  if ('problem' in databaseState) return databaseState;
-  return walOf(context, server, keptIn).then(({ last }) => ({ ...databaseState, lastEntry: last }), unreadable);
+  const state = await (keptIn ? databaseIn(context, server, `${keptIn}/member/snap/db`) : withValues(context, server));
+  if ('problem' in state) return state;
+  return walOf(context, server, keptIn).then(({ last }) => ({ ...state, lastEntry: last }), unreadable);
 }
 
-/** `keptIn` has, by server, the folder of a database that an operation has moved aside. The others are read in place. */
+/**
+ * `keptIn` has, by server, the folder of a database that an operation has moved aside. The others are read in place.
+ */
 export async function comparableDatabases(
   context: Context,
   servers: ReachedNode[],

@@ -1,15 +1,15 @@
-import type { ReachedNode } from '../../core/host/observation.js';
-import type { Content } from '../../core/snapshots/content.js';
 import type { Cluster } from '../../core/cluster/cluster-file.js';
-import type { LocatedToken } from '../../core/host/install.js';
 import { fingerprint, parseToken, type Token } from '../../core/cluster/token.js';
-import { noBootstrap, unusedToken, wrongToken } from '../../core/preflight/snapshot-fit.js';
 import { error, Fault, findingsOf, type Finding } from '../../core/finding.js';
+import type { LocatedToken } from '../../core/host/install.js';
+import type { ReachedNode } from '../../core/host/observation.js';
 import { serversOf, type Operation } from '../../core/plan/plan.js';
+import { noBootstrap, unusedToken, wrongToken } from '../../core/preflight/snapshot-fit.js';
 import { describeSecret } from '../../core/secrets.js';
+import type { Content } from '../../core/snapshots/content.js';
 import { openWithToken } from '../../snapshot/bootstrap.js';
-import { discover } from './observe.js';
 import type { Context, Session } from '../session.js';
+import { discover } from './observe.js';
 
 export async function clusterFileToken(
   session: Session,

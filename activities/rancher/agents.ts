@@ -1,5 +1,5 @@
 import type { ClusterNode } from '../../core/cluster/cluster-file.js';
-import { error, Fault, findingsOf, type Finding } from '../../core/finding.js';
+import { error, Fault, findingOf, type Finding } from '../../core/finding.js';
 import { keyOf, type Metadata } from '../../core/kubernetes/objects.js';
 import {
   PLAN_TYPE,
@@ -33,16 +33,17 @@ export async function inventoryOf(api: Api): Promise<RancherObjects> {
   return { managed, provisioned, machines, plans };
 }
 
-export const problemsOf = (looks: AgentState[]) => looks.flatMap(({ problem }) => problem ?? []);
+export const problemsOf = (states: AgentState[]) => states.flatMap(({ problem }) => problem ?? []);
 
-export const plansOf = (looks: AgentState[]) => looks.flatMap(({ plan }) => (plan ? keyOf(plan) : []));
+export const plansOf = (states: AgentState[]) => states.flatMap(({ plan }) => (plan ? keyOf(plan) : []));
 
 const RENEW_MS = 300_000;
 
 /** Judges downstream nodes by what they get from Rancher, against what the management cluster holds. */
 export class Agents {
   private plans: Promise<Metadata[]> | undefined;
-  private witness: { token: Promise<string>; at: number } | undefined;
+  /** A token of the management cluster that has no rights, and when it was issued. */
+  private powerless: { token: Promise<string>; at: number } | undefined;
 
   constructor(
     private readonly session: Session,
@@ -67,29 +68,29 @@ export class Agents {
       const plan = plans.find((one) => keyOf(one) === keyOf(agent.connection.plan));
       const own = await askForPlan(session, node, agent);
       const second = 'status' in own && own.status === 401 ? await this.askAsNobody(node, agent) : undefined;
-      const isStranger = !!second && 'status' in second && second.status === 401;
+      const isOtherCluster = !!second && 'status' in second && second.status === 401;
       // Without a proper second answer, the first one cannot be trusted.
       const answer = second && ('exit' in second || second.status >= 500) ? second : own;
-      return { agent, plan, problem: judgeAgent(agent, answer, { uid: plan?.uid, isStranger }) };
+      return { agent, plan, problem: judgeAgent(agent, answer, { uid: plan?.uid, isOtherCluster }) };
     } catch (thrown) {
-      this.plans = this.witness = undefined;
-      return { problem: { ...findingsOf(thrown)[0]!, node: node.name } };
+      this.plans = this.powerless = undefined;
+      return { problem: { ...findingOf(thrown), node: node.name } };
     }
   }
 
   /** A 401 may come from another cluster. Only this one answers 403 to a fresh token of its own that has no rights. */
   private async askAsNobody(node: ClusterNode, agent: NodeAgent) {
-    if (!this.witness || Date.now() - this.witness.at > RENEW_MS) {
+    if (!this.powerless || Date.now() - this.powerless.at > RENEW_MS) {
       const issued = this.api.raw<{ status: { token: string } }>(
         'create',
         '/api/v1/namespaces/kube-public/serviceaccounts/default/token',
         { apiVersion: 'authentication.k8s.io/v1', kind: 'TokenRequest', spec: { expirationSeconds: 600 } },
       );
-      this.witness = {
+      this.powerless = {
         token: issued.then(({ status }) => this.session.redactor.remember(status.token)),
         at: Date.now(),
       };
     }
-    return askForPlan(this.session, node, agent, await this.witness.token);
+    return askForPlan(this.session, node, agent, await this.powerless.token);
   }
 }

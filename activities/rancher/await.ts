@@ -12,7 +12,8 @@ import { poll, until } from '../waiting.js';
 import { inventoryOf, plansOf, problemsOf, type Agents } from './agents.js';
 import type { Reached } from './reach.js';
 
-const after = (step: ApiStep, duration: string) => Math.min(step.deadline, Date.now() + parseDuration(duration));
+/** A deadline this far ahead, but within the step's own. */
+export const after = (step: ApiStep, duration: string) => Math.min(step.deadline, Date.now() + parseDuration(duration));
 
 export const awaitDns = (step: ApiStep, agents: Agents) =>
   until(step, step.deadline, async () =>
@@ -28,24 +29,24 @@ export async function awaitTunnels(
   const installedAt = (await api.get(RANCHER))?.metadata.creationTimestamp ?? '';
   const clusters: (Reached & { plans: string[] })[] = [];
   for (const cluster of agents.clusters) {
-    const looks = await agents.all(cluster.nodes);
-    if (looks.length && !plansOf(looks).length) throw new Fault(problemsOf(looks), true);
-    clusters.push({ ...cluster, plans: plansOf(looks) });
+    const states = await agents.all(cluster.nodes);
+    if (states.length && !plansOf(states).length) throw new Fault(problemsOf(states), true);
+    clusters.push({ ...cluster, plans: plansOf(states) });
   }
-  const look = async (plans: string[]) =>
+  const unconnected = async (plans: string[]) =>
     withoutTunnel(await inventoryOf(api), plans, { installedAt, watchedMs: Date.now() - startedAt });
   const everyPlan = clusters.flatMap(({ plans }) => plans);
-  if (!(await poll(step, after(step, step.with.patience), () => look(everyPlan))).length) return [];
+  if (!(await poll(step, after(step, step.with.patience), () => unconnected(everyPlan))).length) return [];
 
   const findings: Finding[] = [];
   for (const { name, all, plans } of clusters) {
-    if (!(await look(plans)).length) continue;
-    // With the operation's id for a value, another attempt restarts nothing.
+    if (!(await unconnected(plans)).length) continue;
+    // The value is the operation's id, so that another attempt restarts nothing.
     const template = { metadata: { annotations: { 'requorum.io/restarted-by': operation.id } } };
     await new Api(session, all).patch(deployment('cattle-system', 'cattle-cluster-agent'), { spec: { template } });
     findings.push(info('cluster-agent-restarted', `the cattle-cluster-agent of ${name} was restarted`, 'Nothing.'));
   }
-  await until(step, step.deadline, () => look(everyPlan));
+  await until(step, step.deadline, () => unconnected(everyPlan));
   return findings;
 }
 
@@ -54,8 +55,8 @@ export async function awaitAgents(
   step: ApiStep<ValuesOf<typeof declared.awaitNodeAgents>>,
   agents: Agents,
 ): Promise<Finding[]> {
-  const look = async () => problemsOf(await agents.all()).filter(isRepairable);
-  const left = await poll(step, after(step, step.with.wait), look);
+  const rejected = async () => problemsOf(await agents.all()).filter(isRepairable);
+  const left = await poll(step, after(step, step.with.wait), rejected);
   const evidence = left.map(headline).slice(0, 20);
   const message = `the agent has no working token on ${plural(left.length, 'node')}`;
   return left.length ? [info('agents-to-repair', message, 'The next steps see to that.', { evidence })] : [];
@@ -67,13 +68,13 @@ export async function verifyAgents(
 ): Promise<Finding[]> {
   let findings: Finding[] = [];
   await until(step, after(step, step.with.patience), async () => {
-    const looks = await agents.all();
-    if (problemsOf(looks).length) return problemsOf(looks);
-    const [inventory, plans] = [await inventoryOf(step.api), plansOf(looks)];
-    const message = `on ${plural(looks.length, 'node')}, the agent reads its plan from this Rancher and has applied it`;
+    const states = await agents.all();
+    if (problemsOf(states).length) return problemsOf(states);
+    const [inventory, plans] = [await inventoryOf(step.api), plansOf(states)];
+    const message = `on ${plural(states.length, 'node')}, the agent reads its plan from this Rancher and has applied it`;
     findings = [
       ...(step.planned.hasWarned ? [] : notChecked(inventory, plans)),
-      ...(looks.length ? [info('agents-verified', message, 'Nothing.')] : []),
+      ...(states.length ? [info('agents-verified', message, 'Nothing.')] : []),
     ];
     return unsettled(inventory, plans);
   });

@@ -4,29 +4,14 @@ import { error, Fault, findingsOf, type Finding } from '../../core/finding.js';
 import { definition, fieldOf, keyOf, type Deployment } from '../../core/kubernetes/objects.js';
 import { keysOf } from '../../core/rancher/encryption.js';
 import { notChecked, RANCHER, settingRef, valueOf } from '../../core/rancher/inventory.js';
-import {
-  backupChartFor,
-  hostnameOf,
-  identityOf,
-  locate,
-  missingPlans,
-  otherHostname,
-  otherVersion,
-  tagOf,
-  tlsSourceOf,
-  unfitBackupChart,
-  unstated,
-  valueAt,
-  type Move,
-  type RancherBackup,
-} from '../../core/rancher/move.js';
+import * as moves from '../../core/rancher/move.js';
 import { unfitCertificate } from '../../core/rancher/tls.js';
 import { readBackup } from '../../snapshot/rancher/archive.js';
-import { s3Settings, withS3 } from '../snapshots/bucket.js';
 import { Api, apiOf } from '../kubernetes/api.js';
 import { exposedValues, lacksHelmController, readDocuments, readValues } from '../kubernetes/install-chart.js';
 import { withScratchFile } from '../scratch-file.js';
 import type { Context } from '../session.js';
+import { s3Settings, withS3 } from '../snapshots/bucket.js';
 import { RESTORES, type Task } from './operator.js';
 import { pin, reach } from './reach.js';
 
@@ -39,18 +24,18 @@ export async function occupied(api: Api): Promise<Finding[]> {
     ...(rancher ? [error('rancher-present', 'this cluster already runs Rancher', remedy)] : []),
     ...restores
       .filter(({ status }) => !status?.restoreCompletionTs)
-      .map(({ metadata: { name } }) =>
-        error(
-          'restore-pending',
-          `Restore ${name} is still being tried`,
-          `Delete it: kubectl delete ${RESTORES} ${name}`,
-        ),
-      ),
+      .map(({ metadata: { name } }) => {
+        const deleteIt = `Delete it: kubectl delete ${RESTORES} ${name}`;
+        return error('restore-pending', `Restore ${name} is still being tried`, deleteIt);
+      }),
   ];
 }
 
 /** Proves the backup against the cluster, the worker's secrets and the downstream nodes. Changes nothing. */
-export async function inspect(context: Context, setting: Inspection): Promise<{ move?: Move; findings: Finding[] }> {
+export async function inspect(
+  context: Context,
+  setting: Inspection,
+): Promise<{ move?: moves.Move; findings: Finding[] }> {
   const { given, agents } = setting;
   const findings: Finding[] = [];
   try {
@@ -61,37 +46,35 @@ export async function inspect(context: Context, setting: Inspection): Promise<{ 
     const values = await readValues(session, secrets.secretValues);
     const { file, archive, bucketKeys } = await fetchArchive(context, setting, given.backup, secrets, findings);
     const previous = await describePrevious(context, given.previous);
-    const identity = identityOf(archive);
-    const backupChart = given.backupChart ?? `${backupChartFor(identity)}x`;
-    const tls = tlsSourceOf(values, archive, !!(secrets.tlsCert ?? secrets.tlsKey));
+    const identity = moves.identityOf(archive);
+    const backupChart = given.backupChart ?? `${moves.backupChartFor(identity)}x`;
+    const tls = moves.tlsSourceOf(values, archive, !!(secrets.tlsCert ?? secrets.tlsKey));
     const used = agents.map(({ label, connection }): [string, string] => [label, keyOf(connection.plan)]);
+    const plans = used.map(([, plan]) => plan);
 
     findings.push(
-      ...otherVersion(identity, [
+      ...moves.otherVersion(identity, [
         ['the input', given.version],
-        ['the values', valueAt(values, 'rancherImageTag')],
-        ['the values', valueAt(values, 'image', 'tag')],
+        ['the values', moves.valueAt(values, 'rancherImageTag')],
+        ['the values', moves.valueAt(values, 'image', 'tag')],
         ['the previous cluster', previous?.version],
       ]),
-      ...unfitBackupChart(identity, backupChart),
-      ...otherHostname(identity, [
+      ...moves.unfitBackupChart(identity, backupChart),
+      ...moves.otherHostname(identity, [
         ['the input', given.hostname],
         ['the values', values.hostname],
         ['the previous cluster', previous?.hostname],
-        ...agents.map(({ label, connection }): [string, string] => [label, hostnameOf(connection.server)]),
+        ...agents.map(({ label, connection }): [string, string] => [label, moves.hostnameOf(connection.server)]),
       ]),
-      ...missingPlans(archive, used),
+      ...moves.missingPlans(archive, used),
       ...(await isSource(api, file.key)),
       ...(tls === 'secret' ? await checkCertificate(context, archive, secrets, identity.hostname) : []),
-      ...unstated({ values: !!secrets.secretValues, previous: !!previous, bucketKeys }),
+      ...moves.unstated({ values: !!secrets.secretValues, previous: !!previous, bucketKeys }),
       ...(await exposedValues(api, 'rancher', values)),
-      ...notChecked(
-        archive,
-        used.map(([, plan]) => plan),
-      ),
+      ...notChecked(archive, plans),
     );
     const provider = archive.managed.find(({ metadata }) => metadata.name === 'local')?.status?.provider;
-    const move: Move = {
+    const move: moves.Move = {
       ...identity,
       file,
       backupChart,
@@ -111,7 +94,7 @@ export async function inspect(context: Context, setting: Inspection): Promise<{ 
 }
 
 /** The Plan notes which there were, so that a worker which lacks one later does not go on without it. */
-const heldSecrets = ({ encryptionConfig, secretValues, tlsCert, tlsKey }: BackupValues): Move['secrets'] =>
+const heldSecrets = ({ encryptionConfig, secretValues, tlsCert, tlsKey }: BackupValues): moves.Move['secrets'] =>
   Object.fromEntries(
     Object.entries({ encryptionConfig, secretValues, tlsCert, tlsKey }).filter(
       ([, ref]) => ref && ('file' in ref || process.env[ref.env]?.trim()),
@@ -122,7 +105,7 @@ async function fetchArchive(
   context: Context,
   { cluster, survey }: Inspection,
   backup: string,
-  secrets: Move['secrets'],
+  secrets: moves.Move['secrets'],
   findings: Finding[],
 ) {
   const { session } = context;
@@ -130,7 +113,7 @@ async function fetchArchive(
   for (const { secret } of keys ?? []) session.redactor.remember(secret);
 
   const settings = await s3Settings(session, cluster, survey.reached);
-  const file = locate(backup, settings);
+  const file = moves.locate(backup, settings);
   const remedy = 'Set an https:// endpoint and lasting keys under "s3" in the cluster file.';
   if (settings.endpoint?.startsWith('http:') || settings.credentials?.sessionToken)
     findings.push(error('backup-location', 'the operator takes neither plain HTTP nor a session token', remedy));
@@ -156,7 +139,7 @@ async function describePrevious({ session, catalog }: Context, name: string | un
   const pinned = { ...pin(catalog, name), nodes: [] };
   const api = new Api(session, reach(catalog, pinned).all);
   const [rancher, url] = [await api.get<Deployment>(RANCHER), await api.get(settingRef('server-url'))];
-  if (rancher) return { pinned, version: tagOf(rancher), hostname: hostnameOf(valueOf(url)) };
+  if (rancher) return { pinned, version: moves.tagOf(rancher), hostname: moves.hostnameOf(valueOf(url)) };
   const remedy =
     'Name the right one. If that Rancher is gone, leave "previous" out, and add --set accept=previous-unnamed.';
   throw new Fault(error('rancher-absent', `cluster ${name} does not run Rancher`, remedy));
@@ -171,8 +154,8 @@ async function isSource(api: Api, key: string): Promise<Finding[]> {
 
 async function checkCertificate(
   { session }: Context,
-  archive: RancherBackup,
-  { tlsCert, tlsKey }: Move['secrets'],
+  archive: moves.RancherBackup,
+  { tlsCert, tlsKey }: moves.Move['secrets'],
   hostname: string,
 ) {
   const pair =

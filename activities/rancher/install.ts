@@ -1,7 +1,7 @@
 import type { ValuesOf } from '../../core/actions/action.js';
 import type * as declared from '../../core/actions/list.js';
 import { error, Fault, info, type Finding } from '../../core/finding.js';
-import { mergeValues } from '../../core/kubernetes/helm-chart.js';
+import { mergeValues, type Values } from '../../core/kubernetes/helm-chart.js';
 import { deployment, type Deployment } from '../../core/kubernetes/objects.js';
 import { RANCHER, RESOURCES, settingRef, valueOf, type ManagedCluster } from '../../core/rancher/inventory.js';
 import { needsCertManager, otherVersion, tagOf, type Move } from '../../core/rancher/move.js';
@@ -76,11 +76,10 @@ export async function installRancher(
   step: ApiStep<ValuesOf<typeof declared.installRancher>, Move>,
 ): Promise<Finding[]> {
   const { hostname, version, tls, privateCa, secrets } = step.planned;
-  const values = {
-    hostname,
-    ...(tls !== 'external' && { ingress: { tls: { source: tls } } }),
-    ...(privateCa && { privateCA: true }),
-  };
+  // A key must be absent and not undefined, or the merge below would erase the operator's own value.
+  const values: Values = { hostname };
+  if (tls !== 'external') values.ingress = { tls: { source: tls } };
+  if (privateCa) values.privateCA = true;
   const given = await readValues(step.session, secrets.secretValues);
   // Helm puts the secret values last, and ours have to win.
   const secretValues = Object.keys(given).length ? mergeValues(given, values) : undefined;

@@ -2,8 +2,8 @@ import pMap from 'p-map';
 import type { ClusterNode } from '../../core/cluster/cluster-file.js';
 import { onHost } from '../../core/host/layout.js';
 import { parseRecords } from '../../core/host/records.js';
-import { parseEnvironmentFile, parseService } from '../../core/host/unit-file.js';
 import { uptimeOf } from '../../core/host/surveyed-server.js';
+import { parseEnvironmentFile, parseService } from '../../core/host/unit-file.js';
 import type { Secret } from '../../core/kubernetes/objects.js';
 import { parseConnection } from '../../core/rancher/connection.js';
 import { AGENT_UNIT, type Answer, type NodeAgent } from '../../core/rancher/verdict.js';
@@ -22,12 +22,15 @@ export async function readAgent(session: Session, node: ClusterNode): Promise<No
   const first = await read(usual);
   const path = /^connectionInfoFile: *["']?(\/[^"'\r\n]*[^"'\s])/m.exec(first.get('config') ?? '')?.[1] ?? usual;
   const records = path === usual ? first : await read(path);
-  if (!records.has('connection')) return undefined;
+  const text = records.get('connection');
+  if (text === undefined) return undefined;
 
-  const connection = parseConnection(records.get('connection')!, path, node.name);
+  const connection = parseConnection(text, path, node.name);
   session.redactor.remember(connection.token);
   return {
-    ...{ label: node.name, path, connection },
+    label: node.name,
+    path,
+    connection,
     environment: {
       ...parseService(AGENT_UNIT, [records.get('service') ?? '']).environment,
       ...parseEnvironmentFile(records.get('env') ?? ''),
@@ -38,7 +41,7 @@ export async function readAgent(session: Session, node: ClusterNode): Promise<No
   };
 }
 
-/** From the node itself, since its resolver, proxy and trust are what count. */
+/** It asks from the node itself, since its resolver, proxy and trust are what count. */
 export async function askForPlan(
   session: Session,
   node: ClusterNode,
@@ -47,7 +50,8 @@ export async function askForPlan(
 ): Promise<Answer> {
   const { server, plan, ca } = connection;
   const output = await session.host(node).run('rancher-ask', {
-    ...{ token, ca },
+    token,
+    ca,
     url: `${server}/api/v1/namespaces/${encodeURIComponent(plan.namespace)}/secrets/${encodeURIComponent(plan.name)}`,
     strict: environment.CATTLE_AGENT_STRICT_VERIFY === 'true',
     env: Object.entries(environment).flatMap((pair) => (/^(https|no)_proxy$/i.test(pair[0]) ? pair.join('=') : [])),
@@ -58,18 +62,20 @@ export async function askForPlan(
   return { status, secret: status === 200 ? asSecret(records.get('body')) : undefined };
 }
 
+/** Undefined for any other body, as from a proxy or a web server that has Rancher's address. */
 function asSecret(body = ''): Secret | undefined {
   try {
-    const secret = JSON.parse(body) as Secret;
-    return secret.metadata.uid ? secret : undefined;
-  } catch {
-    return undefined;
+    const secret = JSON.parse(body) as Secret | null;
+    return secret?.metadata?.uid ? secret : undefined;
+  } catch (thrown) {
+    if (thrown instanceof SyntaxError) return undefined;
+    throw thrown;
   }
 }
 
 const AT_ONCE = 16;
 
-/** Some at a time, so that a thousand nodes do not hold a thousand connections. */
+/** Visits some nodes at a time, so that a thousand nodes do not hold a thousand connections. */
 export const onEach = <T>(session: Session, nodes: ClusterNode[], visit: (node: ClusterNode) => Promise<T>) =>
   pMap(
     nodes,

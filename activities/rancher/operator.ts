@@ -7,12 +7,13 @@ import { conditionOf, definition, deployment, type KubeObject } from '../../core
 import { settingRef, valueOf } from '../../core/rancher/inventory.js';
 import type { Move } from '../../core/rancher/move.js';
 import { lines, parseDuration } from '../../core/text.js';
-import { s3Settings } from '../snapshots/bucket.js';
+import { done, notYet } from '../../remote/poll.js';
 import { secretObject, type Api } from '../kubernetes/api.js';
 import { installChart } from '../kubernetes/install-chart.js';
 import type { ApiStep } from '../kubernetes/step.js';
 import { waitFor } from '../kubernetes/wait-for.js';
-import { until } from '../waiting.js';
+import { s3Settings } from '../snapshots/bucket.js';
+import { untilValue } from '../waiting.js';
 
 const [namespace, GROUP] = ['cattle-resources-system', 'resources.cattle.io'];
 export const RESTORES = `restores.${GROUP}`;
@@ -35,13 +36,13 @@ export async function installOperator(
 /** A Backup takes in the Secrets of every `cattle-` namespace, and the bucket must not come to hold its own keys. */
 const KEYS_NAMESPACE = 'kube-system';
 
-/** Named for the operation, so that what a backup brings back overwrites none of them. */
+/** They are named for the operation, so that what a backup brings back overwrites none of them. */
 const secretsOf = (id: string) => ({
   keys: { namespace: KEYS_NAMESPACE, name: `requorum-${id}-s3` },
   encryption: { namespace, name: `requorum-${id}-encryption` },
 });
 
-/** Also those of earlier moves, which come back with a backup that was taken while they were there. */
+/** It also deletes those of earlier moves, which come back with a backup that was taken while they were there. */
 async function withdrawSecrets(api: Api): Promise<void> {
   for (const place of [KEYS_NAMESPACE, namespace]) {
     const listed = await api.run(['get', 'secrets', '--namespace', place, '--output=name']);
@@ -71,7 +72,8 @@ async function provide({ session, api, operation, servers, planned: { file, secr
     region,
     endpointCA: ca && Buffer.from(ca).toString('base64'),
     insecureTLSSkipVerify: !verifyTls,
-    ...(credentials && { credentialSecretName: keys.name, credentialSecretNamespace: keys.namespace }),
+    credentialSecretName: credentials && keys.name,
+    credentialSecretNamespace: credentials && keys.namespace,
   };
   return { storageLocation: { s3 }, encryptionConfigSecretName: secrets.encryptionConfig && encryption.name };
 }
@@ -106,35 +108,30 @@ function untilCompleted(step: Step, kind: Kind, afterwards: string): Promise<Tas
   const { resource, name } = taskOf(step, kind);
   const remedy = `Read "kubectl logs -n ${namespace} deploy/rancher-backup", and mend the cause. ${afterwards}`;
   let failingSince: number | undefined;
-  return until(step, step.deadline, async () => {
+  return untilValue(step, step.deadline, async () => {
     const task = await step.api.get<Task>({ resource, name });
     const [ready, reconciling] = [conditionOf(task, 'Ready'), conditionOf(task, 'Reconciling')];
     const result = kind === 'Restore' ? task?.status?.restoreCompletionTs : task?.status?.filename;
-    if (result && ready?.status === 'True' && ready.message === 'Completed') return { value: task! };
-    if (reconciling?.reason !== 'Error') return [error('operator-silent', `${kind} ${name} has not completed`, remedy)];
+    if (task && result && ready?.status === 'True' && ready.message === 'Completed') return done(task);
+    if (reconciling?.reason !== 'Error')
+      return notYet([error('operator-silent', `${kind} ${name} has not completed`, remedy)]);
 
     const failing = error('operator-retrying', `${kind} ${name} keeps failing: ${reconciling.message}`, remedy);
     if (Date.now() - (failingSince ??= Date.now()) >= parseDuration(step.with.patience)) throw new Fault(failing);
-    return [failing];
+    return notYet([failing]);
   });
 }
 
 export async function restore(step: Step): Promise<void> {
   const { file, isPlain, version } = step.planned;
-  await start(step, 'Restore', {
-    backupFilename: posix.basename(file.key),
-    // Pruning, which is the default, would delete what the new cluster needs.
-    prune: false,
-    // Given a key, older operators fail on what is not encrypted.
-    ...(isPlain && { encryptionConfigSecretName: undefined }),
-  });
+  // Pruning, which is the default, would delete what the new cluster needs.
+  const spec = { backupFilename: posix.basename(file.key), prune: false };
+  // Given a key, older operators fail on what is not encrypted.
+  await start(step, 'Restore', isPlain ? { ...spec, encryptionConfigSecretName: undefined } : spec);
   await tieSecretsToRestore(step);
   const giveUp = `kubectl delete ${RESTORES} ${taskOf(step, 'Restore').name}`;
-  await untilCompleted(
-    step,
-    'Restore',
-    `The operator goes on trying. If you give up, end that and take its keys out of the cluster: ${giveUp}`,
-  );
+  const afterwards = `The operator goes on trying. If you give up, end that and take its keys out of the cluster: ${giveUp}`;
+  await untilCompleted(step, 'Restore', afterwards);
   await withdrawSecrets(step.api);
   const restored = valueOf(await step.api.get(settingRef('server-version')));
   if (restored === version) return;
@@ -150,7 +147,7 @@ export async function backUp(step: Step): Promise<Finding[]> {
     const remedy = 'Backup schedules are not part of a backup: create yours again, with keys of their own.';
     return [info('rancher-backed-up', `the new backup is ${status?.filename}`, remedy)];
   } catch (thrown) {
-    // Without its keys it would fail for good.
+    // The Backup is about to lose its keys, and would then fail for ever.
     await step.api.delete(taskOf(step, 'Backup'));
     throw thrown;
   } finally {

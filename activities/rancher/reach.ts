@@ -1,12 +1,12 @@
 // The other clusters of a run: the downstream ones, and the one that Rancher leaves.
+import type { DownstreamNodes } from '../../core/actions/rancher/planning.js';
 import { serversDigest, type ClusterNode } from '../../core/cluster/cluster-file.js';
 import { error, Fault, findingsOf, info, warning, type Finding } from '../../core/finding.js';
 import { keyOf } from '../../core/kubernetes/objects.js';
 import type { Pinned } from '../../core/rancher/move.js';
 import type { NodeAgent } from '../../core/rancher/verdict.js';
-import { splitList, unique } from '../../core/text.js';
+import { namesOf, splitList, unique } from '../../core/text.js';
 import { readCluster, type Catalog } from '../catalog.js';
-import type { DownstreamNodes } from '../../core/actions/rancher/planning.js';
 import type { Context } from '../session.js';
 import { onEach, readAgent } from './node-agent.js';
 
@@ -19,13 +19,14 @@ export interface Reached {
 
 export function pin(catalog: Catalog, name: string): Pinned {
   const { cluster } = readCluster(catalog.pathOf('cluster', name));
-  return { name, servers: serversDigest(cluster), nodes: cluster.nodes.map((node) => node.name) };
+  return { name, servers: serversDigest(cluster), nodes: namesOf(cluster.nodes) };
 }
 
 export function reach(catalog: Catalog, { name, servers, nodes }: Pinned): Reached {
   const { cluster } = readCluster(catalog.pathOf('cluster', name));
-  const all = cluster.nodes.map((node) => ({ ...node, name: `${name}/${node.name}` }));
-  const taking = all.filter((_, index) => nodes.includes(cluster.nodes[index]!.name));
+  const qualified = (node: ClusterNode) => ({ ...node, name: `${name}/${node.name}` });
+  const all = cluster.nodes.map(qualified);
+  const taking = cluster.nodes.filter((node) => nodes.includes(node.name)).map(qualified);
   if (servers === serversDigest(cluster) && taking.length === nodes.length) return { name, all, nodes: taking };
   const message = `the worker's file for cluster ${name} lists other nodes than when the plan was made`;
   throw new Fault(error('cluster-differs', message, 'Put that file back as it was.'));

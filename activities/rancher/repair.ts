@@ -1,37 +1,38 @@
 import type { ValuesOf } from '../../core/actions/action.js';
 import type * as declared from '../../core/actions/list.js';
 import type { ClusterNode } from '../../core/cluster/cluster-file.js';
-import { Fault, info, warning, type Finding } from '../../core/finding.js';
+import { Fault, findingOf, info, messageOf, warning, type Finding } from '../../core/finding.js';
 import type { Metadata } from '../../core/kubernetes/objects.js';
+import type { PlannedNode } from '../../core/plan/plan.js';
 import { machineOf } from '../../core/rancher/inventory.js';
 import { AGENT_UNIT, isRepairable, judgeAccess, type NodeAgent } from '../../core/rancher/verdict.js';
-import type { PlannedNode } from '../../core/plan/plan.js';
-import { parseDuration, plural } from '../../core/text.js';
+import { plural } from '../../core/text.js';
 import { Api } from '../kubernetes/api.js';
 import { heldServers, type ApiStep } from '../kubernetes/step.js';
 import { runChange } from '../steps/step.js';
 import { poll, until } from '../waiting.js';
 import { inventoryOf, problemsOf, type Agents } from './agents.js';
+import { after } from './await.js';
 import { askForPlan } from './node-agent.js';
 import { tokenFor } from './token.js';
 
 type Step = ApiStep<ValuesOf<typeof declared.reinstallNodeAgents>>;
 
-/** Starts the cure of one node, or says why it cannot. */
-type Remedy = (node: ClusterNode, agent: NodeAgent, plan: Metadata) => Promise<string | void>;
+/** Starts the repair of one node, or says why it cannot. */
+type Repair = (node: ClusterNode, agent: NodeAgent, plan: Metadata) => Promise<string | void>;
 
 const UPGRADED = 'plan.upgrade.cattle.io/system-agent-upgrader';
 
-const deadlineOf = (step: Step) => Math.min(step.deadline, Date.now() + parseDuration(step.with.patience));
+const deadlineOf = (step: Step) => after(step, step.with.patience);
 
 /** Its token works, and the rest may only take time. */
 const isUnderWay = ({ code }: Finding) => code === 'agent-down' || code === 'plan-not-applied';
 
 /**
- * Cures the rejected nodes, each only once the one before has applied its plan. It stops at the first whose token
- * stays rejected, since that cure may yet be under way.
+ * Repairs the rejected nodes, each only once the one before has applied its plan. It stops at the first whose token
+ * stays rejected, since that repair may yet be under way.
  */
-async function inTurn(step: Step, agents: Agents, nodes: ClusterNode[], remedy: Remedy) {
+async function inTurn(step: Step, agents: Agents, nodes: ClusterNode[], repair: Repair) {
   const problems = async (node: ClusterNode) => problemsOf([await agents.one(node)]);
   const first = problemsOf(await agents.all(nodes));
   const among = (test: (found: Finding) => boolean) =>
@@ -41,30 +42,36 @@ async function inTurn(step: Step, agents: Agents, nodes: ClusterNode[], remedy: 
   if (rejected.length && busy.length)
     await poll(step, deadlineOf(step), async () => problemsOf(await agents.all(busy)).filter(isUnderWay));
 
-  const cured: Finding[] = [];
+  const repaired: Finding[] = [];
   for (const node of rejected) {
     const { agent, plan, problem } = await agents.one(node);
     if (!agent || !plan || !isRepairable(problem)) continue;
     step.signal.throwIfAborted();
     await heldServers(step, step.operation);
-    const obstacle = await remedy(node, agent, plan);
+    const obstacle = await repair(node, agent, plan);
     const [left] = obstacle ? [problem] : await poll(step, deadlineOf(step), () => problems(node));
     if (left && !isRepairable(left)) throw new Fault(left);
-    if (left) return { cured, stuck: { ...left, evidence: obstacle ? [obstacle] : left.evidence } };
+    if (left) return { repaired, stuck: { ...left, evidence: obstacle ? [obstacle] : left.evidence } };
     const kept = `Its old connection file is kept as ${agent.path}.requorum-*.`;
-    cured.push(
+    repaired.push(
       info('agent-repaired', `${step.batch.step} has cured it, and its plan is applied`, kept, { node: node.name }),
     );
   }
-  return { cured };
+  return { repaired };
 }
 
-/** Through the wrapper, so that a lost connection cannot part the new file from the restart. */
+/** It runs through the wrapper, so that a lost connection cannot leave a new file without the restart. */
 function keepFile(step: Step, node: ClusterNode, { path }: NodeAgent, replacement = '') {
   const { step: id, action, order } = step.batch;
-  // Like the cluster's own agents, it is not claimed.
+  // A downstream node is not claimed, and in that it is like the cluster's own agents.
   return runChange(step, step.operation, { ...node, runbookRole: 'agent' } as PlannedNode, {
-    ...{ step: id, action, order, script: 'rancher-token', timeoutMs: 300_000, repeat: 'always', resumedAt: 0 },
+    step: id,
+    action,
+    order,
+    script: 'rancher-token',
+    timeoutMs: 300_000,
+    repeat: 'always',
+    resumedAt: 0,
     vars: { path, text: replacement, unit: AGENT_UNIT },
   });
 }
@@ -74,20 +81,20 @@ export async function reinstallAgents(step: Step, agents: Agents): Promise<Findi
   const findings: Finding[] = [];
   for (const { all, nodes } of agents.clusters) {
     const downstream = new Api(step.session, all);
-    const { cured, stuck } = await inTurn(step, agents, nodes, async (node, agent, plan) => {
+    const { repaired, stuck } = await inTurn(step, agents, nodes, async (node, agent, plan) => {
       const name = machineOf(await inventoryOf(step.api), plan)?.status?.nodeRef?.name;
       if (!name) return 'its Machine names no Node';
       await keepFile(step, node, agent);
       return downstream.patch({ resource: 'nodes', name }, { metadata: { labels: { [UPGRADED]: null } } }).catch(
         // A cluster whose API is down can still be given tokens.
-        (thrown: Fault) => [thrown.message, ...thrown.findings[0]!.evidence].join(': '),
+        (thrown: unknown) => [messageOf(thrown), ...findingOf(thrown).evidence].join(': '),
       );
     });
-    findings.push(...cured);
+    findings.push(...repaired);
     if (!stuck) continue;
     const message = 'the upgrade controller did not renew its token, so the rest of its cluster was not tried';
     const remedy = 'See whether system-upgrade-controller runs in cattle-system of that cluster.';
-    findings.push(warning('reinstall-failed', message, remedy, { node: stuck.node!, evidence: stuck.evidence }));
+    findings.push(warning('reinstall-failed', message, remedy, { node: stuck.node, evidence: stuck.evidence }));
   }
   // Whoever is asked for the approval must know on which nodes it may act.
   const left = problemsOf(await agents.all()).filter((found) => !isUnderWay(found));
@@ -103,16 +110,16 @@ export async function reinstallAgents(step: Step, agents: Agents): Promise<Findi
 
 export async function replaceTokens(step: Step, agents: Agents): Promise<Finding[]> {
   const nodes = agents.clusters.flatMap((cluster) => cluster.nodes);
-  const { cured, stuck } = await inTurn(step, agents, nodes, async (node, agent, plan) => {
+  const { repaired, stuck } = await inTurn(step, agents, nodes, async (node, agent, plan) => {
     const token = await tokenFor(step, plan, node.name, deadlineOf(step));
     // The file changes only for a token that has been seen to work from that node.
     await until(step, deadlineOf(step), async () => {
       const answer = await askForPlan(step.session, node, agent, token);
-      const refusal = judgeAccess(agent, answer, { uid: plan.uid, isStranger: false });
+      const refusal = judgeAccess(agent, answer, { uid: plan.uid, isOtherCluster: false });
       return refusal ? [{ ...refusal, message: `even with a new token, ${refusal.message}` }] : [];
     });
     await keepFile(step, node, agent, agent.connection.withToken(token));
   });
   if (stuck) throw new Fault(stuck);
-  return cured;
+  return repaired;
 }

@@ -1,7 +1,8 @@
 import { error, Fault } from '../../core/finding.js';
 import { fieldOf, keyOf, type Metadata, type Secret } from '../../core/kubernetes/objects.js';
+import { done, notYet } from '../../remote/poll.js';
 import type { ApiStep } from '../kubernetes/step.js';
-import { until } from '../waiting.js';
+import { untilValue } from '../waiting.js';
 
 const TOKEN_TYPE = 'kubernetes.io/service-account-token';
 const [ACCOUNT_NAME, ACCOUNT_UID] = ['kubernetes.io/service-account.name', 'kubernetes.io/service-account.uid'];
@@ -24,7 +25,8 @@ export async function tokenFor(step: ApiStep, plan: Metadata, node: string, dead
   const ref = { resource: 'secrets', namespace, name: present?.name ?? `${name}-token-${uid.slice(0, 5)}` };
   if (!present) {
     const metadata = {
-      ...{ namespace, name: ref.name },
+      namespace,
+      name: ref.name,
       labels: { 'cattle.io/service-account.name': name },
       annotations: { [ACCOUNT_NAME]: name },
       ownerReferences: [{ apiVersion: 'v1', kind: 'ServiceAccount', name, uid }],
@@ -32,11 +34,10 @@ export async function tokenFor(step: ApiStep, plan: Metadata, node: string, dead
     await api.apply({ apiVersion: 'v1', kind: 'Secret', type: TOKEN_TYPE, metadata });
   }
 
-  return until(step, deadline, async () => {
+  return untilValue(step, deadline, async () => {
     const token = session.redactor.remember(fieldOf(await api.get<Secret>(ref), 'token'));
     const remedy = 'See that kube-controller-manager runs in the management cluster.';
-    return token
-      ? { value: token }
-      : [error('no-agent-token', `Secret ${keyOf(ref)} has no token yet`, remedy, { node })];
+    if (token) return done(token);
+    return notYet([error('no-agent-token', `Secret ${keyOf(ref)} has no token yet`, remedy, { node })]);
   });
 }

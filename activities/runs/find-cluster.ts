@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
-import { serversDigest, type Cluster } from '../../core/cluster/cluster-file.js';
-import { viewOf } from '../../core/host/observation.js';
+import { isServer, serversDigest, type Cluster } from '../../core/cluster/cluster-file.js';
 import { brokenTie, hostsOf, type Tie } from '../../core/cluster/ties.js';
 import { error, Fault } from '../../core/finding.js';
+import { viewOf } from '../../core/host/observation.js';
 import type { RunRequest } from '../../core/run/request.js';
 import type { Bindings } from '../bindings.js';
 import { readCluster, type Catalog } from '../catalog.js';
@@ -15,7 +15,7 @@ export interface Names {
   bindings: Bindings;
 }
 
-/** A command on another file takes the name along, and must not take the schedules. */
+/** A command may bind the name to another file, but the schedules keep the one that they were applied from. */
 export function clusterFileOf({ catalog, bindings }: Names, name: string, scheduled: boolean): string {
   const named = catalog.pathOf('cluster', name);
   const applied = scheduled && bindings.fileOf(name) === named && bindings.recordOf(name)?.schedules.file;
@@ -29,7 +29,7 @@ export function askedCluster(
 ): Cluster {
   const path = clusterFileOf(names, name, false);
   const { cluster } = readCluster(path);
-  // The files in a worker's --clusters folder are its administrator's word on what a name means.
+  // Only a bound name is confirmed. In a worker's --clusters folder, its administrator decides what a name means.
   if (!servers && names.bindings.fileOf(name) === path) names.bindings.confirm(name, cluster, path);
   if (!servers || servers === serversDigest(cluster)) return cluster;
   const message = `the worker's own file for cluster ${name} lists other servers than yours`;
@@ -37,7 +37,10 @@ export function askedCluster(
   throw new Fault(error('cluster-differs', message, remedy));
 }
 
-/** A schedule of an earlier release, or one made by hand, has no tie. It keeps to the servers that this worker first knew. */
+/**
+ * A schedule of an earlier release, or one made by hand, has no tie. It keeps to the servers that this worker first
+ * knew.
+ */
 export async function scheduledCluster(session: Session, names: Names, { cluster: name, tiedTo }: RunRequest) {
   const path = clusterFileOf(names, name, true);
   const { cluster } = readCluster(path);
@@ -49,12 +52,9 @@ export async function scheduledCluster(session: Session, names: Names, { cluster
   return cluster;
 }
 
-/** Those of the servers that serve, since a run acts on them. If none does, those of all that answer. */
+/** The identities of the servers that serve, since a run acts on them. If none does, those of all that answer. */
 export async function presentIdentities(session: Session, { nodes }: Cluster) {
-  const { reached } = await observe(
-    session,
-    nodes.filter(({ role }) => role === 'server'),
-  );
+  const { reached } = await observe(session, nodes.filter(isServer));
   const serving = reached.filter(({ seen }) => viewOf(seen)?.serving);
   return identitiesOf(session, serving.length ? serving : reached);
 }

@@ -1,17 +1,18 @@
 import { rm } from 'node:fs/promises';
+import { error, findingsOf, headline, warning, type Finding } from '../../core/finding.js';
+import { hasDisrupted } from '../../core/host/journal.js';
 import { stagedFile } from '../../core/host/layout.js';
 import { isSeen, viewOf, type ReachedNode } from '../../core/host/observation.js';
-import { hasDisrupted } from '../../core/host/journal.js';
-import { error, findingsOf, headline, warning, type Finding } from '../../core/finding.js';
+import { putsFilesBack, seedOf, serversOf, staysDown, undoneBy, type Operation } from '../../core/plan/plan.js';
 import { leftFenced, leftOpen, leftOut, removed } from '../../core/run/closing.js';
 import type { Ending } from '../../core/run/state.js';
-import { putsFilesBack, seedOf, serversOf, staysDown, undoneBy, type Operation } from '../../core/plan/plan.js';
-import { tellHost } from '../steps/claims.js';
-import { untilIdle } from '../steps/settle.js';
-import { tidyOverrides } from '../steps/join-address.js';
-import { observe, type ObservedNodes } from '../observe/observe.js';
+import { namesOf } from '../../core/text.js';
 import { liftCordons } from '../kubernetes/cordons.js';
+import { observe, type ObservedNodes } from '../observe/observe.js';
 import type { Context } from '../session.js';
+import { tellHost } from '../steps/claims.js';
+import { tidyOverrides } from '../steps/join-address.js';
+import { untilIdle } from '../steps/settle.js';
 import { PATIENCE_MS, poll } from '../waiting.js';
 
 export interface FinishRequest {
@@ -41,18 +42,18 @@ export async function finish(context: Context, request: FinishRequest): Promise<
 
   const { nodes, reached } = await observeServers(context, operation, complete ? PATIENCE_MS : 0);
   const servers = nodes.filter(isSeen);
-  const fenced = reached.filter(({ seen }) => seen.hasFence);
+  const withFence = reached.filter(({ seen }) => seen.hasFence);
   const holdsAny = servers.some(({ claim }) => claim?.owner === operation.owner);
   // A Reset makes a workflow forget what it has done, and an undo inherits the fences of another.
   const disrupted =
-    request.disrupted || hasDisrupted(servers, operation.id) || (!!operation.undo && holdsAny && fenced.length > 0);
+    request.disrupted || hasDisrupted(servers, operation.id) || (!!operation.undo && holdsAny && withFence.length > 0);
   const isOurs = holdsAny || servers.every(({ closed }) => closed?.owner === operation.owner);
   if (!isOurs) return { findings: [], disrupted: request.disrupted, unfinished: false };
 
-  const isAnyStuck = fenced.some(({ node }) => !staysDown(operation).includes(node.name));
+  const isAnyStuck = withFence.some(({ node }) => !staysDown(operation).includes(node.name));
   const isClosed = !holdsAny && servers.length > 0;
   if (disrupted && !isClosed && outcome !== 'succeeded' && (!complete || isAnyStuck))
-    return { findings: [leftOpen(operation, fenced)], disrupted, unfinished: true };
+    return { findings: [leftOpen(operation, withFence)], disrupted, unfinished: true };
 
   // A removed server keeps its fence and its join address.
   const { leaving } = operation.live ?? {};
@@ -62,7 +63,7 @@ export async function finish(context: Context, request: FinishRequest): Promise<
     ...(disrupted && !putsFilesBack(operation)
       ? await tidyOverrides(context, operation, staying, request.steps).catch(notTidied(context))
       : []),
-    ...(disrupted ? fenced.map((one) => (isRemoved(one) ? removed(operation, one) : leftFenced(one))) : []),
+    ...(disrupted ? withFence.map((one) => (isRemoved(one) ? removed(operation, one) : leftFenced(one))) : []),
     ...(operation.live && !complete ? await liftCordons(context.session, operation) : []),
     ...(complete ? leftOut(operation) : []),
     ...(await release(context, { ...request, disrupted }, reached)),
@@ -72,12 +73,12 @@ export async function finish(context: Context, request: FinishRequest): Promise<
 }
 
 async function observeServers(context: Context, operation: Operation, limitMs: number): Promise<ObservedNodes> {
-  let observed: ObservedNodes | undefined;
+  let observed: ObservedNodes = { nodes: [], reached: [], silent: [] };
   await poll(context, Date.now() + limitMs, async () => {
     observed = await observe(context.session, serversOf(operation), operation.id);
     return observed.silent.map(({ problem }) => problem);
   });
-  return observed!;
+  return observed;
 }
 
 const notTidied = (context: Context) => (thrown: unknown) => {
@@ -94,7 +95,7 @@ const notTidied = (context: Context) => (thrown: unknown) => {
 async function release(context: Context, request: FinishRequest, reached: ReachedNode[]): Promise<Finding[]> {
   const { operation, outcome, disrupted, stageStep } = request;
   const seed = reached.find(({ node }) => node.name === seedOf(operation).name);
-  const members = viewOf(seed?.seen)?.members?.map(({ name }) => name) ?? [];
+  const members = namesOf(viewOf(seed?.seen)?.members ?? []);
   const results = serversOf(operation).map(async (node) => {
     try {
       const vars = {

@@ -12,28 +12,22 @@ export async function notify(
   url: SecretRef,
   body: Notification & { url: string | null },
 ) {
-  const fail = (what: string, transient: boolean) =>
-    new Fault(
-      error(
-        'notify-failed',
-        `the webhook in ${describeSecret(url)} ${what}`,
-        'Check it, and that the worker can reach it.',
-      ),
-      transient,
-    );
+  const fail = (what: string, transient: boolean, cause?: unknown) => {
+    const message = `the webhook in ${describeSecret(url)} ${what}`;
+    const remedy = 'Check it, and that the worker can reach it.';
+    return new Fault(error('notify-failed', message, remedy), transient, { cause });
+  };
   const target = await session.secret(url);
   if (!/^https?:\/\//i.test(target) || !URL.canParse(target)) throw fail('is not an http:// or https:// URL', false);
 
+  const { runId = '' } = Activity.current().info.workflowExecution ?? {};
   const status = await sendRequest(target, {
     method: 'POST',
-    headers: {
-      'content-type': 'application/json',
-      'idempotency-key': Activity.current().info.workflowExecution!.runId,
-    },
+    headers: { 'content-type': 'application/json', 'idempotency-key': runId },
     body: JSON.stringify(bodyFor(new URL(target).hostname, body)),
     signal: AbortSignal.any([signal, AbortSignal.timeout(ANSWER_MS)]),
   }).catch((thrown: unknown) => {
-    throw fail(`failed: ${messageOf(thrown)}`, true);
+    throw fail(`failed: ${messageOf(thrown)}`, true, thrown);
   });
   if (!isSuccess(status))
     throw fail(`answered with status ${status}`, status >= 500 || status === 408 || status === 429);

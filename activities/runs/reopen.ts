@@ -1,16 +1,12 @@
-import type { OperationOnServer } from '../../core/preflight/observables.js';
-import type { Claim } from '../../core/host/state-files.js';
-import type { Cluster } from '../../core/cluster/cluster-file.js';
+import { isServer, type Cluster } from '../../core/cluster/cluster-file.js';
 import { isSameMember } from '../../core/cluster/members.js';
-import { hasReceipt, viewOf, type ReachedNode } from '../../core/host/observation.js';
-import { disrupts, entriesAfter, hasDisrupted } from '../../core/host/journal.js';
+import { does } from '../../core/effects.js';
 import { fencedMajority } from '../../core/etcd/membership.js';
-import { contentOf, notAsStarted, unconfirmed } from '../../core/plan/plan-copies.js';
-import { claimedByOthers } from '../../core/preflight/servers.js';
 import { error, Fault, info } from '../../core/finding.js';
-import type { ResumeRequest } from '../../core/run/request.js';
-import { adopt } from '../../core/planner/adopt.js';
-import { RESUME_INPUTS, resolveInputs } from '../../core/runbook/inputs.js';
+import { disrupts, entriesAfter, hasDisrupted } from '../../core/host/journal.js';
+import { hasReceipt, viewOf, type ReachedNode } from '../../core/host/observation.js';
+import type { Claim } from '../../core/host/state-files.js';
+import { contentOf, notAsStarted, unconfirmed } from '../../core/plan/plan-copies.js';
 import {
   putsFilesBack,
   seedOf,
@@ -20,16 +16,20 @@ import {
   wantedBy,
   type Plan,
 } from '../../core/plan/plan.js';
+import { adopt } from '../../core/planner/adopt.js';
 import { missingAgents, resumedPlan } from '../../core/planner/resumed-plan.js';
 import { parsePlan } from '../../core/planner/stored-plan.js';
-import { groupBy, splitList, unique } from '../../core/text.js';
+import type { OperationOnServer } from '../../core/preflight/observables.js';
+import { claimedByOthers } from '../../core/preflight/servers.js';
+import { refuseUnlessWaived } from '../../core/preflight/waivers.js';
+import type { ResumeRequest } from '../../core/run/request.js';
+import { resolveInputs, RESUME_INPUTS } from '../../core/runbook/inputs.js';
+import { groupBy, namesOf, splitList, unique } from '../../core/text.js';
 import type { Catalog } from '../catalog.js';
 import { observe } from '../observe/observe.js';
 import { originalPlan, stateOfRun } from '../observe/other-runs.js';
 import { listOperations, readOperation } from '../observe/past-operations.js';
 import type { Context } from '../session.js';
-import { refuseUnlessWaived } from '../../core/preflight/waivers.js';
-import { does } from '../../core/effects.js';
 
 export interface Reopened {
   plan: Plan;
@@ -54,13 +54,9 @@ export async function reopen(
   const { session, catalog } = context;
   // After an approval this runs again, and the session then knows the hosts by the Plan's names.
   session.reset();
-  const inputs = resolveInputs(
-    RESUME_INPUTS,
-    request.inputs ?? {},
-    cluster.nodes.map(({ name }) => name),
-  );
+  const inputs = resolveInputs(RESUME_INPUTS, request.inputs ?? {}, namesOf(cluster.nodes));
   const fenced = cluster.nodes.filter(({ name }) => ((inputs.fenced ?? []) as string[]).includes(name));
-  const asked = cluster.nodes.filter((node) => node.role === 'server' && !fenced.includes(node));
+  const asked = cluster.nodes.filter((node) => isServer(node) && !fenced.includes(node));
   context.progress("reading the servers' receipts");
   const { reached, silent } = await observe(session, asked);
   const servers = reached.map(({ seen }) => seen);
@@ -89,9 +85,8 @@ export async function reopen(
   const later = entriesAfter(servers, id).find(disrupts);
   if (later) {
     const remedy = `Start a new run. If a server still holds its claim, delete the file "claim" in that server's state folder.`;
-    throw new Fault(
-      error('later-operation', `operation ${later.operation} has changed the cluster since ${id}`, remedy),
-    );
+    const message = `operation ${later.operation} has changed the cluster since ${id}`;
+    throw new Fault(error('later-operation', message, remedy));
   }
   const rest = request.takeOver ? [] : groupBy(own, (claim) => `${claim.owner} ${claim.run}`).values();
   for (const [claim] of rest) await requireEnded(claim, request.replaces, cluster.name);
@@ -112,13 +107,13 @@ export async function reopen(
         localFiles: context.localFiles,
       });
 
-  const off = operation.fenced.map(({ name }) => name);
-  // The approval was given for a cluster in which they could not undo the restore.
+  const off = namesOf(operation.fenced);
+  // The approval was given before these servers were fenced, so it does not cover the risk that they start again.
   const risks =
     off.length > frozen.operation.fenced.length && !putsFilesBack(operation) && !operation.live
       ? fencedMajority(off, wantedBy(operation).members.length)
       : [];
-  const answering = servers.map(({ name }) => name);
+  const answering = namesOf(servers);
   const asks = !isOwn || !!request.takeOver;
   const findings = refuseUnlessWaived(inputs, [
     ...(asks ? [takenOver(frozen, holders, own[0])] : []),
@@ -166,7 +161,7 @@ const runbooksNamed = (catalog: Catalog, name: string) =>
     try {
       return [catalog.readRunbook(catalog.pathOf('runbook', file))].filter((runbook) => runbook.name === name);
     } catch (thrown) {
-      // One that is broken vouches for nothing.
+      // A runbook that cannot be read vouches for no step.
       if (thrown instanceof Fault) return [];
       throw thrown;
     }
@@ -183,15 +178,11 @@ const takenOver = ({ operation, inputs }: Plan, holders: string[], claim: Claim 
 const nothingToResume = (why: string) =>
   new Fault(error('nothing-to-resume', `there is nothing to resume: ${why}`, 'Start a new run with "requorum run".'));
 
-const leftOutOfUndo = (node: string, id: string, cluster: string) =>
-  new Fault(
-    error(
-      'stale-claim',
-      `it still holds the claim of operation ${id}, which was undone without it`,
-      `Leave its fence, and give it the cluster's data: requorum run add-server -c ${cluster} --set server=${node}. If etcd still lists it, run replace-server instead.`,
-      { node },
-    ),
-  );
+function leftOutOfUndo(node: string, id: string, cluster: string): Fault {
+  const message = `it still holds the claim of operation ${id}, which was undone without it`;
+  const remedy = `Leave its fence, and give it the cluster's data: requorum run add-server -c ${cluster} --set server=${node}. If etcd still lists it, run replace-server instead.`;
+  return new Fault(error('stale-claim', message, remedy, { node }));
+}
 
 /** Without a member that has joined, the new cluster may lack quorum, and can never be called healthy. */
 function requireNotJoined({ operation }: Plan, servers: ReachedNode[]): void {

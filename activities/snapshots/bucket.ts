@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import { connect } from 'node:net';
-import type { ReachedNode } from '../../core/host/observation.js';
 import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { error, Fault, messageOf } from '../../core/finding.js';
+import type { ReachedNode } from '../../core/host/observation.js';
 import type { SecretRef } from '../../core/secrets.js';
 import { parseProxy, proxyFor } from '../../remote/proxy.js';
 import type { Route } from '../../remote/s3-agents.js';
@@ -20,8 +20,8 @@ interface NamedRoute extends Route {
 export interface Bucket extends S3Settings {
   /** The ways to reach it, in the order in which they are tried. */
   routes: NamedRoute[];
-  /** Its address, if the worker may use it but for the servers' plain HTTP or unverified certificate. */
-  shunned?: URL | undefined;
+  /** Its address, if the worker avoids it only because the servers use plain HTTP or do not verify its certificate. */
+  insecureUrl?: URL | undefined;
   /** Which route worked last, so that a run waits out a dead one only once. */
   memory: { route?: NamedRoute };
 }
@@ -29,18 +29,20 @@ export interface Bucket extends S3Settings {
 const memories = new WeakMap<Session, Bucket['memory']>();
 
 /** The server through which this run last reached the bucket, if the worker itself could not. */
-export async function reachedThrough({ memory, shunned }: Bucket): Promise<string | undefined> {
+export async function reachedThrough({ memory, insecureUrl }: Bucket): Promise<string | undefined> {
   const server = memory.route?.server;
-  if (!server || !shunned) return server;
+  if (!server || !insecureUrl) return server;
   // A connection that carries nothing shows that the worker has a way there.
-  const port = Number(shunned.port) || (shunned.protocol === 'http:' ? 80 : 443);
-  const socket = connect({ host: shunned.hostname.replace(/^\[|]$/g, ''), port, signal: AbortSignal.timeout(10_000) });
-  return once(socket, 'connect')
-    .then(
-      () => undefined,
-      () => server,
-    )
-    .finally(() => socket.on('error', () => undefined).destroy());
+  const port = Number(insecureUrl.port) || (insecureUrl.protocol === 'http:' ? 80 : 443);
+  const socket = connect({
+    host: insecureUrl.hostname.replace(/^\[|]$/g, ''),
+    port,
+    signal: AbortSignal.timeout(10_000),
+  });
+  const [connecting] = await Promise.allSettled([once(socket, 'connect')]);
+  // An error after this point would otherwise end the process.
+  socket.on('error', () => undefined).destroy();
+  return connecting.status === 'fulfilled' ? undefined : server;
 }
 
 /** The first server that has S3 settings gives them, and the cluster file overrides them key by key. */
@@ -56,7 +58,7 @@ export async function s3Settings(
 
   const theirs = get('endpoint') ?? 's3.amazonaws.com';
   const host = s3.endpoint ?? theirs;
-  // What the servers do without is a choice about their own endpoint, and their own way to it.
+  // The servers' choice of plain HTTP, or of no verification, holds only for their own endpoint.
   const isTheirs = host.replace(/^https:\/\/|\/$/g, '').toLowerCase() === theirs.toLowerCase();
   const inheritsHttp = isTheirs && !host.includes('://') && enabled('insecure');
   const endpoint = host.includes('://') ? host : `${inheritsHttp ? 'http' : 'https'}://${host}`;
@@ -78,8 +80,9 @@ export async function s3Settings(
     routesFrom({ server: server.node.name, host: session.host(server.node) }, () => serversProxy(server, target())),
   );
   const verifyTls = !!s3.caFile || !isTheirs || !enabled('skip-ssl-verify');
-  const isShunned = (inheritsHttp || !verifyTls) && s3.via !== 'servers' && URL.canParse(endpoint);
-  if (!memories.has(session)) memories.set(session, {});
+  const isInsecure = (inheritsHttp || !verifyTls) && s3.via !== 'servers' && URL.canParse(endpoint);
+  const memory = memories.get(session) ?? {};
+  memories.set(session, memory);
 
   return {
     endpoint: isAws ? undefined : endpoint,
@@ -89,13 +92,13 @@ export async function s3Settings(
     pathStyle: lookup ? lookup === 'path' : !hasVirtualHosts(endpoint),
     ca: s3.caFile ? await workersCa(s3.caFile) : source && (await serversCa(session, source)),
     verifyTls,
-    shunned: isShunned ? new URL(endpoint) : undefined,
+    insecureUrl: isInsecure ? new URL(endpoint) : undefined,
     credentials:
       accessKeyId && secretAccessKey
-        ? { accessKeyId, secretAccessKey, ...(sessionToken ? { sessionToken } : {}) }
+        ? { accessKeyId, secretAccessKey, sessionToken: sessionToken || undefined }
         : undefined,
     routes: [...(s3.via === 'servers' ? [] : fromWorker), ...(s3.via === 'worker' ? [] : fromServers)],
-    memory: memories.get(session)!,
+    memory,
   };
 }
 
@@ -111,7 +114,7 @@ function hasVirtualHosts(endpoint: string): boolean {
   return isAmazonS3 || host === 'storage.googleapis.com' || host.includes('aliyun');
 }
 
-/** Through the proxy, if there is one, and then directly: an internal bucket is often missing from NO_PROXY. */
+/** A proxy comes first. The direct route follows, since an internal bucket is often missing from NO_PROXY. */
 function routesFrom(direct: NamedRoute, findProxy: () => URL | undefined): NamedRoute[] {
   try {
     const proxy = findProxy();
@@ -129,9 +132,8 @@ function serversProxy({ install }: ReachedNode, target: URL): URL | undefined {
 
 const workersCa = (path: string) =>
   readFile(path, 'utf8').catch((thrown: unknown) => {
-    throw new Fault(
-      error('s3-failed', `cannot read s3.caFile: ${messageOf(thrown)}`, 'Provide it where the worker runs.'),
-    );
+    const message = `cannot read s3.caFile: ${messageOf(thrown)}`;
+    throw new Fault(error('s3-failed', message, 'Provide it where the worker runs.'), false, { cause: thrown });
   });
 
 /** The setting is a path, or the certificate itself in base64. */
@@ -153,6 +155,7 @@ export async function withS3<T>(bucket: Bucket, use: (s3: S3) => Promise<T>): Pr
   const { routes, memory } = bucket;
   const wasLast = (route: NamedRoute) => Number(!!memory.route && nameOf(route) === nameOf(memory.route));
   const failures: string[] = [];
+  let cause: unknown;
   let remedy = 'Let the worker or a server reach it, or correct the endpoint under "s3" in the cluster file.';
 
   for (const route of routes.toSorted((a, b) => wasLast(b) - wasLast(a))) {
@@ -171,7 +174,8 @@ export async function withS3<T>(bucket: Bucket, use: (s3: S3) => Promise<T>): Pr
     } catch (thrown) {
       const { code = '', name, Code: refusal } = thrown as NodeJS.ErrnoException & { Code?: string };
       if (code === 'ENOSPC' || name === 'AbortError' || thrown instanceof Fault) throw thrown;
-      const why = messageOf((await s3.tunnelFailure()) ?? thrown) || code;
+      cause = (await s3.tunnelFailure()) ?? thrown;
+      const why = messageOf(cause) || code;
       const isUntrusted = /certificate/i.test(why);
       if (isUntrusted) remedy = 'Give its CA as "s3.caFile" in the cluster file.';
       // A proxy fails in words of its own, so behind one only an error in S3's form is final.
@@ -188,5 +192,5 @@ export async function withS3<T>(bucket: Bucket, use: (s3: S3) => Promise<T>): Pr
   }
   const [first = 'no server answers, and "s3.via" allows no other way', ...evidence] = failures;
   const message = `the request to ${bucket.endpoint ?? 'AWS S3'} failed: ${first}`;
-  throw new Fault(error('s3-failed', message, remedy, { evidence }), true);
+  throw new Fault(error('s3-failed', message, remedy, { evidence }), true, { cause });
 }

@@ -1,16 +1,16 @@
 import { existsSync, statSync } from 'node:fs';
 import { chmod, copyFile, rename, rm, truncate } from 'node:fs/promises';
-import type { ReachedNode } from '../../core/host/observation.js';
 import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { error, Fault } from '../../core/finding.js';
+import type { ReachedNode } from '../../core/host/observation.js';
 import { describePlace, type SnapshotCopy } from '../../core/snapshots/copies.js';
 import { formatBytes } from '../../core/text.js';
 import type { Hashing } from '../../snapshot/content.js';
 import { inspectSnapshot, readSnapshot, type SnapshotContent } from '../../snapshot/inspect.js';
 import { seal } from '../../snapshot/seal.js';
-import { s3Settings, withS3 } from './bucket.js';
 import { withScratchFile } from '../scratch-file.js';
 import type { Context } from '../session.js';
+import { s3Settings, withS3 } from './bucket.js';
 
 /** What it takes to reach a cluster's snapshots. */
 export interface Source {
@@ -35,8 +35,8 @@ export async function withCopy<T>(
   } catch (thrown) {
     const { syscall, message } = thrown as NodeJS.ErrnoException;
     if (!syscall) throw thrown;
-    const remedy = 'Check the path and its permissions.';
-    throw new Fault(error('snapshot-unreadable', `the worker cannot read or store the snapshot: ${message}`, remedy));
+    const why = `the worker cannot read or store the snapshot: ${message}`;
+    throw new Fault(error('snapshot-unreadable', why, 'Check the path and its permissions.'), false, { cause: thrown });
   }
 }
 
@@ -70,7 +70,7 @@ export const readCopy = (context: Context, source: Source, copy: SnapshotCopy, h
 /** Where a verified snapshot waits on the worker between preflight and staging. */
 export const cachedSnapshot = ({ scratch }: Context, sha256: string) => `${scratch}/${sha256}`;
 
-/** By location. A copy may be fetched to learn whose it is, then to be drilled, and then for a restore's preflight. */
+/** The fetched copies, by location. One may be needed to learn whose it is, for a drill, and for its preflight. */
 const fetched = new WeakMap<Context, Map<string, SnapshotContent>>();
 
 /** Frees the space that a fetched copy of a server's or the bucket's takes. */
@@ -80,7 +80,9 @@ export async function discardSnapshot(context: Context, { place }: SnapshotCopy)
   if (content) await rm(cachedSnapshot(context, content.sha256), { force: true });
 }
 
-/** Streams a copy to the worker's disk, unzips it and proves it whole. The result is free of the alarms that it names. */
+/**
+ * Streams a copy to the worker's disk, unzips it and proves it whole. The result is free of the alarms that it names.
+ */
 export async function fetchSnapshot(context: Context, source: Source, copy: SnapshotCopy): Promise<SnapshotContent> {
   const location = describePlace(copy.place);
   const known = fetched.get(context) ?? new Map<string, SnapshotContent>();

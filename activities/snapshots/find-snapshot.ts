@@ -1,7 +1,7 @@
 import { stat } from 'node:fs/promises';
-import type { ReachedNode } from '../../core/host/observation.js';
 import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { error, Fault } from '../../core/finding.js';
+import type { ReachedNode } from '../../core/host/observation.js';
 import {
   chooseCopies,
   describePlace,
@@ -14,14 +14,14 @@ import {
 import { fileOfRecord } from '../../core/snapshots/names.js';
 import { oneClustersCopies } from '../../core/snapshots/ownership.js';
 import type { StoredCopy } from '../../core/snapshots/storage.js';
-import { unique } from '../../core/text.js';
+import { namesOf, unique } from '../../core/text.js';
+import type { Context } from '../session.js';
 import { s3Settings, withS3 } from './bucket.js';
 import { filesOn, listCopies } from './list-copies.js';
 import { ownSnapshots } from './own-snapshots.js';
 import { identify, identitiesOf } from './storage.js';
-import type { Context } from '../session.js';
 
-/** What is chosen goes into the Plan, and its origin does not. */
+/** Drops a copy's origin, which does not belong in the Plan. */
 const bare = ({ name, place, size, createdAt }: StoredCopy): SnapshotCopy => ({ name, place, size, createdAt });
 
 /** Looks on every server, in the order given, and in the bucket. A time means one of this cluster's snapshots. */
@@ -40,7 +40,7 @@ export async function findSnapshot(
   if (sorted && sorted.refusal) throw new Fault([sorted.refusal, ...failures]);
   const among = sorted ? sorted.own : all;
   const copies = chooseCopies(query, among);
-  const others = unique(newestFirst(among).map(({ name }) => name))
+  const others = unique(namesOf(newestFirst(among)))
     .filter((name) => !copies.some((copy) => copy.name === name))
     .slice(0, 5);
 
@@ -53,22 +53,16 @@ export async function findSnapshot(
       : others.length
         ? `The newest are: ${others.join(', ')}.`
         : 'Give the path or s3:// URL of a copy.';
-    throw new Fault([
-      error('snapshot-missing', `there is no snapshot ${what} on the servers or in a bucket`, remedy),
-      ...failures,
-    ]);
+    const message = `there is no snapshot ${what} on the servers or in a bucket`;
+    throw new Fault([error('snapshot-missing', message, remedy), ...failures]);
   }
   if (!sorted) return { copies: await ofOneSnapshot(context, cluster, servers, copies), others, findings: [] };
 
   // A snapshot that was named has been found. The newest cannot be told while a place is unread.
-  const findings = failures.map(({ message, remedy, node }) => ({
-    ...error(
-      'snapshots-unlisted',
-      `a newer snapshot may exist, since ${message}`,
-      `${remedy} Or give the snapshot by name.`,
-    ),
-    node,
-  }));
+  const findings = failures.map(({ message, remedy, node }) => {
+    const doubt = `a newer snapshot may exist, since ${message}`;
+    return error('snapshots-unlisted', doubt, `${remedy} Or give the snapshot by name.`, { node });
+  });
   const { own, ids, twin, notes } = sorted;
   return {
     copies: copies.map(bare),
@@ -80,8 +74,9 @@ export async function findSnapshot(
 
 /** Files of one name need not be copies of each other. */
 async function ofOneSnapshot(context: Context, cluster: Cluster, servers: ReachedNode[], copies: StoredCopy[]) {
-  if (copies.length < 2) return copies;
-  const { name } = copies[0]!;
+  const [first, second] = copies;
+  if (!first || !second) return copies;
+  const { name } = first;
   requireAlike(name, copies, ({ createdAt }) => createdAt);
   const [identities] = await Promise.all([
     identitiesOf(context.session, servers),
@@ -98,23 +93,23 @@ async function atOnePlace(
   servers: ReachedNode[],
   query: Exclude<SnapshotQuery, { kind: 'name' | 'newest' }>,
 ) {
-  const missing = (message: string, remedy: string) => new Fault(error('snapshot-missing', message, remedy));
+  const missing = (message: string, remedy: string, cause?: unknown) =>
+    new Fault(error('snapshot-missing', message, remedy), false, { cause });
   if (query.kind === 's3') {
-    const copy = await withS3(await s3Settings(context.session, cluster, servers), (s3) =>
-      s3.find(query.bucket, query.key),
-    );
-    if (!copy)
-      throw missing(
-        `there is no object ${describePlace(query)}`,
-        'Check the bucket, the folder and the name, or use "latest".',
-      );
-    return [copy];
+    const settings = await s3Settings(context.session, cluster, servers);
+    const copy = await withS3(settings, (s3) => s3.find(query.bucket, query.key));
+    if (copy) return [copy];
+    const remedy = 'Check the bucket, the folder and the name, or use "latest".';
+    throw missing(`there is no object ${describePlace(query)}`, remedy);
   }
   if (query.kind === 'file') {
     if (!context.localFiles)
       throw new Fault(notOnWorker(query.path, servers[0]?.node.name, servers[0]?.install.snapshotDir));
-    const file = await stat(query.path).catch(() => undefined);
-    if (!file?.isFile()) throw missing(`there is no file ${query.path} on this machine`, 'Check the path.');
+    const refuse = (cause?: unknown): never => {
+      throw missing(`there is no file ${query.path} on this machine`, 'Check the path.', cause);
+    };
+    const file = await stat(query.path).catch(refuse);
+    if (!file.isFile()) refuse();
     return [snapshotCopy(query, file.size, file.mtime)];
   }
   const asked = servers.filter(({ node }) => !query.node || node.name === query.node);
@@ -128,14 +123,8 @@ async function atOnePlace(
 function requireAlike(name: string, copies: SnapshotCopy[], trait: (copy: SnapshotCopy) => string): void {
   if (unique(copies.map(trait)).length === 1) return;
   const evidence = copies.map(({ place, size, createdAt }) => `${describePlace(place)}: ${size} bytes, ${createdAt}`);
-  throw new Fault(
-    error(
-      'snapshot-ambiguous',
-      `${name} differs from place to place`,
-      'Say which one you mean, as SERVER:/PATH or by its s3:// URL.',
-      { evidence },
-    ),
-  );
+  const remedy = 'Say which one you mean, as SERVER:/PATH or by its s3:// URL.';
+  throw new Fault(error('snapshot-ambiguous', `${name} differs from place to place`, remedy, { evidence }));
 }
 
 const notOnWorker = (path: string, server = 'SERVER', folder = 'its snapshot directory') =>

@@ -1,11 +1,11 @@
 import { posix } from 'node:path';
-import type { ReachedNode } from '../../core/host/observation.js';
 import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { error, Fault, findingsOf } from '../../core/finding.js';
+import type { ReachedNode } from '../../core/host/observation.js';
 import { snapshotCopy, type SnapshotCopy } from '../../core/snapshots/copies.js';
 import { groupBy, lines, unique } from '../../core/text.js';
-import { s3Settings, withS3 } from './bucket.js';
 import type { Context } from '../session.js';
+import { s3Settings, withS3 } from './bucket.js';
 
 export const snapshotFolders = ({ install: { snapshotDir, dataDir } }: ReachedNode) =>
   unique([snapshotDir, `${dataDir}/server/db/snapshots`]);
@@ -22,7 +22,7 @@ export async function listCopies(context: Context, cluster: Cluster, servers: Re
   };
 }
 
-/** Servers may upload to different folders. For each, the servers with one that names it first. */
+/** Servers may upload to different folders. For each folder this gives all servers, led by one that uploads there. */
 function bucketsOf({ s3 }: Cluster, servers: ReachedNode[]): ReachedNode[][] {
   const setting = ({ install }: ReachedNode, key: 'bucket' | 'folder') =>
     s3?.[key] ?? install.settings.get(`etcd-s3-${key}`) ?? '';
@@ -38,13 +38,8 @@ async function inBucket({ session }: Context, cluster: Cluster, servers: Reached
   const { bucket, folder } = settings;
   if (bucket) return withS3(settings, (s3) => s3.list(bucket, folder));
   if (!servers.some(({ install }) => install.settings.get('etcd-s3-config-secret'))) return [];
-  throw new Fault(
-    error(
-      's3-failed',
-      'the S3 settings are in a Kubernetes Secret, which a restore cannot rely on',
-      'Copy them to "s3" in the cluster file.',
-    ),
-  );
+  const message = 'the S3 settings are in a Kubernetes Secret, which a restore cannot rely on';
+  throw new Fault(error('s3-failed', message, 'Copy them to "s3" in the cluster file.'));
 }
 
 export async function filesOn(

@@ -1,7 +1,7 @@
-import { nodeNamesOf } from '../../core/host/observation.js';
-import type { ReachedCluster } from '../../core/host/observation.js';
 import { authorityOf, isKnown, isSameCluster } from '../../core/cluster/identity.js';
 import { fingerprint } from '../../core/cluster/token.js';
+import { onFault } from '../../core/finding.js';
+import { nodeNamesOf, type ReachedCluster } from '../../core/host/observation.js';
 import { newestFirst } from '../../core/snapshots/copies.js';
 import { dependsOnTokens, isBefore, nextToRead, ownership, type Owner } from '../../core/snapshots/ownership.js';
 import type { StoredCopy } from '../../core/snapshots/storage.js';
@@ -13,43 +13,41 @@ import { identify, identitiesOf } from './storage.js';
 
 type Servers = Pick<ReachedCluster, 'cluster' | 'servers'>;
 
-/** A server has to search each file, and the bucket only answers a request for each. The rest are fetched if they matter. */
+/**
+ * How many copies are identified in place. A server has to search each file, whereas the bucket only answers a request.
+ * The others are fetched if they matter.
+ */
 const [MAX_ON_SERVER, MAX_IN_BUCKET] = [10, 1000];
 
 /** Finds out which of these copies are the cluster's own, and notes on each whose it is. */
-export async function ownSnapshots(context: Context, reachedCluster: Servers, copies: StoredCopy[], before?: string) {
+export async function ownSnapshots(context: Context, reached: Servers, copies: StoredCopy[], before?: string) {
   const { session } = context;
-  const { cluster, servers } = reachedCluster;
-  const [given] = await clusterFileToken(session, cluster).catch(() => []);
+  const { cluster, servers } = reached;
+  const [given] = await clusterFileToken(session, cluster).catch(onFault([]));
   const owner: Owner = {
     servers: copies.length ? await identitiesOf(session, servers) : [],
     tokens: servers.flatMap(tokensOn).map(({ password }) => fingerprint(password)),
     fileToken: given && fingerprint(given.password),
-    nodes: nodeNamesOf(reachedCluster.servers),
+    nodes: nodeNamesOf(servers),
   };
 
   const places = groupBy(newestFirst(copies), ({ place }) => (place.kind === 'server' ? place.node : ''));
   const newest = [...places].flatMap(([node, all]) =>
     [all, all.filter(isBefore(before))].flatMap((some) => some.slice(0, node ? MAX_ON_SERVER : MAX_IN_BUCKET)),
   );
-  await identify(context, reachedCluster, unique(newest), dependsOnTokens(owner));
+  await identify(context, reached, unique(newest), dependsOnTokens(owner));
 
   const read: StoredCopy[] = [];
   for (let copy; (copy = nextToRead(copies, owner, read, before)); read.push(copy))
-    await readOrigin(context, reachedCluster, copy, owner);
+    await readOrigin(context, reached, copy, owner);
   return ownership(copies, owner, before);
 }
 
-/** Whoever goes on to use a damaged copy says what is wrong with it. */
-async function readOrigin(
-  context: Context,
-  reachedCluster: Servers,
-  copy: StoredCopy,
-  { servers }: Owner,
-): Promise<void> {
-  const content = await fetchSnapshot(context, reachedCluster, copy).catch(() => context.signal.throwIfAborted());
+/** A copy that cannot be read, for whatever reason, is passed over. A step that uses it says what is wrong. */
+async function readOrigin(context: Context, reached: Servers, copy: StoredCopy, { servers }: Owner): Promise<void> {
+  const content = await fetchSnapshot(context, reached, copy).catch(() => context.signal.throwIfAborted());
   if (!content) return;
-  const { files } = await proveToken(context, reachedCluster.cluster, reachedCluster.servers, copy.name, content);
+  const { files } = await proveToken(context, reached.cluster, reached.servers, copy.name, content);
   const [id, authority] = [content.clusterId, authorityOf(files?.ServerCA)];
   copy.origin = { ...copy.origin, cluster: id, authority, tokens: [...content.bootstrap.keys()] };
   if (servers.some(isKnown) && !servers.some((server) => isSameCluster(server, { id, authority })))

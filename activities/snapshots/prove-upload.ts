@@ -1,13 +1,13 @@
-import type { ReachedNode } from '../../core/host/observation.js';
 import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { error, Fault, findingsOf, info, warning, type Finding } from '../../core/finding.js';
+import type { ReachedNode } from '../../core/host/observation.js';
 import { describePlace, type SnapshotCopy } from '../../core/snapshots/copies.js';
 import { formatBytes } from '../../core/text.js';
 import { checksumOn } from '../../remote/checksum.js';
 import { sha256Of } from '../../snapshot/sha256.js';
+import type { Context } from '../session.js';
 import { s3Settings, withS3 } from './bucket.js';
 import { withCopy } from './fetch-snapshot.js';
-import type { Context } from '../session.js';
 
 /** Proves that the bucket has the very bytes of a server's new snapshot. If it has not, the worker uploads them. */
 export async function proveUpload(
@@ -23,18 +23,16 @@ export async function proveUpload(
   const { bucket, folder } = settings;
   const uploads = install.settings.enabled('etcd-s3');
   if (!bucket || !(uploads || cluster.s3)) {
-    const found = uploads
-      ? warning(
-          'not-checked',
-          'the upload was not checked: its settings are in a Secret',
-          'Copy them to "s3" in the cluster file.',
-        )
-      : info(
-          'no-bucket',
+    const [message, remedy] = uploads
+      ? ['the upload was not checked: its settings are in a Secret', 'Copy them to "s3" in the cluster file.']
+      : [
           `no bucket is set up, so ${local.name} is on ${node.name} alone`,
           'Set up "etcd-s3", or "s3" in the cluster file.',
-        );
-    return { copies: [], findings: [found] };
+        ];
+    return {
+      copies: [],
+      findings: [uploads ? warning('not-checked', message, remedy) : info('no-bucket', message, remedy)],
+    };
   }
 
   const key = [folder, local.name].filter(Boolean).join('/');
@@ -49,10 +47,10 @@ export async function proveUpload(
     if (await isThere()) return { copies: [remote], findings: [] };
 
     const metadata = {
-      ...(origin.cluster && { [`${install.distro}-cluster-id`]: origin.cluster }),
       [`${install.distro}-node-name`]: install.cloudName ?? install.nodeName,
       [`${install.distro}-token-hash`]: origin.token,
     };
+    if (origin.cluster) metadata[`${install.distro}-cluster-id`] = origin.cluster;
     const onSent = (bytes: number) =>
       progress(`uploading ${url} (${formatBytes(bytes)} of ${formatBytes(local.size)})`);
     await withCopy(context, source, local, (file) =>
@@ -62,8 +60,9 @@ export async function proveUpload(
   } catch (thrown) {
     const evidence = findingsOf(thrown).flatMap(({ message, evidence: more }) => [message, ...more]);
     const message = `${local.name} is sound on ${node.name}, but is not proven to be at ${url}`;
-    // Another try would only leave one more snapshot on the server.
-    throw new Fault(error('upload-failed', message, 'Mend the way to the bucket, and save again.', { evidence }));
+    const remedy = 'Mend the way to the bucket, and save again.';
+    // It is not transient, since another try would only leave one more snapshot on the server.
+    throw new Fault(error('upload-failed', message, remedy, { evidence }), false, { cause: thrown });
   }
 
   const own = await s3Settings(session, {}, [server]);

@@ -1,30 +1,22 @@
 import pMap from 'p-map';
-import { nodeNameOf, type ReachedCluster, type ReachedNode } from '../../core/host/observation.js';
-import { findingsOf, info, reasonOf, warning, type Finding } from '../../core/finding.js';
 import { inChunks } from '../../core/chunks.js';
-import {
-  configMapRecords,
-  isStale,
-  nearlyFull,
-  objectRecords,
-  type SnapshotFileObject,
-  type SnapshotRecord,
-  type Storage,
-} from '../../core/snapshots/records.js';
-import { plural } from '../../core/text.js';
+import { findingsOf, info, reasonOf, warning, type Finding } from '../../core/finding.js';
+import { nodeNameOf, type ReachedCluster, type ReachedNode } from '../../core/host/observation.js';
+import * as records from '../../core/snapshots/records.js';
+import { namesOf, plural } from '../../core/text.js';
 import { kubectl, kubectlList } from '../../remote/kubectl.js';
+import type { Context } from '../session.js';
 import { s3Settings } from './bucket.js';
 import { listCopies, snapshotFolders } from './list-copies.js';
-import type { Context } from '../session.js';
 
 const FILES = 'etcdsnapshotfiles.k3s.cattle.io';
 
 /** Deletes Kubernetes's records of files that are gone, whoever deleted those. So it also finishes an earlier try. */
-export async function pruneRecords(context: Context, reachedCluster: ReachedCluster): Promise<Finding[]> {
+export async function pruneRecords(context: Context, reached: ReachedCluster): Promise<Finding[]> {
   const evidence: string[] = [];
-  for (const server of reachedCluster.servers.filter(({ seen }) => seen.runsApi && seen.service.state === 'active')) {
+  for (const server of reached.servers.filter(({ seen }) => seen.runsApi && seen.service.state === 'active')) {
     try {
-      return await pruneVia(context, reachedCluster, server);
+      return await pruneVia(context, reached, server);
     } catch (thrown) {
       evidence.push(...findingsOf(thrown).map((found) => `${server.node.name}: ${reasonOf(found)}`));
     }
@@ -33,11 +25,7 @@ export async function pruneRecords(context: Context, reachedCluster: ReachedClus
   return [warning('not-pruned', message, 'The next run prunes them.', { evidence })];
 }
 
-async function pruneVia(
-  context: Context,
-  reachedCluster: ReachedCluster,
-  { node, install }: ReachedNode,
-): Promise<Finding[]> {
+async function pruneVia(context: Context, reached: ReachedCluster, { node, install }: ReachedNode): Promise<Finding[]> {
   const ask = (...args: string[]) => kubectl(context.session.host(node), install, args);
   const list = (...args: string[]) => kubectlList(context.session.host(node), install, ['get', ...args]);
   const get = async <T>(...args: string[]) =>
@@ -46,50 +34,43 @@ async function pruneVia(
   const configMap = ['configmap', name, '-n', 'kube-system'];
 
   context.progress("pruning Kubernetes's records");
-  // Before the files are listed, or the record of a snapshot that is saved meanwhile would look stale.
+  // Records are read before files are listed, or the record of a snapshot that is saved meanwhile would look stale.
   const { data = {} } = await get<{ data?: Record<string, string> }>(...configMap);
   const hasObjects = await ask('get', 'customresourcedefinition', FILES, '--ignore-not-found', '-o', 'name');
   const { items = [] } = JSON.parse(hasObjects ? await list(FILES, '-o', 'json') : '{}') as {
-    items?: SnapshotFileObject[];
+    items?: records.SnapshotFileObject[];
   };
   const nodes = await list('nodes', '-o', 'jsonpath={.items[*].metadata.name}');
-  const storage = await storageOf(context, reachedCluster, nodes.split(' '));
-  const stale = (records: SnapshotRecord[]) => records.filter((record) => isStale(record, storage)).map(({ id }) => id);
-  const [entries, objects] = [stale(configMapRecords(data)), stale(objectRecords(items))];
+  const storage = await storageOf(context, reached, nodes.split(' '));
+  const stale = (all: records.SnapshotRecord[]) =>
+    all.filter((record) => records.isStale(record, storage)).map(({ id }) => id);
+  const [entries, objects] = [stale(records.configMapRecords(data)), stale(records.objectRecords(items))];
 
-  for (const some of inChunks(entries, 500))
-    await ask(
-      'patch',
-      ...configMap,
-      '--type=merge',
-      '-p',
-      JSON.stringify({ data: Object.fromEntries(some.map((id) => [id, null])) }),
-    );
+  for (const some of inChunks(entries, 500)) {
+    const patch = JSON.stringify({ data: Object.fromEntries(some.map((id) => [id, null])) });
+    await ask('patch', ...configMap, '--type=merge', '-p', patch);
+  }
   // kubectl sends ten requests at once, and then five a second.
-  await pMap(
-    inChunks(objects, 10),
-    (some) => ask('delete', FILES, '--ignore-not-found', '--wait=false', '--', ...some),
-    { concurrency: 3 },
-  );
+  const remove = (names: string[]) => ask('delete', FILES, '--ignore-not-found', '--wait=false', '--', ...names);
+  await pMap(inChunks(objects, 10), remove, { concurrency: 3 });
 
   for (const id of entries) delete data[id];
   const message = `deleted ${plural(entries.length, 'key')} of the ConfigMap and ${plural(objects.length, 'ETCDSnapshotFile')}`;
   return [
     ...(entries.length + objects.length ? [info('records-pruned', message, 'Nothing.')] : []),
-    ...nearlyFull(name, data),
+    ...records.nearlyFull(name, data),
   ];
 }
 
-/** A Node that the cluster file lacks is not gone. */
+/** A Node that the cluster file lacks is given no folders, so that its records do not count as stale. */
 async function storageOf(
   context: Context,
   { cluster, servers, silent }: ReachedCluster,
   nodes: string[],
-): Promise<Storage> {
+): Promise<records.Storage> {
   const { snapshots, unlisted } = await listCopies(context, cluster, servers);
   const { bucket, folder } = await s3Settings(context.session, cluster, servers);
-  const namesIn = (kind: string) =>
-    new Set(snapshots.filter(({ place }) => place.kind === kind).map(({ name }) => name));
+  const namesIn = (kind: string) => new Set(namesOf(snapshots.filter(({ place }) => place.kind === kind)));
   const folders = servers.flatMap((server) => {
     const listed = unlisted.length ? [] : snapshotFolders(server);
     return [server.seen.nodeName, nodeNameOf(server.seen)].map((name) => [name, listed] as const);

@@ -1,18 +1,19 @@
 import pMap from 'p-map';
 import { authorityOf, type Identity } from '../../core/cluster/identity.js';
+import { fingerprint } from '../../core/cluster/token.js';
+import { findingsOf, onFault, type Finding } from '../../core/finding.js';
 import { databaseFile } from '../../core/host/layout.js';
 import { nodeNamesOf, type ReachedCluster, type ReachedNode } from '../../core/host/observation.js';
 import { parseRecords } from '../../core/host/records.js';
-import { fingerprint } from '../../core/cluster/token.js';
-import { findingsOf, type Finding } from '../../core/finding.js';
 import { looksLikeSnapshot, pathIn } from '../../core/snapshots/copies.js';
 import type { Origin, SnapshotStorage, StoredCopy } from '../../core/snapshots/storage.js';
 import { plural, unique } from '../../core/text.js';
+import { tryRun } from '../../remote/host.js';
+import { clusterFileToken, tokensOn } from '../observe/tokens.js';
+import type { Context, Session } from '../session.js';
 import { s3Settings, withS3 } from './bucket.js';
 import type { Source } from './fetch-snapshot.js';
 import { listCopies } from './list-copies.js';
-import type { Context, Session } from '../session.js';
-import { clusterFileToken, tokensOn } from '../observe/tokens.js';
 
 /** Lists every server's snapshots and the bucket's, and finds out whose each one is. */
 export async function readStorage(context: Context, reachedCluster: ReachedCluster): Promise<SnapshotStorage> {
@@ -28,7 +29,7 @@ export async function readStorage(context: Context, reachedCluster: ReachedClust
     identitiesOf(session, servers),
     identify(context, reachedCluster, candidates, true),
   ]);
-  const given = await clusterFileToken(session, cluster).catch(() => []);
+  const given = await clusterFileToken(session, cluster).catch(onFault([]));
   return {
     copies,
     clusterIds: unique(identities.flatMap(({ id }) => id ?? [])),
@@ -46,16 +47,13 @@ export async function readStorage(context: Context, reachedCluster: ReachedClust
 
 /** The files are read where they are, which is far quicker than fetching them. */
 async function originsOn(session: Session, { node }: ReachedNode, paths: string[], tokens: boolean) {
-  const output = await session
-    .host(node)
-    .run('origins', { paths, tokens }, { timeoutMs: 600_000 })
-    .catch(() => '');
-  const records = parseRecords(output);
+  const output = await tryRun(session.host(node), 'origins', { paths, tokens }, { timeoutMs: 600_000 });
+  const records = parseRecords(output ?? '');
   return paths.map((path): Origin | undefined => {
     const text = records.get(path);
     if (text === undefined) return undefined;
     const ids = text.match(/(?<=\$)[0-9a-f-]{36}/g) ?? [];
-    // Several would mean that one is inside some object's data.
+    // With several ids, some are inside another object's data, and the right one cannot be told.
     return ids.length > 1 ? undefined : { cluster: ids[0], tokens: text.match(/(?<=\/bootstrap\/)\w+/g) ?? [] };
   });
 }
@@ -88,26 +86,18 @@ export async function identify(context: Context, source: Source, copies: StoredC
 async function identifyOn(session: Session, server: ReachedNode, all: StoredCopy[], tokens: boolean) {
   const own = all.filter(({ place }) => place.kind === 'server' && place.node === server.node.name);
   if (!own.length) return;
-  const origins = await originsOn(
-    session,
-    server,
-    own.map(({ place }) => pathIn(place)),
-    tokens,
-  );
+  const paths = own.map(({ place }) => pathIn(place));
+  const origins = await originsOn(session, server, paths, tokens);
   for (const [index, copy] of own.entries()) copy.origin = origins[index];
 }
 
 async function identifyInBucket({ session, signal }: Context, { cluster, servers }: Source, all: StoredCopy[]) {
   if (!all.some(({ place }) => place.kind === 's3')) return;
-  await withS3(await s3Settings(session, cluster, servers), (s3) =>
-    pMap(
-      all,
-      async (copy) => {
-        signal.throwIfAborted();
-        if (copy.place.kind !== 's3') return;
-        copy.origin = await s3.origin(copy.place.bucket, copy.place.key);
-      },
-      { concurrency: 16 },
-    ),
-  );
+  await withS3(await s3Settings(session, cluster, servers), (s3) => {
+    const identifyObject = async (copy: StoredCopy) => {
+      signal.throwIfAborted();
+      if (copy.place.kind === 's3') copy.origin = await s3.origin(copy.place.bucket, copy.place.key);
+    };
+    return pMap(all, identifyObject, { concurrency: 16 });
+  });
 }

@@ -26,7 +26,7 @@ export interface Tools {
 
 export type Outcome = StepResult | Finding[] | void;
 
-/** What runs beside a check gets. Its signal aborts when the check ends. */
+/** The context of the work that runs beside a check. Its signal aborts when the check ends. */
 export interface BesideCheck<Planned = unknown> extends Context {
   operation: Operation;
   batch: Batch;
@@ -45,7 +45,7 @@ export interface Activity<Planned = unknown> {
   run(context: Context, request: StepRequest, tools: Tools): Promise<Outcome>;
   /** For what only this action's planning asks to have observed. */
   observers?: Observer[];
-  /** Work that has to go on while the step's check waits. The check itself only looks. */
+  /** Work that has to go on while the step's check waits. The check itself only observes. */
   besideCheck?(beside: BesideCheck<Planned>): Promise<void>;
   /** More evidence, for when the step's needs do not hold. */
   explainNeeds?(this: void, context: Context, request: StepRequest): Promise<string[]>;

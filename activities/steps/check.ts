@@ -1,22 +1,22 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { hasReceipt, type ReachedNode } from '../../core/host/observation.js';
 import { passes } from '../../core/conditions/condition.js';
 import type { Result } from '../../core/conditions/index.js';
-import { UnitWatch } from '../../core/host/unit-watch.js';
 import { warning, type Finding } from '../../core/finding.js';
+import { hasReceipt, type ReachedNode } from '../../core/host/observation.js';
+import { UnitWatch } from '../../core/host/unit-watch.js';
+import { seedOf, serversOf, wantedBy, type Batch, type Operation, type PlannedNode } from '../../core/plan/plan.js';
 import { CheckFailed } from '../../core/run/check-failed.js';
 import { reportMember } from '../../core/run/member-report.js';
 import type { CheckReport } from '../../core/run/state.js';
-import { seedOf, serversOf, wantedBy, type Batch, type Operation, type PlannedNode } from '../../core/plan/plan.js';
-import { unique } from '../../core/text.js';
-import { recordVerified, requireClaim } from './claims.js';
-import { explain } from './explain.js';
-import { fencedThatAnswer } from '../observe/observers.js';
-import { describeResult, probeAndEvaluate } from './evaluate.js';
+import { namesOf, unique } from '../../core/text.js';
+import { done, notYet, pollUntil, type Polled } from '../../remote/poll.js';
 import { observe, type ObservedNodes } from '../observe/observe.js';
+import { fencedThatAnswer } from '../observe/observers.js';
 import type { Context } from '../session.js';
 import { PATIENCE_MS, patiently } from '../waiting.js';
 import type { Activity, BesideCheck } from './activity.js';
+import { recordVerified, requireClaim } from './claims.js';
+import { describeResult, probeAndEvaluate } from './evaluate.js';
+import { explain } from './explain.js';
 
 export interface CheckOutcome {
   report: CheckReport;
@@ -55,11 +55,11 @@ export function check(
   };
   // It may end early, but only its failure ends the check.
   const failure = activity?.besideCheck?.(beside).then(() => new Promise<never>(() => undefined));
-  const outcome = lookUntilSettled(beside, operation, batch, shared);
+  const outcome = pollUntilSettled(beside, operation, batch, shared);
   return Promise.race(failure ? [outcome, failure] : [outcome]).finally(() => over.abort());
 }
 
-async function lookUntilSettled(
+async function pollUntilSettled(
   context: Context,
   operation: Operation,
   batch: Batch,
@@ -73,7 +73,7 @@ async function lookUntilSettled(
     : serversOf(operation);
   const verified = new Set<string>();
 
-  for (let round = 0; ; round++) {
+  const checkOnce = async (): Promise<Polled<CheckOutcome, void>> => {
     const observed = await observe(context.session, operation.nodes, operation.id, batch.settling);
     requireClaim(operation, observed.reached);
     [shared.reached, shared.results] = [observed.reached, []];
@@ -86,13 +86,13 @@ async function lookUntilSettled(
     const pending = subjects.filter(({ name }) => !verified.has(name));
     const isOver = observed.reached.some(({ seen }) => seen.closed);
     if (!pending.length && (!batch.conclusive || isOver))
-      return { report: report('passed', []), findings: [], earlier: subjects.length > 0 };
+      return done({ report: report('passed', []), findings: [], earlier: subjects.length > 0 });
 
     const now = Date.now();
     watchUnits(watch, operation, batch, observed, now);
-    const settled = batch.conclusive ? [] : subjects.map(({ name }) => name).filter((name) => verified.has(name));
-    const [found, intruders] = await Promise.all([
-      evaluateBatch(context, operation, batch, observed, settled),
+    const settled = batch.conclusive ? [] : namesOf(subjects).filter((name) => verified.has(name));
+    const [found, answering] = await Promise.all([
+      probeAndEvaluate(context, operation, batch, observed, expectationsOf(batch, settled)),
       fencedThatAnswer(context, observed.reached, operation.fenced),
     ]);
     shared.results = found;
@@ -102,19 +102,15 @@ async function lookUntilSettled(
           shared.explained.find(({ condition, node }) => condition === result.condition && node === result.node)) ||
         result,
     );
-    if (intruders.length) throw new CheckFailed(intruders, report('failed', results));
+    if (answering.length) throw new CheckFailed(answering, report('failed', results));
 
     const unmet = results.filter((result) => !passes(result));
     const failing = unique(unmet.map(({ node }) => node));
     const isRequired = (name: string) => !batch.optional.includes(name);
     const isLost = (name: string) => watch.isLooping(name) || watch.silentFor(name, now) > PATIENCE_MS;
-    // Until the last server has joined, each needs all before it.
-    const culprits =
-      batch.reset && failing.some(isRequired)
-        ? serversOf(operation)
-            .map(({ name }) => name)
-            .filter((name) => watch.isLooping(name))
-        : [];
+    // After a reset a server can join only if those before it are up, so any server that keeps restarting is to blame.
+    const blamesAny = batch.reset && failing.some(isRequired);
+    const culprits = blamesAny ? namesOf(serversOf(operation)).filter((name) => watch.isLooping(name)) : [];
     const lost = unique([...culprits, ...failing.filter(isLost)]);
 
     if (lost.some(isRequired) || failing.every(isLost) || Date.now() > deadline) {
@@ -125,18 +121,17 @@ async function lookUntilSettled(
         ),
       );
       if (blamed.some(isRequired)) throw new CheckFailed(findings, report('failed', results));
-      await recordPassed(
-        context,
-        operation,
-        batch,
-        pending.filter(({ name }) => !failing.includes(name)),
-      );
+      const passed = pending.filter(({ name }) => !failing.includes(name));
+      await recordPassed(context, operation, batch, passed);
       const unchecked = results.filter(({ state }) => state === 'not-checked').map(uncheckedWarning);
-      return { report: report('passed', results), findings: [...findings, ...unchecked] };
+      return done({ report: report('passed', results), findings: [...findings, ...unchecked] });
     }
     context.progress(`waiting for ${unmet.slice(0, 1).map(describeResult).join()}`);
-    await sleep(POLL_MS * Math.min(1 + round / 20, 8), undefined, { signal: context.signal });
-  }
+    return notYet();
+  };
+  // The check has its own deadline, at which it explains what does not hold.
+  const intervalMs = (pauses: number) => POLL_MS * Math.min(1 + pauses / 20, 8);
+  return (await pollUntil(checkOnce, { intervalMs, signal: context.signal })).value;
 }
 
 function watchUnits(
@@ -147,7 +142,7 @@ function watchUnits(
   now: number,
 ): void {
   const seed = reached.find(({ node }) => node.name === seedOf(operation).name)?.seen;
-  // Those who join fail until the seed is ready for them, but an etcd-only seed may itself be waiting for one of them.
+  // Joining servers fail until the seed is ready for them, but an etcd-only seed may itself be waiting for one of them.
   const seedStarts = !!batch.reset && seed?.service.state === 'activating' && now - watch.startedAt < PATIENCE_MS;
   for (const { seen } of reached) {
     watch.see(seen, now, seedStarts && seen !== seed);
@@ -156,19 +151,11 @@ function watchUnits(
 }
 
 /** `settled` nodes have passed this step before, and may have moved on since. */
-function evaluateBatch(
-  context: Context,
-  operation: Operation,
-  batch: Batch,
-  observed: ObservedNodes,
-  settled: string[],
-): Promise<Result[]> {
-  const expectations = batch.checks.map(({ condition, nodes }) => ({
+const expectationsOf = ({ checks }: Batch, settled: string[]) =>
+  checks.map(({ condition, nodes }) => ({
     condition,
     nodes: nodes.filter((name) => condition === 'data: marked' || !settled.includes(name)),
   }));
-  return probeAndEvaluate(context, operation, batch, observed, expectations);
-}
 
 async function recordPassed(context: Context, operation: Operation, { step }: Batch, nodes: PlannedNode[]) {
   if (!operation.changes) return;

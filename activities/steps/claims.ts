@@ -1,10 +1,10 @@
-import type { ReachedNode } from '../../core/host/observation.js';
-import { formatClaim, parseClaim, type Claim } from '../../core/host/state-files.js';
-import { stateDir } from '../../core/host/layout.js';
-import { parseRecords } from '../../core/host/records.js';
-import { claimedByOthers } from '../../core/preflight/servers.js';
 import { error, Fault } from '../../core/finding.js';
+import { stateDir } from '../../core/host/layout.js';
+import type { ReachedNode } from '../../core/host/observation.js';
+import { parseRecords } from '../../core/host/records.js';
+import { formatClaim, parseClaim, type Claim } from '../../core/host/state-files.js';
 import { serversOf, undoneBy, type Operation, type Plan, type PlannedNode } from '../../core/plan/plan.js';
+import { claimedByOthers } from '../../core/preflight/servers.js';
 import type { Script, Vars } from '../../remote/scripts.js';
 import type { Caller } from '../../remote/wrapper.js';
 import { abortFormerRun } from '../observe/other-runs.js';
@@ -18,7 +18,7 @@ export const callerFor = ({ id, owner }: Operation, node: PlannedNode): Caller =
   claimed: node.runbookRole !== 'agent',
 });
 
-/** Runs one of the scripts that only keep the host's books. */
+/** Runs one of the scripts that change only the host's claim and receipts. */
 export async function tellHost(
   { session }: Context,
   operation: Operation,
@@ -41,7 +41,7 @@ export function lockedOut(node: string, claim: Claim | undefined): Fault {
   return new Fault(error('locked-out', message, `This run can change nothing more. ${remedy}`, { node }));
 }
 
-/** Others' receipts must not pass for this run's. One that was Reset after it ended may still read its own. */
+/** Another run's receipts must not pass for this one's. A run that was Reset after its end may still read its own. */
 export function requireClaim({ changes, owner }: Operation, reached: ReachedNode[]): void {
   const lost = reached.find(({ seen }) => seen.role === 'server' && (seen.closed ?? seen.claim)?.owner !== owner);
   if (changes && lost) throw lockedOut(lost.node.name, lost.seen.claim);
@@ -74,11 +74,8 @@ export async function claim(context: Context, plan: Plan, claimant: Claimant): P
   };
   let displaced: Claim | undefined;
   for (const node of serversOf(operation).toSorted((a, b) => (a.nodeName < b.nodeName ? -1 : 1))) {
-    const {
-      answer,
-      claim: held,
-      former,
-    } = await patiently(context, PATIENCE_MS, () => tellHost(context, operation, node, 'claim', vars));
+    const claimIt = () => tellHost(context, operation, node, 'claim', vars);
+    const { answer, claim: held, former } = await patiently(context, PATIENCE_MS, claimIt);
     if (former?.owner !== operation.owner) displaced ??= former;
     if (answer === 'claimed') continue;
     const rivals = claimedByOthers([{ name: node.name, claim: held }], operation.id);

@@ -1,5 +1,5 @@
-import { viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { error, Fault, messageOf } from '../../core/finding.js';
+import { viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { seedOf, serversOf } from '../../core/plan/plan.js';
 import type { EtcdMember } from '../../remote/etcd.js';
 import { askEtcd, observe } from '../observe/observe.js';
@@ -12,7 +12,7 @@ export function tellEtcd(step: Step, server: ReachedNode, what: string, call: (m
   return askEtcd(step.session, server, call).catch((thrown: unknown) => {
     const remedy = `See what is wrong with: requorum doctor -c ${step.operation.cluster.name}`;
     const details = { node: server.node.name, evidence: [messageOf(thrown)] };
-    throw new Fault(error('etcd-refused', `etcd did not ${what}`, remedy, details), true);
+    throw new Fault(error('etcd-refused', `etcd did not ${what}`, remedy, details), true, { cause: thrown });
   });
 }
 

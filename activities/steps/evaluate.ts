@@ -1,6 +1,6 @@
-import { isSeen, type Observation } from '../../core/host/observation.js';
 import { passes } from '../../core/conditions/condition.js';
 import { CONDITIONS, evaluate, type Expectation, type Result } from '../../core/conditions/index.js';
+import { isSeen, type Observation } from '../../core/host/observation.js';
 import { wantedBy, withMadeSnapshot, type Batch, type Operation } from '../../core/plan/plan.js';
 import type { ObservedNodes } from '../observe/observe.js';
 import { PROBES } from '../observe/probes.js';
@@ -16,10 +16,8 @@ export async function probeAndEvaluate(
 ): Promise<Result[]> {
   const operation = withMadeSnapshot(planned, nodes.filter(isSeen));
   const observation: Observation = { wanted: wantedBy(operation, reset), nodes, probes: {} };
-  const plain = evaluate(
-    observation,
-    expectations.filter(({ condition }) => !CONDITIONS[condition].probe),
-  );
+  const unprobed = expectations.filter(({ condition }) => !CONDITIONS[condition].probe);
+  const plain = evaluate(observation, unprobed);
   const scrubbed = (results: Result[]) =>
     results.map((result) => ({ ...result, detail: context.session.redactor.scrub(result.detail) }));
   if (plain.some((result) => !passes(result) && !optional.includes(result.node))) return scrubbed(plain);

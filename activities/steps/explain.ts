@@ -1,14 +1,13 @@
-import { isSeen } from '../../core/host/observation.js';
 import type { Result } from '../../core/conditions/index.js';
-
-import { freshLogs, lastWords, withCause } from '../../core/logs/blocked.js';
 import { error, type Finding } from '../../core/finding.js';
+import { isSeen } from '../../core/host/observation.js';
+import { freshLogs, lastWords, withCause } from '../../core/logs/blocked.js';
 import type { Batch } from '../../core/plan/plan.js';
 import { formatDuration } from '../../core/text.js';
-import { describeResult } from './evaluate.js';
 import { readLogs } from '../observe/logs.js';
 import type { ObservedNodes } from '../observe/observe.js';
 import type { Context } from '../session.js';
+import { describeResult } from './evaluate.js';
 
 /** Why a check failed on one node, with the decisive lines of its logs. */
 export async function explain(
@@ -32,7 +31,7 @@ export async function explain(
   const texts = await readLogs(context.session, reachedNode);
   const logs = lastWords(texts);
   const fresh = freshLogs(texts, looping || service.detail === 'auto-restart');
-  // What does not hold meanwhile is only a consequence.
+  // In a crash loop, the unmet conditions are only a consequence.
   if (looping) {
     const message = `${unit} keeps restarting: ${service.restarts} times so far`;
     return withCause(error('crash-loop', message, remedy, { node: name, evidence: logs }), fresh);

@@ -1,4 +1,4 @@
-import type { ReachedNode } from '../../core/host/observation.js';
+import { error, Fault, warning, type Finding } from '../../core/finding.js';
 import type { Install } from '../../core/host/install.js';
 import {
   joinUrl,
@@ -9,13 +9,13 @@ import {
   whyAddressIsWrong,
   type JoinTarget,
 } from '../../core/host/join.js';
-import { error, Fault, warning, type Finding } from '../../core/finding.js';
+import type { ReachedNode } from '../../core/host/observation.js';
 import { seedOf, serversOf, type Operation } from '../../core/plan/plan.js';
-import { overrideVars } from './vars.js';
 import { discover } from '../observe/observe.js';
+import { operationToken } from '../observe/tokens.js';
 import type { Context } from '../session.js';
 import { runChange, type Step } from './step.js';
-import { operationToken } from '../observe/tokens.js';
+import { overrideVars } from './vars.js';
 
 export async function seedAsTarget({ session, operation }: Step): Promise<JoinTarget> {
   const seed = await discover(session, seedOf(operation));
@@ -96,11 +96,8 @@ export async function tidyOverrides(
     }
     if (files.length) {
       const remedy = 'Put that right in your own configuration, delete these files, and run "systemctl daemon-reload".';
-      return kept(
-        reasons.join('; '),
-        remedy,
-        files.map(({ path }) => path),
-      );
+      const paths = files.map(({ path }) => path);
+      return kept(reasons.join('; '), remedy, paths);
     }
     const deadEnd = install.ownJoin.server && whyAddressIsWrong(install, install.ownJoin.server, gone);
     const remedy = 'It starts all the same while it has its database. Point "server" at a server that stays.';

@@ -1,23 +1,24 @@
 import { subjectsOf, type Need } from '../../core/actions/action.js';
 import { actionNamed } from '../../core/actions/index.js';
-import { does } from '../../core/effects.js';
-import { carriesMarker, hasReceipt, viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { passes } from '../../core/conditions/condition.js';
 import type { Expectation } from '../../core/conditions/index.js';
+import { does } from '../../core/effects.js';
 import { error, Fault } from '../../core/finding.js';
+import { carriesMarker, hasReceipt, viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { required, seedOf, wantedBy, type PlannedNode } from '../../core/plan/plan.js';
+import { namesOf } from '../../core/text.js';
+import { observe } from '../observe/observe.js';
+import { fencedThatAnswer } from '../observe/observers.js';
 import type { Activity, StepRequest, WorkerStep } from './activity.js';
 import { recordVerified, requireClaim } from './claims.js';
-import { fencedThatAnswer } from '../observe/observers.js';
 import { describeResult, probeAndEvaluate } from './evaluate.js';
-import { observe } from '../observe/observe.js';
 
 export const isRepeated = ({ batch, resumedAt }: StepRequest) => {
   const { repeats } = actionNamed(batch.action);
   return repeats === 'always' || (repeats === 'on-resume' && resumedAt > 0);
 };
 
-/** Looks at a node and at all that its step needs. Undefined if there is nothing left to do; throws if it is not safe. */
+/** Observes the nodes that a step depends on. Undefined if there is nothing left to do; throws if it is not safe. */
 export async function readiness(
   step: WorkerStep,
   node: PlannedNode,
@@ -25,22 +26,16 @@ export async function readiness(
 ): Promise<ReachedNode | undefined> {
   const { operation, batch } = step;
   const needs = actionNamed(batch.action).needs?.(batch.with) ?? [];
-  const needed = (need: Need) => subjectsOf(need, [node], operation.nodes).map(({ name }) => name);
+  const needed = (need: Need) => namesOf(subjectsOf(need, [node], operation.nodes));
   const involved = new Set([node.name, ...needs.flatMap(needed)]);
   // A voter is judged against the seed.
   if (needs.some(({ fact }) => fact === 'etcd: voter')) involved.add(seedOf(operation).name);
-  const observed = await observe(
-    step.session,
-    operation.nodes.filter(({ name }) => involved.has(name)),
-    operation.id,
-  );
+  const targets = operation.nodes.filter(({ name }) => involved.has(name));
+  const observed = await observe(step.session, targets, operation.id);
   requireClaim(operation, observed.reached);
 
-  if (observed.silent.some((one) => one.node === node))
-    throw new Fault(
-      observed.silent.filter((one) => one.node === node).map(({ problem }) => problem),
-      true,
-    );
+  const silent = observed.silent.find((one) => one.node === node);
+  if (silent) throw new Fault(silent.problem, true);
   const reached = observed.reached.find((one) => one.node === node);
   const own = required(reached, `node ${node.name}`).seen;
   if (hasReceipt(own, batch.step, 'verified')) return undefined;
@@ -60,7 +55,7 @@ export async function readiness(
 
   // A step that has begun has itself changed its node; there the script's own guards decide.
   const begun = joinedByHand || hasReceipt(own, batch.step, 'begun');
-  // Others that have passed the step were not waiting for a server that has come back late.
+  // The nodes that have passed the step are exempt, since they did not wait for a server that has come back late.
   const past = observed.reached
     .filter(({ seen }) => hasReceipt(seen, batch.step, 'verified'))
     .map(({ seen }) => seen.name);
@@ -70,22 +65,15 @@ export async function readiness(
       ? []
       : [{ condition: need.fact, nodes: needed(need).filter((name) => !exempt.includes(name)) }],
   );
-  const [results, intruders] = await Promise.all([
+  const [results, answering] = await Promise.all([
     probeAndEvaluate(step, operation, batch, observed, expectations),
     fencedThatAnswer(step, observed.reached, does('disrupts')(batch) ? operation.fenced : []),
   ]);
-  if (intruders.length) throw new Fault(intruders);
+  if (answering.length) throw new Fault(answering);
   const [first, ...rest] = results.filter((result) => !passes(result)).map(describeResult);
   if (!first) return reached;
   const more = (await explainNeeds?.(step, step)) ?? [];
   const details = { node: node.name, evidence: [...more, ...rest] };
-  throw new Fault(
-    error(
-      'needs-unmet',
-      `${batch.action} is not safe to run: ${first}`,
-      'Make that hold again. If you cannot, undo the operation and start anew.',
-      details,
-    ),
-    true,
-  );
+  const remedy = 'Make that hold again. If you cannot, undo the operation and start anew.';
+  throw new Fault(error('needs-unmet', `${batch.action} is not safe to run: ${first}`, remedy, details), true);
 }

@@ -1,7 +1,7 @@
 import type { ClusterNode } from '../../core/cluster/cluster-file.js';
+import { error, findingsOf, type Finding } from '../../core/finding.js';
 import { stateDir } from '../../core/host/layout.js';
 import { parseRecords } from '../../core/host/records.js';
-import { error, findingsOf, type Finding } from '../../core/finding.js';
 import type { Context } from '../session.js';
 import { poll } from '../waiting.js';
 

@@ -1,17 +1,17 @@
-import type { ReachedNode } from '../../core/host/observation.js';
 import type { Action } from '../../core/actions/action.js';
-import { decisiveLine } from '../../core/logs/log-line.js';
-import { withCause } from '../../core/logs/blocked.js';
 import { error, Fault } from '../../core/finding.js';
+import type { ReachedNode } from '../../core/host/observation.js';
+import { withCause } from '../../core/logs/blocked.js';
+import { decisiveLine } from '../../core/logs/log-line.js';
 import { required, type Operation, type PlannedNode } from '../../core/plan/plan.js';
 import { formatDuration, lines } from '../../core/text.js';
 import type { Script, Vars } from '../../remote/scripts.js';
 import { runJob, stepFolder, type Job } from '../../remote/wrapper.js';
-import { lockedOut, callerFor } from './claims.js';
-import { onWorker, type Activity, type Extras, type Outcome, type WorkerStep } from './activity.js';
-import { isRepeated, readiness } from './readiness.js';
 import type { Context } from '../session.js';
 import { PATIENCE_MS, patiently } from '../waiting.js';
+import { onWorker, type Activity, type Extras, type Outcome, type WorkerStep } from './activity.js';
+import { callerFor, lockedOut } from './claims.js';
+import { isRepeated, readiness } from './readiness.js';
 
 /** One action on one node, whose needs have just been seen to hold. */
 export interface Step<With = unknown, Planned = unknown> extends Omit<WorkerStep<With, Planned>, 'node'>, ReachedNode {
@@ -35,10 +35,8 @@ export async function performOnHost<With, Planned>(
 ): Promise<Outcome> {
   const { operation, batch, resumedAt } = request;
   const { step, action, order, timeoutMs } = batch;
-  const node = required(
-    operation.nodes.find(({ name }) => name === request.node),
-    `node ${request.node}`,
-  );
+  const planned = operation.nodes.find(({ name }) => name === request.node);
+  const node = required(planned, `node ${request.node}`);
   // A dead agent must not hold up the others for long.
   const limitMs = Math.min(timeoutMs, batch.optional.includes(node.name) ? PATIENCE_MS / 4 : PATIENCE_MS);
   const reached = await patiently(request, limitMs, () => readiness(request, node, explainNeeds));
@@ -64,11 +62,8 @@ export async function runChange(context: Context, operation: Operation, node: Pl
   if (answer === 'done') return;
   if (answer === 'held' || answer === 'closed') throw lockedOut(node.name, claim);
   if (answer === 'superseded') {
-    throw new Fault(
-      error('superseded', `a later step has begun there, so ${job.step} can no longer run`, 'Skip this step.', {
-        node: node.name,
-      }),
-    );
+    const message = `a later step has begun there, so ${job.step} can no longer run`;
+    throw new Fault(error('superseded', message, 'Skip this step.', { node: node.name }));
   }
   const how =
     answer === 'interrupted'

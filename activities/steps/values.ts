@@ -8,9 +8,4 @@ export const asText = async (session: Session, value: Value) =>
 
 /** A runbook's map of values, with its secrets read. */
 export const asTexts = (session: Session, values: Record<string, Value> = {}) =>
-  Promise.all(
-    Object.entries(values).map(async ([name, value]): Promise<[string, string]> => [
-      name,
-      await asText(session, value),
-    ]),
-  );
+  Promise.all(Object.entries(values).map(async ([name, value]) => [name, await asText(session, value)] as const));

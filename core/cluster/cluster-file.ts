@@ -82,6 +82,8 @@ export interface ClusterNode {
 }
 
 /** A parsed cluster file. Its secrets are references, so it may enter history. */
+export const isServer = ({ role }: Pick<ClusterNode, 'role'>) => role === 'server';
+
 export interface Cluster {
   name: string;
   nodes: ClusterNode[];
@@ -149,7 +151,7 @@ const address = ({ host, ssh }: ClusterNode) => `${ssh.jump} ${canonicalHost(hos
 export const serversDigest = ({ nodes }: Cluster) =>
   fingerprint(
     nodes
-      .filter(({ role }) => role === 'server')
+      .filter(isServer)
       .map(({ host, ssh }) => `${canonicalHost(host)} ${ssh.port ?? 22}`)
       .sort()
       .join(),

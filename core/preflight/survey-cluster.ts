@@ -1,10 +1,11 @@
+import { isServer } from '../cluster/cluster-file.js';
 import { error, type Finding } from '../finding.js';
 import type { SurveyedServer } from '../host/surveyed-server.js';
 import type { Planning } from '../plan/rounds.js';
 import { surveyNodes } from './observables.js';
 import { surveyLive } from './survey-live.js';
 import { surveyWhole } from './survey-whole.js';
-import { isServer, leftOut, type Survey, type SurveyRequest } from './survey.js';
+import { leftOut, type Survey, type SurveyRequest } from './survey.js';
 
 /** Chooses the seed, and reports every problem of the cluster that does not depend on a snapshot. */
 export function* surveyCluster(request: SurveyRequest): Planning<Survey> {

@@ -1,3 +1,4 @@
+import { isServer } from '../cluster/cluster-file.js';
 import { formatEndpoint } from '../cluster/network.js';
 import { describeHashes, oddOnes, votersOf } from '../etcd/clusters.js';
 import { planLiveChange, type LiveChange, type LiveRequest } from '../etcd/live-change.js';
@@ -11,7 +12,7 @@ import { cannotStart, etcdOlderThanCluster } from './cannot-start.js';
 import { isPortOpen, readDatabase, readHashes, type SurveyedNodes } from './observables.js';
 import { answeringFenced, joinPath } from './reachability.js';
 import { unfitServers } from './servers.js';
-import { fingerprintsOf, isServer, leftOut, type Survey, type SurveyRequest } from './survey.js';
+import { fingerprintsOf, leftOut, type Survey, type SurveyRequest } from './survey.js';
 
 /** For a change to a cluster that goes on serving. */
 export function* surveyLive(request: SurveyRequest, live: LiveRequest, nodes: SurveyedNodes): Planning<Survey> {

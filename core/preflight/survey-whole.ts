@@ -1,3 +1,4 @@
+import { isServer } from '../cluster/cluster-file.js';
 import { etcdClustersOf } from '../etcd/clusters.js';
 import { staleDatabases } from '../etcd/live-change.js';
 import { accountFor, fencedMajority, strangers, unlistedMember, type FencedNode } from '../etcd/membership.js';
@@ -16,7 +17,7 @@ import { cannotStart, etcdOlderThanCluster } from './cannot-start.js';
 import { compareDatabases, isPortOpen, type SurveyedNodes } from './observables.js';
 import { answeringFenced, joinPath } from './reachability.js';
 import { unfitServers } from './servers.js';
-import { fingerprintsOf, isServer, reachedServers, type Survey, type SurveyRequest } from './survey.js';
+import { fingerprintsOf, reachedServers, type Survey, type SurveyRequest } from './survey.js';
 
 /** For a run in which every server takes part. */
 export function* surveyWhole(request: SurveyRequest, nodes: SurveyedNodes): Planning<Survey> {

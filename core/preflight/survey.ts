@@ -1,5 +1,6 @@
-// What every survey of a cluster asks and gives. A run either takes the whole cluster, or changes one that goes on serving.
-import type { ClusterNode } from '../cluster/cluster-file.js';
+// What every survey of a cluster asks and gives. A run either takes the whole cluster, or changes one that goes on
+// serving.
+import { isServer, type ClusterNode } from '../cluster/cluster-file.js';
 import { fingerprint } from '../cluster/token.js';
 import type { LiveChange, LiveRequest } from '../etcd/live-change.js';
 import type { FencedNode } from '../etcd/membership.js';
@@ -48,14 +49,12 @@ export interface Survey {
   databases?: Databases;
 }
 
-export const isServer = ({ role }: { role: ClusterNode['role'] }) => role === 'server';
-
 export const reachedServers = ({ reached }: Pick<Survey, 'reached'>) => reached.filter(({ node }) => isServer(node));
 
 export const surveyedSeed = ({ servers, seed }: Survey) => servers.find(({ name }) => name === seed);
 
 export const leftOut = ({ node, message, evidence }: Finding, remedy: string) =>
-  warning('left-out', `it is left out: ${message}`, remedy, { node: node ?? undefined, evidence });
+  warning('left-out', `it is left out: ${message}`, remedy, { node, evidence });
 
 export function fingerprintsOf(reached: ReachedNode[], servers: SurveyedServer[]): Survey['fingerprints'] {
   const digest = (value: unknown) => fingerprint(JSON.stringify(value));

@@ -27,7 +27,7 @@ export interface Expected {
   /** The UID of the plan Secret. Undefined if the management cluster has none. */
   uid: string | undefined;
   /** After a 401: whether the same server turned away a token that this cluster has just issued. */
-  isStranger: boolean;
+  isOtherCluster: boolean;
 }
 
 /** Whether a new token or a reinstall repairs this. */
@@ -77,7 +77,7 @@ export function judgeAccess(agent: NodeAgent, answer: Answer, expected?: Expecte
       'Check that -c names the cluster that runs its Rancher. A node that is newer than the backup must register again.';
     return fault('plan-secrets-missing', `this Rancher has no plan Secret ${keyOf(plan)}`, remedy);
   }
-  if (expected && (expected.isStranger || (secret && secret.metadata.uid !== expected.uid)))
+  if (expected && (expected.isOtherCluster || (secret && secret.metadata.uid !== expected.uid)))
     return fault('rancher-wrong-server', `from there, ${server} leads to another cluster`, `${route}.`);
   if (status === 401) {
     const message = `Rancher rejects the token of its ${AGENT_UNIT}, so new plans wait for good to be applied`;
@@ -93,7 +93,9 @@ export function judgeAccess(agent: NodeAgent, answer: Answer, expected?: Expecte
   return fault('rancher-unreachable', message, `${route}, and check that Rancher runs there.`);
 }
 
-/** The applied checksum may have been restored from a backup, so it counts only if the agent runs and its token works. */
+/**
+ * The applied checksum may have been restored from a backup, so it counts only if the agent runs and its token works.
+ */
 export function judgeAgent(agent: NodeAgent, answer: Answer, expected: Expected): Finding | undefined {
   const broken = judgeAccess(agent, answer, expected);
   if (broken) return broken;

@@ -60,7 +60,7 @@ const read = (fields: Record<string, string> = { 'applied-checksum': SUM }, uid 
 test.each<[string, string | undefined, Answer, Partial<NodeAgent>?, object?]>([
   ['all is well', undefined, read()],
   ['the token is old', 'agent-token-rejected', { status: 401 }],
-  ['another cluster rejects it', 'rancher-wrong-server', { status: 401 }, {}, { isStranger: true }],
+  ['another cluster rejects it', 'rancher-wrong-server', { status: 401 }, {}, { isOtherCluster: true }],
   ['the old Rancher accepts it', 'rancher-wrong-server', read(undefined, 'old')],
   ['this Rancher has no such plan', 'plan-secrets-missing', { status: 401 }, {}, { uid: undefined }],
   ['the name does not resolve', 'rancher-dns', { exit: 6, said: '' }],
@@ -85,7 +85,9 @@ test.each<[string, string | undefined, Answer, Partial<NodeAgent>?, object?]>([
     uptimeMs: 60_000,
     fileAgeMs: 60_000,
   };
-  expect(judgeAgent({ ...agent, ...change }, answer, { uid: 'new', isStranger: false, ...expected })?.code).toBe(code);
+  expect(judgeAgent({ ...agent, ...change }, answer, { uid: 'new', isOtherCluster: false, ...expected })?.code).toBe(
+    code,
+  );
 });
 
 describe("Rancher's own word", () => {

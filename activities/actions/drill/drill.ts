@@ -1,43 +1,46 @@
-import type { ReachedCluster } from '../../../core/host/observation.js';
-import * as declared from '../../../core/actions/list.js';
 import { mkdir, mkdtemp, rm } from 'node:fs/promises';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { stateDir } from '../../../core/host/layout.js';
-import {
-  ageProblems,
-  asDrilled,
-  DEFAULT_MAX_AGE,
-  failedInOlderEtcd,
-  gaveWay,
-  missingObjects,
-  ofAnotherCluster,
-  onServersAlone,
-  servedByOlderEtcd,
-  servedProblems,
-} from '../../../core/actions/drill/findings.js';
+import { bulkhead } from 'cockatiel';
+import type { ValuesOf } from '../../../core/actions/action.js';
+import { findDrillCopies, type DrillPlan } from '../../../core/actions/drill/drill.js';
+import * as verdicts from '../../../core/actions/drill/findings.js';
+import * as declared from '../../../core/actions/list.js';
 import { Fault, findingsOf } from '../../../core/finding.js';
+import { stateDir } from '../../../core/host/layout.js';
+import type { ReachedCluster } from '../../../core/host/observation.js';
 import { factsOf } from '../../../core/run/result.js';
 import { describePlace, type SnapshotCopy } from '../../../core/snapshots/copies.js';
 import { formatBytes, formatDuration, splitList } from '../../../core/text.js';
+import { tryRun } from '../../../remote/host.js';
+import { done, notYet, pollUntil } from '../../../remote/poll.js';
 import { restoreInto, withScratchEtcd, type EtcdPrograms } from '../../../remote/scratch-etcd.js';
 import type { SnapshotContent } from '../../../snapshot/inspect.js';
-import { fetchSnapshot } from '../../snapshots/fetch-snapshot.js';
 import { readKeys } from '../../observe/live-keys.js';
 import { reachServers } from '../../observe/observe.js';
+import { observer } from '../../observe/rounds.js';
+import type { Context } from '../../session.js';
+import { fetchSnapshot } from '../../snapshots/fetch-snapshot.js';
+import { findSnapshot } from '../../snapshots/find-snapshot.js';
+import { clusterIdOn } from '../../snapshots/storage.js';
+import { onWorker, type Tools } from '../../steps/activity.js';
+import { ignoreAbort } from '../../waiting.js';
 import { bucketOnlyOnHosts, proveOffHostToken } from './off-host.js';
 import { Parts } from './parts.js';
-import { findDrillCopies, type DrillPlan } from '../../../core/actions/drill/drill.js';
-import { inTurns } from './turns.js';
-import { clusterIdOn } from '../../snapshots/storage.js';
-import { observer } from '../../observe/rounds.js';
-import { findSnapshot } from '../../snapshots/find-snapshot.js';
-import type { ValuesOf } from '../../../core/actions/action.js';
-import { onWorker, type Tools } from '../../steps/activity.js';
-import type { Context } from '../../session.js';
 
 type Values = ValuesOf<typeof declared.drill>;
 
-/** Each takes an etcd, and three times its snapshot in disk. */
+/** Runs two at a time, since a restore may need the worker too. One that waits holds no connection. */
+function inTurns() {
+  const turns = bulkhead(2, Infinity);
+  return <T>({ progress, signal, session }: Context, work: () => Promise<T>): Promise<T> => {
+    progress('waiting for other drills');
+    return turns.execute(() => {
+      signal.throwIfAborted();
+      return work().finally(() => session.close());
+    });
+  };
+}
+
+/** Each drill runs an etcd, and needs three times its snapshot's size in disk space. */
 const inTurn = inTurns();
 
 const inTurnToPlan = inTurns();
@@ -65,7 +68,7 @@ export const drill = onWorker(
     const { copy, findings, waivers } = planned;
     if (!copy) return { findings };
     return inTurn(outer, async () => {
-      const reachedCluster = await reachServers(outer, operation.cluster);
+      const reached = await reachServers(outer, operation.cluster);
       await mkdir(outer.scratch, { recursive: true, mode: 0o700 });
       const over = new AbortController();
       const context = {
@@ -73,11 +76,11 @@ export const drill = onWorker(
         scratch: await mkdtemp(`${outer.scratch}/drill-`),
         signal: AbortSignal.any([outer.signal, over.signal]),
       };
-      const claimed = untilClaimed(context, reachedCluster).finally(() => over.abort());
+      const claimed = untilClaimed(context, reached).finally(() => over.abort());
       const parts = new Parts(context, findings, splitList(String(waivers?.accept ?? '')));
       let content: SnapshotContent | undefined;
       try {
-        content = await prove(tools, context, reachedCluster, copy, { ...values, waivers }, parts);
+        content = await prove(tools, context, reached, copy, { ...values, waivers }, parts);
       } catch (thrown) {
         if (!over.signal.aborted) throw thrown;
       } finally {
@@ -86,7 +89,12 @@ export const drill = onWorker(
       }
       // Whatever went wrong meanwhile may be that operation's doing.
       const node = (await claimed) ?? parts.findings.find(({ code }) => code === 'cluster-claimed')?.node;
-      return { ...parts.result(), ...(node && { findings: [gaveWay(node)] }), snapshot: factsOf(copy, content) };
+      const result = parts.result();
+      return {
+        ...result,
+        findings: node ? [verdicts.gaveWay(node)] : result.findings,
+        snapshot: factsOf(copy, content),
+      };
     });
   },
   { observers },
@@ -94,64 +102,59 @@ export const drill = onWorker(
 
 /** The first server to be claimed, or nothing once the drill is over. */
 async function untilClaimed({ session, signal }: Context, { servers }: ReachedCluster): Promise<string | undefined> {
-  for (; !signal.aborted; await sleep(1000, undefined, { signal }).catch(() => undefined)) {
+  const findClaimed = async () => {
     for (const { node } of servers) {
-      const claim = await session
-        .host(node)
-        .run('list-files', { paths: [`${stateDir(node)}/claim`], depth: 0 })
-        .catch(() => '');
-      if (claim) return node.name;
+      const claim = await tryRun(session.host(node), 'list-files', { paths: [`${stateDir(node)}/claim`], depth: 0 });
+      if (claim) return done(node.name);
     }
-  }
-  return undefined;
+    return notYet();
+  };
+  return pollUntil(findClaimed, { intervalMs: 1000, signal }).then(({ value }) => value, ignoreAbort);
 }
 
 async function prove(
   tools: Tools,
   context: Context,
-  reachedCluster: ReachedCluster,
+  reached: ReachedCluster,
   copy: SnapshotCopy,
   { waivers, ...values }: Values & Pick<DrillPlan, 'waivers'>,
   parts: Parts,
 ) {
   const { session } = context;
   const content = await parts.run('fetch', async () => {
-    const value = await fetchSnapshot(context, reachedCluster, copy);
-    const ids = await Promise.all(reachedCluster.servers.map((server) => clusterIdOn(session, server)));
+    const value = await fetchSnapshot(context, reached, copy);
+    const ids = await Promise.all(reached.servers.map((server) => clusterIdOn(session, server)));
     return {
       value,
-      findings: ofAnotherCluster(copy.name, value.clusterId, ids),
-      risks: copy.place.kind === 's3' ? await bucketOnlyOnHosts(session, reachedCluster) : onServersAlone(copy),
+      findings: verdicts.ofAnotherCluster(copy.name, value.clusterId, ids),
+      risks: copy.place.kind === 's3' ? await bucketOnlyOnHosts(session, reached) : verdicts.onServersAlone(copy),
       detail: `${describePlace(copy.place)}: ${formatBytes(value.bytes)}, with a checksum that matches`,
     };
   });
   await parts.run('age', () => {
     const now = Date.now();
-    const risks = ageProblems(copy, values, now);
+    const risks = verdicts.ageProblems(copy, values, now);
     const age = formatDuration(now - Date.parse(copy.createdAt));
-    return { risks, detail: risks.length ? '' : `it is ${age} old, within ${values.maxAge ?? DEFAULT_MAX_AGE}` };
+    return {
+      risks,
+      detail: risks.length ? '' : `it is ${age} old, within ${values.maxAge ?? verdicts.DEFAULT_MAX_AGE}`,
+    };
   });
   if (content) {
-    await parts.run('token', () => proveOffHostToken(session, reachedCluster, copy.name, content));
+    await parts.run('token', () => proveOffHostToken(session, reached, copy.name, content));
     await restore(tools, context, copy, content, values, parts);
   }
   await parts.run('preflight', async () => {
     const { catalog } = context;
     const runbook = catalog.readRunbook(catalog.pathOf('runbook', 'restore-snapshot'));
     const inputs = { ...waivers, snapshot: values.snapshot ?? 'latest' };
-    const plan = await tools
-      .preflight(context, {
-        cluster: reachedCluster.cluster,
-        runbook,
-        inputs,
-        operation: 'drill',
-        owner: '',
-      })
-      .catch((thrown: unknown) => {
-        if (!(thrown instanceof Fault) || thrown.transient) throw thrown;
-        return thrown;
-      });
-    if (plan instanceof Fault) return { findings: plan.findings.map(asDrilled), detail: 'only Rancher can restore it' };
+    const request = { cluster: reached.cluster, runbook, inputs, operation: 'drill', owner: '' };
+    const plan = await tools.preflight(context, request).catch((thrown: unknown) => {
+      if (!(thrown instanceof Fault) || thrown.transient) throw thrown;
+      return thrown;
+    });
+    if (plan instanceof Fault)
+      return { findings: plan.findings.map(verdicts.asDrilled), detail: 'only Rancher can restore it' };
     return { findings: plan.findings, detail: `a restore of ${plan.operation.snapshot?.name} would not be refused` };
   });
   return content;
@@ -174,22 +177,24 @@ async function restore(
     };
   });
   if (!programs) return;
+  const [used, needed] = [programs.version, content.etcdVersion];
 
   const keys = await parts.run('restore', async () => {
     progress('restoring it into a scratch etcd');
     const served = await serve(programs, content, `${scratch}/etcd`, signal).catch((thrown: unknown) => {
       if (!(thrown instanceof Fault)) throw thrown;
-      throw new Fault(thrown.findings.map((found) => failedInOlderEtcd(found, programs.version, content.etcdVersion)));
+      const findings = thrown.findings.map((found) => verdicts.failedInOlderEtcd(found, used, needed));
+      throw new Fault(findings, false, { cause: thrown });
     });
     return {
       value: [...served.entries.keys()],
-      findings: [...servedProblems(content, served), ...servedByOlderEtcd(programs.version, content.etcdVersion)],
+      findings: [...verdicts.servedProblems(content, served), ...verdicts.servedByOlderEtcd(used, needed)],
       detail: `a scratch etcd serves the file's ${content.keys} keys at its revision ${content.revision}`,
     };
   });
   if (keys && values.require)
     await parts.run('require', () => ({
-      findings: missingObjects(values.require, name, keys),
+      findings: verdicts.missingObjects(values.require, name, keys),
       detail: `it served ${values.require}`,
     }));
 }

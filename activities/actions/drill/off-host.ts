@@ -1,14 +1,14 @@
-// A disaster takes the hosts' own token and S3 settings with it.
-import type { ReachedCluster } from '../../../core/host/observation.js';
-import type { Content } from '../../../core/snapshots/content.js';
-import { fingerprint } from '../../../core/cluster/token.js';
+// A disaster takes the hosts' own token and S3 settings with it, so a drill proves that there are others.
 import { bucketProblems, tokenProblems } from '../../../core/actions/drill/findings.js';
-import { noBootstrap, wrongToken } from '../../../core/preflight/snapshot-fit.js';
+import { fingerprint } from '../../../core/cluster/token.js';
 import { Fault, type Finding } from '../../../core/finding.js';
+import type { ReachedCluster } from '../../../core/host/observation.js';
+import { noBootstrap, wrongToken } from '../../../core/preflight/snapshot-fit.js';
+import type { Content } from '../../../core/snapshots/content.js';
 import { openWithToken } from '../../../snapshot/bootstrap.js';
-import { reachedThrough, s3Settings } from '../../snapshots/bucket.js';
-import type { Session } from '../../session.js';
 import { clusterFileToken, tokensOn } from '../../observe/tokens.js';
+import type { Session } from '../../session.js';
+import { reachedThrough, s3Settings } from '../../snapshots/bucket.js';
 
 /** The cluster file's token must open the snapshot. Only if there is none do the hosts' stand in. */
 export async function proveOffHostToken(

@@ -1,19 +1,19 @@
 import { whatHeld } from '../../../core/actions/drill/findings.js';
-import { applyWaivers } from '../../../core/preflight/waivers.js';
 import { Fault, findingsOf, isError, type Finding } from '../../../core/finding.js';
+import { applyWaivers } from '../../../core/preflight/waivers.js';
 import type { StepPart, StepResult } from '../../../core/run/result.js';
 import type { Context } from '../../session.js';
 
 interface Outcome<T> {
   value?: T;
   findings?: Finding[];
-  /** What a disaster would cost. Unless it is waived it fails the part too, but `detail` still holds. */
+  /** What a disaster would cost. A risk that is not waived fails the part too, although `detail` still holds. */
   risks?: Finding[];
   /** The evidence, if it has passed. */
   detail: string;
 }
 
-/** A hiccup of the network must not page anyone. */
+/** A transient failure is thrown for Temporal to retry, so that a brief network fault pages nobody. */
 const ATTEMPTS = 3;
 
 /** Times the stages of one step, and goes on after one has failed, so that one run names every cause. */
@@ -32,17 +32,13 @@ export class Parts {
     const { signal, attempt, session } = this.context;
     signal.throwIfAborted();
     const startedAt = new Date().toISOString();
-    const {
-      value,
-      findings = [],
-      risks = [],
-      detail,
-    }: Outcome<T> = await Promise.resolve()
+    const outcome: Outcome<T> = await Promise.resolve()
       .then(work)
       .catch((thrown: unknown) => {
         if (signal.aborted || (attempt < ATTEMPTS && (!(thrown instanceof Fault) || thrown.transient))) throw thrown;
         return { findings: findingsOf(thrown), detail: '' };
       });
+    const { value, findings = [], risks = [], detail } = outcome;
     if (detail && !findings.some(isError)) this.held.push(detail);
     const graded = applyWaivers(risks, this.accepted);
     const failure = [...findings, ...graded].find(isError);
@@ -63,7 +59,7 @@ export class Parts {
   }
 
   result(): StepResult {
-    // Together, so that each remedy names all the waivers.
+    // The risks are graded together, so that each remedy names all the waivers.
     const findings = [...this.findings, ...applyWaivers(this.risks, this.accepted)];
     const held = findings.some(isError) ? whatHeld(this.held) : [];
     return { parts: this.parts, findings: this.context.session.scrub([...findings, ...held]) };

@@ -50,22 +50,18 @@ export async function protectionsOf(
 const MAX_READ_BYTES = 16 * 2 ** 30;
 
 /** Releases before late 2023 gave their uploads no metadata, and those are the very ones that left orphans. */
-async function readUnlabelled(
-  context: Context,
-  reachedCluster: ReachedCluster,
-  storage: SnapshotStorage,
-): Promise<Finding[]> {
+async function readUnlabelled(context: Context, reached: ReachedCluster, storage: SnapshotStorage): Promise<Finding[]> {
   const unlabelled = storage.copies.filter(
     (copy) => copy.place.kind === 's3' && isRecognised(copy) && !copy.origin?.cluster,
   );
   let budget = MAX_READ_BYTES;
-  // From the oldest, or each run would spend it all on those that stay.
+  // The oldest come first, or each run would spend its budget on the snapshots that stay.
   for (const copy of grouped(unlabelled).flat().reverse()) {
     if ((budget -= copy.size) < 0) {
       const message = `objects from ${copy.createdAt} on do not say whose they are, and reading them would exceed ${formatBytes(MAX_READ_BYTES)}`;
       return [warning('more-to-prune', message, 'Run it again.')];
     }
-    const { content } = await readCopy(context, reachedCluster, copy);
+    const { content } = await readCopy(context, reached, copy);
     if (content) copy.origin = { ...copy.origin, cluster: content.clusterId, tokens: [...content.bootstrap.keys()] };
   }
   return [];

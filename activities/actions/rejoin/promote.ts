@@ -21,5 +21,5 @@ export async function promote({ session, signal, operation, batch, reached }: Be
       await Promise.allSettled([askEtcd(session, seed, (member) => member.promote(isJoiner))]);
     return notYet();
   };
-  await pollUntil(tryOnce, { deadline: Infinity, intervalMs: 250, signal });
+  await pollUntil(tryOnce, { intervalMs: 250, signal });
 }

@@ -1,14 +1,14 @@
 import * as declared from '../../../core/actions/list.js';
 import { headline } from '../../../core/finding.js';
+import { carriesMarker, hasReceipt, viewOf } from '../../../core/host/observation.js';
+import { wantedBy } from '../../../core/plan/plan.js';
 import { observe } from '../../observe/observe.js';
 import type { Context } from '../../session.js';
 import type { StepRequest } from '../../steps/activity.js';
-import { promote } from './promote.js';
-import { carriesMarker, hasReceipt, viewOf } from '../../../core/host/observation.js';
-import { wantedBy } from '../../../core/plan/plan.js';
 import { ensureJoinSettings, seedAsTarget } from '../../steps/join-address.js';
 import { onHost } from '../../steps/step.js';
 import { serviceVars } from '../../steps/vars.js';
+import { promote } from './promote.js';
 
 export const rejoin = onHost(
   declared.rejoin,

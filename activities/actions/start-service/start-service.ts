@@ -1,8 +1,8 @@
-import { writeMarker } from './write-marker.js';
 import * as declared from '../../../core/actions/list.js';
 import { ensureJoinSettings, seedAsTarget } from '../../steps/join-address.js';
 import { onHost } from '../../steps/step.js';
 import { keptVars, serviceVars } from '../../steps/vars.js';
+import { writeMarker } from './write-marker.js';
 
 export const startService = onHost(
   declared.startService,
@@ -12,12 +12,8 @@ export const startService = onHost(
       // A server without etcd needs its join address at every start, and after a reset only the seed can answer.
       await ensureJoinSettings(step, await seedAsTarget(step));
       // It has no database, but its credentials may be newer than the restored cluster's.
-      if (seen.hasFence)
-        await step.change(
-          'wipe',
-          { ...serviceVars(step), ...keptVars(step) },
-          { suffix: 'credentials', repeat: 'unfinished' },
-        );
+      const vars = { ...serviceVars(step), ...keptVars(step) };
+      if (seen.hasFence) await step.change('wipe', vars, { suffix: 'credentials', repeat: 'unfinished' });
     }
     await step.change('start', { ...serviceVars(step), expect_database: seen.runsEtcd ? 'present' : 'any' });
   },

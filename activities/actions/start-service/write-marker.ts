@@ -1,5 +1,5 @@
-import { alarmsOf, hasReceipt, viewOf, type EtcdView, type ReachedNode } from '../../../core/host/observation.js';
 import { messageOf } from '../../../core/finding.js';
+import { alarmsOf, hasReceipt, viewOf, type EtcdView, type ReachedNode } from '../../../core/host/observation.js';
 import { isNearQuota, quotaOf } from '../../../core/host/quota.js';
 import { required, seedOf, wantedBy } from '../../../core/plan/plan.js';
 import { MARKER_KEY } from '../../../remote/etcd.js';
@@ -7,10 +7,12 @@ import { done, notYet, pollUntil } from '../../../remote/poll.js';
 import { askEtcd } from '../../observe/observe.js';
 import type { BesideCheck } from '../../steps/activity.js';
 
-/** It only reads what the check has seen, so it can look often. */
+/** It only reads what the check has seen, so it can poll often. */
 const EVERY_MS = 20;
 
-/** Marks the seed's data once the check has proven it the sole voter. If that cannot be done, it tells the check why. */
+/**
+ * Marks the seed's data once the check has proven it the sole voter. If that cannot be done, it tells the check why.
+ */
 export async function writeMarker(beside: BesideCheck): Promise<void> {
   const { operation, batch, signal, results, explain } = beside;
   const { name } = seedOf(operation);
@@ -38,7 +40,7 @@ export async function writeMarker(beside: BesideCheck): Promise<void> {
     explain({ ...unmarked, detail });
     return notYet();
   };
-  await pollUntil(tryOnce, { deadline: Infinity, intervalMs: EVERY_MS, signal });
+  await pollUntil(tryOnce, { intervalMs: EVERY_MS, signal });
 }
 
 const write = ({ session, operation, batch }: BesideCheck, seed: ReachedNode, view: EtcdView) =>

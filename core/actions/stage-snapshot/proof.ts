@@ -1,4 +1,4 @@
-import type { Cluster } from '../../cluster/cluster-file.js';
+import { isServer, type Cluster } from '../../cluster/cluster-file.js';
 import { authorityOf } from '../../cluster/identity.js';
 import { nodeOfMember } from '../../cluster/members.js';
 import { warning, type Finding } from '../../finding.js';
@@ -17,7 +17,7 @@ import {
   strandedAgents,
   wrongAgentToken,
 } from '../../preflight/snapshot-fit.js';
-import { isServer, reachedServers } from '../../preflight/survey.js';
+import { reachedServers } from '../../preflight/survey.js';
 import type { Content } from '../../snapshots/content.js';
 import {
   describePlace,
