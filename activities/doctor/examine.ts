@@ -7,7 +7,7 @@ import { freshLogs, lastWords } from '../../core/logs/blocked.js';
 import { diagnoseLog } from '../../core/logs/index.js';
 import type { SurveyedServer } from '../../core/host/surveyed-server.js';
 import type { Databases } from '../../core/etcd/survivors.js';
-import { diagnose, type Diagnosis } from '../../core/doctor/diagnose.js';
+import { diagnose } from '../../core/doctor/diagnose.js';
 import type { ClusterFacts, ExaminedServer } from '../../core/doctor/facts.js';
 import { hasJustRestarted } from '../../core/doctor/units.js';
 import type { FindingCode } from '../../core/finding-codes.js';
@@ -49,13 +49,10 @@ interface Memory {
   storage?: Pick<ClusterFacts, 'snapshots' | 'unlisted' | 'noLatest' | 'folder' | 'rancher'>;
 }
 
-export interface Examination extends Diagnosis {
-  facts: ClusterFacts;
-  reached: ReachedNode[];
-}
+export type Examination = Awaited<ReturnType<typeof examine>>;
 
 /** Observes the cluster until the findings have lasted, since an election or a join resembles a fault. Changes nothing. */
-export async function examine(context: Context, cluster: Cluster, label = cluster.name): Promise<Examination> {
+export async function examine(context: Context, cluster: Cluster, label = cluster.name) {
   const memory: Memory = { restarts: new Map(), databases: {} };
   const startedAt = Date.now();
   context.progress('observing the cluster');

@@ -70,8 +70,6 @@ export const clusterFileSchema = z.strictObject({
   disposable: z.boolean().optional().describe('True for a rehearsal cluster, which schedules may restore unattended.'),
 });
 
-export type S3Overrides = z.infer<typeof s3>;
-
 export interface ClusterNode {
   name: string;
   host: string;
@@ -81,16 +79,12 @@ export interface ClusterNode {
   paths: z.infer<typeof paths>;
 }
 
-/** A parsed cluster file. Its secrets are references, so it may enter history. */
 export const isServer = ({ role }: Pick<ClusterNode, 'role'>) => role === 'server';
 
-export interface Cluster {
-  name: string;
+/** A parsed cluster file. Its secrets are references, so it may enter history. */
+export interface Cluster extends Pick<z.infer<typeof clusterFileSchema>, 'name' | 'token' | 's3' | 'notify'> {
   nodes: ClusterNode[];
-  token?: SecretRef | undefined;
-  s3?: S3Overrides | undefined;
   disposable: boolean;
-  notify?: { url: SecretRef } | undefined;
   schedules?: Schedule[];
 }
 

@@ -15,7 +15,7 @@ import {
   type Endpoint,
 } from '../cluster/network.js';
 import { cloudName } from './node-name.js';
-import { findService, type Service } from './service.js';
+import { findService } from './service.js';
 import { configEntries, type Settings } from './settings.js';
 import { exactToken, parseToken, type Token } from '../cluster/token.js';
 
@@ -29,59 +29,10 @@ export interface LocatedToken extends Token {
   location: string;
 }
 
-/** How a service would join, by its configuration. */
-export interface JoinSettings {
-  server: string | undefined;
-  token: LocatedToken | undefined;
-  /** Whether a secret is an argument, and the files have another value for it. */
-  hidesSecret?: boolean;
-  /** Whether the token's file has a byte-order mark, which the service takes for a part of the token. */
-  garbled?: boolean;
-}
-
 /** Everything discovered about one node. It holds secrets, so it never leaves an activity. */
-export interface Install extends Service {
-  dataDir: string;
-  /** The same, without the cluster file's override. */
-  ownDataDir: string;
-  snapshotDir: string;
-  killall: string;
-  kubeconfig: string;
-  /** The Node name that its configuration and hostname give. */
-  nodeName: string;
-  /** The Node's real name, where a cloud gives it one. */
-  cloudName: string | undefined;
-  address: string;
-  /** Where other nodes join this one. */
-  joinEndpoint: Endpoint;
-  peerEndpoint: Endpoint;
-  /** Where this node's etcd listens for clients now, if it does. */
-  clientEndpoint: Endpoint | undefined;
-  etcdListeners: Endpoint[];
-  etcdProcesses: number[];
-  /** The members that etcd was last started with. */
-  initialCluster: { name: string; peerUrl: string }[];
-  database: 'etcd' | 'sqlite' | 'external' | 'none';
-  memberName: string;
-  join: JoinSettings;
-  /** The same, without our overrides. */
-  ownJoin: JoinSettings;
-  /** The service as it would be without them. */
-  own: Service;
-  /** The token that the server wrote at its last start. */
-  storedToken: LocatedToken | undefined;
-  agentToken: string | undefined;
-  serverCa: string | undefined;
-  clientCertificates: Certificates | undefined;
-  peerCertificates: Certificates | undefined;
-  hasFence: boolean;
-  /** The files there that Rancher or its system agent has written. */
-  rancherFiles: string[];
-  /** Whether anything listens on the join port. */
-  joinPortOpen: boolean;
-}
+export type Install = ReturnType<typeof describeInstall>;
 
-export function describeInstall(node: ClusterNode, facts: HostFacts): Install {
+export function describeInstall(node: ClusterNode, facts: HostFacts) {
   const service = findService(node, facts);
   const own = findService(node, facts, isOverride);
   const { distro, settings } = service;
@@ -113,30 +64,40 @@ export function describeInstall(node: ClusterNode, facts: HostFacts): Install {
   return {
     ...service,
     dataDir,
+    /** The same, without the cluster file's override. */
     ownDataDir,
     snapshotDir: onOneLine(posix.resolve(server, settings.get('etcd-snapshot-dir') ?? 'db/snapshots')),
     killall: node.paths.killall ?? `${posix.dirname(service.binary)}/${distro}-killall.sh`,
     kubeconfig: settings.get('write-kubeconfig') ?? onHost(node, `/etc/rancher/${distro}/${distro}.yaml`),
+    /** The Node name that its configuration and hostname give. */
     nodeName: (settings.get('node-name') ?? facts.fact('hostname').trim()).toLowerCase() + (nodeId ? `-${nodeId}` : ''),
+    /** The Node's real name, where a cloud gives it one. */
     cloudName: cloudName(service, facts, dataDir, address),
     address,
+    /** Where other nodes join this one. */
     joinEndpoint,
     peerEndpoint,
+    /** Where this node's etcd listens for clients now, if it does. */
     clientEndpoint: listening && { ...listening, host: isWildcard(listening.host) ? '127.0.0.1' : listening.host },
     etcdListeners: listeners.filter(({ port }) => port === client.port || port === peerEndpoint.port),
     etcdProcesses: facts.etcdProcesses(dataDir),
+    /** The members that etcd was last started with. */
     initialCluster: etcdConfig.initialCluster,
     database: datastore(settings, facts, server),
     memberName: facts.read(`${server}/db/etcd/name`)?.trim() ?? '',
     join: joinSettings(settings, facts),
+    /** The same, without our overrides. */
     ownJoin: joinSettings(own.settings, facts),
+    /** The service as it would be without them. */
     own,
+    /** The token that the server wrote at its last start. */
     storedToken: locate(parseToken(facts.readTyped(`${server}/token`)), `${server}/token`),
     agentToken: agentTokenFile ? facts.read(agentTokenFile)?.trim() : settings.get('agent-token'),
     serverCa: facts.read(`${server}/tls/server-ca.crt`),
     clientCertificates: certificates(facts, `${server}/tls/etcd`, 'server-ca', ['client', 'server-client']),
     peerCertificates: certificates(facts, `${server}/tls/etcd`, 'peer-ca', ['peer-server-client']),
     hasFence: [fence.file, fence.dropIn].filter((path) => facts.exists(path)).length === 2,
+    /** The files there that Rancher or its system agent has written. */
     rancherFiles: [
       `/etc/rancher/${distro}/config.yaml.d/50-rancher.yaml`,
       '/etc/systemd/system/rancher-system-agent.service',
@@ -144,6 +105,7 @@ export function describeInstall(node: ClusterNode, facts: HostFacts): Install {
     ]
       .map((path) => onHost(node, path))
       .filter((path) => facts.exists(path)),
+    /** Whether anything listens on the join port. */
     joinPortOpen: listeners.some(({ port }) => port === joinEndpoint.port),
   };
 }
@@ -155,19 +117,24 @@ const locate = (token: Token | undefined, location: string): LocatedToken | unde
 export const hiddenSecrets = (settings: Settings) =>
   SECRET_KEYS.filter((key) => !/^(token|etcd-s3.*)$/.test(key) && settings.hidesFile(key));
 
-function joinSettings(settings: Settings, facts: HostFacts): JoinSettings {
+export type JoinSettings = ReturnType<typeof joinSettings>;
+
+/** How a service would join, by its configuration. */
+function joinSettings(settings: Settings, facts: HostFacts) {
   const file = settings.get('token-file');
   return {
     server: settings.get('server'),
     token: file
       ? locate(parseToken(facts.readTyped(file)), file)
       : locate(exactToken(settings.get('token')), settings.sourceOf('token') ?? ''),
+    /** Whether a secret is an argument, and the files have another value for it. */
     hidesSecret: (!file && settings.hidesFile('token')) || hiddenSecrets(settings).length > 0,
+    /** Whether the token's file has a byte-order mark, which the service takes for a part of the token. */
     garbled: !!file && facts.read(file) !== facts.readTyped(file),
   };
 }
 
-function datastore(settings: Settings, facts: HostFacts, server: string): Install['database'] {
+function datastore(settings: Settings, facts: HostFacts, server: string): 'etcd' | 'sqlite' | 'external' | 'none' {
   const [hasEtcd, hasSqlite] = ['etcd/member/wal', 'state.db'].map((path) => facts.exists(`${server}/db/${path}`));
   // The order is that of assignManagedDriver in https://github.com/k3s-io/k3s/blob/main/pkg/cluster/managed.go
   if (hasEtcd) return 'etcd';

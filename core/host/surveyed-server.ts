@@ -4,83 +4,59 @@ import type { Install } from './install.js';
 import { storedMembers, type NamedPeer } from '../cluster/members.js';
 import type { SeenNode } from './observation.js';
 import { nodePassword } from '../cluster/passwords.js';
-import { preparationOf, type Preparation } from './preparation.js';
+import { preparationOf } from './preparation.js';
 import { quotaOf } from './quota.js';
 import { fingerprint } from '../cluster/token.js';
 import { etcdOf } from './versions.js';
 import { lines } from '../text.js';
 
 /** What preflight knows of a server beyond an ordinary observation. Free of secrets. */
-export interface SurveyedServer extends SeenNode {
-  version: string | undefined;
-  /** The minor version of the etcd that it would start. */
-  etcdVersion: string | undefined;
-  /** Whether that version comes from `etcd-image`, and not from its release. */
-  pinsEtcd?: boolean;
-  freeBytes: number | undefined;
-  /** Mount points at or under the data directory, relative to it. */
-  mounts: string[];
-  /** The files that show that Rancher provisioned it. */
-  rancherFiles: string[];
-  critical: Record<string, string>;
+export interface SurveyedServer extends ReturnType<typeof surveyed> {
   /** The members that its etcd lists now, if it answers at all. */
   liveMembers: NamedPeer[] | undefined;
   /** The members in its database, if its etcd lists none and that can be read. */
   storedMembers?: NamedPeer[] | undefined;
-  /** The databases that resets and wipes have moved aside there, the latest first. */
-  keptDatabases?: string[];
-  /** The members that its etcd was last started with, and those of which its stopped database has a trace. */
-  formerMembers: NamedPeer[];
-  databaseBytes: number;
-  quota: number;
-  /** Whether its database is the one that a restore made. */
-  wasRestored: boolean;
-  isDisabled: boolean;
-  /** How long the unit's process has run. */
-  uptimeMs: number | undefined;
-  /** Its clock, less the worker's. */
-  clockOffsetMs: number;
-  /** The certificate that expires first. */
-  certificate: { path: string; expiresAt: number } | undefined;
-  /** The hardening measures that can deny etcd access to its files. */
-  hardening: string[];
-  preparation: Preparation;
 }
 
 /** From the records of survey.sh. */
-export function surveyed(
-  seen: SeenNode,
-  install: Install,
-  records: ReadonlyMap<string, string>,
-  now: number,
-): Omit<SurveyedServer, 'liveMembers'> {
+export function surveyed(seen: SeenNode, install: Install, records: ReadonlyMap<string, string>, now: number) {
   const fact = (name: string) => records.get(name) ?? '';
   const available = /\s(\d+)\s+(\d+%|-)\s/.exec(fact('disk'))?.[1];
   const version = /\bv\d+\.\d+\.\d+\S*/.exec(fact('version'))?.[0];
   return {
     ...seen,
     version,
+    /** The minor version of the etcd that it would start. */
     etcdVersion: etcdOf(version, install.settings.get('etcd-image')),
+    /** Whether that version comes from `etcd-image`, and not from its release. */
     pinsEtcd: !!install.settings.get('etcd-image'),
     freeBytes: available ? Number(available) * 1024 : undefined,
+    /** Mount points at or under the data directory, relative to it. */
     mounts: mountsUnder(fact('data-dir').trim() || install.dataDir, fact('mounts')),
-    // Since Rancher 2.15 a cluster that was only imported has its agent too, but Rancher does not configure that.
+    /** The files that show that Rancher provisioned it. Since 2.15, the agent alone may be an imported cluster's. */
     rancherFiles: install.rancherFiles.filter((path) => path.endsWith('/50-rancher.yaml')),
     critical: criticalSettings(install),
+    /** The members that its etcd was last started with, and those of which its stopped database has a trace. */
     formerMembers: [...install.initialCluster, ...storedMembers(lines(fact('members')))],
+    /** The databases that resets and wipes have moved aside there, the latest first. */
     keptDatabases: lines(fact('kept-databases')),
     databaseBytes: Number(fact('database-bytes')),
     quota: quotaOf(install),
+    /** Whether its database is the one that a restore made. */
     wasRestored: [...fact('origin').matchAll(/etcd-old-(\d+)/g)].some(
       ([, at]) => Math.abs(parseInt(fact('origin')) - Number(at)) < 900,
     ),
     isDisabled: install.status.UnitFileState === 'disabled',
+    /** How long the unit's process has run. */
     uptimeMs: uptimeOf(fact('process')),
+    /** Its clock, less the worker's. */
     clockOffsetMs: parseInt(fact('clock')) * 1000 - now,
+    /** The certificate that expires first. */
     certificate: [...fact('certificates').matchAll(/^==> (.*) <==\n([^]*?-----END CERTIFICATE-----)/gm)]
       .map(([, path = '', pem = '']) => ({ path, expiresAt: expiryOf(pem) }))
       .sort((a, b) => a.expiresAt - b.expiresAt)
       .find(({ expiresAt }) => expiresAt < Infinity),
+    /** The hardening measures that can deny etcd access to its files. */
     hardening: hardeningOf(install, fact('hardening')),
     preparation: preparationOf(install, version, fact),
   };

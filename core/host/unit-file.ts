@@ -1,19 +1,13 @@
 import { splitPair } from '../text.js';
 
-/** The settings of a systemd service that decide how its program runs. */
-export interface ServiceDefinition {
-  /** Words of `ExecStart`, before variables are expanded. */
-  execStart: string[];
-  environment: Record<string, string>;
-  environmentFiles: string[];
-}
-
 /** What `%h` and the like are in a system unit. */
 const SPECIFIERS = { '%': '%', h: '/root', t: '/run', C: '/var/cache', E: '/etc', L: '/var/log', S: '/var/lib' };
 
-/** `texts` are the unit file and then its drop-ins, in the order that systemd applies them. */
-export function parseService(unit: string, texts: string[], hostname = ''): ServiceDefinition {
-  const service: ServiceDefinition = { execStart: [], environment: {}, environmentFiles: [] };
+/**
+ * The settings of a systemd service that decide how its program runs, before variables are expanded. `texts` are the
+ * unit file and then its drop-ins, in the order that systemd applies them.
+ */
+export function parseService(unit: string, texts: string[], hostname = '') {
   const specifiers: Record<string, string> = {
     ...SPECIFIERS,
     n: `${unit}.service`,
@@ -24,17 +18,19 @@ export function parseService(unit: string, texts: string[], hostname = ''): Serv
   };
   const expand = (text: string) => text.replace(/%(.)/g, (all, letter: string) => specifiers[letter] ?? all);
 
+  let execStart: string[] = [];
+  let environment: Record<string, string> = {};
+  let environmentFiles: string[] = [];
   for (const [key, value] of texts.flatMap(serviceEntries)) {
-    if (key === 'ExecStart') service.execStart = splitWords(value.replace(/^[-+!]+/, '')).map(expand);
-    if (key === 'EnvironmentFile') {
-      service.environmentFiles = value ? [...service.environmentFiles, expand(value.replace(/^-/, ''))] : [];
-    }
+    if (key === 'ExecStart') execStart = splitWords(value.replace(/^[-+!]+/, '')).map(expand);
+    if (key === 'EnvironmentFile')
+      environmentFiles = value ? [...environmentFiles, expand(value.replace(/^-/, ''))] : [];
     if (key === 'Environment') {
       const pairs = splitWords(value).map((word) => splitPair(expand(word)));
-      service.environment = value ? { ...service.environment, ...Object.fromEntries(pairs) } : {};
+      environment = value ? { ...environment, ...Object.fromEntries(pairs) } : {};
     }
   }
-  return service;
+  return { execStart, environment, environmentFiles };
 }
 
 function serviceEntries(text: string): [string, string][] {

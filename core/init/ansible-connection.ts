@@ -85,8 +85,7 @@ function argumentsIn(host: string, name: string, text = '') {
 
 /**
  * `ansible-inventory` renders no template and decrypts no `!vault` value. A plain `{{ NAME }}` is the usual way to
- * refer
- * to an encrypted file's variable, so that is filled in here. Whatever takes more is undefined.
+ * refer to an encrypted file's variable, so that is filled in here. Whatever takes more is undefined.
  */
 function textOf(value: unknown, variables: Variables): string | undefined {
   if (typeof value !== 'string' && typeof value !== 'number') return undefined;

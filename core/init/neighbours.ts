@@ -3,22 +3,17 @@ import { draftNode, type Draft, type DraftNode } from './draft.js';
 import { hostOfMember, nodeOfMember, type NamedPeer } from '../cluster/members.js';
 import { canonicalHost } from '../cluster/network.js';
 
-/** The fields of a Kubernetes Node that say how to reach it. */
-export interface ListedNode {
-  name: string;
-  isServer: boolean;
-  /** By type, such as InternalIP. */
-  addresses: { type: string; address: string }[];
-}
-
 export const isServerLabel = (key: string) => /^node-role\.kubernetes\.io\/(etcd|control-plane|master)$/.test(key);
 
 export interface JsonNode {
   metadata?: { name?: string; labels?: Record<string, string> };
-  status?: { addresses?: ListedNode['addresses'] };
+  status?: { addresses?: { type: string; address: string }[] };
 }
 
-export const listedNode = ({ metadata, status }: JsonNode): ListedNode => ({
+export type ListedNode = ReturnType<typeof listedNode>;
+
+/** The fields of a Kubernetes Node that say how to reach it. */
+export const listedNode = ({ metadata, status }: JsonNode) => ({
   name: metadata?.name ?? '',
   isServer: Object.keys(metadata?.labels ?? {}).some(isServerLabel),
   addresses: status?.addresses ?? [],

@@ -5,16 +5,13 @@ export type Pod = KubeObject<
   { phase: string; containerStatuses: { containerID?: string; state?: { running?: object } }[] }
 >;
 
-/** A pod that was ready, and the containers that it had then. */
-export interface ReadyPod {
-  uid: string | undefined;
-  containers: string[];
-}
-
 const running = ({ status }: Pod) =>
   (status?.containerStatuses ?? []).flatMap(({ containerID, state }) => (state?.running && containerID) || []);
 
-export const readyPods = (pods: Pod[]): ReadyPod[] =>
+export type ReadyPod = ReturnType<typeof readyPods>[number];
+
+/** The pods that are ready, with the containers that they have now. */
+export const readyPods = (pods: Pod[]) =>
   pods.filter((pod) => !whyNot(pod, 'Ready')).map((pod) => ({ uid: pod.metadata.uid, containers: running(pod) }));
 
 /** Why each pod that was ready is not ready again with new containers. One that has gone or ended will never be. */

@@ -14,16 +14,9 @@ const kubeConfig = z.looseObject({
 });
 
 /** How rancher-system-agent reaches its plan. */
-export interface Connection {
-  plan: { namespace: string; name: string };
-  server: string;
-  ca: string;
-  token: string;
-  /** The file's text, with another token. */
-  withToken(token: string): string;
-}
+export type Connection = ReturnType<typeof parseConnection>;
 
-export function parseConnection(text: string, path: string, node: string): Connection {
+export function parseConnection(text: string, path: string, node: string) {
   try {
     const file = connectionFile.parse(JSON.parse(text));
     const config = kubeConfig.parse(parse(file.kubeConfig, { logLevel: 'error' }));
@@ -33,14 +26,14 @@ export function parseConnection(text: string, path: string, node: string): Conne
       server: cluster.server.replace(/\/+$/, ''),
       ca: Buffer.from(cluster['certificate-authority-data'] ?? '', 'base64').toString(),
       token: entry.user.token,
-      withToken(token) {
+      /** The file's text, with another token. */
+      withToken(token: string) {
         const changed = { ...config, users: [{ ...entry, user: { ...entry.user, token } }] };
         return `${JSON.stringify({ ...file, kubeConfig: stringify(changed, { lineWidth: 0 }) }, null, 2)}\n`;
       },
     };
   } catch {
-    // The JSON, the YAML or the schema was refused. The error is dropped, since a parser's message would quote the
-    // token.
+    // The JSON, the YAML or the schema was refused. The error is dropped, since its message would quote the token.
     const remedy = "Run the cluster's registration command there again, and keep /etc/rancher/agent/cattle-id.";
     throw new Fault(error('agent-unreadable', `${path} is not a connection file with a token`, remedy, { node }));
   }

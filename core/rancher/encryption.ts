@@ -29,17 +29,12 @@ const CIPHERS = {
 };
 type Provider = keyof typeof CIPHERS;
 
-export interface Key {
-  resources: string[];
-  provider: Provider;
-  name: string;
-  secret: string;
-}
+export type Key = ReturnType<typeof keysOf>[number];
 
 const REMEDY =
   'Give the worker the content of the encryption-provider-config.yaml that the Backup was made with. migrate-rancher reads $RANCHER_ENCRYPTION_CONFIG.';
 
-export function keysOf(document: unknown): Key[] {
+export function keysOf(document: unknown) {
   const { data } = configuration.safeParse(document);
   if (!data) throw new Fault(error('backup-key-wrong', 'the encryption key is not an EncryptionConfiguration', REMEDY));
   return data.resources.flatMap(({ resources, providers }) =>
@@ -86,8 +81,7 @@ export function decrypt(encrypted: Buffer, resource: string, context: string, kn
       return JSON.parse(plain.toString());
     } catch {
       // The key is wrong, so the next is tried. That shows in the cipher or, since CBC has no check, only in
-      // JSON.parse.
-      // The error is dropped, since it may quote what was decrypted.
+      // JSON.parse. The error is dropped, since it may quote what was decrypted.
     }
   }
   const why = fitting.length ? 'does not decrypt' : `has no ${provider} key of the right name for`;

@@ -3,7 +3,7 @@ import { does } from '../effects.js';
 import { headline, type Finding } from '../finding.js';
 import { describeMembers } from '../run/describe.js';
 import { secondsBetween } from '../run/figures.js';
-import type { Phase, StepState } from '../run/state.js';
+import type { StepState } from '../run/state.js';
 import { capitalised, formatDuration, groupBy, inWords, took, unique } from '../text.js';
 import type { Report } from './report.js';
 import { timelineOf, type Timeline } from './timeline.js';
@@ -14,17 +14,12 @@ export type Cell = string | string[];
 export type Block =
   { facts: [string, Cell][] } | { head: string[]; rows: Cell[][] } | { items: string[] } | { timeline: Timeline };
 
-export interface Document {
-  title: string;
-  state: Phase;
-  verdict: string;
-  sections: { heading: string; block: Block }[];
-}
+export type Document = ReturnType<typeof documentOf>;
 
 const time = (at: string) => `${at.slice(0, 19).replace('T', ' ')} UTC`;
 const span = (seconds: number) => took(seconds * 1000);
 
-export function documentOf(report: Report, now: string): Document {
+export function documentOf(report: Report, now: string) {
   const { runbook, cluster, state, findings, blocks, messages, costs, kept, notChecked } = report;
   const timeline = timelineOf(report, now);
   const order = ['error', 'warning', 'info'];
@@ -136,35 +131,24 @@ function outageOf({ outage, recoverySeconds, isDrill }: Report): Cell {
 function stepRows(steps: StepState[]): Cell[][] {
   const lasted = ({ startedAt, endedAt }: Pick<StepState, 'startedAt' | 'endedAt'>) =>
     startedAt && endedAt ? span(secondsBetween(startedAt, endedAt)) : '';
-  return [...groupBy(steps, ({ batch, state, startedAt }) => `${batch} ${state} ${startedAt}`).values()].flatMap(
-    (group) => {
-      const [step] = group;
-      if (step.parts)
-        return step.parts.map((part) => [`${step.id}: ${part.name}`, 'worker', part.state, lasted(part), part.detail]);
-      const results = group
-        .flatMap(({ check }) => check?.results ?? [])
-        .filter(({ state }) => state !== 'not-applicable');
-      const alike = [...groupBy(results, ({ condition, state, detail }) => `${condition} ${state} ${detail}`).values()];
-      const evidence = [
-        ...unique(group.flatMap(({ note }) => note ?? [])),
-        ...alike.map(
-          (same) =>
-            `"${same[0].condition}" ${same[0].state} on ${inWords(unique(same.map(({ node }) => node)), 6)}: ${same[0].detail}`,
-        ),
-        ...(step.check?.members.length ? [describeMembers(step.check)] : []),
-      ];
-      return [
-        [
-          step.id,
-          inWords(
-            group.flatMap(({ node }) => node ?? []),
-            6,
-          ),
-          step.state,
-          lasted(step),
-          evidence,
-        ],
-      ];
-    },
-  );
+  const batches = groupBy(steps, ({ batch, state, startedAt }) => `${batch} ${state} ${startedAt}`);
+  return [...batches.values()].flatMap((group) => {
+    const [step] = group;
+    if (step.parts)
+      return step.parts.map((part) => [`${step.id}: ${part.name}`, 'worker', part.state, lasted(part), part.detail]);
+    const results = group
+      .flatMap(({ check }) => check?.results ?? [])
+      .filter(({ state }) => state !== 'not-applicable');
+    const alike = [...groupBy(results, ({ condition, state, detail }) => `${condition} ${state} ${detail}`).values()];
+    const evidence = [
+      ...unique(group.flatMap(({ note }) => note ?? [])),
+      ...alike.map(
+        (same) => `"${same[0].condition}" ${same[0].state} on ${inWords(unique(nodesOf(same)), 6)}: ${same[0].detail}`,
+      ),
+      ...(step.check?.members.length ? [describeMembers(step.check)] : []),
+    ];
+    return [[step.id, inWords(nodesOf(group), 6), step.state, lasted(step), evidence]];
+  });
 }
+
+const nodesOf = (some: Pick<StepState, 'node'>[]) => some.flatMap(({ node }) => node ?? []);

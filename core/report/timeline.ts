@@ -2,29 +2,12 @@ import type { StepState } from '../run/state.js';
 import { groupBy, plural, took, unique } from '../text.js';
 import type { Report } from './report.js';
 
-/** `from` and `to` are positions on the time axis, from 0 to 1. */
-export interface Bar {
-  label: string;
-  /** The step's place in the legend. */
-  number: number;
-  state: StepState['state'];
-  from: number;
-  to: number;
-  took: string;
-}
-
-export interface Timeline {
-  lanes: { name: string; bars: Bar[] }[];
-  legend: string[];
-  ticks: { at: number; label: string }[];
-  outage: { from: number; to: number } | undefined;
-  /** Whether a long wait is drawn shorter than it was. */
-  isSqueezed: boolean;
-}
+export type Timeline = NonNullable<ReturnType<typeof timelineOf>>;
 
 const MAX_LANES = 12;
 
-export function timelineOf({ steps, outage }: Report, now: string): Timeline | undefined {
+/** Each `from`, `to` and `at` is a position on the time axis, from 0 to 1. */
+export function timelineOf({ steps, outage }: Report, now: string) {
   const spans = steps
     .flatMap(
       (step): Pick<StepState, 'id' | 'node' | 'state' | 'startedAt' | 'endedAt'>[] =>
@@ -48,6 +31,7 @@ export function timelineOf({ steps, outage }: Report, now: string): Timeline | u
     bars: [...groupBy(own, ({ id, start, state }) => `${id} ${start} ${state}`).values()].map(
       ([{ id, state, start, end }]) => ({
         label: id,
+        /** The step's place in the legend. */
         number: legend.indexOf(id) + 1,
         state,
         from: place(start),
@@ -57,7 +41,7 @@ export function timelineOf({ steps, outage }: Report, now: string): Timeline | u
     ),
   }));
 
-  const ticks: Timeline['ticks'] = [];
+  const ticks: { at: number; label: string }[] = [];
   const [origin = 0] = times;
   for (const time of times) {
     const isClear = place(time) - (ticks.at(-1)?.at ?? -1) > 0.1 && (place(time) < 0.9 || time === times.at(-1));
@@ -68,6 +52,7 @@ export function timelineOf({ steps, outage }: Report, now: string): Timeline | u
     lanes,
     legend,
     ticks,
+    /** Whether a long wait is drawn shorter than it was. */
     isSqueezed,
     outage: outage ? { from: place(Date.parse(outage.from)), to: end } : undefined,
   };

@@ -44,8 +44,7 @@ export const fileOfRecord = (name: string) => /^(?:local|s3)-(.+)-[0-9a-f]{6}$/.
 
 /**
  * Both the base and the node may have dashes, so only a known node or a known base says where one ends. `node` is empty
- * in the names
- * of 2020, which had none.
+ * in the names of 2020, which had none.
  */
 export function splitName(name: string, nodes: string[], bases: string[]): { base: string; node: string } | undefined {
   const stem = TIMED.exec(name.replace(/\.part$/, ''))?.[1] ?? '';

@@ -9,13 +9,7 @@ export interface LiveKey {
   hash?: string | undefined;
 }
 
-/** A custom resource's kind is written as kubectl takes it: `widgets.example.com`. */
-export interface ObjectName {
-  kind: string;
-  /** Empty for an object of the whole cluster. */
-  namespace: string;
-  name: string;
-}
+export type ObjectName = ReturnType<typeof objectOf>;
 
 const OTHER_KEY = 'other key';
 
@@ -24,7 +18,11 @@ const BY_FOLDER = new Map(KINDS.map(({ folder, kind }) => [folder, kind]));
 /** Keys are held as Latin-1, with one character for each byte. This decodes one as UTF-8. */
 export const keyText = (key: string) => Buffer.from(key, 'latin1').toString();
 
-export function objectOf(key: string): ObjectName {
+/**
+ * A custom resource's kind is written as kubectl takes it: `widgets.example.com`. An object of the whole cluster has
+ * an empty namespace.
+ */
+export function objectOf(key: string) {
   const [root, registry, first = '', ...rest] = key.split('/');
   if (root || registry !== 'registry' || !rest.length) return { kind: OTHER_KEY, namespace: '', name: key };
   const isNested = rest.length > 1 && (first.includes('.') || first === 'services');
@@ -84,16 +82,9 @@ export function parseObject(text: string): (key: string) => boolean {
   };
 }
 
-export interface Tally {
-  kind: string;
-  namespace: string;
-  count: number;
-  bytes: number;
-}
-
 /** Counts and sizes for each kind in each namespace. */
-export function tally(entries: Map<string, LiveKey>): Tally[] {
-  const rows = new Map<string, Tally>();
+export function tally(entries: Map<string, LiveKey>) {
+  const rows = new Map<string, { kind: string; namespace: string; count: number; bytes: number }>();
   for (const [key, { bytes }] of entries) {
     const { kind, namespace } = objectOf(key);
     const row = rows.get(`${kind}/${namespace}`) ?? { kind, namespace, count: 0, bytes: 0 };
@@ -105,7 +96,7 @@ export function tally(entries: Map<string, LiveKey>): Tally[] {
 }
 
 /** The same rows summed by one of their columns, the largest first. */
-export function sumBy(rows: Tally[], column: 'kind' | 'namespace') {
+export function sumBy(rows: ReturnType<typeof tally>, column: 'kind' | 'namespace') {
   const sums = new Map<string, { name: string; count: number; bytes: number }>();
   for (const row of rows) {
     const { count = 0, bytes = 0 } = sums.get(row[column]) ?? {};

@@ -1,7 +1,7 @@
 // Which snapshots are this cluster's, where several clusters have saved to one place.
 import { isKnown, type Identity } from '../cluster/identity.js';
 import { error, info, type Finding } from '../finding.js';
-import { chooseCopies, describePlace, newestFirst, stem, type SnapshotCopy } from './copies.js';
+import { describePlace, newestFirst, stem, type SnapshotCopy } from './copies.js';
 import { groupBy, unique } from '../text.js';
 import { splitName } from './names.js';
 import { ROUND_MS } from './retention.js';
@@ -18,21 +18,16 @@ export interface Owner {
   nodes: string[];
 }
 
-/** One cluster's snapshots, newest first. */
-interface ClusterSnapshots {
-  id: string;
-  copies: [StoredCopy, ...StoredCopy[]];
-  /** The certificate authority in the newest copy that has been opened. */
-  authority: string | undefined;
-  tokens: string[];
-}
-
 const clusterOf = ({ origin }: StoredCopy) => origin?.cluster ?? '';
 
-const byCluster = (copies: StoredCopy[]): ClusterSnapshots[] =>
+type ClusterSnapshots = ReturnType<typeof byCluster>[number];
+
+/** Each cluster's snapshots, newest first. */
+const byCluster = (copies: StoredCopy[]) =>
   [...groupBy(newestFirst(copies).filter(clusterOf), clusterOf)].map(([id, own]) => ({
     id,
     copies: own,
+    /** The certificate authority in the newest copy that has been opened. */
     authority: own.find(({ origin }) => origin?.authority)?.origin?.authority,
     tokens: unique(own.flatMap(({ origin }) => origin?.tokens ?? [])),
   }));
@@ -101,19 +96,7 @@ export function nextToRead(copies: StoredCopy[], owner: Owner, read: StoredCopy[
   ].find((copy) => !read.includes(copy));
 }
 
-export interface Ownership {
-  /** All that are not known to be another cluster's, newest first. */
-  own: StoredCopy[];
-  /** The ids that are this cluster's. */
-  ids: string[];
-  /** Why `latest` or `before:` cannot choose among them. */
-  refusal: Finding | undefined;
-  /** Set if the newest may be of a copy of this cluster. */
-  twin: Finding | undefined;
-  notes: Finding[];
-}
-
-export function ownership(copies: StoredCopy[], owner: Owner, before?: string): Ownership {
+export function ownership(copies: StoredCopy[], owner: Owner, before?: string) {
   const { own, others, ofFileToken, candidates } = classify(copies, owner);
   const newestOf = (clusters: ClusterSnapshots[]) => clusters.flatMap((one) => one.copies.find(isBefore(before)) ?? []);
   const [ours, theirs, wanted] = [newestOf(own), newestOf(others), newestOf(ofFileToken)];
@@ -123,9 +106,13 @@ export function ownership(copies: StoredCopy[], owner: Owner, before?: string): 
   const other = wanted[0] ?? (eligible.length ? undefined : theirs[0]);
   const refusal = wanted.length + ours.length > 1 ? severalClusters(ours, wanted) : other && onlyOthers(other, theirs);
   return {
+    /** All that are not known to be another cluster's, newest first. */
     own: usable,
+    /** The ids that are this cluster's. */
     ids: unique([...own, ...owner.servers].flatMap(({ id }) => id ?? [])),
+    /** Why `latest` or `before:` cannot choose among them. */
     refusal,
+    /** Set if the newest may be of a copy of this cluster. */
     twin: takenByUnknownNode(eligible, owner) ?? takenByNodeOfSameName(eligible, owner),
     notes: theirs.length ? [passedOver(theirs)] : [],
   };
@@ -162,7 +149,7 @@ const passedOver = (newest: StoredCopy[]) =>
 
 /** A cluster that was restored from this one's snapshot has its id and its authority. Only the names of its nodes differ. */
 function takenByUnknownNode(eligible: StoredCopy[], { nodes }: Owner): Finding | undefined {
-  const [newest] = chooseCopies({ kind: 'newest' }, eligible);
+  const [newest] = eligible;
   const node = newest?.origin?.node;
   const ours = eligible.find(({ name }) => splitName(name, nodes, []));
   if (!node || nodes.includes(node) || !ours || ours === newest) return undefined;
@@ -184,11 +171,10 @@ function sameRoundByUnknownNodes(eligible: StoredCopy[], { nodes }: Owner): Stor
 
 /**
  * A server's schedule deletes its oldest files first. So if it has an older one and not the newest, a server of the
- * same
- * name took that. People delete on-demand snapshots in any order.
+ * same name took that. People delete on-demand snapshots in any order.
  */
 function takenByNodeOfSameName(eligible: StoredCopy[], { nodes }: Owner): Finding | undefined {
-  const [newest] = chooseCopies({ kind: 'newest' }, eligible);
+  const [newest] = eligible;
   const series = newest && splitName(newest.name, nodes, []);
   if (!series || series.base === 'on-demand') return undefined;
   const local = eligible.filter(

@@ -54,8 +54,7 @@ const isInBucket = ({ place }: StoredCopy) => place.kind === 's3';
 
 /**
  * The copies that the policy deletes, oldest first. Failed saves and failed uploads must not push good snapshots out,
- * so only a
- * round with something in it counts, and for the bucket only one with something there.
+ * so only a round with something in it counts, and for the bucket only one with something there.
  */
 export function expired(storage: SnapshotStorage, { keep, before }: Policy): StoredCopy[] {
   const beyond = (rounds: Round[], counts: (copy: StoredCopy) => boolean) => {
