@@ -4,14 +4,12 @@ export const decoderFor = (start: Buffer) =>
 
 export const decodeText = (bytes: Buffer) => decoderFor(bytes).decode(bytes);
 
-const TYPING_MISTAKES: [RegExp, cause: string, remedy: string][] = [
-  [/^[“”„‘’].*[“”‘’]$/, 'is in typographic quotes', 'Type straight quotes in their place.'],
-  [/^[\u00a0\u200b\ufeff]|[\u00a0\u200b\ufeff]$/, 'begins or ends with an invisible character', 'Type it again.'],
-];
-
 /** Finds characters that an editor has slipped into a value. In a quoted value they are taken to be meant. */
 export function typingMistake(value: string, isBare = true): [cause: string, remedy: string] | undefined {
   if (value.includes('\ufffd')) return ['is not UTF-8 text', 'Save the file as UTF-8.'];
-  const [, cause, remedy = ''] = TYPING_MISTAKES.find(([pattern]) => isBare && pattern.test(value)) ?? [];
-  return cause ? [cause, remedy] : undefined;
+  if (isBare && /^[“”„‘’].*[“”‘’]$/.test(value))
+    return ['is in typographic quotes', 'Type straight quotes in their place.'];
+  if (isBare && /^[\u00a0\u200b\ufeff]|[\u00a0\u200b\ufeff]$/.test(value))
+    return ['begins or ends with an invisible character', 'Type it again.'];
+  return undefined;
 }

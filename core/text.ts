@@ -17,12 +17,8 @@ export function formatDuration(ms: number): string {
     return count ? `${count}${unit}` : '';
   });
   const first = counts.findIndex(Boolean);
-  return first < 0
-    ? '0s'
-    : counts
-        .slice(first, first + 2)
-        .join(' ')
-        .trim();
+  const largest = counts.slice(first, first + 2);
+  return largest.join(' ').trim() || '0s';
 }
 
 export function formatBytes(bytes: number): string {

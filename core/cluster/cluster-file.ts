@@ -141,12 +141,10 @@ export function parseCluster(
 
 const address = ({ host, ssh }: ClusterNode) => `${ssh.jump} ${canonicalHost(host)} ${ssh.port ?? 22}`;
 
+export const serversOf = ({ nodes }: Cluster) => nodes.filter(isServer);
+
 /** A digest of the servers' addresses, which tells apart two cluster files that have the same name. */
-export const serversDigest = ({ nodes }: Cluster) =>
-  fingerprint(
-    nodes
-      .filter(isServer)
-      .map(({ host, ssh }) => `${canonicalHost(host)} ${ssh.port ?? 22}`)
-      .sort()
-      .join(),
-  );
+export function serversDigest(cluster: Cluster): string {
+  const addresses = serversOf(cluster).map(({ host, ssh }) => `${canonicalHost(host)} ${ssh.port ?? 22}`);
+  return fingerprint(addresses.sort().join());
+}

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { undefinedOn } from '../expected-errors.js';
 import { slug } from '../fields.js';
 import type { Finding } from '../finding.js';
 import { invalid } from '../yaml-source.js';
@@ -27,13 +28,9 @@ const CRON = /^(@(yearly|annually|monthly|weekly|daily|midnight|hourly|every \S+
 
 /** Temporal needs the name in the letter case of the zone database, and takes no offset. Intl is more lenient. */
 function isZone(name: string): boolean {
-  try {
-    const known = new Intl.DateTimeFormat('en', { timeZone: name }).resolvedOptions().timeZone;
-    return /^[A-Z]/.test(name) && (known === name || known.toLowerCase() !== name.toLowerCase());
-  } catch (thrown) {
-    if (thrown instanceof RangeError) return false;
-    throw thrown;
-  }
+  const format = undefinedOn([RangeError], () => new Intl.DateTimeFormat('en', { timeZone: name }));
+  const known = format?.resolvedOptions().timeZone;
+  return !!known && /^[A-Z]/.test(name) && (known === name || known.toLowerCase() !== name.toLowerCase());
 }
 
 /** The ranges in a cron line are left to Temporal, which is the one to read it. */

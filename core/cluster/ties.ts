@@ -2,20 +2,18 @@
 import { z } from 'zod';
 import { error, type Finding } from '../finding.js';
 import { inWords } from '../text.js';
-import type { Cluster } from './cluster-file.js';
+import { serversOf, type Cluster } from './cluster-file.js';
 import { areDifferentClusters, describeIdentity, identitySchema, isKnown, type Identity } from './identity.js';
 import { canonicalHost, formatEndpoint } from './network.js';
 
 export const hostsSchema = z.array(z.strictObject({ address: z.string(), jump: z.string().optional() })).min(1);
 export type Hosts = z.infer<typeof hostsSchema>;
 
-export const hostsOf = ({ nodes }: Cluster): Hosts =>
-  nodes
-    .filter(({ role }) => role === 'server')
-    .map(({ host, ssh }) => ({
-      address: formatEndpoint({ host: canonicalHost(host), port: ssh.port ?? 22 }),
-      jump: ssh.jump?.replace(/[^,@]*@/g, ''),
-    }));
+export const hostsOf = (cluster: Cluster): Hosts =>
+  serversOf(cluster).map(({ host, ssh }) => ({
+    address: formatEndpoint({ host: canonicalHost(host), port: ssh.port ?? 22 }),
+    jump: ssh.jump?.replace(/[^,@]*@/g, ''),
+  }));
 
 /**
  * Servers are replaced over time, so one in common is enough. Two sites can have the same addresses, each behind its

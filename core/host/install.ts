@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { undefinedOn } from '../expected-errors.js';
 import { Fault } from '../finding.js';
 import { splitPair } from '../text.js';
 import type { ClusterNode } from '../cluster/cluster-file.js';
@@ -160,13 +161,8 @@ function nodeAddress(settings: Settings, facts: HostFacts, advertised: Endpoint 
 }
 
 function readEtcdConfig(facts: HostFacts, path: string) {
-  let entries = new Map<string, string[]>();
-  try {
-    entries = new Map(configEntries({ path, text: facts.read(path) ?? '' }));
-  } catch (thrown) {
-    // The server writes this file anew at each start, so invalid YAML in it must not stop a restore.
-    if (!(thrown instanceof Fault)) throw thrown;
-  }
+  // The server writes this file anew at each start, so invalid YAML in it must not stop a restore.
+  const entries = new Map(undefinedOn([Fault], () => configEntries({ path, text: facts.read(path) ?? '' })));
   const items = (key: string) => (entries.get(key) ?? []).flatMap((value) => value.split(',')).filter(Boolean);
   const endpoints = (key: string) => items(key).flatMap((url) => parseEndpoint(url) ?? []);
   return {

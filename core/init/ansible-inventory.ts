@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { parseJson } from '../expected-errors.js';
 import { UsageFault } from '../finding.js';
 import { invalid } from '../yaml-source.js';
 
@@ -27,7 +28,7 @@ export const refuseAt = (at: string, message: string, remedy: string) => new Usa
 
 /** Reads what `ansible-inventory --list` prints. `path` is for messages. */
 export function parseInventory(json: string, path: string): Inventory {
-  const { data } = listing.safeParse(parseJson(json));
+  const { data } = listing.safeParse(parseJson(json, unwrap));
   if (!data?._meta)
     throw refuseAt(path, 'its listing is not the JSON of "ansible-inventory --list"', 'See what that command prints.');
   const { _meta: meta, ...listed } = data;
@@ -44,16 +45,8 @@ export function parseInventory(json: string, path: string): Inventory {
   return { groups, hosts: new Map([...groups.values()].flat().map((host) => [host, meta.hostvars[host] ?? {}])) };
 }
 
-function parseJson(json: string): unknown {
-  try {
-    // Ansible wraps text that it must never treat as a template. Where it looks like one, it stays wrapped and unread.
-    return JSON.parse(json, (_key, value: { __ansible_unsafe?: unknown } | null) => {
-      const text = value?.__ansible_unsafe;
-      return typeof text === 'string' && !isTemplate(text) ? text : value;
-    });
-  } catch (thrown) {
-    // The message of a SyntaxError quotes the text, which has secrets.
-    if (thrown instanceof SyntaxError) return undefined;
-    throw thrown;
-  }
+/** Ansible wraps text that it must never treat as a template. Where it looks like one, it stays wrapped and unread. */
+function unwrap(_key: string, value: { __ansible_unsafe?: unknown } | null) {
+  const text = value?.__ansible_unsafe;
+  return typeof text === 'string' && !isTemplate(text) ? text : value;
 }

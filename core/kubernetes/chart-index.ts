@@ -2,6 +2,7 @@
 import { maxSatisfying, satisfies, valid, validRange } from 'semver';
 import { parse, YAMLError } from 'yaml';
 import { z } from 'zod';
+import { undefinedOn } from '../expected-errors.js';
 import { error, type Finding } from '../finding.js';
 
 export interface WantedChart {
@@ -26,15 +27,10 @@ export const chartUnchecked = ({ repo, chart, version }: WantedChart, why: strin
 const asRange = (constraint: string) => validRange(constraint.replaceAll(',', ' '));
 
 function entriesOf(index: string) {
-  try {
-    // Every value stays text, so that 1.30 is not read as 1.3.
-    return chartIndex.safeParse(parse(index, { schema: 'failsafe', uniqueKeys: false, logLevel: 'error' })).data
-      ?.entries;
-  } catch (thrown) {
-    // The parser throws a ReferenceError for an alias that has no anchor.
-    if (thrown instanceof YAMLError || thrown instanceof ReferenceError) return undefined;
-    throw thrown;
-  }
+  // Every value stays text, so that 1.30 is not read as 1.3.
+  const read = (): unknown => parse(index, { schema: 'failsafe', uniqueKeys: false, logLevel: 'error' });
+  // The parser throws a ReferenceError for an alias that has no anchor.
+  return chartIndex.safeParse(undefinedOn([YAMLError, ReferenceError], read)).data?.entries;
 }
 
 /** What Helm itself would refuse. `kubernetes` is the API server's version. */

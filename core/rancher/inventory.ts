@@ -63,35 +63,24 @@ const isRke1 = ({ spec, status }: ManagedCluster) =>
   spec?.rancherKubernetesEngineConfig ?? status?.driver === 'rancherKubernetesEngine';
 
 export function notChecked(inventory: RancherObjects, seen: string[]): Finding[] {
-  const rke1 = inventory.managed
-    .filter(isRke1)
-    .map((cluster) =>
-      warning(
-        'not-checked',
-        `cluster ${nameOf(cluster)} is not checked: it is an RKE1 cluster, whose nodes have no plans`,
-        'See in Rancher that it becomes Active.',
-      ),
-    );
+  const findings = inventory.managed.filter(isRke1).map((cluster) => {
+    const message = `cluster ${nameOf(cluster)} is not checked: it is an RKE1 cluster, whose nodes have no plans`;
+    return warning('not-checked', message, 'See in Rancher that it becomes Active.');
+  });
   const provisioned = coverage(inventory, seen);
-  const others = inventory.managed
-    .filter(
-      (one) => one.metadata.name !== 'local' && !isRke1(one) && !provisioned.some(({ managed }) => managed === one),
-    )
-    .map(nameOf);
-  const imported = warning(
-    'not-checked',
-    `imported and hosted clusters are not checked: ${inWords(others, 50)}`,
-    'See in Rancher that each becomes Active. If one does not, restart its cattle-cluster-agent.',
+  const others = inventory.managed.filter(
+    (one) => one.metadata.name !== 'local' && !isRke1(one) && !provisioned.some(({ managed }) => managed === one),
   );
-  const unreached = provisioned
-    .filter(({ missed }) => missed.length)
-    .map(({ cluster, missed }) =>
-      warning(
-        'not-checked',
-        `cluster ${cluster.metadata.name} is not checked on ${plural(missed.length, 'node')} that no downstream cluster file reaches`,
-        'List them in a cluster file, and give its name to repair-rancher-agents as "downstream".',
-        { evidence: missed.slice(0, 10).map(({ metadata, status }) => status?.nodeRef?.name ?? metadata.name) },
-      ),
-    );
-  return [...rke1, ...(others.length ? [imported] : []), ...unreached];
+  if (others.length) {
+    const message = `imported and hosted clusters are not checked: ${inWords(others.map(nameOf), 50)}`;
+    const remedy = 'See in Rancher that each becomes Active. If one does not, restart its cattle-cluster-agent.';
+    findings.push(warning('not-checked', message, remedy));
+  }
+  for (const { cluster, missed } of provisioned.filter(({ missed }) => missed.length)) {
+    const message = `cluster ${cluster.metadata.name} is not checked on ${plural(missed.length, 'node')} that no downstream cluster file reaches`;
+    const remedy = 'List them in a cluster file, and give its name to repair-rancher-agents as "downstream".';
+    const evidence = missed.slice(0, 10).map(({ metadata, status }) => status?.nodeRef?.name ?? metadata.name);
+    findings.push(warning('not-checked', message, remedy, { evidence }));
+  }
+  return findings;
 }

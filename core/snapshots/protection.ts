@@ -15,25 +15,21 @@ export type Protection = 'none' | 'versioned' | 'locked' | 'unknown';
 export function byProtection<Copy extends SnapshotCopy>(copies: Copy[], protections: Map<string, Protection>) {
   const protectionOf = ({ place }: Copy) => protections.get(describePlace(place)) ?? 'none';
   const having = (...wanted: Protection[]) => copies.filter((copy) => wanted.includes(protectionOf(copy)));
-  return {
-    deletable: having('none', 'versioned'),
-    isVersioned: (copy: Copy) => protectionOf(copy) === 'versioned',
-    findings: [...stayLocked(having('locked')), ...locksUnknown(having('unknown'))],
-  };
+  const findings: Finding[] = [];
+  const [locked, unknown] = [having('locked'), having('unknown')];
+  if (locked.length) {
+    const message = `Object Lock keeps ${plural(locked.length, 'object')} that would otherwise be deleted`;
+    const remedy = 'Nothing. A later run deletes each once its lock ends.';
+    findings.push(info('snapshots-locked', message, remedy, someOf(locked)));
+  }
+  if (unknown.length) {
+    const message = `the bucket has versioning, and the keys may not read whether Object Lock keeps ${plural(unknown.length, 'object')}, which a delete would hide`;
+    const remedy =
+      'Allow the keys s3:GetBucketObjectLockConfiguration and, if the bucket has Object Lock, s3:GetObjectRetention and s3:GetObjectLegalHold.';
+    findings.push(error('locks-unknown', message, remedy, someOf(unknown)));
+  }
+  const isVersioned = (copy: Copy) => protectionOf(copy) === 'versioned';
+  return { deletable: having('none', 'versioned'), isVersioned, findings };
 }
 
 const someOf = (copies: SnapshotCopy[]) => ({ evidence: copies.slice(0, 5).map(({ place }) => describePlace(place)) });
-
-function stayLocked(copies: SnapshotCopy[]): Finding[] {
-  if (!copies.length) return [];
-  const message = `Object Lock keeps ${plural(copies.length, 'object')} that would otherwise be deleted`;
-  return [info('snapshots-locked', message, 'Nothing. A later run deletes each once its lock ends.', someOf(copies))];
-}
-
-function locksUnknown(copies: SnapshotCopy[]): Finding[] {
-  if (!copies.length) return [];
-  const message = `the bucket has versioning, and the keys may not read whether Object Lock keeps ${plural(copies.length, 'object')}, which a delete would hide`;
-  const remedy =
-    'Allow the keys s3:GetBucketObjectLockConfiguration and, if the bucket has Object Lock, s3:GetObjectRetention and s3:GetObjectLegalHold.';
-  return [error('locks-unknown', message, remedy, someOf(copies))];
-}

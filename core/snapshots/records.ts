@@ -1,4 +1,5 @@
 // What Kubernetes knows of snapshots: a ConfigMap, and in later releases an ETCDSnapshotFile for each copy.
+import { parseJson } from '../expected-errors.js';
 import { warning, type Finding } from '../finding.js';
 import { formatBytes } from '../text.js';
 
@@ -23,15 +24,10 @@ interface Described {
 /** Records of failed snapshots are left out: they have no file, and the server expires them itself. */
 export function configMapRecords(data: Record<string, string>): SnapshotRecord[] {
   return Object.entries(data).flatMap(([id, json]) => {
-    try {
-      const { name, nodeName: node, location, status, s3Config: s3 } = (JSON.parse(json) ?? {}) as Described;
-      // Early releases gave an upload no location.
-      const inBucket = s3?.bucket && `s3://${[s3.bucket, s3.folder, name].filter(Boolean).join('/')}`;
-      return name && node && status !== 'failed' ? { id, name, node, location: location || inBucket || '' } : [];
-    } catch (thrown) {
-      if (thrown instanceof SyntaxError) return [];
-      throw thrown;
-    }
+    const { name, nodeName: node, location, status, s3Config: s3 } = (parseJson(json) ?? {}) as Described;
+    // Early releases gave an upload no location.
+    const inBucket = s3?.bucket && `s3://${[s3.bucket, s3.folder, name].filter(Boolean).join('/')}`;
+    return name && node && status !== 'failed' ? { id, name, node, location: location || inBucket || '' } : [];
   });
 }
 

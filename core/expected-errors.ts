@@ -1,0 +1,13 @@
+/** What `work` returns, or undefined if it throws an error of an expected class. Any other error is thrown on. */
+export function undefinedOn<T>(expected: (new (...args: never[]) => Error)[], work: () => T): T | undefined {
+  try {
+    return work();
+  } catch (thrown) {
+    if (expected.some((type) => thrown instanceof type)) return undefined;
+    throw thrown;
+  }
+}
+
+/** Undefined for what is not JSON. The parser's message is dropped, since it quotes the text, which may have secrets. */
+export const parseJson = (text: string, reviver?: Parameters<typeof JSON.parse>[1]) =>
+  undefinedOn([SyntaxError], (): unknown => JSON.parse(text, reviver));
