@@ -1,4 +1,4 @@
-import type { Cluster } from '../../core/cluster/cluster-file.js';
+import { serversOf, type Cluster } from '../../core/cluster/cluster-file.js';
 import { overridesOf, whyItCannotJoin } from '../../core/host/join.js';
 import { formatEndpoint, parseEndpoint } from '../../core/cluster/network.js';
 import { viewOf, type ReachedNode } from '../../core/host/observation.js';
@@ -8,7 +8,7 @@ import { diagnoseLog } from '../../core/logs/index.js';
 import type { SurveyedServer } from '../../core/host/surveyed-server.js';
 import type { Databases } from '../../core/etcd/survivors.js';
 import { diagnose } from '../../core/doctor/diagnose.js';
-import type { ClusterFacts, ExaminedServer } from '../../core/doctor/facts.js';
+import { silentServers, type ClusterFacts, type ExaminedServer } from '../../core/doctor/facts.js';
 import { hasJustRestarted } from '../../core/doctor/units.js';
 import type { FindingCode } from '../../core/finding-codes.js';
 import { isError } from '../../core/finding.js';
@@ -136,7 +136,7 @@ async function storageOf(context: Context, cluster: Cluster, servers: ReachedNod
   ]);
   const { own, refusal, twin } = await ownSnapshots(context, { cluster, servers }, listing.snapshots);
   // A server that is off may have taken the newest.
-  const allAnswer = cluster.nodes.filter(({ role }) => role === 'server').length === servers.length;
+  const allAnswer = serversOf(cluster).length === servers.length;
   const noLatest = refusal ?? (allAnswer ? twin : undefined);
   return { ...listing, snapshots: own, noLatest, rancher, folder: sharedFolder(listing.snapshots) };
 }
@@ -188,9 +188,9 @@ const possibleMembers = (servers: SurveyedServer[], silent: ClusterFacts['silent
     databaseState && 'members' in databaseState ? databaseState.members : [],
   ),
   ...servers.flatMap(({ formerMembers }) => formerMembers),
-  ...silent
-    .filter(({ node }) => node.role === 'server')
-    .map(({ node: { host } }) => ({ peerUrl: `https://${formatEndpoint({ host, port: 2380 })}` })),
+  ...silentServers({ silent }).map(({ node: { host } }) => ({
+    peerUrl: `https://${formatEndpoint({ host, port: 2380 })}`,
+  })),
 ];
 
 /** Tries each member's peer port from the other servers. */

@@ -2,7 +2,7 @@ import { nodeOfMember } from '../cluster/members.js';
 import { alarmsOf, viewOf } from '../host/observation.js';
 import { reportMember } from '../run/member-report.js';
 import { columns, formatBytes, plural, unique } from '../text.js';
-import type { ClusterFacts, Recommendation } from './facts.js';
+import { silentServers, type ClusterFacts, type Recommendation } from './facts.js';
 
 export function memberTable({ servers, silent, hashes }: ClusterFacts): string[] {
   const rows = servers.map((server) => {
@@ -31,9 +31,7 @@ export function memberTable({ servers, silent, hashes }: ClusterFacts): string[]
         .join(', '),
     ];
   });
-  const unseen = silent
-    .filter(({ node }) => node.role === 'server')
-    .map(({ node, problem }) => [node.name, problem.code]);
+  const unseen = silentServers({ silent }).map(({ node, problem }) => [node.name, problem.code]);
   return columns([
     ['SERVER', 'UNIT', 'ETCD', 'LEADER', 'REVISION', 'SIZE', 'HASHKV', 'LISTS'],
     ...[...rows, ...unseen].sort(([a = ''], [b = '']) => a.localeCompare(b, 'en', { numeric: true })),

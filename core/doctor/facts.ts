@@ -1,5 +1,4 @@
-import type { ClusterNode } from '../cluster/cluster-file.js';
-import type { SeenNode } from '../host/observation.js';
+import type { SeenNode, SilentNode } from '../host/observation.js';
 import type { Hashes } from '../etcd/clusters.js';
 import type { SurveyedServer } from '../host/surveyed-server.js';
 import type { Databases } from '../etcd/survivors.js';
@@ -29,7 +28,7 @@ export interface ClusterFacts {
   at: number;
   servers: ExaminedServer[];
   agents: SeenNode[];
-  silent: { node: ClusterNode; problem: Finding }[];
+  silent: SilentNode[];
   obstacles: Finding[];
   /** The HashKV of each member of the main cluster. */
   hashes: Hashes;
@@ -61,11 +60,13 @@ export interface Recommendation extends Repair {
   command: string;
 }
 
-/** A finding and its repair. An error with no repair prevents the other repairs, unless it has `blocksNothing`. */
-export interface Diagnosed {
-  finding: Finding;
+/** A finding with its repair. An error with no repair prevents the other repairs, unless it has `blocksNothing`. */
+export interface Diagnosed extends Finding {
   repair?: Repair | undefined;
   blocksNothing?: boolean;
 }
+
+export const silentServers = ({ silent }: Pick<ClusterFacts, 'silent'>) =>
+  silent.filter(({ node }) => node.role === 'server');
 
 export const isStopped = ({ service }: SeenNode) => ['inactive', 'failed'].includes(service.state);

@@ -7,7 +7,7 @@ import { outranks } from '../etcd/survivors.js';
 import type { ErrorCode } from '../finding-codes.js';
 import { error, warning, type Finding } from '../finding.js';
 import { formatBytes } from '../text.js';
-import { isStopped, type Diagnosed, type ClusterFacts, type ExaminedServer } from './facts.js';
+import { isStopped, silentServers, type Diagnosed, type ClusterFacts, type ExaminedServer } from './facts.js';
 import { REPAIRS } from './repairs.js';
 import { evidenceOf, ownDamage, unitTrouble } from './units.js';
 
@@ -29,12 +29,12 @@ export function withQuorum(
       const message = `${server.unit} is ${server.service.state}${server.runsEtcd ? ', and its data is intact' : ''}`;
       const remedy = 'Start it, unless someone has stopped it on purpose.';
       const code = server.runsEtcd && !etcdCluster.servers.includes(server) ? 'member-down' : 'service-stopped';
-      return [{ finding: error(code, message, remedy, { node: server.name }), repair: start }];
+      return [{ ...error(code, message, remedy, { node: server.name }), repair: start }];
     }),
     ...absentMembers(facts, etcdCluster),
-    ...(facts.returned ?? []).map((finding) => ({ finding, blocksNothing: true })),
+    ...(facts.returned ?? []).map((finding) => ({ ...finding, blocksNothing: true })),
     ...dataTrouble(facts, etcdCluster),
-    ...(facts.servers.some(({ runsApi }) => runsApi) ? [] : [{ finding: noApi(), blocksNothing: true }]),
+    ...(facts.servers.some(({ runsApi }) => runsApi) ? [] : [{ ...noApi(), blocksNothing: true }]),
   ];
 }
 
@@ -57,7 +57,7 @@ function diagnoseServer(
   const rejoin = (loses?: string) => REPAIRS[entry ? 'replace-server' : 'add-server'](node, loses);
   const remedy = 'Let it join anew; its data is kept. No restore is needed.';
   const mustRejoin = (code: ErrorCode, message: string, first = ''): Diagnosed[] => [
-    { finding: error(code, message, first + remedy, details), repair: rejoin() },
+    { ...error(code, message, first + remedy, details), repair: rejoin() },
   ];
 
   const otherCluster = others.find(({ servers }) => servers.includes(server));
@@ -67,14 +67,12 @@ function diagnoseServer(
       otherCluster ? describeEtcdCluster(otherCluster) : `${node}: SQLite`,
     ];
     const remedy = 'Take it out of your load balancer, save what was written through it, and let it join anew.';
-    const finding = error('two-clusters', 'it serves a second cluster, with data of its own', remedy, {
-      node,
-      evidence,
-    });
-    return [{ finding, repair: rejoin(`What was written through ${node} since the split; that is kept on its disk.`) }];
+    const message = 'it serves a second cluster, with data of its own';
+    const repair = rejoin(`What was written through ${node} since the split; that is kept on its disk.`);
+    return [{ ...error('two-clusters', message, remedy, { node, evidence }), repair }];
   }
   const newer = outranks(server, facts.databases[node], etcdCluster);
-  if (newer) return [{ finding: newer }];
+  if (newer) return [newer];
   if (!entry) {
     if (!server.hasFence || database !== 'none')
       return mustRejoin(
@@ -82,11 +80,7 @@ function diagnoseServer(
         `etcd does not list it${database === 'none' ? '' : ', and it has data from before'}`,
       );
     const remedy = 'Take it out of the cluster file, or bring it back with add-server.';
-    return [
-      {
-        finding: warning('not-a-member', `it has been removed, and ${unit} is barred from starting`, remedy, { node }),
-      },
-    ];
+    return [warning('not-a-member', `it has been removed, and ${unit} is barred from starting`, remedy, { node })];
   }
   if (entry.isLearner)
     return mustRejoin(
@@ -104,34 +98,33 @@ function diagnoseServer(
     const first = 'Put the address back if you can, and pin "node-ip". Otherwise: ';
     if (etcdCluster.members.length > 1) return mustRejoin('address-changed', message, first);
     const finding = error('address-changed', message, `${first}reset it, since it has no other to join.`, details);
-    return [{ finding, repair: REPAIRS['recover-quorum'](node) }];
+    return [{ ...finding, repair: REPAIRS['recover-quorum'](node) }];
   }
 
   const isHealthy = etcdCluster.servers.includes(server) && server.service.state === 'active' && !server.looping;
   const damage = !isHealthy && ownDamage(facts, server);
-  if (damage) return [{ finding: { ...damage, ...details, severity: 'error', remedy }, repair: rejoin() }];
+  if (damage) return [{ ...damage, ...details, severity: 'error', remedy, repair: rejoin() }];
   if (etcdCluster.servers.includes(server) || server.looping) return unitTrouble(server);
   if (server.etcdListeners.length && facts.answers[peerEndpoint.host] === false) return [cutOff(server)];
   // Replacing would not cure a cause that its logs show, since that is not in its data.
   const cause = server.symptoms.find(({ severity, code }) => severity === 'error' && code !== 'quorum-lost');
-  if (cause) return [{ finding: { ...cause, node } }];
+  if (cause) return [{ ...cause, node }];
   if (server.service.state === 'activating' && (server.uptimeMs ?? 0) < BOOT_MS) return unitTrouble(server);
   const why = 'silent' in server.etcd ? server.etcd.silent : 'it follows no leader';
   return mustRejoin('member-down', `its member does not serve, though the others do: ${why}`);
 }
 
-export const cutOff = ({ name: node, peerEndpoint: { host, port } }: ExaminedServer): Diagnosed => ({
-  finding: error(
+export const cutOff = ({ name: node, peerEndpoint: { host, port } }: ExaminedServer) =>
+  error(
     'peer-unreachable',
     `its etcd runs, but no other server reaches it at ${host}, port ${port}`,
     'Mend the network or the firewall. It then catches up by itself, and no runbook is needed.',
     { node },
-  ),
-});
+  );
 
 /** Servers that did not answer, and members that are no server's. */
 function absentMembers(facts: ClusterFacts, etcdCluster: EtcdCluster): Diagnosed[] {
-  const silent = facts.silent.filter(({ node }) => node.role === 'server');
+  const silent = silentServers(facts);
   const absent = absentMembersOf(
     etcdCluster,
     facts.servers,
@@ -146,33 +139,30 @@ function absentMembers(facts: ClusterFacts, etcdCluster: EtcdCluster): Diagnosed
   return [
     ...silent.map(({ node: { name: node }, problem }): Diagnosed => {
       const member = etcdCluster.members.find((one) => ownerOf(one)?.name === node);
-      if (problem.code !== 'unreachable' || (member && facts.answers[hostOfMember(member)]))
-        return { finding: unexamined(problem) };
+      if (problem.code !== 'unreachable' || (member && facts.answers[hostOfMember(member)])) return unexamined(problem);
       const details = { node, evidence: [problem.message] };
       if (!member) {
         const remedy =
           'If it is gone, take it out of the cluster file. If it comes back with old data, run add-server.';
-        return { finding: warning('not-a-member', 'it does not answer, and is not a member of etcd', remedy, details) };
+        return warning('not-a-member', 'it does not answer, and is not a member of etcd', remedy, details);
       }
       const remedy =
         'Switch it on if you can, and it catches up by itself. If it is gone for good, make sure that it stays off, and remove it.';
       const finding = error('member-down', 'neither SSH nor its etcd answers; the others have quorum', remedy, details);
-      return { finding, repair: REPAIRS['remove-server'](node) };
+      return { ...finding, repair: REPAIRS['remove-server'](node) };
     }),
     ...withoutServer.map((member): Diagnosed => {
       const evidence = [`${member.id} ${member.name}=${member.peerUrl}`];
       if (facts.answers[hostOfMember(member)]) {
         const message = `etcd has a member, ${memberLabel(member)}, that the cluster file lacks`;
-        return { finding: error('unlisted-member', message, 'Add it to "servers", and ask again.', { evidence }) };
+        return error('unlisted-member', message, 'Add it to "servers", and ask again.', { evidence });
       }
       const [code, harm]: [ErrorCode, string] = member.isLearner
         ? ['stuck-learner', 'is a learner that never caught up, so no other can join']
         : ['stale-member', 'counts towards quorum, and blocks every join'];
       const message = `${memberLabel(member)} does not answer and is no server of the cluster file, but ${harm}`;
-      const finding = error(code, message, 'Make sure that no such server will come back, and remove it.', {
-        evidence,
-      });
-      return { finding, repair: REPAIRS['remove-server'](member.id) };
+      const remedy = 'Make sure that no such server will come back, and remove it.';
+      return { ...error(code, message, remedy, { evidence }), repair: REPAIRS['remove-server'](member.id) };
     }),
   ];
 }
@@ -200,29 +190,22 @@ function dataTrouble({ hashes }: ClusterFacts, etcdCluster: EtcdCluster<Examined
       'No restore is needed. Reclaim the space; if it fills again, raise "etcd-arg: quota-backend-bytes=N".';
     const finding = error('nospace', 'etcd has a NOSPACE alarm, and takes no writes', remedy, { evidence: sizes });
     // etcd does not compact under a CORRUPT alarm.
-    diagnosed.push({ finding, repair: corrupt ? undefined : REPAIRS['reclaim-space']() });
+    diagnosed.push({ ...finding, repair: corrupt ? undefined : REPAIRS['reclaim-space']() });
   }
   const isClear = !!odd && odd.length < etcdCluster.servers.length;
   if (!odd) {
-    diagnosed.push({
-      finding: warning('not-checked', "the members' data could not be compared", 'Ask again.', { evidence }),
-    });
+    diagnosed.push(warning('not-checked', "the members' data could not be compared", 'Ask again.', { evidence }));
   } else if (!isClear) {
+    const message = "the members' data differs, and no majority says which is right";
     const remedy =
       'Compare what each API server returns, and give the wrong one to replace-server. If you cannot tell, restore a snapshot.';
-    diagnosed.push({
-      finding: error('data-differs', "the members' data differs, and no majority says which is right", remedy, {
-        evidence,
-      }),
-    });
+    diagnosed.push(error('data-differs', message, remedy, { evidence }));
   }
   for (const node of isClear ? odd : []) {
     const remedy = "Take it out of your load balancer, and give it the others' data. No restore is needed.";
     const finding = error('data-differs', "its data differs from the majority's", remedy, { node, evidence });
-    diagnosed.push({
-      finding,
-      repair: REPAIRS['replace-server'](node, `Only ${node}'s wrong copy, which is kept on its disk.`),
-    });
+    const repair = REPAIRS['replace-server'](node, `Only ${node}'s wrong copy, which is kept on its disk.`);
+    diagnosed.push({ ...finding, repair });
   }
 
   if (!corrupt) return diagnosed;
@@ -233,5 +216,6 @@ function dataTrouble({ hashes }: ClusterFacts, etcdCluster: EtcdCluster<Examined
     ? 'Do not just disarm it. Replace that member, which clears the alarm.'
     : 'Do not disarm it before you know whose data is wrong. Save each server/db/etcd; with no sound member, restore a snapshot.';
   const finding = error('corrupt-alarm', 'etcd has a CORRUPT alarm, and takes no writes', remedy, { node, evidence });
-  return [...diagnosed, { finding, repair: node ? REPAIRS['replace-server'](node) : undefined, blocksNothing: true }];
+  const repair = node ? REPAIRS['replace-server'](node) : undefined;
+  return [...diagnosed, { ...finding, repair, blocksNothing: true }];
 }

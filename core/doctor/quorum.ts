@@ -14,17 +14,24 @@ import {
 } from '../etcd/survivors.js';
 import { error, isError } from '../finding.js';
 import { newestFirst } from '../snapshots/copies.js';
-import { isStopped, type Diagnosed, type ClusterFacts, type ExaminedServer, type Repair } from './facts.js';
+import {
+  isStopped,
+  silentServers,
+  type Diagnosed,
+  type ClusterFacts,
+  type ExaminedServer,
+  type Repair,
+} from './facts.js';
 import { cutOff, unexamined } from './members.js';
 import { REPAIRS } from './repairs.js';
 import { ownDamage, unitTrouble } from './units.js';
 
 export function withoutQuorum(facts: ClusterFacts): Diagnosed[] {
   const { servers, databases, answers } = facts;
-  const silent = facts.silent.filter(({ node }) => node.role === 'server');
+  const silent = silentServers(facts);
   const foreign = unfitServers(servers).filter(({ code }) => code.endsWith('-datastore'));
   if (!servers.length || foreign.length === servers.length)
-    return [...silent.map(({ problem }) => unexamined(problem)), ...foreign].map((finding) => ({ finding }));
+    return [...silent.map(({ problem }) => unexamined(problem)), ...foreign];
 
   const damaged = servers.flatMap((server) => {
     const found = ownDamage(facts, server);
@@ -49,39 +56,24 @@ export function withoutQuorum(facts: ClusterFacts): Diagnosed[] {
   );
 
   const causes: Diagnosed[] = [
-    ...unlisted.flatMap((member) => {
-      const finding = unlistedMember(member, !!answers[member.endpoint.host]);
-      return finding.code === 'unlisted-member' ? { finding } : [];
-    }),
-    ...silent.map(({ problem }): Diagnosed =>
+    ...unlisted
+      .map((member) => unlistedMember(member, !!answers[member.endpoint.host]))
+      .filter(({ code }) => code === 'unlisted-member'),
+    ...silent.map(({ problem }) =>
       problem.code === 'unreachable' && !isOnUnseen
-        ? {
-            finding: { ...problem, remedy: 'Switch it on if you can. Otherwise make sure that it stays off.' },
-            blocksNothing: true,
-          }
-        : { finding: unexamined(problem) },
+        ? { ...problem, remedy: 'Switch it on if you can. Otherwise make sure that it stays off.', blocksNothing: true }
+        : unexamined(problem),
     ),
-    ...damaged.map((found) => ({
-      finding: { ...found, remedy: 'It cannot be the seed of a reset.' },
-      blocksNothing: true,
-    })),
-    ...servers.filter(hasMoved).map(({ name: node, peerEndpoint: { host } }) => ({
-      finding: error(
-        'address-changed',
-        `etcd does not know it by its address, ${host}`,
-        'Put the old address back if you can, and pin "node-ip".',
-        { node },
-      ),
-      blocksNothing: true,
-    })),
+    ...damaged.map((found) => ({ ...found, remedy: 'It cannot be the seed of a reset.', blocksNothing: true })),
+    ...servers.filter(hasMoved).map(({ name: node, peerEndpoint: { host } }) => {
+      const message = `etcd does not know it by its address, ${host}`;
+      const remedy = 'Put the old address back if you can, and pin "node-ip".';
+      return { ...error('address-changed', message, remedy, { node }), blocksNothing: true };
+    }),
   ];
+  const evidence = describeDatabases(databases);
   const lost = (message: string, remedy: string, repair?: Repair): Diagnosed[] => [
-    {
-      finding: error('quorum-lost', `no etcd member serves: ${message}`, remedy, {
-        evidence: describeDatabases(databases),
-      }),
-      repair,
-    },
+    { ...error('quorum-lost', `no etcd member serves: ${message}`, remedy, { evidence }), repair },
     ...causes,
   ];
 
@@ -91,24 +83,23 @@ export function withoutQuorum(facts: ClusterFacts): Diagnosed[] {
     const [snapshot] = newestFirst(facts.snapshots);
 
     const message = 'no server that answers has a sound database';
-    if (facts.noLatest)
-      return [...lost(message, 'Choose a snapshot, and run restore-snapshot.'), { finding: facts.noLatest }];
+    if (facts.noLatest) return [...lost(message, 'Choose a snapshot, and run restore-snapshot.'), facts.noLatest];
     if (!snapshot) return lost(message, 'Find a snapshot and its token, and run restore-snapshot with its path.');
     const remedy = 'Restore a snapshot, unless a server that is off can come back with newer data.';
     return lost(message, remedy, REPAIRS['restore-snapshot'](snapshot.name, snapshot.createdAt));
   }
-  if (!belongTogether(survivors)) return [{ finding: databasesDiffer(databases) }, ...causes];
+  if (!belongTogether(survivors)) return [databasesDiffer(databases), ...causes];
   if (!isEnough) {
     const message = `${able.length} of its ${members.length} members can run, which is no quorum`;
     // The command would name a seed, and so make a choice that is the operator's.
     const doubt = doubtAbout(survivors, databases);
-    if (doubt) return [...lost(message, 'Bring the others back, or choose a seed as below.'), { finding: doubt }];
+    if (doubt) return [...lost(message, 'Bring the others back, or choose a seed as below.'), doubt];
     const remedy = `Bringing the others back loses nothing. If they are gone, rebuild from ${newest.server.name}, which has the newest data.`;
     return lost(message, remedy, REPAIRS['recover-quorum'](newest.server.name));
   }
 
   const differing = differingData(survivors, databases);
-  if (differing) return [...lost("the members' data differs", 'Do not start them all.'), { finding: differing }];
+  if (differing) return [...lost("the members' data differs", 'Do not start them all.'), differing];
 
   // Enough members have their data, so whatever keeps them apart would outlive a reset.
   const stopped = servers.filter((server) => isStopped(server) && (able.includes(server) || !server.runsEtcd));
@@ -125,7 +116,7 @@ export function withoutQuorum(facts: ClusterFacts): Diagnosed[] {
   const reasons = able.flatMap((server) =>
     server.etcdListeners.length && !server.looping && answers[server.peerEndpoint.host] === false
       ? cutOff(server)
-      : unitTrouble(server).filter(({ finding }) => isError(finding)),
+      : unitTrouble(server).filter(isError),
   );
   return [
     ...lost(

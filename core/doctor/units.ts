@@ -1,7 +1,7 @@
 import { isCuredByReplacing } from '../logs/index.js';
 import { error, isError, warning, type Finding } from '../finding.js';
 import { plural } from '../text.js';
-import type { Diagnosed, ClusterFacts, ExaminedServer } from './facts.js';
+import type { ClusterFacts, ExaminedServer } from './facts.js';
 
 /** The fault in a server's own database or credentials, if its file or its logs show one. */
 export function ownDamage({ databases }: ClusterFacts, { name: node, symptoms }: ExaminedServer): Finding | undefined {
@@ -18,7 +18,7 @@ export function evidenceOf({ symptoms, lastWords }: ExaminedServer): string[] {
 }
 
 /** A unit that does not come up, for a reason that is not in etcd. */
-export function unitTrouble(server: ExaminedServer): Diagnosed[] {
+export function unitTrouble(server: ExaminedServer): Finding[] {
   const { name: node, unit, service, looping, symptoms } = server;
   const known = symptoms.find(isError);
   const details = { node, evidence: evidenceOf(server) };
@@ -28,24 +28,15 @@ export function unitTrouble(server: ExaminedServer): Diagnosed[] {
     `No runbook helps, since its data is not the cause. Read "journalctl -u ${unit}" there: undo the last change to its configuration, or install a later patch release.`;
   if (looping) {
     const message = `${unit} keeps restarting (${plural(service.restarts, 'time')} so far), whatever its Node says${because}`;
-    return [{ finding: error('crash-loop', message, remedy, details) }];
+    return [error('crash-loop', message, remedy, details)];
   }
-  if (service.state !== 'active')
-    return [
-      {
-        finding: error(
-          'not-ready',
-          `${unit} stays ${service.state}${because}`,
-          `If it has only just been started, ask again. ${remedy}`,
-          details,
-        ),
-      },
-    ];
+  if (service.state !== 'active') {
+    const message = `${unit} stays ${service.state}${because}`;
+    return [error('not-ready', message, `If it has only just been started, ask again. ${remedy}`, details)];
+  }
   if (!hasJustRestarted(server) || service.restarts < 3) return [];
   const message = `${unit} has restarted ${plural(service.restarts, 'time')}, last within a minute`;
-  return [
-    { finding: warning('unit-restarted', message, 'Ask again in a minute, to see whether it stays up.', details) },
-  ];
+  return [warning('unit-restarted', message, 'Ask again in a minute, to see whether it stays up.', details)];
 }
 
 export const hasJustRestarted = ({ service, uptimeMs = 0 }: Pick<ExaminedServer, 'service' | 'uptimeMs'>) =>
