@@ -1,3 +1,4 @@
+import { parseJson } from '../expected-errors.js';
 import { Redactor } from '../secrets.js';
 import { lines } from '../text.js';
 
@@ -55,13 +56,8 @@ export function plainText(text: string): string {
 }
 
 function unwrap(line: string, field: string): string {
-  try {
-    const message = JSON.parse(field) as string | number[];
-    return typeof message === 'string' ? message : new TextDecoder().decode(Uint8Array.from(message));
-  } catch (thrown) {
-    if (thrown instanceof SyntaxError) return line;
-    throw thrown;
-  }
+  const message = (parseJson(field) ?? line) as string | number[];
+  return typeof message === 'string' ? message : new TextDecoder().decode(Uint8Array.from(message));
 }
 
 /** A secret setting and its value. The listed words are no values: they follow "token:" in upstream's own errors. */

@@ -4,6 +4,7 @@ import { ACTION_NAMES, actionNamed, effectsOf } from '../actions/index.js';
 import { NAME } from '../cluster/cluster-file.js';
 import { OPERATION_ID } from '../host/state-files.js';
 import { CONDITION_NAMES } from '../conditions/index.js';
+import { parseJson } from '../expected-errors.js';
 import type { FindingCode } from '../finding-codes.js';
 import { error, Fault } from '../finding.js';
 import { unique } from '../text.js';
@@ -147,15 +148,6 @@ function contradictions({ operation: { id: own, nodes }, batches }: Plan, expect
   ].filter((problem) => problem !== false);
 }
 
-function jsonIn(content: string): unknown {
-  try {
-    return JSON.parse(content);
-  } catch (thrown) {
-    if (thrown instanceof SyntaxError) return undefined;
-    throw thrown;
-  }
-}
-
 export const newerFormat = (node: string, operationId: string) =>
   new Fault(
     error(
@@ -167,7 +159,7 @@ export const newerFormat = (node: string, operationId: string) =>
   );
 
 export function parsePlan(content: string, from: { node: string; file: string; operation: string }): Plan {
-  const value = jsonIn(content);
+  const value = parseJson(content);
   if (z.object({ version: z.int().gt(PLAN_VERSION) }).safeParse(value).success)
     throw newerFormat(from.node, from.operation);
   const { data, error: problem } = storedPlan.safeParse(migratePlan(value));
@@ -186,4 +178,5 @@ export function parsePlan(content: string, from: { node: string; file: string; o
 }
 
 /** The facts that a seed keeps of its staged file. Undefined if they are damaged, which no check takes for a pass. */
-export const parseStagedFacts = (content = ''): FrozenSnapshot | undefined => snapshot.safeParse(jsonIn(content)).data;
+export const parseStagedFacts = (content = ''): FrozenSnapshot | undefined =>
+  snapshot.safeParse(parseJson(content)).data;

@@ -3,6 +3,7 @@ import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { extract } from 'tar-stream';
+import { parseJson } from '../../core/expected-errors.js';
 import { error, Fault, messageOf } from '../../core/finding.js';
 import { keyOf, type KubeObject, type Secret } from '../../core/kubernetes/objects.js';
 import { decrypt, requireUncovered, type Key } from '../../core/rancher/encryption.js';
@@ -55,13 +56,7 @@ async function* requireEnd(chunks: AsyncIterable<Buffer>) {
 }
 
 function open(bytes: Buffer, resource: string, context: string, keys: Key[] | undefined) {
-  let value: unknown;
-  try {
-    value = JSON.parse(bytes.toString());
-  } catch (thrown) {
-    // It is refused below, since the parser's own message would quote the file.
-    if (!(thrown instanceof SyntaxError)) throw thrown;
-  }
+  let value = parseJson(bytes.toString());
   const isSealed = typeof value === 'string';
   if (isSealed) value = decrypt(Buffer.from(value as string, 'base64'), resource, context, keys);
   if (!(value as Partial<KubeObject> | undefined)?.metadata) throw new Error('one of its files is not an object');
