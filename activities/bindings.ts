@@ -16,9 +16,7 @@ const recordSchema = z.object({
 });
 type Binding = z.infer<typeof recordSchema>;
 
-/**
- * The names of clusters in a state folder: `NAME.yaml` links to the file, and `NAME.json` says which servers it had.
- */
+/** The names of clusters in a state folder: `NAME.yaml` links to the file, and `NAME.json` lists its servers. */
 export class Bindings {
   constructor(private readonly folder: string) {}
 

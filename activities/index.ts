@@ -1,24 +1,24 @@
 import { Context as Activity } from '@temporalio/activity';
 import type { z } from 'zod';
 import { error, UsageFault } from '../core/finding.js';
+import type { Batch, Operation, Plan } from '../core/plan/plan.js';
 import type { Notification } from '../core/run/notification.js';
 import { inputsOf, resumeRequest, runRequest } from '../core/run/request.js';
-import type { Batch, Operation, Plan } from '../core/plan/plan.js';
 import { requireSafeOrder } from '../core/runbook/order.js';
 import * as list from './actions/list.js';
-import type { Archive, Question } from './runs/archive.js';
 import { readCluster } from './catalog.js';
 import { readHandover } from './observe/other-runs.js';
-import { check } from './steps/check.js';
-import { claim } from './steps/claims.js';
+import type { Runner } from './runner.js';
+import type { Archive, Question } from './runs/archive.js';
+import { askedCluster, clusterFileOf, scheduledCluster, type Names } from './runs/find-cluster.js';
 import { finish } from './runs/finish.js';
 import { notify } from './runs/notify.js';
-import { askedCluster, clusterFileOf, scheduledCluster, type Names } from './runs/find-cluster.js';
 import { preflight, recheck } from './runs/preflight.js';
-import type { Outcome, StepRequest, Tools } from './steps/activity.js';
 import { reopen } from './runs/reopen.js';
-import type { Runner } from './runner.js';
 import type { Context } from './session.js';
+import type { Outcome, StepRequest, Tools } from './steps/activity.js';
+import { check } from './steps/check.js';
+import { claim } from './steps/claims.js';
 import { untilIdle } from './steps/settle.js';
 
 /** Each action that has side effects is an activity of its name. */
@@ -37,11 +37,8 @@ function parseInput<T>(schema: z.ZodType<T>, typed: unknown, example: string): T
   const { data, error: problem } = schema.safeParse(typed);
   if (!problem) return data;
   const evidence = problem.issues.map(({ path, message }) => [...path, message].join(': '));
-  throw new UsageFault(
-    error('invalid-input', "the run's input has the wrong shape", `Give one JSON value, such as ${example}.`, {
-      evidence,
-    }),
-  );
+  const remedy = `Give one JSON value, such as ${example}.`;
+  throw new UsageFault(error('invalid-input', "the run's input has the wrong shape", remedy, { evidence }));
 }
 
 export interface WorkerParts extends Pick<Tools, 'findEtcd'>, Names {
@@ -86,6 +83,7 @@ export function createActivities(tools: WorkerParts) {
     }),
     readHandover: activity((_context, id: string) => readHandover(id)),
     searchable: () => Promise.resolve(hasSearchAttributes),
+    // Preflight reports a cluster file that cannot be read, whatever the reason, so this must not fail first.
     hasWebhook: (cluster: string) =>
       Promise.resolve(cluster)
         .then((name) => webhookOf(name, false) ?? webhookOf(name, true))
@@ -96,7 +94,8 @@ export function createActivities(tools: WorkerParts) {
     }),
     archive: activity(() => {
       const { client, info } = Activity.current();
-      return archive.keep(client, info.workflowExecution!.workflowId, info.workflowExecution!.runId);
+      const { workflowId = '', runId = '' } = info.workflowExecution ?? {};
+      return archive.keep(client, workflowId, runId);
     }),
     askArchive: activity((_context, question: Question) => Promise.resolve(archive.answer(question))),
     recheck: activity(recheck),

@@ -1,16 +1,4 @@
-import {
-  Composer,
-  isAlias,
-  isMap,
-  isNode,
-  isPair,
-  isScalar,
-  isSeq,
-  LineCounter,
-  visit,
-  type Document,
-  type Pair,
-} from 'yaml';
+import * as yaml from 'yaml';
 import type { z } from 'zod';
 import { typingMistake } from './encoding.js';
 import { error, messageOf, UsageFault, type Finding } from './finding.js';
@@ -36,15 +24,15 @@ const PASTING_MISTAKES: [RegExp, cause: string, remedy: string][] = [
 /** Beyond this many, more problems are of no help, and are slow to word. */
 export const MAX_PROBLEMS = 100;
 
-const startOf = (node: unknown) => (isNode(node) ? (node.range?.[0] ?? 0) : 0);
+const startOf = (node: unknown) => (yaml.isNode(node) ? (node.range?.[0] ?? 0) : 0);
 
 /** A user's YAML file, which can say on which line a key stands. */
 export class YamlSource {
   readonly value: unknown;
   private readonly root: unknown;
-  private readonly counter = new LineCounter();
+  private readonly counter = new yaml.LineCounter();
   /** Each map's pairs by key, with those that it merges in. */
-  private readonly pairs = new Map<unknown, Map<string, Pair>>();
+  private readonly pairs = new Map<unknown, Map<string, yaml.Pair>>();
   private readonly aliased = new Map<unknown, unknown>();
 
   constructor(private readonly file: SourceFile) {
@@ -53,9 +41,9 @@ export class YamlSource {
     const notYaml = (offset: number, cause: string, remedy = 'Correct the YAML there.') =>
       object(offset, `not valid YAML: ${cause}`, remedy);
     // Logged warnings quote the file, which may hold a secret. The library's test for repeated keys is quadratic.
-    const composer = new Composer({ logLevel: 'error', merge: true, uniqueKeys: false });
+    const composer = new yaml.Composer({ logLevel: 'error', merge: true, uniqueKeys: false });
     const [document, second] = [...composer.compose(tokensWithinLimits(text, this.counter, object), true)].filter(
-      ({ contents, errors }) => errors.length || (contents && (!isScalar(contents) || contents.value !== null)),
+      ({ contents, errors }) => errors.length || (contents && (!yaml.isScalar(contents) || contents.value !== null)),
     );
     this.value = null;
     if (!document) return;
@@ -90,33 +78,34 @@ export class YamlSource {
   /** A number as it was typed, such as `0644` or `1.10`, if that is not how it would be printed. */
   spelling(path: KeyPath): string | undefined {
     const { node } = this.find(path);
-    const isNumber = isScalar(node) && typeof node.value === 'number';
+    const isNumber = yaml.isScalar(node) && typeof node.value === 'number';
     return isNumber && node.source !== String(node.value) ? node.source : undefined;
   }
 
   /** Records each map's pairs. It also refuses a repeated key, and a value that an editor has spoilt. */
-  private index(document: Document, object: Objection): void {
+  private index(document: yaml.Document, object: Objection): void {
     const anchors = new Map<string, unknown>();
-    const target = (node: unknown) => (isAlias(node) ? anchors.get(node.source) : node);
-    visit(document, (_, node, path) => {
-      if (isAlias(node)) this.aliased.set(node, target(node));
-      else if (isNode(node) && node.anchor) anchors.set(node.anchor, node);
+    const target = (node: unknown) => (yaml.isAlias(node) ? anchors.get(node.source) : node);
+    yaml.visit(document, (_, node, path) => {
+      if (yaml.isAlias(node)) this.aliased.set(node, target(node));
+      else if (yaml.isNode(node) && node.anchor) anchors.set(node.anchor, node);
 
-      if (isMap(node)) {
-        const [own, merged] = [new Map<string, Pair>(), [] as unknown[]];
+      if (yaml.isMap(node)) {
+        const [own, merged] = [new Map<string, yaml.Pair>(), [] as unknown[]];
         for (const pair of node.items) {
-          if (!isScalar(pair.key)) continue;
+          if (!yaml.isScalar(pair.key)) continue;
           const key = String(pair.key.value);
-          if (typeof pair.key.value === 'symbol') merged.push(...(isSeq(pair.value) ? pair.value.items : [pair.value]));
+          if (typeof pair.key.value === 'symbol')
+            merged.push(...(yaml.isSeq(pair.value) ? pair.value.items : [pair.value]));
           else if (!own.has(key)) own.set(key, pair);
           else throw object(startOf(pair.key), 'not valid YAML: keys must be unique', 'Keep one of the two.');
         }
         const inherited = merged.toReversed().flatMap((one) => [...(this.pairs.get(target(one)) ?? [])]);
         this.pairs.set(node, new Map([...inherited, ...own]));
       }
-      if (isScalar(node) && typeof node.value === 'string') {
+      if (yaml.isScalar(node) && typeof node.value === 'string') {
         const parent = path.at(-1);
-        const isProse = isPair(parent) && /^(summary|description)$/.test(String(parent.key));
+        const isProse = yaml.isPair(parent) && /^(summary|description)$/.test(String(parent.key));
         const mistake = typingMistake(node.value, node.type === 'PLAIN' && !isProse);
         if (mistake) throw object(startOf(node), `a value ${mistake[0]}`, mistake[1]);
       }
@@ -128,8 +117,8 @@ export class YamlSource {
     let offset = startOf(node);
     for (const key of path) {
       const pair = this.pairs.get(node)?.get(String(key));
-      const anchor = isSeq(node) ? node.items[Number(key)] : pair?.key;
-      if (!isNode(anchor)) return { offset };
+      const anchor = yaml.isSeq(node) ? node.items[Number(key)] : pair?.key;
+      if (!yaml.isNode(anchor)) return { offset };
       offset = anchor.range?.[0] ?? offset;
       node = pair ? pair.value : anchor;
       node = this.aliased.get(node) ?? node;

@@ -50,12 +50,6 @@ export function findingsOfFailure(thrown: unknown, node?: string): Finding[] {
   if (!(thrown instanceof ActivityFailure) || thrown.cause?.name === 'CancelledFailure') throw thrown;
   const [found] = detailsOf(thrown);
   if (Array.isArray(found)) return found as Finding[];
-  return [
-    error(
-      'worker-lost',
-      `${thrown.activityType} did not finish: ${rootCause(thrown)}`,
-      'Check that a worker is running.',
-      { node },
-    ),
-  ];
+  const message = `${thrown.activityType} did not finish: ${rootCause(thrown)}`;
+  return [error('worker-lost', message, 'Check that a worker is running.', { node })];
 }

@@ -1,5 +1,6 @@
 import { passes } from '../core/conditions/condition.js';
 import { isError } from '../core/finding.js';
+import type { Plan } from '../core/plan/plan.js';
 import {
   AS_IT_WAS_LEFT,
   continuesOperation,
@@ -10,12 +11,11 @@ import {
 } from '../core/run/describe.js';
 import { hasEnded, type CheckReport, type Phase, type RunState, type StepState } from '../core/run/state.js';
 import { TASK_QUEUE } from '../core/run/temporal.js';
-import type { Plan } from '../core/plan/plan.js';
 import { groupBy, plain, unique } from '../core/text.js';
 
-// The UI renders HTML and Markdown, so only this file's own words stand outside a fence.
+// The UI renders HTML and Markdown, so only this file's own words stand outside a code block.
 
-/** The panel does not wrap a fence, and shows this many characters in a window 1280 pixels wide. */
+/** The panel does not wrap a code block, and shows this many characters in a window 1280 pixels wide. */
 const WIDTH = 54;
 /** The UI puts the whole text in a URL, so it must stay small. */
 const MAX_LINES = 150;
@@ -47,7 +47,7 @@ export function details(run: RunState, plan: Plan | undefined): string {
   const kept = run.kept.map(({ node, path }) => `${node}:${path}`);
   return [
     `### ${HEADINGS[run.state]}`,
-    fence([whereItStands(run), ...findings.flatMap((found) => ['', ...describeFinding(found)])]),
+    codeBlock([whereItStands(run), ...findings.flatMap((found) => ['', ...describeFinding(found)])]),
     ...(run.state === 'awaiting-approval'
       ? [...costs, ...wholePlan, ...advice(run), ...steps]
       : [...advice(run), ...steps, ...section('Old data is kept in', kept), ...costs, ...wholePlan]),
@@ -164,14 +164,14 @@ function stacked(line: string): string[] {
   if (!line.startsWith(' ')) return [line];
   if (!/^ {2}\S/.test(line)) return [`    ${cells.join(' ')}`];
   if (cells.length === 1) return [line];
-  const below = cells.pop()!.split(/ (?=\[.*\]$)/);
-  return [`  ${cells.join(' ')}`, ...below.map((part) => `    ${part}`)];
+  const below = (cells.pop() ?? '').split(/ (?=\[.*\]$)/);
+  return [`  ${cells.join(' ')}`, ...below.map((text) => `    ${text}`)];
 }
 
-const section = (title: string, lines: string[]) => (lines.length ? [`**${title}**`, fence(lines)] : []);
+const section = (title: string, lines: string[]) => (lines.length ? [`**${title}**`, codeBlock(lines)] : []);
 
-/** Text that cannot close its fence, and that fits the panel. */
-function fence(lines: string[]): string {
+/** Text that cannot close its code block, and that fits the panel. */
+function codeBlock(lines: string[]): string {
   const shown = lines.slice(0, MAX_LINES + 1).flatMap((line) => wrap(harmless(line)));
   if (shown.length > MAX_LINES) shown.splice(MAX_LINES, Infinity, '... the rest is in the Queries "status" and "plan"');
   return ['```', ...shown, '```'].join('\n');
@@ -185,7 +185,7 @@ const harmless = (line: string) =>
 
 /** Breaks after a space, else after a slash, else anywhere. Evidence keeps its bar on every line. */
 function wrap(line: string): string[] {
-  const lead = /^ {0,8}(\| )?/.exec(line)![0];
+  const [lead = ''] = /^ {0,8}(\| )?/.exec(line) ?? [];
   const indent = lead.endsWith('| ') ? lead : `${lead}  `;
   const wrapped: string[] = [];
   let rest = [...line];

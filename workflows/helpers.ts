@@ -1,7 +1,7 @@
-// The workflows that are not runs. Their names are also in core/run/messages.ts, which keeps them out of the lists of runs.
+// The workflows that are not runs. Their names are also in core/run/temporal.ts, which keeps them out of the lists.
 import { condition, proxyActivities } from '@temporalio/workflow';
-import type { Question } from '../activities/runs/archive.js';
 import type { Activities } from '../activities/index.js';
+import type { Question } from '../activities/runs/archive.js';
 import type { Notification } from '../core/run/notification.js';
 import { activities } from './activities.js';
 

@@ -6,10 +6,10 @@ import {
   isCancellation,
 } from '@temporalio/workflow';
 import type { Finish } from '../activities/runs/finish.js';
-import { Fault, isError, type Finding } from '../core/finding.js';
 import { does } from '../core/effects.js';
-import { unproven, type Ending, type RunState } from '../core/run/state.js';
+import { Fault, isError, type Finding } from '../core/finding.js';
 import { narrowed, stagesSnapshot, type Plan } from '../core/plan/plan.js';
+import { unproven, type Ending, type RunState } from '../core/run/state.js';
 import { activities, findingsOfFailure, hasWebhook, searchable } from './activities.js';
 import { prepare, textOf, type UncheckedInput } from './prepare.js';
 import { Run, Stop } from './run.js';
@@ -39,21 +39,16 @@ export default async function runbook(request: UncheckedInput): Promise<RunResul
     if (!(thrown instanceof Stop) && !isCancellation(thrown)) throw thrown;
     ending = thrown instanceof Stop ? thrown.ending : 'aborted';
     if (thrown instanceof Stop) run.apply({ type: 'found', findings: thrown.findings });
-    else if (!run.state.messages.some(({ command }) => command === 'abort'))
-      run.apply({
-        type: 'message',
-        command: 'abort',
-        message: { by: 'Temporal', reason: 'the workflow was cancelled' },
-      });
+    else if (!run.state.messages.some(({ command }) => command === 'abort')) {
+      const message = { by: 'Temporal', reason: 'the workflow was cancelled' };
+      run.apply({ type: 'message', command: 'abort', message });
+    }
   }
 
   await CancellationScope.nonCancellable(async () => {
     if (run.plan) run.apply({ type: 'found', findings: await settle(run, run.plan) });
-    const {
-      findings = [],
-      disrupted,
-      unfinished = false,
-    } = run.plan ? await finish(run, run.plan, ending, complete) : {};
+    const finished = run.plan ? await finish(run, run.plan, ending, complete) : {};
+    const { findings = [], disrupted, unfinished = false } = finished;
     run.apply({ type: 'found', findings });
     if (disrupted) run.apply({ type: 'disrupted' });
     if (ending === 'succeeded' && findings.some(isError)) ending = 'failed';
@@ -80,7 +75,7 @@ export default async function runbook(request: UncheckedInput): Promise<RunResul
 async function begin(run: Run, request: UncheckedInput): Promise<void> {
   const schedule = ownSchedule();
   run.apply({ type: 'started', by: textOf(request?.by), reason: textOf(request?.reason), schedule });
-  // First, since a run that overlaps another is no news.
+  // This comes before the webhook is known, since a run that overlaps another must notify nobody.
   if (schedule) await excludeOthers(schedule);
   if (await hasWebhook(run.state.cluster)) run.webhookOf = run.state.cluster;
 }

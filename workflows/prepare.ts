@@ -2,9 +2,9 @@ import { CancellationScope, workflowInfo } from '@temporalio/workflow';
 import type { Handover } from '../activities/observe/other-runs.js';
 import type { Reopened } from '../activities/runs/reopen.js';
 import { error } from '../core/finding.js';
+import { PLAN_VERSION, type Plan } from '../core/plan/plan.js';
 import type { ResumeRequest, RunRequest } from '../core/run/request.js';
 import { RESUME } from '../core/run/temporal.js';
-import { PLAN_VERSION, type Plan } from '../core/plan/plan.js';
 import { activities, findingsOfFailure } from './activities.js';
 import { Stop, type Run } from './run.js';
 
@@ -99,17 +99,12 @@ async function askToTakeOver(run: Run): Promise<string> {
 async function preflight(run: Run, request: UncheckedInput): Promise<Reopened> {
   const { workflowType: runbook, firstExecutionRunId: owner } = workflowInfo();
   const operation = `${run.state.startedAt.slice(0, 19).replace(/[-:]/g, '').replace('T', '-')}-${owner.slice(-6)}`;
-  const plan = await activities({
+  const { preflight: planRun } = activities({
     summary: 'observe and plan',
     timeoutMs: 3_600_000,
     retry: { attempts: 3 },
-  }).preflight({
-    runbook,
-    request,
-    operation,
-    owner,
-    scheduled: !!run.state.schedule,
   });
+  const plan = await planRun({ runbook, request, operation, owner, scheduled: !!run.state.schedule });
   return { plan, follows: [], approved: [], disrupted: false };
 }
 

@@ -12,6 +12,7 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { Finding } from '../core/finding.js';
+import type { Plan } from '../core/plan/plan.js';
 import { verdictOf } from '../core/run/figures.js';
 import { COMMANDS, type Command, type OperatorMessage } from '../core/run/messages.js';
 import { isNews, notificationOf } from '../core/run/notification.js';
@@ -25,7 +26,6 @@ import {
   type RunState,
 } from '../core/run/state.js';
 import { notificationId, SEARCH_ATTRIBUTES } from '../core/run/temporal.js';
-import type { Plan } from '../core/plan/plan.js';
 import { details } from './details.js';
 import { deliverNotification } from './helpers.js';
 
@@ -87,7 +87,8 @@ export class Run {
     setCurrentDetails(details(this.state, this.plan));
     if (this.published === `${cluster} ${state}`) return;
     this.published = `${cluster} ${state}`;
-    upsertMemo({ cluster, state, ...(hasEnded(state) && verdictOf(this.state)) });
+    const memo = { cluster, state };
+    upsertMemo(hasEnded(state) ? { ...memo, ...verdictOf(this.state) } : memo);
     if (this.webhookOf && isNews(state)) this.tell(this.webhookOf);
     if (!this.searchable) return;
     const key = (name: string) => defineSearchAttributeKey(name, 'KEYWORD');

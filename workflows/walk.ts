@@ -1,9 +1,9 @@
 import { does } from '../core/effects.js';
 import { error, headline, isError, warning, type Finding } from '../core/finding.js';
+import { lasts, narrowed, required, stagesSnapshot, without, type Batch, type Plan } from '../core/plan/plan.js';
 import { stepLabel } from '../core/run/describe.js';
 import { GAVE_WAY, type StepResult } from '../core/run/result.js';
 import type { StepState } from '../core/run/state.js';
-import { lasts, narrowed, required, stagesSnapshot, without, type Batch, type Plan } from '../core/plan/plan.js';
 import { formatDuration } from '../core/text.js';
 import { actionOf, activities, findingsOfFailure, reportOfFailure } from './activities.js';
 import type { PreparedRun } from './prepare.js';
@@ -41,7 +41,7 @@ export async function walk(run: Run, { plan, approved, consent, retries, failure
   }
 }
 
-/** Asks, unless somebody has `given` it already, and asks again if the cluster has changed. `next` is the batch ahead. */
+/** Asks, unless somebody has `given` it, and asks again if the cluster has changed. `next` is the batch ahead. */
 async function approval(
   run: Run,
   plan: Plan,
@@ -80,13 +80,8 @@ async function approval(
     const changed = Object.keys(now).filter((aspect) => now[aspect] !== fingerprints[aspect]);
     if (!changed.length) return { by, fingerprints };
     fingerprints = now;
-    lapsed = [
-      warning(
-        'approval-lapsed',
-        `the cluster's ${changed.join(' and ')} changed after the plan was made`,
-        'Approve again if the plan is still right.',
-      ),
-    ];
+    const message = `the cluster's ${changed.join(' and ')} changed after the plan was made`;
+    lapsed = [warning('approval-lapsed', message, 'Approve again if the plan is still right.')];
   }
 }
 
@@ -107,12 +102,8 @@ async function untilSettled(
     known = undefined;
     if (!problems.length) {
       run.apply({ type: 'kept', folders: batch.keeps });
-      return run.apply({
-        type: 'step',
-        batch: index,
-        state: 'done',
-        note: note ?? (earlier ? 'checked before' : undefined),
-      });
+      note ??= earlier ? 'checked before' : undefined;
+      return run.apply({ type: 'step', batch: index, state: 'done', note });
     }
     run.apply({ type: 'step', batch: index, state: 'failed' });
     if (problems.some(({ code }) => code === GAVE_WAY)) throw new Stop('aborted', problems);
@@ -121,14 +112,8 @@ async function untilSettled(
 
     const message = await run.waitForPerson('blocked', problems);
     if (message?.command === 'skip') {
-      const skipped = warning(
-        'step-skipped',
-        `${message.by} skipped step ${batch.step}`,
-        'Do it by hand, if it matters.',
-        {
-          evidence: problems.map(briefly),
-        },
-      );
+      const [what, evidence] = [`${message.by} skipped step ${batch.step}`, problems.map(briefly)];
+      const skipped = warning('step-skipped', what, 'Do it by hand, if it matters.', { evidence });
       run.apply({ type: 'found', findings: [skipped] });
       return run.apply({ type: 'step', batch: index, state: 'skipped', note: `skipped by ${message.by}` });
     }

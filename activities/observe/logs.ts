@@ -4,9 +4,7 @@ import { parseRecords } from '../../core/host/records.js';
 import { tryRun } from '../../remote/host.js';
 import type { Session } from '../session.js';
 
-/**
- * The ends of a node's logs, without secrets, by source: `journal`, and on RKE2 `etcd`. Empty if they cannot be read.
- */
+/** The ends of a node's logs, without secrets, by source: `journal`, and on RKE2 `etcd`. Empty if unreadable. */
 export async function readLogs(
   session: Session,
   { node, install, seen }: ReachedNode,

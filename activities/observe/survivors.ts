@@ -26,9 +26,7 @@ async function withLog(context: Context, server: ReachedNode, keptIn: string | u
   return walOf(context, server, keptIn).then(({ last }) => ({ ...state, lastEntry: last }), unreadable);
 }
 
-/**
- * `keptIn` has, by server, the folder of a database that an operation has moved aside. The others are read in place.
- */
+/** `keptIn` has, by server, the folder of a database that has been moved aside. The others are read in place. */
 export async function comparableDatabases(
   context: Context,
   servers: ReachedNode[],

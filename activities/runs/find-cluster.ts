@@ -37,10 +37,7 @@ export function askedCluster(
   throw new Fault(error('cluster-differs', message, remedy));
 }
 
-/**
- * A schedule of an earlier release, or one made by hand, has no tie. It keeps to the servers that this worker first
- * knew.
- */
+/** A schedule that is older, or was made by hand, has no tie. It keeps to the servers that this worker first knew. */
 export async function scheduledCluster(session: Session, names: Names, { cluster: name, tiedTo }: RunRequest) {
   const path = clusterFileOf(names, name, true);
   const { cluster } = readCluster(path);

@@ -4,7 +4,7 @@ import { hasDisrupted } from '../../core/host/journal.js';
 import { stagedFile } from '../../core/host/layout.js';
 import { isSeen, viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { putsFilesBack, seedOf, serversOf, staysDown, undoneBy, type Operation } from '../../core/plan/plan.js';
-import { leftFenced, leftOpen, leftOut, removed } from '../../core/run/closing.js';
+import { leftOpen, leftOut, leftWithFence, removed } from '../../core/run/closing.js';
 import type { Ending } from '../../core/run/state.js';
 import { namesOf } from '../../core/text.js';
 import { liftCordons } from '../kubernetes/cordons.js';
@@ -63,7 +63,7 @@ export async function finish(context: Context, request: FinishRequest): Promise<
     ...(disrupted && !putsFilesBack(operation)
       ? await tidyOverrides(context, operation, staying, request.steps).catch(notTidied(context))
       : []),
-    ...(disrupted ? withFence.map((one) => (isRemoved(one) ? removed(operation, one) : leftFenced(one))) : []),
+    ...(disrupted ? withFence.map((one) => (isRemoved(one) ? removed(operation, one) : leftWithFence(one))) : []),
     ...(operation.live && !complete ? await liftCordons(context.session, operation) : []),
     ...(complete ? leftOut(operation) : []),
     ...(await release(context, { ...request, disrupted }, reached)),

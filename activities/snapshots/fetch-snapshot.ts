@@ -80,9 +80,7 @@ export async function discardSnapshot(context: Context, { place }: SnapshotCopy)
   if (content) await rm(cachedSnapshot(context, content.sha256), { force: true });
 }
 
-/**
- * Streams a copy to the worker's disk, unzips it and proves it whole. The result is free of the alarms that it names.
- */
+/** Streams a copy to the worker's disk, unzips it and proves it whole. The alarms that it names have been cleared. */
 export async function fetchSnapshot(context: Context, source: Source, copy: SnapshotCopy): Promise<SnapshotContent> {
   const location = describePlace(copy.place);
   const known = fetched.get(context) ?? new Map<string, SnapshotContent>();

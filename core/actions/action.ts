@@ -8,7 +8,7 @@ import type { Planning } from '../plan/rounds.js';
 import type { Scope, Survey, SurveyRequest } from '../preflight/survey.js';
 import type { SnapshotCopy, StoredNode } from '../snapshots/copies.js';
 
-/** An approval is known to the workflow, not seen on a host. */
+/** Only the workflow knows of an approval, so that fact is no condition on a host. */
 export type Fact = ConditionName | 'approval: given';
 
 export interface Need {
@@ -129,7 +129,7 @@ export interface Action<With = unknown, Planned = unknown> {
   takes?: string[];
   /** What it makes true or untrue beyond what it gives its own nodes, and what no check waits for. */
   implies?(place: StepInOrder<With>): { nodes: Participant[]; holds: Fact; ends?: Fact } | undefined;
-  /** Rules that `needs` cannot express. `known` has what is assured of a node before the step, and when the run ends. */
+  /** Rules that `needs` cannot express. `known` has what is assured of a node before the step, and at the end. */
   order?(place: StepInOrder<With>, known: Record<'before' | 'atEnd', (node: Participant) => Fact[]>): OrderProblem[];
 
   // Its planning.
@@ -137,7 +137,7 @@ export interface Action<With = unknown, Planned = unknown> {
   /** Takes the place of the usual survey, for an action that has to choose the seed or the steps. */
   survey?(step: BoundStep<With>, draft: Draft, request: SurveyRequest): Planning<OwnSurvey | undefined>;
   plan?(step: BoundStep<NoInfer<With>>, draft: Draft): StepPlan<Planned> | Planning<StepPlan<Planned>>;
-  /** Whether `plan` runs again after an approval, to refuse what has become unsafe. Its choices stay as they were frozen. */
+  /** Whether `plan` runs again after an approval, to refuse what has become unsafe. Its choices stay frozen. */
   plansAgain?: boolean;
   /** What a plan says is lost or disturbed on these nodes. */
   costs?(nodes: string): string;
@@ -155,7 +155,7 @@ export interface Action<With = unknown, Planned = unknown> {
   repeats?: 'always' | 'on-resume';
   /** Whether a failure on an agent is a warning. */
   agentsOnlyWarn?: boolean;
-  /** Whether it runs only requorum's own scripts, on the cluster's own nodes. A take-over then needs no runbook for it. */
+  /** Whether it runs only requorum's scripts, on the cluster's own nodes. A take-over then needs no runbook for it. */
   confined?: boolean;
 }
 

@@ -7,7 +7,7 @@ import { viewOf } from '../host/observation.js';
 import type { SurveyedServer } from '../host/surveyed-server.js';
 import { seedAgentTokenProblems } from '../preflight/agent-token.js';
 import { workerInside } from '../preflight/worker-inside.js';
-import { formatDuration } from '../text.js';
+import { formatDuration, namesOf } from '../text.js';
 import { action, DISRUPTS, DOWN, needs, type BoundStep, type Draft } from './action.js';
 import { unfitForNewData } from './new-data.js';
 
@@ -38,7 +38,7 @@ export const clusterReset = action({
   order({ nodes, after }, known) {
     const stale = nodes.filter((node) => !known.atEnd(node).some((fact) => fact.startsWith('database: ')));
     if (!stale.length || after.some(does('resets'))) return [];
-    const names = stale.map(({ name }) => name).join(', ');
+    const names = namesOf(stale).join(', ');
     const message = `leaves ${names} with old data, which could form a second cluster, and no later step wipes it`;
     return [{ message, remedy: 'Add wipe-db and rejoin steps on peers.', onlyWithPeers: true }];
   },

@@ -21,13 +21,9 @@ export const drain = action({
         (!one.runsEtcd || etcdCluster?.servers.includes(one)),
     );
     const hasAlarm = etcdCluster?.servers.some((one) => alarmsOf(viewOf(one)).length);
-    const skip =
-      !etcdCluster || !hasApi
-        ? 'no other API server serves'
-        : hasAlarm
-          ? 'etcd has an alarm, and takes no writes'
-          : undefined;
-    return { skip, costs: skip ? [`No pod is evicted first, since ${skip}.`] : [] };
+    if (etcdCluster && hasApi && !hasAlarm) return {};
+    const skip = etcdCluster && hasApi ? 'etcd has an alarm, and takes no writes' : 'no other API server serves';
+    return { skip, costs: [`No pod is evicted first, since ${skip}.`] };
   },
   costs: (nodes) =>
     `Pods on ${nodes} are first evicted, and lose their emptyDir volumes. Those of DaemonSets, and those with no controller, stay.`,

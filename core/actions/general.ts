@@ -1,9 +1,10 @@
-import { does } from '../effects.js';
-import { serversOf, type Batch } from '../plan/plan.js';
 import { z } from 'zod';
-import { secretRef } from '../secrets.js';
-import { action, ANY_NODE } from './action.js';
+import { does } from '../effects.js';
 import { httpUrl } from '../fields.js';
+import { serversOf, type Batch } from '../plan/plan.js';
+import { secretRef } from '../secrets.js';
+import { namesOf } from '../text.js';
+import { action, ANY_NODE } from './action.js';
 
 const text = z.string().regex(/^[^\0]*$/, 'must not hold a NUL character');
 const value = z.union([text, z.number(), z.boolean(), z.array(text), secretRef]);
@@ -32,7 +33,7 @@ export const check = action({
   rejects: ({ expect = {} }) =>
     Object.keys(expect).length ? undefined : { path: [], message: 'checks nothing', remedy: 'Add "expect".' },
   rewrite(batches, { order, expect }, operation) {
-    const servers = serversOf(operation).map(({ name }) => name);
+    const servers = namesOf(serversOf(operation));
     const disruptsServers = (batch: Batch) =>
       does('disrupts')(batch) && batch.nodes.some((name) => servers.includes(name));
     const isLast = !batches.some((batch) => batch.order > order && disruptsServers(batch));

@@ -1,11 +1,12 @@
 import type { Effect } from '../effects.js';
 import { required } from '../plan/plan.js';
+import { namesOf } from '../text.js';
 import { DISRUPTS, type Action } from './action.js';
 import * as list from './list.js';
 
 export const ACTIONS = (Object.values(list) as Action[]).sort((a, b) => a.name.localeCompare(b.name));
 
-export const ACTION_NAMES = ACTIONS.map(({ name }) => name);
+export const ACTION_NAMES = namesOf(ACTIONS);
 
 const BY_NAME = new Map(ACTIONS.map((action) => [action.name, action]));
 

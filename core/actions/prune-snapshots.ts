@@ -31,7 +31,7 @@ export const readProtections = observable<{ reached: ReachedCluster; copies: Sna
   'protections',
 );
 
-/** Copies by their tags, which keeps a long list small. */
+/** Copies are listed by their tags, which keeps a long list small. */
 const planned = z.object({
   doomed: z.array(z.string()),
   /** The copies that were proven usable. Without them, nothing is deleted. */
@@ -64,45 +64,32 @@ function* planPrune(
   { cluster, now }: Draft,
   { keep, olderThan }: { keep?: number | undefined; olderThan?: string | undefined },
 ): Planning<StepPlan<z.infer<typeof planned>>> {
-  if (!keep && !olderThan)
-    throw new Fault(
-      error(
-        'invalid-input',
-        'nothing says which snapshots stay',
-        'Add --set keep=ROUNDS, --set olderThan=30d, or both.',
-      ),
-    );
+  if (!keep && !olderThan) {
+    const remedy = 'Add --set keep=ROUNDS, --set olderThan=30d, or both.';
+    throw new Fault(error('invalid-input', 'nothing says which snapshots stay', remedy));
+  }
   const { reached, storage, unread } = yield* surveyStorage(cluster);
   if (storage.clusterIds.length !== 1) throw new Fault([unsureOfCluster(storage), ...storage.unlisted]);
 
-  const due = expired(storage, {
-    keep: keep ?? 0,
-    before: olderThan ? now - parseDuration(olderThan) : Infinity,
-  });
+  const before = olderThan ? now - parseDuration(olderThan) : Infinity;
+  const due = expired(storage, { keep: keep ?? 0, before });
   const { proven, findings } = due.length ? yield* newestUsable(reached, storage) : { proven: [], findings: [] };
   // After a change of token, say, the bucket's may be all that outlives the hosts, and the old token still opens them.
   const old = due.filter(({ place }) => place.kind !== 's3' || proven.some((one) => one.place.kind === 's3'));
-  if (proven.length && old.length < due.length)
-    findings.push(
-      warning(
-        'not-pruned',
-        'no snapshot in the bucket is usable, so none there is deleted',
-        'Run save-snapshot first.',
-      ),
-    );
+  if (proven.length && old.length < due.length) {
+    const message = 'no snapshot in the bucket is usable, so none there is deleted';
+    findings.push(warning('not-pruned', message, 'Run save-snapshot first.'));
+  }
   const inUse = yield* snapshotsInUse(reached);
   const reasonFor = ({ name }: SnapshotCopy) =>
     proven.some((one) => stem(one.name) === stem(name))
       ? 'it is the newest that is usable, here or in the bucket'
       : inUse.includes(stem(name)) && 'an open operation uses it';
   const unused = old.filter((copy) => !reasonFor(copy));
-  const {
-    deletable: free,
-    isVersioned,
-    findings: locks,
-  } = byProtection(unused, yield* readProtections({ reached, copies: unused }));
+  const protections = yield* readProtections({ reached, copies: unused });
+  const { deletable: free, isVersioned, findings: locks } = byProtection(unused, protections);
   const doomed = free.slice(0, MAX_FILES);
-  const strangers = storage.copies.filter((copy) => !isOwn(copy, storage));
+  const foreign = storage.copies.filter((copy) => !isOwn(copy, storage));
 
   return {
     planned: { doomed: doomed.map(tagOf), proven: proven.map(tagOf) },
@@ -119,7 +106,7 @@ function* planPrune(
       ...grouped(old.filter(reasonFor)).map(([copy]) =>
         info('snapshot-spared', `${copy.name} stays, since ${reasonFor(copy) as string}`, 'Nothing.'),
       ),
-      ...(strangers.length ? [leftAlone(strangers)] : []),
+      ...(foreign.length ? [leftAlone(foreign)] : []),
       ...(free.length > MAX_FILES
         ? [warning('more-to-prune', `${plural(free.length - MAX_FILES, 'more file')} could go`, 'Run it again.')]
         : []),
@@ -141,15 +128,11 @@ const unpruned = ({ message, remedy, node }: Finding) =>
     ? warning('not-pruned', `its snapshots are not pruned: ${message}`, remedy, { node })
     : error('snapshots-unlisted', `the bucket is not pruned: ${message}`, remedy);
 
-const leftAlone = (copies: StoredCopy[]) =>
-  info(
-    'files-left-alone',
-    `${plural(copies.length, 'file')} stay: another cluster's, unfinished, or not recognised`,
-    'Delete them by hand if you are sure.',
-    {
-      evidence: copies.slice(0, 5).map(({ place }) => describePlace(place)),
-    },
-  );
+function leftAlone(copies: StoredCopy[]): Finding {
+  const message = `${plural(copies.length, 'file')} stay: another cluster's, unfinished, or not recognised`;
+  const evidence = copies.slice(0, 5).map(({ place }) => describePlace(place));
+  return info('files-left-alone', message, 'Delete them by hand if you are sure.', { evidence });
+}
 
 /** The newest that a restore could use, and the newest such in the bucket, which outlives the hosts. */
 function* newestUsable(reached: ReachedCluster, storage: SnapshotStorage) {

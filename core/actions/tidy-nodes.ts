@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import type { Leaving } from '../cluster/members.js';
-import { nodeNameOf, type SeenNode } from '../host/observation.js';
 import { error, info, warning, type Finding } from '../finding.js';
+import { nodeNameOf, type SeenNode } from '../host/observation.js';
 import type { StoredNode } from '../snapshots/copies.js';
+import { namesOf } from '../text.js';
 import { action, needs } from './action.js';
 
 /** What has to change in Kubernetes before servers join. */
@@ -39,11 +40,6 @@ export const tidyNodes = action({
   },
 });
 
-interface TidyPlan {
-  tidy: Tidy;
-  findings: Finding[];
-}
-
 const hasEarlyApi = (nodes: SeenNode[], seed: string) =>
   nodes.some(({ name, runsApi, runsEtcd }) => runsApi && (name === seed || !runsEtcd));
 
@@ -53,20 +49,20 @@ export function tidyAfterRestore(
   nodes: SeenNode[],
   seed: string,
   absent: { name: string; role: string }[],
-): TidyPlan {
+): { tidy: Tidy; findings: Finding[] } {
   const hostOf = ({ name }: StoredNode) =>
     nodes.find((node) => [node.nodeName, nodeNameOf(node)].includes(name) || name.startsWith(`${node.nodeName}.`));
   const unknown = stored.filter((node) => !hostOf(node) && !absent.some(({ name }) => name === node.name));
   // Every etcd server is in the cluster file, but one that is off may have any Node name. Workers may be left out.
   const isSure = absent.every(({ name, role }) => role === 'agent' || stored.some((node) => node.name === name));
   const stale = unknown.filter(({ isEtcd }) => isEtcd && isSure);
-  const kept = unknown.filter((node) => !stale.includes(node)).map(({ name }) => name);
+  const kept = namesOf(unknown.filter((node) => !stale.includes(node)));
   const tidy = {
-    nodes: stale.map(({ name }) => name),
+    nodes: namesOf(stale),
     // A host writes its password before its Node exists, so a younger one is that of a rebuilt host.
-    passwords: stored
-      .filter((node) => hostOf(node) && (hostOf(node)?.passwordAt ?? Infinity) > node.createdAt)
-      .map(({ name }) => name),
+    passwords: namesOf(
+      stored.filter((node) => hostOf(node) && (hostOf(node)?.passwordAt ?? Infinity) > node.createdAt),
+    ),
     removals: stored.some(({ asksRemoval }) => asksRemoval),
   };
 

@@ -18,7 +18,7 @@ export const wipeDb = action({
 
   scope: () => ({ movesData: true }),
   plansAgain: true,
-  // A reset asks that of every server.
+  // A runbook with a reset has had these checks for every server already.
   plan: (_, draft) => ({ findings: draft.steps.some(does('resets')) ? [] : unfitForNewData(draft, 3) }),
   // From here on, this step's receipt shows that a peer no longer has its database from before the reset.
   rewrite(batches, { id, order }) {

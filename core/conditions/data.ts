@@ -10,10 +10,8 @@ export const DATA_CONDITIONS = {
         const { snapshot } = observation.wanted;
         if (!snapshot) return unknown('the operation has no snapshot');
         const same = digest === snapshot.digest;
-        return holdsIf(
-          same,
-          `its keys ${same ? 'equal' : 'differ from'} the snapshot's at revision ${snapshot.revision}`,
-        );
+        const verb = same ? 'equal' : 'differ from';
+        return holdsIf(same, `its keys ${verb} the snapshot's at revision ${snapshot.revision}`);
       }),
   },
 
@@ -40,10 +38,8 @@ export const DATA_CONDITIONS = {
           withProbe(observation, 'hashes', other, ({ hash, revision, compacted }) => {
             if (revision !== own.revision || compacted !== own.compacted)
               return unknown(`${other} is at another compaction point`);
-            return holdsIf(
-              hash === own.hash,
-              `its HashKV at revision ${revision} is ${own.hash}, and ${other}'s is ${hash}`,
-            );
+            const detail = `its HashKV at revision ${revision} is ${own.hash}, and ${other}'s is ${hash}`;
+            return holdsIf(hash === own.hash, detail);
           }),
         );
         return (

@@ -13,7 +13,7 @@ export const CONDITIONS: Record<ConditionName, Condition> = TABLE;
 
 export const CONDITION_NAMES = Object.keys(TABLE) as ConditionName[];
 
-export const subjectOf = (name: string) => name.split(': ')[0]!;
+export const subjectOf = (name: string) => name.replace(/: .*/, '');
 
 /** One condition on some nodes. */
 export interface Expectation {

@@ -1,7 +1,7 @@
 // What is wrong with a cluster in which no member serves.
 import { hostOfMember } from '../cluster/members.js';
 import { isMajority, votersOf } from '../etcd/clusters.js';
-import { accountFor, strangers, unlistedMember } from '../etcd/membership.js';
+import { accountFor, unaccountedMembers, unlistedMember } from '../etcd/membership.js';
 import { unfitServers } from '../preflight/servers.js';
 import {
   belongTogether,
@@ -51,7 +51,7 @@ export function withoutQuorum(facts: ClusterFacts): Diagnosed[] {
   );
 
   const { unlisted } = accountFor(
-    strangers(servers),
+    unaccountedMembers(servers),
     silent.map(({ node }) => node),
   );
 

@@ -1,6 +1,6 @@
 import { isSameMember, memberLabel, type NamedPeer } from '../cluster/members.js';
 import { viewOf, type Member, type Probes, type SeenNode } from '../host/observation.js';
-import { unique } from '../text.js';
+import { namesOf, unique } from '../text.js';
 
 /** Servers that serve as one cluster. There should be one. */
 export interface EtcdCluster<Server extends SeenNode = SeenNode> {
@@ -8,28 +8,31 @@ export interface EtcdCluster<Server extends SeenNode = SeenNode> {
   members: Member[];
   leader: string;
   revision: number;
-  /** Of the last restore. These sort by time. */
+  /** The marker key that the last restore wrote. Markers sort by time. */
   marker: string;
   /** Whether a restore made it. */
   wasRestored: boolean;
 }
 
-/** Two clusters can share their cluster id and member ids. But each new database has a new name. */
+/** Two clusters can share their cluster id and member ids, so names count too: each new database has a new one. */
 export function etcdClustersOf<Server extends SeenNode>(servers: Server[]): EtcdCluster<Server>[] {
   const ownEntry = (server: Server) => viewOf(server)?.members?.find(({ id }) => id === viewOf(server)?.id);
   const lists = (a: Server, b: Server) =>
     viewOf(a)?.members?.some(({ id, name }) => id === ownEntry(b)?.id && name === ownEntry(b)?.name);
-  const groups: Server[][] = [];
-  for (const server of servers.filter((one) => viewOf(one)?.serving && ownEntry(one))) {
-    const group = groups.find(([first]) => lists(first!, server) && lists(server, first!));
-    if (group) group.push(server);
-    else groups.push([server]);
+  const clusters: EtcdCluster<Server>[] = [];
+  for (const server of servers) {
+    const view = viewOf(server);
+    if (!view?.serving || !view.members || !ownEntry(server)) continue;
+    const { members, leader, revision, marker } = view;
+    let own = clusters.find(({ servers: [first] }) => first && lists(first, server) && lists(server, first));
+    if (!own) {
+      own = { servers: [], members, leader: leader ?? '', revision, marker: marker ?? '', wasRestored: false };
+      clusters.push(own);
+    }
+    own.servers.push(server);
+    own.wasRestored ||= 'wasRestored' in server && !!server.wasRestored;
   }
-  return groups.map((group) => {
-    const { members, leader, revision, marker } = viewOf(group[0])!;
-    const wasRestored = group.some((server) => 'wasRestored' in server && server.wasRestored);
-    return { servers: group, members: members!, leader: leader!, revision, marker: marker ?? '', wasRestored };
-  });
+  return clusters;
 }
 
 export const etcdClusterOf = <Server extends SeenNode>(servers: Server[], name: string) =>
@@ -54,7 +57,7 @@ export const votersOf = <M extends NamedPeer>(members: M[] = []) => members.filt
 export const isMajority = (count: number, voters: number) => count > voters / 2;
 
 export const describeEtcdCluster = ({ servers, members, revision }: EtcdCluster) =>
-  `${servers.map(({ name }) => name).join(', ')}: revision ${revision}, members ${members.map(memberLabel).join(', ')}`;
+  `${namesOf(servers).join(', ')}: revision ${revision}, members ${members.map(memberLabel).join(', ')}`;
 
 /** The entry that stands for a server, though it may be of a former database or address. */
 export const entryFor = ({ members }: EtcdCluster, { member, nodeName, peerEndpoint }: SeenNode) =>
@@ -62,16 +65,14 @@ export const entryFor = ({ members }: EtcdCluster, { member, nodeName, peerEndpo
 
 export type Hashes = Record<string, Probes['hashes']>;
 
-/** The members whose HashKV is not the majority's: all of them if there is none. Undefined if they cannot be compared. */
+/** The members whose HashKV is not the majority's, or all if there is none. Undefined if they cannot be compared. */
 export function oddOnes(hashes: Hashes): string[] | undefined {
   const known = Object.entries(hashes).flatMap(([name, result]) => ('problem' in result ? [] : { name, ...result }));
   const vary = (key: 'revision' | 'compacted') => unique(known.map((one) => one[key])).length > 1;
   if (known.length < Object.keys(hashes).length || (vary('revision') && !vary('compacted'))) return undefined;
   // Members whose revisions have drifted apart end up compacted at different points.
   const key = vary('compacted') ? 'compacted' : 'hash';
-  return known
-    .filter((one) => known.filter((other) => other[key] === one[key]).length <= known.length / 2)
-    .map(({ name }) => name);
+  return namesOf(known.filter((one) => known.filter((other) => other[key] === one[key]).length <= known.length / 2));
 }
 
 export const describeHashes = (hashes: Hashes) =>

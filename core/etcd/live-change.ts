@@ -1,23 +1,23 @@
 // Plans a change to a cluster that goes on serving: whom it rests on, who leaves, and whether quorum survives.
 import type { ClusterNode } from '../cluster/cluster-file.js';
 import { hostOfMember, isLeaving, memberLabel, nodeOfMember, type Leaving } from '../cluster/members.js';
-import { alarmsOf, nodeNameOf, viewOf, type Member } from '../host/observation.js';
 import { error, Fault, UsageFault, warning, type Finding } from '../finding.js';
-import { plural, suggest } from '../text.js';
+import { alarmsOf, nodeNameOf, viewOf, type Member } from '../host/observation.js';
+import type { SurveyedServer } from '../host/surveyed-server.js';
+import { namesOf, plural, suggest } from '../text.js';
 import {
-  etcdClustersOf,
   describeEtcdCluster,
   entryFor,
+  etcdClustersOf,
   isMajority,
   mainEtcdCluster,
   votersOf,
   type EtcdCluster,
 } from './clusters.js';
-import { accountFor, strangers, type FencedNode } from './membership.js';
-import type { SurveyedServer } from '../host/surveyed-server.js';
+import { accountFor, unaccountedMembers, type FencedNode } from './membership.js';
 
 export interface LiveRequest {
-  /** As the operator named it, or as an earlier look found it. */
+  /** As the operator named it, or as an earlier preflight found it. */
   leaving?: string | Leaving | undefined;
   joining: string[];
 }
@@ -51,7 +51,7 @@ export function planLiveChange(
   const etcdCluster = chooseEtcdCluster(servers, targets, givenSeed);
   const staying = etcdCluster.servers.filter(({ name }) => !targets.includes(name));
   const running = staying.filter(({ service }) => service.state === 'active');
-  const leads = (server: SurveyedServer) => viewOf(server)!.id === etcdCluster.leader;
+  const leads = (server: SurveyedServer) => viewOf(server)?.id === etcdCluster.leader;
   const approved = staying.find(({ name }) => name === approvedSeed);
   const seed = givenSeed ?? (approved ?? running.find(leads) ?? running[0] ?? staying[0])?.name ?? '';
 
@@ -61,7 +61,7 @@ export function planLiveChange(
       ? findLeaving(named, etcdCluster, servers, unseen, absentMembers, !joining.includes(named))
       : named;
   const remaining = etcdCluster.members.filter((member) => !leaving || !isLeaving(member, leaving));
-  const down = remaining.filter((member) => !staying.some((server) => viewOf(server)!.id === member.id));
+  const down = remaining.filter((member) => !staying.some((server) => viewOf(server)?.id === member.id));
   const participants = servers.filter(
     (server) => staying.includes(server) || targets.includes(server.name) || !server.runsEtcd,
   );
@@ -100,7 +100,7 @@ export function planLiveChange(
   return {
     etcdCluster,
     seed,
-    participants: participants.map(({ name }) => name),
+    participants: namesOf(participants),
     leaving,
     joining,
     absentMembers,
@@ -122,12 +122,9 @@ function chooseEtcdCluster(
   const etcdCluster = mainEtcdCluster(etcdClusters);
   if (etcdCluster) return etcdCluster;
   const evidence = all.map(describeEtcdCluster);
+  const nameOne = 'Name a server of the one to keep, with --set seed=NAME.';
   const refusal = etcdClusters.length
-    ? error(
-        'two-clusters',
-        'the servers form more than one cluster',
-        'Name a server of the one to keep, with --set seed=NAME.',
-      )
+    ? error('two-clusters', 'the servers form more than one cluster', nameOne)
     : !all.length
       ? error('quorum-lost', 'no etcd member serves, so its members cannot be changed', DOCTOR)
       : seed
@@ -142,7 +139,7 @@ export function absentMembersOf(
   servers: SurveyedServer[],
   unseen: ClusterNode[],
 ): FencedNode[] {
-  const others = strangers(servers.map((server) => ({ ...server, liveMembers: etcdCluster.members })));
+  const others = unaccountedMembers(servers.map((server) => ({ ...server, liveMembers: etcdCluster.members })));
   return accountFor(others, unseen).absent.filter(({ peerEndpoints }) =>
     others.some(({ endpoint }) => peerEndpoints.includes(endpoint)),
   );
@@ -179,7 +176,7 @@ function findLeaving(
   const member = etcdCluster.members.find((one) =>
     [one.id, one.name, nodeOfMember(one), hostOfMember(one)].includes(name),
   );
-  const known = [...servers, ...unseen].map((one) => one.name);
+  const known = namesOf([...servers, ...unseen]);
   if (!member)
     throw reject(`${name} is neither a server of the cluster file nor a member of etcd`, suggest(name, known));
   const owner = servers.find((one) => entryFor(etcdCluster, one) === member);
@@ -189,7 +186,7 @@ function findLeaving(
 
 export function quorumAtRisk(etcdCluster: EtcdCluster, leaving: Leaving): Finding[] {
   const voters = etcdCluster.members.filter((member) => !member.isLearner && !isLeaving(member, leaving));
-  const isUp = ({ id }: Member) => etcdCluster.servers.some((server) => viewOf(server)!.id === id);
+  const isUp = ({ id }: Member) => etcdCluster.servers.some((server) => viewOf(server)?.id === id);
   const up = voters.filter(isUp).length;
   if (isMajority(up, voters.length)) return [];
   const message = `without ${leaving.name}, only ${up} of ${plural(voters.length, 'voter')} would serve, which is no quorum`;
@@ -216,11 +213,8 @@ function joinProblems(
     (one) => joining.includes(one.name) && one.name !== leaving?.name && entryFor(etcdCluster, one),
   );
   if (listed.length) {
-    return listed.map(({ name: node }) =>
-      error('already-member', 'etcd already lists it', 'To give it a fresh copy of the data, run replace-server.', {
-        node,
-      }),
-    );
+    const remedy = 'To give it a fresh copy of the data, run replace-server.';
+    return listed.map(({ name: node }) => error('already-member', 'etcd already lists it', remedy, { node }));
   }
   const unseen = joining.filter((name) => !servers.some((one) => one.name === name));
   const stopped = etcdCluster.servers.filter(
@@ -253,9 +247,8 @@ export function staleDatabases(servers: SurveyedServer[], starting: string[]): F
     .filter(
       ({ member }) => member === null || (etcdCluster && !etcdCluster.members.some(({ name }) => name === member)),
     )
-    .map(({ name: node, member }) =>
-      error('stale-database', `it has ${member ? "a database that is not this cluster's" : 'no database'}`, DOCTOR, {
-        node,
-      }),
-    );
+    .map(({ name: node, member }) => {
+      const has = member ? "a database that is not this cluster's" : 'no database';
+      return error('stale-database', `it has ${has}`, DOCTOR, { node });
+    });
 }

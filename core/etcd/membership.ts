@@ -1,10 +1,10 @@
 import type { ClusterNode } from '../cluster/cluster-file.js';
 import { isSameMember, nodeOfMember, type NamedPeer } from '../cluster/members.js';
 import { canonicalHost, parseEndpoint, type Endpoint } from '../cluster/network.js';
-import { isAtLeast } from '../host/versions.js';
 import { error, type Finding } from '../finding.js';
-import { inWords, unique } from '../text.js';
 import type { SurveyedServer } from '../host/surveyed-server.js';
+import { isAtLeast } from '../host/versions.js';
+import { inWords, unique } from '../text.js';
 
 /** A server that the operator says is off, in the input `fenced`. */
 export interface FencedNode {
@@ -16,14 +16,14 @@ export interface FencedNode {
 }
 
 /** A member that none of the servers that answered accounts for. */
-export interface Stranger extends NamedPeer {
+export interface UnaccountedMember extends NamedPeer {
   endpoint: Endpoint;
   /** False if it may have been removed since the list that names it was written. */
   isCertain: boolean;
 }
 
-/** By the word of running members, and of each database that is not of their cluster. */
-export function strangers(servers: SurveyedServer[]): Stranger[] {
+/** It goes by the lists of the running members, and by each database that is not of their cluster. */
+export function unaccountedMembers(servers: SurveyedServer[]): UnaccountedMember[] {
   const live = servers.flatMap(({ liveMembers }) => liveMembers ?? []);
   const stopped = servers.filter(
     ({ liveMembers, member }) => !liveMembers && !live.some(({ name }) => name === member),
@@ -51,7 +51,7 @@ export function strangers(servers: SurveyedServer[]): Stranger[] {
 }
 
 const standsFor = ({ name, host }: ClusterNode, member: NamedPeer) =>
-  [name, host, /^[\d.]+$/.test(host) ? host : host.split('.')[0]!].some((alias) =>
+  [name, host, /^[\d.]+$/.test(host) ? host : host.replace(/\..*/, '')].some((alias) =>
     isSameMember(member, alias.toLowerCase(), canonicalHost(host)),
   );
 
@@ -59,7 +59,10 @@ const standsFor = ({ name, host }: ClusterNode, member: NamedPeer) =>
  * Gives each absent server the peer addresses that may be its own, and returns the members that are left over.
  * A member that matches no name may still be a server that we could not ask, so it is left over only beyond their number.
  */
-export function accountFor(others: Stranger[], absent: ClusterNode[]): { absent: FencedNode[]; unlisted: Stranger[] } {
+export function accountFor(
+  others: UnaccountedMember[],
+  absent: ClusterNode[],
+): { absent: FencedNode[]; unlisted: UnaccountedMember[] } {
   const nameless = others.filter((member) => !absent.some((node) => standsFor(node, member)));
   const unmatched = absent.filter((node) => !others.some((member) => standsFor(node, member)));
   const unlisted = nameless.length > unmatched.length ? nameless : [];
@@ -76,7 +79,7 @@ export function accountFor(others: Stranger[], absent: ClusterNode[]): { absent:
   };
 }
 
-export function unlistedMember(member: Stranger, answers: boolean): Finding {
+export function unlistedMember(member: UnaccountedMember, answers: boolean): Finding {
   const { host } = member.endpoint;
   const name = nodeOfMember(member) || host;
   const remedy = `Add ${host} to "servers" in the cluster file. If it is off and will stay off, also add --set fenced=${host}.`;
@@ -103,7 +106,7 @@ export const fencedButAnswering = (node: string, endpoint: string) =>
     { node },
   );
 
-/** What it means to name a majority in `fenced`. Nothing can be done on hosts that are off, so it rests on that word. */
+/** What it means to name a majority in `fenced`. Hosts that are off can get no fence, so it rests on that word. */
 export function fencedMajority(fenced: string[], etcdServers: number): string[] {
   if (fenced.length <= etcdServers) return [];
   return [

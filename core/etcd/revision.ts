@@ -12,7 +12,7 @@ const ROOM = { least: 1e5, enough: 1e6, plenty: 1e9 };
 
 /**
  * The revision at which restored data goes on. One that is taken from the clock is above that of every earlier restore,
- * even if no server remembers any. So the clock is left only where it is not well ahead of the highest known revision.
+ * even if no server remembers any. So the clock decides, unless it is not well ahead of the highest known revision.
  */
 export function nextRevision(highest: number, now: number): number {
   const byClock = now * PER_MILLISECOND;

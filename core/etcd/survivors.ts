@@ -1,15 +1,15 @@
 import { hostOfMember, type NamedPeer } from '../cluster/members.js';
+import { error, info, type Finding } from '../finding.js';
 import { viewOf, type SeenNode } from '../host/observation.js';
 import { keyText, type LiveKey } from '../snapshots/objects.js';
-import { error, info, type Finding } from '../finding.js';
-import { inWords, unique } from '../text.js';
-import { etcdClusterOf, describeEtcdCluster, isMajority, type EtcdCluster } from './clusters.js';
+import { inWords, namesOf, unique } from '../text.js';
+import { describeEtcdCluster, etcdClusterOf, isMajority, type EtcdCluster } from './clusters.js';
 
 /** What one server's database holds, or why that is unknown. */
 export type DatabaseState =
   | {
       revision: number;
-      /** Of its write-ahead log. It is read where a seed has to be chosen. */
+      /** The end of its write-ahead log. It is read where a seed has to be chosen. */
       lastEntry?: { term: number; index: number };
       members: NamedPeer[];
       marker?: string;
@@ -29,10 +29,8 @@ const lead = ({ lastEntry: one, revision }: Position, { lastEntry: other, revisi
 /** The servers whose database can be read, the newest first. A learner's may lack writes, and cannot be reset. */
 export function survivorsOf<Server extends SeenNode>(servers: Server[], databases: Databases) {
   const survivors = servers.flatMap((server) => {
-    const databaseState = databases[server.name];
-    return databaseState && 'revision' in databaseState && !viewOf(server)?.isLearner
-      ? { server, ...databaseState }
-      : [];
+    const state = databases[server.name];
+    return state && 'revision' in state && !viewOf(server)?.isLearner ? { server, ...state } : [];
   });
   // Members that serve together differ only in the moment at which they were asked.
   const positionOf = (one: (typeof survivors)[number]) =>
@@ -82,11 +80,8 @@ export function differingData(survivors: Survivor[], databases: Databases): Find
     )
     .filter(([, , keys]) => keys.length);
   if (!pairs.length) return undefined;
-  const seed = survivors
-    .map(({ server }) => server.name)
-    .find((name) =>
-      isMajority(survivors.length - pairs.filter((pair) => pair.includes(name)).length, survivors.length),
-    );
+  const agreeing = (name: string) => survivors.length - pairs.filter((pair) => pair.includes(name)).length;
+  const seed = survivors.find(({ server }) => isMajority(agreeing(server.name), survivors.length))?.server.name;
   const evidence = pairs.map(([one, other, keys]) => `${one} and ${other} differ in ${inWords(keys.map(keyText), 3)}`);
   return error(
     'data-differs',
@@ -100,8 +95,8 @@ export function differingData(survivors: Survivor[], databases: Databases): Find
 
 /** An alarm does not say reliably whose data is wrong, and the server that had the right data may be gone. */
 function corruptAlarm(survivors: Survivor[], databases: Databases): Finding | undefined {
-  if (!survivors.some(({ alarms }) => alarms?.includes('CORRUPT'))) return undefined;
-  const { name: seed } = survivors[0]!.server;
+  const seed = survivors[0]?.server.name;
+  if (!seed || !survivors.some(({ alarms }) => alarms?.includes('CORRUPT'))) return undefined;
   return error(
     'corrupt-alarm',
     `etcd has a CORRUPT alarm, so the data of ${seed} may be wrong, and a reset would spread it and clear the alarm`,
@@ -117,9 +112,9 @@ export const doubtAbout = (survivors: Survivor[], databases: Databases) =>
     : databasesDiffer(databases);
 
 export const describeDatabases = (databases: Databases) =>
-  Object.entries(databases as Record<string, DatabaseState>).map(([name, databaseState]) => {
-    if ('problem' in databaseState) return `${name}: ${databaseState.problem}`;
-    const { revision, lastEntry } = databaseState;
+  Object.entries(databases as Record<string, DatabaseState>).map(([name, state]) => {
+    if ('problem' in state) return `${name}: ${state.problem}`;
+    const { revision, lastEntry } = state;
     return `${name}: revision ${revision}${lastEntry ? `, raft term ${lastEntry.term}, index ${lastEntry.index}` : ''}`;
   });
 
@@ -129,14 +124,13 @@ export const hasUnread = (databases: Databases) =>
 /** A server outside the cluster that serves may have the real data, if that cluster was founded by mistake. */
 export function outranks(
   server: SeenNode,
-  databaseState: DatabaseState | undefined,
+  state: DatabaseState | undefined,
   etcdCluster: EtcdCluster,
 ): Finding | undefined {
-  if (!databaseState || 'problem' in databaseState || etcdCluster.members.some(({ name }) => name === server.member))
-    return undefined;
-  const { revision, marker = '' } = databaseState;
+  if (!state || 'problem' in state || etcdCluster.members.some(({ name }) => name === server.member)) return undefined;
+  const { revision, marker = '' } = state;
   if (marker === etcdCluster.marker ? revision <= etcdCluster.revision : marker < etcdCluster.marker) return undefined;
-  const [seed] = etcdCluster.servers.map(({ name }) => name);
+  const [seed] = namesOf(etcdCluster.servers);
   return error(
     'databases-differ',
     'it has newer data than the cluster that serves, which may have been founded by mistake',

@@ -1,6 +1,6 @@
 import { does } from '../effects.js';
-import type { JournalEntry } from './state-files.js';
 import type { SeenNode } from './observation.js';
+import type { JournalEntry } from './state-files.js';
 
 // What the hosts' journals say of past operations.
 
@@ -30,7 +30,7 @@ export const hasStartedAfterReset = (servers: Journals, operation: string) =>
 export const entriesAfter = (servers: Journals, operation: string) =>
   servers.flatMap(({ name: node, journal }) => {
     const last = journal.findLastIndex((entry) => entry.operation === operation);
-    // On a host that it never changed only the ids can tell, which begin with the time.
+    // On a host that the operation never changed, only the ids give an order: they begin with the time.
     const later = last < 0 ? journal.filter((entry) => entry.operation > operation) : journal.slice(last + 1);
     return later.filter(leavesTrace).map((entry) => ({ ...entry, node }));
   });

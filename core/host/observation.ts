@@ -1,12 +1,12 @@
-import { unique } from '../text.js';
-import type { Finding } from '../finding.js';
 import type { Cluster, ClusterNode } from '../cluster/cluster-file.js';
-import type { FrozenSnapshot } from '../snapshots/copies.js';
-import type { Claim, Closing, JournalEntry, Receipt } from './state-files.js';
-import type { DistroName } from './distro.js';
-import type { Install } from './install.js';
 import { nodeOfMember, type Leaving } from '../cluster/members.js';
 import { formatEndpoint, type Endpoint } from '../cluster/network.js';
+import type { Finding } from '../finding.js';
+import type { FrozenSnapshot } from '../snapshots/copies.js';
+import { unique } from '../text.js';
+import type { DistroName } from './distro.js';
+import type { Install } from './install.js';
+import type { Claim, Closing, JournalEntry, Receipt } from './state-files.js';
 
 /** Ids are hexadecimal, as etcd logs them. */
 export interface Member {
@@ -71,7 +71,7 @@ export interface SeenNode {
   passwordAt?: number | undefined;
 }
 
-/** A node that SSH has reached: its entry in the cluster file, its install and its state. Only `seen` is free of secrets. */
+/** A node that SSH has reached: its cluster file entry, its install and its state. Only `seen` is free of secrets. */
 export interface ReachedNode {
   node: ClusterNode;
   install: Install;
@@ -94,7 +94,7 @@ export type NodeObservation = SeenNode | UnseenNode;
 /** A result, or why there is none. */
 export type Probed<T> = T | { problem: string };
 
-/** Evidence that costs more than a glance, gathered only for the conditions that need it. By node. */
+/** Evidence that is costly to get, and so is gathered only for the conditions that need it. */
 export interface Probes {
   staged: Probed<{ sha256: string }>;
   content: Probed<{ digest: string }>;
@@ -160,15 +160,20 @@ export const carriesMarker = (node: SeenNode, { marker }: Wanted) => !!marker &&
 
 export const runsEtcd = ({ role, settings }: Install) => role === 'server' && !settings.enabled('disable-etcd');
 
-/** The part of an install that may be recorded. */
-export function summarise(
-  name: string,
-  install: Install,
-): Omit<SeenNode, 'etcd' | 'claim' | 'receipts' | 'closed' | 'journal'> {
-  const { role, distro, unit, dataDir, nodeName, peerEndpoint, settings, status, hasFence, database, etcdProcesses } =
-    install;
+/** What may be recorded of an install, which is all but its secrets. */
+export function summarise(name: string, install: Install) {
+  const { role, settings, status, database } = install;
   return {
-    ...{ name, role, distro, unit, dataDir, nodeName, peerEndpoint, hasFence, database, etcdProcesses },
+    name,
+    role,
+    distro: install.distro,
+    unit: install.unit,
+    dataDir: install.dataDir,
+    nodeName: install.nodeName,
+    peerEndpoint: install.peerEndpoint,
+    hasFence: install.hasFence,
+    database,
+    etcdProcesses: install.etcdProcesses,
     cloudName: install.cloudName,
     hasDatastoreEndpoint: !!settings.get('datastore-endpoint'),
     member: database === 'etcd' ? install.memberName : null,

@@ -1,7 +1,7 @@
 // Each server keeps a copy of an operation's Plan, so that no one of them can say what the operation is.
 import { error, type Finding } from '../finding.js';
-import { serversOf, type Operation, type Plan, type PlannedNode } from './plan.js';
 import { groupBy, inWords } from '../text.js';
+import { serversOf, type Operation, type Plan, type PlannedNode } from './plan.js';
 
 export interface PlanCopy {
   node: string;
@@ -17,14 +17,10 @@ export function copiesDiffer(copies: PlanCopy[], operation: string): Finding[] {
   if (groups.length < 2) return [];
   const most = groups.find((group) => group.length > copies.length / 2);
   const odd = most ? copies.filter((copy) => !most.includes(copy)).map(({ node }) => node) : ['NAME'];
-  return [
-    error(
-      'plan-differs',
-      `the servers' plans of operation ${operation} differ, so one has been changed`,
-      `Compare those files. Switch off a server that you no longer trust, and add --set fenced=${odd.join()}. If you trust it, move its file away.`,
-      { evidence: groups.map((group) => `one version: ${group.map(({ node, file }) => `${node}:${file}`).join(' ')}`) },
-    ),
-  ];
+  const message = `the servers' plans of operation ${operation} differ, so one has been changed`;
+  const remedy = `Compare those files. Switch off a server that you no longer trust, and add --set fenced=${odd.join()}. If you trust it, move its file away.`;
+  const evidence = groups.map((group) => `one version: ${group.map(({ node, file }) => `${node}:${file}`).join(' ')}`);
+  return [error('plan-differs', message, remedy, { evidence })];
 }
 
 export const notAsStarted = (operation: string, cluster: string) =>
@@ -38,13 +34,9 @@ export const notAsStarted = (operation: string, cluster: string) =>
 export function unconfirmed(holders: string[], answering: string[], operation: string): Finding[] {
   if (holders.length > answering.length / 2) return [];
   const others = answering.filter((name) => !holders.includes(name));
-  return [
-    error(
-      'plan-unconfirmed',
-      `only ${inWords(holders)} can show a plan of operation ${operation}, and ${inWords(others)} cannot`,
-      'Unless they were off or have been rebuilt since, it may be made up: ask who ran it.',
-    ),
-  ];
+  const message = `only ${inWords(holders)} can show a plan of operation ${operation}, and ${inWords(others)} cannot`;
+  const remedy = 'Unless they were off or have been rebuilt since, it may be made up: ask who ran it.';
+  return [error('plan-unconfirmed', message, remedy)];
 }
 
 /** The operation's servers that are not among those present. Another engineer's file may give them other names. */

@@ -42,7 +42,7 @@ export interface Undo {
    * the cluster is rebuilt from a copy of the seed's old database.
    */
   rebuilds?: boolean;
-  /** Earlier undos of that operation which did not finish, with their steps that keep data. This one takes their place. */
+  /** Unfinished earlier undos of that operation, with their steps that keep data. This one takes their place. */
   replaces?: { operation: string; steps: string[] }[];
 }
 
@@ -90,7 +90,7 @@ export interface Batch {
   /** Why the step does not run. */
   skip?: string | undefined;
   checks: Expectation[];
-  /** Whether its check is the last proof that the cluster is sound. A receipt may be days old, so none stands in for it. */
+  /** Whether its check is the last proof that the cluster is sound. No receipt, which may be days old, replaces it. */
   conclusive?: boolean | undefined;
   /** Members that have just joined, and whose views its check does not wait for. */
   settling?: string[] | undefined;
@@ -125,7 +125,7 @@ export const hasCheck = ({ checks }: Batch, wanted: Expectation['condition']) =>
 
 export const stagesSnapshot = (batch: Batch) => hasCheck(batch, 'snapshot: staged');
 
-/** Whether it changes what the end of a run does not take back, as it does a staged snapshot. */
+/** Whether its change outlasts the run. A staged snapshot does not, since the end of a run removes it. */
 export const lasts = (batch: Batch) => !batch.skip && does('changes')(batch) && !stagesSnapshot(batch);
 
 /** For what preflight has put into every Plan with such a step. A Plan that comes back from the hosts may lack it. */
@@ -136,11 +136,10 @@ export function required<Value>(value: Value | undefined, what: string): Value {
 
 export const serversOf = ({ nodes }: Operation) => nodes.filter(({ runbookRole }) => runbookRole !== 'agent');
 
-export const seedOf = ({ nodes }: Operation) =>
-  required(
-    nodes.find(({ runbookRole }) => runbookRole === 'seed'),
-    'seed',
-  );
+export function seedOf({ nodes }: Operation): PlannedNode {
+  const seed = nodes.find(({ runbookRole }) => runbookRole === 'seed');
+  return required(seed, 'seed');
+}
 
 /** The names of the servers that run etcd. */
 export const membersOf = ({ nodes }: Operation) =>
@@ -157,13 +156,13 @@ export const undoneBy = (undo: Undo | undefined) =>
 export const leftEmpty = (operation: Operation) =>
   membersOf(operation).filter((name) => putsFilesBack(operation) && operation.undo?.members[name] === null);
 
-/** The servers that an operation leaves fenced on purpose. */
+/** The servers that an operation leaves behind a fence on purpose. */
 export const staysDown = (operation: Operation) => [
   ...leftEmpty(operation),
   ...(operation.live?.leaving?.forGood ? [operation.live.leaving.name] : []),
 ];
 
-/** The staged file differs from the planned one, or is made by the operation itself, so the seed has the facts of it. */
+/** The staged file differs from the planned one, or is made by the operation itself, so the seed has its facts. */
 export const withMadeSnapshot = (operation: Operation, seen: SeenNode[]): Operation => ({
   ...operation,
   snapshot: seen.find(({ name }) => name === seedOf(operation).name)?.made ?? operation.snapshot,

@@ -1,19 +1,17 @@
-import { actionNamed } from '../actions/index.js';
 import type { Participant } from '../actions/action.js';
+import { actionNamed } from '../actions/index.js';
 import { inChunks } from '../chunks.js';
 import type { ConditionName } from '../conditions/index.js';
 import { does } from '../effects.js';
 import { keptFolders } from '../host/layout.js';
 import { serversOf, staysDown, type Batch, type Operation } from '../plan/plan.js';
 import type { RunbookStep } from '../runbook/bind.js';
-import { parseDuration, unique } from '../text.js';
+import { namesOf, parseDuration, unique } from '../text.js';
 
 const GIB = 2 ** 30;
 
 /** These speak of the seed's disk, wherever the step runs. */
 const SEED_ONLY: ConditionName[] = ['snapshot: staged', 'data: snapshot'];
-
-const namesOf = (nodes: Participant[]) => nodes.map(({ name }) => name);
 
 /** Flattens steps into batches, each with the check that follows it. Then each step's action may rewrite them. */
 export const toBatches = (steps: RunbookStep[], operation: Operation): Batch[] =>
@@ -64,10 +62,8 @@ const foldersOn = (names: string[], step: string, { id, nodes }: Operation) =>
     .filter(({ name }) => names.includes(name))
     .flatMap(({ name: node, runbookRole, dataDir }) => {
       const { database, credentials } = keptFolders(dataDir, id, step);
-      return (runbookRole === 'control-plane' ? [credentials] : [database, credentials]).map((path) => ({
-        node,
-        path,
-      }));
+      const paths = runbookRole === 'control-plane' ? [credentials] : [database, credentials];
+      return paths.map((path) => ({ node, path }));
     });
 
 function groupsOf({ nodes, parallel = 1, skip }: RunbookStep): Participant[][] {

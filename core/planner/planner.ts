@@ -14,7 +14,7 @@ import { unsafeOrder } from '../runbook/order.js';
 import type { Runbook } from '../runbook/parse.js';
 import { unattended } from '../runbook/unattended.js';
 import { isSecretRef } from '../secrets.js';
-import { unique } from '../text.js';
+import { namesOf, unique } from '../text.js';
 import { toBatches } from './batches.js';
 import { planSteps } from './plan-steps.js';
 
@@ -101,9 +101,7 @@ export function* planRun(request: PlanRequest, now: number): Planning<Plan> {
       ...survey.costs,
       ...plans.flatMap(({ costs = [] }) => costs),
       ...unique(
-        willRun(steps).flatMap(
-          ({ uses, nodes = [] }) => actionNamed(uses).costs?.(nodes.map(({ name }) => name).join(', ')) ?? [],
-        ),
+        willRun(steps).flatMap(({ uses, nodes = [] }) => actionNamed(uses).costs?.(namesOf(nodes).join(', ')) ?? []),
       ),
     ],
     findings,
@@ -113,8 +111,7 @@ export function* planRun(request: PlanRequest, now: number): Planning<Plan> {
 
 /** Refuses what is wrong whatever state the cluster is in. */
 function checkRequest({ cluster, runbook, scheduled, ...request }: PlanRequest) {
-  const names = cluster.nodes.map(({ name }) => name);
-  const inputs = resolveInputs(runbook.inputs, request.inputs, names);
+  const inputs = resolveInputs(runbook.inputs, request.inputs, namesOf(cluster.nodes));
   checkValues(runbook, inputs);
   const enabled = willRun(bindSteps(runbook, inputs));
   const uses = enabled.map((step) => step.uses);

@@ -10,7 +10,7 @@ import { declaredFor } from '../runbook/bind.js';
 import { groupBy } from '../text.js';
 import { plannedNodes, planSteps } from './plan-steps.js';
 
-/** Plans an approved Plan's steps again, and refuses what no longer fits. Gives the cluster's fingerprints as they are now. */
+/** Plans an approved Plan's steps again, and refuses what no longer fits. Gives the cluster's present fingerprints. */
 export function* recheck(approved: Plan, now: number): Planning<Plan['fingerprints']> {
   const { operation, inputs, fingerprints } = approved;
   if (!operation.nodes.length) return fingerprints;
@@ -29,7 +29,8 @@ export function* recheck(approved: Plan, now: number): Planning<Plan['fingerprin
     standsAlone: false,
     bind: () => stepsOf(approved),
   });
-  // That is so only after a Reset, or when another run has taken over. There is no way back, and the hosts decide who goes on.
+  // Only a Reset or a take-over leads here with services stopped. There is no way back then, and the claims on the
+  // hosts decide who goes on.
   if (hasDisrupted(survey.servers, operation.id)) return fingerprints;
   const silent = survey.findings.filter(({ code }) => code === 'unreachable');
   if (silent.length) throw new Fault(silent, true);
@@ -43,15 +44,12 @@ export function* recheck(approved: Plan, now: number): Planning<Plan['fingerprin
         (node) => node.name === name && node.runbookRole === runbookRole && node.dataDir === dataDir,
       ),
   );
+  const hasMoved = 'its role or data directory has changed since the plan was made';
   refuseUnlessWaived(inputs, [
     ...survey.findings,
     ...(survey.seed && survey.seed !== seed ? [error('plan-outdated', outdated, 'Start a new run.')] : []),
     ...findings,
-    ...moved.map(({ name: node }) =>
-      error('layout-changed', 'its role or data directory has changed since the plan was made', 'Start a new run.', {
-        node,
-      }),
-    ),
+    ...moved.map(({ name: node }) => error('layout-changed', hasMoved, 'Start a new run.', { node })),
   ]);
   return survey.fingerprints;
 }

@@ -1,9 +1,10 @@
 import type { Cluster, ClusterNode } from '../cluster/cluster-file.js';
-import { error, Fault, info, type Finding } from '../finding.js';
-import { inWords } from '../text.js';
 import { does } from '../effects.js';
+import { error, Fault, info, type Finding } from '../finding.js';
+import type { SilentNode } from '../host/observation.js';
 import { absentServers, notInClusterFile } from '../plan/plan-copies.js';
 import { putsFilesBack, withoutNodes, type Operation, type Plan, type PlannedNode } from '../plan/plan.js';
+import { inWords, namesOf } from '../text.js';
 
 /** A server of today's cluster file that answered. */
 interface Present {
@@ -39,13 +40,12 @@ export interface Circumstances {
   cluster: Cluster;
   owner: string;
   present: Present[];
-  /** Servers that did not answer, and why. */
-  silent: { node: ClusterNode; problem: Finding }[];
+  silent: SilentNode[];
   /** Nodes that the operator now says are off. */
   fenced: ClusterNode[];
 }
 
-/** The same Plan for a new run: with today's ways to reach the hosts and secrets, and without nodes that are now fenced. */
+/** The same Plan for a new run: with today's ways to reach hosts and secrets, and without newly fenced nodes. */
 export function resumedPlan(plan: Plan, { cluster, owner, present, silent, fenced }: Circumstances): Plan {
   const { operation } = plan;
   const isOld = ({ name }: ClusterNode) => operation.fenced.some((node) => node.name === name);
@@ -92,13 +92,10 @@ export function resumedPlan(plan: Plan, { cluster, owner, present, silent, fence
   const { name, token, s3, disposable } = cluster;
   const { live } = operation;
   const lost = absent.filter((node) => node.runbookRole === 'peer' && node.name !== live?.leaving?.name);
+  const listed = withoutNodes(plan.batches, unlistedAgents(operation, cluster), 'the cluster file lacks its nodes');
   return {
     ...plan,
-    batches: withoutNodes(
-      withoutNodes(plan.batches, unlistedAgents(operation, cluster), 'the cluster file lacks its nodes'),
-      gone.map((node) => node.name),
-      'its nodes are fenced',
-    ),
+    batches: withoutNodes(listed, namesOf(gone), 'its nodes are fenced'),
     operation: {
       ...operation,
       owner,

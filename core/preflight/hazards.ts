@@ -1,8 +1,8 @@
-// What has spoilt restores on hosts like these. Nothing here is sure to, so the errors can be waived.
-import { hasChange } from '../host/versions.js';
+// Traits of a host that have spoilt restores before. None is sure to, so these errors can be waived.
 import { error, info, warning, type Finding } from '../finding.js';
-import { formatBytes, formatDuration } from '../text.js';
 import type { SurveyedServer } from '../host/surveyed-server.js';
+import { hasChange } from '../host/versions.js';
+import { formatBytes, formatDuration } from '../text.js';
 
 /** For the servers that get new data of this size, among `all` that they have to work with. */
 export const hostHazards = (servers: SurveyedServer[], all: SurveyedServer[], bytes = 0): Finding[] => [

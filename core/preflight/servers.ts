@@ -1,7 +1,7 @@
 import { error, warning, type Finding } from '../finding.js';
+import type { SurveyedServer } from '../host/surveyed-server.js';
 import { restoreThroughRancher } from '../rancher/restore-steps.js';
 import { formatBytes, unique } from '../text.js';
-import type { SurveyedServer } from '../host/surveyed-server.js';
 
 /** Problems that rule out resetting or wiping these servers. */
 export function unfitServers(servers: SurveyedServer[]): Finding[] {
@@ -14,12 +14,8 @@ export function unfitServers(servers: SurveyedServer[]): Finding[] {
 function datastore({ name: node, database, dataDir, hasDatastoreEndpoint }: SurveyedServer): Finding[] {
   if (database === 'sqlite') {
     const remedy = `requorum restores embedded etcd only. To restore SQLite, stop the service and put back your copy of ${dataDir}/server/db and the token.`;
-    return [
-      error('sqlite-datastore', 'it keeps its data in SQLite, not in embedded etcd', remedy, {
-        node,
-        evidence: [`${dataDir}/server/db/state.db`],
-      }),
-    ];
+    const evidence = [`${dataDir}/server/db/state.db`];
+    return [error('sqlite-datastore', 'it keeps its data in SQLite, not in embedded etcd', remedy, { node, evidence })];
   }
   if (database === 'etcd' && hasDatastoreEndpoint) {
     const message =
@@ -42,15 +38,11 @@ function rancher({ name: node, distro, rancherFiles: evidence }: SurveyedServer)
 }
 
 function mountedData({ name: node, mounts, dataDir, runsEtcd }: SurveyedServer): Finding[] {
+  const remedy = 'Mount that disk one level higher, then run again.';
   return mounts
     .filter((mount) => ['server/tls', 'server/cred'].includes(mount) || (runsEtcd && mount === 'server/db/etcd'))
     .map((mount) =>
-      error(
-        'data-is-mount',
-        `${dataDir}/${mount} is a mount point, so it cannot be moved aside`,
-        'Mount that disk one level higher, then run again.',
-        { node },
-      ),
+      error('data-is-mount', `${dataDir}/${mount} is a mount point, so it cannot be moved aside`, remedy, { node }),
     );
 }
 
@@ -80,21 +72,16 @@ export function tooLittleDisk(servers: SurveyedServer[], seed: string, snapshotB
         return warning('not-checked', `free space under ${dataDir} was not checked`, 'Check it with df.', { node });
       if (freeBytes >= needed) return [];
       const message = `${dataDir} has ${formatBytes(freeBytes)} free, and this needs about ${formatBytes(needed)}`;
-      return error('disk-space', message, 'Free some space there. The old database is kept, so the run frees none.', {
-        node,
-      });
+      const remedy = 'Free some space there. The old database is kept, so the run frees none.';
+      return error('disk-space', message, remedy, { node });
     });
 }
 
 export function claimedByOthers(servers: Pick<SurveyedServer, 'name' | 'claim'>[], operation: string): Finding[] {
   const [first] = servers.filter(({ claim }) => claim && claim.operation !== operation);
   if (!first?.claim) return [];
-  return [
-    error(
-      'cluster-claimed',
-      `operation ${first.claim.operation} holds this cluster: ${first.claim.holder}`,
-      'Ask who runs it. If its run has ended or is lost, finish it with "requorum resume -c CLUSTER --take-over", or go back with "requorum run undo -c CLUSTER --take-over".',
-      { node: first.name },
-    ),
-  ];
+  const message = `operation ${first.claim.operation} holds this cluster: ${first.claim.holder}`;
+  const remedy =
+    'Ask who runs it. If its run has ended or is lost, finish it with "requorum resume -c CLUSTER --take-over", or go back with "requorum run undo -c CLUSTER --take-over".';
+  return [error('cluster-claimed', message, remedy, { node: first.name })];
 }

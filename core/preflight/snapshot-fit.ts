@@ -2,9 +2,9 @@ import { createHash } from 'node:crypto';
 import { parsePasswords } from '../cluster/passwords.js';
 import type { Token } from '../cluster/token.js';
 import { error, info, warning, type Finding } from '../finding.js';
+import { expiryOf, type SurveyedServer } from '../host/surveyed-server.js';
 import { formatBytes } from '../text.js';
 import { etcdOlderThanSnapshot, type Versions } from './etcd-versions.js';
-import { expiryOf, type SurveyedServer } from '../host/surveyed-server.js';
 
 const minorOf = (version: string) => {
   const [, major, minor] = /v(\d+)\.(\d+)/.exec(version) ?? [];
@@ -14,25 +14,20 @@ const minorOf = (version: string) => {
 /** A snapshot restores on the same or a later minor version only. */
 export function newerThanServers(versions: string[], servers: SurveyedServer[]): Finding[] {
   const newest = versions.filter((version) => minorOf(version)).sort((a, b) => minorOf(b) - minorOf(a))[0];
+  const makeSure = 'Make sure that no server is older than the snapshot.';
   const unchecked = (why: string, node?: string) =>
-    error(
-      'version-unknown',
-      `the Kubernetes version was not checked: ${why}`,
-      'Make sure that no server is older than the snapshot.',
-      { node },
-    );
+    error('version-unknown', `the Kubernetes version was not checked: ${why}`, makeSure, { node });
   if (!newest) return [unchecked('the snapshot has no readable Node')];
   return servers.flatMap(({ name: node, version, distro }) => {
     if (!version) return unchecked(`"${distro} --version" gave none`, node);
     if (minorOf(version) >= minorOf(newest)) return [];
     const remedy = `Install ${newest} or later there without starting it, or choose a snapshot from before the upgrade.`;
-    return error('snapshot-too-new', `it runs ${version}, but the snapshot comes from Kubernetes ${newest}`, remedy, {
-      node,
-    });
+    const message = `it runs ${version}, but the snapshot comes from Kubernetes ${newest}`;
+    return error('snapshot-too-new', message, remedy, { node });
   });
 }
 
-/** For a snapshot that was chosen by its time, and whose content then belies what its place said of it. */
+/** For a snapshot that was chosen by its time, and whose content shows that it is another cluster's after all. */
 export const fromAnotherCluster = (name: string, location: string) =>
   error(
     'snapshot-other-cluster',
@@ -40,7 +35,7 @@ export const fromAnotherCluster = (name: string, location: string) =>
     `Name one of this cluster's from "requorum snapshots list". If you do want this one, use --set snapshot=${location}`,
   );
 
-/** To name such a snapshot is how a cluster comes onto new machines. */
+/** This is no error, since naming such a snapshot is how a cluster moves to new machines. */
 export const otherAuthority = (name: string, isSameCluster: boolean, nodes: string[]) =>
   info(
     'authority-replaced',
@@ -59,7 +54,7 @@ export const rancherAgentMoves = (name: string) =>
     'Make sure that the original is gone, or that this copy cannot reach Rancher.',
   );
 
-/** Never advice to replace it: it may be the only key to another snapshot. */
+/** The remedy never says to replace the token, which may be the only key to another snapshot. */
 export const unusedToken = (name: string, given: string, used: string) =>
   warning(
     'token-unused',
@@ -140,15 +135,12 @@ export const alarmProblems = (name: string, alarms: string[]): Finding[] =>
 export const expiredAuthorities = (name: string, files: Record<string, string>, now: number): Finding[] =>
   Object.entries(files)
     .filter(([file, pem]) => file.endsWith('CA') && expiryOf(pem) < now)
-    .map(([file]) =>
-      error(
-        'certificate-expired',
-        `the authority ${file} in ${name} has expired`,
-        'Choose a snapshot from after its rotation.',
-      ),
-    );
+    .map(([file]) => {
+      const message = `the authority ${file} in ${name} has expired`;
+      return error('certificate-expired', message, 'Choose a snapshot from after its rotation.');
+    });
 
-/** A token or a certificate authority that has changed since the snapshot goes back, and agents that follow it are locked out. */
+/** A restore brings back the snapshot's token and certificate authority, which locks out agents with later ones. */
 export function strandedAgents(agents: { name: string; token: Token | undefined }[], files: Record<string, string>) {
   const { PasswdFile: passwordFile, ServerCA: authority = '' } = files;
   const passwords = [...parsePasswords(passwordFile).values()];

@@ -24,7 +24,7 @@ export function* surveyLive(request: SurveyRequest, live: LiveRequest, nodes: Su
   } catch (thrown) {
     // Servers that did not answer may be the reason.
     if (!(thrown instanceof Fault) || thrown instanceof UsageFault) throw thrown;
-    throw new Fault([...silent.map(({ problem }) => problem), ...thrown.findings]);
+    throw new Fault([...silent.map(({ problem }) => problem), ...thrown.findings], false, { cause: thrown });
   }
   const { etcdCluster, participants, leaving, absentMembers } = change;
   const reached = nodes.reached.filter(({ node }) => !isServer(node) || participants.includes(node.name));
@@ -32,15 +32,13 @@ export function* surveyLive(request: SurveyRequest, live: LiveRequest, nodes: Su
   const isJoining = ({ name }: { name: string }) => live.joining.includes(name);
   const isTarget = (name: string | null) => [...live.joining, leaving?.name].includes(name ?? '');
   const steady = reached.filter(({ node }) => isServer(node) && !isTarget(node.name));
-  const seed = required(
-    steady.find(({ node }) => node.name === change.seed),
-    'seed',
-  );
+  const chosen = steady.find(({ node }) => node.name === change.seed);
+  const seed = required(chosen, 'seed');
 
   const fenced = absentMembers.filter(({ name }) => request.fenced.some((node) => node.name === name));
   // A member that the cluster file lacks can get no fence. It must be off, or it would come back.
   const unlisted = leaving && ![...servers, ...unseen].some(({ name }) => name === leaving.name) ? [leaving] : [];
-  // To name the seed is to say which data is right.
+  // An operator who names the seed has said which data is right, so no other is compared with it.
   const outsiders = reached.filter(
     ({ seen: { name, member } }) =>
       !request.seed && isTarget(name) && member && !etcdCluster.members.some((one) => one.name === member),
@@ -78,10 +76,8 @@ export function* surveyLive(request: SurveyRequest, live: LiveRequest, nodes: Su
   ];
   // A server that keeps trying to join keeps changing the member list and its own files, so those do not count.
   const liveMembers = votersOf(etcdCluster.members);
-  const fingerprints = fingerprintsOf(
-    steady,
-    staying.map((server) => ({ ...server, liveMembers })),
-  );
+  const withVoters = staying.map((server) => ({ ...server, liveMembers }));
+  const fingerprints = fingerprintsOf(steady, withVoters);
   return { reached, servers, seed: change.seed, fenced, findings, costs: change.costs, fingerprints, change };
 }
 

@@ -1,18 +1,12 @@
 import { isServer } from '../cluster/cluster-file.js';
 import { etcdClustersOf } from '../etcd/clusters.js';
 import { staleDatabases } from '../etcd/live-change.js';
-import { accountFor, fencedMajority, strangers, unlistedMember, type FencedNode } from '../etcd/membership.js';
-import {
-  belongTogether,
-  chooseSurvivor,
-  databasesDiffer,
-  differingData,
-  survivorsOf,
-  type Databases,
-} from '../etcd/survivors.js';
+import { accountFor, fencedMajority, unaccountedMembers, unlistedMember, type FencedNode } from '../etcd/membership.js';
+import * as survivors from '../etcd/survivors.js';
 import { error, type Finding } from '../finding.js';
 import type { SurveyedServer } from '../host/surveyed-server.js';
 import { together, type Planning } from '../plan/rounds.js';
+import { namesOf } from '../text.js';
 import { cannotStart, etcdOlderThanCluster } from './cannot-start.js';
 import { compareDatabases, isPortOpen, type SurveyedNodes } from './observables.js';
 import { answeringFenced, joinPath } from './reachability.js';
@@ -30,16 +24,16 @@ export function* surveyWhole(request: SurveyRequest, nodes: SurveyedNodes): Plan
   const withData = reached.filter(({ seen }) => seen.database === 'etcd');
   const databases = trustsSeed || startsCold ? yield* compareDatabases({ servers: withData }) : {};
   const running = servers.filter(({ name, etcdProcesses }) => starting.includes(name) || etcdProcesses.length);
-  const survivor = trustsSeed ? chooseSurvivor(servers, databases, request.seed) : undefined;
+  const survivor = trustsSeed ? survivors.chooseSurvivor(servers, databases, request.seed) : undefined;
   const wanted = survivor ? survivor.seed : (request.approvedSeed ?? request.seed);
   const isWanted = ({ node }: { node: { name: string } }) => (wanted ?? node.name) === node.name;
   const seed = reached.find((server) => server.seen.runsEtcd && isWanted(server));
 
   const off = request.fenced.filter(isServer);
-  const { absent, unlisted } = accountFor(strangers(servers), [...off, ...silent.map(({ node }) => node)]);
+  const { absent, unlisted } = accountFor(unaccountedMembers(servers), [...off, ...silent.map(({ node }) => node)]);
   const fenced = absent.filter(({ name }) => off.some((node) => node.name === name));
   const members = servers.filter(({ runsEtcd }) => runsEtcd).length;
-  const majority = (some: FencedNode[]) => fencedMajority(movesData ? some.map(({ name }) => name) : [], members);
+  const majority = (some: FencedNode[]) => fencedMajority(movesData ? namesOf(some) : [], members);
   const findings = [
     // The refusal that offers `fenced` has to say what that choice means.
     ...silent.map(({ problem }) => ({ ...problem, remedy: [problem.remedy, ...majority(absent)].join(' ') })),
@@ -81,9 +75,11 @@ const noSeed = (wanted: string | undefined) =>
     'Name a server that runs etcd and is not fenced, with --set seed=NAME.',
   );
 
-function unfitTogether(servers: SurveyedServer[], databases: Databases): Finding[] {
-  const survivors = survivorsOf(servers, databases);
-  const found = belongTogether(survivors) ? differingData(survivors, databases) : databasesDiffer(databases);
-  // Naming a seed does not get a start past this.
+function unfitTogether(servers: SurveyedServer[], databases: survivors.Databases): Finding[] {
+  const readable = survivors.survivorsOf(servers, databases);
+  const found = survivors.belongTogether(readable)
+    ? survivors.differingData(readable, databases)
+    : survivors.databasesDiffer(databases);
+  // Naming a seed does not make a start safe, so the finding offers no input.
   return found ? [{ ...found, inputs: undefined }] : [];
 }

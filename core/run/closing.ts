@@ -1,31 +1,24 @@
-import type { ClusterNode } from '../cluster/cluster-file.js';
-import { fenceFiles } from '../host/layout.js';
-import type { SeenNode } from '../host/observation.js';
 import { error, info, warning, type Finding } from '../finding.js';
+import { fenceFiles } from '../host/layout.js';
+import type { ReachedNode } from '../host/observation.js';
 import type { Operation } from '../plan/plan.js';
 
-/** What these findings need to know of a server. */
-interface Server {
-  node: ClusterNode;
-  seen: SeenNode;
-}
-
-export function leftOpen({ id, undo, cluster }: Operation, fenced: Server[]): Finding {
-  const barred = fenced.length ? `, and ${fenced.map(({ node }) => node.name).join(', ')} cannot start` : '';
+export function leftOpen({ id, undo, cluster }: Operation, withFence: ReachedNode[]): Finding {
+  const barred = withFence.length ? `, and ${withFence.map(({ node }) => node.name).join(', ')} cannot start` : '';
   const again = ` If its seed cannot go on, begin again from another: requorum run undo -c ${cluster.name} --set seed=NAME`;
   const remedy = undo ? `Resume it.${undo.rebuilds ? again : ''}` : 'Resume it, or undo it.';
   return error('operation-open', `operation ${id} is unfinished: it holds the cluster${barred}`, remedy);
 }
 
-/** A server that a finished run leaves stopped is so by the runbook's wish. One that runs would not survive a reboot. */
-export function leftFenced({ node, seen }: Server): Finding {
+/** A runbook may mean to leave a server stopped. But one that runs with a fence would not survive a reboot. */
+export function leftWithFence({ node, seen }: ReachedNode): Finding {
   const remedy = `To lift that, read ${fenceFiles(node, seen.unit).note} there.`;
   return seen.service.state === 'active'
     ? error('runs-fenced', `${seen.unit} runs, but is barred from starting again`, remedy, { node: node.name })
     : info('stays-fenced', `${seen.unit} stays stopped, and barred from starting`, remedy, { node: node.name });
 }
 
-export const removed = ({ cluster }: Operation, { node: { name: node }, seen }: Server) =>
+export const removed = ({ cluster }: Operation, { node: { name: node }, seen }: ReachedNode) =>
   info(
     'server-removed',
     `${seen.unit} stays barred from starting, and its old data is kept`,

@@ -2,7 +2,7 @@ import { does } from '../effects.js';
 import type { Finding } from '../finding.js';
 import type { Batch, Plan } from '../plan/plan.js';
 import { describePlace } from '../snapshots/copies.js';
-import { columns, formatBytes, inWords, unique } from '../text.js';
+import { columns, formatBytes, groupBy, inWords, namesOf } from '../text.js';
 import type { CheckReport, RunState, StepState } from './state.js';
 import { RESUME } from './temporal.js';
 
@@ -16,16 +16,14 @@ export const describeFinding = ({ severity, code, node, message, evidence, remed
 
 const some = (names: string[]) => (names.length > 6 ? inWords(names, 6) : names.join(', '));
 
-function planRow(batches: Batch[]): string[] {
-  const [{ step, summary, skip }] = batches as [Batch];
+function planRow(batches: [Batch, ...Batch[]]): string[] {
+  const [first] = batches;
+  const { step, summary, skip } = first;
   if (skip) return [step, '', `skipped: ${skip}`];
   const nodes = batches.flatMap((batch) => batch.nodes);
-  const size = batches[0]!.nodes.length;
+  const size = first.nodes.length;
   const pace = batches.length === 1 ? '' : size === 1 ? ' (in turn)' : ` (${size} at a time)`;
-  const until = batches
-    .at(-1)!
-    .checks.map(({ condition }) => condition)
-    .join(', ');
+  const until = (batches.at(-1) ?? first).checks.map(({ condition }) => condition).join(', ');
   return [step, some(nodes) + pace, summary + (until && ` [${until}]`)];
 }
 
@@ -36,22 +34,17 @@ export function describePlan({ runbook, summary, operation, batches, costs, find
   const { cluster, nodes, fenced, snapshot, token, undo } = operation;
   const seed = nodes.filter(({ runbookRole }) => runbookRole === 'seed').map(({ name }) => ['seed', name]);
   const facts = undo ? [['undoes', undo.operation], ...(undo.rebuilds ? seed : [])] : seed;
-  if (fenced.length) facts.push(['fenced', some(fenced.map(({ name }) => name))]);
+  if (fenced.length) facts.push(['fenced', some(namesOf(fenced))]);
   if (snapshot) {
     const { place, bytes, keys, revision, kubernetesVersions } = snapshot;
-    facts.push(['snapshot', describePlace(place)]);
-    facts.push([
-      '',
-      [formatBytes(bytes), `${keys} keys`, `revision ${revision}`, ...kubernetesVersions, 'checksum verified'].join(
-        ', ',
-      ),
-    ]);
+    const traits = [formatBytes(bytes), `${keys} keys`, `revision ${revision}`, ...kubernetesVersions];
+    facts.push(['snapshot', describePlace(place)], ['', `${traits.join(', ')}, checksum verified`]);
   }
   if (token) facts.push(['token', `opens the snapshot; from ${token.location}`]);
   if (operation.revision)
     facts.push(['revision', `bumped to ${operation.revision}, so that every controller lists its objects again`]);
 
-  const steps = unique(batches.map(({ step }) => step)).map((id) => planRow(batches.filter(({ step }) => step === id)));
+  const steps = [...groupBy(batches, ({ step }) => step).values()].map(planRow);
   const indent = (text: string[]) => text.map((line) => `  ${line}`);
   return [
     `${runbook} on ${cluster.name}${summary && `: ${summary}`}`,

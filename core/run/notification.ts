@@ -1,4 +1,4 @@
-import { isError, type Finding } from '../finding.js';
+import { headline, isError, type Finding } from '../finding.js';
 import { formatDuration } from '../text.js';
 import { nextCommand } from './describe.js';
 import { figuresOf, type Figures } from './figures.js';
@@ -56,8 +56,7 @@ export function notificationOf(run: RunState, at: string): Notification {
     ...(errors.length ? errors : warnings)
       .slice(0, MAX_TOLD)
       .map(
-        ({ severity, code, node, message }) =>
-          `${severity} [${code}] ${node ? `${node}: ` : ''}${message.slice(0, 500)}`,
+        (found) => `${found.severity} [${found.code}] ${headline({ ...found, message: found.message.slice(0, 500) })}`,
       ),
     run.findings.find(({ code }) => code === DRILL_HELD)?.message,
     ...(state === 'awaiting-approval' ? (run.costs ?? []) : []).map((cost) => `What is lost: ${cost.slice(0, 500)}`),
@@ -69,7 +68,15 @@ export function notificationOf(run: RunState, at: string): Notification {
       .filter((line): line is string => !!line)
       .map((line) => forSlack(line.replace(/\s+/g, ' ')))
       .join('\n'),
-    ...{ event: state, at, id, runbook, cluster, schedule: run.schedule ?? null, snapshot: run.snapshot?.name ?? null },
-    ...{ ...figures, findings: [...errors, ...warnings].slice(0, MAX_FINDINGS), next },
+    event: state,
+    at,
+    id,
+    runbook,
+    cluster,
+    schedule: run.schedule ?? null,
+    snapshot: run.snapshot?.name ?? null,
+    ...figures,
+    findings: [...errors, ...warnings].slice(0, MAX_FINDINGS),
+    next,
   };
 }

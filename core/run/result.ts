@@ -27,7 +27,7 @@ export interface StepResult {
   parts?: StepPart[];
 }
 
-/** The code of a step that has stood aside for another run. Nothing is wrong, so its run is refused or aborted, and has not failed. */
+/** The code of a step that gave way to another run. Nothing is wrong, so its run is refused or aborted, not failed. */
 export const GAVE_WAY = 'gave-way';
 
 /** The code of the finding in which a failed drill lists what passed. */
@@ -37,6 +37,10 @@ export const factsOf = (
   { name, place, createdAt }: SnapshotCopy,
   content?: { sha256: string; revision: number; keys: number },
 ): SnapshotFacts => ({
-  ...{ name, location: describePlace(place), createdAt },
-  ...{ sha256: content?.sha256 ?? null, revision: content?.revision ?? null, keys: content?.keys ?? null },
+  name,
+  location: describePlace(place),
+  createdAt,
+  sha256: content?.sha256 ?? null,
+  revision: content?.revision ?? null,
+  keys: content?.keys ?? null,
 });

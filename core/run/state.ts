@@ -194,12 +194,15 @@ export function reduce(run: RunState, event: RunEvent, at: string): RunState {
       const steps = inBatch(event.batch, (step) =>
         (event.node && event.node !== step.node) || (state === 'done' && step.check?.state !== 'passed')
           ? step
-          : { ...step, state, note, startedAt: step.startedAt ?? at, ...(ends ? { endedAt: at } : {}) },
+          : { ...step, state, note, startedAt: step.startedAt ?? at, endedAt: ends ? at : step.endedAt },
       );
       return { ...run, steps };
     }
     case 'checked':
-      return { ...run, steps: inBatch(event.batch, (step) => ({ ...step, check: ownPart(event.check, step, run) })) };
+      return {
+        ...run,
+        steps: inBatch(event.batch, (step) => ({ ...step, check: ownResults(event.check, step, run) })),
+      };
     case 'kept':
       return { ...run, kept: [...run.kept, ...event.folders] };
     case 'found':
@@ -212,8 +215,8 @@ export function reduce(run: RunState, event: RunEvent, at: string): RunState {
       return { ...run, disrupted: true };
     case 'waiting': {
       const { state, findings = [] } = event;
-      const blocks = state === 'blocked' ? { blocks: [...(run.blocks ?? []), { at, findings }].slice(-10) } : {};
-      return { ...run, ...blocks, state, findings: [...lasting, ...findings], blocking: findings.length };
+      const blocks = state === 'blocked' ? [...(run.blocks ?? []), { at, findings }].slice(-10) : run.blocks;
+      return { ...run, blocks, state, findings: [...lasting, ...findings], blocking: findings.length };
     }
     case 'message': {
       const { command, message } = event;
@@ -237,7 +240,7 @@ export function reduce(run: RunState, event: RunEvent, at: string): RunState {
   }
 }
 
-/** A run that Temporal has ended, as by Terminate, never heard of it. */
+/** Ends the state of a run that Temporal has ended, as by Terminate. Its workflow had no chance to do so. */
 export function cutShort(run: RunState, how: string, at: string): RunState {
   const ended = error(
     'terminated',
@@ -249,7 +252,7 @@ export function cutShort(run: RunState, how: string, at: string): RunState {
 }
 
 /** A node's row leaves out the results that belong on the rows of others in its batch. */
-function ownPart(check: CheckReport, step: StepState, run: RunState): CheckReport {
+function ownResults(check: CheckReport, step: StepState, run: RunState): CheckReport {
   const others = new Set(run.steps.filter((row) => row.batch === step.batch && row !== step).map(({ node }) => node));
   return { ...check, results: check.results.filter(({ node }) => !others.has(node)) };
 }
@@ -260,8 +263,6 @@ export function unproven({ steps }: RunState): Finding[] {
   return steps
     .filter(({ state, weight, batch }) => (state === 'skipped' ? weight !== 'none' && batch > proof : state !== 'done'))
     .map(({ id, node }) =>
-      error('unproven', `step ${id} was skipped, so its result is not proven`, 'Check the cluster by hand.', {
-        node: node ?? undefined,
-      }),
+      error('unproven', `step ${id} was skipped, so its result is not proven`, 'Check the cluster by hand.', { node }),
     );
 }

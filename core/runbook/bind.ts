@@ -63,13 +63,9 @@ export function checkValues(runbook: Runbook, inputs: Inputs): void {
     .filter((step) => isEnabled(step, inputs))
     .flatMap(({ id, at, uses, with: values }) => {
       const { error } = actionNamed(uses).inputs.safeParse(substitute(values, inputs), { error: plainMessage });
-      return (error?.issues ?? []).map(({ path, message }) =>
-        invalid(
-          at,
-          `step "${id}": with.${path.join('.')} ${message}`,
-          'Set the input that it comes from to a value that fits.',
-        ),
-      );
+      const remedy = 'Set the input that it comes from to a value that fits.';
+      const issues = error?.issues ?? [];
+      return issues.map(({ path, message }) => invalid(at, `step "${id}": with.${path.join('.')} ${message}`, remedy));
     });
   if (problems.length) throw new UsageFault(problems);
 }

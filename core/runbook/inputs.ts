@@ -3,6 +3,12 @@ import type { Inputs, InputValue } from '../plan/plan.js';
 import { DURATION, splitList, suggest } from '../text.js';
 import { REFERENCE, type InputSpec } from './schema.js';
 
+/** A resumed run takes only these, since all else is frozen in the Plan. */
+export const RESUME_INPUTS: Record<string, InputSpec> = {
+  fenced: { type: 'nodes', required: false, description: 'Nodes that are switched off, and will stay off.' },
+  accept: { type: 'string', required: false, description: 'Codes of errors to waive, separated by commas.' },
+};
+
 /** Every runbook takes these. */
 export const BUILT_IN_INPUTS: Record<string, InputSpec> = {
   seed: {
@@ -10,12 +16,8 @@ export const BUILT_IN_INPUTS: Record<string, InputSpec> = {
     required: false,
     description: 'The etcd server whose data is trusted. Default: chosen for you.',
   },
-  fenced: { type: 'nodes', required: false, description: 'Nodes that are switched off, and will stay off.' },
-  accept: { type: 'string', required: false, description: 'Codes of errors to waive, separated by commas.' },
+  ...RESUME_INPUTS,
 };
-
-/** All else is frozen in the Plan. */
-export const RESUME_INPUTS = { fenced: BUILT_IN_INPUTS.fenced!, accept: BUILT_IN_INPUTS.accept! };
 
 export const isRequired = (spec: InputSpec) => spec.required ?? spec.default === undefined;
 

@@ -4,6 +4,7 @@ import { CONDITIONS, subjectOf } from '../conditions/index.js';
 import { does } from '../effects.js';
 import { error, info, isError, UsageFault, type Finding } from '../finding.js';
 import type { Inputs, RunbookRole } from '../plan/plan.js';
+import { namesOf } from '../text.js';
 import { bindSteps, placeOf, willRun, type RunbookStep } from './bind.js';
 import { referenceIn } from './inputs.js';
 import type { Runbook } from './parse.js';
@@ -63,7 +64,7 @@ export function unsafeOrder(all: RunbookStep[], nodes: Participant[]): Finding[]
   );
 }
 
-const names = (nodes: Participant[]) => nodes.map(({ name }) => name).join(', ');
+const names = (nodes: Participant[]) => namesOf(nodes).join(', ');
 
 function wrongNode({ uses, nodes = [] }: RunbookStep): OrderProblem | undefined {
   const { runsOn } = actionNamed(uses);
@@ -87,8 +88,8 @@ function unmetNeed(step: RunbookStep, nodes: Participant[], known: Known): Order
   const givers = ACTIONS.filter(
     (one) => one.name !== step.uses && unmet.some(({ fact }) => one.gives?.({}).includes(fact)),
   ).sort((a, b) => (a.needs?.({}).length ?? 0) - (b.needs?.({}).length ?? 0));
-  // What no action gives, such as that a peer is no member, a reset implies.
-  const offered = (givers.length ? givers : ACTIONS.filter(does('resets'))).map(({ name }) => name);
+  // A fact that no action gives, such as that a peer is no member, follows from a reset.
+  const offered = namesOf(givers.length ? givers : ACTIONS.filter(does('resets')));
   const remedy = unmet.some(({ fact }) => fact === 'database: current')
     ? 'After a reset, a peer must go through wipe-db and rejoin; a wiped server starts only through rejoin.'
     : `Put it after a step on those nodes that uses: ${offered.join(', ')}.`;

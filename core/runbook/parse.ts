@@ -75,7 +75,7 @@ export function parseRunbook(
       checkNodes(spec, spec.uses, here);
       steps.push(toStep(spec, spec.uses, source.at(['steps', index]), (path) => files.resolve(path, file.path)));
     } else if (spec.include && !spec.uses) {
-      const child = readIncluded(spec.include, files, [...includedBy, file.path], here);
+      const child = readIncluded(spec.include, files, file.path, includedBy, here);
       if (child) {
         const runbook = parsed.get(child.path) ?? parseRunbook(child, files, [...includedBy, file.path], parsed);
         parsed.set(child.path, runbook);
@@ -115,11 +115,8 @@ function checkInputs(inputs: Record<string, InputSpec>, reject: Reject) {
       reject(['inputs', name], `input "${name}" is built in`, `Give it type ${builtIn.type}, or another name.`);
     }
     if (spec.default !== undefined && readInput(spec, spec.default) === undefined) {
-      reject(
-        ['inputs', name, 'default'],
-        `the default of "${name}" does not fit its type`,
-        `Make it ${expectedOf(spec)}.`,
-      );
+      const message = `the default of "${name}" does not fit its type`;
+      reject(['inputs', name, 'default'], message, `Make it ${expectedOf(spec)}.`);
     }
   }
 }
@@ -134,12 +131,9 @@ function checkReferences(spec: StepSpec, inputs: Record<string, InputSpec>, reje
         reject(path, 'has $inputs inside other text', 'A value is a literal or a whole $inputs.NAME.');
     } else if (!Object.hasOwn(inputs, name)) {
       reject(path, `uses input "${name}", which is not declared`, suggest(name, Object.keys(inputs)));
-    } else if (allowed && !allowed.includes(inputs[name]!.type)) {
-      reject(
-        path,
-        `uses input "${name}" for "${String(path[0])}"`,
-        `That needs an input of type ${allowed.join(' or ')}.`,
-      );
+    } else if (allowed && !allowed.some((type) => type === inputs[name]?.type)) {
+      const remedy = `That needs an input of type ${allowed.join(' or ')}.`;
+      reject(path, `uses input "${name}" for "${String(path[0])}"`, remedy);
     }
   });
 }
@@ -152,7 +146,7 @@ function checkNodes({ nodes, parallel = 1 }: StepSpec, uses: string, reject: Rej
   if (oneAtATime && parallel !== 1) reject(['parallel'], `cannot run in parallel: ${oneAtATime}`, 'Remove "parallel".');
 }
 
-/** `env` and `headers` are maps, in which "file" is a name like any other. A body, objects and values hold no secrets. */
+/** In the maps `env` and `headers`, "file" is a name like any other. A body, objects and values hold no secrets. */
 function isSecretFile(values: unknown, path: KeyPath): boolean {
   const depth = path[0] === 'env' || path[0] === 'headers' ? 3 : 2;
   return (
@@ -167,7 +161,12 @@ function toStep(spec: StepSpec, uses: string, at: string, resolve: (path: string
   const { id, parallel, timeout, retry, nodes, when } = spec;
   const values = spec.with ?? {};
   return {
-    ...{ id, at, uses, parallel, timeout, retry },
+    id,
+    at,
+    uses,
+    parallel,
+    timeout,
+    retry,
     with: mapStrings(values, (text, path) => (isSecretFile(values, path) && !referenceIn(text) ? resolve(text) : text)),
     nodes: referenceIn(nodes)
       ? { named: nodes }
@@ -177,13 +176,14 @@ function toStep(spec: StepSpec, uses: string, at: string, resolve: (path: string
   };
 }
 
-function readIncluded(reference: string, files: RunbookFiles, chain: string[], reject: Reject): SourceFile | undefined {
+function readIncluded(reference: string, files: RunbookFiles, from: string, includedBy: string[], reject: Reject) {
+  const chain = [...includedBy, from];
   if (chain.length > MAX_INCLUDE_DEPTH) {
     reject(['include'], `nests includes more than ${MAX_INCLUDE_DEPTH} deep`, 'Include it from further up.');
     return undefined;
   }
   try {
-    const child = files.include(reference, chain.at(-1)!);
+    const child = files.include(reference, from);
     if (!chain.includes(child.path)) return child;
     reject(['include'], `includes ${reference}, which leads back here`, 'A runbook cannot include itself.');
   } catch (thrown) {
@@ -206,8 +206,8 @@ function passingProblem(
       ? [`names nodes in "${name}"`, `Pass it an input of type ${wanted.type}, which is checked against the cluster.`]
       : undefined;
   }
-  if (!Object.hasOwn(inputs, source)) return undefined;
-  const given = inputs[source]!;
+  const given = Object.hasOwn(inputs, source) ? inputs[source] : undefined;
+  if (!given) return undefined;
   const widened = { node: ['nodes', 'member'], string: ['snapshot'] }[given.type as string] ?? [];
   if (![given.type, ...widened, 'string'].includes(wanted.type)) {
     return [`passes a ${given.type} input as "${name}"`, `That needs an input of type ${wanted.type}.`];

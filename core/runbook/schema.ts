@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { slug } from '../fields.js';
 import { ACTION_NAMES, actionNamed } from '../actions/index.js';
 import { CONDITION_NAMES, subjectOf } from '../conditions/index.js';
+import { slug } from '../fields.js';
 import { RESUME } from '../run/temporal.js';
-import { DURATION, parseDuration, suggest, unique } from '../text.js';
+import { DURATION, groupBy, parseDuration, suggest } from '../text.js';
 
 export const ROLES = ['seed', 'peers', 'control-planes', 'servers', 'agents'] as const;
 export type Role = (typeof ROLES)[number];
@@ -31,8 +31,8 @@ export type InputSpec = z.infer<typeof input>;
 
 const expect = z.strictObject(
   Object.fromEntries(
-    unique(CONDITION_NAMES.map(subjectOf)).map((subject) => {
-      const values = CONDITION_NAMES.filter((name) => subjectOf(name) === subject).map((name) => name.split(': ')[1]!);
+    [...groupBy(CONDITION_NAMES, subjectOf)].map(([subject, names]) => {
+      const values = names.map((name) => name.slice(`${subject}: `.length));
       return [subject, oneOf('condition', values).optional()];
     }),
   ),

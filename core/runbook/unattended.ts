@@ -6,7 +6,7 @@ import { error, warning, type Finding } from '../finding.js';
 export function unattended(runbook: string, uses: string[], { disposable }: { disposable: boolean }): Finding[] {
   const actions = uses.map(actionNamed);
   if (disposable || !actions.some(does('asks-approval'))) return [];
-  // To wait for a person, it would hold the cluster against a real restore.
+  // While it waited for a person, its claim would keep a real restore out.
   if (actions.some(does('disrupts'))) {
     const remedy =
       'Start it by hand, or schedule "drill". If nobody would miss this cluster, mark it "disposable: true".';

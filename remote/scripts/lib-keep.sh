@@ -30,7 +30,7 @@ keep_move() {
   sync "$2" "${1%/*}"
 }
 
-# What undo must later find, by size and path.
+# Notes the size and path of each file that an undo must later find.
 note_kept() {
   put "${step_dir:?}/kept" "$(find "${kept_database:?}" "${kept_credentials:?}" -type f -printf '%s %p\n' 2>/dev/null)
 "

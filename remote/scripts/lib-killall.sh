@@ -57,7 +57,7 @@ kill_all() {
   elif has_volumes </proc/self/mounts; then
     echo "Not running $killall: pods have volumes mounted."
   else
-    # Its exit code proves nothing.
+    # The script's exit code proves nothing, so the step's check decides.
     env "${data_dir_variable:?}=$data_dir" timeout -s KILL 90 "$killall" </dev/null >"${step_dir:?}/killall.log" 2>&1 || true
   fi
   # A kubelet would start these again from before the restore. The service writes new ones.

@@ -32,7 +32,7 @@ with() {
 }
 
 export_all() {
-  # No variable of its own, which would overwrite one of that name.
+  # This uses no variable of its own, since that would overwrite a caller's of the same name.
   while [ $# -gt 0 ]; do
     export "${1?}"
     shift

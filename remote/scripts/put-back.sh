@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # uses: lib-keep
 # Puts back what another operation moved, from its `databases`, `credentials` and `former_overrides` folders, and keeps
-# what is in the way. Each part looks before it acts, so that an interrupted try can run again.
+# what is in the way. Each stage checks before it acts, so that an interrupted try can run again.
 #   database: move or copy the one of `member` back, have none, or leave what is there
 
 require_stopped
@@ -42,7 +42,7 @@ put_back_sqlite() {
   done
 }
 
-# Copied and not moved, or a second try would take those of a later step.
+# They are copied and not moved, or a second try would take those of a later step.
 put_back_credential() {
   for folder; do
     [ -e "$folder/$name" ] || continue

@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # Keeps the agent's connection file. With `text`, also replaces it and restarts the agent.
 
-# Named by its content, so that no attempt overwrites what another has kept.
+# The copy is named by its content, so that no attempt overwrites what another has kept.
 kept=${path:?}.requorum-$(sha256sum <"$path" | cut -c 1-12)
 if [ ! -e "$kept" ]; then
   cp -p "$path" "$kept.part"

@@ -12,7 +12,7 @@ try() {
   [ "$status" -eq 127 ] || exit 1
 }
 
-# The second is what RHEL 8 has.
+# RHEL 8 has Python only as platform-python.
 for python in python3 /usr/libexec/platform-python; do
   try "$python" -ISc '
 import os, socket, sys

@@ -3,7 +3,7 @@
 # Keeps the seed's data, then resets it. An interrupted try is cleaned up by the next.
 
 require_stopped
-# The script takes seconds of the outage, and has usually just run.
+# The killall script adds seconds to the outage, and has usually just run.
 [ -z "$(leftovers)" ] || kill_all
 with manifests rm -f
 server=${data_dir:?}/server
@@ -48,7 +48,7 @@ else
 fi
 
 run() {
-  # systemd's own default; a strict one leaves files that the etcd user cannot read.
+  # This is systemd's default umask. A stricter one leaves files that the etcd user cannot read.
   umask 022
   with env export_all
   exec "$@"

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Not `restart --no-block`, after which a check could still see the old process as active.
+# This avoids `restart --no-block`, after which a check could still see the old process as active.
 
 systemctl stop "${unit:?}.service"
 systemctl start --no-block "$unit.service"

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { decisiveLine } from '../../core/logs/log-line.js';
 import { lastWords } from '../../core/logs/blocked.js';
-import { accountFor, fencedMajority, strangers, unlistedMember } from '../../core/etcd/membership.js';
+import { accountFor, fencedMajority, unaccountedMembers, unlistedMember } from '../../core/etcd/membership.js';
 import { claimedByOthers, tooLittleDisk, unfitServers } from '../../core/preflight/servers.js';
 import { newerThanServers } from '../../core/preflight/snapshot-fit.js';
 import { criticalSettings, mountsUnder } from '../../core/host/surveyed-server.js';
@@ -21,14 +21,14 @@ describe('membership, when only cp-1 of three members answers', () => {
     ['the cluster file lacks both', [], ['cp-2-0a1b2c3d', 'cp-3-0a1b2c3d'], []],
   ])('%s', (_, fenced, unlisted, probed) => {
     const nodes = fenced.map((host) => nodeOf({ name: host, host }));
-    const account = accountFor(strangers([surveyed(1)]), nodes);
+    const account = accountFor(unaccountedMembers([surveyed(1)]), nodes);
     expect(account.unlisted.map(({ name }) => name)).toEqual(unlisted);
     expect(account.absent.map(({ peerEndpoints }) => peerEndpoints.map(({ host }) => host))).toEqual(probed);
   });
 
   test('a member known only from an old start-up file is certain once it answers', () => {
-    const [former] = strangers([surveyed(1, { liveMembers: undefined, formerMembers: [1, 2].map(member) })]);
-    const [live] = strangers([surveyed(1)]);
+    const [former] = unaccountedMembers([surveyed(1, { liveMembers: undefined, formerMembers: [1, 2].map(member) })]);
+    const [live] = unaccountedMembers([surveyed(1)]);
     expect(
       brief([unlistedMember(former!, false), unlistedMember(former!, true), unlistedMember(live!, false)]),
     ).toEqual(['error former-member null', 'error unlisted-member null', 'error unlisted-member null']);

@@ -1,6 +1,6 @@
 // Whose data and whose word count when the cluster is down. No answer may depend on the order of the cluster file.
 import { describe, expect, test } from 'vitest';
-import { accountFor, strangers, unlistedMember } from '../../core/etcd/membership.js';
+import { accountFor, unaccountedMembers, unlistedMember } from '../../core/etcd/membership.js';
 import type { SurveyedServer } from '../../core/host/surveyed-server.js';
 import { belongTogether, chooseSurvivor, survivorsOf, type Databases } from '../../core/etcd/survivors.js';
 import { diagnose } from '../../core/doctor/diagnose.js';
@@ -36,7 +36,7 @@ function doctor(servers: SurveyedServer[], facts: Partial<ClusterFacts>) {
 describe('members that the cluster file lacks', () => {
   const refusals = (servers: SurveyedServer[], fenced: number[] = []) => {
     const absent = fenced.map((n) => off(n).node);
-    return brief(accountFor(strangers(servers), absent).unlisted.map((one) => unlistedMember(one, false)));
+    return brief(accountFor(unaccountedMembers(servers), absent).unlisted.map((one) => unlistedMember(one, false)));
   };
   const alone = stopped(3, { etcdVersion: '3.6', storedMembers: stored(1, 2, 3), formerMembers: stored(1, 2, 3) });
 

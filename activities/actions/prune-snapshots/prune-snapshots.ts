@@ -19,10 +19,7 @@ import { onWorker } from '../../steps/activity.js';
 import { PATIENCE_MS, patiently } from '../../waiting.js';
 import { observers, protectionsOf } from './observe.js';
 
-/**
- * Deletes only what the plan lists, and of that only what is still the same file and is neither in use nor locked by
- * now.
- */
+/** Deletes only what the plan lists, if it is still the same file and is neither in use nor locked by now. */
 export const pruneSnapshots = onWorker(
   declared.pruneSnapshots,
   async ({ operation, planned: plan, ...context }) => {

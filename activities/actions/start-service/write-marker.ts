@@ -10,9 +10,7 @@ import type { BesideCheck } from '../../steps/activity.js';
 /** It only reads what the check has seen, so it can poll often. */
 const EVERY_MS = 20;
 
-/**
- * Marks the seed's data once the check has proven it the sole voter. If that cannot be done, it tells the check why.
- */
+/** Writes the marker once the check has proven the seed the sole voter. If it cannot, it tells the check why. */
 export async function writeMarker(beside: BesideCheck): Promise<void> {
   const { operation, batch, signal, results, explain } = beside;
   const { name } = seedOf(operation);

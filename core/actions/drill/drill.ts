@@ -11,6 +11,7 @@ import {
   type SnapshotCopy,
   type SnapshotQuery,
 } from '../../snapshots/copies.js';
+import { namesOf } from '../../text.js';
 import { action } from '../action.js';
 import { alone } from '../snapshots.js';
 import { gaveWay, requiredObjects } from './findings.js';
@@ -24,7 +25,7 @@ export const findDrillCopies = observable<
 /** The choice is frozen, so that a worker that takes over drills the same copy. */
 export interface DrillPlan {
   copy?: SnapshotCopy | undefined;
-  /** They are the drill's to report: with no snapshot it has failed, and has not been refused. */
+  /** The drill itself reports these, since one that finds no snapshot has failed, and has not been refused. */
   findings: Finding[];
   /** The inputs that every runbook takes, for the restore's preflight. */
   waivers?: Inputs;
@@ -45,10 +46,7 @@ export const drill = action({
 
   *plan({ with: { snapshot = 'latest', require } }, { cluster, inputs: { seed, fenced, accept } }) {
     requiredObjects(require);
-    const query = parseSnapshotQuery(
-      snapshot,
-      cluster.nodes.map(({ name }) => name),
-    );
+    const query = parseSnapshotQuery(snapshot, namesOf(cluster.nodes));
     const seen = yield* findDrillCopies({ cluster, query });
     if ('claimed' in seen) throw new Fault(gaveWay(seen.claimed));
     const chosen: DrillPlan = 'found' in seen ? choose(seen.found, query) : seen;
@@ -58,7 +56,7 @@ export const drill = action({
 
 const isOffHost = ({ place }: SnapshotCopy) => place.kind !== 'server';
 
-/** What a disaster would leave. A copy on a server never stands in for one in the bucket that is damaged. */
+/** Prefers a copy that would outlast the servers. One on a server never stands in for a damaged one in the bucket. */
 function choose({ copies, byTime }: Found, query: SnapshotQuery): DrillPlan {
   const offHost = copies.find(isOffHost);
   if (offHost) return { copy: offHost, findings: [] };

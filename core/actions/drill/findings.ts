@@ -1,18 +1,18 @@
-import { isAtLeast, minorOf } from '../../host/versions.js';
-import { compare } from '../../snapshots/diff.js';
-import { parseObject, type LiveKey } from '../../snapshots/objects.js';
 import { error, info, warning, type Finding } from '../../finding.js';
+import { isAtLeast, minorOf } from '../../host/versions.js';
 import { DRILL_HELD, GAVE_WAY } from '../../run/result.js';
 import type { SecretRef } from '../../secrets.js';
 import type { SnapshotCopy } from '../../snapshots/copies.js';
+import { compare } from '../../snapshots/diff.js';
+import { parseObject, type LiveKey } from '../../snapshots/objects.js';
 import { formatDuration, inWords, parseDuration, plural, splitList } from '../../text.js';
 
-export const gaveWay = (node: string) =>
-  error(GAVE_WAY, 'an operation holds the cluster, so the drill gives way', 'Drill again once it has finished.', {
-    node,
-  });
+export function gaveWay(node: string): Finding {
+  const message = 'an operation holds the cluster, so the drill gives way';
+  return error(GAVE_WAY, message, 'Drill again once it has finished.', { node });
+}
 
-/** A daily snapshot, and an hour to upload it. */
+/** This allows for a daily snapshot, and an hour to upload it. */
 export const DEFAULT_MAX_AGE = '25h';
 
 /** The limit also holds for a snapshot that is named, or a schedule that names one would pass for good. */
@@ -90,22 +90,19 @@ export const whatHeld = (evidence: string[]): Finding[] =>
     ? [info(DRILL_HELD, `what did hold: ${evidence.join('; ')}`, 'Mend the errors, and drill again.')]
     : [];
 
-interface Held {
+interface Keyspace {
   revision: number;
   entries: Map<string, LiveKey>;
 }
 
 /** Leases may run out once etcd has started, so its revision may be ahead. Its keys were read at the file's. */
-export function servedProblems(file: Held, served: Held): Finding[] {
+export function servedProblems(file: Keyspace, served: Keyspace): Finding[] {
   const { added, removed, changed } = compare(file.entries, served.entries);
   const differing = [...removed, ...added, ...changed];
   if (served.revision >= file.revision && !differing.length) return [];
   const message = `etcd serves revision ${served.revision} of ${file.revision}, and differs from the file in ${plural(differing.length, 'key')}`;
-  return [
-    error('scratch-differs', message, 'Do not rely on this snapshot. Save another.', {
-      evidence: differing.slice(0, 5),
-    }),
-  ];
+  const evidence = differing.slice(0, 5);
+  return [error('scratch-differs', message, 'Do not rely on this snapshot. Save another.', { evidence })];
 }
 
 const installEtcd = (version: string) =>
@@ -145,10 +142,8 @@ export function ofAnotherCluster(name: string, id: string | undefined, ids: (str
 }
 
 /** That only Rancher may restore a cluster is no fault of its snapshots. */
-export const asDrilled = (found: Finding): Finding =>
-  found.code === 'rancher-provisioned'
-    ? warning('not-checked', 'a restore through Rancher is not checked', found.remedy, {
-        node: found.node ?? undefined,
-        evidence: found.evidence,
-      })
-    : found;
+export function asDrilled(found: Finding): Finding {
+  const { code, remedy, node, evidence } = found;
+  if (code !== 'rancher-provisioned') return found;
+  return warning('not-checked', 'a restore through Rancher is not checked', remedy, { node, evidence });
+}

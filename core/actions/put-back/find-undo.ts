@@ -8,7 +8,7 @@ import { undoneBy, type Plan, type Undo } from '../../plan/plan.js';
 import { observable, together, type Planning } from '../../plan/rounds.js';
 import { listOperations, readOperation } from '../../preflight/observables.js';
 import { reachedServers, type Survey } from '../../preflight/survey.js';
-import { groupBy, unique } from '../../text.js';
+import { groupBy, namesOf, unique } from '../../text.js';
 import {
   endsRun,
   hadData,
@@ -92,7 +92,7 @@ export function* findUndo(survey: Survey, { operation: reference, onlyFree }: Un
     ? `A new restore needs the cluster freed first: requorum run undo -c ${operation.cluster.name} --set onlyFree=true`
     : undefined;
   const later = laterOperations(servers, id, undoneBy(undo));
-  // After a later operation, the rest would only be its consequences.
+  // Any further findings would only be consequences of that later operation.
   if (later.some(({ code }) => code === 'later-operation')) return { undo, findings: later, kept: {}, wayOut };
 
   const kept = yield* together(
@@ -111,7 +111,7 @@ export function* findUndo(survey: Survey, { operation: reference, onlyFree }: Un
   );
   const unaccounted = absent.length > survey.fenced.length && !survey.findings.some(isError) ? absent : [];
   const claims = servers.flatMap(({ claim }) => (claim && undoneBy(undo).includes(claim.operation) ? claim : []));
-  const answering = servers.map(({ name }) => name);
+  const answering = namesOf(servers);
   const hasFinished = closings.some(({ outcome }) => outcome === 'succeeded');
   const leftOut = [
     ...leftWithNewData(plan, absent, hasFinished),

@@ -1,12 +1,12 @@
-import { does } from '../../effects.js';
-import type { Claim, Closing } from '../../host/state-files.js';
 import { isSameMember, nodeOfMember } from '../../cluster/members.js';
-import { viewOf, type SeenNode } from '../../host/observation.js';
+import { does } from '../../effects.js';
 import { error, info, type Finding } from '../../finding.js';
-import { serversOf, type Plan, type PlannedNode, type Undo } from '../../plan/plan.js';
-import { unique } from '../../text.js';
 import { disrupts, entriesAfter, entriesOf, hasStartedAfterReset } from '../../host/journal.js';
+import { viewOf, type SeenNode } from '../../host/observation.js';
+import type { Claim, Closing } from '../../host/state-files.js';
 import type { SurveyedServer } from '../../host/surveyed-server.js';
+import { serversOf, type Plan, type PlannedNode, type Undo } from '../../plan/plan.js';
+import { namesOf, unique } from '../../text.js';
 
 const RESTORE_INSTEAD = 'Restore a snapshot instead: requorum run restore-snapshot.';
 
@@ -24,7 +24,7 @@ export function laterOperations(servers: SurveyedServer[], operation: string, tr
   ];
 }
 
-/** Whether a client may have seen the data that the operation restored. What a server that is off has done is unknown. */
+/** Whether a client may have seen the restored data. What a server that is off has done is unknown. */
 export function mayHaveServed({ operation, batches }: Plan, servers: SeenNode[], absent: PlannedNode[]): boolean {
   if (!batches.filter(({ skip }) => !skip).some(does('resets'))) return false;
   const wasStartedByHand = ({ nodeName, member, hasFence }: SeenNode) =>
@@ -68,15 +68,13 @@ export function membershipChanges(
     ...planned.map(({ nodeName, peerEndpoint }) => [nodeName, peerEndpoint.host] as const),
     ...operation.fenced.flatMap(({ name, peerEndpoints }) => peerEndpoints.map(({ host }) => [name, host] as const)),
   ];
-  const strangers = listed.filter((member) => !known.some(([name, address]) => isSameMember(member, name, address)));
+  const unplanned = listed.filter((member) => !known.some(([name, address]) => isSameMember(member, name, address)));
 
   const then = closed?.members ?? [];
-  const now = unique(
-    listed.length ? listed.map(({ name }) => name) : servers.filter(isPlanned).flatMap(({ member }) => member ?? []),
-  );
+  const now = unique(listed.length ? namesOf(listed) : servers.filter(isPlanned).flatMap(({ member }) => member ?? []));
   const changes = unique([
     ...added.map(({ name }) => `${name} has joined`),
-    ...strangers.map((member) => `${nodeOfMember(member) || member.peerUrl} has joined`),
+    ...unplanned.map((member) => `${nodeOfMember(member) || member.peerUrl} has joined`),
     ...now.filter((name) => then.length && !then.includes(name)).map((name) => `member ${name} is new`),
     ...then.filter((name) => listed.length && !now.includes(name)).map((name) => `member ${name} is gone`),
   ]);
@@ -146,11 +144,8 @@ export function undoCaveats(
   const doctor = `See what is left to do with: requorum doctor -c ${cluster.name}`;
   if (undo.onlyFree)
     return [info('only-frees', 'this only frees the cluster; its data, members and fences stay as they are', doctor)];
-  const scripts = unique(
-    entriesOf(servers, id)
-      .filter(does('runs-script'))
-      .map(({ step }) => step),
-  );
+  const scriptEntries = entriesOf(servers, id).filter(does('runs-script'));
+  const scripts = unique(scriptEntries.map(({ step }) => step));
   return [
     changesMembers &&
       error('not-undone', "a change of etcd's members cannot be undone, so this would only free the cluster", doctor),

@@ -89,11 +89,10 @@ function* chooseSeed(survey: Survey, request: SurveyRequest, { undo, kept }: Und
  */
 export function unusedSteps(steps: BoundStep[], undo: Undo | undefined): Map<string, string> {
   const skipping = (some: BoundStep[], why: string) => new Map(some.map(({ id }) => [id, why]));
-  if (undo?.harmless)
-    return skipping(
-      steps.filter((step) => !does('asks-approval')(step)),
-      undo.onlyFree ? 'it only frees the cluster' : 'there is no data to put back',
-    );
+  if (undo?.harmless) {
+    const rest = steps.filter((step) => !does('asks-approval')(step));
+    return skipping(rest, undo.onlyFree ? 'it only frees the cluster' : 'there is no data to put back');
+  }
   const from = steps.findIndex(does('resets'));
   const last = steps.findLastIndex(does('moves-data', 'adds-member'));
   if (from < 0) return new Map();

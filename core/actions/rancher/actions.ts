@@ -1,19 +1,25 @@
 import { z } from 'zod';
-import { action, DISRUPTS, needs, type Draft } from '../action.js';
 import { httpUrl } from '../../fields.js';
-import { throughApi } from '../kubernetes.js';
-import { secretRef } from '../../secrets.js';
-import { DURATION } from '../../text.js';
 import { needsCertManager, type Move } from '../../rancher/move.js';
-import { planChart, planDownstream, planInspection, planMove, planRepair, type Downstream } from './planning.js';
+import { DURATION } from '../../text.js';
+import { action, DISRUPTS, needs, type Draft } from '../action.js';
+import { throughApi } from '../kubernetes.js';
+import {
+  backupValues,
+  clusterNames as downstream,
+  planChart,
+  planDownstream,
+  planInspection,
+  planMove,
+  planRepair,
+  type Downstream,
+} from './planning.js';
 
 const duration = z.string().regex(DURATION, 'must be a duration with units, such as 90s or 10m');
-const downstream = z.string().describe('Names of cluster files, with commas between.');
 const patience = duration.describe('How long the operator may keep failing.');
-const ifSet = secretRef.optional().describe('A variable that is unset counts as not given.');
 
 const approved = { ...throughApi, needs: () => needs('seed', 'approval: given') };
-const looks = { ...throughApi, effects: [] } as const;
+const readOnly = { ...throughApi, effects: [] } as const;
 const ofMove = { planned: z.custom<Move>(), plan: (_: unknown, draft: Draft) => planMove(draft) };
 const ofDownstream = { planned: z.custom<Downstream>(), plan: planDownstream };
 /** A run that ends after one of these leaves Rancher half moved, so its operation stays open. */
@@ -28,21 +34,10 @@ const repairs = {
 } as const;
 
 export const inspectRancherBackup = action({
-  ...looks,
+  ...readOnly,
   name: 'inspect-rancher-backup',
   summary: 'Prove the backup, and that this cluster can take it',
-  inputs: z.strictObject({
-    backup: z.string().min(1),
-    downstream,
-    previous: z.string().optional(),
-    version: z.string().optional(),
-    hostname: z.string().optional(),
-    backupChart: z.string().optional(),
-    encryptionConfig: ifSet,
-    secretValues: ifSet,
-    tlsCert: ifSet,
-    tlsKey: ifSet,
-  }),
+  inputs: backupValues,
   timeout: '5m',
   plan: planInspection,
 });
@@ -114,7 +109,7 @@ export const installRancher = action({
 });
 
 export const awaitRancherDns = action({
-  ...looks,
+  ...readOnly,
   ...ofDownstream,
   name: 'await-rancher-dns',
   summary: 'Wait until every downstream node reaches this Rancher, and trusts it',
@@ -133,7 +128,7 @@ export const awaitClusterAgents = action({
 });
 
 export const awaitNodeAgents = action({
-  ...looks,
+  ...readOnly,
   ...ofDownstream,
   name: 'await-node-agents',
   summary: 'Find the nodes whose token is rejected, and give Rancher time to renew it',
@@ -157,7 +152,7 @@ export const replaceAgentTokens = action({
 });
 
 export const verifyNodeAgents = action({
-  ...looks,
+  ...readOnly,
   ...ofDownstream,
   name: 'verify-node-agents',
   summary: "Prove that each downstream node's agent reads its plan, and has applied it",

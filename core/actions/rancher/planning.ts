@@ -1,11 +1,12 @@
 // The steps of a move share what the inspection of the backup has chosen, and one survey of the downstream nodes.
+import { z } from 'zod';
 import { error, Fault, isError, type Finding } from '../../finding.js';
 import type { ReachedNode } from '../../host/observation.js';
 import type { WantedChart } from '../../kubernetes/chart-index.js';
 import { observable, type Planning } from '../../plan/rounds.js';
 import type { Move, Pinned } from '../../rancher/move.js';
 import { isOnTheWay, isRepairable, notWorking, type NodeAgent } from '../../rancher/verdict.js';
-import type { SecretRef } from '../../secrets.js';
+import { secretRef } from '../../secrets.js';
 import type { BoundStep, Draft, StepPlan } from '../action.js';
 
 export interface DownstreamNodes {
@@ -14,14 +15,22 @@ export interface DownstreamNodes {
   findings: Finding[];
 }
 
-export interface BackupValues extends Partial<Record<keyof Move['secrets'], SecretRef | undefined>> {
-  backup: string;
-  downstream: string;
-  previous?: string | undefined;
-  version?: string | undefined;
-  hostname?: string | undefined;
-  backupChart?: string | undefined;
-}
+export const clusterNames = z.string().describe('Names of cluster files, with commas between.');
+const ifSet = secretRef.optional().describe('A variable that is unset counts as not given.');
+
+export const backupValues = z.strictObject({
+  backup: z.string().min(1),
+  downstream: clusterNames,
+  previous: z.string().optional(),
+  version: z.string().optional(),
+  hostname: z.string().optional(),
+  backupChart: z.string().optional(),
+  encryptionConfig: ifSet,
+  secretValues: ifSet,
+  tlsCert: ifSet,
+  tlsKey: ifSet,
+});
+export type BackupValues = z.infer<typeof backupValues>;
 
 export interface Inspection extends Pick<Draft, 'cluster' | 'inputs' | 'survey'> {
   given: BackupValues;

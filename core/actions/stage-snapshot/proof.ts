@@ -7,16 +7,7 @@ import type { Operation } from '../../plan/plan.js';
 import { observable, orFindings, type Planning } from '../../plan/rounds.js';
 import { agentTokenProblems } from '../../preflight/agent-token.js';
 import { tooLittleDisk } from '../../preflight/servers.js';
-import {
-  contentProblems,
-  expiredAuthorities,
-  fromAnotherCluster,
-  newerThanServers,
-  otherAuthority,
-  rancherAgentMoves,
-  strandedAgents,
-  wrongAgentToken,
-} from '../../preflight/snapshot-fit.js';
+import * as fit from '../../preflight/snapshot-fit.js';
 import { reachedServers } from '../../preflight/survey.js';
 import type { Content } from '../../snapshots/content.js';
 import {
@@ -26,6 +17,7 @@ import {
   type SnapshotCopy,
   type SnapshotQuery,
 } from '../../snapshots/copies.js';
+import { namesOf } from '../../text.js';
 import type { Draft, StepPlan } from '../action.js';
 
 interface Sources {
@@ -53,10 +45,7 @@ export function* proveSnapshot(draft: Draft, reference: string): Planning<StepPl
   const { cluster, survey } = draft;
   const isSeed = ({ node }: ReachedNode) => Number(node.name === survey.seed);
   const servers = reachedServers(survey).sort((a, b) => isSeed(b) - isSeed(a));
-  const query = parseSnapshotQuery(
-    reference,
-    cluster.nodes.map(({ name }) => name),
-  );
+  const query = parseSnapshotQuery(reference, namesOf(cluster.nodes));
   const { copies, others, findings, byTime } = yield* findCopies({ cluster, servers, query });
 
   const failures: Finding[] = [];
@@ -72,8 +61,8 @@ export function* proveSnapshot(draft: Draft, reference: string): Planning<StepPl
       .filter(({ node }) => !isServer(node))
       .map(({ node, install }) => ({ name: node.name, token: install.join.token }));
     const agentTokens = servers.map(({ node, install }) => ({ name: node.name, agentToken: install.agentToken }));
-    const stranded = strandedAgents(agents, files);
-    // Where no token has opened it, that is refusal enough.
+    const stranded = fit.strandedAgents(agents, files);
+    // If no token opens the snapshot, the run is refused anyway.
     const origin = files.ServerCA ? yield* originProblems(draft, copy, content, files.ServerCA, byTime) : [];
     const replaced = origin.filter(({ code }) => code === 'authority-replaced').map(({ message }) => `${message}.`);
     return {
@@ -93,11 +82,11 @@ export function* proveSnapshot(draft: Draft, reference: string): Planning<StepPl
         ),
         ...problems,
         ...origin,
-        ...newerThanServers(kubernetesVersions, survey.servers),
-        ...contentProblems(copy.name, content, survey.servers),
-        ...expiredAuthorities(copy.name, files, draft.now),
+        ...fit.newerThanServers(kubernetesVersions, survey.servers),
+        ...fit.contentProblems(copy.name, content, survey.servers),
+        ...fit.expiredAuthorities(copy.name, files, draft.now),
         ...agentTokenProblems(copy.name, files.PasswdFile, agentTokens),
-        ...(stranded.length ? [wrongAgentToken(stranded)] : []),
+        ...(stranded.length ? [fit.wrongAgentToken(stranded)] : []),
         ...tooLittleDisk(survey.servers, survey.seed, bytes),
       ],
     };
@@ -118,7 +107,7 @@ function* originProblems(
   const servers = reachedServers(survey);
   const hasAuthority = servers.some(({ install }) => authorityOf(install.serverCa) === authorityOf(serverCa));
   const isOurs = hasAuthority || (byTime?.ids ?? (yield* readClusterIds(servers))).includes(clusterId);
-  if (byTime && !isOurs) return [fromAnotherCluster(name, describePlace(place))];
+  if (byTime && !isOurs) return [fit.fromAnotherCluster(name, describePlace(place))];
 
   const members = survey.servers.flatMap(({ liveMembers, storedMembers }) => liveMembers ?? storedMembers ?? []);
   const sharesNodes = nodeNamesOf(servers).some((node) => nodes.includes(node));
@@ -126,9 +115,9 @@ function* originProblems(
   const mayBeMember = !members.length || members.some((one) => name.includes(`-${nodeOfMember(one)}-`) || !one.name);
   const wasRotated = isOurs && servers.some(({ install }) => install.serverCa);
   return [
-    ...(hasAuthority ? [] : [otherAuthority(name, wasRotated, nodes)]),
+    ...(hasAuthority ? [] : [fit.otherAuthority(name, wasRotated, nodes)]),
     // A member that is off may have taken it.
     ...(byTime?.twin && (allAnswer || !sharesNodes || !mayBeMember) ? [byTime.twin] : []),
-    ...(hasRancherAgent && !(isOurs && (sharesNodes || !nodes.length)) ? [rancherAgentMoves(name)] : []),
+    ...(hasRancherAgent && !(isOurs && (sharesNodes || !nodes.length)) ? [fit.rancherAgentMoves(name)] : []),
   ];
 }
