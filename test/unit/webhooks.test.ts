@@ -22,7 +22,7 @@ function tell(url: string) {
 }
 function call(url: string, more = {}, timeoutMs = 10_000) {
   const batch = { step: 'page', timeoutMs, with: { url, body: NEWS, headers: {}, ...more } };
-  return http(context(), { operation: { id: 'op' }, batch } as never).catch(findingsOf);
+  return http.run(context(), { operation: { id: 'op' }, batch } as never, {} as never).catch(findingsOf);
 }
 
 async function webhookBehindProxy() {
