@@ -16,7 +16,7 @@ import { askForPlan, onEach, readAgent } from './node-agent.js';
 import type { Reached } from './reach.js';
 
 /** One downstream node as it is now. Only `problem` may be recorded. */
-export interface AgentState {
+interface AgentState {
   agent?: NodeAgent | undefined;
   /** Its plan Secret in the management cluster. */
   plan?: Metadata | undefined;

@@ -88,19 +88,19 @@ function noEarlyApi(tidy: Tidy, nodes: SeenNode[]): Finding {
 }
 
 /** A removal that was under way may be what cost the quorum. */
-export const tidyAfterReset = (nodes: SeenNode[], seed: string): Tidy => ({
+const tidyAfterReset = (nodes: SeenNode[], seed: string): Tidy => ({
   nodes: [],
   passwords: [],
   removals: hasEarlyApi(nodes, seed),
 });
 
-export const tidyAfterChange = (nodes: SeenNode[], leaving: Leaving | undefined, joining: string[]): Tidy => ({
+const tidyAfterChange = (nodes: SeenNode[], leaving: Leaving | undefined, joining: string[]): Tidy => ({
   nodes: leaving?.forGood && leaving.nodeName ? [leaving.nodeName] : [],
   passwords: nodes.filter(({ name }) => joining.includes(name)).map(nodeNameOf),
   removals: false,
 });
 
-export const describeTidy = ({ nodes, passwords, removals }: Tidy): string[] => [
+const describeTidy = ({ nodes, passwords, removals }: Tidy): string[] => [
   ...(nodes.length ? [`These Nodes are deleted, and their pods with them: ${nodes.join(', ')}.`] : []),
   ...(passwords.length ? [`These nodes register their node password anew: ${passwords.join(', ')}.`] : []),
   ...(removals ? ["Any annotation that asks for an etcd member's removal is taken off its Node."] : []),

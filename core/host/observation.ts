@@ -78,7 +78,7 @@ export interface ReachedNode {
   seen: SeenNode;
 }
 
-export interface UnseenNode {
+interface UnseenNode {
   name: string;
   problem: Finding;
 }

@@ -3,7 +3,7 @@ import { error, type Finding } from '../finding.js';
 import { groupBy, inWords } from '../text.js';
 import { serversOf, type Operation, type Plan, type PlannedNode } from './plan.js';
 
-export interface PlanCopy {
+interface PlanCopy {
   node: string;
   file: string;
   plan: Plan;

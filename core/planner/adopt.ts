@@ -9,7 +9,7 @@ import { mapStrings, substitute } from '../runbook/inputs.js';
 import type { Runbook } from '../runbook/parse.js';
 import { seedOf, type Batch, type Operation, type Plan } from '../plan/plan.js';
 
-export interface Adopter {
+interface Adopter {
   /** The operator's runbooks that have the Plan's name. */
   runbooks: Runbook[];
   /** Whether the seed says that it has the snapshot already. */

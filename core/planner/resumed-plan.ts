@@ -36,7 +36,7 @@ export function missingAgents({ operation, batches }: Plan, cluster: Cluster): F
   ];
 }
 
-export interface Circumstances {
+interface Circumstances {
   cluster: Cluster;
   owner: string;
   present: Present[];

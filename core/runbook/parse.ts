@@ -27,7 +27,7 @@ export interface Runbook {
   steps: Step[];
 }
 
-export interface RunbookFiles {
+interface RunbookFiles {
   /** Reads the runbook that `from` includes. */
   include(reference: string, from: string): SourceFile;
   resolve(path: string, from: string): string;
