@@ -1,3 +1,4 @@
+import { parseJson } from '../../core/expected-errors.js';
 import pMap from 'p-map';
 import type { ClusterNode } from '../../core/cluster/cluster-file.js';
 import { onHost } from '../../core/host/layout.js';
@@ -64,13 +65,8 @@ export async function askForPlan(
 
 /** Undefined for any other body, as from a proxy or a web server that has Rancher's address. */
 function asSecret(body = ''): Secret | undefined {
-  try {
-    const secret = JSON.parse(body) as Secret | null;
-    return secret?.metadata?.uid ? secret : undefined;
-  } catch (thrown) {
-    if (thrown instanceof SyntaxError) return undefined;
-    throw thrown;
-  }
+  const secret = parseJson(body) as Secret | null | undefined;
+  return secret?.metadata?.uid ? secret : undefined;
 }
 
 const AT_ONCE = 16;
