@@ -21,7 +21,7 @@ export const drain = action({
         (!one.runsEtcd || etcdCluster?.servers.includes(one)),
     );
     const hasAlarm = etcdCluster?.servers.some((one) => alarmsOf(viewOf(one)).length);
-    if (etcdCluster && hasApi && !hasAlarm) return {};
+    if (etcdCluster && hasApi && !hasAlarm) return { costs: [] };
     const skip = etcdCluster && hasApi ? 'etcd has an alarm, and takes no writes' : 'no other API server serves';
     return { skip, costs: [`No pod is evicted first, since ${skip}.`] };
   },
