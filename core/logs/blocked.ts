@@ -23,15 +23,11 @@ export function freshLogs({ journal = '', etcd = '' }: Record<string, string>, c
     .split(EXITED)
     .slice(crashed ? -2 : -1)
     .map(lines)
-    // systemd logs no exit after a power cut, so each run is also cut at its last start.
-    .map((run) =>
-      run.slice(
-        Math.max(
-          0,
-          run.findLastIndex((line) => STARTING.test(line)),
-        ),
-      ),
-    );
+    .map((run) => {
+      // systemd logs no exit after a power cut, so each run is also cut at its last start.
+      const start = run.findLastIndex((line) => STARTING.test(line));
+      return start < 0 ? run : run.slice(start);
+    });
   // Both logs go by that host's clock. With no time to compare, the pod's log may be of any age.
   const since = runs.flat().map(timeOf).find(Number.isFinite) ?? Infinity;
   const pod = lines(etcd);

@@ -1,4 +1,4 @@
-import type { Signature } from './signature.js';
+import { cause, symptom } from './signature.js';
 
 const OUT_OF_DATE = ['certificate has expired'];
 const EARLY = /current time \S+ is before/;
@@ -11,10 +11,8 @@ const either = (...shapes: RegExp[]) => new RegExp(shapes.map(({ source }) => so
 const RENEW =
   'Check the clock first, and copy server/tls. A restart renews expired leaf certificates; if the error stays, move server/tls/dynamic-cert.json aside and delete the Secret rke2-serving or k3s-serving. Leave the CA files alone.';
 
-export const CREDENTIALS: Signature[] = [
-  {
-    code: 'credentials-newer',
-    trust: 'cause',
+export const CREDENTIALS = [
+  cause('credentials-newer', {
     patterns: ['newer than datastore', 'restart to be recreated from datastore'],
     message:
       "files in server/cred or server/tls differ from the datastore's copies and are newer, so the server will not start",
@@ -22,19 +20,15 @@ export const CREDENTIALS: Signature[] = [
       'Copy server/token, server/cred and server/tls first, and check that the datastore is the one that you want: these may be the only copies of newer keys. Set "token" in the configuration, or a new one may be made up. Then move the named files aside, and restart.',
     endedBy: ['started', 'reset'],
     curedByReplacing: true,
-  },
-  {
-    code: 'token-missing',
-    trust: 'cause',
+  }),
+  cause('token-missing', {
     patterns: ['please pass --token to complete', 'token is required to join', '--token is required'],
     message: 'no token is configured, and a restore or a join needs one',
     remedy:
       'Keep a copy of the token that it has. Then set "token" to the content of server/token on a server of the cluster. A restore needs the token of the snapshot\'s time, so do not make one up.',
     endedBy: ['started', 'reset'],
-  },
-  {
-    code: 'token-invalid',
-    trust: 'cause',
+  }),
+  cause('token-invalid', {
     patterns: [
       'must be in format K10',
       'failed to normalize token',
@@ -44,19 +38,15 @@ export const CREDENTIALS: Signature[] = [
     message: 'the token does not have the form of a server token',
     remedy: 'Copy it again from server/token on a server of the cluster. One made by "token create" joins only agents.',
     endedBy: ['started', 'reset'],
-  },
-  {
-    code: 'join-refused',
-    trust: 'cause',
+  }),
+  cause('join-refused', {
     patterns: ['token CA hash does not match'],
     message: 'the token names another CA than the one that the join address serves',
     remedy:
       'Check that the address leads to the right cluster, and that its server has not founded a new one. Only then copy server/token from it, and keep the old token for the snapshots of its time.',
     endedBy: ['started', 'joined'],
-  },
-  {
-    code: 'join-refused',
-    trust: 'symptom',
+  }),
+  symptom('join-refused', {
     patterns: [
       {
         phrases: ['not authorized', '401 Unauthorized'],
@@ -67,10 +57,8 @@ export const CREDENTIALS: Signature[] = [
       "the server at the join address turns this node away: most often the token is wrong, or is an agent's token on a server",
     remedy: 'Compare the token with server/token on that server. A restore brings back the token of its time.',
     endedBy: ['started', 'joined'],
-  },
-  {
-    code: 'encryption-mismatch',
-    trust: 'cause',
+  }),
+  cause('encryption-mismatch', {
     patterns: [
       'identity transformer tried to read encrypted data',
       'no matching key was found for the provided',
@@ -82,10 +70,8 @@ export const CREDENTIALS: Signature[] = [
     remedy:
       'Copy server/cred/encryption-config.json from every server first. Delete no Secrets and rotate no keys. Give secrets-encryption the value that it had when they were written, in a reset too.',
     endedBy: ['reset'],
-  },
-  {
-    code: 'node-password-rejected',
-    trust: 'cause',
+  }),
+  cause('node-password-rejected', {
     patterns: [
       'Node password rejected',
       'unable to verify hash for node',
@@ -96,27 +82,21 @@ export const CREDENTIALS: Signature[] = [
     remedy:
       "Check that no other live host has that name. Then delete the Secret NODE.node-password.rke2 or .k3s in kube-system. Do not delete a server's Node instead: that removes its etcd member too.",
     endedBy: ['started'],
-  },
-  {
-    code: 'certificate-expired',
-    trust: 'cause',
+  }),
+  cause('certificate-expired', {
     patterns: [{ phrases: OUT_OF_DATE, with: OWN, unless: either(EARLY, FOREIGN) }],
     message: "one of the cluster's certificates has expired, or a clock is wrong",
     remedy: RENEW,
     endedBy: ['started'],
-  },
-  {
-    code: 'certificate-expired',
-    trust: 'symptom',
+  }),
+  symptom('certificate-expired', {
     patterns: [{ phrases: OUT_OF_DATE, unless: either(EARLY, FOREIGN, OWN) }],
     message:
       "a certificate has expired, or a clock is wrong; it may be a client's, such as an old kubeconfig's or an agent's",
     remedy: `Find whose it is by the date in the line. ${RENEW}`,
     endedBy: ['started'],
-  },
-  {
-    code: 'clock-wrong',
-    trust: 'symptom',
+  }),
+  symptom('clock-wrong', {
     patterns: [
       { phrases: OUT_OF_DATE, with: EARLY, unless: FOREIGN },
       'prober found high clock drift',
@@ -125,15 +105,13 @@ export const CREDENTIALS: Signature[] = [
     message: "the hosts' clocks seem to disagree, or one was wrong when a certificate was made",
     remedy: 'Compare "timedatectl" on every host, and mend the time before you renew any certificate.',
     endedBy: ['started'],
-  },
-  {
-    code: 'certificate-untrusted',
-    trust: 'symptom',
+  }),
+  symptom('certificate-untrusted', {
     patterns: [{ phrases: ['certificate signed by unknown authority'], with: OWN, unless: FOREIGN }],
     message:
       'a certificate is not from the CA that the other side trusts: one of them has files from before a restore or from another cluster, or a proxy is between them',
     remedy:
       'Copy server/tls, and compare its CA files across the servers. If they agree, "certificate rotate" with the service stopped renews the leaf certificates. Leave the CA files alone.',
     endedBy: ['started', 'reset'],
-  },
+  }),
 ];

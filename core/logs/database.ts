@@ -1,14 +1,12 @@
-import { DOCTOR, type Signature } from './signature.js';
+import { cause, DOCTOR, hint, symptom } from './signature.js';
 
 /** These programs use bbolt too, and log its errors in the same words. */
 const RUNTIME = /containerd|dockerd/;
 const DEFRAGMENT =
   'Older releases allow it 30 seconds at each start. Copy server/db/etcd first; then upgrade, use a faster disk, or run "etcdutl defrag" with the server stopped.';
 
-export const DATABASE: Signature[] = [
-  {
-    code: 'disk-full',
-    trust: 'cause',
+export const DATABASE = [
+  cause('disk-full', {
     patterns: [
       {
         phrases: ['no space left on device'],
@@ -21,10 +19,8 @@ export const DATABASE: Signature[] = [
     remedy:
       'Check "df -h" and "df -i" for the data directory, and free space from images, logs or old snapshots. Delete nothing in server/db/etcd.',
     endedBy: ['started', 'serving', 'reset'],
-  },
-  {
-    code: 'disk-failing',
-    trust: 'cause',
+  }),
+  cause('disk-failing', {
     patterns: [
       {
         phrases: ['input/output error', 'read-only file system'],
@@ -35,10 +31,8 @@ export const DATABASE: Signature[] = [
     remedy:
       'Read "dmesg" and check the mount. Copy server/token and the snapshots off the host before you repair the file system.',
     endedBy: ['started', 'serving', 'reset'],
-  },
-  {
-    code: 'database-damaged',
-    trust: 'cause',
+  }),
+  cause('database-damaged', {
     patterns: [
       'failed to recover v3 backend',
       'recovering backend from snapshot error',
@@ -94,21 +88,16 @@ export const DATABASE: Signature[] = [
     endedBy: ['started', 'tested', 'serving', 'reset'],
     notNear: 'containerd',
     curedByReplacing: true,
-  },
-  {
-    code: 'sqlite-damaged',
-    trust: 'cause',
+  }),
+  cause('sqlite-damaged', {
     patterns: [
       { phrases: ['database disk image is malformed'], with: /k3s|kine|kubernetes|rpc error|\/registry\/|compact/i },
     ],
     message: "K3s's SQLite datastore is damaged; this server does not use etcd",
     remedy:
       'Stop K3s and copy server/db and server/token. Then put back a backup of state.db, or try ".recover" in sqlite3 on the copy.',
-    endedBy: [],
-  },
-  {
-    code: 'corrupt-alarm',
-    trust: 'cause',
+  }),
+  cause('corrupt-alarm', {
     patterns: [
       'etcdserver: corrupt cluster',
       'alarm:CORRUPT',
@@ -123,10 +112,8 @@ export const DATABASE: Signature[] = [
       'Copy server/db/etcd on every server. Do not disarm the alarm while the member that differs is in the cluster.',
     next: `${DOCTOR} names that member; then run replace-server --set server=NAME.`,
     endedBy: ['disarmed', 'reset'],
-  },
-  {
-    code: 'nospace',
-    trust: 'cause',
+  }),
+  cause('nospace', {
     patterns: [
       'database space exceeded',
       'etcdserver: no space',
@@ -140,10 +127,8 @@ export const DATABASE: Signature[] = [
       'Save a snapshot, and check that the disk has room for a second copy of the database. If the data really is that large, raise quota-backend-bytes in etcd-arg on every server. A restore does not help: the alarm is in the snapshot too.',
     next: 'Run reclaim-space.',
     endedBy: ['disarmed', 'started'],
-  },
-  {
-    code: 'etcd-downgraded',
-    trust: 'cause',
+  }),
+  cause('etcd-downgraded', {
     patterns: [
       'cluster cannot be downgraded',
       'invalid downgrade; server version',
@@ -155,10 +140,8 @@ export const DATABASE: Signature[] = [
     remedy:
       'Install the release that last ran there, or that the others run. Going back needs a snapshot taken by the older release.',
     endedBy: ['started', 'serving', 'reset'],
-  },
-  {
-    code: 'bootstrap-missing',
-    trust: 'cause',
+  }),
+  cause('bootstrap-missing', {
     patterns: [
       { phrases: ['no bootstrap data found', 'no bootstrap data is available'], with: /fatal|FATA|Error: |Shutdown/ },
     ],
@@ -166,10 +149,8 @@ export const DATABASE: Signature[] = [
     remedy:
       'Copy server/db, server/tls, server/cred and server/token first. Check the token, and whether the database is empty, comes from an unfinished first start, or is from another kind of cluster.',
     endedBy: ['started', 'reset'],
-  },
-  {
-    code: 'defragment-failed',
-    trust: 'cause',
+  }),
+  cause('defragment-failed', {
     patterns: [
       {
         phrases: ['failed to defragment etcd database'],
@@ -179,18 +160,14 @@ export const DATABASE: Signature[] = [
     message: 'the defragmentation at start-up did not finish, which happens with a large database or a slow disk',
     remedy: DEFRAGMENT,
     endedBy: ['started', 'tested', 'reset'],
-  },
-  {
-    code: 'defragment-failed',
-    trust: 'symptom',
+  }),
+  symptom('defragment-failed', {
     patterns: [{ phrases: ['Defragmenting etcd database'], times: 3 }],
     message: 'start-up defragments again and again: either that runs out of time, or a later check of etcd fails',
     remedy: `Look for "Failed to test" in the log, which says which. ${DEFRAGMENT}`,
     endedBy: ['started', 'tested', 'reset', 'defragmented'],
-  },
-  {
-    code: 'etcd-slow',
-    trust: 'hint',
+  }),
+  hint('etcd-slow', {
     patterns: [
       'slow fdatasync',
       'wal: sync duration of',
@@ -199,6 +176,5 @@ export const DATABASE: Signature[] = [
     ],
     message: 'etcd was slow to write or answer: the disk, the CPU or the network may be overloaded',
     remedy: 'Measure the latency of the disk under server/db, and see what else uses it. A restore does not help.',
-    endedBy: [],
-  },
+  }),
 ];

@@ -1,5 +1,4 @@
 import { isError, type Finding } from '../finding.js';
-import { isNoise } from './log-line.js';
 import { findingOf, notRecognised, recognise, unexplained } from './rank.js';
 import { Scanner } from './scanner.js';
 import { SIGNATURES } from './signatures.js';
@@ -32,8 +31,7 @@ export class LogReader {
       findings.splice(isFatal ? 0 : findings.filter(isError).length, 0, notRecognised(grave, true));
     } else if (!findings.length && scanner.lastLine) {
       const warned = scanner.marks.has('started') ? undefined : scanner.unknown.get('warning');
-      const found = notRecognised(warned ?? scanner.lastLine, false);
-      findings.push({ ...found, evidence: found.evidence.filter((line) => !isNoise(line)) });
+      findings.push(notRecognised(warned ?? scanner.lastLine, false));
     }
     return {
       findings,

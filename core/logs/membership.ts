@@ -1,4 +1,4 @@
-import { DOCTOR, type Signature } from './signature.js';
+import { cause, DOCTOR, maybeMeant, symptom } from './signature.js';
 
 const NOT_A_MEMBER = ['not a member of the etcd cluster', 'this server is a not a member'];
 /** The address after "expect:" is in the list before it. */
@@ -11,10 +11,8 @@ const NEEDS_ADDRESS =
 const ONE_AT_A_TIME =
   'Join servers one at a time. If a learner stays one, read its log, and check ports 2379 and 2380 between it and the others, both ways.';
 
-export const MEMBERSHIP: Signature[] = [
-  {
-    code: 'second-cluster',
-    trust: 'cause',
+export const MEMBERSHIP = [
+  cause('second-cluster', {
     patterns: [
       {
         phrases: ['Starting etcd for new cluster', 'Managed etcd cluster initializing'],
@@ -28,10 +26,8 @@ export const MEMBERSHIP: Signature[] = [
     next: `Run ${DOCTOR}, then replace-server --set server=NAME.`,
     endedBy: ['joined', 'reset'],
     curedByReplacing: true,
-  },
-  {
-    code: 'cluster-id-mismatch',
-    trust: 'cause',
+  }),
+  cause('cluster-id-mismatch', {
     patterns: ['cluster ID mismatch'],
     message:
       'two members belong to different etcd clusters, as when one kept its old database through a restore; both sides log this',
@@ -40,10 +36,8 @@ export const MEMBERSHIP: Signature[] = [
     next: `${DOCTOR} shows the sides, and replace-server --set server=NAME rejoins a server.`,
     endedBy: ['started'],
     curedByReplacing: true,
-  },
-  {
-    code: 'address-changed',
-    trust: 'cause',
+  }),
+  cause('address-changed', {
     patterns: [
       { phrases: NOT_A_MEMBER, unless: SAME_ADDRESS },
       { phrases: NOT_A_MEMBER, with: SAME_NAME },
@@ -53,30 +47,24 @@ export const MEMBERSHIP: Signature[] = [
       'Compare "Found" with "expect". If you can, give the host its old address back and pin node-ip: that loses nothing.',
     next: 'Otherwise run replace-server --set server=NAME if the others have quorum, and recover-quorum only if they do not.',
     endedBy: ['started', 'tested', 'reset'],
-  },
-  {
-    code: 'address-changed',
-    trust: 'cause',
+  }),
+  cause('address-changed', {
     patterns: [{ phrases: ['bind: cannot assign requested'], with: /:(2379|2380): bind/ }],
     message: 'etcd is set to listen on an address that this host does not have',
     remedy:
       'Compare node-ip with "ip address": the interface may not be up yet. If you can, give the host its old address back.',
     next: 'Otherwise correct node-ip, and run replace-server --set server=NAME if the others have quorum.',
     endedBy: ['started', 'tested', 'serving', 'reset'],
-  },
-  {
-    // https://github.com/etcd-io/etcd/issues/13119, https://github.com/k3s-io/k3s/issues/5070
-    code: 'removal-panic',
-    trust: 'cause',
+  }),
+  // https://github.com/etcd-io/etcd/issues/13119, https://github.com/k3s-io/k3s/issues/5070
+  cause('removal-panic', {
     patterns: ['unexpected removal of unknown remote peer'],
     message: 'etcd crashed while replaying the removal of a member, which is a known bug of etcd 3.5.0',
     remedy:
       'Do not wipe the database: this is no sign of damage. Install a later patch release of RKE2 or K3s, with etcd 3.5.1 or later, on this server.',
     endedBy: ['started', 'tested', 'reset'],
-  },
-  {
-    code: 'stale-member',
-    trust: 'cause',
+  }),
+  cause('stale-member', {
     patterns: [
       'duplicate node name found',
       'Peer URLs already exists',
@@ -89,10 +77,8 @@ export const MEMBERSHIP: Signature[] = [
       'Check that no other live host has that name or address, and that the rest have quorum. Then remove the old member, and see it gone from the member list. Wiping this server again does not help.',
     next: 'replace-server --set server=NAME does that.',
     endedBy: ['started', 'tested', 'reset'],
-  },
-  {
-    code: 'member-removed',
-    trust: 'cause',
+  }),
+  cause('member-removed', {
     patterns: ['tombstone file has been detected but'],
     message: 'this server was removed from etcd, and has no address to rejoin',
     remedy:
@@ -100,19 +86,15 @@ export const MEMBERSHIP: Signature[] = [
     next: 'add-server --set server=NAME brings it back.',
     endedBy: ['started', 'joined', 'reset'],
     curedByReplacing: true,
-  },
-  {
-    code: 'settings-differ',
-    trust: 'cause',
+  }),
+  cause('settings-differ', {
     patterns: ['critical configuration value mismatch', 'critical configuration mismatched'],
     message: 'this server may not join, because a setting that must be the same on every server differs',
     remedy:
       'The lines before it name the setting. Change it on the joining server, not on those that run: changing a CIDR there breaks the cluster.',
     endedBy: ['started', 'joined'],
-  },
-  {
-    code: 'leftover-members',
-    trust: 'cause',
+  }),
+  cause('leftover-members', {
     // A refused join says "etcdserver:" instead.
     patterns: [{ phrases: [LEARNERS_AT_START], with: /fatal|FATA|bootstrap failed|Shutdown/ }],
     message:
@@ -121,19 +103,15 @@ export const MEMBERSHIP: Signature[] = [
       'Upgrade no further server, and copy server/db/etcd. While a server still runs etcd 3.5, bring this one and the others to a release with etcd 3.5.26, such as v1.32.12 or v1.33.8, which corrects the list. Then upgrade again.',
     next: `Run ${DOCTOR}, which names leftover members on the servers that serve.`,
     endedBy: ['started', 'tested', 'serving', 'reset'],
-  },
-  {
-    code: 'stuck-learner',
-    trust: 'cause',
+  }),
+  cause('stuck-learner', {
     patterns: [{ phrases: TOO_MANY_LEARNERS, with: /fatal|FATA|join failed/, unless: new RegExp(LEARNERS_AT_START) }],
     message: 'the join was refused because another server is still a learner, and etcd allows only one',
     remedy: ONE_AT_A_TIME,
     next: `${DOCTOR} names the learner.`,
     endedBy: ['started', 'tested', 'joined'],
-  },
-  {
-    code: 'member-removed',
-    trust: 'maybe-meant',
+  }),
+  maybeMeant('member-removed', {
     patterns: [
       'has been permanently removed',
       'data-dir used by this member must be removed',
@@ -145,10 +123,8 @@ export const MEMBERSHIP: Signature[] = [
     next: 'add-server --set server=NAME brings it back.',
     endedBy: ['joined', 'reset'],
     curedByReplacing: true,
-  },
-  {
-    code: 'stuck-learner',
-    trust: 'symptom',
+  }),
+  symptom('stuck-learner', {
     patterns: [
       ...TOO_MANY_LEARNERS,
       'stalled at RaftAppliedIndex',
@@ -161,10 +137,8 @@ export const MEMBERSHIP: Signature[] = [
     remedy: ONE_AT_A_TIME,
     next: `${DOCTOR} names the learner.`,
     endedBy: ['started', 'tested', 'promoted', 'joined'],
-  },
-  {
-    code: 'stale-member',
-    trust: 'symptom',
+  }),
+  symptom('stale-member', {
     patterns: ['etcdserver: unhealthy cluster'],
     message:
       'etcd refuses a change of membership while a listed member is not connected: one is down, is gone but still listed, or joined seconds ago',
@@ -172,10 +146,8 @@ export const MEMBERSHIP: Signature[] = [
       'Compare the member list with the servers that exist. Bring the missing one back, or remove it if it is gone for good.',
     next: `${DOCTOR} names it, and remove-server --set server=NAME removes it.`,
     endedBy: ['started', 'tested', 'joined'],
-  },
-  {
-    code: 'membership-refused',
-    trust: 'symptom',
+  }),
+  symptom('membership-refused', {
     patterns: ['not enough started members'],
     message:
       'etcd refuses a change of membership that would leave it without quorum, such as the removal of its last member',
@@ -183,10 +155,8 @@ export const MEMBERSHIP: Signature[] = [
       "Before another server joins, see whether this one's Node is being deleted or has an etcd.rke2.cattle.io/remove or etcd.k3s.cattle.io/remove annotation: that removal goes ahead as soon as it can. Otherwise look for a listed member that never started.",
     next: `Run ${DOCTOR}.`,
     endedBy: ['joined', 'reset'],
-  },
-  {
-    code: 'join-failed',
-    trust: 'symptom',
+  }),
+  symptom('join-failed', {
     patterns: [
       'member count is unequal',
       'joining etcd cluster: etcdclient: no available endpoints',
@@ -201,5 +171,5 @@ export const MEMBERSHIP: Signature[] = [
       'Check ports 2379 and 2380 between the servers, node-ip, proxy variables, and that the others have quorum and list no half-joined member.',
     next: `Run ${DOCTOR}.`,
     endedBy: ['started', 'tested', 'serving'],
-  },
+  }),
 ];

@@ -1,20 +1,18 @@
-import type { Signature } from './signature.js';
+import { cause, symptom, type Signature } from './signature.js';
 import { REPAIR } from '../rancher/verdict.js';
 
 const CREDENTIALS = 'the server has asked for the client to provide credentials';
 const AT_START = 'error while connecting to Kubernetes cluster';
 const RENEW = {
-  code: 'agent-token-rejected',
   remedy: "After a move of Rancher the agent still has the old cluster's token. A restart does not renew it.",
   next: `Run: ${REPAIR}`,
   endedBy: ['planned'],
 } satisfies Partial<Signature>;
 
 /** What rancher-system-agent logs, and what Rancher says of it. */
-export const RANCHER: Signature[] = [
-  {
+export const RANCHER = [
+  cause('agent-token-rejected', {
     ...RENEW,
-    trust: 'cause',
     patterns: [
       {
         phrases: [CREDENTIALS, 'Unauthorized'],
@@ -22,47 +20,38 @@ export const RANCHER: Signature[] = [
       },
     ],
     message: 'Rancher rejects the token of rancher-system-agent, so new plans wait for good to be applied',
-  },
-  {
+  }),
+  symptom('agent-token-rejected', {
     ...RENEW,
-    trust: 'symptom',
     // A kubelet names the Secret that it watches, and the distributions' own units are in the line.
     patterns: [{ phrases: [`failed to list *v1.Secret: ${CREDENTIALS}`], unless: /object-\\*"|\b(k3s|rke2)\[\d+\]: / }],
     message: "a client's token is rejected; if this is the log of rancher-system-agent, its plans cannot be applied",
-  },
-  {
-    code: 'rancher-ca-mismatch',
-    trust: 'cause',
+  }),
+  cause('rancher-ca-mismatch', {
     patterns: [{ phrases: [AT_START], with: /x509: / }],
     message: "rancher-system-agent does not trust Rancher's certificate; its token was not even tried",
     remedy:
       'Serve a current certificate for that name from the CA in the setting "cacerts", and check where the name leads.',
     endedBy: ['planned'],
-  },
-  {
-    code: 'rancher-dns',
-    trust: 'cause',
+  }),
+  cause('rancher-dns', {
     patterns: [{ phrases: [AT_START], with: /dial tcp: lookup / }],
     message: "rancher-system-agent cannot resolve Rancher's name; its token was not even tried",
     remedy: "Check the DNS record, and the node's resolver.",
     endedBy: ['planned'],
-  },
-  {
-    code: 'rancher-unreachable',
-    trust: 'symptom',
+  }),
+  symptom('rancher-unreachable', {
     patterns: [{ phrases: [AT_START], unless: /x509: |dial tcp: lookup |provide credentials|Unauthorized/ }],
     message: 'rancher-system-agent gets no proper answer from Rancher',
     remedy: 'Check that Rancher runs, and that its name leads to it from that node.',
     endedBy: ['planned'],
-  },
-  {
-    code: 'plan-not-applied',
-    trust: 'symptom',
+  }),
+  symptom('plan-not-applied', {
     patterns: ['waiting for plan to be applied'],
     message:
       "Rancher waits for a node's agent. For some minutes that is normal; if it lasts after a move of Rancher, the agent's token is probably rejected",
     remedy: 'Read "journalctl -u rancher-system-agent" on that node.',
     next: `If it says "provide credentials", run: ${REPAIR}`,
     endedBy: ['provisioned'],
-  },
+  }),
 ];

@@ -1,5 +1,6 @@
 import { error, info, type Finding } from '../finding.js';
-import { quotable } from './log-line.js';
+import { groupBy } from '../text.js';
+import { isNoise, quotable } from './log-line.js';
 import type { Line, Match, Scanner } from './scanner.js';
 import { DOCTOR, TRUST, type Mark, type Signature } from './signature.js';
 import { SIGNATURES } from './signatures.js';
@@ -43,12 +44,10 @@ export function recognise(scanner: Scanner): Recognised[] {
   });
   const isRoot = (one: Recognised) => rankOf(one) < RANKS.indexOf('symptom');
   const isExplained = ({ signature }: Recognised) => signature.trust === 'symptom' && all.some(isRoot);
-  return all
+  const ranked = all
     .filter((one) => (one.ended ? one.signature.trust === 'cause' : !isExplained(one)))
-    .sort((a, b) => rankOf(a) - rankOf(b) || (isRoot(a) ? b.last.start - a.last.start : 0))
-    .filter(
-      (one, index, sorted) => sorted.findIndex(({ signature }) => signature.code === one.signature.code) === index,
-    );
+    .sort((a, b) => rankOf(a) - rankOf(b) || (isRoot(a) ? b.last.start - a.last.start : 0));
+  return [...groupBy(ranked, ({ signature }) => signature.code).values()].map(([best]) => best);
 }
 
 export function findingOf({ signature, first, last, phrase, ended }: Recognised, node?: string): Finding {
@@ -56,15 +55,9 @@ export function findingOf({ signature, first, last, phrase, ended }: Recognised,
   const line = quotable(last.text, phrase);
   if (ended) {
     // A code of its own, so that nothing acts on a fault that is over.
-    return info(
-      'recovered',
-      `a later line suggests that this is over (${code}): ${message}`,
-      `Confirm it with ${DOCTOR}.`,
-      {
-        node,
-        evidence: [line, quotable(ended.text)],
-      },
-    );
+    const details = { node, evidence: [line, quotable(ended.text)] };
+    const news = `a later line suggests that this is over (${code}): ${message}`;
+    return info('recovered', news, `Confirm it with ${DOCTOR}.`, details);
   }
   // A first line in other words often says more, such as which setting differs.
   const earlier =
@@ -94,17 +87,13 @@ export function unexplained(scanner: Scanner, recognised: Recognised[]): Line | 
 
 export function notRecognised(line: Line, isGrave: boolean): Finding {
   const quoted = quotable(line.text);
-  const evidence = [quoted];
   const cut = /\S>$/.test(quoted) ? 'A pager has cut the line: pass --no-pager to journalctl. ' : '';
   const more = `${cut}On RKE2, etcd's own errors are in /var/log/pods/kube-system_etcd-*/. ${DOCTOR} asks the servers themselves.`;
-  return isGrave
-    ? error(
-        'not-recognised',
-        'not recognised: no known fault fits the most decisive line of this log',
-        `Read that line and those before it, and do not reset or wipe anything on a guess. ${more}`,
-        { evidence },
-      )
-    : info('not-recognised', 'not recognised: no known fault fits, and no fatal or error line stands out', more, {
-        evidence,
-      });
+  if (!isGrave) {
+    const message = 'not recognised: no known fault fits, and no fatal or error line stands out';
+    return info('not-recognised', message, more, { evidence: isNoise(quoted) ? [] : [quoted] });
+  }
+  const message = 'not recognised: no known fault fits the most decisive line of this log';
+  const remedy = `Read that line and those before it, and do not reset or wipe anything on a guess. ${more}`;
+  return error('not-recognised', message, remedy, { evidence: [quoted] });
 }

@@ -1,57 +1,45 @@
 import { RESET_DONE } from './log-line.js';
-import type { Signature } from './signature.js';
+import { cause, note, symptom } from './signature.js';
 
-export const RESET: Signature[] = [
-  {
-    code: 'reset-with-server',
-    trust: 'cause',
+export const RESET = [
+  cause('reset-with-server', {
     patterns: ['cannot perform cluster-reset while', 'remove server from configuration before resetting'],
     message: 'the reset was refused because the server has a join address',
     remedy:
       'Leave "server" out for the reset only. It may be in config.yaml, a drop-in, the unit, or K3S_URL or RKE2_URL. Keep a note of it: a wiped server without one founds a new cluster.',
     next: 'restore-snapshot and recover-quorum do that themselves.',
     endedBy: ['reset'],
-  },
-  {
-    code: 'reset-repeated',
-    trust: 'cause',
+  }),
+  cause('reset-repeated', {
     patterns: ['membership was previously reset', 'cluster-reset was successfully performed'],
     message: 'a reset was refused because one has begun before, with no normal start since',
     remedy:
       'Take cluster-reset out of the command and the configuration, and start normally. server/db/reset-flag does not prove that the first reset finished; copy server/db before you delete it to reset again.',
     endedBy: ['reset', 'started'],
-  },
-  {
-    code: 'reset-flag-missing',
-    trust: 'cause',
+  }),
+  cause('reset-flag-missing', {
     patterns: ['--cluster-reset required with'],
     message: 'a restore path was given without --cluster-reset, so nothing was restored',
     remedy:
       'If the path is left over in the configuration, take it out. A restore discards all that is newer than the snapshot.',
     next: 'To restore, run restore-snapshot.',
     endedBy: ['reset', 'started'],
-  },
-  {
-    code: 'port-in-use',
-    trust: 'cause',
+  }),
+  cause('port-in-use', {
     patterns: [{ phrases: ['bind: address already'], with: /:(2379|238[0-2]|2399|240[0-2]): bind/ }],
     message: "another process holds one of etcd's ports, most often an etcd that outlived its service",
     remedy:
       'See what listens with "ss -ltnp", and move no data while it runs. Stopping RKE2 leaves its pods running; the killall script ends them, with every other pod on that host, and needs RKE2_DATA_DIR for a custom data directory.',
     endedBy: ['reset', 'started', 'serving'],
-  },
-  {
-    code: 'port-in-use',
-    trust: 'cause',
+  }),
+  cause('port-in-use', {
     patterns: [{ phrases: ['bind: address already'], with: /:(644[34]|9345): bind/ }],
     message: "another process holds the API server's or the supervisor's port",
     remedy:
       'See what listens with "ss -ltnp". It may be the service itself, an agent unit, a leftover pod or a load balancer.',
     endedBy: ['reset', 'started'],
-  },
-  {
-    code: 'etcd-permission',
-    trust: 'cause',
+  }),
+  cause('etcd-permission', {
     // A shell's complaint about its own user has a capital P.
     patterns: [
       {
@@ -63,32 +51,25 @@ export const RESET: Signature[] = [
     remedy:
       'With a CIS profile etcd runs as the user etcd: check the owner and mode of server/db/etcd and of each folder above it, the umask of the shell that ran the reset, and SELinux labels ("restorecon -R"). The data is not at fault, so do not wipe it.',
     endedBy: ['reset', 'started', 'serving'],
-  },
-  {
-    code: 'pod-cleanup-stuck',
-    trust: 'symptom',
+  }),
+  symptom('pod-cleanup-stuck', {
     patterns: ['static pod cleanup timed out'],
     message: 'RKE2 gave up waiting for its old etcd and API server pods to go',
     remedy: 'Read agent/containerd/containerd.log and agent/logs/kubelet.log, and see whether those pods still run.',
     endedBy: ['reset', 'started'],
-  },
-  {
-    code: 'killall-stuck',
-    trust: 'symptom',
+  }),
+  symptom('killall-stuck', {
     patterns: [{ phrases: ['umount "$0"', 'umount -f "$0"', 'umount $0', 'umount -f /'], unless: /^\W*#/ }],
     atEnd: true,
     message: 'the output ends while killall unmounts a volume, which hangs if its NFS or Longhorn server has gone',
     remedy:
       'Find that mount in /proc/mounts and detach it with "umount -f -l". Never remove the folder while it is mounted: that deletes the data in the volume.',
-    endedBy: [],
-  },
-  {
-    code: 'reset-finished',
-    trust: 'note',
+  }),
+  note('reset-finished', {
     patterns: [RESET_DONE, 'cluster membership has been reset'],
     message: 'the reset finished; newer releases log that as an error',
     remedy:
       'Start this server without --cluster-reset. Before any other server starts, move its server/db/etcd aside and give it this one to join. Do not delete server/db: it holds the local snapshots.',
     endedBy: ['starting'],
-  },
+  }),
 ];

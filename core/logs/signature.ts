@@ -1,4 +1,4 @@
-import type { CodeWith, ErrorCode } from '../finding-codes.js';
+import type { CodeWith, ErrorCode, FindingCode } from '../finding-codes.js';
 import { RESET_DONE } from './log-line.js';
 
 /** Lines that are no fault, but say what became of one, or what the next lines mean. */
@@ -56,13 +56,9 @@ export const TRUST = {
   note: { severity: 'info', explains: false },
 } as const;
 
-/** The registry has to allow a code the severity that its trust gives it. */
-type CodeAndTrust =
-  | { code: ErrorCode; trust: 'cause' | 'aside' }
-  | { code: CodeWith<'warning:log'>; trust: 'maybe-meant' | 'symptom' | 'hint' }
-  | { code: CodeWith<'info'>; trust: 'note' };
-
-export type Signature = CodeAndTrust & {
+export interface Signature {
+  code: FindingCode;
+  trust: keyof typeof TRUST;
   patterns: (string | Pattern)[];
   message: string;
   /** What to check or mend. It names no runbook, since none can start while a run is blocked. */
@@ -77,6 +73,20 @@ export type Signature = CodeAndTrust & {
   atEnd?: true;
   /** Wiping the server and rejoining it cures it. */
   curedByReplacing?: true;
-};
+}
+
+type Details = Omit<Signature, 'code' | 'trust' | 'endedBy'> & { endedBy?: Mark[] };
+
+/** The registry has to allow a code the severity that its trust gives it. */
+const withTrust =
+  <Code extends FindingCode>(trust: Signature['trust']) =>
+  (code: Code, details: Details): Signature => ({ code, trust, endedBy: [], ...details });
+
+export const cause = withTrust<ErrorCode>('cause');
+export const maybeMeant = withTrust<CodeWith<'warning:log'>>('maybe-meant');
+export const symptom = withTrust<CodeWith<'warning:log'>>('symptom');
+export const aside = withTrust<ErrorCode>('aside');
+export const hint = withTrust<CodeWith<'warning:log'>>('hint');
+export const note = withTrust<CodeWith<'info'>>('note');
 
 export const DOCTOR = '"requorum doctor -c CLUSTER"';

@@ -3,9 +3,8 @@ import { CREDENTIALS } from './credentials.js';
 import { DATABASE } from './database.js';
 import { MEMBERSHIP } from './membership.js';
 import { RESET } from './reset.js';
-import type { Signature } from './signature.js';
 import { SNAPSHOTS } from './snapshots.js';
 import { SYMPTOMS } from './symptoms.js';
 
 /** Of two with equal trust, the earlier outranks the later. */
-export const SIGNATURES: Signature[] = [SNAPSHOTS, RESET, DATABASE, MEMBERSHIP, CREDENTIALS, SYMPTOMS, RANCHER].flat();
+export const SIGNATURES = [SNAPSHOTS, RESET, DATABASE, MEMBERSHIP, CREDENTIALS, SYMPTOMS, RANCHER].flat();

@@ -1,14 +1,12 @@
-import type { Signature } from './signature.js';
+import { aside, cause, note } from './signature.js';
 
 // A normal start proves nothing after a failed restore: it may have founded an empty cluster.
 
 const MOVED =
   'Do not start the service: the restore has already moved the database to server/db/etcd-old-<time>, so keep that folder. Check another file with "requorum snapshots inspect", and run restore-snapshot with it.';
 
-export const SNAPSHOTS: Signature[] = [
-  {
-    code: 'token-mismatch',
-    trust: 'cause',
+export const SNAPSHOTS = [
+  cause('token-mismatch', {
     patterns: [
       'bootstrap data already found',
       'encrypted with different token',
@@ -19,19 +17,15 @@ export const SNAPSHOTS: Signature[] = [
       'Save server/token, server/cred and any server/db/etcd-old-* first, and delete no bootstrap key. Find the token of that time, in server/token on another server or in a backup, and configure it on every server. It cannot be recovered from a snapshot.',
     next: '"requorum snapshots inspect SNAPSHOT --token-file FILE" tests a token, and restore-snapshot restores with it.',
     endedBy: ['reset', 'started'],
-  },
-  {
-    code: 'snapshot-incomplete',
-    trust: 'cause',
+  }),
+  cause('snapshot-incomplete', {
     patterns: ['snapshot missing hash'],
     message: 'the file has no checksum at its end: it is cut off, a leftover .part, or a raw copy of member/snap/db',
     remedy: 'Compare its size with the original, and do not skip the hash check.',
     next: MOVED,
     endedBy: ['reset'],
-  },
-  {
-    code: 'snapshot-corrupt',
-    trust: 'cause',
+  }),
+  cause('snapshot-corrupt', {
     patterns: [
       { phrases: ['expected sha256'], with: /expected sha256 \[|managed database/ },
       'snapshot file integrity check failed',
@@ -40,10 +34,8 @@ export const SNAPSHOTS: Signature[] = [
     remedy: 'Compare it with the original, and do not skip the hash check.',
     next: MOVED,
     endedBy: ['reset'],
-  },
-  {
-    code: 'snapshot-corrupt',
-    trust: 'cause',
+  }),
+  cause('snapshot-corrupt', {
     patterns: [
       'unexpected compressed etcd snapshot contents',
       { phrases: ['zip: not a valid zip file', 'zip: checksum error'], with: /managed database|snapshot/ },
@@ -52,10 +44,8 @@ export const SNAPSHOTS: Signature[] = [
     remedy: 'Copy it again from the original.',
     next: 'Check it with "requorum snapshots inspect" before another restore.',
     endedBy: ['reset'],
-  },
-  {
-    code: 'zip-path-doubled',
-    trust: 'cause',
+  }),
+  cause('zip-path-doubled', {
     patterns: [
       { phrases: ['.zip: no such file'], with: /managed database: .{0,80}open |snapshots\/\S{1,200}\/snapshots\// },
     ],
@@ -64,19 +54,15 @@ export const SNAPSHOTS: Signature[] = [
     remedy: 'The snapshot itself may be sound. Unzip it, and pass the absolute path of the plain file.',
     next: 'restore-snapshot does that itself.',
     endedBy: ['reset'],
-  },
-  {
-    code: 'snapshot-missing',
-    trust: 'cause',
+  }),
+  cause('snapshot-missing', {
     patterns: ['snapshot path does not exist', 'snapshot path must be a file'],
     message: 'the restore path is not a file on that server',
     remedy: 'Pass the absolute path of the file: a relative one is looked for under the data directory.',
     next: '"requorum snapshots list -c CLUSTER" shows what there is.',
     endedBy: ['reset'],
-  },
-  {
-    code: 's3-restore-failed',
-    trust: 'cause',
+  }),
+  cause('s3-restore-failed', {
     patterns: [
       'failed to download snapshot from S3',
       { phrases: ['start managed database: '], with: /specified key does not exist|Access Denied/ },
@@ -87,29 +73,22 @@ export const SNAPSHOTS: Signature[] = [
       'With etcd-s3 on, the restore path is an object name under the configured folder, even if it looks like a local path. For a local file pass --etcd-s3=false; otherwise check the name, folder and keys.',
     next: 'restore-snapshot fetches and checks the file before it stops anything.',
     endedBy: ['reset'],
-  },
-  {
-    code: 's3-restore-failed',
-    trust: 'cause',
+  }),
+  cause('s3-restore-failed', {
     patterns: ['cannot use S3 config secret'],
     message: 'the S3 settings are in a Secret, which a restore cannot read',
     remedy: 'Pass the S3 settings as flags, or put the file on the server and pass --etcd-s3=false.',
     next: 'restore-snapshot takes them from "s3" in the cluster file.',
     endedBy: ['reset'],
-  },
-  {
-    code: 'sqlite-datastore',
-    trust: 'cause',
+  }),
+  cause('sqlite-datastore', {
     patterns: ['etcd database not found in', 'etcd datastore disabled', 'snapshot on non-etcd system'],
     message:
       'this server has no embedded etcd: it uses SQLite or an external datastore, or the command looked in another data directory',
     remedy:
       'Look for server/db/state.db, and check datastore-endpoint, disable-etcd and data-dir. For SQLite, back up server/db and server/token as files. Do not reset it.',
-    endedBy: [],
-  },
-  {
-    code: 'snapshot-save-failed',
-    trust: 'aside',
+  }),
+  aside('snapshot-save-failed', {
     patterns: [
       'Failed to take etcd snapshot',
       'Failed to take scheduled snapshot',
@@ -119,28 +98,20 @@ export const SNAPSHOTS: Signature[] = [
     remedy:
       'Check the room in the snapshot directory, and that two saves do not run at once. Prune nothing until a new one has been saved.',
     next: '"requorum snapshots list -c CLUSTER" shows how old the newest is.',
-    endedBy: [],
-  },
-  {
-    code: 'snapshot-upload-failed',
-    trust: 'aside',
+  }),
+  aside('snapshot-upload-failed', {
     patterns: ['attempt to upload snapshot to S3', 'during snapshot upload to S3'],
     message: 'a snapshot did not reach S3, even if the next line says that the upload is complete',
     remedy:
       'List the bucket yourself, and copy the local snapshot off the host. After a timeout, raise etcd-s3-timeout.',
-    endedBy: [],
-  },
-  {
-    code: 's3-unavailable',
-    trust: 'aside',
+  }),
+  aside('s3-unavailable', {
     patterns: ['to initialize S3 client', 'failed to test for existence of bucket'],
     message: 'the S3 bucket cannot be used, so snapshots are neither uploaded to it nor fetched from it',
     remedy: 'Check the endpoint, region, bucket, keys and CA. Meanwhile copy the local snapshots off the host.',
     endedBy: ['reset'],
-  },
-  {
-    code: 'snapshot-list-full',
-    trust: 'aside',
+  }),
+  aside('snapshot-list-full', {
     patterns: [
       {
         phrases: ['1048576 bytes', 'request is too large', 'Request entity too large'],
@@ -150,15 +121,11 @@ export const SNAPSHOTS: Signature[] = [
     message: 'the ConfigMap that lists snapshots has outgrown its limit, so new ones go unrecorded',
     remedy:
       'The files may be sound: list the disks and the bucket before you prune any. Then lower the retention, or upgrade to a release with ETCDSnapshotFile resources.',
-    endedBy: [],
-  },
-  {
-    code: 'snapshots-pruned',
-    trust: 'note',
+  }),
+  note('snapshots-pruned', {
     patterns: ['Removing S3 snapshot'],
     message: 'retention removed a snapshot from S3, which is routine',
     remedy:
       'If too few remain, raise etcd-s3-retention (etcd-snapshot-retention in older releases): it counts all servers together. Clusters that share a folder prune each other.',
-    endedBy: [],
-  },
+  }),
 ];
