@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { open } from 'node:fs/promises';
 import { patchBucket, type Patch } from './bbolt-write.js';
+import { hashPart } from './sha256.js';
 
 export interface Bump extends Patch {
   /** Of the patched file. */
@@ -16,23 +17,12 @@ export async function bumpRevision(path: string, revision: number): Promise<Bump
   const stamp = Buffer.alloc(17);
   stamp.writeBigUInt64BE(BigInt(revision));
   stamp.write('_', 8);
+  const compaction = { scheduledCompactRev: stamp, finishedCompactRev: stamp };
 
   const file = await open(path);
-  try {
-    const compaction = { scheduledCompactRev: stamp, finishedCompactRev: stamp };
-    // The restore of etcd 3.4 leaves the old members in the database, from where 3.6 would bring them back.
-    const { head, end, tail } = await patchBucket(file, 'meta', compaction, ['members']);
-    const hash = createHash('sha256').update(head);
-    const middle = file.createReadStream({
-      start: head.length,
-      end: end - 1,
-      highWaterMark: 2 ** 20,
-      autoClose: false,
-    });
-    for await (const chunk of middle) hash.update(chunk as Buffer);
-    const checksum = hash.update(tail).copy().digest();
-    return { head, end, tail: Buffer.concat([tail, checksum]), sha256: hash.update(checksum).digest('hex') };
-  } finally {
-    await file.close();
-  }
+  // The restore of etcd 3.4 leaves the old members in the database, from where 3.6 would bring them back.
+  const { head, end, tail } = await patchBucket(file, 'meta', compaction, ['members']).finally(() => file.close());
+  const hash = await hashPart(createHash('sha256').update(head), path, head.length, end);
+  const checksum = hash.update(tail).copy().digest();
+  return { head, end, tail: Buffer.concat([tail, checksum]), sha256: hash.update(checksum).digest('hex') };
 }

@@ -3,10 +3,10 @@ import type { StoredNode } from '../core/snapshots/copies.js';
 import type { Content } from '../core/snapshots/content.js';
 import { unique } from '../core/text.js';
 import { readKeyspace } from './keyspace.js';
-import { readNode } from './nodes.js';
+import { NODES, readNode } from './nodes.js';
 import { dig } from './protobuf.js';
 
-const [BOOTSTRAP, NODES, SECRETS] = ['/bootstrap/', '/registry/minions/', '/registry/secrets/'];
+const [BOOTSTRAP, SECRETS] = ['/bootstrap/', '/registry/secrets/'];
 const KUBE_SYSTEM = '/registry/namespaces/kube-system';
 export const NODE_LEASES = '/registry/leases/kube-node-lease/';
 

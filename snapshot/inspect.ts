@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto';
-import { open, stat } from 'node:fs/promises';
+import { stat } from 'node:fs/promises';
 import type { Content } from '../core/snapshots/content.js';
 import type { ErrorCode } from '../core/finding-codes.js';
 import { error, Fault, type Finding } from '../core/finding.js';
 import { formatBytes } from '../core/text.js';
 import { DamagedDatabase } from './bbolt.js';
 import { readContent, type Hashing } from './content.js';
+import { hashPart } from './sha256.js';
 import { DamagedZip, isZip, MAX_BYTES, unzip } from './unzip.js';
 
 export interface SnapshotContent extends Content {
@@ -55,24 +56,10 @@ export async function inspectSnapshot(file: string, name: string, unzipTo: strin
   return content;
 }
 
-/** One pass gives both the hash that the trailer must equal and the hash of the whole file. */
+/** An intact file ends in the hash of the rest, so one pass gives both the hash that it should have and its own. */
 async function hashes(path: string, bytes: number) {
-  const [file, hash, buffer] = [await open(path), createHash('sha256'), Buffer.allocUnsafe(2 ** 21)];
-  const read = async (at: number, end: number) => {
-    const { bytesRead } = await file.read(buffer, 0, Math.min(buffer.length, end - at), at);
-    if (!bytesRead) throw new DamagedDatabase('it has shrunk while it was read');
-    return buffer.subarray(0, bytesRead);
-  };
-  try {
-    const body = bytes - 32;
-    for (let at = 0; at < body;) {
-      const chunk = await read(at, body);
-      hash.update(chunk);
-      at += chunk.length;
-    }
-    const trailer = await read(body, bytes);
-    return { intact: hash.copy().digest().equals(trailer), sha256: hash.update(trailer).digest('hex') };
-  } finally {
-    await file.close();
-  }
+  const hash = await hashPart(createHash('sha256'), path, 0, bytes - 32);
+  const ifIntact = hash.copy().update(hash.copy().digest()).digest('hex');
+  const sha256 = (await hashPart(hash, path, bytes - 32, bytes)).digest('hex');
+  return { intact: sha256 === ifIntact, sha256 };
 }

@@ -1,25 +1,9 @@
 import { createHash } from 'node:crypto';
 import { open } from 'node:fs/promises';
-import { storedMembers, type NamedPeer } from '../core/cluster/members.js';
+import { storedMembers } from '../core/cluster/members.js';
 import { etcdNeeded } from '../core/host/versions.js';
 import { Bbolt, DamagedDatabase } from './bbolt.js';
 import { dig } from './protobuf.js';
-
-export interface Keyspace<T> {
-  revision: number;
-  compacted: number;
-  /** One value for all live keys, their revisions and their values. Empty unless it was asked for. */
-  digest: string;
-  /** Each live key in order, as a Latin-1 string, with what `extract` made of its value. */
-  keys: Map<string, T>;
-  /** The size of the live keys and values, which no compaction can free. */
-  liveBytes: number;
-  members: NamedPeer[];
-  /** NOSPACE or CORRUPT. */
-  alarms: string[];
-  /** The version that its cluster ran at, such as `3.5.0`, or that of its storage format if that is later. */
-  etcdVersion: string | undefined;
-}
 
 interface Options<T> {
   /** Ignore all later revisions. */
@@ -36,13 +20,12 @@ const MEMORY_PER_KEY = 250;
 const NOTHING = Buffer.alloc(0);
 
 /** Replays an etcd database's history to find its live keys. Memory grows with their number, not with their size. */
-export async function readKeyspace<T>(path: string, options: Options<T>): Promise<Keyspace<T>> {
+export async function readKeyspace<T>(path: string, options: Options<T>) {
   const file = await open(path);
   try {
     const database = await Bbolt.open(file);
-    const { revision, ...live } = await replay(database, options);
-    const { compacted, ...rest } = await readMetadata(database);
-    return { ...live, ...rest, compacted, revision: Math.max(revision, compacted) };
+    const found = { ...(await replay(database, options)), ...(await readMetadata(database)) };
+    return { ...found, revision: Math.max(found.revision, found.compacted) };
   } finally {
     await file.close();
   }
@@ -85,7 +68,15 @@ async function replay<T>(database: Bbolt, { upTo = Infinity, digest: hashes = tr
     digest?.update(entry.hash, 'binary');
     keys.set(key, entry.extracted);
   }
-  return { revision, digest: digest?.digest('hex') ?? '', keys, liveBytes };
+  return {
+    revision,
+    /** One value for all live keys, their revisions and their values. Empty unless it was asked for. */
+    digest: digest?.digest('hex') ?? '',
+    /** Each live key in order, as a Latin-1 string, with what `extract` made of its value. */
+    keys,
+    /** The size of the live keys and values, which no compaction can free. */
+    liveBytes,
+  };
 }
 
 async function readMetadata(database: Bbolt) {
@@ -106,6 +97,7 @@ async function readMetadata(database: Bbolt) {
   );
   // Each key is a protobuf message that ends in the alarm's type.
   await database.each('alarm', (key) => alarms.add(key.at(-1) === 1 ? 'NOSPACE' : 'CORRUPT'));
+  // The version that its cluster ran at, such as `3.5.0`, or that of its storage format if that is later.
   const etcdVersion = etcdNeeded(versions.cluster, versions.storage);
   return { compacted, etcdVersion, members: storedMembers(members), alarms: [...alarms] };
 }

@@ -1,83 +1,54 @@
-import { isServerLabel, listedNode, type JsonNode, type ListedNode } from '../core/init/neighbours.js';
+import protobuf from 'protobufjs';
+import { listedNode, type JsonNode } from '../core/init/neighbours.js';
 import type { StoredNode } from '../core/snapshots/copies.js';
 import { readKeyspace } from './keyspace.js';
-import { dig } from './protobuf.js';
 
-interface StoredJson {
-  metadata?: { creationTimestamp?: string; labels?: object; annotations?: object };
+export const NODES = '/registry/minions/';
+
+// The numbers are those of generated.proto in k8s.io/api/core/v1 and k8s.io/apimachinery.
+const { root } = protobuf.parse(`
+  syntax = "proto2";
+  message Unknown { optional Node raw = 2; }
+  message Node { optional ObjectMeta metadata = 1; optional NodeStatus status = 3; }
+  message ObjectMeta { optional Time creationTimestamp = 8; map<string, string> labels = 11; map<string, string> annotations = 12; }
+  message Time { optional uint32 seconds = 1; }
+  message NodeStatus { repeated NodeAddress addresses = 5; optional NodeSystemInfo nodeInfo = 7; }
+  message NodeAddress { optional string type = 1; optional string address = 2; }
+  message NodeSystemInfo { optional string kubeletVersion = 7; }`);
+
+type Node = JsonNode & {
+  metadata?: { creationTimestamp?: string | { seconds: number }; annotations?: Record<string, string> };
   status?: { nodeInfo?: { kubeletVersion?: string } };
+};
+
+function decodeNode(value: Buffer): Node {
+  try {
+    if (value.toString('latin1', 0, 4) !== 'k8s\0') return (JSON.parse(value.toString()) as Node | null) ?? {};
+    return (root.lookupType('Unknown').decode(value.subarray(4)) as { raw?: Node }).raw ?? {};
+  } catch {
+    // An encrypted Node is not JSON, and protobufjs has no type of error for a message that is malformed.
+    return {};
+  }
 }
 
 /** Reads a Node as the API server stores it. One that is encrypted gives only its name. */
 export function readNode(name: string, value: Buffer): StoredNode {
-  const { version, createdAt, flags } =
-    value.toString('latin1', 0, 4) === 'k8s\0' ? fromProtobuf(value) : fromJson(value);
-  const has = (key: RegExp) => flags.some((flag) => key.test(flag));
+  const { metadata, status } = decodeNode(value);
+  const created = metadata?.creationTimestamp ?? '';
+  const isTrue = (key: string) => metadata?.labels?.[key] === 'true' || metadata?.annotations?.[key] === 'true';
   return {
     name,
-    version,
-    createdAt,
-    isEtcd: has(/node-role\.kubernetes\.io\/etcd$/),
-    asksRemoval: has(/etcd\.(rke2|k3s)\.cattle\.io\/remove$/),
+    version: status?.nodeInfo?.kubeletVersion ?? '',
+    createdAt: typeof created === 'string' ? Date.parse(created) || 0 : created.seconds * 1000,
+    isEtcd: isTrue('node-role.kubernetes.io/etcd'),
+    asksRemoval: isTrue('etcd.rke2.cattle.io/remove') || isTrue('etcd.k3s.cattle.io/remove'),
   };
 }
-
-/** `flags` are the labels and annotations that are "true". */
-function fromProtobuf(value: Buffer) {
-  // Unknown.raw; then Node.metadata, or Node.status, NodeStatus.nodeInfo and NodeSystemInfo.kubeletVersion
-  const node = dig(value.subarray(4), 2) ?? Buffer.alloc(0);
-  const seconds = [...(dig(node, 1, 8)?.subarray(1, 6) ?? [])].reduceRight((sum, byte) => sum * 128 + (byte & 0x7f), 0);
-  const pieces = (dig(node, 1)?.toString('latin1') ?? '').split('\x12\x04true');
-  return { version: dig(node, 3, 7, 7)?.toString() ?? '', createdAt: seconds * 1000, flags: pieces.slice(0, -1) };
-}
-
-function fromJson(value: Buffer) {
-  let node: StoredJson = {};
-  try {
-    node = (JSON.parse(value.toString()) as StoredJson | null) ?? {};
-  } catch (thrown) {
-    // An encrypted Node is not JSON.
-    if (!(thrown instanceof SyntaxError)) throw thrown;
-  }
-  const { creationTimestamp = '', labels, annotations } = node.metadata ?? {};
-  return {
-    version: node.status?.nodeInfo?.kubeletVersion ?? '',
-    createdAt: Date.parse(creationTimestamp) || 0,
-    flags: Object.entries({ ...labels, ...annotations }).flatMap(([key, flag]) => (flag === 'true' ? key : [])),
-  };
-}
-
-const PREFIX = '/registry/minions/';
 
 /** The Nodes and the members in an etcd database. */
 export async function readNodesAndMembers(path: string) {
   const extract = (key: string, value: Buffer) =>
-    key.startsWith(PREFIX) ? storedNode(key.slice(PREFIX.length), value) : undefined;
+    key.startsWith(NODES) ? { ...listedNode(decodeNode(value)), name: key.slice(NODES.length) } : undefined;
   const { keys, members } = await readKeyspace(path, { extract });
   return { nodes: [...keys.values()].filter((node) => node !== undefined), members };
-}
-
-/** One that is encrypted gives only its name. */
-function storedNode(name: string, value: Buffer): ListedNode {
-  if (value.toString('latin1', 0, 1) === '{') return listedNode(JSON.parse(value.toString()) as JsonNode);
-  const node = value.toString('latin1', 0, 4) === 'k8s\0' ? dig(value.subarray(4), 2) : undefined;
-  // Both a label and an address are a pair of strings.
-  const pairs = (section: number, field: number) =>
-    repeated(node && dig(node, section), field).map((pair) => [1, 2].map((half) => dig(pair, half)?.toString() ?? ''));
-  // Node.metadata and ObjectMeta.labels; Node.status and NodeStatus.addresses
-  return {
-    name,
-    isServer: pairs(1, 11).some(([key = '']) => isServerLabel(key)),
-    addresses: pairs(3, 5).map(([type = '', address = '']) => ({ type, address })),
-  };
-}
-
-/** Each value of a repeated field. A value is a view of its message, which goes on where the value ends. */
-function repeated(message: Buffer | undefined, number: number): Buffer[] {
-  const values: Buffer[] = [];
-  for (let rest = message, value; rest && (value = dig(rest, number));) {
-    values.push(value);
-    rest = rest.subarray(value.byteOffset + value.length - rest.byteOffset);
-  }
-  return values;
 }

@@ -1,7 +1,6 @@
 import { createWriteStream } from 'node:fs';
 import { open, stat } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
-import { promisify } from 'node:util';
 import yauzl from 'yauzl';
 import { messageOf } from '../core/finding.js';
 import { formatBytes } from '../core/text.js';
@@ -25,26 +24,20 @@ export async function isZip(path: string): Promise<boolean> {
 export async function unzip(from: string, to: string): Promise<void> {
   let zip: yauzl.ZipFile | undefined;
   try {
-    const opened = (zip = await promisify<string, yauzl.Options, yauzl.ZipFile>(yauzl.open)(from, {
-      lazyEntries: true,
-      autoClose: false,
-    }));
-    if (opened.entryCount !== 1) throw new Error(`it holds ${opened.entryCount} files, and a snapshot's holds one`);
-    const entry = await new Promise<yauzl.Entry>((resolve, reject) =>
-      opened.once('entry', resolve).on('error', reject).readEntry(),
-    );
-    const { uncompressedSize: size } = entry;
-    if (size > MAX_BYTES) throw new Error(`it unpacks to more than ${formatBytes(MAX_BYTES)}`);
+    zip = await yauzl.openPromise(from, { autoClose: false });
+    if (zip.entryCount !== 1) throw new Error(`it holds ${zip.entryCount} files, and a snapshot's holds one`);
     const { size: packed } = await stat(from);
-    if (size > BOMB.bytes && size > packed * BOMB.ratio)
-      throw new Error(
-        `its ${formatBytes(packed)} unpack to ${formatBytes(size)}, as a zip bomb's do; if you trust it, unzip it yourself`,
-      );
-    const content = await new Promise<NodeJS.ReadableStream>((resolve, reject) =>
-      opened.openReadStream(entry, (failure, stream) => (failure ? reject(failure) : resolve(stream))),
-    );
-    // yauzl fails the stream as soon as it is longer than the entry says.
-    await pipeline(content, databaseOnly, createWriteStream(to, { mode: 0o600, highWaterMark: 2 ** 20 }));
+    for await (const entry of zip.eachEntry()) {
+      const { uncompressedSize: size } = entry;
+      if (size > MAX_BYTES) throw new Error(`it unpacks to more than ${formatBytes(MAX_BYTES)}`);
+      if (size > BOMB.bytes && size > packed * BOMB.ratio)
+        throw new Error(
+          `its ${formatBytes(packed)} unpack to ${formatBytes(size)}, as a zip bomb's do; if you trust it, unzip it yourself`,
+        );
+      // yauzl fails the stream as soon as it is longer than the entry says.
+      const content = await zip.openReadStreamPromise(entry);
+      await pipeline(content, databaseOnly, createWriteStream(to, { mode: 0o600, highWaterMark: 2 ** 20 }));
+    }
   } catch (thrown) {
     // A failed system call is this machine's trouble, not the file's.
     throw thrown instanceof Error && 'syscall' in thrown ? thrown : new DamagedZip(messageOf(thrown));
@@ -54,9 +47,9 @@ export async function unzip(from: string, to: string): Promise<void> {
 }
 
 /** Gives up on anything else before it has filled the disk. */
-async function* databaseOnly(chunks: AsyncIterable<string | Buffer>) {
+async function* databaseOnly(chunks: AsyncIterable<Buffer>) {
   let head = Buffer.alloc(0);
-  for await (const chunk of chunks as AsyncIterable<Buffer>) {
+  for await (const chunk of chunks) {
     if (head.length < HEAD_BYTES) {
       head = Buffer.concat([head, chunk]);
       if (head.length >= HEAD_BYTES && !newestMeta(head)) throw new Error('what it holds is not an etcd database');
