@@ -1,11 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 
-/** Whether a system call has failed, as for a file that is missing or forbidden. */
-export const isSystemError = (thrown: unknown) => thrown instanceof Error && 'syscall' in thrown;
-
+/** Only a failed system call counts, as for a file that is missing or forbidden. */
 function emptyIfUnreadable(thrown: unknown): string {
-  if (isSystemError(thrown)) return '';
+  if (thrown instanceof Error && 'syscall' in thrown) return '';
   throw thrown;
 }
 

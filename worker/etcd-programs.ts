@@ -35,13 +35,8 @@ export async function findEtcd(needed: string | undefined, progress: (text: stri
   const programs = await programsAt(setting ? resolve(setting) : await cached(progress));
   if (canServe(programs.version, wanted)) return programs;
   const message = `the snapshot is of etcd ${wanted}, and the worker has only ${programs.version}, at ${programs.etcd}`;
-  throw new Fault(
-    error(
-      'etcd-too-old',
-      message,
-      `Install etcd and etcdutl ${wanted} or later there, and set REQUORUM_ETCD to their folder.`,
-    ),
-  );
+  const remedy = `Install etcd and etcdutl ${wanted} or later there, and set REQUORUM_ETCD to their folder.`;
+  throw new Fault(error('etcd-too-old', message, remedy));
 }
 
 /** From etcd's own path, or its folder's. */

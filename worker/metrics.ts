@@ -67,7 +67,17 @@ function memosOf(client: Client, query: string) {
 const isVerdict = ({ isDrill, state, cause }: ArchivedRun) =>
   isDrill && state !== 'aborted' && cause !== GAVE_WAY && cause !== 'schedule-overlap';
 
-type Sample = [labels: Record<string, string>, value: number | null | undefined];
+const GAUGES = {
+  temporal_up: 'Whether this worker can list the open runs.',
+  drill_last_success_timestamp_seconds: 'When the last successful drill ended; 0 if there has been none.',
+  drill_failing: 'Whether the last drill that came to a verdict failed.',
+  drill_data_age_seconds: 'How old the snapshot of the last successful drill was then.',
+  snapshot_age_seconds: 'How old the newest snapshot is that a drill or save-snapshot has proven.',
+  recovery_time_seconds: "The outage of each runbook's last success; for a drill, the time to fetch and serve.",
+  runs_blocked: 'Runs that are blocked, and wait for a person.',
+  runs_awaiting_approval: 'Runs that wait for an approval.',
+  notifications_failed: 'Notifications that were given up on in the last 24 hours.',
+};
 
 async function scrape({ client, catalog, archive, mirror }: Sources): Promise<string> {
   const [open, lost] = await Promise.all([
@@ -76,67 +86,34 @@ async function scrape({ client, catalog, archive, mirror }: Sources): Promise<st
     // If Temporal is down or slow, the archive answers as it is, and `temporal_up` shows that.
     Promise.race([mirror.catchUp().catch(() => undefined), sleep(CATCH_UP_MS, undefined, { ref: false })]),
   ]);
-  const clusters = catalog.names('cluster');
-  const ended = groupBy(archive.entries(), ({ cluster }) => cluster);
-  const each = (value: (runs: ArchivedRun[], cluster: string) => Sample[1]) =>
-    clusters.map((cluster): Sample => [{ cluster }, value(ended.get(cluster) ?? [], cluster)]);
-  const passed = (runs: ArchivedRun[]) => runs.find(({ isDrill, state }) => isDrill && state === 'succeeded');
-  const waiting = (state: string) =>
-    each((_, cluster) => open?.filter((run) => run.cluster === cluster && run.state === state).length);
-  const recoveries = clusters.flatMap((cluster) =>
-    [
-      ...groupBy(
-        (ended.get(cluster) ?? []).filter(({ state }) => state === 'succeeded'),
-        ({ runbook }) => runbook,
-      ),
-    ].map(([runbook, [last]]): Sample => [{ cluster, runbook }, archive.summaryOf(last).recoverySeconds]),
-  );
-
   const registry = new Registry();
-  const gauge = (name: string, help: string, samples: Sample[]) => {
-    // A gauge that declares no labels would have a sample of 0 even where nothing is known.
-    const labelNames = ['cluster', 'runbook'];
-    const metric = new Gauge({ name: `requorum_${name}`, help, labelNames, registers: [registry] });
-    for (const [labels, value] of samples) if (typeof value === 'number') metric.set(labels, value);
+  const gauges = new Map<string, Gauge>();
+  // A gauge that declares no labels would have a sample of 0 even where nothing is known.
+  const labelNames = ['cluster', 'runbook'];
+  for (const [name, help] of Object.entries(GAUGES))
+    gauges.set(name, new Gauge({ name: `requorum_${name}`, help, labelNames, registers: [registry] }));
+  const set = (name: keyof typeof GAUGES, labels: Record<string, string>, value: number | null | undefined) => {
+    if (typeof value === 'number') gauges.get(name)?.set(labels, value);
   };
-  gauge('temporal_up', 'Whether this worker can list the open runs.', [[{}, open ? 1 : 0]]);
-  gauge(
-    'drill_last_success_timestamp_seconds',
-    'When the last successful drill ended; 0 if there has been none.',
-    each((runs) => Date.parse(passed(runs)?.endedAt ?? '') / 1000 || 0),
-  );
-  gauge(
-    'drill_failing',
-    'Whether the last drill that came to a verdict failed.',
-    each((runs) => Number((runs.find(isVerdict)?.state ?? 'succeeded') !== 'succeeded')),
-  );
-  gauge(
-    'drill_data_age_seconds',
-    'How old the snapshot of the last successful drill was then.',
-    each((runs) => passed(runs)?.dataAgeSeconds),
-  );
-  gauge(
-    'snapshot_age_seconds',
-    'How old the newest snapshot is that a drill or save-snapshot has proven.',
-    each((runs) => {
-      const newest = runs
-        .flatMap(({ provenAt }) => provenAt ?? [])
-        .sort()
-        .at(-1);
-      return newest ? Math.round((Date.now() - Date.parse(newest)) / 1000) : undefined;
-    }),
-  );
-  gauge(
-    'recovery_time_seconds',
-    "The outage of each runbook's last success; for a drill, the time to fetch and serve.",
-    recoveries,
-  );
-  gauge('runs_blocked', 'Runs that are blocked, and wait for a person.', waiting('blocked'));
-  gauge('runs_awaiting_approval', 'Runs that wait for an approval.', waiting('awaiting-approval'));
-  gauge(
-    'notifications_failed',
-    'Notifications that were given up on in the last 24 hours.',
-    each((_, cluster) => lost?.filter((one) => one.cluster === cluster).length),
-  );
+
+  set('temporal_up', {}, open ? 1 : 0);
+  const ended = groupBy(archive.entries(), ({ cluster }) => cluster);
+  for (const cluster of catalog.names('cluster')) {
+    const runs: ArchivedRun[] = ended.get(cluster) ?? [];
+    const successes = runs.filter(({ state }) => state === 'succeeded');
+    const drill = successes.find(({ isDrill }) => isDrill);
+    const proofs = runs.flatMap(({ provenAt }) => provenAt ?? []);
+    const newest = proofs.sort().at(-1);
+    const count = (state: string) => open?.filter((run) => run.cluster === cluster && run.state === state).length;
+    set('drill_last_success_timestamp_seconds', { cluster }, Date.parse(drill?.endedAt ?? '') / 1000 || 0);
+    set('drill_failing', { cluster }, Number((runs.find(isVerdict)?.state ?? 'succeeded') !== 'succeeded'));
+    set('drill_data_age_seconds', { cluster }, drill?.dataAgeSeconds);
+    if (newest) set('snapshot_age_seconds', { cluster }, Math.round((Date.now() - Date.parse(newest)) / 1000));
+    for (const [runbook, [last]] of groupBy(successes, (run) => run.runbook))
+      set('recovery_time_seconds', { cluster, runbook }, archive.summaryOf(last).recoverySeconds);
+    set('runs_blocked', { cluster }, count('blocked'));
+    set('runs_awaiting_approval', { cluster }, count('awaiting-approval'));
+    set('notifications_failed', { cluster }, lost?.filter((one) => one.cluster === cluster).length);
+  }
   return registry.metrics();
 }

@@ -1,25 +1,12 @@
 import { execFile } from 'node:child_process';
-import { accessSync, constants, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
-import { delimiter, dirname, join } from 'node:path';
+import { mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { promisify } from 'node:util';
+import which from 'which';
 import { messageOf } from '../core/finding.js';
 import { lines } from '../core/text.js';
-import { isSystemError } from '../remote/system-files.js';
 
-export function onPath(name: string, folders = process.env.PATH ?? ''): string | undefined {
-  return folders
-    .split(delimiter)
-    .map((folder) => join(folder, name))
-    .find((path) => {
-      try {
-        accessSync(path, constants.X_OK);
-        return true;
-      } catch (thrown) {
-        if (isSystemError(thrown)) return false;
-        throw thrown;
-      }
-    });
-}
+export const onPath = (name: string, path?: string) => which.sync(name, { path, nothrow: true });
 
 export const output = async (program: string, args: string[], cwd?: string) =>
   (await promisify(execFile)(program, args, { cwd, timeout: 900_000 })).stdout;
