@@ -1,5 +1,7 @@
 import type { Duplex } from 'node:stream';
 import { formatEndpoint, type Endpoint } from '../core/cluster/network.js';
+import type { ErrorCode } from '../core/finding-codes.js';
+import { error, Fault } from '../core/finding.js';
 import type { Script, Vars } from './scripts.js';
 
 /** A machine on which scripts run as root. Every failure is a `Fault` that names the node. */
@@ -17,6 +19,10 @@ export interface Host {
   /** Whether sshd allows so few sessions that a stream which stays open might keep a script waiting. */
   readonly isShortOfSessions: boolean;
 }
+
+/** A failure that trying again will not mend. */
+export const faultOn = (node: string, code: ErrorCode, message: string, remedy: string, evidence?: string[]) =>
+  new Fault(error(code, message, remedy, { node, evidence }));
 
 export class ForwardFailure extends Error {
   readonly kind: 'refused' | 'prohibited' | 'unreachable';

@@ -4,6 +4,13 @@ import type { S3 as Client } from '@aws-sdk/client-s3';
 export const statusOf = (thrown: unknown) =>
   (thrown as { $metadata?: { httpStatusCode?: number } }).$metadata?.httpStatusCode;
 
+/** For a `catch` that takes these statuses for no answer. */
+export function ignoring(...statuses: number[]) {
+  return (thrown: unknown): undefined => {
+    if (!statuses.includes(statusOf(thrown) ?? 0)) throw thrown;
+  };
+}
+
 /** How stores say that there is no lock, or that they have no such thing. */
 const NO_LOCK = [400, 404, 405, 501];
 
@@ -19,9 +26,7 @@ export function protectionReader(client: Client) {
   const lockable = new Map<string, Promise<boolean | 'denied'>>();
 
   return async (Bucket: string, Key: string): Promise<Protection> => {
-    const head = await client.headObject({ Bucket, Key }).catch((thrown: unknown) => {
-      if (statusOf(thrown) !== 404) throw thrown;
-    });
+    const head = await client.headObject({ Bucket, Key }).catch(ignoring(404));
     // Object Lock needs versioning, so keys for a plain bucket need no further rights.
     if (!head?.VersionId) return 'none';
 

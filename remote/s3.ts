@@ -9,7 +9,7 @@ import { Upload } from '@aws-sdk/lib-storage';
 import { snapshotCopy, type SnapshotCopy } from '../core/snapshots/copies.js';
 import type { Origin } from '../core/snapshots/storage.js';
 import { agentsFor, type Route } from './s3-agents.js';
-import { protectionReader, statusOf } from './s3-locks.js';
+import { ignoring, protectionReader, statusOf } from './s3-locks.js';
 
 export interface S3Settings {
   /** A URL; undefined for AWS itself. */
@@ -75,11 +75,8 @@ export class S3 {
 
   async find(bucket: string, key: string): Promise<SnapshotCopy | undefined> {
     try {
-      const { ContentLength = 0, LastModified = new Date(0) } = await this.client.headObject({
-        Bucket: bucket,
-        Key: key,
-      });
-      return snapshotCopy({ kind: 's3', bucket, key }, ContentLength, LastModified);
+      const head = await this.client.headObject({ Bucket: bucket, Key: key });
+      return snapshotCopy({ kind: 's3', bucket, key }, head.ContentLength ?? 0, head.LastModified ?? new Date(0));
     } catch (thrown) {
       // The answer to a HEAD has no body, so only its status tells what went wrong.
       const status = statusOf(thrown);
@@ -90,13 +87,10 @@ export class S3 {
 
   /** The cluster, node and token that the object's metadata names, if any. */
   async origin(bucket: string, key: string): Promise<Origin | undefined> {
-    const { Metadata = {} } = await this.client.headObject({ Bucket: bucket, Key: key }).catch((thrown: unknown) => {
-      // Retention may have removed it since it was listed, and keys that may list need not be allowed to read.
-      if (![403, 404].includes(statusOf(thrown) ?? 0)) throw thrown;
-      return { Metadata: undefined };
-    });
+    // Retention may have removed it since it was listed, and keys that may list need not be allowed to read.
+    const head = await this.client.headObject({ Bucket: bucket, Key: key }).catch(ignoring(403, 404));
     const [cluster, token, node] = ['cluster-id', 'token-hash', 'node-name'].map(
-      (name) => Metadata[`rke2-${name}`] || Metadata[`k3s-${name}`],
+      (name) => head?.Metadata?.[`rke2-${name}`] || head?.Metadata?.[`k3s-${name}`],
     );
     return cluster || token || node ? { cluster, node, tokens: token ? [token] : [] } : undefined;
   }
@@ -151,9 +145,7 @@ export class S3 {
    * a bucket with versioning keeps them all. Returns whether that is so, and the object is only hidden.
    */
   async remove(bucket: string, key: string): Promise<boolean> {
-    const answer = await this.client.deleteObject({ Bucket: bucket, Key: key }).catch((thrown: unknown) => {
-      if (statusOf(thrown) !== 404) throw thrown;
-    });
+    const answer = await this.client.deleteObject({ Bucket: bucket, Key: key }).catch(ignoring(404));
     return !!answer?.DeleteMarker && (answer.VersionId ?? 'null') !== 'null';
   }
 

@@ -3,36 +3,13 @@ import { userInfo } from 'node:os';
 import { promisify } from 'node:util';
 import type { ClusterNode } from '../../core/cluster/cluster-file.js';
 import { NO_CONFIG } from '../../core/cluster/ssh-settings.js';
-import { error, Fault, messageOf } from '../../core/finding.js';
+import { messageOf } from '../../core/finding.js';
 import { lines, unique } from '../../core/text.js';
 import { expandHome } from '../expand-home.js';
+import { faultOn } from '../host.js';
 
 /** One login on the way to a node, with the cluster file's settings laid over the user's SSH configuration. */
-export interface Hop {
-  node: string;
-  isJump: boolean;
-  /** The name that the configuration knows it by. */
-  alias: string;
-  host: string;
-  port: number;
-  user: string;
-  /** Undefined for the user's and the system's own. */
-  configFile: string | undefined;
-  /** The keys that the cluster file or the SSH configuration names. */
-  keys: string[];
-  /** OpenSSH's default keys, which are tried last. */
-  usualKeys: string[];
-  /** Whether the agent's other keys are left out, which could use up the tries that a server allows. */
-  onlyNamedKeys: boolean;
-  certificates: string[];
-  agent: string | undefined;
-  knownHostsFiles: string[];
-  hostKeyAlias: string | undefined;
-  timeoutMs: number;
-  usesProxyCommand: boolean;
-  /** The settings that only the ssh program can honour. */
-  needsProgram: string[];
-}
+export type Hop = ReturnType<typeof hopOf>;
 
 /** The jump hosts in order, then the node. */
 export type Route = [Hop, ...Hop[]];
@@ -146,7 +123,7 @@ function hopOf(
   address: Address,
   settings: Settings,
   { isJump, fromConfig, hasJump }: { isJump: boolean; fromConfig: boolean; hasJump: boolean },
-): Hop {
+) {
   const { identityFile, certificateFile, knownHostsFile, passphrase } = node.ssh;
   const one = (name: string) => settings[name.toLowerCase()]?.find((value) => value !== 'none');
   const files = (name: string, fallback: string) => {
@@ -170,14 +147,19 @@ function hopOf(
   return {
     node: node.name,
     isJump,
+    /** The name that the configuration knows it by. */
     alias: address.alias,
+    /** Undefined for the user's and the system's own. */
     configFile: configFileOf(node),
     usesProxyCommand,
     host: one('HostName') ?? address.alias,
     port: address.port ?? Number(one('Port') ?? 22),
     user: address.user ?? one('User') ?? userInfo().username,
+    /** The keys that the cluster file or the SSH configuration names. */
     keys: unique([identityFile ?? [], configured.map(expandHome)].flat()),
+    /** OpenSSH's default keys, which are tried last. */
     usualKeys: identityFile ? [] : USUAL_KEYS.map(expandHome),
+    /** Whether the agent's other keys are left out, which could use up the tries that a server allows. */
     onlyNamedKeys: Boolean(identityFile && (passphrase ?? certificateFile)),
     certificates: [certificateFile ?? [], (settings.certificatefile ?? []).map(expandHome)].flat(),
     agent: agentOf(settings.identityagent?.[0]),
@@ -185,6 +167,7 @@ function hopOf(
     knownHostsFiles: knownHostsFile ? [knownHostsFile, ...(fromConfig ? knownHosts : [])] : knownHosts,
     hostKeyAlias: one('HostKeyAlias'),
     timeoutMs: Math.max(CONNECT_TIMEOUT_MS, Number(one('ConnectTimeout') ?? 0) * 1000),
+    /** The settings that only the ssh program can honour. */
     needsProgram: [
       ...PROGRAM_ONLY.filter(one),
       ...(usesProxyCommand ? ['ProxyCommand'] : []),
@@ -203,19 +186,15 @@ function agentOf(setting = 'SSH_AUTH_SOCK'): string | undefined {
   return variable ? process.env[variable] || undefined : expandHome(setting);
 }
 
-const unusable = ({ name }: ClusterNode, message: string, evidence: string[] = []) =>
-  new Fault(
-    error(
-      'ssh-config',
-      message,
-      `Correct that, or set "configFile: ${NO_CONFIG}" under "ssh" in the cluster file and give the settings there.`,
-      { node: name, evidence },
-    ),
-  );
+const CORRECT_IT = `Correct that, or set "configFile: ${NO_CONFIG}" under "ssh" in the cluster file and give the settings there.`;
+
+const unusable = ({ name }: ClusterNode, message: string, evidence?: string[]) =>
+  faultOn(name, 'ssh-config', message, CORRECT_IT, evidence);
 
 export const noProgram = (node: string, purpose: string) =>
-  new Fault(
-    error('no-ssh-program', `the ssh program is needed ${purpose}`, "Install OpenSSH's client where the worker runs.", {
-      node,
-    }),
+  faultOn(
+    node,
+    'no-ssh-program',
+    `the ssh program is needed ${purpose}`,
+    "Install OpenSSH's client where the worker runs.",
   );

@@ -3,10 +3,9 @@ import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { promisify } from 'node:util';
 import ssh2 from 'ssh2';
-import type { ErrorCode } from '../../core/finding-codes.js';
 import { error, Fault } from '../../core/finding.js';
 import { lines } from '../../core/text.js';
-import type { ForwardFailure } from '../host.js';
+import { faultOn, type ForwardFailure } from '../host.js';
 import { readOrEmpty } from '../system-files.js';
 import type { Hop } from './config.js';
 
@@ -29,25 +28,22 @@ export function unreachable(hop: Hop, why: string, from?: Hop): Fault {
 export function cannotJump(from: Hop, to: Hop, { kind, why }: ForwardFailure): Fault {
   if (kind !== 'prohibited') return unreachable(to, why, from);
   const remedy = `Allow that in its sshd_config (AllowTcpForwarding, PermitOpen), or use "ProxyCommand ssh ${from.alias} nc %h %p" in place of the jump.`;
-  return new Fault(
-    error('no-forwarding', `${labelOf(from)} does not allow TCP forwarding to ${labelOf(to)}`, remedy, {
-      node: to.node,
-    }),
-  );
+  return faultOn(to.node, 'no-forwarding', `${labelOf(from)} does not allow TCP forwarding to ${labelOf(to)}`, remedy);
 }
 
 export function untrusted(hop: Hop, isOnRecord: boolean, evidence: string[], isDirect: boolean): Fault {
   const { node, host, port, alias, hostKeyAlias, knownHostsFiles } = hop;
-  const [label, file] = [labelOf(hop), knownHostsFiles[0]];
+  const [file] = knownHostsFiles;
   const compare = `Compare that fingerprint with "ssh-keygen -lf" on the host's console`;
   const add =
     isDirect && !hostKeyAlias
       ? `add it: ssh-keyscan -p ${port} ${host} >> ${file}`
       : `add it to ${file}, as a first login to ${alias} with ssh does.`;
-  const [code, message, remedy]: [ErrorCode, string, string] = isOnRecord
-    ? ['host-key-mismatch', 'is not the one in', `${compare}. Replace the entry only if the host was rebuilt.`]
-    : ['host-key-unknown', 'is not in', `${compare}, then ${add}`];
-  return new Fault(error(code, `the host key of ${label} ${message} ${file}`, remedy, { node, evidence }));
+  const key = `the host key of ${labelOf(hop)}`;
+  if (!isOnRecord)
+    return faultOn(node, 'host-key-unknown', `${key} is not in ${file}`, `${compare}, then ${add}`, evidence);
+  const remedy = `${compare}. Replace the entry only if the host was rebuilt.`;
+  return faultOn(node, 'host-key-mismatch', `${key} is not the one in ${file}`, remedy, evidence);
 }
 
 /** The certificates that ssh would offer. */
@@ -63,12 +59,8 @@ export async function loginRefused(hop: Hop, said: string[], passphrase?: string
   ]);
   const remedy =
     'Check ssh.user and ssh.identityFile in the cluster file. A key with a passphrase needs the SSH agent, or ssh.passphrase.';
-  return new Fault(
-    error('ssh-login', `${labelOf(hop)} did not accept any key for user ${hop.user}`, remedy, {
-      node: hop.node,
-      evidence: [...said, ...notes.flat()],
-    }),
-  );
+  const message = `${labelOf(hop)} did not accept any key for user ${hop.user}`;
+  return faultOn(hop.node, 'ssh-login', message, remedy, [...said, ...notes.flat()]);
 }
 
 async function whyLocked(file: string, passphrase: string | undefined): Promise<string[]> {

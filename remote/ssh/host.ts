@@ -1,5 +1,5 @@
 import { createReadStream, createWriteStream } from 'node:fs';
-import { Readable, Writable, type Duplex } from 'node:stream';
+import { Readable, type Duplex } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import type { ClusterNode } from '../../core/cluster/cluster-file.js';
 import type { Endpoint } from '../../core/cluster/network.js';
@@ -7,7 +7,8 @@ import { error, Fault, messageOf } from '../../core/finding.js';
 import { ForwardFailure, type Host } from '../host.js';
 import { done, notYet, pollUntil } from '../poll.js';
 import { loaderInput, START_OF_OUTPUT, type Script, type Vars } from '../scripts.js';
-import { connect, type Credentials, type Login } from './login.js';
+import type { Connection } from './connection.js';
+import { logIn, type Credentials } from './login.js';
 import { Shell, shellCommand } from './shell.js';
 import { noSudo, SudoPassword } from './sudo.js';
 
@@ -17,6 +18,10 @@ const NO_RELAY = 127;
 /** Longer than the pause between two polls of a check. */
 const SPARE_MS = 5000;
 
+type Reader<T> = (output: Readable) => Promise<T>;
+
+const asText: Reader<string> = async (output) => Buffer.concat((await output.toArray()) as Buffer[]).toString();
+
 interface Password {
   value: string;
   refuse(): Fault;
@@ -24,12 +29,12 @@ interface Password {
 
 /** One SSH connection, opened on first use and again after it is lost. */
 export class SshHost implements Host {
-  private current: Promise<Login> | undefined;
+  private current: Promise<Connection> | undefined;
   private readonly sudoPassword: SudoPassword | undefined;
   /** Logins on which sshd forbids forwarding. They are not asked again, since sshd logs each refusal. */
-  private readonly relayed = new WeakSet<Login>();
+  private readonly relayed = new WeakSet<Connection>();
   /** A root shell that waits for the next script, which then takes one round trip and not three. */
-  private spare: { login: Login; shell: Promise<Shell | undefined>; timer: NodeJS.Timeout } | undefined;
+  private spare: { login: Connection; shell: Promise<Shell | undefined>; timer: NodeJS.Timeout } | undefined;
   isShortOfSessions = false;
 
   constructor(
@@ -40,33 +45,24 @@ export class SshHost implements Host {
     this.sudoPassword = sudoPassword && new SudoPassword(node.name, sudoPassword, (ref) => credentials.secret(ref));
   }
 
-  async run(script: Script, vars: Vars, { timeoutMs = SILENCE_MS } = {}): Promise<string> {
-    const chunks: Buffer[] = [];
-    const collect = new Writable({
-      write(chunk: Buffer, _encoding, next) {
-        chunks.push(chunk);
-        next();
-      },
-    });
-    await this.exec(script, vars, undefined, () => collect, timeoutMs);
-    return Buffer.concat(chunks).toString();
+  run(script: Script, vars: Vars, { timeoutMs = SILENCE_MS } = {}): Promise<string> {
+    return this.exec(script, vars, undefined, asText, timeoutMs);
   }
 
   // Transfers go through sudo like everything else; SFTP could not read root's files.
   async upload(local: string, remote: string): Promise<void> {
-    const discard = new Writable({ write: (_chunk, _encoding, next) => next() });
-    await this.exec('write-file', { path: remote }, local, () => discard, SILENCE_MS);
+    await this.exec('write-file', { path: remote }, local, asText, SILENCE_MS);
   }
 
   async download(remote: string, local: string, bytes?: number): Promise<void> {
-    const sink = () => createWriteStream(local, { mode: 0o600 });
-    await this.exec('read-file', { path: remote, bytes: bytes ?? '' }, undefined, sink, SILENCE_MS);
+    const save = (output: Readable) => pipeline(output, createWriteStream(local, { mode: 0o600 }));
+    await this.exec('read-file', { path: remote, bytes: bytes ?? '' }, undefined, save, SILENCE_MS);
   }
 
   async forward(to: Endpoint, timeoutMs = 5000): Promise<Duplex> {
     const login = await this.login();
     if (this.relayed.has(login)) return this.relay(login, to, timeoutMs);
-    return login.connection.dial(to, timeoutMs).catch(async (thrown: unknown) => {
+    return login.dial(to, timeoutMs).catch(async (thrown: unknown) => {
       if (!(thrown instanceof ForwardFailure)) throw this.lost(thrown);
       if (thrown.kind !== 'prohibited') throw thrown;
       // PermitOpen may allow other addresses, so a relay takes over only once it has worked.
@@ -80,22 +76,23 @@ export class SshHost implements Host {
   close(): void {
     this.dropSpare();
     // A login that failed has been reported to its caller, and has nothing to end.
-    void this.current?.then(({ connection }) => connection.end()).catch(() => undefined);
+    void this.current?.then((login) => login.end()).catch(() => undefined);
     this.current = undefined;
   }
 
-  private login(): Promise<Login> {
+  private login(): Promise<Connection> {
     if (!this.current) {
       const forget = () => {
         if (this.current === attempt) this.current = undefined;
       };
-      const attempt: Promise<Login> = (this.current = connect(this.node, this.credentials));
-      attempt.then(({ connection }) => connection.closed.then(forget), forget);
+      const attempt: Promise<Connection> = (this.current = logIn(this.node, this.credentials));
+      attempt.then(({ closed }) => closed.then(forget), forget);
+      attempt.catch(() => this.credentials.config.forget());
     }
     return this.current;
   }
 
-  private async exec(script: Script, vars: Vars, file: string | undefined, sink: () => Writable, silenceMs: number) {
+  private async exec<T>(script: Script, vars: Vars, file: string | undefined, read: Reader<T>, silenceMs: number) {
     const shell = await this.rootShell(silenceMs);
     const { channel } = shell;
     let giveUp: (cause: unknown) => void;
@@ -118,16 +115,14 @@ export class SshHost implements Host {
 
     const source = Readable.from(input(), { objectMode: false }).on('error', (thrown) => giveUp(thrown));
     source.pipe(channel.stream);
-    const target = sink();
-    const [status] = await Promise.race([Promise.all([channel.exit, pipeline(output(), target)]), failed]).finally(
-      () => {
-        clearTimeout(silence);
-        source.destroy();
-        target.destroy();
-        channel.close();
-      },
-    );
-    if (status === 0) return;
+    const printed = Readable.from(output(), { objectMode: false });
+    const [status, result] = await Promise.race([Promise.all([channel.exit, read(printed)]), failed]).finally(() => {
+      clearTimeout(silence);
+      source.destroy();
+      printed.destroy();
+      channel.close();
+    });
+    if (status === 0) return result;
     // The script may still be running, or may have finished: nobody knows.
     if (typeof status !== 'number') throw this.lost(`${script} left no exit status`);
     const details = { node: this.node.name, evidence: shell.evidence };
@@ -136,7 +131,7 @@ export class SshHost implements Host {
   }
 
   /** Connects by a program on the host. That needs no root. */
-  private async relay(login: Login, to: Endpoint, timeoutMs: number): Promise<Duplex> {
+  private async relay(login: Connection, to: Endpoint, timeoutMs: number): Promise<Duplex> {
     const shell = await this.shell(login, 'none', SILENCE_MS);
     const { channel } = shell;
     channel.stream.write(loaderInput('relay', { host: to.host, port: to.port, seconds: timeoutMs / 1000 }));
@@ -179,14 +174,14 @@ export class SshHost implements Host {
     this.dropSpare();
   }
 
-  private becomeRoot(login: Login, silenceMs: number): Promise<Shell> {
-    if (login.user === 'root') return this.shell(login, 'none', silenceMs);
+  private becomeRoot(login: Connection, silenceMs: number): Promise<Shell> {
+    if (login.hop.user === 'root') return this.shell(login, 'none', silenceMs);
     if (!this.sudoPassword) return this.shell(login, 'sudo', silenceMs);
-    return this.sudoPassword.use(login.user, (value, refuse) => this.shell(login, { value, refuse }, silenceMs));
+    return this.sudoPassword.use(login.hop.user, (value, refuse) => this.shell(login, { value, refuse }, silenceMs));
   }
 
   /** A loader that is ready for its input. Waits for a turn where sshd allows only a few sessions at once. */
-  private async shell(login: Login, sudo: 'none' | 'sudo' | Password, silenceMs: number): Promise<Shell> {
+  private async shell(login: Connection, sudo: 'none' | 'sudo' | Password, silenceMs: number): Promise<Shell> {
     const options = { deadline: Date.now() + silenceMs, intervalMs: () => 50 + Math.random() * 100 };
     const opened = await pollUntil(async () => {
       const shell = await this.tryShell(login, sudo, silenceMs);
@@ -199,10 +194,10 @@ export class SshHost implements Host {
   }
 
   /** Undefined if sshd has no session to spare. */
-  private async tryShell(login: Login, sudo: 'none' | 'sudo' | Password, silenceMs: number) {
+  private async tryShell(login: Connection, sudo: 'none' | 'sudo' | Password, silenceMs: number) {
     const password = typeof sudo === 'object' ? sudo : undefined;
     const command = shellCommand(typeof sudo === 'object' ? 'password' : sudo);
-    const channel = await login.connection.exec(command).catch((thrown: unknown) => {
+    const channel = await login.exec(command).catch((thrown: unknown) => {
       throw this.lost(thrown);
     });
     if (!channel) return undefined;
@@ -222,7 +217,7 @@ export class SshHost implements Host {
     if (outcome === undefined) throw this.lost('the shell left no exit status');
     // With passwd_tries=1, sudo does not ask again.
     if (password && (outcome === 'wrong' || /incorrect password/.test(shell.evidence.join()))) throw password.refuse();
-    throw noSudo(this.node.name, login.user, password !== undefined, shell.evidence);
+    throw noSudo(this.node.name, login.hop.user, password !== undefined, shell.evidence);
   }
 
   private within<T>(ms: number, { channel }: Shell, work: () => Promise<T>): Promise<T> {
@@ -243,9 +238,7 @@ export class SshHost implements Host {
 
   private lost(cause: unknown) {
     const remedy = 'Check that the host is up and that SSH reaches it, then try again.';
-    return new Fault(
-      error('ssh-lost', `the SSH session broke: ${messageOf(cause)}`, remedy, { node: this.node.name }),
-      true,
-    );
+    const message = `the SSH session broke: ${messageOf(cause)}`;
+    return new Fault(error('ssh-lost', message, remedy, { node: this.node.name }), true);
   }
 }

@@ -3,12 +3,6 @@ import { lines } from '../../core/text.js';
 import { readOrEmpty } from '../system-files.js';
 import type { Hop } from './config.js';
 
-export interface KnownKey {
-  type: string;
-  key: Buffer;
-  revoked: boolean;
-}
-
 export const knownHostsName = (host: string, port: number) => (port === 22 ? host : `[${host}]:${port}`).toLowerCase();
 
 /** The text of a hop's known_hosts files, and the name that it has there. */
@@ -27,7 +21,7 @@ function entriesFor(text: string, name: string) {
 }
 
 /** The keys that a known_hosts file lists for a name. Certificate authorities are not among them. */
-export const knownKeys = (text: string, name: string): KnownKey[] =>
+export const knownKeys = (text: string, name: string) =>
   entriesFor(text, name)
     .filter(({ tag }) => !tag || tag === '@revoked')
     .map(({ tag, type, key }) => ({ type, key: Buffer.from(key, 'base64'), revoked: tag === '@revoked' }));
@@ -49,7 +43,7 @@ function matches(patterns: string, name: string): boolean {
   return fitting.length > 0 && !fitting.some((pattern) => pattern.startsWith('!'));
 }
 
-export function isTrusted(known: KnownKey[], offered: Buffer): boolean {
+export function isTrusted(known: ReturnType<typeof knownKeys>, offered: Buffer): boolean {
   const same = known.filter(({ key }) => key.equals(offered));
   return same.length > 0 && !same.some(({ revoked }) => revoked);
 }

@@ -2,22 +2,22 @@ import { connect } from 'node:net';
 import type { Duplex } from 'node:stream';
 import ssh2, { type AnyAuthMethod, type Client, type ClientChannel, type ServerHostKeyAlgorithm } from 'ssh2';
 import type { Endpoint } from '../../core/cluster/network.js';
-import { error, Fault, messageOf } from '../../core/finding.js';
-import { ForwardFailure } from '../host.js';
+import { messageOf } from '../../core/finding.js';
+import { faultOn, ForwardFailure } from '../host.js';
 import { readOrEmpty } from '../system-files.js';
 import { isTrusted, keyFingerprint, knownKeys, recordsOf } from './known-hosts.js';
 import type { Hop } from './config.js';
 import type { Channel, Connection } from './connection.js';
 import { cannotJump, labelOf, loginRefused, unreachable, untrusted } from './faults.js';
 
-/** Strongest first, with the type of key that each uses. */
-const HOST_KEY_ALGORITHMS: [ServerHostKeyAlgorithm, string?][] = [
-  ['ssh-ed25519'],
-  ['ecdsa-sha2-nistp256'],
-  ['ecdsa-sha2-nistp384'],
-  ['ecdsa-sha2-nistp521'],
-  ['rsa-sha2-512', 'ssh-rsa'],
-  ['rsa-sha2-256', 'ssh-rsa'],
+/** Strongest first. */
+const HOST_KEY_ALGORITHMS: ServerHostKeyAlgorithm[] = [
+  'ssh-ed25519',
+  'ecdsa-sha2-nistp256',
+  'ecdsa-sha2-nistp384',
+  'ecdsa-sha2-nistp521',
+  'rsa-sha2-512',
+  'rsa-sha2-256',
 ];
 const ADMINISTRATIVELY_PROHIBITED = 1;
 const [PING_MS, MAX_MISSES] = [3000, 4];
@@ -87,11 +87,8 @@ async function login(hop: Hop, tunnel: Duplex | undefined, from: Hop | undefined
   const { text, name } = await recordsOf(hop);
   const known = knownKeys(text, name);
   // Asking for a type of key that is not on record would look like a changed key.
-  const isKnown = ([algorithm, type = algorithm]: (typeof HOST_KEY_ALGORITHMS)[number]) =>
-    known.some((key) => key.type === type);
-  const serverHostKey = HOST_KEY_ALGORITHMS.toSorted((a, b) => Number(isKnown(b)) - Number(isKnown(a))).map(
-    ([algorithm]) => algorithm,
-  );
+  const isKnown = (algorithm: string) => known.some(({ type }) => type === algorithm.replace(/^rsa-.*/, 'ssh-rsa'));
+  const serverHostKey = HOST_KEY_ALGORITHMS.toSorted((a, b) => Number(isKnown(b)) - Number(isKnown(a)));
   const authHandler = await authMethods(hop);
   let rejected: Buffer | undefined;
 
@@ -128,7 +125,7 @@ async function login(hop: Hop, tunnel: Duplex | undefined, from: Hop | undefined
   if (/too many authentication failures/i.test(cause.message)) throw await loginRefused(hop, [cause.message]);
   if (/no matching/i.test(cause.message)) {
     const remedy = "Install OpenSSH's client where the worker runs: it knows more algorithms.";
-    throw new Fault(error('ssh-login', `${labelOf(hop)}: ${cause.message}`, remedy, { node: hop.node }));
+    throw faultOn(hop.node, 'ssh-login', `${labelOf(hop)}: ${cause.message}`, remedy);
   }
   throw unreachable(hop, cause.message || String(cause.code), from);
 }

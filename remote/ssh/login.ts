@@ -2,8 +2,9 @@ import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { bulkhead } from 'cockatiel';
 import type { ClusterNode } from '../../core/cluster/cluster-file.js';
-import { error, Fault, findingsOf, messageOf } from '../../core/finding.js';
+import { Fault, findingsOf, messageOf } from '../../core/finding.js';
 import type { SecretRef } from '../../core/secrets.js';
+import { faultOn } from '../host.js';
 import { hasAuthority, recordsOf } from './known-hosts.js';
 import { noProgram, type Hop, type Route, type SshConfig } from './config.js';
 import type { Connection } from './connection.js';
@@ -17,35 +18,21 @@ export interface Credentials {
   secret(ref: SecretRef): Promise<string>;
 }
 
-export interface Login {
-  connection: Connection;
-  user: string;
-}
-
 /** By default sshd drops new connections while ten have yet to log in. */
 const jumpLogins = bulkhead(8, Infinity);
 
 /** Logs in by the ssh2 library where that will do, and otherwise by the ssh program. */
-export async function connect(node: ClusterNode, credentials: Credentials): Promise<Login> {
+export async function logIn(node: ClusterNode, credentials: Credentials): Promise<Connection> {
+  const { name, ssh } = node;
   const { config } = credentials;
-  try {
-    const route = await config.route(node);
-    await requireFiles(node);
-    const connection = await logIn(node, route, credentials);
-    return { connection, user: connection.hop.user };
-  } catch (thrown) {
-    config.forget();
-    throw thrown;
-  }
-}
+  const route = await config.route(node);
+  await requireFile(node, 'identityFile', 'key');
+  await requireFile(node, 'certificateFile', 'certificate');
 
-async function logIn({ name, ssh }: ClusterNode, route: Route, credentials: Credentials): Promise<Connection> {
-  const { config } = credentials;
   const byProgram = async () => {
     const passphrase = ssh.passphrase && (await credentials.secret(ssh.passphrase));
     return along<ProgramConnection>(route, (hop, via) => ProgramConnection.open(hop, via, passphrase));
   };
-
   const byLibrary = () => along<LibraryConnection>(route, (hop, via) => LibraryConnection.open(hop, via));
   const codeOf = (thrown: unknown) => findingsOf(thrown)[0]?.code ?? '';
 
@@ -96,15 +83,10 @@ async function along<T extends Connection>(route: Route, open: (hop: Hop, via?: 
 }
 
 /** ssh passes over a file that it cannot read, which would hide a typing mistake. */
-async function requireFiles({ name, ssh }: ClusterNode): Promise<void> {
-  for (const [key, what] of [
-    ['identityFile', 'key'],
-    ['certificateFile', 'certificate'],
-  ] as const) {
-    if (!ssh[key]) continue;
-    await readFile(ssh[key]).catch((thrown: unknown) => {
-      const remedy = `Correct ssh.${key} in the cluster file.`;
-      throw new Fault(error('ssh-login', `cannot read the SSH ${what}: ${messageOf(thrown)}`, remedy, { node: name }));
-    });
-  }
+async function requireFile({ name, ssh }: ClusterNode, key: 'identityFile' | 'certificateFile', what: string) {
+  if (!ssh[key]) return;
+  await readFile(ssh[key]).catch((thrown: unknown) => {
+    const remedy = `Correct ssh.${key} in the cluster file.`;
+    throw faultOn(name, 'ssh-login', `cannot read the SSH ${what}: ${messageOf(thrown)}`, remedy);
+  });
 }

@@ -7,8 +7,8 @@ import { createInterface } from 'node:readline';
 import { Duplex, PassThrough } from 'node:stream';
 import { formatEndpoint, type Endpoint } from '../../core/cluster/network.js';
 import { NO_CONFIG } from '../../core/cluster/ssh-settings.js';
-import { error, Fault } from '../../core/finding.js';
-import { ForwardFailure } from '../host.js';
+import type { Fault } from '../../core/finding.js';
+import { faultOn, ForwardFailure } from '../host.js';
 import { packageFile } from '../package-files.js';
 import { isPlainName, type Hop } from './config.js';
 import type { Channel, Connection } from './connection.js';
@@ -90,7 +90,7 @@ export class ProgramConnection implements Connection {
   static async open(hop: Hop, via?: ProgramConnection, passphrase?: string): Promise<ProgramConnection> {
     if (!isPlainName(hop.user)) {
       const message = `the user name ${JSON.stringify(hop.user)} cannot safely be given to the ssh program`;
-      throw new Fault(error('ssh-config', message, 'Log in as another user.', { node: hop.node }));
+      throw faultOn(hop.node, 'ssh-config', message, 'Log in as another user.');
     }
     const folder = await mkdtemp(`${tmpdir()}/requorum-`);
     const socket = withoutTokens(`${folder}/ssh`);

@@ -1,5 +1,7 @@
-import { error, Fault } from '../../core/finding.js';
+import { bulkhead } from 'cockatiel';
+import type { Fault } from '../../core/finding.js';
 import { describeSecret, type SecretRef } from '../../core/secrets.js';
+import { faultOn } from '../host.js';
 
 /** A prompt of our own is the same in every language and PAM stack. */
 export const PROMPT = '--requorum-%-password--';
@@ -11,7 +13,7 @@ const REST_MS = 60_000;
 export class SudoPassword {
   private accepted: string | undefined;
   private refused: { password: string; until: number; fault: Fault } | undefined;
-  private queue: Promise<unknown> = Promise.resolve();
+  private readonly turns = bulkhead(1, Infinity);
 
   constructor(
     private readonly node: string,
@@ -22,12 +24,8 @@ export class SudoPassword {
   /** Until sudo has accepted the password, `attempt`s take turns. One that finds it wrong throws `refuse()`. */
   async use<T>(user: string, attempt: (password: string, refuse: () => Fault) => Promise<T>): Promise<T> {
     const password = await this.read(this.ref);
-    const fault = (message: string) =>
-      new Fault(
-        error('sudo-password', message, `Put the password of ${user} in ${describeSecret(this.ref)}, then try again.`, {
-          node: this.node,
-        }),
-      );
+    const remedy = `Put the password of ${user} in ${describeSecret(this.ref)}, then try again.`;
+    const fault = (message: string) => faultOn(this.node, 'sudo-password', message, remedy);
     if (/[\r\n]/.test(password)) throw fault('the sudo password has more than one line');
     const refuse = () => {
       this.accepted = undefined;
@@ -36,15 +34,12 @@ export class SudoPassword {
     };
     if (this.accepted === password) return attempt(password, refuse);
 
-    const turn = this.queue.then(async () => {
+    return this.turns.execute(async () => {
       if (this.refused?.password === password && Date.now() < this.refused.until) throw this.refused.fault;
       const result = await attempt(password, refuse);
       this.accepted = password;
       return result;
     });
-    // The caller gets this turn's error. The next turn only waits for its end.
-    this.queue = turn.catch(() => undefined);
-    return turn;
   }
 }
 
@@ -56,5 +51,5 @@ export function noSudo(node: string, user: string, hasPassword: boolean, said: s
     : hasPassword
       ? `Give ${user} a shell and "${user} ALL=(ALL) ALL" in sudoers, or set ssh.user to a user who has that, or to root.`
       : `Set ssh.sudoPassword in the cluster file, or give ${user} a shell and "${user} ALL=(ALL) NOPASSWD: ALL" in sudoers, or set ssh.user to root.`;
-  return new Fault(error('no-sudo', `user ${user} cannot run a shell as root${how}`, remedy, { node, evidence: said }));
+  return faultOn(node, 'no-sudo', `user ${user} cannot run a shell as root${how}`, remedy, said);
 }
