@@ -25,7 +25,18 @@ export default defineConfig({
       AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
     },
     projects: [
-      { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], testTimeout: 20_000 } },
+      // By default Vitest leaves one core idle, which is half of a small machine.
+      { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], testTimeout: 20_000, maxWorkers: '100%' } },
+      {
+        test: {
+          name: 'workflow',
+          include: ['test/workflow/**/*.test.ts'],
+          testTimeout: minutes(1),
+          hookTimeout: minutes(10),
+          maxWorkers: 2,
+          sequence: { groupOrder: 1 },
+        },
+      },
       labSuite('lab', 1),
       labSuite('e2e', 1),
       labSuite('machine', 1),

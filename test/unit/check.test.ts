@@ -1,0 +1,345 @@
+// The look before a step and the check after it, on the batches of the shipped restore.
+import { readFileSync } from 'node:fs';
+import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
+import { rejoin } from '../../activities/actions/rejoin/rejoin.js';
+import { startService } from '../../activities/actions/start-service/start-service.js';
+import type { Activity } from '../../activities/steps/activity.js';
+import { check } from '../../activities/steps/check.js';
+import { readiness } from '../../activities/steps/readiness.js';
+import type { EtcdView, SeenNode } from '../../core/host/observation.js';
+import type { Receipt } from '../../core/host/state-files.js';
+import { required, type Batch, type Operation } from '../../core/plan/plan.js';
+import { DOWN, member, server } from './support/nodes.js';
+import { context, resetWorld, world } from './support/observed.js';
+import { planOf } from './support/plans.js';
+
+vi.mock('../../activities/observe/observe.js', () => import('./support/observed.js'));
+// Fake timers do not reach this module.
+vi.mock('node:timers/promises', () => ({
+  async setTimeout(ms: number, value: unknown, { signal }: { signal?: AbortSignal } = {}) {
+    await new Promise((resolve) => setTimeout(resolve, ms));
+    signal?.throwIfAborted();
+    return value;
+  },
+}));
+
+beforeEach(() => {
+  resetWorld();
+  vi.useFakeTimers();
+});
+afterEach(() => void vi.useRealTimers());
+
+const plan = planOf(readFileSync(new URL('../../runbooks/restore-snapshot.yaml', import.meta.url), 'utf8'));
+const operation = { ...plan.operation, snapshot: { revision: 200 } } as Operation;
+const withFenced = { ...operation, fenced: [{ name: 'cp-9', peerEndpoints: [{ host: '192.0.2.19', port: 2380 }] }] };
+
+const TIMEOUT_MS = 30_000;
+const batchOf = (id: string, node = 'cp-1'): Batch => ({
+  ...required(
+    plan.batches.find(({ step, nodes }) => step === id && (!nodes.length || nodes.includes(node))),
+    id,
+  ),
+  timeoutMs: TIMEOUT_MS,
+});
+
+const claim = { operation: 'op', owner: 'ana', holder: 'ana', run: 'first' };
+const rival = { operation: 'op', owner: 'bo', holder: 'resumed by bo', run: 'second' };
+const has = (step: string, ...receipts: Receipt[]) => ({ receipts: { [step]: receipts } });
+
+const up = (n: number, change: Partial<SeenNode> = {}, view: Partial<EtcdView> = {}): SeenNode => ({
+  ...server(n, view),
+  claim,
+  ...change,
+});
+const down = (n: number, change: Partial<SeenNode> = {}) => up(n, { ...DOWN, hasFence: true, ...change });
+const wiped = (n: number) => down(n, { database: 'none', member: null, ...has('wipe-db', 'done', 'verified') });
+/** The seed after its first start. */
+const alone = (view: Partial<EtcdView> = {}, change: Partial<SeenNode> = {}) =>
+  up(1, { ...has('reset', 'verified'), ...change }, { members: [member(1)], ...view });
+
+/** The last round repeats. */
+const see = (...rounds: SeenNode[][]) => (world.seen = (round) => rounds[Math.min(round, rounds.length - 1)]);
+
+/** Runs a check to its end, with the clock as fast as it can go. */
+async function checked(batch: Batch, { on = operation, beside }: { on?: Operation; beside?: Activity } = {}) {
+  const outcome = check(context, on, batch, beside);
+  await Promise.all([Promise.allSettled([outcome]), vi.runAllTimersAsync()]);
+  return outcome;
+}
+
+/** Gives the time from now until the cluster was last looked at. */
+function stopwatch() {
+  const [{ seen }, startedAt] = [world, Date.now()];
+  let lookedAt = startedAt;
+  world.seen = (round) => {
+    lookedAt = Date.now();
+    return seen(round);
+  };
+  return () => lookedAt - startedAt;
+}
+
+describe('check', () => {
+  test('it waits until every node is as expected, and then leaves a receipt on each', async () => {
+    see([down(1), up(2), up(3)], [down(1), down(2), up(3)], [down(1), down(2), down(3)]);
+
+    const { report, findings, earlier } = await checked(batchOf('killall'));
+
+    expect([report.state, findings, earlier, world.rounds]).toEqual(['passed', [], undefined, 3]);
+    expect(report.members.map(({ state }) => state)).toEqual(['down', 'down', 'down']);
+    expect(world.receipts).toEqual(['cp-1 killall', 'cp-2 killall', 'cp-3 killall']);
+  });
+
+  test('an operation that changes nothing needs no claim, and leaves no receipt', async () => {
+    see([1, 2, 3].map((n) => down(n, { claim: undefined })));
+    const { report } = await checked(batchOf('killall'), { on: { ...operation, changes: false } });
+    expect([report.state, world.receipts]).toEqual(['passed', []]);
+  });
+
+  test('at its deadline it fails with the node, the condition and the reason, and leaves no receipt', async () => {
+    see([down(1), up(2), down(3)]);
+    const elapsed = stopwatch();
+
+    await expect(checked(batchOf('killall'))).rejects.toMatchObject({
+      findings: [
+        {
+          code: 'check-failed',
+          node: 'cp-2',
+          message: '"etcd: down" did not hold within 30s: etcd still runs as process 200',
+        },
+      ],
+      report: { state: 'failed', members: [{ state: 'down' }, { state: 'follower' }, { state: 'down' }] },
+    });
+    expect(elapsed()).toBeGreaterThan(TIMEOUT_MS);
+    expect(world.receipts).toEqual([]);
+  });
+
+  test('a server that does not answer is not taken to be down', async () => {
+    see([down(1), down(3)]);
+    await expect(checked(batchOf('killall'))).rejects.toMatchObject({
+      findings: [{ code: 'unreachable', node: 'cp-2' }],
+    });
+  });
+
+  test('a crash loop fails it long before its deadline, with the words of the log', async () => {
+    const crashed = (restarts: number) => ({ state: 'activating', detail: 'auto-restart', restarts, pid: 0 });
+    world.seen = (round) => [down(1, { hasFence: false, service: crashed(round) }), down(2), down(3)];
+    world.journal = 'level=fatal msg="the disk is on fire"\n';
+    const elapsed = stopwatch();
+
+    await expect(checked(batchOf('restart'))).rejects.toMatchObject({
+      findings: [
+        {
+          code: 'crash-loop',
+          node: 'cp-1',
+          message: expect.stringContaining('rke2-server keeps restarting: 3 times'),
+          evidence: expect.arrayContaining([expect.stringContaining('the disk is on fire')]),
+        },
+      ],
+    });
+    expect(elapsed()).toBeLessThan(TIMEOUT_MS / 10);
+  });
+
+  test("a claim that is lost meanwhile ends it, whatever the new owner's receipts say", async () => {
+    const taken = [1, 2, 3].map((n) => down(n, { claim: rival, ...has('killall', 'verified') }));
+    see([down(1), up(2), up(3)], taken);
+    await expect(checked(batchOf('killall'))).rejects.toMatchObject({
+      findings: [{ code: 'locked-out', message: expect.stringContaining('resumed by bo') }],
+    });
+    expect([world.rounds, world.receipts]).toEqual([2, []]);
+  });
+
+  test('a host that refuses the receipt fails it too', async () => {
+    see([down(1), down(2), down(3)]);
+    world.answer = 'held';
+    await expect(checked(batchOf('killall'))).rejects.toMatchObject({ findings: [{ code: 'locked-out' }] });
+  });
+
+  test('a fenced server that answers fails it at once, though all else holds', async () => {
+    see([down(1), down(2), down(3)]);
+    world.listening = ['192.0.2.19'];
+    await expect(checked(batchOf('killall'), { on: withFenced })).rejects.toMatchObject({
+      findings: [{ code: 'fenced-answers', node: 'cp-9' }],
+    });
+    expect([world.rounds, world.receipts]).toEqual([1, []]);
+
+    world.listening = [];
+    expect((await checked(batchOf('killall'), { on: withFenced })).report.state).toBe('passed');
+  });
+
+  test('receipts from before pass it, though the servers have moved on', async () => {
+    see([1, 2, 3].map((n) => up(n, has('killall', 'verified'))));
+    expect(await checked(batchOf('killall'))).toMatchObject({ report: { state: 'passed' }, earlier: true });
+    expect(world.receipts).toEqual([]);
+  });
+
+  test('only the nodes without such a receipt are judged, and get one', async () => {
+    see([up(1, has('killall', 'verified')), down(2), down(3, has('killall', 'done'))]);
+    await checked(batchOf('killall'));
+    expect(world.receipts).toEqual(['cp-2 killall', 'cp-3 killall']);
+  });
+
+  test('no receipt stands in for the last check of the cluster', async () => {
+    see([1, 2, 3].map((n) => up(n, has('verify', 'verified'), { leader: null })));
+    await expect(checked(batchOf('verify'))).rejects.toThrow('it has no leader');
+  });
+});
+
+describe('the marker', () => {
+  const PUT = 'cp-1 put /requorum/restore op/reset';
+  const restart = () => checked(batchOf('restart'), { beside: startService });
+
+  test('the check by itself does not write it', async () => {
+    see([alone({ marker: null }), down(2), down(3)]);
+    await expect(checked(batchOf('restart'))).rejects.toThrow('it lacks the marker key');
+    expect(world.changes).toEqual([]);
+  });
+
+  test('start-service writes it once on a proven sole voter, and the check reads it back', async () => {
+    world.seen = () => [alone({ marker: world.changes.includes(PUT) ? 'op/reset' : null }), down(2), down(3)];
+    await restart();
+    expect([world.changes, world.receipts]).toEqual([[PUT], ['cp-1 restart']]);
+  });
+
+  test.each([
+    ['still lists the old members', { members: [1, 2, 3].map(member) }, {}, 'etcd: sole-voter'],
+    ['has no leader', { leader: null }, {}, 'it has no leader'],
+    ['was never proven to be reset', {}, has('reset', 'done'), 'it lacks the marker key'],
+    ["is below the snapshot's revision", { revision: 199 }, {}, 'its database has been replaced'],
+  ])('it is not written on a seed that %s', async (_, view, change, reason) => {
+    see([alone({ ...view, marker: null }, change), down(2), down(3)]);
+    await expect(restart()).rejects.toThrow(reason);
+    expect(world.changes).toEqual([]);
+  });
+
+  test("it is not written under another's claim", async () => {
+    see([alone({ marker: null }, { claim: rival }), down(2), down(3)]);
+    await expect(restart()).rejects.toThrow('no longer holds the cluster');
+    expect(world.changes).toEqual([]);
+  });
+
+  test('if etcd refuses the write, the check gives that as its reason', async () => {
+    see([alone({ marker: null }), down(2), down(3)]);
+    world.refusal = 'database space exceeded';
+    await expect(restart()).rejects.toThrow('the marker key cannot be written: database space exceeded');
+  });
+});
+
+describe('promotion', () => {
+  const learner = (n: number) => ({ ...member(n), isLearner: true });
+  const joining = (second = learner(2), view: Partial<EtcdView> = {}) => [
+    alone({ members: [member(1), second], ...view }),
+    up(2, { ...has('wipe-db', 'verified'), etcd: { silent: 'it is a learner' } }),
+    wiped(3),
+  ];
+  const join = (beside?: Activity) => checked(batchOf('rejoin', 'cp-2'), { beside });
+
+  test('the check by itself promotes nobody', async () => {
+    see(joining());
+    world.learners = [learner(2)];
+    await expect(join()).rejects.toThrow('it is still a learner');
+    expect(world.changes).toEqual([]);
+  });
+
+  test('rejoin promotes its own learner through the seed, and no other', async () => {
+    world.seen = () => joining(world.changes.length ? member(2) : learner(2));
+    const sameName = { ...learner(9), name: 'cp-2-ffffffff' };
+    const sameAddress = { ...learner(2), name: 'other-0a1b2c3d' };
+    world.learners = [learner(3), sameName, sameAddress, learner(2)];
+
+    await join(rejoin);
+
+    expect(new Set(world.changes)).toEqual(new Set(['cp-1 promote cp-2-0a1b2c3d']));
+    expect(world.receipts).toEqual(['cp-2 rejoin']);
+  });
+
+  test('a seed that does not serve is not asked', async () => {
+    see(joining(learner(2), { serving: false }));
+    world.learners = [learner(2)];
+    await expect(join(rejoin)).rejects.toThrow('it is still a learner');
+    expect(world.changes).toEqual([]);
+  });
+});
+
+describe('readiness', () => {
+  function ready(id: string, node: string, { on = operation, resumedAt = 0 } = {}) {
+    const batch = batchOf(id, node);
+    const step = { ...context, operation: on, batch, node, resumedAt, with: batch.with, planned: batch.planned };
+    const planned = on.nodes.find(({ name }) => name === node);
+    return readiness(step, required(planned, node), async () => ['more evidence']);
+  }
+  const READY = { node: { name: 'cp-2' } };
+
+  test('a node whose needs hold is ready', async () => {
+    see([alone(), down(2)]);
+    expect(await ready('wipe-db', 'cp-2')).toMatchObject(READY);
+  });
+
+  test.each([
+    ['its etcd still runs', [alone(), down(2, { etcdProcesses: [200] })], 'cp-2: etcd: down'],
+    ['it is not fenced', [alone(), down(2, { hasFence: false })], 'cp-2: fence: set'],
+    ["the seed's reset was never proven", [down(1), down(2)], 'cp-1: database: current'],
+    ['the seed does not answer', [down(2)], 'cp-1: database: current'],
+  ])('a wipe has to wait while %s', async (_, nodes, need) => {
+    see(nodes);
+    await expect(ready('wipe-db', 'cp-2')).rejects.toMatchObject({
+      transient: true,
+      findings: [
+        {
+          code: 'needs-unmet',
+          node: 'cp-2',
+          message: expect.stringContaining(`wipe-db is not safe to run: ${need}`),
+          evidence: ['more evidence'],
+        },
+      ],
+    });
+  });
+
+  test.each([
+    ['unreachable', [alone()], true],
+    ['locked-out', [alone({}, { claim: rival }), down(2)], false],
+    ['layout-changed', [alone(), down(2, { dataDir: '/elsewhere' })], false],
+  ])('it refuses with %s', async (code, nodes, transient) => {
+    see(nodes);
+    await expect(ready('wipe-db', 'cp-2')).rejects.toMatchObject({ findings: [{ code }], transient });
+  });
+
+  test('a fenced server that answers bars a step that disrupts', async () => {
+    see([alone(), down(2)]);
+    world.listening = ['192.0.2.19'];
+    await expect(ready('wipe-db', 'cp-2', { on: withFenced })).rejects.toMatchObject({
+      findings: [{ code: 'fenced-answers', node: 'cp-9' }],
+    });
+  });
+
+  test.each([
+    ['wipe-db', 'verified', false],
+    ['wipe-db', 'done', false],
+    ['wipe-db', 'begun', true],
+    ['killall', 'verified', false],
+    ['killall', 'done', true],
+  ] as const)('whether %s runs again once it is %s', async (step, receipt, again) => {
+    see([alone(), down(2, has(step, receipt))]);
+    expect((await ready(step, 'cp-2'))?.node.name).toBe(again ? 'cp-2' : undefined);
+  });
+
+  test('a finished restart runs again only when a person has resumed', async () => {
+    see([alone(), up(4, { role: 'agent', runsEtcd: false, ...has('agents', 'done') })]);
+    expect(await ready('agents', 'cp-4')).toBeUndefined();
+    expect(await ready('agents', 'cp-4', { resumedAt: 1 })).toMatchObject({ node: { name: 'cp-4' } });
+  });
+
+  test("a step that has begun is held to the seed's needs, but no longer to its own node's", async () => {
+    const joining = up(2, has('rejoin', 'begun'), { marker: null });
+    see([alone(), joining]);
+    expect(await ready('rejoin', 'cp-2')).toMatchObject(READY);
+
+    see([alone({ leader: null }), joining]);
+    await expect(ready('rejoin', 'cp-2')).rejects.toThrow('cp-1: etcd: voter');
+  });
+
+  test('a peer that a person has joined to the restored cluster gets a receipt in place of a wipe', async () => {
+    see([alone(), up(2)]);
+    expect(await ready('wipe-db', 'cp-2')).toBeUndefined();
+    expect(world.receipts).toEqual(['cp-2 wipe-db']);
+  });
+});
