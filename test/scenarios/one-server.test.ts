@@ -1,4 +1,5 @@
 // The command line and users' own runbooks, on the smallest cluster.
+// These tests build on each other.
 import { once } from 'node:events';
 import { statSync } from 'node:fs';
 import { createServer } from 'node:http';
