@@ -10,9 +10,6 @@ export interface ApprovalOptions {
   reason?: string | undefined;
 }
 
-export const approvalFor = ({ yes, detach }: { yes?: boolean; detach?: boolean }): ApprovalOptions['approval'] =>
-  yes ? 'give' : detach ? 'leave' : 'ask';
-
 /** Shows the plan, and approves it if told to or if the person confirms. Returns whether the run has been answered. */
 export async function askApproval(
   runs: Runs,

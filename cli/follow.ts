@@ -39,7 +39,7 @@ export async function follow(runs: Runs, output: Output, id: string, options: Fo
       return hasEnded(run.state) || waitsForPerson(run.state) || canLeave;
     });
     progress.clear();
-    return printRun(runs, output, last, { withSteps: false, again: options.again });
+    return printRun(runs, output, last, { again: options.again });
   } finally {
     process.off('SIGINT', onInterrupt);
   }

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
+import { writeFile } from 'node:fs/promises';
 import { createInterface } from 'node:readline/promises';
-import type { Finding } from '../core/finding.js';
+import { messageOf, UsageFault, type Finding } from '../core/finding.js';
 import { describeFinding } from '../core/run/describe.js';
 
 const COLOURS = { red: 31, green: 32, yellow: 33, dim: 2, bold: 1 };
@@ -61,3 +62,9 @@ export class Output {
     else forPeople();
   }
 }
+
+/** Writes a file that a command was asked for. */
+export const saveAs = (path: string, text: string, mode?: number) =>
+  writeFile(path, text, { mode }).catch((thrown: unknown) => {
+    throw UsageFault.of('unwritable-file', `cannot write ${path}: ${messageOf(thrown)}`, 'Give another path.');
+  });

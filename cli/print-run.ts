@@ -16,7 +16,7 @@ import type { Output } from './output.js';
 import type { Runs } from '../client/runs.js';
 
 export interface PrintOptions {
-  withSteps: boolean;
+  withSteps?: boolean;
   waitingFor?: string[];
   /** The command that starts the run again with an answer to each error, if each has one. */
   again?: ((findings: Finding[]) => string | undefined) | undefined;
@@ -27,7 +27,7 @@ export function printRun(
   runs: Runs,
   output: Output,
   run: RunState,
-  { withSteps, waitingFor = [], again }: PrintOptions,
+  { withSteps, waitingFor = [], again }: PrintOptions = {},
 ): number {
   const [next, undo] = [nextCommand(run), undoCommand(run)];
   const choice = !next && hasEnded(run.state) ? again?.(run.findings) : undefined;

@@ -4,20 +4,15 @@ import { resolve } from 'node:path';
 import type { ReachedCluster } from '../core/host/observation.js';
 import { readCopy, type Source } from '../activities/snapshots/fetch-snapshot.js';
 import type { Context } from '../activities/session.js';
-import { error, isError, UsageFault, warning, type Finding } from '../core/finding.js';
+import { isError, UsageFault, warning, type Finding } from '../core/finding.js';
 import { parseSnapshotQuery, snapshotCopy } from '../core/snapshots/copies.js';
+import { namesOf } from '../core/text.js';
 import type { Hashing } from '../snapshot/content.js';
-
-export interface ClusterOption {
-  cluster?: string | undefined;
-}
 
 /** SSH and etcd are slow to load, and a local file needs neither. */
 export async function reachCluster(context: Context, reference: string): Promise<ReachedCluster> {
-  const [{ reachServers }, { loadCluster }] = await Promise.all([
-    import('../activities/observe/observe.js'),
-    import('../client/targets.js'),
-  ]);
+  const { reachServers } = await import('../activities/observe/observe.js');
+  const { loadCluster } = await import('../client/targets.js');
   return reachServers(context, loadCluster(reference));
 }
 
@@ -34,26 +29,16 @@ export async function locate(context: Context, reference: string, reachedCluster
   if (file?.isFile()) return { copy: snapshotCopy({ kind: 'file', path }, file.size, file.mtime), findings: [] };
   if (!reachedCluster) {
     const remedy = 'Check the path. For a snapshot on a server or in a bucket, add -c CLUSTER.';
-    throw new UsageFault(error('unreadable-file', `${reference} is not a file on this machine`, remedy));
+    throw UsageFault.of('unreadable-file', `${reference} is not a file on this machine`, remedy);
   }
   const { findSnapshot } = await import('../activities/snapshots/find-snapshot.js');
-  const query = parseSnapshotQuery(
-    reference,
-    reachedCluster.cluster.nodes.map(({ name }) => name),
-  );
-  const { copies, findings, byTime } = await findSnapshot(
-    context,
-    reachedCluster.cluster,
-    reachedCluster.servers,
-    query,
-  );
-  const doubts = [
-    ...(byTime ? [...reachedCluster.silent, ...byTime.unlisted] : []).map(notRead),
-    ...findings.filter((found) => !isError(found)),
-  ];
+  const { cluster, servers, silent } = reachedCluster;
+  const query = parseSnapshotQuery(reference, namesOf(cluster.nodes));
+  const { copies, findings, byTime } = await findSnapshot(context, cluster, servers, query);
+  const doubts = byTime ? [...silent, ...byTime.unlisted].map(notRead) : [];
   const [copy] = copies;
   assert(copy, 'findSnapshot gives a copy or throws');
-  return { copy, findings: doubts };
+  return { copy, findings: [...doubts, ...findings.filter((found) => !isError(found))] };
 }
 
 export async function openSnapshot(

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Client } from '@temporalio/client';
 import type { Question } from '../activities/runs/archive.js';
-import { causeOf, error, Fault, messageOf } from '../core/finding.js';
+import { causeOf, Fault, messageOf } from '../core/finding.js';
 import { TASK_QUEUE } from '../core/run/temporal.js';
 import { openArchive } from '../worker/home.js';
 import { sharedTemporal } from '../worker/temporal-settings.js';
@@ -14,8 +14,8 @@ export async function askArchive<Answer>(client: Client | undefined, question: Q
     .execute<(asked: Question) => Promise<Answer[]>>('readArchive', { ...options, args: [question] })
     .catch((thrown: unknown) => {
       const evidence = [messageOf(causeOf(thrown))];
-      throw new Fault(
-        error('no-worker', 'no worker answers from its archive', 'Check that "requorum worker" runs.', { evidence }),
-      );
+      throw Fault.of('no-worker', 'no worker answers from its archive', 'Check that "requorum worker" runs.', {
+        evidence,
+      });
     });
 }

@@ -43,7 +43,7 @@ export class Requorum {
   async start({ runbook, inputs = {}, ...options }: StartOptions): Promise<string> {
     const set = Object.entries(inputs).map(([name, value]) => `${name}=${String(value)}`);
     const { type, request, variables } = prepareRun(runbook, { ...options, set });
-    return withRuns(this.note, variables, (runs) => runs.start(type, request.cluster, request));
+    return withRuns(this.note, variables, (runs) => runs.start(type, request));
   }
 
   status(id: string): Promise<RunState> {

@@ -1,6 +1,6 @@
 import { WorkflowFailedError, WorkflowNotFoundError, type Client } from '@temporalio/client';
 import { rootCause } from '@temporalio/common';
-import { error, messageOf, warning, type Finding } from '../core/finding.js';
+import { error, ignore, messageOf, warning, type Finding } from '../core/finding.js';
 import { notificationId } from '../core/run/temporal.js';
 
 const ANSWER_MS = 10_000;
@@ -19,9 +19,7 @@ async function askDeliveries(client: Client, id: string): Promise<Finding[]> {
   const findings: Finding[] = [];
   for (let number = 1; ; number++) {
     const handle = client.workflow.getHandle(notificationId(id, firstRunId, number));
-    const delivery = await handle.describe().catch((thrown: unknown) => {
-      if (!(thrown instanceof WorkflowNotFoundError)) throw thrown;
-    });
+    const delivery = await handle.describe().catch(ignore(WorkflowNotFoundError));
     if (!delivery) return findings;
 
     const tell = (what: string) =>

@@ -1,8 +1,9 @@
 import { isPath } from '../activities/catalog.js';
-import { error, UsageFault } from '../core/finding.js';
+import { UsageFault } from '../core/finding.js';
 import type { RunRequest } from '../core/run/request.js';
 import { checkValues } from '../core/runbook/bind.js';
 import { resolveInputs } from '../core/runbook/inputs.js';
+import { namesOf } from '../core/text.js';
 import { sharedTemporal } from '../worker/temporal-settings.js';
 import { whoAmI } from './runs.js';
 import { clusterOfRun, ifKnown, loadRunbook, parseSets, registerRunbook, workerKnowsMore } from './targets.js';
@@ -23,21 +24,11 @@ export function prepareRun(reference: string, options: RunChoices) {
   const { cluster, name, servers } = clusterOfRun(options.cluster);
   if (isShared && isPath(reference)) {
     const remedy = `Put it in the workers' --runbooks folder as ${runbook?.name}.yaml, and run it by that name.`;
-    throw new UsageFault(
-      error('runbook-not-shared', `the workers of a shared Temporal cannot read ${reference}`, remedy),
-    );
+    throw UsageFault.of('runbook-not-shared', `the workers of a shared Temporal cannot read ${reference}`, remedy);
   }
 
   const inputs = parseSets(options.set ?? [], runbook, isShared);
-  if (runbook && cluster)
-    checkValues(
-      runbook,
-      resolveInputs(
-        runbook.inputs,
-        inputs,
-        cluster.nodes.map(({ name }) => name),
-      ),
-    );
+  if (runbook && cluster) checkValues(runbook, resolveInputs(runbook.inputs, inputs, namesOf(cluster.nodes)));
   const request: RunRequest = { cluster: name, servers, inputs, by: options.by ?? whoAmI(), reason: options.reason };
   const fromFile = isPath(reference) ? runbook : undefined;
   request.file = fromFile && registerRunbook(fromFile, reference);

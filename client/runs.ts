@@ -1,4 +1,3 @@
-import assert from 'node:assert';
 import { hostname, userInfo } from 'node:os';
 import {
   isGrpcServiceError,
@@ -6,13 +5,15 @@ import {
   WorkflowUpdateFailedError,
   type Client,
   type WorkflowExecutionDescription,
+  type WorkflowHandle,
 } from '@temporalio/client';
 import { queryIfReplays, readHistory } from '../activities/observe/history.js';
 import type { Cluster } from '../core/cluster/cluster-file.js';
-import { causeOf, error, Fault, messageOf, UsageFault } from '../core/finding.js';
+import { causeOf, error, Fault, ignore, messageOf, UsageFault } from '../core/finding.js';
 import { recordOf, type RunRecord } from '../core/report/record.js';
 import type { RunSummary } from '../core/run/figures.js';
 import type { Command, OperatorMessage } from '../core/run/messages.js';
+import type { ResumeRequest, RunRequest } from '../core/run/request.js';
 import { cutShort, hasEnded, waitsForPerson, type RunState } from '../core/run/state.js';
 import { ALL_RUNS, successorId, TASK_QUEUE } from '../core/run/temporal.js';
 import type { Plan } from '../core/plan/plan.js';
@@ -91,7 +92,8 @@ export class Runs {
     return linkTo(this.settings, id);
   }
 
-  async start(type: string, cluster: string, input: object): Promise<string> {
+  async start(type: string, input: RunRequest | ResumeRequest): Promise<string> {
+    const { cluster } = input;
     const stamp = new Date().toISOString().slice(0, 19).replace(/[-:]/g, '').replace('T', '-');
     const workflowId = `${cluster}-${type}-${stamp}-${Math.random().toString(36).slice(2, 6)}`;
     await this.client.workflow.start(type, {
@@ -106,26 +108,19 @@ export class Runs {
 
   /** Open runs first, then the others from the newest. */
   async *list(cluster?: string): AsyncGenerator<RunSummary> {
-    for await (const { workflowId: id, type, memo, status, startTime } of this.client.workflow.list({
-      query: ALL_RUNS,
-    })) {
-      const {
-        cluster: own = '',
-        state = 'planning',
-        dataAgeSeconds = null,
-        recoverySeconds = null,
-        cause = null,
-      } = (memo ?? {}) as Partial<RunSummary>;
+    for await (const { workflowId, type, memo, status, startTime } of this.client.workflow.list({ query: ALL_RUNS })) {
+      const published: Partial<RunSummary> = memo ?? {};
+      const { cluster: own = '', state = 'planning' } = published;
       if (cluster && own !== cluster) continue;
       yield {
-        id,
+        id: workflowId,
         runbook: type,
         cluster: own,
         state: status.name === 'RUNNING' || hasEnded(state) ? state : 'aborted',
         startedAt: startTime.toISOString(),
-        dataAgeSeconds,
-        recoverySeconds,
-        cause,
+        dataAgeSeconds: published.dataAgeSeconds ?? null,
+        recoverySeconds: published.recoverySeconds ?? null,
+        cause: published.cause ?? null,
       };
     }
   }
@@ -138,16 +133,12 @@ export class Runs {
     for await (const run of this.list(cluster)) if (found.push(run) && hasEnded(run.state)) break;
     const open = found.filter(({ state }) => !hasEnded(state));
     if (open.length > 1)
-      throw new UsageFault(
-        error('which-run', 'several runs are open', `Name one: ${open.map((run) => run.id).join(', ')}`),
-      );
+      throw UsageFault.of('which-run', 'several runs are open', `Name one: ${open.map((run) => run.id).join(', ')}`);
     if (!found[0])
-      throw new UsageFault(
-        error(
-          'no-run',
-          `there is no run${cluster ? ` on ${cluster}` : ''}`,
-          'Start one with "requorum run". To finish one that began on another machine: requorum resume -c CLUSTER --take-over',
-        ),
+      throw UsageFault.of(
+        'no-run',
+        `there is no run${cluster ? ` on ${cluster}` : ''}`,
+        'Start one with "requorum run". To finish one that began on another machine: requorum resume -c CLUSTER --take-over',
       );
     return found[0].id;
   }
@@ -180,18 +171,14 @@ export class Runs {
         if (!(thrown instanceof Fault && thrown.transient) || Date.now() > failingSince + RESTART_MS) throw thrown;
         onWait?.(thrown);
         // The service may be in the middle of its restart, and the next try tells.
-        await this.reconnect().catch((failure: unknown) => {
-          if (!(failure instanceof Fault)) throw failure;
-        });
+        await this.reconnect().catch(ignore(Fault));
       });
       if (!status) return notYet();
       failingSince = undefined;
       return (await isReached(status)) ? done(status.run) : notYet();
     };
     const pause = () => (failingSince ? 1000 : intervalMs);
-    const result = await pollUntil(check, { deadline: Infinity, intervalMs: pause, signal });
-    assert(result.done, 'a wait without a deadline has given up');
-    return result.value;
+    return (await pollUntil(check, { intervalMs: pause, signal })).value;
   }
 
   /** A successor takes a moment to come back to its predecessor's wait, and a person's answer is meant for that wait. */
@@ -211,30 +198,32 @@ export class Runs {
 
   /** What a report is made of. */
   async record(id: string): Promise<RunRecord> {
-    const description = await this.ask(id, () => this.client.workflow.getHandle(id).describe());
+    const description = await this.ask(id, (handle) => handle.describe());
     return recordOf(await this.stateOf(description), await this.planOf(id));
   }
 
   async send(id: string, command: Command, message: OperatorMessage): Promise<void> {
     const { workflowId } = await this.current(id);
-    const handle = this.client.workflow.getHandle(workflowId);
-    await this.ask(workflowId, () => handle.executeUpdate(command, { args: [message] }));
+    await this.ask(workflowId, (handle) => handle.executeUpdate(command, { args: [message] }));
   }
 
-  untilEnded(id: string, onWaitingFor?: (line: string) => void): Promise<RunState> {
+  /** `onWaitingFor` hears of each wait only once. */
+  untilEnded(id: string, onWaitingFor?: Note): Promise<RunState> {
+    const told = new Set<string>();
     return this.until(id, { intervalMs: 200 }, ({ run, waitingFor }) => {
       if (hasEnded(run.state)) return true;
-      for (const line of waitingFor) onWaitingFor?.(line);
+      for (const line of waitingFor) {
+        if (!told.has(line)) onWaitingFor?.(line);
+        told.add(line);
+      }
       return false;
     });
   }
 
   private async current(id: string): Promise<WorkflowExecutionDescription> {
-    const description = await this.ask(id, () => this.client.workflow.getHandle(id).describe());
+    const description = await this.ask(id, (handle) => handle.describe());
     if (description.status.name !== 'TERMINATED') return description;
-    const successor = await this.current(successorId(id)).catch((thrown: unknown) => {
-      if (!(thrown instanceof UsageFault)) throw thrown;
-    });
+    const successor = await this.current(successorId(id)).catch(ignore(UsageFault));
     if (!successor) return description;
     if (!this.replaced.has(id)) this.note(`Run ${id} began under another release, and goes on as ${successorId(id)}.`);
     this.replaced.add(id);
@@ -243,30 +232,28 @@ export class Runs {
 
   /** For a run that no longer replays, the archive's record says more than the history does. */
   private async stateOf({ workflowId: id, status, closeTime }: WorkflowExecutionDescription): Promise<RunState> {
-    const handle = this.client.workflow.getHandle(id);
-    let run = await this.ask(id, () => queryIfReplays<RunState>(handle, 'status'));
+    let run = await this.ask(id, (handle) => queryIfReplays<RunState>(handle, 'status'));
     if (closeTime) run ??= (await askArchive<RunRecord>(this.client, { id }))[0]?.run;
-    run ??= (await this.ask(id, () => readHistory(handle))).run;
+    run ??= (await this.ask(id, readHistory)).run;
     return closeTime ? cutShort(run, status.name, closeTime.toISOString()) : run;
   }
 
   private planOf(id: string): Promise<Plan | null> {
-    const handle = this.client.workflow.getHandle(id);
-    return this.ask(id, async () => {
+    return this.ask(id, async (handle) => {
       const plan = await queryIfReplays<Plan | null>(handle, 'plan');
       return plan === undefined ? (await readHistory(handle)).plan : plan;
     });
   }
 
-  private async ask<T>(id: string, call: () => Promise<T>): Promise<T> {
+  private async ask<T>(id: string, call: (handle: WorkflowHandle) => Promise<T>): Promise<T> {
     try {
-      return await this.client.withDeadline(Date.now() + ANSWER_MS, call);
+      return await this.client.withDeadline(Date.now() + ANSWER_MS, () => call(this.client.workflow.getHandle(id)));
     } catch (thrown) {
       if (thrown instanceof Fault) throw thrown;
       if (thrown instanceof WorkflowNotFoundError)
-        throw new UsageFault(error('no-run', `there is no open run ${id}`, '"requorum runs" lists the runs.'));
+        throw UsageFault.of('no-run', `there is no open run ${id}`, '"requorum runs" lists the runs.');
       if (thrown instanceof WorkflowUpdateFailedError)
-        throw new UsageFault(error('not-now', messageOf(thrown.cause), `See "requorum status ${id}".`));
+        throw UsageFault.of('not-now', messageOf(thrown.cause), `See "requorum status ${id}".`);
       const cause = causeOf(thrown);
       const evidence = [isGrpcServiceError(cause) ? cause.details : messageOf(cause)];
       const remedy = `Check that Temporal is up and that "requorum worker" runs against it. The run is kept, and goes on by itself.`;

@@ -7,7 +7,7 @@ import {
 } from '@temporalio/client';
 import type { Schedule } from '../core/cluster/schedules.js';
 import type { Tie } from '../core/cluster/ties.js';
-import { messageOf, UsageFault } from '../core/finding.js';
+import { ignore, messageOf, UsageFault } from '../core/finding.js';
 import type { RunRequest } from '../core/run/request.js';
 import { TASK_QUEUE } from '../core/run/temporal.js';
 import { invalid } from '../core/yaml-source.js';
@@ -31,11 +31,7 @@ export async function knownSchedules(client: Client): Promise<Known[]> {
 }
 
 /** Temporal's list lags, so it may name one that has gone. */
-export const unlessGone = <T>(call: Promise<T>) =>
-  call.catch((thrown: unknown) => {
-    if (thrown instanceof ScheduleNotFoundError) return undefined;
-    throw thrown;
-  });
+export const unlessGone = <T>(call: Promise<T>) => call.catch(ignore(ScheduleNotFoundError));
 
 /** What the cluster file said. Temporal keeps a cron line only in a form of its own. */
 export const sourceOf = ({ action }: ScheduleDescription) => action.memo?.source as Omit<Schedule, 'at'> | undefined;
@@ -58,9 +54,7 @@ export async function putSchedule(client: Client, cluster: string, tiedTo: Tie, 
     },
   };
   try {
-    const created = await client.schedule.create({ scheduleId: id, ...wanted }).catch((thrown: unknown) => {
-      if (!(thrown instanceof ScheduleAlreadyRunning)) throw thrown;
-    });
+    const created = await client.schedule.create({ scheduleId: id, ...wanted }).catch(ignore(ScheduleAlreadyRunning));
     if (created) return 'created';
     const handle = client.schedule.getHandle(id);
     const before = sourceOf(await handle.describe());

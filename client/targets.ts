@@ -3,7 +3,7 @@ import { accessSync, constants, renameSync, statSync, symlinkSync } from 'node:f
 import { resolve } from 'node:path';
 import { isPath, readCluster, type Kind } from '../activities/catalog.js';
 import { serversDigest, type Cluster } from '../core/cluster/cluster-file.js';
-import { error, UsageFault } from '../core/finding.js';
+import { UsageFault } from '../core/finding.js';
 import type { Runbook } from '../core/runbook/parse.js';
 import { requireSafeOrder } from '../core/runbook/order.js';
 import { splitPair } from '../core/text.js';
@@ -61,14 +61,12 @@ export function loadRunbook(reference: string): Runbook {
 /** Makes a runbook file known to the embedded worker, and returns a name that means this file and no other. */
 export function registerRunbook({ name }: Runbook, path: string): string {
   const alias = `${name}@${createHash('sha256').update(resolve(path)).digest('hex').slice(0, 8)}`;
-  for (const one of [name, alias]) link(one, path);
+  const folder = homeFolder('runbooks');
+  for (const one of [name, alias]) {
+    symlinkSync(resolve(path), `${folder}/.${process.pid}`);
+    renameSync(`${folder}/.${process.pid}`, `${folder}/${one}.yaml`);
+  }
   return alias;
-}
-
-function link(name: string, path: string) {
-  const draft = `${homeFolder('runbooks')}/.${process.pid}`;
-  symlinkSync(resolve(path), draft);
-  renameSync(draft, `${homeFolder('runbooks')}/${name}.yaml`);
 }
 
 /** Reads `--set` flags. A snapshot that is a file on this machine becomes a `file://` URL. */
@@ -77,7 +75,7 @@ export function parseSets(sets: string[], runbook: Runbook | undefined, isShared
   for (const set of sets) {
     const [name, value] = splitPair(set);
     const type = runbook && Object.hasOwn(runbook.inputs, name) ? runbook.inputs[name]?.type : undefined;
-    const reject = (message: string, remedy: string) => new UsageFault(error('invalid-input', message, remedy));
+    const reject = (message: string, remedy: string) => UsageFault.of('invalid-input', message, remedy);
     if (!set.includes('=')) throw reject(`--set ${set} has no value`, `Write --set ${set}=VALUE.`);
     if (inputs.has(name))
       throw reject(

@@ -65,6 +65,11 @@ export class Fault extends Error {
     super(findings.map(headline).join('\n'), options);
     this.findings = findings;
   }
+
+  /** @internal One that is a single error, and not transient. */
+  static of(...found: Parameters<typeof error>) {
+    return new this(error(...found));
+  }
 }
 
 /** Bad usage or an invalid file. */
@@ -94,5 +99,12 @@ export function onFault<T>(fallback: T) {
   return (thrown: unknown): T => {
     if (thrown instanceof Fault) return fallback;
     throw thrown;
+  };
+}
+
+/** For `catch`: gives undefined in place of an error of these classes, and throws anything else on. */
+export function ignore(...expected: (new (...args: never[]) => Error)[]) {
+  return (thrown: unknown): undefined => {
+    if (!expected.some((kind) => thrown instanceof kind)) throw thrown;
   };
 }

@@ -1,4 +1,5 @@
-import { readFileSync } from 'node:fs';
+import { randomUUID } from 'node:crypto';
+import { readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 
 /** Only a failed system call counts, as for a file that is missing or forbidden. */
@@ -16,4 +17,11 @@ export function readOrEmptySync(path: string): string {
   } catch (thrown) {
     return emptyIfUnreadable(thrown);
   }
+}
+
+/** Only its owner may read the file. A reader finds the old text or the new, even after a power cut. */
+export function replaceFile(path: string, text: string): void {
+  const draft = `${path}.${randomUUID()}.draft`;
+  writeFileSync(draft, text, { mode: 0o600, flush: true });
+  renameSync(draft, path);
 }

@@ -1,6 +1,6 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { closeSync, existsSync, openSync, readFileSync } from 'node:fs';
-import { error, Fault, UsageFault } from '../core/finding.js';
+import { Fault, UsageFault } from '../core/finding.js';
 import { DURATION, inWords, lines } from '../core/text.js';
 import { packageFile } from '../remote/package-files.js';
 import { done, notYet, pollUntil, type Polled } from '../remote/poll.js';
@@ -90,16 +90,14 @@ export async function ensureService(
     }
     return notYet();
   };
-  const found = await pollUntil(find, { deadline: Infinity, intervalMs: 50 });
-  if (found.done && found.value) return found.value;
+  const { value: settings } = await pollUntil(find, { intervalMs: 50 });
+  if (settings) return settings;
   const evidence = child ? lines(readFileSync(homePath('service.log'), 'utf8')).slice(-5) : [];
-  throw new Fault(
-    error(
-      'no-temporal',
-      'the background service did not start',
-      'Run "requorum serve --stop", then "requorum serve" to see why.',
-      { evidence },
-    ),
+  throw Fault.of(
+    'no-temporal',
+    'the background service did not start',
+    'Run "requorum serve --stop", then "requorum serve" to see why.',
+    { evidence },
   );
 }
 
@@ -107,13 +105,13 @@ export async function ensureService(
 async function replacementFor(record: ServiceRecord, ports: Ports, variables: string[], usersOf: UsersOf, say: Say) {
   const mine = process.env;
   if (record.version === 1) {
-    if (record.automatic) return { why: 'only you can use it', env: environmentOrOwn(record) };
-    throw new Fault(
-      error(
-        'service-outdated',
-        'the "requorum serve" that is running is of an earlier release, which any user of this machine can use',
-        'Run "requorum serve --stop", and start it again as you did before. Open runs go on.',
-      ),
+    // Its open runs and schedules keep the variables that they had.
+    const its = environmentOf(record.service);
+    if (record.automatic) return { why: 'only you can use it', env: Object.keys(its).length ? its : mine };
+    throw Fault.of(
+      'service-outdated',
+      'the "requorum serve" that is running is of an earlier release, which any user of this machine can use',
+      'Run "requorum serve --stop", and start it again as you did before. Open runs go on.',
     );
   }
   if (!record.automatic) return void requireSameVariables(record, variables, mine);
@@ -131,16 +129,10 @@ async function replacementFor(record: ServiceRecord, ports: Ports, variables: st
   return { why: `it has ${inWords(changes)}`, env: nextEnvironment({ ...restart, variables: own }) };
 }
 
-/** Its open runs and schedules keep the variables that they had. */
-function environmentOrOwn({ service }: ServiceRecord) {
-  const its = environmentOf(service);
-  return Object.keys(its).length ? its : process.env;
-}
-
 function idleLimit(): string {
   const limit = process.env.REQUORUM_IDLE || '10m';
   if (DURATION.test(limit)) return limit;
-  throw new UsageFault(error('invalid-input', `REQUORUM_IDLE: "${limit}" is not a duration`, 'Write it as in 10m.'));
+  throw UsageFault.of('invalid-input', `REQUORUM_IDLE: "${limit}" is not a duration`, 'Write it as in 10m.');
 }
 
 function startInBackground(idle: string, env: NodeJS.ProcessEnv) {

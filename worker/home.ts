@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import { Archive } from '../activities/runs/archive.js';
 import { Bindings } from '../activities/bindings.js';
 import { Catalog } from '../activities/catalog.js';
-import { error, UsageFault } from '../core/finding.js';
+import { UsageFault } from '../core/finding.js';
 
 export const homePath = (...parts: string[]) =>
   resolve(
@@ -18,8 +18,10 @@ const STICKY = 0o1000;
 export function homeFolder(name: string): string {
   // Closing a folder such as /tmp would lock everyone else out of it.
   if ((statSync(homePath(), { throwIfNoEntry: false })?.mode ?? 0) & STICKY)
-    throw new UsageFault(
-      error('invalid-input', `${homePath()} is shared with other users`, 'Set REQUORUM_HOME to a folder of your own.'),
+    throw UsageFault.of(
+      'invalid-input',
+      `${homePath()} is shared with other users`,
+      'Set REQUORUM_HOME to a folder of your own.',
     );
   mkdirSync(homePath(name), { recursive: true, mode: 0o700 });
   chmodSync(homePath(), 0o700);
@@ -41,7 +43,7 @@ export interface Folders {
 export function checkFolders({ clusters, runbooks }: Folders): void {
   for (const [flag, path] of Object.entries({ clusters, runbooks })) {
     if (path && !statSync(path, { throwIfNoEntry: false })?.isDirectory())
-      throw new UsageFault(error('invalid-input', `--${flag} ${path} is not a folder`, 'Check the path.'));
+      throw UsageFault.of('invalid-input', `--${flag} ${path} is not a folder`, 'Check the path.');
   }
 }
 

@@ -3,7 +3,6 @@ import type { Archive } from '../activities/runs/archive.js';
 import { ALL_RUNS } from '../core/run/temporal.js';
 import { logUnexpected } from './log.js';
 
-const EVERY_MS = 60_000;
 /** Temporal's list lags, and its clock is not ours. */
 const OVERLAP_MS = 600_000;
 const MAX_TRIES = 3;
@@ -21,11 +20,6 @@ export class Mirror {
 
   catchUp(): Promise<void> {
     return (this.working ??= this.copy().finally(() => (this.working = undefined)));
-  }
-
-  async during<T>(work: Promise<T>): Promise<T> {
-    const timer = setInterval(() => void this.catchUp().catch(logUnexpected('The archive is behind')), EVERY_MS);
-    return work.finally(() => clearInterval(timer));
   }
 
   private async copy(): Promise<void> {

@@ -6,6 +6,7 @@ import { WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError, type Clien
 import { Worker, type History } from '@temporalio/worker';
 import { readHistory, storedPlanIn, type RecordedRun } from '../activities/observe/history.js';
 import type { Archive } from '../activities/runs/archive.js';
+import { ignore } from '../core/finding.js';
 import { PLAN_VERSION } from '../core/plan/plan.js';
 import { recordOf } from '../core/report/record.js';
 import { hasEnded, waitsForPerson } from '../core/run/state.js';
@@ -80,9 +81,7 @@ export class OutdatedRuns {
     // The successor starts first. If this worker dies in between, the old run is still open, and is found again.
     if (typeof successor !== 'string') await this.start(recorded, successor);
     const remedy = typeof successor === 'string' ? successor : `It goes on as run ${successorId(id)}.`;
-    await handle.terminate(`${OUTDATED}. ${remedy}`).catch((thrown: unknown) => {
-      if (!(thrown instanceof WorkflowNotFoundError)) throw thrown;
-    });
+    await handle.terminate(`${OUTDATED}. ${remedy}`).catch(ignore(WorkflowNotFoundError));
     const { run, plan } = await readHistory(handle);
     if (hasEnded(run.state) && !this.archive.has(runId)) this.archive.add(runId, recordOf(run, plan));
     console.error(`Run ${id} was ended: ${OUTDATED}. ${remedy}`);
@@ -112,8 +111,6 @@ export class OutdatedRuns {
         args: [input],
         memo: { cluster: run.cluster, state: 'planning', returnsToWait: waitsForPerson(published) },
       })
-      .catch((thrown: unknown) => {
-        if (!(thrown instanceof WorkflowExecutionAlreadyStartedError)) throw thrown;
-      });
+      .catch(ignore(WorkflowExecutionAlreadyStartedError));
   }
 }

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import assert from 'node:assert';
 import { Client, Connection, isGrpcServiceError } from '@temporalio/client';
-import { causeOf, error, Fault } from '../core/finding.js';
+import { causeOf, Fault } from '../core/finding.js';
 import { done, notYet, pollUntil } from '../remote/poll.js';
 import { homePath, type Folders } from './home.js';
 import { listenOn } from './loopback.js';
@@ -29,12 +29,10 @@ export async function serve({ idleLimitMs, until, say, ...folders }: ServeOption
   requireOwnHome();
   const record = takeLock();
   if (!record)
-    throw new Fault(
-      error(
-        'already-serving',
-        `a service is already running in ${homePath()}`,
-        'Use it, or end it with "requorum serve --stop".',
-      ),
+    throw Fault.of(
+      'already-serving',
+      `a service is already running in ${homePath()}`,
+      'Use it, or end it with "requorum serve --stop".',
     );
   // Two servers on one database would corrupt it.
   for (const former of record.former ?? []) await end(former, 15_000);
@@ -48,12 +46,9 @@ export async function serve({ idleLimitMs, until, say, ...folders }: ServeOption
   const ui = await serveTemporalUi(grpc.port, record.ports?.ui);
   const ports = (record.ports = { grpc: grpc.port, ui: ui.port });
   writeProfile(ports);
-  const server = await spawnTemporal({
-    program,
-    network,
-    listener,
-    onRelay: (relay) => saveRecord(Object.assign(record, { relay })),
-  });
+  const server = await spawnTemporal(program, network, listener, (relay) =>
+    saveRecord(Object.assign(record, { relay })),
+  );
   const exited = once(server, 'exit');
   record.temporal = server.pid === undefined ? undefined : identify(server.pid);
   saveRecord(record);
@@ -76,10 +71,7 @@ export async function serve({ idleLimitMs, until, say, ...folders }: ServeOption
       async whileWorking() {
         saveRecord({ ...record, ready: true });
         say(`Serving on ${temporal.connection.address}. ${whereUiIs(ports, record.automatic)}`);
-        await Promise.race([
-          until,
-          ...(idleLimitMs ? [untilIdle(temporal, record, idleLimitMs, stopping.signal)] : []),
-        ]);
+        await (idleLimitMs ? Promise.race([until, untilIdle(temporal, record, idleLimitMs, stopping.signal)]) : until);
         saveRecord({ ...record, ready: false });
       },
     });
@@ -114,9 +106,5 @@ async function untilIdle(settings: TemporalSettings, record: ServiceRecord, limi
     if (mayBeBusy) markUsed(record);
     return idleMs(record) < limitMs ? notYet() : done();
   };
-  try {
-    await pollUntil(isIdle, { deadline: Infinity, intervalMs: Math.min(limitMs / 4, 30_000), signal });
-  } finally {
-    await connection.close();
-  }
+  await pollUntil(isIdle, { intervalMs: Math.min(limitMs / 4, 30_000), signal }).finally(() => connection.close());
 }

@@ -1,8 +1,9 @@
 // One key in the state folder is both ends of mutual TLS. So the service takes only its owner, and the owner's programs
 // tell nothing to another account that listens on the service's port while it is down.
 import { createPrivateKey, X509Certificate } from 'node:crypto';
-import { readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
-import { error, Fault, systemReason, UsageFault } from '../core/finding.js';
+import { readFileSync, statSync } from 'node:fs';
+import { Fault, systemReason, UsageFault } from '../core/finding.js';
+import { replaceFile } from '../remote/system-files.js';
 import { selfSigned } from './certificate.js';
 import { homeFolder, homePath } from './home.js';
 import { linkQuery } from './owner-guard.js';
@@ -15,12 +16,10 @@ export const keyPath = () => homePath('service', 'key.pem');
 export function requireOwnHome(): void {
   const owner = statSync(homePath(), { throwIfNoEntry: false })?.uid;
   if (owner !== undefined && process.geteuid && owner !== process.geteuid())
-    throw new UsageFault(
-      error(
-        'invalid-input',
-        `${homePath()} belongs to another user (id ${owner})`,
-        'Run the command as that user, or set REQUORUM_HOME to a folder of your own.',
-      ),
+    throw UsageFault.of(
+      'invalid-input',
+      `${homePath()} belongs to another user (id ${owner})`,
+      'Run the command as that user, or set REQUORUM_HOME to a folder of your own.',
     );
   homeFolder('.');
 }
@@ -32,13 +31,8 @@ export function readKey(): Buffer {
     return pem;
   } catch (thrown) {
     const message = `cannot use the service's key ${keyPath()}: ${systemReason(thrown)}`;
-    throw new Fault(error('no-temporal', message, 'Run "requorum serve --stop". The next start makes a new key.'));
+    throw Fault.of('no-temporal', message, 'Run "requorum serve --stop". The next start makes a new key.');
   }
-}
-
-function replace(path: string, text: string) {
-  writeFileSync(`${path}.draft`, text, { mode: 0o600, flush: true });
-  renameSync(`${path}.draft`, path);
 }
 
 /** The key lasts from one service to the next, so that links and open connections keep working. */
@@ -47,7 +41,7 @@ export async function ensureKey(): Promise<void> {
     readKey();
   } catch (thrown) {
     if (!(thrown instanceof Fault)) throw thrown;
-    replace(keyPath(), await selfSigned());
+    replaceFile(keyPath(), await selfSigned());
   }
 }
 
@@ -57,7 +51,7 @@ export function writeProfile({ grpc }: Ports): void {
     (name) => `${name}_path = ${JSON.stringify(keyPath())}\n`,
   );
   const profile = `[profile.default]\naddress = "127.0.0.1:${grpc}"\n\n[profile.default.tls]\n${paths.join('')}`;
-  replace(homePath('service', 'temporal.toml'), profile);
+  replaceFile(homePath('service', 'temporal.toml'), profile);
 }
 
 /** With no link to the UI, which is a secret: what the worker knows goes into notifications. */

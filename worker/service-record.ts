@@ -1,16 +1,7 @@
 import assert from 'node:assert';
 import { createHmac, randomBytes } from 'node:crypto';
-import {
-  existsSync,
-  linkSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  statSync,
-  utimesSync,
-  writeFileSync,
-} from 'node:fs';
+import { existsSync, linkSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
+import { replaceFile } from '../remote/system-files.js';
 import { homeFolder, homePath } from './home.js';
 import { identify, isAlive, type ProcessId } from './processes.js';
 
@@ -94,7 +85,8 @@ export function takeLock(): ServiceRecord | undefined {
     ports: last?.ports,
     environment: Object.fromEntries(Object.entries(process.env).map(([name, value = '']) => [name, hash(salt, value)])),
   };
-  const draft = writeDraft(record);
+  const draft = `${homeFolder('service')}/${process.pid}.draft`;
+  writeFileSync(draft, JSON.stringify(record), { mode: 0o600, flush: true });
   try {
     linkSync(draft, pathOf(record.number));
   } catch (thrown) {
@@ -107,13 +99,8 @@ export function takeLock(): ServiceRecord | undefined {
   return record;
 }
 
-export const saveRecord = (record: ServiceRecord) => renameSync(writeDraft(record), pathOf(record.number));
-
-function writeDraft(record: ServiceRecord): string {
-  const draft = `${homeFolder('service')}/${process.pid}.draft`;
-  writeFileSync(draft, JSON.stringify(record), { mode: 0o600, flush: true });
-  return draft;
-}
+export const saveRecord = (record: ServiceRecord) =>
+  replaceFile(`${homeFolder('service')}/${record.number}.json`, JSON.stringify(record));
 
 export const markUsed = ({ number }: ServiceRecord) => utimesSync(pathOf(number), new Date(), new Date());
 

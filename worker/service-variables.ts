@@ -1,6 +1,6 @@
 // One worker serves every run, with one environment. A command's run must see that command's variables, set or unset,
 // and open runs and schedules must keep theirs.
-import { error, UsageFault } from '../core/finding.js';
+import { UsageFault } from '../core/finding.js';
 import { inWords, unique } from '../core/text.js';
 import { PROXY_VARIABLES } from '../remote/proxy.js';
 import { differingVariables, type ServiceRecord } from './service-record.js';
@@ -65,13 +65,11 @@ export function nextEnvironment({ record, its, mine, variables, users, hasAgent 
   if (!losers.length) return next;
 
   const names = inWords(unique(losers.flatMap(lostBy)));
-  throw new UsageFault(
-    error(
-      'variables-in-use',
-      `your ${names} is unset or has another value, and the background service's is in use`,
-      `Set ${names} as before. Or, to give these the variables of this shell too, run "requorum serve --stop" and then this command again.`,
-      { evidence: losers.map((user) => `${user.name} uses ${inWords(lostBy(user))}`) },
-    ),
+  throw UsageFault.of(
+    'variables-in-use',
+    `your ${names} is unset or has another value, and the background service's is in use`,
+    `Set ${names} as before. Or, to give these the variables of this shell too, run "requorum serve --stop" and then this command again.`,
+    { evidence: losers.map((user) => `${user.name} uses ${inWords(lostBy(user))}`) },
   );
 }
 
@@ -83,11 +81,9 @@ export function requireSameVariables(record: ServiceRecord, variables: string[],
   const given = variables.filter((name) => mine[name] && name !== AGENT && !PROXY_VARIABLES.includes(name));
   const names = differingVariables(record, given, mine);
   if (!names.length) return;
-  throw new UsageFault(
-    error(
-      'variables-differ',
-      `"requorum serve" was not started with your ${inWords(names)}, and would not use it`,
-      `To go on with what it has, run "unset ${names.join(' ')}". To use yours, start "requorum serve" again with it.`,
-    ),
+  throw UsageFault.of(
+    'variables-differ',
+    `"requorum serve" was not started with your ${inWords(names)}, and would not use it`,
+    `To go on with what it has, run "unset ${names.join(' ')}". To use yours, start "requorum serve" again with it.`,
   );
 }

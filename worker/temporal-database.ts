@@ -3,7 +3,7 @@
 // The database therefore keeps the program that made it.
 import { accessSync, constants, existsSync, rmSync, statSync } from 'node:fs';
 import { copyFile, link, open, rename, rm } from 'node:fs/promises';
-import { error, Fault, systemReason } from '../core/finding.js';
+import { Fault, systemReason } from '../core/finding.js';
 import { cachePath, homePath } from './home.js';
 import { temporalProgram } from './temporal-program.js';
 
@@ -32,7 +32,7 @@ export async function programForDatabase(say: Say): Promise<string> {
     if (statSync(installed).size === statSync(kept).size) return installed;
     const message = `the "temporal" program has changed, and the one that made the database cannot be run from ${kept}`;
     const remedy = `Copy that file into a folder at the front of PATH, and make it executable. To start again with no open runs or schedules, move ${homePath('temporal')} away.`;
-    throw new Fault(error('no-temporal', message, remedy));
+    throw Fault.of('no-temporal', message, remedy);
   }
 }
 

@@ -1,6 +1,6 @@
 import { chmodSync, copyFileSync, existsSync, mkdtempSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { error, Fault, messageOf } from '../core/finding.js';
+import { Fault, messageOf } from '../core/finding.js';
 import { cachePath } from './home.js';
 import { fromConda, install, onPath } from './programs.js';
 
@@ -18,7 +18,7 @@ export async function temporalProgram(say: (line: string) => void): Promise<stri
   if (!evidence) return cached;
   const remedy =
     'Put the Temporal CLI ("temporal") or micromamba on PATH, or set TEMPORAL_ADDRESS to a Temporal server.';
-  throw new Fault(error('no-temporal', 'the Temporal server could not be installed', remedy, { evidence }));
+  throw Fault.of('no-temporal', 'the Temporal server could not be installed', remedy, { evidence });
 }
 
 /** It is one static file, so it can leave its folder. */

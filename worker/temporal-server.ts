@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import type { Server } from 'node:net';
 import { Connection, isGrpcServiceError } from '@temporalio/client';
 import { msToTs } from '@temporalio/common';
-import { error, Fault } from '../core/finding.js';
+import { Fault } from '../core/finding.js';
 import { SEARCH_ATTRIBUTES } from '../core/run/temporal.js';
 import { packageFile } from '../remote/package-files.js';
 import { done, notYet, pollUntil } from '../remote/poll.js';
@@ -22,16 +22,13 @@ const TUNING = [
   'system.enableActivityEagerExecution=true',
 ];
 
-interface Start {
-  program: string;
-  network: PrivateNetwork;
-  /** The port that the relay is to serve. */
-  listener: Server;
-  onRelay: (relay: ProcessId | undefined) => void;
-}
-
-/** Starts the server in a network of its own, with the relay beside it. */
-export async function spawnTemporal({ program, network, listener, onRelay }: Start) {
+/** Starts the server in a network of its own, with the relay beside it. The relay serves the port of `listener`. */
+export async function spawnTemporal(
+  program: string,
+  network: PrivateNetwork,
+  listener: Server,
+  onRelay: (relay?: ProcessId) => void,
+) {
   const [unshare, ...flags] = network.unshare;
   const args = [
     ...[...flags, '/bin/sh', packageFile('remote/scripts/local-private-network.sh'), network.ip],
@@ -82,12 +79,10 @@ export async function prepareTemporal(settings: TemporalSettings, isRunning: () 
   };
   const result = await pollUntil(prepare, { deadline: Date.now() + 60_000, intervalMs: 100 });
   if (result.done && result.value) return;
-  throw new Fault(
-    error(
-      'no-temporal',
-      'the embedded Temporal server did not start',
-      `Its own messages, above or in service.log, say why. ${databaseRemedy()}`,
-      { evidence: result.done ? [] : [result.reason] },
-    ),
+  throw Fault.of(
+    'no-temporal',
+    'the embedded Temporal server did not start',
+    `Its own messages, above or in service.log, say why. ${databaseRemedy()}`,
+    { evidence: result.done ? [] : [result.reason] },
   );
 }

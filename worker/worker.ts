@@ -49,8 +49,6 @@ export async function runWorker({ temporal, localFiles, ...options }: WorkerOpti
   const runner = new Runner({ catalog, scratch: ownScratch(), localFiles });
   const workflowBundle = { code: readFileSync(packageFile('dist/workflow-bundle.js'), 'utf8') };
   const outdated = new OutdatedRuns(client, archive, workflowBundle);
-  // A worker of another release may go on polling for a while, and begin more runs.
-  const timer = setInterval(() => void outdated.replaceAll(), 60_000);
   let stopMetrics;
   try {
     // Before this worker polls, or it would be given those runs' activities, with another release's input.
@@ -79,9 +77,16 @@ export async function runWorker({ temporal, localFiles, ...options }: WorkerOpti
       // Host jobs go on without us, and the next worker reattaches.
       shutdownGraceTime: 0,
     });
-    await worker.runUntil(() => mirror.during(options.whileWorking({ hasSearchAttributes: searchable })));
+    await worker.runUntil(() => {
+      const working = options.whileWorking({ hasSearchAttributes: searchable });
+      const timer = setInterval(() => {
+        // A worker of another release may go on polling for a while, and begin more runs.
+        void outdated.replaceAll();
+        mirror.catchUp().catch(logUnexpected('The archive is behind'));
+      }, 60_000);
+      return working.finally(() => clearInterval(timer));
+    });
   } finally {
-    clearInterval(timer);
     if (stopMetrics) stopMetrics();
     await runner.close();
     await client.connection.close();
@@ -91,10 +96,7 @@ export async function runWorker({ temporal, localFiles, ...options }: WorkerOpti
 
 /** By a query, since Temporal Cloud does not let a worker list them. */
 function hasSearchAttributes(client: Client): Promise<boolean> {
-  const query = Object.values(SEARCH_ATTRIBUTES)
-    .map((name) => `${name} = 'x'`)
-    .join(' AND ');
-  return client.workflow.count(query).then(
+  return client.workflow.count(`${SEARCH_ATTRIBUTES.cluster} = 'x' AND ${SEARCH_ATTRIBUTES.state} = 'x'`).then(
     () => true,
     (thrown: unknown) => {
       // Temporal refuses a query that names an attribute which it lacks.

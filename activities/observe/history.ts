@@ -77,9 +77,7 @@ export function storedPlanIn({ events }: History): Plan | undefined {
 }
 
 export const readHistory = async (handle: WorkflowHandle) =>
-  recordedRun(handle.workflowId, await handle.fetchHistory());
-
-export const recordedRun = (id: string, history: History): RecordedRun => new HistoryReader(id, history).recorded;
+  new HistoryReader(handle.workflowId, await handle.fetchHistory()).recorded;
 
 /** Gives `reduce` the events that the workflow gave it, as far as the history shows them. */
 class HistoryReader {

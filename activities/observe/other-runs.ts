@@ -5,6 +5,7 @@ import {
   WorkflowUpdateFailedError,
   WorkflowUpdateRPCTimeoutOrCancelledError,
 } from '@temporalio/client';
+import { ignore } from '../../core/finding.js';
 import type { Claim } from '../../core/host/state-files.js';
 import type { OperatorMessage } from '../../core/run/messages.js';
 import { hasEnded, type Phase } from '../../core/run/state.js';
@@ -40,10 +41,7 @@ export function originalPlan(run: string, owner: string): Promise<Plan | undefin
     .withDeadline(Date.now() + 20_000, async () =>
       (await handle.describe()).type === RESUME ? undefined : storedPlanIn(await handle.fetchHistory()),
     )
-    .catch((thrown: unknown) => {
-      if (thrown instanceof WorkflowNotFoundError) return undefined;
-      throw thrown;
-    });
+    .catch(ignore(WorkflowNotFoundError));
 }
 
 /** What a run takes over from the one that no longer replays, so that it does no more than that one was allowed to. */
@@ -71,13 +69,7 @@ export async function abortFormerRun(claim: Claim, message: OperatorMessage): Pr
       if (['open', 'waiting'].includes(await stateOfRun(claim)))
         await client.workflow.getHandle(claim.run).executeUpdate('abort', { args: [message] });
     })
-    .catch((thrown: unknown) => {
-      const expected = [
-        WorkflowNotFoundError,
-        WorkflowUpdateFailedError,
-        WorkflowUpdateRPCTimeoutOrCancelledError,
-        ServiceError,
-      ];
-      if (!expected.some((kind) => thrown instanceof kind)) throw thrown;
-    });
+    .catch(
+      ignore(WorkflowNotFoundError, WorkflowUpdateFailedError, WorkflowUpdateRPCTimeoutOrCancelledError, ServiceError),
+    );
 }

@@ -1,14 +1,14 @@
-import { randomBytes } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import type { Client } from '@temporalio/client';
 import { does } from '../../core/effects.js';
-import { error, Fault } from '../../core/finding.js';
+import { Fault } from '../../core/finding.js';
 import { earlierRuns, RECORD_VERSION, recordOf, summaryOf, type RunRecord } from '../../core/report/record.js';
 import { ARCHIVE_DAYS, expiredRuns, type ArchivedRun } from '../../core/report/retention.js';
 import { isDrill, type RunSummary } from '../../core/run/figures.js';
 import { cutShort, hasEnded, type RunState } from '../../core/run/state.js';
 import type { Plan } from '../../core/plan/plan.js';
 import { migrateRun } from '../../core/planner/migrate.js';
+import { replaceFile } from '../../remote/system-files.js';
 import { queryIfReplays, readHistory } from '../observe/history.js';
 
 export type Question =
@@ -96,9 +96,7 @@ export class Archive {
 
   private write(file: string, text: string): void {
     mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-    const draft = `${this.folder}/${randomBytes(4).toString('hex')}.draft`;
-    writeFileSync(draft, text, { mode: 0o600, flush: true });
-    renameSync(draft, `${this.folder}/${file}`);
+    replaceFile(`${this.folder}/${file}`, text);
   }
 
   private parse(file: string): RunRecord {
@@ -109,7 +107,7 @@ export class Archive {
   private read(file: string): RunRecord {
     const record = this.parse(file);
     if (record.version === RECORD_VERSION) return record;
-    throw new Fault(error('newer-format', `a later release wrote ${this.folder}/${file}`, 'Upgrade requorum.'));
+    throw Fault.of('newer-format', `a later release wrote ${this.folder}/${file}`, 'Upgrade requorum.');
   }
 
   /** One damaged file must not hide all the others. */

@@ -1,15 +1,14 @@
 import { resolve } from 'node:path';
 import { isPath, readCluster } from '../../activities/catalog.js';
 import { describeHosts, hostsOf } from '../../core/cluster/ties.js';
-import { error, UsageFault } from '../../core/finding.js';
+import { UsageFault } from '../../core/finding.js';
 import { quoted } from '../../core/run/command.js';
 import { openBindings } from '../../worker/home.js';
-import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
 
-export function bind(output: Output, { cluster: reference }: { cluster: string }): number {
+export function bind(output: Output, { cluster: reference }: { cluster: string }): void {
   if (!isPath(reference))
-    throw new UsageFault(error('usage', `${reference} is a name, and bind takes a file`, 'Give its path: -c FILE.'));
+    throw UsageFault.of('usage', `${reference} is a name, and bind takes a file`, 'Give its path: -c FILE.');
   const file = resolve(reference);
   const { cluster } = readCluster(file);
   openBindings().bind(cluster, file);
@@ -20,5 +19,4 @@ export function bind(output: Output, { cluster: reference }: { cluster: string }
       `Schedules stay where they are. To move them: requorum schedules apply -c ${quoted(reference)} --rebind`,
     ]),
   );
-  return EXIT.done;
 }

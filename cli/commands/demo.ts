@@ -1,7 +1,7 @@
 import assert from 'node:assert';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { error, Fault, messageOf } from '../../core/finding.js';
+import { Fault, messageOf } from '../../core/finding.js';
 import { startLab, type Lab } from '../../lab/index.js';
 import { stopService } from '../../worker/embedded.js';
 import { EXIT } from '../exit-codes.js';
@@ -24,12 +24,10 @@ export async function demo(output: Output): Promise<number> {
     output.say('1. Starting a practice cluster: three servers and an agent, on real etcd and OpenSSH.', 'bold');
     lab = await startLab({ distro: 'rke2', agents: 1, onProgress: (line) => output.note(`   ${line}`) }).catch(
       (thrown: unknown) => {
-        throw new Fault(
-          error(
-            'no-lab',
-            `the practice cluster did not start: ${messageOf(thrown)}`,
-            'Mend that, and run the demo again.',
-          ),
+        throw Fault.of(
+          'no-lab',
+          `the practice cluster did not start: ${messageOf(thrown)}`,
+          'Mend that, and run the demo again.',
         );
       },
     );

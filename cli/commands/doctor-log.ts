@@ -3,7 +3,7 @@ import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { decoderFor, decodeText } from '../../core/encoding.js';
 import { LogReader } from '../../core/logs/index.js';
-import { error, Fault, systemReason, UsageFault } from '../../core/finding.js';
+import { Fault, systemReason, UsageFault } from '../../core/finding.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
 
@@ -23,10 +23,10 @@ export async function doctorLog(output: Output, file: string): Promise<number> {
     if (thrown instanceof Fault) throw thrown;
     const why = systemReason(thrown);
     const remedy = 'Check that the path is a whole file that you may read, or pass "-" and pipe the log in.';
-    throw new UsageFault(error('unreadable-file', `cannot read ${name}: ${why}`, remedy));
+    throw UsageFault.of('unreadable-file', `cannot read ${name}: ${why}`, remedy);
   }
   const { findings, troubled } = reader.end();
-  if (!findings.length) throw new UsageFault(error('empty-log', `${name} is empty`, EXPORT));
+  if (!findings.length) throw UsageFault.of('empty-log', `${name} is empty`, EXPORT);
   output.result({ findings, recommended: null }, () => output.findings(findings));
   return troubled ? EXIT.failed : EXIT.done;
 }
@@ -41,7 +41,7 @@ async function* textOf(source: AsyncIterable<Buffer>, name: string): AsyncGenera
   for await (const chunk of bytes) {
     if (isBinary) {
       const remedy = `${EXPORT} Unpack an archive first, and save UTF-16 with a byte-order mark. For an etcd snapshot, use "requorum snapshots inspect".`;
-      throw new UsageFault(error('binary-log', `${name} is binary, not a text log`, remedy));
+      throw UsageFault.of('binary-log', `${name} is binary, not a text log`, remedy);
     }
     yield decoder.decode(chunk, { stream: true });
   }

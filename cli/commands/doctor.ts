@@ -1,14 +1,13 @@
-import { writeFile } from 'node:fs/promises';
 import { examine, type Examination } from '../../activities/doctor/examine.js';
 import { readLogs } from '../../activities/observe/logs.js';
 import type { Session } from '../../activities/session.js';
 import { describeRecommendation, memberTable } from '../../core/doctor/describe.js';
-import { error, isError, messageOf, UsageFault } from '../../core/finding.js';
+import { isError } from '../../core/finding.js';
 import { reportMember } from '../../core/run/member-report.js';
 import { mapStrings } from '../../core/runbook/inputs.js';
 import { directly } from '../direct.js';
 import { EXIT } from '../exit-codes.js';
-import type { Output } from '../output.js';
+import { saveAs, type Output } from '../output.js';
 import { loadCluster } from '../../client/targets.js';
 
 export interface DoctorOptions {
@@ -42,7 +41,5 @@ async function writeBundle(session: Session, { reached, ...examination }: Examin
   const logs = await Promise.all(reached.map(async (one) => [one.node.name, await readLogs(session, one)] as const));
   const bundle = { version: 1, requorum, ...examination, logs: Object.fromEntries(logs) };
   const clean = mapStrings(bundle, (text) => session.redactor.scrub(text));
-  await writeFile(path, `${JSON.stringify(clean, null, 2)}\n`, { mode: 0o600 }).catch((thrown: unknown) => {
-    throw new UsageFault(error('unwritable-file', `cannot write ${path}: ${messageOf(thrown)}`, 'Give another path.'));
-  });
+  await saveAs(path, `${JSON.stringify(clean, null, 2)}\n`, 0o600);
 }

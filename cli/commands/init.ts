@@ -5,11 +5,10 @@ import { draftFromAnsible } from '../../activities/init/read-inventory.js';
 import { NAME } from '../../core/cluster/cluster-file.js';
 import { draftNode, formatDraft, sshProblem, type Draft } from '../../core/init/draft.js';
 import { withAbsolutePaths, type SshSettings } from '../../core/cluster/ssh-settings.js';
-import { error, UsageFault } from '../../core/finding.js';
+import { UsageFault } from '../../core/finding.js';
 import { plural, splitList } from '../../core/text.js';
 import { expandHome } from '../../remote/expand-home.js';
 import { packageFile } from '../../remote/package-files.js';
-import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
 
 const SSH_FLAGS = ['user', 'port', 'identityFile', 'knownHostsFile', 'jump'] as const;
@@ -17,12 +16,12 @@ const SSH_FLAGS = ['user', 'port', 'identityFile', 'knownHostsFile', 'jump'] as 
 type Flag = 'fromServer' | 'fromAnsible' | 'name' | 'serverGroup' | 'agentGroup' | (typeof SSH_FLAGS)[number];
 export type InitOptions = Partial<Record<Flag, string>>;
 
-const usage = (message: string, remedy = 'Add --help for usage.') => new UsageFault(error('usage', message, remedy));
+const usage = (message: string, remedy = 'Add --help for usage.') => UsageFault.of('usage', message, remedy);
 
 /** A cluster file's relative paths resolve against it, and we do not know where it will be saved. */
 const portable = (path: string) => (path.startsWith('~/') ? path : resolve(path));
 
-export async function init(output: Output, options: InitOptions): Promise<number> {
+export async function init(output: Output, options: InitOptions): Promise<void> {
   const { fromServer, fromAnsible, name, serverGroup, agentGroup } = options;
   if (!fromServer === !fromAnsible) throw usage('init takes either --from-server or --from-ansible');
   if (fromServer && (serverGroup ?? agentGroup)) throw usage('groups go with --from-ansible');
@@ -50,7 +49,6 @@ export async function init(output: Output, options: InitOptions): Promise<number
     const found = `${plural(servers.length, 'server')} and ${plural(agents.length, 'agent')}`;
     output.note(`Found ${found}. Save the file, and try it with "requorum doctor -c FILE".`);
   });
-  return EXIT.done;
 }
 
 function sshFrom(options: InitOptions): SshSettings {

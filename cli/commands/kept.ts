@@ -16,13 +16,7 @@ export interface KeptOptions {
 const table = (kept: Kept[]) =>
   columns([
     ['OPERATION', 'STATE', 'NODE', 'SIZE', 'FOLDERS'],
-    ...kept.map(({ operation, state, node, bytes, paths }) => [
-      operation,
-      state,
-      node,
-      formatBytes(bytes),
-      paths.join(' '),
-    ]),
+    ...kept.map((one) => [one.operation, one.state, one.node, formatBytes(one.bytes), one.paths.join(' ')]),
   ]);
 
 export const list = (output: Output, options: KeptOptions) =>
@@ -77,7 +71,7 @@ export const purge = (output: Output, reference: string | undefined, options: Ke
         `These can then no longer be undone. Type the cluster's name (${cluster.name}) to delete them: `,
       );
       if (answer !== cluster.name)
-        throw new Fault(error('not-confirmed', 'nothing was purged', "Type the cluster's name, or add --yes."));
+        throw Fault.of('not-confirmed', 'nothing was purged', "Type the cluster's name, or add --yes.");
     }
     await purgeKept(session, inventory, doomed);
     output.result({ purged: doomed, spared, findings }, () => {

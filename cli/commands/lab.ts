@@ -1,10 +1,9 @@
 import type { ErrorCode } from '../../core/finding-codes.js';
-import { error, Fault, messageOf, UsageFault } from '../../core/finding.js';
+import { Fault, messageOf, UsageFault } from '../../core/finding.js';
 import { hasEnded, waitsForPerson, type RunState } from '../../core/run/state.js';
 import { columns, lines, suggest } from '../../core/text.js';
 import { BackgroundLab, FAULTS, waitFor, type Description, type FaultName } from '../../lab/index.js';
 import { homeFolder, homePath, openBindings } from '../../worker/home.js';
-import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
 import { whoAmI, withRuns } from '../../client/runs.js';
 import { clusterOfRun } from '../../client/targets.js';
@@ -22,18 +21,18 @@ const open = (output: Output) => new BackgroundLab(homeFolder('lab'), output.not
 const failure = (code: ErrorCode, what: string, remedy: string) => (thrown: unknown) => {
   if (thrown instanceof Fault) throw thrown;
   const [reason, ...evidence] = lines(messageOf(thrown));
-  throw new Fault(error(code, `${what}: ${reason}`, remedy, { evidence }));
+  throw Fault.of(code, `${what}: ${reason}`, remedy, { evidence });
 };
 
 async function running(output: Output): Promise<BackgroundLab> {
   const lab = open(output);
   if (await lab.isUp()) return lab;
-  throw new Fault(error('no-lab', 'no practice cluster is up', 'Start one: requorum lab up'));
+  throw Fault.of('no-lab', 'no practice cluster is up', 'Start one: requorum lab up');
 }
 
-export async function up(output: Output, { distro }: { distro?: string }): Promise<number> {
+export async function up(output: Output, { distro }: { distro?: string }): Promise<void> {
   if (distro !== undefined && distro !== 'rke2' && distro !== 'k3s')
-    throw new UsageFault(error('invalid-input', `the lab has no "${distro}"`, suggest(distro, ['rke2', 'k3s'])));
+    throw UsageFault.of('invalid-input', `the lab has no "${distro}"`, suggest(distro, ['rke2', 'k3s']));
   const k3s = (distro !== 'rke2' && process.env.REQUORUM_LAB_K3S) || undefined;
   const lab = open(output);
   const alreadyUp = await lab.isUp();
@@ -56,17 +55,19 @@ export async function up(output: Output, { distro }: { distro?: string }): Promi
       '  requorum lab down',
     ]);
   });
-  return EXIT.done;
 }
 
-export async function breakIt(output: Output, fault: string | undefined): Promise<number> {
+export { breakIt as break };
+
+async function breakIt(output: Output, fault: string | undefined): Promise<void> {
   if (fault === undefined) {
     const faults = Object.entries(OFFERED).map(([name, description]) => ({ name, description }));
-    output.result({ faults }, () => output.say(columns([['FAULT', 'WHAT HAPPENS'], ...Object.entries(OFFERED)])));
-    return EXIT.done;
+    return output.result({ faults }, () =>
+      output.say(columns([['FAULT', 'WHAT HAPPENS'], ...Object.entries(OFFERED)])),
+    );
   }
   if (!Object.hasOwn(OFFERED, fault))
-    throw new UsageFault(error('invalid-input', `no fault is named "${fault}"`, suggest(fault, Object.keys(OFFERED))));
+    throw UsageFault.of('invalid-input', `no fault is named "${fault}"`, suggest(fault, Object.keys(OFFERED)));
 
   const lab = await running(output);
   output.note('Checking that the cluster is healthy.');
@@ -81,7 +82,6 @@ export async function breakIt(output: Output, fault: string | undefined): Promis
     output.say(`Done: ${OFFERED[fault]}.`);
     output.say(`Next: requorum doctor -c ${found.clusterFile}`, 'bold');
   });
-  return EXIT.done;
 }
 
 /** One server's killall is held until the pause has been asked for, so the run cannot slip on to the reset. */
@@ -90,7 +90,7 @@ async function abandonRestore(output: Output, lab: BackgroundLab, { clusterFile 
   const signature = { by: whoAmI(), reason: `lab break ${UNFINISHED}` };
   await withRuns(output.note, variablesFor(cluster), async (runs) => {
     const request = { cluster: name, servers, inputs: { snapshot: 'latest' }, ...signature };
-    const id = await runs.start('restore-snapshot', name, request);
+    const id = await runs.start('restore-snapshot', request);
     async function until(what: string, holds: (run: RunState) => boolean) {
       const run = await waitFor(what, async () => {
         const { run } = await runs.status(id);
@@ -114,7 +114,7 @@ async function abandonRestore(output: Output, lab: BackgroundLab, { clusterFile 
   });
 }
 
-export async function mend(output: Output): Promise<number> {
+export async function mend(output: Output): Promise<void> {
   const lab = await running(output);
   const { clusterFile } = await lab
     .ask({ action: 'mend' })
@@ -123,13 +123,11 @@ export async function mend(output: Output): Promise<number> {
     output.say('Every host is switched on, and none has the crash-loop bug. Other faults need a runbook.');
     output.say(`Next: requorum doctor -c ${clusterFile}`, 'bold');
   });
-  return EXIT.done;
 }
 
-export async function down(output: Output): Promise<number> {
+export async function down(output: Output): Promise<void> {
   const wasUp = await open(output).stop();
   // `-c PATH` has made the cluster known by name.
   if (openBindings().fileOf('lab') === homePath('lab/cluster.yaml')) openBindings().forget('lab');
   output.result({ wasUp }, () => output.say(wasUp ? 'The practice cluster is gone.' : 'No practice cluster was up.'));
-  return EXIT.done;
 }

@@ -1,5 +1,4 @@
-import { writeFile } from 'node:fs/promises';
-import { error, messageOf, UsageFault } from '../../core/finding.js';
+import { UsageFault } from '../../core/finding.js';
 import { documentOf } from '../../core/report/document.js';
 import { toHtml } from '../../core/report/html.js';
 import { toMarkdown } from '../../core/report/markdown.js';
@@ -7,8 +6,7 @@ import { earlierRuns, type RunRecord } from '../../core/report/record.js';
 import { reportOf, type Report } from '../../core/report/report.js';
 import { suggest } from '../../core/text.js';
 import { askArchive } from '../../client/archive.js';
-import { EXIT } from '../exit-codes.js';
-import type { Output } from '../output.js';
+import { saveAs, type Output } from '../output.js';
 import { withRuns, type Runs } from '../../client/runs.js';
 
 export interface ReportOptions {
@@ -23,17 +21,14 @@ const FORMATS: Record<string, (report: Report) => string> = {
   json: (report) => `${JSON.stringify(report, null, 2)}\n`,
 };
 
-export async function report(output: Output, id: string | undefined, options: ReportOptions): Promise<number> {
+export async function report(output: Output, id: string | undefined, options: ReportOptions): Promise<void> {
   const byEnding = /\.(html|json)$/.exec(options.output?.replace(/\.htm$/, '.html') ?? '')?.[1];
   const format =
     options.format?.replace(/^md$/, 'markdown') ?? byEnding ?? (output.json && !options.output ? 'json' : 'markdown');
   const render = Object.hasOwn(FORMATS, format) && FORMATS[format];
-  if (!render)
-    throw new UsageFault(error('usage', `there is no format "${format}"`, suggest(format, Object.keys(FORMATS))));
+  if (!render) throw UsageFault.of('usage', `there is no format "${format}"`, suggest(format, Object.keys(FORMATS)));
   if (output.json && format !== 'json' && !options.output)
-    throw new UsageFault(
-      error('usage', `--json and --format ${format} both want standard output`, 'Add --output FILE.'),
-    );
+    throw UsageFault.of('usage', `--json and --format ${format} both want standard output`, 'Add --output FILE.');
 
   const made = await withRuns(output.note, [], async (runs) =>
     fromTemporal(runs, await runs.choose(id, options.cluster)),
@@ -41,17 +36,9 @@ export async function report(output: Output, id: string | undefined, options: Re
     // Where a worker's files are at hand, no Temporal is needed.
     async (thrown: unknown) => (id && (await fromArchive(undefined, id))) || Promise.reject(thrown as Error),
   );
-  const text = render(made);
-  if (!options.output) process.stdout.write(text);
-  else {
-    await writeFile(options.output, text).catch((thrown: unknown) => {
-      throw new UsageFault(
-        error('unwritable-file', `cannot write ${options.output}: ${messageOf(thrown)}`, 'Give another path.'),
-      );
-    });
-    output.result(made, () => output.say(`Wrote ${options.output}.`));
-  }
-  return EXIT.done;
+  if (!options.output) return void process.stdout.write(render(made));
+  await saveAs(options.output, render(made));
+  output.result(made, () => output.say(`Wrote ${options.output}.`));
 }
 
 async function fromTemporal(runs: Runs, id: string): Promise<Report> {
@@ -61,8 +48,10 @@ async function fromTemporal(runs: Runs, id: string): Promise<Report> {
     if (!(thrown instanceof UsageFault)) throw thrown;
     const archived = await fromArchive(runs, id);
     if (archived) return archived;
-    throw new UsageFault(
-      error('no-run', `there is no run ${id}, in Temporal or in the archive`, '"requorum runs --all" lists them.'),
+    throw UsageFault.of(
+      'no-run',
+      `there is no run ${id}, in Temporal or in the archive`,
+      '"requorum runs --all" lists them.',
     );
   }
 }
@@ -74,13 +63,8 @@ async function fromArchive(runs: Runs | undefined, id: string): Promise<Report |
 
 async function withEarlier(runs: Runs | undefined, record: RunRecord): Promise<Report> {
   const { operation, messages } = record.run;
-  const others =
-    operation && messages[0]?.command === 'resume' ? await askArchive<RunRecord>(runs?.client, { operation }) : [];
-  return reportOf(
-    record,
-    earlierRuns(
-      record.run,
-      others.map(({ run }) => run),
-    ),
-  );
+  const isResume = operation && messages[0]?.command === 'resume';
+  const records = isResume ? await askArchive<RunRecord>(runs?.client, { operation }) : [];
+  const others = records.map(({ run }) => run);
+  return reportOf(record, earlierRuns(record.run, others));
 }

@@ -3,15 +3,10 @@ import { messageOf } from '../../core/finding.js';
 import { isRequired } from '../../core/runbook/inputs.js';
 import { columns } from '../../core/text.js';
 import { openCatalog } from '../../worker/home.js';
-import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
 import { loadRunbook } from '../../client/targets.js';
 
-export function runbooks(output: Output, reference: string | undefined): number {
-  if (reference) show(output, reference);
-  else list(output);
-  return EXIT.done;
-}
+export const runbooks = (output: Output, reference?: string) => (reference ? show(output, reference) : list(output));
 
 function list(output: Output) {
   const all = openCatalog()

@@ -3,7 +3,6 @@ import { hasEnded } from '../../core/run/state.js';
 import { columns, formatDuration } from '../../core/text.js';
 import { sharedTemporal } from '../../worker/temporal-settings.js';
 import { askArchive } from '../../client/archive.js';
-import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
 import { withRuns } from '../../client/runs.js';
 import { clusterName } from '../../client/targets.js';
@@ -29,7 +28,6 @@ export const runs = (output: Output, { runbook, all, ...options }: RunsOptions) 
     output.result({ runs: found }, () =>
       output.say(found.length ? [...table(found), ...(runbook ? successRate(found) : [])] : 'There are no runs.'),
     );
-    return EXIT.done;
   });
 
 const span = (seconds: number | null | undefined) =>

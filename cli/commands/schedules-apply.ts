@@ -3,20 +3,18 @@ import pMap from 'p-map';
 import { isPath, readCluster } from '../../activities/catalog.js';
 import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { scheduleProblems, type Schedule } from '../../core/cluster/schedules.js';
-import { error, Fault, findingsOf, isError, UsageFault, type Finding } from '../../core/finding.js';
+import { Fault, isError, UsageFault, warning, type Finding } from '../../core/finding.js';
 import { bindSteps, checkValues, willRun } from '../../core/runbook/bind.js';
 import { resolveInputs } from '../../core/runbook/inputs.js';
 import { unattended } from '../../core/runbook/unattended.js';
-import { columns } from '../../core/text.js';
+import { columns, inWords, namesOf } from '../../core/text.js';
 import { checkFolders, openBindings, openCatalog, type Folders } from '../../worker/home.js';
-import { embeddedSchedules } from '../embedded-schedules.js';
-import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
 import { withRuns } from '../../client/runs.js';
 import { needsRebind, tieFor } from '../schedule-ties.js';
 import { knownSchedules, putSchedule, scheduleId, unlessGone } from '../../client/schedules.js';
 import { workerKnowsMore } from '../../client/targets.js';
-import { variablesFor } from '../../client/variables.js';
+import { secretVariables, variablesFor } from '../../client/variables.js';
 
 export interface ApplyOptions extends Folders {
   cluster?: string;
@@ -24,7 +22,7 @@ export interface ApplyOptions extends Folders {
   rebind?: boolean;
 }
 
-export async function apply(output: Output, options: ApplyOptions): Promise<number> {
+export async function apply(output: Output, options: ApplyOptions): Promise<void> {
   checkFolders(options);
   const files = filesOf(options);
   const clusters = files.map(({ cluster }) => cluster);
@@ -45,20 +43,14 @@ export async function apply(output: Output, options: ApplyOptions): Promise<numb
       ...one,
       ...(await tieFor(client, known, one.cluster, options.rebind)),
     });
-    const tied = await pMap(files, withTie, { concurrency: 8 });
-    for (const { tie, findings: notes, ...one } of tied) {
-      const { name: cluster, schedules = [] } = one.cluster;
+    for (const { cluster, file, takesName, tie, findings: notes } of await pMap(files, withTie, { concurrency: 8 })) {
+      const { name, schedules = [] } = cluster;
       findings.push(...notes);
-      if (one.takesName && options.rebind) openBindings().bind(one.cluster, one.file);
-      openBindings().bindSchedules(cluster, one.cluster, one.file);
+      if (takesName && options.rebind) openBindings().bind(cluster, file);
+      openBindings().bindSchedules(name, cluster, file);
       for (const schedule of schedules)
-        done.push({
-          id: scheduleId(cluster, schedule.name),
-          change: await putSchedule(client, cluster, tie, schedule),
-        });
-      const dropped = known.filter(
-        (old) => old.cluster === cluster && !schedules.some(({ name }) => name === old.name),
-      );
+        done.push({ id: scheduleId(name, schedule.name), change: await putSchedule(client, name, tie, schedule) });
+      const dropped = known.filter((old) => old.cluster === name && !namesOf(schedules).includes(old.name));
       for (const { id } of dropped) {
         const deleted = client.schedule.getHandle(id).delete();
         if (await unlessGone(deleted.then(() => true))) done.push({ id, change: 'removed' });
@@ -70,15 +62,13 @@ export async function apply(output: Output, options: ApplyOptions): Promise<numb
     output.say(changes.length ? columns(changes.map(({ id, change }) => [change, id])) : 'There are no schedules.');
     output.findings(findings);
   });
-  return EXIT.done;
 }
 
 /** The one that is named, or else all that are known. Each is named as a worker knows it. */
 function filesOf({ cluster: given, rebind, ...folders }: ApplyOptions) {
   const [catalog, bindings] = [openCatalog(folders), openBindings()];
   const references = given ? [given] : catalog.names('cluster');
-  if (!references.length)
-    throw new UsageFault(error('usage', 'no cluster is known yet', 'Add -c CLUSTER, or --clusters DIR.'));
+  if (!references.length) throw UsageFault.of('usage', 'no cluster is known yet', 'Add -c CLUSTER, or --clusters DIR.');
   return references.map((reference) => {
     const file = isPath(reference) ? resolve(reference) : catalog.pathOf('cluster', reference);
     const { cluster } = readCluster(file);
@@ -96,11 +86,7 @@ function check(folders: Folders, cluster: Cluster, { runbook: name, inputs: give
   const catalog = openCatalog(workerKnowsMore() ? folders : {});
   try {
     const runbook = catalog.readRunbook(catalog.pathOf('runbook', name));
-    const inputs = resolveInputs(
-      runbook.inputs,
-      given,
-      cluster.nodes.map((node) => node.name),
-    );
+    const inputs = resolveInputs(runbook.inputs, given, namesOf(cluster.nodes));
     checkValues(runbook, inputs);
     const actions = willRun(bindSteps(runbook, inputs)).map(({ uses }) => uses);
     return { runbook, findings: unattended(name, actions, cluster).map(here) };
@@ -108,6 +94,17 @@ function check(folders: Folders, cluster: Cluster, { runbook: name, inputs: give
     if (!(thrown instanceof Fault)) throw thrown;
     const remedy = (found: Finding) =>
       found.remedy.replace(/Or give the path.*/, "For one of your own, give the workers' folder as --runbooks DIR.");
-    return { findings: findingsOf(thrown).map((found) => here({ ...found, remedy: remedy(found) })) };
+    return { findings: thrown.findings.map((found) => here({ ...found, remedy: remedy(found) })) };
   }
+}
+
+/** For schedules on the service that commands start in the background. `sources` are their clusters and runbooks. */
+function embeddedSchedules(...sources: unknown[]): Finding {
+  const names = secretVariables(sources);
+  return warning(
+    'embedded-schedules',
+    "after a reboot these wait until a command starts the background service. The servers' own snapshots go on",
+    'Run "requorum serve" as a service (docs/operating.md), or set TEMPORAL_ADDRESS.',
+    { evidence: names.length ? [`That command needs ${inWords(names)} too, unless given as { file: PATH }.`] : [] },
+  );
 }

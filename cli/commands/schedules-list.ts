@@ -1,9 +1,9 @@
 import { WorkflowNotFoundError, type Client } from '@temporalio/client';
+import { ignore } from '../../core/finding.js';
 import type { RunSummary } from '../../core/run/figures.js';
 import { hasEnded } from '../../core/run/state.js';
 import { columns } from '../../core/text.js';
 import { openArchive } from '../../worker/home.js';
-import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
 import { withRuns } from '../../client/runs.js';
 import { knownSchedules, sourceOf, unlessGone, type Known } from '../../client/schedules.js';
@@ -29,7 +29,6 @@ export const list = (output: Output, options: { cluster?: string }) =>
           : 'There are no schedules.',
       ),
     );
-    return EXIT.done;
   });
 
 const minute = (at: string | null | undefined) => (at ? `${at.slice(0, 16)}Z` : 'never');
@@ -57,12 +56,7 @@ async function describe(client: Client, known: Known) {
 
 /** `expired` if Temporal has forgotten the run, and its record is on another machine. */
 async function resultOf(client: Client, id: string, runId: string): Promise<{ state: string; cause: string | null }> {
-  const found = await client.workflow
-    .getHandle(id, runId)
-    .describe()
-    .catch((thrown: unknown) => {
-      if (!(thrown instanceof WorkflowNotFoundError)) throw thrown;
-    });
+  const found = await client.workflow.getHandle(id, runId).describe().catch(ignore(WorkflowNotFoundError));
   const summary = (found?.memo ??
     openArchive()
       .entries()

@@ -1,13 +1,13 @@
 import type { ReachedCluster } from '../../core/host/observation.js';
 import { compare, describeDifference } from '../../core/snapshots/diff.js';
-import { error, Fault, isError, UsageFault, warning } from '../../core/finding.js';
+import { Fault, isError, UsageFault, warning } from '../../core/finding.js';
 import { describePlace } from '../../core/snapshots/copies.js';
 import { directly } from '../direct.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
-import { reachCluster, openSnapshot, type ClusterOption } from '../snapshot-target.js';
+import { reachCluster, openSnapshot } from '../snapshot-target.js';
 
-export const diff = (output: Output, a: string, b: string | undefined, options: ClusterOption) =>
+export const diff = (output: Output, a: string, b: string | undefined, options: { cluster?: string }) =>
   directly(output, async (context) => {
     const reachedCluster = options.cluster ? await reachCluster(context, options.cluster) : undefined;
     const stored = async (reference: string) => {
@@ -24,9 +24,7 @@ export const diff = (output: Output, a: string, b: string | undefined, options: 
 
     const second = b || reachedCluster;
     if (!second)
-      throw new UsageFault(
-        error('usage', 'there is nothing to compare it with', 'Give a second snapshot, or -c CLUSTER.'),
-      );
+      throw UsageFault.of('usage', 'there is nothing to compare it with', 'Give a second snapshot, or -c CLUSTER.');
     const from = await stored(a);
     const to = await (typeof second === 'string' ? stored(second) : live(second));
     const difference = compare(from.entries, to.entries);

@@ -2,18 +2,14 @@ import type { ReachedCluster } from '../../core/host/observation.js';
 import { readCopy, type Source } from '../../activities/snapshots/fetch-snapshot.js';
 import type { Context } from '../../activities/session.js';
 import { keyText, parseObject } from '../../core/snapshots/objects.js';
-import { error, Fault, findingsOf, UsageFault, type Finding } from '../../core/finding.js';
+import { Fault, findingsOf, UsageFault, type Finding } from '../../core/finding.js';
 import { describePlace, type SnapshotCopy } from '../../core/snapshots/copies.js';
 import { grouped } from '../../core/snapshots/storage.js';
 import { columns, plural } from '../../core/text.js';
 import { directly } from '../direct.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
-import { locate, reachCluster, NO_CLUSTER, notRead, type ClusterOption } from '../snapshot-target.js';
-
-export interface FindOptions extends ClusterOption {
-  limit?: string;
-}
+import { locate, reachCluster, NO_CLUSTER, notRead } from '../snapshot-target.js';
 
 interface Searched extends Omit<SnapshotCopy, 'place'> {
   location: string;
@@ -24,13 +20,18 @@ interface Searched extends Omit<SnapshotCopy, 'place'> {
   revision: number | null;
 }
 
-export const find = (output: Output, object: string, references: string[], options: FindOptions) =>
+export const find = (
+  output: Output,
+  object: string,
+  references: string[],
+  options: { cluster?: string; limit?: string },
+) =>
   directly(output, async (context) => {
     const matches = parseObject(object);
     if (!references.length && !options.cluster)
-      throw new UsageFault(error('usage', 'there is nowhere to look', 'Add -c CLUSTER, or the paths of snapshots.'));
+      throw UsageFault.of('usage', 'there is nowhere to look', 'Add -c CLUSTER, or the paths of snapshots.');
     if (options.limit !== undefined && !/^[1-9]\d*$/.test(options.limit))
-      throw new UsageFault(error('usage', `--limit ${options.limit} is not a count`, 'Write it as in --limit 10.'));
+      throw UsageFault.of('usage', `--limit ${options.limit} is not a count`, 'Write it as in --limit 10.');
     const reachedCluster = options.cluster ? await reachCluster(context, options.cluster) : undefined;
     const { copies, findings, ids } =
       reachedCluster && !references.length
@@ -79,10 +80,8 @@ async function named(context: Context, references: string[], reachedCluster: Rea
 }
 
 async function stored(context: Context, reachedCluster: ReachedCluster) {
-  const [{ listCopies }, { ownSnapshots }] = await Promise.all([
-    import('../../activities/snapshots/list-copies.js'),
-    import('../../activities/snapshots/own-snapshots.js'),
-  ]);
+  const { listCopies } = await import('../../activities/snapshots/list-copies.js');
+  const { ownSnapshots } = await import('../../activities/snapshots/own-snapshots.js');
   const { snapshots, unlisted } = await listCopies(context, reachedCluster.cluster, reachedCluster.servers);
   const { own, ids, refusal, notes } = await ownSnapshots(context, reachedCluster, snapshots);
   if (refusal) throw new Fault({ ...refusal, remedy: 'Name the snapshots to search. "snapshots list" shows them.' });

@@ -12,16 +12,12 @@ import { openWithToken } from '../../snapshot/bootstrap.js';
 import { directly } from '../direct.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
-import { reachCluster, openSnapshot, type ClusterOption } from '../snapshot-target.js';
+import { reachCluster, openSnapshot } from '../snapshot-target.js';
 
-export interface InspectOptions extends ClusterOption {
-  tokenFile?: string;
-}
-
-export const inspect = (output: Output, reference: string, options: InspectOptions) =>
+export const inspect = (output: Output, reference: string, options: { cluster?: string; tokenFile?: string }) =>
   directly(output, async (context) => {
     const reachedCluster = options.cluster ? await reachCluster(context, options.cluster) : undefined;
-    const tokens = await tokensFor(context, options, reachedCluster);
+    const tokens = await tokensFor(context, options.tokenFile, reachedCluster);
     const { copy, checksum, content, findings } = await openSnapshot(context, reference, reachedCluster, 'nothing');
 
     let token = 'unchecked';
@@ -79,11 +75,7 @@ export const inspect = (output: Output, reference: string, options: InspectOptio
     return facts.usable ? EXIT.done : EXIT.failed;
   });
 
-async function tokensFor(
-  { session }: Context,
-  { tokenFile }: InspectOptions,
-  reachedCluster: ReachedCluster | undefined,
-) {
+async function tokensFor({ session }: Context, tokenFile?: string, reachedCluster?: ReachedCluster) {
   if (tokenFile)
     return clusterFileToken(session, { token: { file: resolve(tokenFile) } }).catch((thrown: unknown) => {
       throw new UsageFault(

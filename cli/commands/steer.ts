@@ -1,40 +1,64 @@
-import type { RunState } from '../../core/run/state.js';
-import { EXIT } from '../exit-codes.js';
+// The commands that show or steer a run which has been started.
+import { undelivered } from '../../client/notifications.js';
+import { whoAmI, withRuns, type Runs } from '../../client/runs.js';
+import { UsageFault } from '../../core/finding.js';
+import { objection } from '../../core/run/state.js';
+import { askApproval } from '../ask-approval.js';
 import { follow } from '../follow.js';
 import type { Output } from '../output.js';
 import { printRun } from '../print-run.js';
-import { whoAmI, withRuns, type Runs } from '../../client/runs.js';
 
 export interface SteerOptions {
   cluster?: string;
+  confirm?: string;
+  yes?: boolean;
   detach?: boolean;
   by?: string;
   reason?: string;
 }
 
-export const steer = (
-  output: Output,
-  command: 'pause' | 'skip' | 'abort',
-  given: string | undefined,
-  options: SteerOptions,
-) =>
-  withRuns(output.note, [], async (runs) => {
-    const id = await runs.choose(given, options.cluster);
-    if (command === 'skip') await runs.provideFor((await runs.readyForAnswer(id)).id);
-    await runs.send(id, command, { by: options.by ?? whoAmI(), reason: options.reason });
-    if (command === 'skip') return follow(runs, output, id, { ...options, approval: 'ask' });
+/** Makes a command whose argument is a run. Without the argument, it takes the open run, or else the latest. */
+const onRun =
+  (act: (runs: Runs, output: Output, id: string, options: SteerOptions) => Promise<number | void>) =>
+  (output: Output, given: string | undefined, options: SteerOptions) =>
+    withRuns(output.note, [], async (runs) => act(runs, output, await runs.choose(given, options.cluster), options));
 
-    const run = command === 'abort' ? await untilAborted(runs, output, id) : (await runs.status(id)).run;
-    if (run.state === 'running') output.say('It will pause once the current step has been checked.');
-    printRun(runs, output, run, { withSteps: false });
-    return EXIT.done;
-  });
+export const status = onRun(async (runs, output, id) => {
+  const { run, waitingFor } = await runs.status(id);
+  const findings = [...run.findings, ...(await undelivered(runs.client, run.id))];
+  return printRun(runs, output, { ...run, findings }, { withSteps: true, waitingFor });
+});
 
-/** An abort waits for a script that is still running, so this says what it is waiting for. */
-function untilAborted(runs: Runs, output: Output, id: string): Promise<RunState> {
-  const told = new Set<string>();
-  return runs.untilEnded(id, (line) => {
-    if (!told.has(line)) output.note(line);
-    told.add(line);
-  });
-}
+export const watch = onRun((runs, output, id) => follow(runs, output, id, { approval: 'leave' }));
+
+export const approve = onRun(async (runs, output, id, options) => {
+  const run = await runs.readyForAnswer(id);
+  const { by = whoAmI(), confirm = run.cluster } = options;
+  const why = objection(run, 'approve', { by, confirm });
+  if (why) throw UsageFault.of('not-now', why, `See "requorum status ${id}".`);
+
+  await runs.provideFor(id);
+  const approval = options.yes || options.confirm ? 'give' : 'ask';
+  if (!(await askApproval(runs, output, run, { ...options, approval }))) return printRun(runs, output, run);
+  // One command is one approval: if it lapses, the person is asked again.
+  return follow(runs, output, id, { ...options, approval: 'ask' });
+});
+
+export const pause = onRun(async (runs, output, id, { by = whoAmI(), reason }) => {
+  await runs.send(id, 'pause', { by, reason });
+  const { run } = await runs.status(id);
+  if (run.state === 'running') output.say('It will pause once the current step has been checked.');
+  printRun(runs, output, run);
+});
+
+export const skip = onRun(async (runs, output, id, options) => {
+  await runs.provideFor((await runs.readyForAnswer(id)).id);
+  await runs.send(id, 'skip', { by: options.by ?? whoAmI(), reason: options.reason });
+  return follow(runs, output, id, { ...options, approval: 'ask' });
+});
+
+export const abort = onRun(async (runs, output, id, { by = whoAmI(), reason }) => {
+  await runs.send(id, 'abort', { by, reason });
+  // An abort waits for a script that is still running, so this says what it is waiting for.
+  printRun(runs, output, await runs.untilEnded(id, output.note));
+});

@@ -1,18 +1,19 @@
-import { error, Fault, messageOf, UsageFault } from '../../core/finding.js';
+import { Fault, messageOf, UsageFault } from '../../core/finding.js';
 import { SEARCH_ATTRIBUTES } from '../../core/run/temporal.js';
 import { checkFolders, openCatalog, type Folders } from '../../worker/home.js';
 import { logUnexpected } from '../../worker/log.js';
 import { sharedTemporal } from '../../worker/temporal-settings.js';
 import { runWorker } from '../../worker/worker.js';
-import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
 import { untilSignal } from '../signals.js';
 
-export async function worker(output: Output, folders: Folders & { metrics?: string }): Promise<number> {
+export async function worker(output: Output, folders: Folders & { metrics?: string }): Promise<void> {
   const temporal = sharedTemporal();
   if (!temporal)
-    throw new UsageFault(
-      error('no-temporal', 'TEMPORAL_ADDRESS is not set', 'Set it, or use "requorum serve" for the embedded Temporal.'),
+    throw UsageFault.of(
+      'no-temporal',
+      'TEMPORAL_ADDRESS is not set',
+      'Set it, or use "requorum serve" for the embedded Temporal.',
     );
   checkFolders(folders);
   const { address } = temporal.connection;
@@ -29,13 +30,10 @@ export async function worker(output: Output, folders: Folders & { metrics?: stri
   await runWorker({ ...folders, temporal, localFiles: false, whileWorking }).catch((thrown: unknown) => {
     if (thrown instanceof Fault) throw thrown;
     logUnexpected('The worker failed')(thrown);
-    throw new Fault(
-      error(
-        'no-temporal',
-        `cannot work for Temporal at ${address}: ${messageOf(thrown)}`,
-        'Check the TEMPORAL_* variables.',
-      ),
+    throw Fault.of(
+      'no-temporal',
+      `cannot work for Temporal at ${address}: ${messageOf(thrown)}`,
+      'Check the TEMPORAL_* variables.',
     );
   });
-  return EXIT.done;
 }
