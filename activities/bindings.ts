@@ -66,7 +66,7 @@ export class Bindings {
     const before = describeHosts(this.recordOf(name)?.hosts ?? []);
     const message = `the name ${name} stands for ${before}, and ${file} lists ${describeHosts(hostsOf(cluster))}`;
     const remedy = `If that is another cluster, give it a "name" of its own. If ${name} has moved there: requorum bind -c ${quoted(file)}`;
-    return new UsageFault(error('name-taken', message, remedy));
+    return UsageFault.of('name-taken', message, remedy);
   }
 
   forget(name: string): void {

@@ -68,7 +68,7 @@ export class Catalog {
       return lstatSync(file.path).isSymbolicLink() ? resolveFrom(readlinkSync(file.path), file.path) : file.path;
     const known = this.names(kind).filter((one) => !one.includes('@'));
     const remedy = `${suggest(name, known)} Or give the path of a ${kind} file.`;
-    throw new UsageFault(error(`unknown-${kind}`, `no ${kind} is named "${name}"`, remedy));
+    throw UsageFault.of(`unknown-${kind}`, `no ${kind} is named "${name}"`, remedy);
   }
 
   readRunbook(path: string, file = readSource(path)): Runbook {

@@ -1,6 +1,6 @@
 import { Context as Activity } from '@temporalio/activity';
 import type { z } from 'zod';
-import { error, UsageFault } from '../core/finding.js';
+import { UsageFault } from '../core/finding.js';
 import type { Batch, Operation, Plan } from '../core/plan/plan.js';
 import type { Notification } from '../core/run/notification.js';
 import { inputsOf, resumeRequest, runRequest } from '../core/run/request.js';
@@ -38,7 +38,7 @@ function parseInput<T>(schema: z.ZodType<T>, typed: unknown, example: string): T
   if (!problem) return data;
   const evidence = problem.issues.map(({ path, message }) => [...path, message].join(': '));
   const remedy = `Give one JSON value, such as ${example}.`;
-  throw new UsageFault(error('invalid-input', "the run's input has the wrong shape", remedy, { evidence }));
+  throw UsageFault.of('invalid-input', "the run's input has the wrong shape", remedy, { evidence });
 }
 
 export interface WorkerParts extends Pick<Tools, 'findEtcd'>, Names {

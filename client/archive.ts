@@ -3,7 +3,7 @@ import type { Client } from '@temporalio/client';
 import type { Question } from '../activities/runs/archive.js';
 import { causeOf, Fault, messageOf } from '../core/finding.js';
 import { TASK_QUEUE } from '../core/run/temporal.js';
-import { openArchive } from '../worker/home.js';
+import { openArchive } from '../worker/mirror.js';
 import { sharedTemporal } from '../worker/temporal-settings.js';
 
 /** The embedded worker's archive is on this machine. A shared Temporal's workers have to be asked. */

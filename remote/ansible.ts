@@ -2,7 +2,7 @@ import { execFile, type ExecFileException } from 'node:child_process';
 import { resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { quote } from 'shlex';
-import { error, Fault, UsageFault } from '../core/finding.js';
+import { Fault, UsageFault } from '../core/finding.js';
 import { invalid } from '../core/yaml-source.js';
 
 const TIMEOUT_MINUTES = 5;
@@ -55,7 +55,7 @@ export async function listInventory(path: string): Promise<{ json: string; hasSk
 function faultOf(path: string, { code, signal, killed, stderr = '' }: ExecFileException): Fault {
   if (code === 'ENOENT') {
     const remedy = 'Install ansible-core, or use --from-server.';
-    return new Fault(error('program-missing', '--from-ansible needs ansible-inventory, which is not on PATH', remedy));
+    return Fault.of('program-missing', '--from-ansible needs ansible-inventory, which is not on PATH', remedy);
   }
   // Ansible wraps its messages at spaces and after hyphens.
   const said = stderr.replaceAll('-\n', '-').replace(/\s+/g, ' ');

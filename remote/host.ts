@@ -1,7 +1,7 @@
 import type { Duplex } from 'node:stream';
 import { formatEndpoint, type Endpoint } from '../core/cluster/network.js';
 import type { ErrorCode } from '../core/finding-codes.js';
-import { error, Fault } from '../core/finding.js';
+import { Fault } from '../core/finding.js';
 import type { Script, Vars } from './scripts.js';
 
 /** A machine on which scripts run as root. Every failure is a `Fault` that names the node. */
@@ -22,7 +22,7 @@ export interface Host {
 
 /** A failure that trying again will not mend. */
 export const faultOn = (node: string, code: ErrorCode, message: string, remedy: string, evidence?: string[]) =>
-  new Fault(error(code, message, remedy, { node, evidence }));
+  Fault.of(code, message, remedy, { node, evidence });
 
 export class ForwardFailure extends Error {
   readonly kind: 'refused' | 'prohibited' | 'unreachable';

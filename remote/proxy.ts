@@ -1,5 +1,5 @@
 import { BlockList, isIP } from 'node:net';
-import { error, UsageFault } from '../core/finding.js';
+import { UsageFault } from '../core/finding.js';
 
 type Env = Record<string, string | undefined>;
 
@@ -33,7 +33,7 @@ export function parseProxy(setting: string, value: string): URL {
     if (!(thrown instanceof TypeError || thrown instanceof URIError)) throw thrown;
   }
   const remedy = 'Write it as http://[USER:PASSWORD@]HOST:PORT, with special characters percent-encoded, or unset it.';
-  throw new UsageFault(error('proxy-settings', `${setting} is not the URL of an HTTP proxy`, remedy));
+  throw UsageFault.of('proxy-settings', `${setting} is not the URL of an HTTP proxy`, remedy);
 }
 
 export function loginOf({ username, password }: URL) {

@@ -5,7 +5,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { EtcdError, GRPCGenericError } from 'etcd3';
 import { decisiveLine } from '../core/logs/log-line.js';
-import { error, Fault } from '../core/finding.js';
+import { Fault } from '../core/finding.js';
 import { lines } from '../core/text.js';
 import { memberAt, type EtcdMember } from './etcd.js';
 import { packageFile } from './package-files.js';
@@ -37,7 +37,7 @@ function start(program: string, args: string[], cwd: string) {
   const failure = (message: string) => {
     const line = decisiveLine(log) ?? lines(log).at(-1);
     const remedy = 'A real restore would most likely fail too. Drill an older snapshot, to see whether it is this one.';
-    return new Fault(error('scratch-etcd', message, remedy, { evidence: line ? [line.slice(0, 500)] : [] }));
+    return Fault.of('scratch-etcd', message, remedy, { evidence: line ? [line.slice(0, 500)] : [] });
   };
   const stop = () => (child.stdin.destroy(), closed);
   return { child, closed, failure, stop };

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { isAtLeast, minorOf, NEWEST_KNOWN_ETCD } from '../core/host/versions.js';
-import { error, Fault, messageOf } from '../core/finding.js';
+import { Fault, messageOf } from '../core/finding.js';
 import { lines } from '../core/text.js';
 import type { EtcdPrograms } from '../remote/scratch-etcd.js';
 import { cachePath } from './home.js';
@@ -36,7 +36,7 @@ export async function findEtcd(needed: string | undefined, progress: (text: stri
   if (canServe(programs.version, wanted)) return programs;
   const message = `the snapshot is of etcd ${wanted}, and the worker has only ${programs.version}, at ${programs.etcd}`;
   const remedy = `Install etcd and etcdutl ${wanted} or later there, and set REQUORUM_ETCD to their folder.`;
-  throw new Fault(error('etcd-too-old', message, remedy));
+  throw Fault.of('etcd-too-old', message, remedy);
 }
 
 /** From etcd's own path, or its folder's. */
@@ -48,7 +48,7 @@ async function programsAt(path: string): Promise<EtcdPrograms> {
     if (!version || !restorer) throw new Error(version ? 'there is no etcdutl beside it' : 'it is not etcd');
     return { etcd, restorer, version };
   } catch (thrown) {
-    throw new Fault(error('no-etcd', `${etcd} cannot be used: ${lines(messageOf(thrown))[0]}`, INSTALL));
+    throw Fault.of('no-etcd', `${etcd} cannot be used: ${lines(messageOf(thrown))[0]}`, INSTALL);
   }
 }
 
@@ -65,7 +65,7 @@ async function cached(progress: (text: string) => void): Promise<string> {
     () => (installing = undefined),
   );
   const evidence = await installing;
-  if (evidence) throw new Fault(error('no-etcd', 'no etcd could be installed for the drill', INSTALL, { evidence }));
+  if (evidence) throw Fault.of('no-etcd', 'no etcd could be installed for the drill', INSTALL, { evidence });
   return folder;
 }
 

@@ -1,7 +1,6 @@
 import { chmodSync, mkdirSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { Archive } from '../activities/runs/archive.js';
 import { Bindings } from '../activities/bindings.js';
 import { Catalog } from '../activities/catalog.js';
 import { UsageFault } from '../core/finding.js';
@@ -46,8 +45,6 @@ export function checkFolders({ clusters, runbooks }: Folders): void {
       throw UsageFault.of('invalid-input', `--${flag} ${path} is not a folder`, 'Check the path.');
   }
 }
-
-export const openArchive = () => new Archive(homePath('reports'));
 
 export const openBindings = () => new Bindings(homeFolder('clusters'));
 

@@ -5,7 +5,7 @@ import { NamespaceNotFoundError, ServiceError, type Client } from '@temporalio/c
 import { Gauge, prometheusContentType, Registry } from 'prom-client';
 import type { Archive } from '../activities/runs/archive.js';
 import type { Catalog } from '../activities/catalog.js';
-import { error, messageOf, UsageFault } from '../core/finding.js';
+import { messageOf, UsageFault } from '../core/finding.js';
 import type { ArchivedRun } from '../core/report/retention.js';
 import type { RunSummary } from '../core/run/figures.js';
 import { FAILED_NOTIFICATIONS, OPEN_RUNS } from '../core/run/temporal.js';
@@ -43,7 +43,7 @@ export async function serveMetrics(address: string, sources: Sources): Promise<(
     await once(server.listen(Number(port), host), 'listening');
   } catch (thrown) {
     const remedy = 'Give a free port, as in --metrics 9464, or --metrics 0.0.0.0:9464 for other machines.';
-    throw new UsageFault(error('invalid-input', `--metrics ${address}: ${messageOf(thrown)}`, remedy));
+    throw UsageFault.of('invalid-input', `--metrics ${address}: ${messageOf(thrown)}`, remedy);
   }
   return () => server.close().closeAllConnections();
 }

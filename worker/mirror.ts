@@ -1,7 +1,8 @@
 import type { Client } from '@temporalio/client';
-import type { Archive } from '../activities/runs/archive.js';
+import { Archive } from '../activities/runs/archive.js';
 import { ALL_RUNS } from '../core/run/temporal.js';
 import { logUnexpected } from './log.js';
+import { homePath } from './home.js';
 
 /** Temporal's list lags, and its clock is not ours. */
 const OVERLAP_MS = 600_000;
@@ -40,3 +41,5 @@ export class Mirror {
     this.since = next;
   }
 }
+
+export const openArchive = () => new Archive(homePath('reports'));

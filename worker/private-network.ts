@@ -1,7 +1,7 @@
 // Temporal's development server has no authentication on any of its ports, and no unix socket. So it runs in a network
 // namespace of its own, where only our relay can reach it.
 import { spawnSync } from 'node:child_process';
-import { error, Fault } from '../core/finding.js';
+import { Fault } from '../core/finding.js';
 import { lines } from '../core/text.js';
 import { readOrEmptySync } from '../remote/system-files.js';
 import { onPath } from './programs.js';
@@ -16,7 +16,7 @@ const OR_SHARED = 'Or set TEMPORAL_ADDRESS to a shared Temporal. "doctor", "plan
 
 function refusal(why: string, remedy: string, evidence: string[] = []) {
   const message = `the embedded Temporal cannot be closed to other users, so it does not start: ${why}`;
-  return new Fault(error('no-private-network', message, `${remedy} ${OR_SHARED}`, { evidence }));
+  return Fault.of('no-private-network', message, `${remedy} ${OR_SHARED}`, { evidence });
 }
 
 /** Tries each way to make the namespace, and returns the first that works. Otherwise a Fault says what to change. */

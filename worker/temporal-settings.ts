@@ -1,7 +1,7 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import type { TLSConfig } from '@temporalio/client';
 import { loadClientConfigProfile, toClientOptions } from '@temporalio/envconfig';
-import { error, systemReason, UsageFault } from '../core/finding.js';
+import { systemReason, UsageFault } from '../core/finding.js';
 import { proxyFor } from '../remote/proxy.js';
 
 export interface TemporalSettings {
@@ -27,7 +27,7 @@ type Env = Record<string, string | undefined>;
 
 const META = 'TEMPORAL_GRPC_META_';
 
-const invalid = (message: string, remedy: string) => new UsageFault(error('temporal-settings', message, remedy));
+const invalid = (message: string, remedy: string) => UsageFault.of('temporal-settings', message, remedy);
 
 /** The shared Temporal that the standard variables name, if they name one. */
 export function sharedTemporal(env: Env = process.env): TemporalSettings | undefined {

@@ -1,7 +1,7 @@
 import * as declared from '../../core/actions/list.js';
 import { askAboutRun, listKeptFiles } from '../../core/actions/put-back/find-undo.js';
 import { hadData } from '../../core/actions/put-back/findings.js';
-import { error, Fault } from '../../core/finding.js';
+import { Fault } from '../../core/finding.js';
 import { hasStartedAfterReset } from '../../core/host/journal.js';
 import { dropInDir, keptFolders, keptOverrides, keptRoots, stateDir } from '../../core/host/layout.js';
 import { parseRecords } from '../../core/host/records.js';
@@ -38,7 +38,7 @@ export const putBack = onHost(
     if (undo.rebuilds === false && hadData(undo.members) && hasStartedAfterReset([seen], undo.operation)) {
       const message = `operation ${undo.operation} has started the restored cluster since this plan was made`;
       const remedy = `Start a new undo: requorum run undo -c ${operation.cluster.name}`;
-      throw new Fault(error('plan-outdated', message, remedy, { node: node.name }));
+      throw Fault.of('plan-outdated', message, remedy, { node: node.name });
     }
 
     const member = undo.members[node.name] ?? null;

@@ -51,7 +51,7 @@ async function requireOneCluster({ session }: Context, servers: ReachedNode[]): 
   if (!all.some((one) => all.some((other) => areDifferentClusters(one, other)))) return;
   const evidence = all.map((one, at) => `${servers[at]?.node.name}: ${describeIdentity(one)}`);
   const remedy = 'Say whose data to save, with --set seed=NAME. "requorum doctor" tells the clusters apart.';
-  throw new Fault(error('two-clusters', 'the servers are of more than one cluster', remedy, { evidence }));
+  throw Fault.of('two-clusters', 'the servers are of more than one cluster', remedy, { evidence });
 }
 
 type Request = WorkerStep<ValuesOf<typeof declared.saveSnapshot>>;

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import * as declared from '../../core/actions/list.js';
 import { findCopies, openCopy, readClusterIds } from '../../core/actions/stage-snapshot/proof.js';
-import { error, Fault } from '../../core/finding.js';
+import { Fault } from '../../core/finding.js';
 import { required, serversOf } from '../../core/plan/plan.js';
 import { describePlace, type FrozenSnapshot } from '../../core/snapshots/copies.js';
 import { lossesSince } from '../observe/live-keys.js';
@@ -54,5 +54,5 @@ async function copyOnWorker(step: Step, snapshot: FrozenSnapshot): Promise<strin
   const { path, sha256 } = await fetchSnapshot(step, { cluster: operation.cluster, servers }, snapshot);
   if (sha256 === snapshot.sha256) return path;
   const message = `${describePlace(snapshot.place)} has changed since preflight verified it`;
-  throw new Fault(error('snapshot-changed', message, 'Put the file back, or abort and start a new run.'));
+  throw Fault.of('snapshot-changed', message, 'Put the file back, or abort and start a new run.');
 }

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { basename, dirname, parse, resolve } from 'node:path';
-import { error, systemReason, UsageFault, warning } from '../../core/finding.js';
+import { systemReason, UsageFault, warning } from '../../core/finding.js';
 import { draftFromInventory, type InventoryOptions } from '../../core/init/ansible-draft.js';
 import { parseInventory } from '../../core/init/ansible-inventory.js';
 import { asName, type Draft } from '../../core/init/draft.js';
@@ -30,6 +30,6 @@ function isFolder(path: string): boolean {
   try {
     return statSync(path).isDirectory();
   } catch (thrown) {
-    throw new UsageFault(error('unreadable-file', `cannot read ${path}: ${systemReason(thrown)}`, 'Check the path.'));
+    throw UsageFault.of('unreadable-file', `cannot read ${path}: ${systemReason(thrown)}`, 'Check the path.');
   }
 }

@@ -1,5 +1,5 @@
 import { isServer, type Cluster } from '../../core/cluster/cluster-file.js';
-import { error, Fault, findingsOf, type Finding } from '../../core/finding.js';
+import { Fault, findingsOf, type Finding } from '../../core/finding.js';
 import { keptRoots, stateDir } from '../../core/host/layout.js';
 import type { ReachedNode } from '../../core/host/observation.js';
 import { parseRecords } from '../../core/host/records.js';
@@ -85,7 +85,7 @@ export async function purgeKept(session: Session, { servers }: KeptData, doomed:
     const output = await session.host(node).run('purge', vars, { timeoutMs: 600_000 });
     if (parseRecords(output).get('answer') !== 'purged') {
       const message = 'an operation has just begun or ended there, so nothing more was purged';
-      throw new Fault(error('cluster-claimed', message, 'Try again.', { node: node.name }));
+      throw Fault.of('cluster-claimed', message, 'Try again.', { node: node.name });
     }
   }
 }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { error, Fault, messageOf } from '../../core/finding.js';
+import { Fault, messageOf } from '../../core/finding.js';
 import { viewOf, type ReachedNode } from '../../core/host/observation.js';
 import type { Content } from '../../core/snapshots/content.js';
 import { compare, describeLoss } from '../../core/snapshots/diff.js';
@@ -47,7 +47,7 @@ export async function liveKeys(context: Context, servers: ReachedNode[], withVal
     }
   }
   const remedy = 'Compare two snapshots instead.';
-  throw new Fault(error('no-live-data', "no server's etcd or database could be read", remedy, { evidence }));
+  throw Fault.of('no-live-data', "no server's etcd or database could be read", remedy, { evidence });
 }
 
 /** The comparison is only advice, and must not hold up the restore of a cluster that is down. */

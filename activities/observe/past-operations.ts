@@ -30,9 +30,7 @@ export async function readOperation(
   const own = entries.filter((entry) => entry.id === id);
   if (!id) {
     const latest = unique(entries.map((entry) => entry.id).sort()).slice(-5);
-    throw new Fault(
-      error('unknown-operation', `no server knows of operation ${reference}`, suggest(reference, latest)),
-    );
+    throw Fault.of('unknown-operation', `no server knows of operation ${reference}`, suggest(reference, latest));
   }
 
   const newer = own.find(({ format }) => format > RECEIPT_FORMAT);

@@ -1,6 +1,6 @@
 import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { fingerprint, parseToken, type Token } from '../../core/cluster/token.js';
-import { error, Fault, findingsOf, type Finding } from '../../core/finding.js';
+import { Fault, findingsOf, type Finding } from '../../core/finding.js';
 import type { LocatedToken } from '../../core/host/install.js';
 import type { ReachedNode } from '../../core/host/observation.js';
 import { serversOf, type Operation } from '../../core/plan/plan.js';
@@ -19,7 +19,7 @@ export async function clusterFileToken(
   const token = parseToken(await session.secret(ref));
   if (!token) {
     const remedy = "Use the content of a server's server/token file, or the password that it ends in.";
-    throw new Fault(error('token-invalid', `${describeSecret(ref)} does not hold a server token`, remedy));
+    throw Fault.of('token-invalid', `${describeSecret(ref)} does not hold a server token`, remedy);
   }
   session.redactor.remember(token.password);
   return [{ ...token, location: describeSecret(ref) }];
@@ -47,7 +47,7 @@ export async function operationToken(session: Session, operation: Operation, see
         : { ...token, caHash: '' };
   }
   const remedy = `Keep a copy of any token that is in ${operation.token?.location ?? 'server/token on the seed'} now, and then put this one back there.`;
-  throw new Fault(error('token-lost', 'the token that this operation needs can no longer be found', remedy));
+  throw Fault.of('token-lost', 'the token that this operation needs can no longer be found', remedy);
 }
 
 export async function proveToken(

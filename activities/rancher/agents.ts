@@ -1,5 +1,5 @@
 import type { ClusterNode } from '../../core/cluster/cluster-file.js';
-import { error, Fault, findingOf, type Finding } from '../../core/finding.js';
+import { Fault, findingOf, type Finding } from '../../core/finding.js';
 import { keyOf, type Metadata } from '../../core/kubernetes/objects.js';
 import {
   PLAN_TYPE,
@@ -62,7 +62,7 @@ export class Agents {
       const agent = await readAgent(session, node);
       if (!agent) {
         const remedy = `Read "journalctl -u ${AGENT_UNIT}" there.`;
-        throw new Fault(error('agent-unreadable', 'its connection file is gone', remedy, { node: node.name }));
+        throw Fault.of('agent-unreadable', 'its connection file is gone', remedy, { node: node.name });
       }
       const plans = await (this.plans ??= this.api.secretsOfType(PLAN_TYPE));
       const plan = plans.find((one) => keyOf(one) === keyOf(agent.connection.plan));

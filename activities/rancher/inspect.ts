@@ -127,9 +127,7 @@ async function fetchArchive(
     });
     if (exists) return { file, archive: await readBackup(copy, keys), bucketKeys: !!settings.credentials };
     const message = `there is no s3://${file.bucket}/${file.key}`;
-    throw new Fault(
-      error('backup-location', message, "Give the exact name, which is in the Backup's status.filename."),
-    );
+    throw Fault.of('backup-location', message, "Give the exact name, which is in the Backup's status.filename.");
   });
 }
 
@@ -142,7 +140,7 @@ async function describePrevious({ session, catalog }: Context, name: string | un
   if (rancher) return { pinned, version: moves.tagOf(rancher), hostname: moves.hostnameOf(valueOf(url)) };
   const remedy =
     'Name the right one. If that Rancher is gone, leave "previous" out, and add --set accept=previous-unnamed.';
-  throw new Fault(error('rancher-absent', `cluster ${name} does not run Rancher`, remedy));
+  throw Fault.of('rancher-absent', `cluster ${name} does not run Rancher`, remedy);
 }
 
 /** A backup's name has the UID of the kube-system that it was made on. */

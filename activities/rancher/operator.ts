@@ -136,7 +136,7 @@ export async function restore(step: Step): Promise<void> {
   const restored = valueOf(await step.api.get(settingRef('server-version')));
   if (restored === version) return;
   const message = `the restored settings are of Rancher ${restored || 'unknown'}, but the inspected backup was of ${version}`;
-  throw new Fault(error('rancher-version-differs', message, 'Find out who has replaced the file in the bucket.'));
+  throw Fault.of('rancher-version-differs', message, 'Find out who has replaced the file in the bucket.');
 }
 
 export async function backUp(step: Step): Promise<Finding[]> {

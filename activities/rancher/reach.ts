@@ -29,7 +29,7 @@ export function reach(catalog: Catalog, { name, servers, nodes }: Pinned): Reach
   const taking = cluster.nodes.filter((node) => nodes.includes(node.name)).map(qualified);
   if (servers === serversDigest(cluster) && taking.length === nodes.length) return { name, all, nodes: taking };
   const message = `the worker's file for cluster ${name} lists other nodes than when the plan was made`;
-  throw new Fault(error('cluster-differs', message, 'Put that file back as it was.'));
+  throw Fault.of('cluster-differs', message, 'Put that file back as it was.');
 }
 
 /** Finds the nodes that have an agent, in the cluster files of these names. */

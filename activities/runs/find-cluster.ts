@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { isServer, serversDigest, type Cluster } from '../../core/cluster/cluster-file.js';
 import { brokenTie, hostsOf, type Tie } from '../../core/cluster/ties.js';
-import { error, Fault } from '../../core/finding.js';
+import { Fault } from '../../core/finding.js';
 import { viewOf } from '../../core/host/observation.js';
 import type { RunRequest } from '../../core/run/request.js';
 import type { Bindings } from '../bindings.js';
@@ -34,7 +34,7 @@ export function askedCluster(
   if (!servers || servers === serversDigest(cluster)) return cluster;
   const message = `the worker's own file for cluster ${name} lists other servers than yours`;
   const remedy = `Compare yours with ${path} on the worker. To use that one, give the cluster by name.`;
-  throw new Fault(error('cluster-differs', message, remedy));
+  throw Fault.of('cluster-differs', message, remedy);
 }
 
 /** A schedule that is older, or was made by hand, has no tie. It keeps to the servers that this worker first knew. */

@@ -2,7 +2,7 @@ import { isServer, type Cluster } from '../../core/cluster/cluster-file.js';
 import { isSameMember } from '../../core/cluster/members.js';
 import { does } from '../../core/effects.js';
 import { fencedMajority } from '../../core/etcd/membership.js';
-import { error, Fault, info } from '../../core/finding.js';
+import { Fault, info } from '../../core/finding.js';
 import { disrupts, entriesAfter, hasDisrupted } from '../../core/host/journal.js';
 import { hasReceipt, viewOf, type ReachedNode } from '../../core/host/observation.js';
 import type { Claim } from '../../core/host/state-files.js';
@@ -86,7 +86,7 @@ export async function reopen(
   if (later) {
     const remedy = `Start a new run. If a server still holds its claim, delete the file "claim" in that server's state folder.`;
     const message = `operation ${later.operation} has changed the cluster since ${id}`;
-    throw new Fault(error('later-operation', message, remedy));
+    throw Fault.of('later-operation', message, remedy);
   }
   const rest = request.takeOver ? [] : groupBy(own, (claim) => `${claim.owner} ${claim.run}`).values();
   for (const [claim] of rest) await requireEnded(claim, request.replaces, cluster.name);
@@ -176,12 +176,12 @@ const takenOver = ({ operation, inputs }: Plan, holders: string[], claim: Claim 
   );
 
 const nothingToResume = (why: string) =>
-  new Fault(error('nothing-to-resume', `there is nothing to resume: ${why}`, 'Start a new run with "requorum run".'));
+  Fault.of('nothing-to-resume', `there is nothing to resume: ${why}`, 'Start a new run with "requorum run".');
 
 function leftOutOfUndo(node: string, id: string, cluster: string): Fault {
   const message = `it still holds the claim of operation ${id}, which was undone without it`;
   const remedy = `Leave its fence, and give it the cluster's data: requorum run add-server -c ${cluster} --set server=${node}. If etcd still lists it, run replace-server instead.`;
-  return new Fault(error('stale-claim', message, remedy, { node }));
+  return Fault.of('stale-claim', message, remedy, { node });
 }
 
 /** Without a member that has joined, the new cluster may lack quorum, and can never be called healthy. */
@@ -196,18 +196,18 @@ function requireNotJoined({ operation }: Plan, servers: ReachedNode[]): void {
   );
   if (!joined) return;
   const remedy = `Bring it back and resume, or go back without it${operation.undo ? '' : ' and then restore again'}: requorum run undo -c ${operation.cluster.name} --set fenced=${joined.name}`;
-  throw new Fault(error('fenced-member', 'it has already joined the restored cluster', remedy, { node: joined.name }));
+  throw Fault.of('fenced-member', 'it has already joined the restored cluster', remedy, { node: joined.name });
 }
 
 async function requireEnded(claim: Claim, replaces: string | undefined, cluster: string): Promise<void> {
   const state = await stateOfRun(claim);
   if ((state === 'open' || state === 'waiting') && claim.run !== replaces) {
     const remedy = `Resume that run itself: requorum resume ${claim.run}`;
-    throw new Fault(error('run-open', `run ${claim.run} is still working on operation ${claim.operation}`, remedy));
+    throw Fault.of('run-open', `run ${claim.run} is still working on operation ${claim.operation}`, remedy);
   }
   if (state === 'unknown') {
     const message = `operation ${claim.operation} belongs to a run on another Temporal, which may still be going: ${claim.holder}`;
     const remedy = `Ask who runs it. To lock that run out and finish it here: requorum resume -c ${cluster} --take-over (in the UI, "takeOver": true)`;
-    throw new Fault(error('cluster-claimed', message, remedy));
+    throw Fault.of('cluster-claimed', message, remedy);
   }
 }

@@ -124,7 +124,7 @@ function requireAlike(name: string, copies: SnapshotCopy[], trait: (copy: Snapsh
   if (unique(copies.map(trait)).length === 1) return;
   const evidence = copies.map(({ place, size, createdAt }) => `${describePlace(place)}: ${size} bytes, ${createdAt}`);
   const remedy = 'Say which one you mean, as SERVER:/PATH or by its s3:// URL.';
-  throw new Fault(error('snapshot-ambiguous', `${name} differs from place to place`, remedy, { evidence }));
+  throw Fault.of('snapshot-ambiguous', `${name} differs from place to place`, remedy, { evidence });
 }
 
 const notOnWorker = (path: string, server = 'SERVER', folder = 'its snapshot directory') =>

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import type { Cluster } from '../../core/cluster/cluster-file.js';
-import { error, Fault, findingsOf } from '../../core/finding.js';
+import { Fault, findingsOf } from '../../core/finding.js';
 import type { ReachedNode } from '../../core/host/observation.js';
 import { snapshotCopy, type SnapshotCopy } from '../../core/snapshots/copies.js';
 import { groupBy, lines, unique } from '../../core/text.js';
@@ -39,7 +39,7 @@ async function inBucket({ session }: Context, cluster: Cluster, servers: Reached
   if (bucket) return withS3(settings, (s3) => s3.list(bucket, folder));
   if (!servers.some(({ install }) => install.settings.get('etcd-s3-config-secret'))) return [];
   const message = 'the S3 settings are in a Kubernetes Secret, which a restore cannot rely on';
-  throw new Fault(error('s3-failed', message, 'Copy them to "s3" in the cluster file.'));
+  throw Fault.of('s3-failed', message, 'Copy them to "s3" in the cluster file.');
 }
 
 export async function filesOn(

@@ -1,4 +1,4 @@
-import { error, Fault } from '../../core/finding.js';
+import { Fault } from '../../core/finding.js';
 import { stateDir } from '../../core/host/layout.js';
 import type { ReachedNode } from '../../core/host/observation.js';
 import { parseRecords } from '../../core/host/records.js';
@@ -38,7 +38,7 @@ export function lockedOut(node: string, claim: Claim | undefined): Fault {
   const [message, remedy] = claim
     ? [`this run no longer holds the cluster: ${claim.holder}`, 'Ask whoever took over.']
     : ['this run no longer holds the cluster, and nobody does', 'Somebody may have finished or undone its operation.'];
-  return new Fault(error('locked-out', message, `This run can change nothing more. ${remedy}`, { node }));
+  return Fault.of('locked-out', message, `This run can change nothing more. ${remedy}`, { node });
 }
 
 /** Another run's receipts must not pass for this one's. A run that was Reset after its end may still read its own. */

@@ -1,4 +1,4 @@
-import { error, Fault, warning, type Finding } from '../../core/finding.js';
+import { Fault, warning, type Finding } from '../../core/finding.js';
 import type { Install } from '../../core/host/install.js';
 import {
   joinUrl,
@@ -44,7 +44,7 @@ export async function ensureJoinSettings(step: Step, target: JoinTarget): Promis
     (key) => `${key} comes from ${after.settings.sourceOf(key) ?? 'nowhere'}`,
   );
   const message = 'something overrides the join address or token that requorum gave it';
-  throw new Fault(error('join-overridden', message, 'Remove that setting.', { node: node.name, evidence }));
+  throw Fault.of('join-overridden', message, 'Remove that setting.', { node: node.name, evidence });
 }
 
 /** Cuts each override down to what the user's own configuration cannot do without, and names what stays. */

@@ -50,7 +50,7 @@ export async function readiness(
   if (hasReceipt(own, batch.step, 'done') && !isRepeated(step)) return undefined;
   if (own.dataDir !== node.dataDir) {
     const message = `its data directory is now ${own.dataDir}, but the plan was made for ${node.dataDir}`;
-    throw new Fault(error('layout-changed', message, 'Put its configuration back as it was.', { node: node.name }));
+    throw Fault.of('layout-changed', message, 'Put its configuration back as it was.', { node: node.name });
   }
 
   // A step that has begun has itself changed its node; there the script's own guards decide.

@@ -63,7 +63,7 @@ export async function runChange(context: Context, operation: Operation, node: Pl
   if (answer === 'held' || answer === 'closed') throw lockedOut(node.name, claim);
   if (answer === 'superseded') {
     const message = `a later step has begun there, so ${job.step} can no longer run`;
-    throw new Fault(error('superseded', message, 'Skip this step.', { node: node.name }));
+    throw Fault.of('superseded', message, 'Skip this step.', { node: node.name });
   }
   const how =
     answer === 'interrupted'

@@ -3,7 +3,7 @@ import { ignore } from '../../core/finding.js';
 import type { RunSummary } from '../../core/run/figures.js';
 import { hasEnded } from '../../core/run/state.js';
 import { columns } from '../../core/text.js';
-import { openArchive } from '../../worker/home.js';
+import { openArchive } from '../../worker/mirror.js';
 import type { Output } from '../output.js';
 import { withRuns } from '../../client/runs.js';
 import { knownSchedules, sourceOf, unlessGone, type Known } from '../../client/schedules.js';

@@ -66,7 +66,7 @@ function* planPrune(
 ): Planning<StepPlan<z.infer<typeof planned>>> {
   if (!keep && !olderThan) {
     const remedy = 'Add --set keep=ROUNDS, --set olderThan=30d, or both.';
-    throw new Fault(error('invalid-input', 'nothing says which snapshots stay', remedy));
+    throw Fault.of('invalid-input', 'nothing says which snapshots stay', remedy);
   }
   const { reached, storage, unread } = yield* surveyStorage(cluster);
   if (storage.clusterIds.length !== 1) throw new Fault([unsureOfCluster(storage), ...storage.unlisted]);

@@ -161,7 +161,7 @@ function findLeaving(
     const addresses = [...new Set([server.peerEndpoint.host, ...earlier])];
     return { name, nodeName: nodeNameOf(server), addresses, spared, forGood };
   }
-  const reject = (message: string, remedy: string) => new UsageFault(error('invalid-input', message, remedy));
+  const reject = (message: string, remedy: string) => UsageFault.of('invalid-input', message, remedy);
   const addressesOf = ({ peerEndpoints }: FencedNode) => peerEndpoints.map(({ host }) => host);
 
   if (unseen.some((node) => node.name === name)) {
@@ -170,7 +170,7 @@ function findLeaving(
     if (another) throw reject(`which member is ${name}'s cannot be told`, 'Give the id of the member in its place.');
     if (member) return { name, nodeName: nodeOfMember(member) || null, addresses, forGood };
     const remedy = 'There is nothing to remove. Take it out of the cluster file.';
-    throw new Fault(error('not-a-member', 'it does not answer, and is not a member of etcd', remedy, { node: name }));
+    throw Fault.of('not-a-member', 'it does not answer, and is not a member of etcd', remedy, { node: name });
   }
 
   const member = etcdCluster.members.find((one) =>

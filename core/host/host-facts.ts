@@ -1,4 +1,4 @@
-import { error, Fault } from '../finding.js';
+import { Fault } from '../finding.js';
 import { lines } from '../text.js';
 
 /** What to ask a host for. */
@@ -81,5 +81,5 @@ export class HostFacts {
 export function onOneLine(path: string): string {
   if (!/[\0\n\r\u2028\u2029]/.test(path)) return path;
   const message = `its configuration leads to a path with a line break or a NUL in it: ${JSON.stringify(path)}`;
-  throw new Fault(error('unusual-path', message, 'Rename it, or correct the setting. In YAML, "|" adds a line break.'));
+  throw Fault.of('unusual-path', message, 'Rename it, or correct the setting. In YAML, "|" adds a line break.');
 }

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import type { ErrorCode } from '../finding-codes.js';
-import { error, Fault } from '../finding.js';
+import { Fault } from '../finding.js';
 import { lines, splitPair, unique } from '../text.js';
 import type { ClusterNode } from '../cluster/cluster-file.js';
 import { DISTRO_NAMES, DISTROS, type DistroName } from './distro.js';
@@ -37,7 +37,7 @@ export function findService(
   facts: HostFacts,
   ignore: (path: string) => boolean = () => false,
 ): Service {
-  const refuse = (code: ErrorCode, message: string, remedy: string) => new Fault(error(code, message, remedy));
+  const refuse = (code: ErrorCode, message: string, remedy: string) => Fault.of(code, message, remedy);
   if (facts.fact('init').trim() !== 'systemd') {
     throw refuse(
       'no-systemd',
@@ -127,7 +127,7 @@ function skipsStrays(unit: string, binary: string, facts: HostFacts): boolean {
   const [, minor, patch] = /\bv1\.(\d+)\.(\d+)/.exec(facts.versionOf(binary)) ?? [];
   if (minor) return releaseSkipsStrays(Number(minor), Number(patch));
   const message = `the ExecStart of ${unit} has a word that belongs to no flag, which releases read differently, and "${binary} --version" gives no version`;
-  throw new Fault(error('config-unreadable', message, 'Mend the binary, or take that word out of the unit.'));
+  throw Fault.of('config-unreadable', message, 'Mend the binary, or take that word out of the unit.');
 }
 
 /** An environment file's name may have wildcards, which pass over hidden files. */

@@ -1,5 +1,5 @@
 import { isAlias, isMap, isScalar, isSeq, LineCounter, parseDocument, type Document } from 'yaml';
-import { error, Fault } from '../finding.js';
+import { Fault } from '../finding.js';
 import type { SourceFile } from '../yaml-source.js';
 import { SECRET_KEYS, SHORT, type Flag } from './flags.js';
 
@@ -115,12 +115,10 @@ export function configEntries({ path, text }: SourceFile): [string, string[]][] 
   const root = document.contents;
   if (broken || (root && !isMap(root) && texts(root, document).join(''))) {
     const line = lineCounter.linePos(broken?.pos[0] ?? 0).line;
-    throw new Fault(
-      error(
-        'config-unreadable',
-        `${path}:${line} is not a valid YAML mapping`,
-        'Correct it; the service cannot read it either.',
-      ),
+    throw Fault.of(
+      'config-unreadable',
+      `${path}:${line} is not a valid YAML mapping`,
+      'Correct it; the service cannot read it either.',
     );
   }
   return isMap(root) ? root.items.map(({ key, value }) => [texts(key, document).join(), texts(value, document)]) : [];

@@ -1,4 +1,4 @@
-import { error, UsageFault } from '../finding.js';
+import { UsageFault } from '../finding.js';
 import { suggest, unique } from '../text.js';
 import type { Inventory } from './ansible-inventory.js';
 
@@ -32,7 +32,7 @@ const CLUES = {
   },
 };
 
-const unclear = (message: string, remedy: string) => new UsageFault(error('unclear-groups', message, remedy));
+const unclear = (message: string, remedy: string) => UsageFault.of('unclear-groups', message, remedy);
 
 /** Nothing is guessed once the servers are named, since the inventory may then hold several clusters. */
 export function assignRoles(inventory: Inventory, { serverGroups, agentGroups }: NamedGroups) {

@@ -5,7 +5,7 @@ import { isMap, type Values } from './helm-chart.js';
 /** Parses YAML that holds secrets into its maps. The parser's own messages are never shown, since they quote the text. */
 export function secretDocuments(text: string, source: string): Values[] {
   const invalid = (why: string) =>
-    new Fault(error('secret-invalid', `the secret in ${source} ${why}`, 'Correct it where the worker runs.'));
+    Fault.of('secret-invalid', `the secret in ${source} ${why}`, 'Correct it where the worker runs.');
   // Helm and kubectl read YAML 1.1, in which `no` is false.
   return parseAllDocuments(text, { version: '1.1', logLevel: 'silent' }).flatMap((document): Values[] => {
     const [problem] = document.errors;

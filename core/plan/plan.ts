@@ -4,7 +4,7 @@ import type { Endpoint } from '../cluster/network.js';
 import type { Expectation } from '../conditions/index.js';
 import { does, type Effect } from '../effects.js';
 import type { FencedNode } from '../etcd/membership.js';
-import { error, Fault, type Finding } from '../finding.js';
+import { Fault, type Finding } from '../finding.js';
 import type { ResetInfo, SeenNode, Wanted } from '../host/observation.js';
 import type { FrozenSnapshot, SnapshotCopy } from '../snapshots/copies.js';
 
@@ -131,7 +131,7 @@ export const lasts = (batch: Batch) => !batch.skip && does('changes')(batch) && 
 /** For what preflight has put into every Plan with such a step. A Plan that comes back from the hosts may lack it. */
 export function required<Value>(value: Value | undefined, what: string): Value {
   if (value !== undefined) return value;
-  throw new Fault(error('plan-invalid', `the plan has no ${what}`, 'Abort this run, and start a new one.'));
+  throw Fault.of('plan-invalid', `the plan has no ${what}`, 'Abort this run, and start a new one.');
 }
 
 export const serversOf = ({ nodes }: Operation) => nodes.filter(({ runbookRole }) => runbookRole !== 'agent');

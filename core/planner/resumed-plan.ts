@@ -66,7 +66,7 @@ export function resumedPlan(plan: Plan, { cluster, owner, present, silent, fence
     operation.nodes.find((node) => node.runbookRole === 'peer' && !absent.includes(node));
   if (seed && !newSeed) {
     const remedy = `Go back without it${operation.undo ? '' : ', and then restore from another seed'}: requorum run undo -c ${cluster.name} --set fenced=${seed.name}`;
-    throw new Fault(error('seed-fenced', 'the operation cannot go on without its seed', remedy, { node: seed.name }));
+    throw Fault.of('seed-fenced', 'the operation cannot go on without its seed', remedy, { node: seed.name });
   }
 
   const today = (node: PlannedNode) =>

@@ -6,7 +6,7 @@ import { OPERATION_ID } from '../host/state-files.js';
 import { CONDITION_NAMES } from '../conditions/index.js';
 import { parseJson } from '../expected-errors.js';
 import type { FindingCode } from '../finding-codes.js';
-import { error, Fault } from '../finding.js';
+import { Fault } from '../finding.js';
 import { unique } from '../text.js';
 import { PLAN_VERSION, type Batch, type Plan } from '../plan/plan.js';
 import type { FrozenSnapshot } from '../snapshots/copies.js';
@@ -149,13 +149,11 @@ function contradictions({ operation: { id: own, nodes }, batches }: Plan, expect
 }
 
 export const newerFormat = (node: string, operationId: string) =>
-  new Fault(
-    error(
-      'newer-format',
-      `operation ${operationId} was started by a newer release of requorum`,
-      'Use that release, or a later one.',
-      { node },
-    ),
+  Fault.of(
+    'newer-format',
+    `operation ${operationId} was started by a newer release of requorum`,
+    'Use that release, or a later one.',
+    { node },
   );
 
 export function parsePlan(content: string, from: { node: string; file: string; operation: string }): Plan {
@@ -167,13 +165,11 @@ export function parsePlan(content: string, from: { node: string; file: string; o
     ? contradictions(data, from.operation)
     : problem.issues.map((issue) => `${issue.path.join('.') || 'the file'}: ${issue.message}`);
   if (data && !problems.length) return data;
-  throw new Fault(
-    error(
-      'plan-invalid',
-      `its plan of operation ${from.operation} is none that requorum wrote`,
-      `If somebody else may be root there, switch it off and add --set fenced=${from.node}. If the file is only damaged, move ${from.file} away, and the other servers' copies are used.`,
-      { node: from.node, evidence: problems.slice(0, 5) },
-    ),
+  throw Fault.of(
+    'plan-invalid',
+    `its plan of operation ${from.operation} is none that requorum wrote`,
+    `If somebody else may be root there, switch it off and add --set fenced=${from.node}. If the file is only damaged, move ${from.file} away, and the other servers' copies are used.`,
+    { node: from.node, evidence: problems.slice(0, 5) },
   );
 }
 

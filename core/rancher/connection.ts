@@ -1,6 +1,6 @@
 import { parse, stringify } from 'yaml';
 import { z } from 'zod';
-import { error, Fault } from '../finding.js';
+import { Fault } from '../finding.js';
 
 const connectionFile = z.looseObject({ namespace: z.string(), secretName: z.string(), kubeConfig: z.string() });
 const cluster = z.looseObject({
@@ -35,6 +35,6 @@ export function parseConnection(text: string, path: string, node: string) {
   } catch {
     // The JSON, the YAML or the schema was refused. The error is dropped, since its message would quote the token.
     const remedy = "Run the cluster's registration command there again, and keep /etc/rancher/agent/cattle-id.";
-    throw new Fault(error('agent-unreadable', `${path} is not a connection file with a token`, remedy, { node }));
+    throw Fault.of('agent-unreadable', `${path} is not a connection file with a token`, remedy, { node });
   }
 }

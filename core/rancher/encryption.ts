@@ -1,7 +1,7 @@
 import { createDecipheriv, type CipherGCMTypes } from 'node:crypto';
 import nacl from 'tweetnacl';
 import { z } from 'zod';
-import { error, Fault } from '../finding.js';
+import { Fault } from '../finding.js';
 
 const keys = z.object({ keys: z.array(z.object({ name: z.string(), secret: z.string() })) }).optional();
 const configuration = z.object({
@@ -36,7 +36,7 @@ const REMEDY =
 
 export function keysOf(document: unknown) {
   const { data } = configuration.safeParse(document);
-  if (!data) throw new Fault(error('backup-key-wrong', 'the encryption key is not an EncryptionConfiguration', REMEDY));
+  if (!data) throw Fault.of('backup-key-wrong', 'the encryption key is not an EncryptionConfiguration', REMEDY);
   return data.resources.flatMap(({ resources, providers }) =>
     providers.flatMap((given) =>
       (Object.keys(CIPHERS) as Provider[]).flatMap(
@@ -57,7 +57,7 @@ export function requireUncovered(plain: string[], known: Key[]): void {
   const named = known.flatMap(({ resources }) => resources);
   const resource = plain.map((one) => one.replace(/\.$/, '')).find((one) => named.includes(one));
   const message = `the encryption configuration names ${resource}, which the backup has unencrypted`;
-  if (resource) throw new Fault(error('backup-key-wrong', message, REMEDY));
+  if (resource) throw Fault.of('backup-key-wrong', message, REMEDY);
 }
 
 /** Opens one object of a backup as the operator would. `context` is its authenticated data. */
@@ -66,10 +66,9 @@ export function decrypt(encrypted: Buffer, resource: string, context: string, kn
     /^k8s:enc:(\w+):v\d:([^:]*):/.exec(encrypted.toString('latin1', 0, 300)) ?? [];
   if (!Object.hasOwn(CIPHERS, provider)) {
     const message = 'the backup is not encrypted with aescbc, aesgcm or secretbox, so it cannot be inspected';
-    throw new Fault(error('backup-unreadable', message, 'Take a Backup with one of those.'));
+    throw Fault.of('backup-unreadable', message, 'Take a Backup with one of those.');
   }
-  if (!known)
-    throw new Fault(error('backup-key-missing', 'the backup is encrypted, and the worker has no key', REMEDY));
+  if (!known) throw Fault.of('backup-key-missing', 'the backup is encrypted, and the worker has no key', REMEDY);
   const fitting = known.filter((key) => key.provider === provider && key.name === name && covers(key, resource));
   for (const key of fitting) {
     try {
@@ -86,5 +85,5 @@ export function decrypt(encrypted: Buffer, resource: string, context: string, kn
   }
   const why = fitting.length ? 'does not decrypt' : `has no ${provider} key of the right name for`;
   const message = `the encryption configuration ${why} the backup's ${resource.replace(/\.$/, '')}`;
-  throw new Fault(error('backup-key-wrong', message, REMEDY));
+  throw Fault.of('backup-key-wrong', message, REMEDY);
 }

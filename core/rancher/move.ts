@@ -86,14 +86,14 @@ export function locate(backup: string, { bucket, folder }: { bucket: string | un
   if (named && key) return { bucket: named, key };
   if (bucket && !backup.includes('/')) return { bucket, key: folder ? `${folder}/${backup}` : backup };
   const remedy = "Put it in a bucket, and give s3://BUCKET/KEY, or its name in the cluster's own bucket and folder.";
-  throw new Fault(error('backup-location', `${backup} is not in a bucket, from which the operator restores`, remedy));
+  throw Fault.of('backup-location', `${backup} is not in a bucket, from which the operator restores`, remedy);
 }
 
 export function identityOf({ settings }: RancherBackup): Identity {
   const [version = '', hostname] = [settings['server-version'], hostnameOf(settings['server-url'] ?? '')];
   if (/^v2\.\d+\.\d+(-[\w.]+)?$/.test(version) && hostname) return { version, hostname };
   const message = 'the backup does not say which release of Rancher made it, and at which URL';
-  throw new Fault(error('backup-incomplete', message, "Take a Backup with the operator's own full ResourceSet."));
+  throw Fault.of('backup-incomplete', message, "Take a Backup with the operator's own full ResourceSet.");
 }
 
 export const valueAt = (values: Values, ...path: string[]) =>
@@ -164,5 +164,5 @@ export function tlsSourceOf(values: Values, { ingress, settings }: RancherBackup
     "the backup has no cacerts, so agents trust only public CAs, and would reject Rancher's self-signed certificate";
   const remedy =
     'Give the worker the old Helm values, with "ingress.tls.source: letsEncrypt" or "tls: external", or your own certificate. migrate-rancher reads $RANCHER_VALUES, $RANCHER_TLS_CERT and $RANCHER_TLS_KEY.';
-  throw new Fault(error('rancher-certificate-unfit', message, remedy));
+  throw Fault.of('rancher-certificate-unfit', message, remedy);
 }

@@ -1,4 +1,4 @@
-import { error, UsageFault, type Finding } from '../finding.js';
+import { UsageFault, type Finding } from '../finding.js';
 import { shapeOf, timeInName } from './names.js';
 import { suggest } from '../text.js';
 
@@ -40,7 +40,7 @@ export function describePlace(place: SnapshotPlace): string {
 
 export function parseSnapshotQuery(text: string, servers: string[]): SnapshotQuery {
   const reject = (message: string, remedy: string) =>
-    new UsageFault(error('invalid-input', `snapshot "${text}" ${message}`, remedy));
+    UsageFault.of('invalid-input', `snapshot "${text}" ${message}`, remedy);
   if (text === 'latest') return { kind: 'newest' };
   if (text.startsWith('before:')) {
     const before = parseTime(text.slice('before:'.length).trim());

@@ -1,4 +1,4 @@
-import { error, UsageFault } from '../finding.js';
+import { UsageFault } from '../finding.js';
 import { KINDS, pluralOf } from './kinds.js';
 
 /** One live key. Its value is never kept. */
@@ -62,7 +62,7 @@ export function parseObject(text: string): (key: string) => boolean {
   const [, typed, namespace = '', name] = /^([\w.-]+)\/(?:([^/]*)\/)?([^/]+)$/.exec(text.trim()) ?? [];
   if (!typed || !name) {
     const remedy = 'Write KIND/NAMESPACE/NAME, as in deployment/shop/web, or KIND/NAME for one without a namespace.';
-    throw new UsageFault(error('invalid-input', `"${text}" does not name an object`, remedy));
+    throw UsageFault.of('invalid-input', `"${text}" does not name an object`, remedy);
   }
   const [word = '', ...groups] = typed.toLowerCase().split('.');
   const group = groups.join('.');

@@ -50,7 +50,7 @@ export const pruneSnapshots = onWorker(
     const left = namesOf(after.snapshots.filter((copy) => gone.has(tagOf(copy))));
     if (left.length) {
       const [message, evidence] = [`${plural(left.length, 'file')} did not go`, left.slice(0, 5)];
-      throw new Fault(error('prune-failed', message, "Check the storage's permissions and locks.", { evidence }));
+      throw Fault.of('prune-failed', message, "Check the storage's permissions and locks.", { evidence });
     }
 
     const spared = unique(listed.filter(({ name }) => inUse.includes(stem(name))).map(({ name }) => stem(name)));

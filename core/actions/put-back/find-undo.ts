@@ -1,5 +1,5 @@
 import { does } from '../../effects.js';
-import { error, Fault, isError, type Finding } from '../../finding.js';
+import { Fault, isError, type Finding } from '../../finding.js';
 import { entriesOf, lastDisruption, needsUndo } from '../../host/journal.js';
 import type { ReachedNode, SeenNode } from '../../host/observation.js';
 import type { Claim, Closing } from '../../host/state-files.js';
@@ -41,7 +41,7 @@ export interface UndoProof {
 }
 
 const nothingToUndo = (why: string) =>
-  new Fault(error('nothing-to-undo', `there is nothing to undo: ${why}`, 'To go back further, restore a snapshot.'));
+  Fault.of('nothing-to-undo', `there is nothing to undo: ${why}`, 'To go back further, restore a snapshot.');
 
 /** Finds the operation on the servers, and proves that what it moved can be put back. */
 export function* findUndo(survey: Survey, { operation: reference, onlyFree }: UndoRequest): Planning<UndoProof> {
@@ -57,14 +57,14 @@ export function* findUndo(survey: Survey, { operation: reference, onlyFree }: Un
   if (operation.undo || (tried && !hasServed && !onlyFree)) {
     const remedy = isOpen ? `Finish it: requorum resume -c ${operation.cluster.name}` : 'Restore the snapshot again.';
     const message = `operation ${tried?.operation.id ?? id} is itself an undo, which cannot be undone`;
-    throw new Fault(error('undo-of-undo', message, remedy));
+    throw Fault.of('undo-of-undo', message, remedy);
   }
   if (onlyFree && !isOpen) throw nothingToUndo(`operation ${id} has ended, and holds no claim to free`);
   // An old database would be of no use to a member that has been removed, so only the claims can go.
   const changesMembers = !!operation.live && batches.some(does('removes-member', 'adds-member'));
   if (changesMembers && !isOpen) {
     const message = `operation ${id} changed etcd's members, which cannot be undone`;
-    throw new Fault(error('membership-changed', message, 'Use add-server or remove-server.'));
+    throw Fault.of('membership-changed', message, 'Use add-server or remove-server.');
   }
   const harmless = changesMembers || !!onlyFree || !entriesOf(servers, id).some(needsUndo);
   if (harmless && !isOpen) throw nothingToUndo(`operation ${id} stopped no service`);

@@ -80,7 +80,7 @@ export function planMove(draft: Draft, more?: (move: Move) => StepPlan): StepPla
   const inspection = inspectionIn(draft);
   if (inspection) return inspection.move ? { ...more?.(inspection.move), planned: inspection.move } : {};
   const remedy = 'Put a step that uses inspect-rancher-backup before it.';
-  throw new Fault(error('unsafe-order', 'a step moves Rancher with no backup inspected', remedy));
+  throw Fault.of('unsafe-order', 'a step moves Rancher with no backup inspected', remedy);
 }
 
 /** These charts are installed after the previous Rancher has stopped, when a refusal by Helm would be an outage. */
