@@ -25,8 +25,8 @@ describe.each([
   const { old, plan } = stored(name);
 
   test('keeps all that it says beside its batches', () => {
-    const { basis, batches: _batches, operation, ...same } = old;
-    const { nodes, cluster, tidy: _tidy, ...choices } = operation;
+    const { basis, operation, ...same } = old;
+    const { nodes, cluster, ...choices } = operation;
     expect(old.version).toBe(version);
     expect(plan).toEqual({
       ...same,
@@ -35,6 +35,7 @@ describe.each([
       batches: expect.any(Array),
       operation: {
         ...choices,
+        tidy: undefined,
         cluster: { ...cluster, nodes: [] },
         // The way to a host comes from the operator's own cluster file.
         nodes: nodes.map(({ part, ...node }) => ({ ...node, runbookRole: part, ssh: {}, paths: {} })),

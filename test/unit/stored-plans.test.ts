@@ -61,8 +61,8 @@ describe('the schema', () => {
       hosts.splice(0, Infinity, { plans: { [old.operation.id]: old } });
       const read = await readPlanOn(contextOf().session, clusterOf(1).nodes[0]!, old.operation.id);
       expect(read.batches).toMatchObject(
-        old.batches.map(({ needs: _n, disrupts: _d, writesMarker, attempts, retryDelayMs, ...same }) => ({
-          ...same,
+        old.batches.map(({ writesMarker, attempts, retryDelayMs, ...same }) => ({
+          ...Object.fromEntries(Object.entries(same).filter(([key]) => !['needs', 'disrupts'].includes(key))),
           ...(writesMarker ? { planned: { writesMarker } } : {}),
           retry: { attempts, delayMs: retryDelayMs },
         })),
