@@ -36,7 +36,7 @@ export async function init(output: Output, options: InitOptions): Promise<void> 
         ssh: sshFrom(options),
         resolve: portable,
       })
-    : await askServer(output, fromServer!, options);
+    : await askServer(output, fromServer ?? '', options);
 
   const schema = pathToFileURL(packageFile('runbooks/cluster.schema.json')).href;
   const text = formatDraft({ ...draft, name: name ?? draft.name }, schema);
@@ -64,7 +64,7 @@ function sshFrom(options: InitOptions): SshSettings {
 }
 
 async function askServer(output: Output, target: string, options: InitOptions): Promise<Draft> {
-  const [, user = options.user, host = ''] = /^(?:(.*)@)?(.*)$/s.exec(target)!;
+  const [, user = options.user, host = ''] = /^(?:(.*)@)?(.*)$/s.exec(target) ?? [];
   if (user?.includes(':')) throw usage('--from-server takes no password', 'Give [USER@]HOST, and log in with a key.');
   const asked = draftNode({ host: host.replace(/^\[(.*)\]$/, '$1'), ssh: sshFrom({ ...options, user }) }, (problem) =>
     usage(`the host of --from-server ${problem}`, 'Give [USER@]HOST, and a port with --port.'),

@@ -12,7 +12,7 @@ const install = discover(rke2());
 
 const fresh = () => ({
   /** The nodes that answer in each round. */
-  seen: (_round: number): SeenNode[] => [],
+  seen: (() => []) as (round: number) => SeenNode[],
   rounds: 0,
   journal: '',
   /** The addresses at which something listens. */
