@@ -26,7 +26,7 @@ export interface Job {
   resumedAt: number;
 }
 
-export interface Outcome {
+export interface JobOutcome {
   answer: 'done' | 'failed' | 'interrupted' | 'superseded' | 'closed' | 'held';
   status: number | undefined;
   log: string;
@@ -37,7 +37,7 @@ export const stepFolder = ({ state_dir, operation }: Caller, step: string) =>
   `${state_dir}/operations/${operation}/${step}`;
 
 /** Runs a job through the host's wrapper, or finds out what became of it. `onWait` gets its log so far, and throws to stop waiting. */
-export async function runJob(host: Host, caller: Caller, job: Job, onWait: (log: string) => void): Promise<Outcome> {
+export async function runJob(host: Host, caller: Caller, job: Job, onWait: (log: string) => void): Promise<JobOutcome> {
   const { step, action, order, repeat, resumedAt } = job;
   const vars = {
     ...caller,
@@ -60,7 +60,7 @@ export async function runJob(host: Host, caller: Caller, job: Job, onWait: (log:
     if (records.get('answer') === 'running') continue;
     const status = records.get('status');
     return {
-      answer: records.get('answer') as Outcome['answer'],
+      answer: records.get('answer') as JobOutcome['answer'],
       status: status ? Number(status) : undefined,
       log,
       claim: parseClaim(records.get('claim')),

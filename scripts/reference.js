@@ -51,10 +51,10 @@ function facts({ inputs }, list) {
 const WHERE = { node: '', seed: ' on the seed', servers: ' on all servers' };
 const factText = (fact, on = 'node') => (fact === 'approval: given' ? 'an approval' : code(fact) + WHERE[on]);
 
-function runsOn({ runsOn: roles, without, oneAtATime }) {
+function runsOn({ runsOn: roles, defaultNodes, oneAtATime }) {
   if (!roles.length) return 'once';
   if (roles.join() === 'seed') return 'seed';
-  const otherwise = { seed: '; default: seed', nobody: '; default: once', invalid: '' }[without];
+  const otherwise = { seed: '; default: seed', nobody: '; default: once', invalid: '' }[defaultNodes];
   return `${roles.includes('agent') ? 'any' : roles.join(', ')}${otherwise}${oneAtATime ? '; never in parallel' : ''}`;
 }
 
@@ -65,7 +65,7 @@ const actionRow = ([name, action]) => [
   facts(action, (values) => action.needs?.(values).map(({ fact, on }) => factText(fact, on)) ?? []),
   facts(action, (values) => action.gives?.(values).map((fact) => factText(fact)) ?? []),
   action.effects.includes('changes') ? 'yes' : '',
-  `${action.timeout}${action.scales ? '+' : ''}`,
+  `${action.timeout}${action.timeoutGrowsWithSize ? '+' : ''}`,
 ];
 
 const under = (name, rows) => rows.map((cells, index) => [index ? '' : code(name), ...cells]);

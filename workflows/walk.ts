@@ -18,14 +18,20 @@ interface Approval {
 /** Carries out the Plan's batches in order. It knows no action, only their effects. */
 export async function walk(run: Run, { plan, approved, consent, retries, failure, claim }: PreparedRun): Promise<void> {
   // An approval further on may be a runbook's way to wait for a person's own work, and is asked for again.
-  const opening = plan.batches.findIndex((batch) => !batch.skip && !stagesSnapshot(batch));
+  const firstAfterStaging = plan.batches.findIndex((batch) => !batch.skip && !stagesSnapshot(batch));
   let last: (Approval & { index: number; messages: number }) | undefined;
   for (const [index, batch] of plan.batches.entries()) {
     if (batch.skip) continue;
     while (run.state.pauseRequested) await run.waitForPerson('paused');
     let note: string | undefined;
     if (does('asks-approval')(batch) && !approved.includes(batch.step)) {
-      const given = await approval(run, plan, index, plan.fingerprints, index === opening ? consent : undefined);
+      const given = await approval(
+        run,
+        plan,
+        index,
+        plan.fingerprints,
+        index === firstAfterStaging ? consent : undefined,
+      );
       last = { ...given, index, messages: run.state.messages.length };
       note = `approved by ${given.by}`;
     }
@@ -37,7 +43,7 @@ export async function walk(run: Run, { plan, approved, consent, retries, failure
     // The batch that failed may be skipped by now, and then the next one waits in its place.
     const known = failure && index >= failure.batch ? failure.findings : undefined;
     if (known) failure = undefined;
-    await untilSettled(run, plan, index, retries ? Date.parse(run.state.startedAt) : 0, note, known);
+    await runBatch(run, plan, index, retries ? Date.parse(run.state.startedAt) : 0, note, known);
   }
 }
 
@@ -86,7 +92,7 @@ async function approval(
 }
 
 /** With `known` problems, it begins as if its first attempt had just met them. */
-async function untilSettled(
+async function runBatch(
   run: Run,
   plan: Plan,
   index: number,

@@ -30,7 +30,7 @@ export const clusterReset = onHost(declared.clusterReset, async (step) => {
     ...(restorePath ? {} : await lastWrites(step)),
     from: inputs.from,
     member: (followsReset(step) ? seen.member : step.node.member) ?? '',
-    has_snapshot: !!restorePath && (await hasSnapshot(step)),
+    holds_snapshot_data: !!restorePath && (await holdsSnapshotData(step)),
     message: RESET_MESSAGE,
   };
   const over = new AbortController();
@@ -79,7 +79,7 @@ const followsReset = ({ operation, batch, seen }: Step) =>
   );
 
 /** A person may have restored the snapshot by hand. */
-async function hasSnapshot(step: Step): Promise<boolean> {
+async function holdsSnapshotData(step: Step): Promise<boolean> {
   const { operation, batch, node, seen } = step;
   if (seen.member === null || seen.member === node.member) return false;
   const expectations = [{ condition: 'data: snapshot' as const, nodes: [seen.name] }];

@@ -34,10 +34,11 @@ export const stageSnapshot = onHost(
 
     // Retention may have removed the seed's own copy since preflight, so a retry sends the worker's.
     const isAsStored = size === bytes && !alarms?.length;
-    const isAtHand = place.kind === 'server' && place.node === step.node.name && isAsStored && step.attempt === 1;
+    const canUseSeedsFile =
+      place.kind === 'server' && place.node === step.node.name && isAsStored && step.attempt === 1;
     await stage(step, snapshot, {
-      onWorker: await copyOnWorker(step, snapshot),
-      onSeed: isAtHand ? place.path : undefined,
+      workersFile: await copyOnWorker(step, snapshot),
+      seedsFile: canUseSeedsFile ? place.path : undefined,
     });
     await rm(cachedSnapshot(step, sha256), { force: true });
   },

@@ -1,4 +1,4 @@
-import { onHost } from '../../core/host/layout.js';
+import { hostPath } from '../../core/host/layout.js';
 import type { ReachedNode } from '../../core/host/observation.js';
 import { parseRecords } from '../../core/host/records.js';
 import { tryRun } from '../../remote/host.js';
@@ -11,7 +11,7 @@ export async function readLogs(
 ): Promise<Record<string, string>> {
   const vars = {
     unit: seen.unit,
-    pod_logs: onHost(node, '/var/log/pods'),
+    pod_logs: hostPath(node, '/var/log/pods'),
     log_file: install.settings.get('log') ?? '',
   };
   const logs = (await tryRun(session.host(node), 'logs', vars)) ?? '';

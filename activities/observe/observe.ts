@@ -5,7 +5,7 @@ import { isServer, type Cluster, type ClusterNode } from '../../core/cluster/clu
 import { error, Fault, findingOf, findingsOf, messageOf } from '../../core/finding.js';
 import { HostFacts, NOTHING } from '../../core/host/host-facts.js';
 import { describeInstall, type Install } from '../../core/host/install.js';
-import { onHost, stateDir } from '../../core/host/layout.js';
+import { hostPath, stateDir } from '../../core/host/layout.js';
 import {
   runsEtcd,
   summarise,
@@ -37,7 +37,7 @@ export async function discover(session: Session, node: ClusterNode, operation = 
       // The first round reads no file, so no secret has passed through sudo yet. A step does not ask, since a refusal
       // would leave its run half done.
       list_sudo: asked === NOTHING && !operation && !node.ssh.allowSudoLog,
-      password_file: onHost(node, '/etc/rancher/node/password'),
+      password_file: hostPath(node, '/etc/rancher/node/password'),
     };
     const records = parseRecords(await session.host(node).run('observe', vars));
     const leak = sudoLogProblem(node.name, records.get('sudo') ?? '');
@@ -64,7 +64,7 @@ export async function discover(session: Session, node: ClusterNode, operation = 
       receipts: parseReceipts(records.get('receipts')),
       closed: parseClosing(records.get('ending')),
       journal: parseJournal(records.get('journal'), effectsOf),
-      made: parseStagedFacts(records.get('made')),
+      staged: parseStagedFacts(records.get('made')),
       passwordAt: Number(records.get('password')) * 1000 || undefined,
     };
     return { node, install, seen };

@@ -1,7 +1,7 @@
 import { isServer, type ClusterNode } from '../../core/cluster/cluster-file.js';
 import type { ErrorCode } from '../../core/finding-codes.js';
 import { error, findingOf, type Finding } from '../../core/finding.js';
-import { databaseFile, dropInDir, onHost, stateDir } from '../../core/host/layout.js';
+import { databaseFile, dropInDir, hostPath, stateDir } from '../../core/host/layout.js';
 import { viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { parseRecords } from '../../core/host/records.js';
 import { surveyed, type SurveyedServer } from '../../core/host/surveyed-server.js';
@@ -41,7 +41,7 @@ async function surveyServer(
   const folders = [
     stateDir(node),
     dropInDir(node, unit),
-    onHost(node, '/etc/requorum'),
+    hostPath(node, '/etc/requorum'),
     `${configFile}.d`,
     `${dataDir}/server/db`,
   ];
@@ -54,7 +54,7 @@ async function surveyServer(
       own_data_dir: ownDataDir,
       sets_data_dir: install.settings.get('data-dir') !== undefined,
       registries:
-        install.settings.get('private-registry') ?? onHost(node, `/etc/rancher/${install.distro}/registries.yaml`),
+        install.settings.get('private-registry') ?? hostPath(node, `/etc/rancher/${install.distro}/registries.yaml`),
       pid: seen.service.pid,
       read_members: !viewOf(seen)?.members,
     }),

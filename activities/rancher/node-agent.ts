@@ -1,7 +1,7 @@
 import { parseJson } from '../../core/expected-errors.js';
 import pMap from 'p-map';
 import type { ClusterNode } from '../../core/cluster/cluster-file.js';
-import { onHost } from '../../core/host/layout.js';
+import { hostPath } from '../../core/host/layout.js';
 import { parseRecords } from '../../core/host/records.js';
 import { uptimeOf } from '../../core/host/surveyed-server.js';
 import { parseEnvironmentFile, parseService } from '../../core/host/unit-file.js';
@@ -15,11 +15,11 @@ import type { Session } from '../session.js';
 export async function readAgent(session: Session, node: ClusterNode): Promise<NodeAgent | undefined> {
   const vars = {
     unit: AGENT_UNIT,
-    config: onHost(node, '/etc/rancher/agent/config.yaml'),
-    unit_files: onHost(node, `/etc/systemd/system/${AGENT_UNIT}`),
+    config: hostPath(node, '/etc/rancher/agent/config.yaml'),
+    unit_files: hostPath(node, `/etc/systemd/system/${AGENT_UNIT}`),
   };
   const read = async (path: string) => parseRecords(await session.host(node).run('rancher-agent', { ...vars, path }));
-  const usual = onHost(node, '/var/lib/rancher/agent/rancher2_connection_info.json');
+  const usual = hostPath(node, '/var/lib/rancher/agent/rancher2_connection_info.json');
   const first = await read(usual);
   const path = /^connectionInfoFile: *["']?(\/[^"'\r\n]*[^"'\s])/m.exec(first.get('config') ?? '')?.[1] ?? usual;
   const records = path === usual ? first : await read(path);

@@ -23,14 +23,14 @@ export async function withCopy<T>(
   context: Context,
   source: Source,
   copy: SnapshotCopy,
-  use: (file: string, spare: string) => Promise<T>,
+  use: (file: string, unzipTo: string) => Promise<T>,
 ): Promise<T> {
   try {
     return await withScratchFile(context, 'download', async (download) => {
       if (copy.place.kind !== 'file') await transfer(context, source, copy, download);
       context.progress(`verifying ${describePlace(copy.place)}`);
       const file = copy.place.kind === 'file' ? copy.place.path : download;
-      return withScratchFile(context, 'unzipped', (spare) => use(file, spare));
+      return withScratchFile(context, 'unzipped', (unzipTo) => use(file, unzipTo));
     });
   } catch (thrown) {
     const { syscall, message } = thrown as NodeJS.ErrnoException;
@@ -65,7 +65,7 @@ async function transfer(context: Context, { cluster, servers }: Source, { place,
 
 /** All that can be learnt of a copy, sound or not. */
 export const readCopy = (context: Context, source: Source, copy: SnapshotCopy, hashing: Hashing = 'nothing') =>
-  withCopy(context, source, copy, (file, spare) => readSnapshot(file, describePlace(copy.place), spare, hashing));
+  withCopy(context, source, copy, (file, unzipTo) => readSnapshot(file, describePlace(copy.place), unzipTo, hashing));
 
 /** Where a verified snapshot waits on the worker between preflight and staging. */
 export const cachedSnapshot = ({ scratch }: Context, sha256: string) => `${scratch}/${sha256}`;
@@ -80,7 +80,7 @@ export async function discardSnapshot(context: Context, { place }: SnapshotCopy)
   if (content) await rm(cachedSnapshot(context, content.sha256), { force: true });
 }
 
-/** Streams a copy to the worker's disk, unzips it and proves it whole. The alarms that it names have been cleared. */
+/** Streams a copy to the worker's disk, unzips it and proves it whole. It removes etcd's alarms, and lists them. */
 export async function fetchSnapshot(context: Context, source: Source, copy: SnapshotCopy): Promise<SnapshotContent> {
   const location = describePlace(copy.place);
   const known = fetched.get(context) ?? new Map<string, SnapshotContent>();
@@ -92,6 +92,7 @@ export async function fetchSnapshot(context: Context, source: Source, copy: Snap
     if (read.alarms.length) {
       if (read.path !== unzipped) await copyFile(read.path, unzipped);
       await chmod(unzipped, 0o600);
+      // The file ends in its SHA-256, which `seal` writes anew.
       await truncate(unzipped, read.bytes - 32);
       await seal(unzipped);
       read = { ...(await inspectSnapshot(unzipped, location, '')), alarms: read.alarms };

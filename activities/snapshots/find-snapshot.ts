@@ -36,9 +36,9 @@ export async function findSnapshot(
     return { copies: await atOnePlace(context, cluster, servers, query), others: [], findings: [] };
 
   const { snapshots: all, unlisted: failures } = await listCopies(context, cluster, servers);
-  const sorted = query.kind === 'newest' && (await ownSnapshots(context, { cluster, servers }, all, query.before));
-  if (sorted && sorted.refusal) throw new Fault([sorted.refusal, ...failures]);
-  const among = sorted ? sorted.own : all;
+  const ownership = query.kind === 'newest' && (await ownSnapshots(context, { cluster, servers }, all, query.before));
+  if (ownership && ownership.refusal) throw new Fault([ownership.refusal, ...failures]);
+  const among = ownership ? ownership.own : all;
   const copies = chooseCopies(query, among);
   const others = unique(namesOf(newestFirst(among)))
     .filter((name) => !copies.some((copy) => copy.name === name))
@@ -56,14 +56,14 @@ export async function findSnapshot(
     const message = `there is no snapshot ${what} on the servers or in a bucket`;
     throw new Fault([error('snapshot-missing', message, remedy), ...failures]);
   }
-  if (!sorted) return { copies: await ofOneSnapshot(context, cluster, servers, copies), others, findings: [] };
+  if (!ownership) return { copies: await ofOneSnapshot(context, cluster, servers, copies), others, findings: [] };
 
-  // A snapshot that was named has been found. The newest cannot be told while a place is unread.
+  // For `latest` and `before:`, a place that could not be listed may hold a newer snapshot.
   const findings = failures.map(({ message, remedy, node }) => {
     const doubt = `a newer snapshot may exist, since ${message}`;
     return error('snapshots-unlisted', doubt, `${remedy} Or give the snapshot by name.`, { node });
   });
-  const { own, ids, twin, notes } = sorted;
+  const { own, ids, twin, notes } = ownership;
   return {
     copies: copies.map(bare),
     others,

@@ -1,7 +1,7 @@
 import { passes } from '../../core/conditions/condition.js';
 import { CONDITIONS, evaluate, type Expectation, type Result } from '../../core/conditions/index.js';
 import { isSeen, type Observation } from '../../core/host/observation.js';
-import { wantedBy, withMadeSnapshot, type Batch, type Operation } from '../../core/plan/plan.js';
+import { wantedBy, withStagedSnapshot, type Batch, type Operation } from '../../core/plan/plan.js';
 import type { ObservedNodes } from '../observe/observe.js';
 import { PROBES } from '../observe/probes.js';
 import type { Context } from '../session.js';
@@ -14,7 +14,7 @@ export async function probeAndEvaluate(
   { nodes, reached }: ObservedNodes,
   expectations: Expectation[],
 ): Promise<Result[]> {
-  const operation = withMadeSnapshot(planned, nodes.filter(isSeen));
+  const operation = withStagedSnapshot(planned, nodes.filter(isSeen));
   const observation: Observation = { wanted: wantedBy(operation, reset), nodes, probes: {} };
   const unprobed = expectations.filter(({ condition }) => !CONDITIONS[condition].probe);
   const plain = evaluate(observation, unprobed);

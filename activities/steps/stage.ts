@@ -7,29 +7,29 @@ import type { SnapshotContent } from '../../snapshot/inspect.js';
 import type { Step } from './step.js';
 
 interface Copies {
-  onWorker: string;
+  workersFile: string;
   /** A file on the seed with the same database in it, which spares the upload. */
-  onSeed?: string | undefined;
+  seedsFile?: string | undefined;
 }
 
-/** Pins a copy of the snapshot on the seed, with its revision bumped, and leaves the facts of that copy beside it. */
-export async function stage(step: Step, snapshot: FrozenSnapshot, { onWorker, onSeed }: Copies): Promise<void> {
+/** Puts the snapshot on the seed with its revision bumped, and notes that file's checksum, size and revision there. */
+export async function stage(step: Step, snapshot: FrozenSnapshot, { workersFile, seedsFile }: Copies): Promise<void> {
   const { operation, node, install, session } = step;
   const planned = operation.revision ?? 0;
   const revision = planned > snapshot.revision ? planned : nextRevision(snapshot.revision, Date.now());
-  const { head, end, tail, sha256 } = await bumpRevision(onWorker, revision);
+  const { head, end, tail, sha256 } = await bumpRevision(workersFile, revision);
 
   const staged = stagedFile(install.dataDir, operation.id);
   const part = `${staged}.${randomBytes(4).toString('hex')}`;
-  if (!onSeed) {
+  if (!seedsFile) {
     step.progress(`sending the snapshot to ${node.name}`);
-    await session.host(node).upload(onWorker, part);
+    await session.host(node).upload(workersFile, part);
   }
   await step.change('stage', {
     staged,
     part,
     sha256,
-    source: onSeed ?? '',
+    source: seedsFile ?? '',
     head: head.toString('base64'),
     end,
     tail: tail.toString('base64'),
@@ -38,10 +38,10 @@ export async function stage(step: Step, snapshot: FrozenSnapshot, { onWorker, on
 }
 
 /** The same for a snapshot that the operation has made itself, which its Plan cannot describe. */
-export function stageMade(step: Step, content: SnapshotContent, onSeed?: string): Promise<void> {
+export function stageMade(step: Step, content: SnapshotContent, seedsFile?: string): Promise<void> {
   const { path, sha256, bytes, revision, keys, digest, hasLeases, kubernetesVersions } = content;
   const staged = stagedFile(step.install.dataDir, step.operation.id);
   const copy = snapshotCopy({ kind: 'server', node: step.node.name, path: staged }, bytes, new Date());
   const snapshot = { ...copy, sha256, bytes, revision, keys, digest, hasLeases, kubernetesVersions };
-  return stage(step, snapshot, { onWorker: path, onSeed });
+  return stage(step, snapshot, { workersFile: path, seedsFile });
 }

@@ -111,7 +111,7 @@ export interface Action<With = unknown, Planned = unknown> {
   planned?: z.ZodType<Planned>;
   effects: readonly Effect[];
   /** Whom a step without `nodes` acts on: the seed, nobody, or it must name them. */
-  without: 'seed' | 'nobody' | 'invalid';
+  defaultNodes: 'seed' | 'nobody' | 'invalid';
   runsOn: readonly RunbookRole[];
   /** Why it cannot run on several nodes at once. */
   oneAtATime?: string;
@@ -148,7 +148,7 @@ export interface Action<With = unknown, Planned = unknown> {
   /** For the action, and again for its check. */
   timeout: string;
   /** Whether the default timeout grows with the snapshot's size. */
-  scales?: boolean;
+  timeoutGrowsWithSize?: boolean;
   /** @default 5 */
   attempts?(values: With): number;
   /** Whether it is done again, though it finished, while its check has not passed. A person may have undone it. */
@@ -156,7 +156,7 @@ export interface Action<With = unknown, Planned = unknown> {
   /** Whether a failure on an agent is a warning. */
   agentsOnlyWarn?: boolean;
   /** Whether it runs only requorum's scripts, on the cluster's own nodes. A take-over then needs no runbook for it. */
-  confined?: boolean;
+  runsOnlyOwnScripts?: boolean;
 }
 
 export const action = <With, Planned = undefined>(declaration: Action<With, Planned>) => declaration;

@@ -4,11 +4,11 @@ import { action, needs } from './action.js';
 
 const canary = z.string().regex(/^[a-z][a-z0-9-]{0,62}$/, 'use lower-case letters, digits and dashes');
 const onSeed = {
-  without: 'seed',
+  defaultNodes: 'seed',
   runsOn: ['seed'],
   needs: () => needs('node', 'etcd: voter'),
   timeout: '1m',
-  confined: true,
+  runsOnlyOwnScripts: true,
 } as const;
 
 export const writeCanary = action({

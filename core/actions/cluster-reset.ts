@@ -18,12 +18,12 @@ export const clusterReset = action({
   summary: "Keep the seed's data, then make it the only member of a new cluster",
   inputs: z.strictObject({ from: z.enum(['staged', 'current']) }),
   effects: [...DISRUPTS, 'moves-data', 'resets'],
-  without: 'seed',
+  defaultNodes: 'seed',
   runsOn: ['seed'],
   timeout: '15m',
-  scales: true,
+  timeoutGrowsWithSize: true,
   attempts: () => 3,
-  confined: true,
+  runsOnlyOwnScripts: true,
 
   needs: ({ from }) => [
     ...needs('node', 'approval: given', from === 'current' ? 'database: current' : 'snapshot: staged'),
@@ -77,12 +77,12 @@ function lossOf({ choices: { snapshot, changesSince = [] }, now }: Draft, isFrom
 }
 
 /** People have rolled a whole cluster back to mend one server. */
-export function milderRepair(servers: SurveyedServer[], hasSnapshot: boolean): Finding[] {
+export function milderRepair(servers: SurveyedServer[], isFromSnapshot: boolean): Finding[] {
   const [etcdCluster, another] = etcdClustersOf(servers);
   if (!etcdCluster || another) return [];
   const down = etcdCluster.members.filter(({ id }) => !etcdCluster.servers.some((server) => viewOf(server)?.id === id));
   // Data that was deleted is a good reason to restore a cluster that is in perfect health.
-  if (hasSnapshot && !down.length) return [];
+  if (isFromSnapshot && !down.length) return [];
   const evidence = down.map(
     (member) =>
       `${servers.find((server) => entryFor(etcdCluster, server) === member)?.name ?? memberLabel(member)} does not serve`,

@@ -16,7 +16,7 @@ const label = z.string().regex(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, 'use lowe
 const object = z.looseObject({ apiVersion: z.string(), kind: z.string(), metadata: z.looseObject({ name }) });
 
 /** They run once, through the kubectl of whichever server answers, and may all be repeated. */
-export const throughApi = { without: 'nobody', runsOn: [] } as const;
+export const throughApi = { defaultNodes: 'nobody', runsOn: [] } as const;
 
 /** The YAML documents in a secret of the worker's. */
 export const readSecretYaml = observable<SecretRef | undefined, Values[]>('secret YAML');
@@ -67,7 +67,7 @@ export const waitFor = action({
   }),
   effects: [],
   timeout: '10m',
-  confined: true,
+  runsOnlyOwnScripts: true,
 });
 
 export const installChart = action({

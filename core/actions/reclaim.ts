@@ -6,9 +6,9 @@ import { action, needs } from './action.js';
 const maintenance = {
   inputs: z.strictObject({}),
   effects: ['changes'],
-  without: 'seed',
+  defaultNodes: 'seed',
   runsOn: ['seed'],
-  confined: true,
+  runsOnlyOwnScripts: true,
   needs: () => needs('node', 'etcd: voter'),
   scope: () => ({ live: { joining: [] } }),
 } as const;
@@ -25,11 +25,11 @@ export const defragment = action({
   ...maintenance,
   name: 'defragment',
   summary: "Give the free pages of the member's database back to the disk",
-  without: 'invalid',
+  defaultNodes: 'invalid',
   runsOn: ['seed', 'peer'],
   oneAtATime: 'a member answers nothing while it defragments',
   timeout: '10m',
-  scales: true,
+  timeoutGrowsWithSize: true,
   gives: () => ['etcd: voter'],
   // It needs room for one copy, which is half of what a member needs in a restore.
   plan: (_, { survey, choices: { databaseBytes } }) => ({

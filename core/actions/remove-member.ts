@@ -7,10 +7,10 @@ export const removeMember = action({
   summary: 'Move leadership away from the member, and remove it from etcd',
   inputs: z.strictObject({ server: z.string().min(1).describe("A server's name, or a member's name or id") }),
   effects: [...DISRUPTS, 'removes-member'],
-  without: 'seed',
+  defaultNodes: 'seed',
   runsOn: ['seed'],
   timeout: '2m',
-  confined: true,
+  runsOnlyOwnScripts: true,
 
   needs: () => needs('node', 'approval: given', 'etcd: voter'),
   gives: () => ['member: removed'],

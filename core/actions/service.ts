@@ -7,10 +7,10 @@ export const RUNNING = ['service', 'etcd', 'data', 'api', 'lease'];
 
 export const onNodes = {
   inputs: z.strictObject({}),
-  without: 'invalid',
+  defaultNodes: 'invalid',
   runsOn: ANY_NODE,
   effects: DISRUPTS,
-  confined: true,
+  runsOnlyOwnScripts: true,
 } as const;
 
 export const standDown = action({

@@ -5,7 +5,7 @@ import { action, stages } from './action.js';
 import { planRevision } from './new-data.js';
 
 /** These claim no server, so that a scheduled one never stands in the way of a restore. */
-export const alone = { without: 'nobody', runsOn: [], effects: ['stands-alone', 'ends-run'] } as const;
+export const alone = { defaultNodes: 'nobody', runsOn: [], effects: ['stands-alone', 'ends-run'] } as const;
 
 export const listSnapshots = action({
   ...alone,
@@ -35,7 +35,7 @@ export const saveSnapshot = action({
   /** The server that the operator has named to save it. */
   planned: z.string().optional(),
   effects: ['stands-alone', 'saves-snapshot'],
-  confined: true,
+  runsOnlyOwnScripts: true,
   // Most are saved to be kept, so only the last before a reset is staged, and only if that reset has no other.
   defaults({ before, after }) {
     const reset = after.findIndex(({ needs }) => needs.some(({ fact }) => fact === 'snapshot: staged'));

@@ -17,7 +17,7 @@ export const startService = action({
   effects: [...DISRUPTS, 'starts', 'needs-no-undo'],
   repeats: 'always',
   timeout: '10m',
-  scales: true,
+  timeoutGrowsWithSize: true,
 
   needs: () => needs('node', 'database: current'),
   gives: () => ['fence: lifted', 'service: started'],

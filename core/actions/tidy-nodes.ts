@@ -23,10 +23,10 @@ export const tidyNodes = action({
   inputs: z.strictObject({}),
   planned,
   effects: ['changes'],
-  without: 'seed',
+  defaultNodes: 'seed',
   runsOn: ['seed'],
   timeout: '5m',
-  confined: true,
+  runsOnlyOwnScripts: true,
   needs: () => needs('node', 'etcd: voter'),
 
   plan(_, { cluster, survey: { reached, seed, change }, choices: { storedNodes } }) {

@@ -8,10 +8,10 @@ export const wipeDb = action({
   summary: "Give the server the seed's address, then move its database and credentials aside",
   inputs: z.strictObject({}),
   effects: [...DISRUPTS, 'moves-data'],
-  without: 'invalid',
+  defaultNodes: 'invalid',
   runsOn: ['peer'],
   timeout: '2m',
-  confined: true,
+  runsOnlyOwnScripts: true,
 
   needs: () => [...needs('node', 'approval: given', ...DOWN), ...needs('seed', 'database: current')],
   gives: () => ['database: absent'],

@@ -6,7 +6,7 @@ import type { ClusterNode } from '../cluster/cluster-file.js';
 import { DISTROS } from './distro.js';
 import { SECRET_KEYS } from './flags.js';
 import { onOneLine, type HostFacts } from './host-facts.js';
-import { fenceFiles, isOverride, onHost } from './layout.js';
+import { fenceFiles, isOverride, hostPath } from './layout.js';
 import {
   canonicalHost,
   isWildcard,
@@ -37,7 +37,7 @@ export function describeInstall(node: ClusterNode, facts: HostFacts) {
   const service = findService(node, facts);
   const own = findService(node, facts, isOverride);
   const { distro, settings } = service;
-  const ownDataDir = posix.resolve('/', settings.get('data-dir') ?? onHost(node, `/var/lib/rancher/${distro}`));
+  const ownDataDir = posix.resolve('/', settings.get('data-dir') ?? hostPath(node, `/var/lib/rancher/${distro}`));
   const dataDir = posix.resolve(node.paths.dataDir ?? ownDataDir);
   const server = `${dataDir}/server`;
   const etcdConfig = readEtcdConfig(facts, `${server}/db/etcd/config`);
@@ -60,7 +60,7 @@ export function describeInstall(node: ClusterNode, facts: HostFacts) {
   };
   const fence = fenceFiles(node, service.unit);
   const agentTokenFile = settings.get('agent-token-file');
-  const nodeId = settings.enabled('with-node-id') && facts.read(onHost(node, '/etc/rancher/node/id'))?.trim();
+  const nodeId = settings.enabled('with-node-id') && facts.read(hostPath(node, '/etc/rancher/node/id'))?.trim();
 
   return {
     ...service,
@@ -69,7 +69,7 @@ export function describeInstall(node: ClusterNode, facts: HostFacts) {
     ownDataDir,
     snapshotDir: onOneLine(posix.resolve(server, settings.get('etcd-snapshot-dir') ?? 'db/snapshots')),
     killall: node.paths.killall ?? `${posix.dirname(service.binary)}/${distro}-killall.sh`,
-    kubeconfig: settings.get('write-kubeconfig') ?? onHost(node, `/etc/rancher/${distro}/${distro}.yaml`),
+    kubeconfig: settings.get('write-kubeconfig') ?? hostPath(node, `/etc/rancher/${distro}/${distro}.yaml`),
     /** The Node name that its configuration and hostname give. */
     nodeName: (settings.get('node-name') ?? facts.fact('hostname').trim()).toLowerCase() + (nodeId ? `-${nodeId}` : ''),
     /** The Node's real name, where a cloud gives it one. */
@@ -104,7 +104,7 @@ export function describeInstall(node: ClusterNode, facts: HostFacts) {
       '/etc/systemd/system/rancher-system-agent.service',
       '/var/lib/rancher/agent/rancher2_connection_info.json',
     ]
-      .map((path) => onHost(node, path))
+      .map((path) => hostPath(node, path))
       .filter((path) => facts.exists(path)),
     /** Whether anything listens on the join port. */
     joinPortOpen: listeners.some(({ port }) => port === joinEndpoint.port),

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import type { ClusterNode } from '../cluster/cluster-file.js';
 import { keyOf, parseFlags } from './flags.js';
 import type { Install } from './install.js';
-import { onHost } from './layout.js';
+import { hostPath } from './layout.js';
 
 /**
  * The script that ends a node's containers, if one may be run. K3s's clears the routes that Tailscale advertises, and
@@ -21,7 +21,7 @@ export function otherDataDirs(node: ClusterNode, { distro, dataDir, globalArgs, 
   const named = [...globalArgs, ...ignoredArgs].flatMap((word, at, words) =>
     keyOf(word) === 'data-dir' ? parseFlags(words.slice(at, at + 2), () => false).flags.slice(0, 1) : [],
   );
-  return [onHost(node, '/var/lib/rancher/k3s'), ...named.map(({ value }) => posix.resolve('/', value))].filter(
+  return [hostPath(node, '/var/lib/rancher/k3s'), ...named.map(({ value }) => posix.resolve('/', value))].filter(
     (folder) => folder !== dataDir,
   );
 }

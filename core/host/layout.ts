@@ -1,15 +1,15 @@
 import type { ClusterNode } from '../cluster/cluster-file.js';
 
 /** A standard location on this node. */
-export const onHost = (node: ClusterNode, path: string) => (node.paths.root ?? '').replace(/\/+$/, '') + path;
+export const hostPath = (node: ClusterNode, path: string) => (node.paths.root ?? '').replace(/\/+$/, '') + path;
 
-export const stateDir = (node: ClusterNode) => node.paths.stateDir ?? onHost(node, '/var/lib/requorum');
+export const stateDir = (node: ClusterNode) => node.paths.stateDir ?? hostPath(node, '/var/lib/requorum');
 
-export const dropInDir = (node: ClusterNode, unit: string) => onHost(node, `/etc/systemd/system/${unit}.service.d`);
+export const dropInDir = (node: ClusterNode, unit: string) => hostPath(node, `/etc/systemd/system/${unit}.service.d`);
 
 export const fenceFiles = (node: ClusterNode, unit: string) => ({
-  file: onHost(node, '/etc/requorum/fenced'),
-  note: onHost(node, '/etc/requorum/fenced.txt'),
+  file: hostPath(node, '/etc/requorum/fenced'),
+  note: hostPath(node, '/etc/requorum/fenced.txt'),
   dropIn: `${dropInDir(node, unit)}/requorum-fence.conf`,
 });
 

@@ -65,8 +65,8 @@ export interface SeenNode {
   /** How this operation ended there, if it has. */
   closed: Closing | undefined;
   journal: JournalEntry[];
-  /** The snapshot that this operation has made there. */
-  made?: FrozenSnapshot | undefined;
+  /** The snapshot that this operation has staged there. */
+  staged?: FrozenSnapshot | undefined;
   /** When its node password was written, in milliseconds. */
   passwordAt?: number | undefined;
 }

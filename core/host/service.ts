@@ -6,7 +6,7 @@ import type { ClusterNode } from '../cluster/cluster-file.js';
 import { DISTRO_NAMES, DISTROS, type DistroName } from './distro.js';
 import { configArgument, parseFlags, releaseSkipsStrays, type Flag } from './flags.js';
 import type { HostFacts } from './host-facts.js';
-import { dropInDir, onHost } from './layout.js';
+import { dropInDir, hostPath } from './layout.js';
 import { Settings } from './settings.js';
 import { expandVariables, parseEnvironmentFile, parseService } from './unit-file.js';
 
@@ -114,7 +114,7 @@ function readService(
   if (config) flags.unshift({ key: 'config', value: config, words: [`--config=${config}`] });
   const configFile = posix.resolve(
     '/',
-    env[`${envPrefix}_CONFIG_FILE`] || config || onHost(node, `/etc/rancher/${distro}/config.yaml`),
+    env[`${envPrefix}_CONFIG_FILE`] || config || hostPath(node, `/etc/rancher/${distro}/config.yaml`),
   );
   const configDropIns = facts.list(`${configFile}.d`).filter((path) => /\.ya?ml$/i.test(path) && !ignore(path));
   const files = [configFile, ...configDropIns].map((path) => ({ path, text: facts.readTyped(path) ?? '' }));

@@ -163,9 +163,9 @@ export const staysDown = (operation: Operation) => [
 ];
 
 /** The staged file differs from the planned one, or is made by the operation itself, so the seed has its facts. */
-export const withMadeSnapshot = (operation: Operation, seen: SeenNode[]): Operation => ({
+export const withStagedSnapshot = (operation: Operation, seen: SeenNode[]): Operation => ({
   ...operation,
-  snapshot: seen.find(({ name }) => name === seedOf(operation).name)?.made ?? operation.snapshot,
+  snapshot: seen.find(({ name }) => name === seedOf(operation).name)?.staged ?? operation.snapshot,
 });
 
 /** The same operation with only the agents named, so that a large cluster does not fill the history. */

@@ -48,9 +48,9 @@ export function adopt(plan: Plan, adopter: Adopter): { plan: Plan; findings: Fin
   const [foreign, unnamed]: [string[], string[]] = [[], []];
   const ownSecrets = secretsIn(adopter.runbooks);
   const batches = plan.batches.map((stored): Batch => {
-    const { summary, confined } = actionNamed(stored.action);
+    const { summary, runsOnlyOwnScripts } = actionNamed(stored.action);
     const batch = { ...stored, summary };
-    if (batch.skip || confined) return batch;
+    if (batch.skip || runsOnlyOwnScripts) return batch;
     const own = ownStep(batch, plan, adopter.runbooks);
     if (own) foreign.push(...own.beyond.map((one) => `step ${batch.step} uses ${one}, from an input`));
     else foreign.push(`step ${batch.step} uses ${batch.action} with ${JSON.stringify(batch.with)}`);

@@ -28,7 +28,8 @@ function batchesOf(step: RunbookStep, order: number, operation: Operation): Batc
   const conditions = step.skip
     ? []
     : unique([...step.gives, ...step.expect]).filter((fact) => fact !== 'approval: given');
-  const bytes = action.scales && !step.timeout ? (operation.snapshot?.bytes ?? operation.databaseBytes ?? 0) : 0;
+  const bytes =
+    action.timeoutGrowsWithSize && !step.timeout ? (operation.snapshot?.bytes ?? operation.databaseBytes ?? 0) : 0;
 
   return groupsOf(step).map((group) => {
     const nodes = namesOf(group);

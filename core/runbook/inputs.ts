@@ -14,7 +14,7 @@ export const BUILT_IN_INPUTS: Record<string, InputSpec> = {
   seed: {
     type: 'node',
     required: false,
-    description: 'The etcd server whose data is trusted. Default: chosen for you.',
+    description: 'The etcd server from which the cluster is rebuilt. Default: chosen for you.',
   },
   ...RESUME_INPUTS,
 };

@@ -139,8 +139,8 @@ function checkReferences(spec: StepSpec, inputs: Record<string, InputSpec>, reje
 }
 
 function checkNodes({ nodes, parallel = 1 }: StepSpec, uses: string, reject: Reject) {
-  const { without, runsOn, oneAtATime } = actionNamed(uses);
-  if (!nodes && without === 'invalid')
+  const { defaultNodes, runsOn, oneAtATime } = actionNamed(uses);
+  if (!nodes && defaultNodes === 'invalid')
     reject([], `must say on which nodes ${uses} runs`, 'Add "nodes", with a role or an input.');
   if (nodes && !runsOn.length) reject(['nodes'], `has "nodes", but ${uses} runs once`, 'Remove "nodes".');
   if (oneAtATime && parallel !== 1) reject(['parallel'], `cannot run in parallel: ${oneAtATime}`, 'Remove "parallel".');
@@ -170,7 +170,7 @@ function toStep(spec: StepSpec, uses: string, at: string, resolve: (path: string
     with: mapStrings(values, (text, path) => (isSecretFile(values, path) && !referenceIn(text) ? resolve(text) : text)),
     nodes: referenceIn(nodes)
       ? { named: nodes }
-      : ((nodes as Role | undefined) ?? (actionNamed(uses).without === 'seed' ? 'seed' : undefined)),
+      : ((nodes as Role | undefined) ?? (actionNamed(uses).defaultNodes === 'seed' ? 'seed' : undefined)),
     when: when ? [when] : [],
     expect: Object.entries(spec.expect ?? {}).map(([subject, value]) => `${subject}: ${value}` as ConditionName),
   };

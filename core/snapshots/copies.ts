@@ -11,6 +11,7 @@ export type SnapshotPlace =
 export interface SnapshotCopy {
   name: string;
   place: SnapshotPlace;
+  /** As it is stored, perhaps zipped. */
   size: number;
   createdAt: string;
 }
@@ -109,9 +110,9 @@ export function chooseCopies<Copy extends SnapshotCopy>(
   return newest ? named(newest.name).filter(({ createdAt }) => createdAt === newest.createdAt) : [];
 }
 
-/** A snapshot that has been read and proven, as a Plan records it. */
+/** A snapshot that has been read and proven. A Plan describes the original so, and the seed its staged copy. */
 export interface FrozenSnapshot extends SnapshotCopy {
-  /** Of the unzipped file. */
+  /** This and `bytes` are of the unzipped file. */
   sha256: string;
   bytes: number;
   revision: number;
@@ -126,7 +127,7 @@ export interface FrozenSnapshot extends SnapshotCopy {
 
 /** What the search for a snapshot's name has found. */
 export interface Found {
-  /** The copies of one snapshot, the handiest first. */
+  /** The copies of one snapshot, the seed's first, then other servers', then the bucket's. */
   copies: SnapshotCopy[];
   /** The newest others, to offer if this one is of no use. */
   others: string[];
@@ -136,6 +137,7 @@ export interface Found {
     /** The cluster's own snapshots, and the ids that are its own. */
     own: SnapshotCopy[];
     ids: string[];
+    /** Set if the newest may be from a clone of this cluster. */
     twin: Finding | undefined;
     unlisted: Finding[];
   };

@@ -5,13 +5,14 @@
 require_stopped
 # The killall script adds seconds to the outage, and has usually just run.
 [ -z "$(leftovers)" ] || kill_all
+# The kubelet would start the old static pods from these.
 with manifests rm -f
 server=${data_dir:?}/server
 
-# Only a reset gives the member a new name, so a person has run one since we last left it. After a try that was cut off,
-# nobody knows what that name was.
+# The file `left` has the member's name as our last try left it. Only a reset changes that name, so another one means
+# that a person has run a reset. After a try that was cut off, there is no such file.
 [ -e "${step_dir:?}/kept" ] || put "$step_dir/left" "${member?}"
-if [ "${has_snapshot:?}" = true ] && [ -e "$step_dir/left" ] && [ -e "$server/db/reset-flag" ] &&
+if [ "${holds_snapshot_data:?}" = true ] && [ -e "$step_dir/left" ] && [ -e "$server/db/reset-flag" ] &&
   [ "$(member_name "$server/db/etcd")" != "$(cat "$step_dir/left")" ]; then
   echo 'The reset has been done by hand.'
   exit 0
@@ -54,6 +55,7 @@ run() {
   exec "$@"
 }
 status=0
+# This is `BINARY server --cluster-reset`, as core/host/reset-command.ts builds it.
 (with argv run) </dev/null || status=$?
 kill_all
 put "$step_dir/left" "$(member_name "$server/db/etcd")"

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Pins the uploaded file `part`, or a copy of this host's own `source`, as the operation's snapshot.
+# Makes the uploaded file `part`, or a copy of this host's own `source`, the operation's staged snapshot.
 # It first gets the patch that bumps its revision: `head` over its start, and `tail` from byte `end` on.
 
 mkdir -p "$(dirname "${staged:?}")"

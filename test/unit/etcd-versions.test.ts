@@ -80,10 +80,10 @@ test('a database that could not be read is not taken for a clean one', () => {
 });
 
 describe.each(SHELLS)('the members in a database, under %s', (shell) => {
-  const onHost = testsUnder(shell);
+  const hostPath = testsUnder(shell);
   const DATABASE = 'data/server/db/etcd/member/snap/db';
 
-  onHost('that etcd wrote', async ({ host }) => {
+  hostPath('that etcd wrote', async ({ host }) => {
     const bytes = readFileSync(new URL('../fixtures/snapshots/etcd-snapshot-server-1-1767607200', import.meta.url));
     host.write({ [DATABASE]: bytes });
     const [, decimal, name] = [...bytes.toString('latin1').matchAll(/\{"id":(\d+),[^{}]*"name":"([^"]+)"/g)][0];
@@ -91,7 +91,7 @@ describe.each(SHELLS)('the members in a database, under %s', (shell) => {
     expect(await readStoredMembers(host, host.path('data'), id)).toEqual({ members: [{ id, label: name }] });
   });
 
-  onHost.for([4096, 65_536])('on many pages of %i bytes', async (pageSize, { host }) => {
+  hostPath.for([4096, 65_536])('on many pages of %i bytes', async (pageSize, { host }) => {
     const members = [...'0123456789abcdef'].map((id) => ({ id, label: `cp-${id}` }));
     const writer = new BboltWriter(pageSize);
     const pairs = members.map(({ id, label }) => [Buffer.from(id), Buffer.from(JSON.stringify({ name: label }))]);
@@ -99,7 +99,7 @@ describe.each(SHELLS)('the members in a database, under %s', (shell) => {
     expect(await readStoredMembers(host, host.path('data'), 'a')).toEqual({ members });
   });
 
-  onHost('whose pages form a loop, or that is missing', async ({ host }) => {
+  hostPath('whose pages form a loop, or that is missing', async ({ host }) => {
     expect(await readStoredMembers(host, host.path('data'), 'a')).toHaveProperty('problem');
     const writer = new BboltWriter(4096);
     host.write({ [DATABASE]: writer.finish({ members: writer.branch([[Buffer.from('a'), 2]]) }) });

@@ -42,9 +42,9 @@ function resetter(host: LocalHost, from: string) {
   const server = stoppedServer(host);
   host.write({ rke2: BINARY }, 0o755);
   const ticket = { state_dir: host.path('state'), operation: 'op', owner: 'ana', claimed: false };
-  return (writes: string, says = RESET_MESSAGE, status = '0', has_snapshot = false) => {
+  return (writes: string, says = RESET_MESSAGE, status = '0', holds_snapshot_data = false) => {
     const command = { argv: [host.path('rke2'), writes, says, status], env: ['RKE2_TOKEN=new token'] };
-    const vars = { ...server, ...command, from, has_snapshot, member: 'cp-1-old', message: RESET_MESSAGE };
+    const vars = { ...server, ...command, from, holds_snapshot_data, member: 'cp-1-old', message: RESET_MESSAGE };
     const job = {
       step: 'reset',
       action: 'cluster-reset',

@@ -5,7 +5,7 @@ import { beforeEach, describe, expect, test, vi } from 'vitest';
 import type { Catalog } from '../../activities/catalog.js';
 import { listOperations, readPlanOn } from '../../activities/observe/past-operations.js';
 import { reopen } from '../../activities/runs/reopen.js';
-import { withMadeSnapshot, type Plan } from '../../core/plan/plan.js';
+import { withStagedSnapshot, type Plan } from '../../core/plan/plan.js';
 import { parseStagedFacts } from '../../core/planner/stored-plan.js';
 import { packageFile } from '../../remote/package-files.js';
 import { server } from './support/nodes.js';
@@ -92,8 +92,8 @@ describe('the schema', () => {
 
   test('takes the facts of the staged file only whole, and only from the seed', () => {
     expect(['{', '{"sha256": 1}'].map((text) => parseStagedFacts(text))).toEqual([undefined, undefined]);
-    const seen = [2, 1].map((n) => ({ ...server(n), made: { name: `by cp-${n}` } }));
-    expect(withMadeSnapshot(plan.operation, seen as never).snapshot!.name).toBe('by cp-1');
+    const seen = [2, 1].map((n) => ({ ...server(n), staged: { name: `by cp-${n}` } }));
+    expect(withStagedSnapshot(plan.operation, seen as never).snapshot!.name).toBe('by cp-1');
   });
 
   test('of the other records leaves out a name that is no id, and a revision that etcd could not go on from', async () => {

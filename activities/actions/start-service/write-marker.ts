@@ -27,7 +27,7 @@ export async function writeMarker(beside: BesideCheck): Promise<void> {
     if (!seed || !view || !isAlone || !unmarked || !batch.reset || !hasReceipt(seed.seen, batch.reset.step, 'verified'))
       return notYet();
 
-    const restored = batch.reset.from === 'staged' ? (seed.seen.made ?? operation.snapshot)?.revision : 0;
+    const restored = batch.reset.from === 'staged' ? (seed.seen.staged ?? operation.snapshot)?.revision : 0;
     const detail =
       view.revision >= (restored ?? Infinity)
         ? await write(beside, seed, view).catch(

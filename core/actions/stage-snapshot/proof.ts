@@ -61,7 +61,7 @@ export function* proveSnapshot(draft: Draft, reference: string): Planning<StepPl
       .filter(({ node }) => !isServer(node))
       .map(({ node, install }) => ({ name: node.name, token: install.join.token }));
     const agentTokens = servers.map(({ node, install }) => ({ name: node.name, agentToken: install.agentToken }));
-    const stranded = fit.strandedAgents(agents, files);
+    const refusedAgents = fit.strandedAgents(agents, files);
     // If no token opens the snapshot, the run is refused anyway.
     const origin = files.ServerCA ? yield* originProblems(draft, copy, content, files.ServerCA, byTime) : [];
     const replaced = origin.filter(({ code }) => code === 'authority-replaced').map(({ message }) => `${message}.`);
@@ -74,7 +74,7 @@ export function* proveSnapshot(draft: Draft, reference: string): Planning<StepPl
         changesSince: [...replaced, ...opened.changesSince],
       },
       // Such an agent runs on with the certificates that it has, but would not start again.
-      leaveOut: { nodes: stranded, why: 'their token would be refused' },
+      leaveOut: { nodes: refusedAgents, why: 'their token would be refused' },
       findings: [
         ...findings,
         ...failures.map(({ message }) =>
@@ -86,7 +86,7 @@ export function* proveSnapshot(draft: Draft, reference: string): Planning<StepPl
         ...fit.contentProblems(copy.name, content, survey.servers),
         ...fit.expiredAuthorities(copy.name, files, draft.now),
         ...agentTokenProblems(copy.name, files.PasswdFile, agentTokens),
-        ...(stranded.length ? [fit.wrongAgentToken(stranded)] : []),
+        ...(refusedAgents.length ? [fit.wrongAgentToken(refusedAgents)] : []),
         ...tooLittleDisk(survey.servers, survey.seed, bytes),
       ],
     };
@@ -96,7 +96,7 @@ export function* proveSnapshot(draft: Draft, reference: string): Planning<StepPl
   return { findings: [...findings, ...failures.map((found) => ({ ...found, remedy: found.remedy + offer }))] };
 }
 
-/** Compares the cluster that the file is of with the one that the servers are of. */
+/** Checks that the snapshot was taken from this cluster. */
 function* originProblems(
   { cluster, survey }: Draft,
   { name, place }: SnapshotCopy,
@@ -105,8 +105,8 @@ function* originProblems(
   byTime: Found['byTime'],
 ): Planning<Finding[]> {
   const servers = reachedServers(survey);
-  const hasAuthority = servers.some(({ install }) => authorityOf(install.serverCa) === authorityOf(serverCa));
-  const isOurs = hasAuthority || (byTime?.ids ?? (yield* readClusterIds(servers))).includes(clusterId);
+  const hasSameCa = servers.some(({ install }) => authorityOf(install.serverCa) === authorityOf(serverCa));
+  const isOurs = hasSameCa || (byTime?.ids ?? (yield* readClusterIds(servers))).includes(clusterId);
   if (byTime && !isOurs) return [fit.fromAnotherCluster(name, describePlace(place))];
 
   const members = survey.servers.flatMap(({ liveMembers, storedMembers }) => liveMembers ?? storedMembers ?? []);
@@ -115,7 +115,7 @@ function* originProblems(
   const mayBeMember = !members.length || members.some((one) => name.includes(`-${nodeOfMember(one)}-`) || !one.name);
   const wasRotated = isOurs && servers.some(({ install }) => install.serverCa);
   return [
-    ...(hasAuthority ? [] : [fit.otherAuthority(name, wasRotated, nodes)]),
+    ...(hasSameCa ? [] : [fit.otherAuthority(name, wasRotated, nodes)]),
     // A member that is off may have taken it.
     ...(byTime?.twin && (allAnswer || !sharesNodes || !mayBeMember) ? [byTime.twin] : []),
     ...(hasRancherAgent && !(isOurs && (sharesNodes || !nodes.length)) ? [fit.rancherAgentMoves(name)] : []),
