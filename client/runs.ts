@@ -7,9 +7,10 @@ import {
   type WorkflowExecutionDescription,
   type WorkflowHandle,
 } from '@temporalio/client';
-import { queryIfReplays, readHistory } from '../activities/observe/history.js';
+import { inPresentFormat, queryIfReplays, readHistory } from '../activities/observe/history.js';
 import type { Cluster } from '../core/cluster/cluster-file.js';
 import { causeOf, error, Fault, ignore, messageOf, UsageFault } from '../core/finding.js';
+import { migrateRun } from '../core/planner/migrate.js';
 import { recordOf, type RunRecord } from '../core/report/record.js';
 import type { RunSummary } from '../core/run/figures.js';
 import type { Command, OperatorMessage } from '../core/run/messages.js';
@@ -232,7 +233,9 @@ export class Runs {
 
   /** For a run that no longer replays, the archive's record says more than the history does. */
   private async stateOf({ workflowId: id, status, closeTime }: WorkflowExecutionDescription): Promise<RunState> {
-    let run = await this.ask(id, (handle) => queryIfReplays<RunState>(handle, 'status'));
+    // A worker of an earlier release may be the one that answers.
+    const answer = await this.ask(id, (handle) => queryIfReplays<RunState>(handle, 'status'));
+    let run = answer && migrateRun(answer);
     if (closeTime) run ??= (await askArchive<RunRecord>(this.client, { id }))[0]?.run;
     run ??= (await this.ask(id, readHistory)).run;
     return closeTime ? cutShort(run, status.name, closeTime.toISOString()) : run;
@@ -241,7 +244,7 @@ export class Runs {
   private planOf(id: string): Promise<Plan | null> {
     return this.ask(id, async (handle) => {
       const plan = await queryIfReplays<Plan | null>(handle, 'plan');
-      return plan === undefined ? (await readHistory(handle)).plan : plan;
+      return plan === undefined ? (await readHistory(handle)).plan : plan && inPresentFormat(plan);
     });
   }
 

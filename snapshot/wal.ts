@@ -41,17 +41,15 @@ export interface WriteAheadLog {
 /** Reads a log's last files, oldest first. */
 export function readWal(files: Buffer[]): WriteAheadLog {
   const entries: Messages['Entry'][] = [];
-  let [state, snapshot] = [
-    { term: 0, commit: 0 },
-    { term: 0, index: 0 },
-  ];
+  const snapshots: Messages['Snapshot'][] = [];
+  let state = { term: 0, commit: 0 };
   let [crc, at] = [0, 0];
   for (const file of files) {
     at = 0;
     for (const { record, end } of recordsIn(file)) {
       [crc, at] = [record.crc, end];
       if (record.type === RECORD.state) state = decode('HardState', record.data);
-      if (record.type === RECORD.snapshot) snapshot = decode('Snapshot', record.data);
+      if (record.type === RECORD.snapshot) snapshots.push(decode('Snapshot', record.data));
       if (record.type !== RECORD.entry) continue;
       const entry = decode('Entry', record.data);
       // A new leader overwrites what the old one had not committed.
@@ -61,7 +59,8 @@ export function readWal(files: Buffer[]): WriteAheadLog {
   }
 
   const newest = entries.at(-1);
-  // A member that was far behind got a snapshot in place of entries.
+  // A member that was far behind got a snapshot in place of entries. etcd ignores one that is not committed.
+  const snapshot = snapshots.findLast(({ index }) => index <= state.commit) ?? { term: 0, index: 0 };
   const { term, index } = newest && newest.index > snapshot.index ? newest : snapshot;
   const pending = entries.filter((entry) => entry.index > state.commit);
   const isWhole = index >= state.commit && (pending[0]?.index ?? 0) <= state.commit + 1;

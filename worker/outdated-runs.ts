@@ -68,11 +68,12 @@ export class OutdatedRuns {
     const tasks = (history.events ?? []).flatMap((event) => event.workflowTaskCompletedEventAttributes ?? []);
     if (tasks.every(({ identity }) => identity?.endsWith(this.digest))) return;
     // The run of a later release is for that release's workers.
-    if ((storedPlanIn(history)?.version ?? 0) > PLAN_VERSION) return;
+    const version = storedPlanIn(history)?.version ?? PLAN_VERSION;
+    if (version > PLAN_VERSION) return;
     // Any answer shows that a worker which can replay the run still polls. After a failure, the replay below decides.
     const asking = this.client.withDeadline(Date.now() + ANSWER_MS, () => handle.query('status'));
     const [{ status }] = await Promise.allSettled([asking]);
-    if (status === 'fulfilled' || (await this.replays(id, history))) return;
+    if (status === 'fulfilled' || (version === PLAN_VERSION && (await this.replays(id, history)))) return;
 
     // Temporal's list lags, and another worker may have been quicker.
     if ((await handle.describe()).closeTime) return;

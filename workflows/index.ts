@@ -7,7 +7,7 @@ import {
 } from '@temporalio/workflow';
 import type { Finish } from '../activities/runs/finish.js';
 import { does } from '../core/effects.js';
-import { Fault, isError, type Finding } from '../core/finding.js';
+import { error, Fault, isError, type Finding } from '../core/finding.js';
 import { narrowed, stagesSnapshot, type Plan } from '../core/plan/plan.js';
 import { unproven, type Ending, type RunState } from '../core/run/state.js';
 import { activities, findingsOfFailure, hasWebhook, searchable } from './activities.js';
@@ -47,7 +47,7 @@ export default async function runbook(request: UncheckedInput): Promise<RunResul
 
   await CancellationScope.nonCancellable(async () => {
     if (run.plan) run.apply({ type: 'found', findings: await settle(run, run.plan) });
-    const finished = run.plan ? await finish(run, run.plan, ending, complete) : {};
+    const finished = run.plan ? await finish(run, run.plan, ending, complete) : leftByFormerRun(run);
     const { findings = [], disrupted, unfinished = false } = finished;
     run.apply({ type: 'found', findings });
     if (disrupted) run.apply({ type: 'disrupted' });
@@ -70,6 +70,13 @@ export default async function runbook(request: UncheckedInput): Promise<RunResul
     state,
     result,
   );
+}
+
+/** A successor that could not read the Plan back leaves its operation open, as the former run had it. */
+function leftByFormerRun({ isSuccessor, state }: Run): Partial<Finish> {
+  if (!isSuccessor || state.findings.some(({ code }) => code === 'nothing-to-resume')) return {};
+  const message = `the operation still holds the cluster${state.disrupted ? ', and servers may be stopped' : ''}`;
+  return { findings: [error('operation-open', message, 'Mend the cause, and resume it.')], unfinished: true };
 }
 
 async function begin(run: Run, request: UncheckedInput): Promise<void> {

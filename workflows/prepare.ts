@@ -84,6 +84,8 @@ async function takeHandover(run: Run, id: string | undefined): Promise<Handover 
     .catch(refuse);
   const { by, reason } = run.state;
   run.apply({ type: 'started', by, reason, schedule: handover.schedule });
+  run.isSuccessor = true;
+  if (handover.disrupted) run.apply({ type: 'disrupted' });
   const message = { by: 'requorum', reason: `run ${id} was paused, or had a step skipped` };
   if (handover.pauses) run.apply({ type: 'message', command: 'pause', message });
   return handover;
@@ -91,7 +93,9 @@ async function takeHandover(run: Run, id: string | undefined): Promise<Handover 
 
 /** Returns who approved. Until then the run holds nothing, so it can give up at no cost. */
 async function askToTakeOver(run: Run): Promise<string> {
-  const message = await run.waitForPerson('awaiting-approval', [], 3_600_000);
+  // A successor's servers may be stopped, and giving up would help nobody.
+  const timeoutMs = run.isSuccessor && run.state.disrupted ? undefined : 3_600_000;
+  const message = await run.waitForPerson('awaiting-approval', [], timeoutMs);
   if (!message) throw new Stop('refused', [error('approval-timeout', 'nobody approved within 1h', 'Resume again.')]);
   return message.by;
 }

@@ -51,6 +51,8 @@ export class Run {
   webhookOf: string | undefined;
   /** Settles once every notification so far is in the hands of a workflow of its own. */
   told: Promise<unknown> = Promise.resolve();
+  /** Whether a worker has started it in the place of a run that no longer replays. No person then knows of it. */
+  isSuccessor = false;
   private notifications = 0;
   private published = '';
 
@@ -89,7 +91,7 @@ export class Run {
     this.published = `${cluster} ${state}`;
     const memo = { cluster, state };
     upsertMemo(hasEnded(state) ? { ...memo, ...verdictOf(this.state) } : memo);
-    if (this.webhookOf && isNews(state)) this.tell(this.webhookOf);
+    if (this.webhookOf && (isNews(state) || (state === 'paused' && this.isSuccessor))) this.tell(this.webhookOf);
     if (!this.searchable) return;
     const key = (name: string) => defineSearchAttributeKey(name, 'KEYWORD');
     upsertSearchAttributes([

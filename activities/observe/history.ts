@@ -208,7 +208,7 @@ class HistoryReader {
 }
 
 /** A worker made this Plan, and no host has had it, so it is not validated as the servers' copies are. */
-function inPresentFormat(stored: Plan): Plan {
+export function inPresentFormat(stored: Plan): Plan {
   const plan = migratePlan(stored) as Plan;
   return { ...plan, batches: plan.batches.map((batch) => ({ ...batch, effects: effectsOf(batch.action) })) };
 }

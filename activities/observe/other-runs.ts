@@ -47,6 +47,7 @@ export function originalPlan(run: string, owner: string): Promise<Plan | undefin
 /** What a run takes over from the one that no longer replays, so that it does no more than that one was allowed to. */
 export interface Handover extends Pick<RecordedRun, 'failure'> {
   schedule: string | undefined;
+  disrupted: boolean;
   /** Whether it waits for a person before its first step. */
   pauses: boolean;
 }
@@ -55,7 +56,12 @@ export function handoverOf({ run, published, failure }: RecordedRun): Handover {
   // The servers have no receipt for a step that a person has skipped, so the new run would try it again.
   const hasSkipped = run.messages.some(({ command }) => command === 'skip');
   const waits = published === 'paused' || (published === 'blocked' && !failure);
-  return { schedule: run.schedule, failure, pauses: run.pauseRequested || hasSkipped || waits };
+  return {
+    schedule: run.schedule,
+    disrupted: run.disrupted,
+    failure,
+    pauses: run.pauseRequested || hasSkipped || waits,
+  };
 }
 
 export const readHandover = async (id: string) =>

@@ -2,7 +2,6 @@ import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import type { ReachedNode } from '../../core/host/observation.js';
 import { etcdFolder } from '../../core/host/layout.js';
-import { DamagedDatabase } from '../../snapshot/bbolt.js';
 import { readWal } from '../../snapshot/wal.js';
 import type { Context } from '../session.js';
 import { withScratchFile } from '../scratch-file.js';
@@ -15,7 +14,8 @@ export async function walOf(context: Context, { node, install }: ReachedNode, fo
   const [newest, older] = [...listed.matchAll(/^(\d+) (.+)$/gm)]
     .map(([, bytes, path = '']) => ({ bytes: Number(bytes), path }))
     .reverse();
-  if (!newest) throw new DamagedDatabase('it has no write-ahead log');
+  // The listing may have failed, so this is not known to be damage.
+  if (!newest) throw new Error(`no write-ahead log was found in ${folder}`);
   const download = ({ path, bytes }: typeof newest) =>
     withScratchFile(context, 'wal', (copy) => host.download(path, copy, bytes).then(() => readFile(copy)));
 

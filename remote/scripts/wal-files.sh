@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # Lists the last two files of a write-ahead log, oldest first, each after its length without the unused zeros at its end.
 
-find "${folder:?}" -maxdepth 1 -name '*.wal' | sort | tail -n 2 | while read -r file; do
+find -H "${folder:?}" -maxdepth 1 -name '*.wal' | sort | tail -n 2 | while read -r file; do
   mib=$(($(stat -c %s "$file") / 1048576))
   while [ "$mib" -gt 0 ] && [ -z "$(dd if="$file" bs=1M skip="$mib" count=1 status=none | tr -d '\0' | head -c 1 | base64)" ]; do
     mib=$((mib - 1))

@@ -347,3 +347,30 @@ describe('operator messages', () => {
     expect(run.calls.slice(2)).toEqual(['hook cp-1', 'settle', 'finish', 'archive']);
   });
 });
+
+describe('the successor of a run that no longer replays', () => {
+  const news = (run: StubbedRun) => run.stubs.notify.mock.calls.map(([, told]) => told);
+
+  test('says so when it pauses, since no person has asked for that', async () => {
+    const readHandover = () => ({ pauses: true, disrupted: true });
+    const run = await new StubbedRun(plan(STOP), { readHandover }).startAsSuccessor();
+
+    await run.called('notify');
+    expect(news(run)).toMatchObject([{ event: 'paused', next: `requorum resume ${run.id}` }]);
+    expect(run.stubs.act).not.toHaveBeenCalled();
+    await run.send('abort');
+  });
+
+  test('fails, and says that the operation is open, if it cannot read the plan back', async () => {
+    const stubs = {
+      readHandover: () => ({ pauses: false, disrupted: true }),
+      reopen: () => fail('unreachable', 'cp-1'),
+    };
+    const run = await new StubbedRun(plan(STOP), stubs).startAsSuccessor();
+
+    const ended = await run.until('failed');
+    expect([codes(ended), ended.unfinished, ended.disrupted]).toEqual([['unreachable', 'operation-open'], true, true]);
+    await run.called('notify');
+    expect(news(run)).toMatchObject([{ event: 'failed', next: `requorum resume ${run.id}` }]);
+  });
+});

@@ -8,6 +8,7 @@ import type { StepRequest } from '../../activities/steps/activity.js';
 import { error } from '../../core/finding.js';
 import type { Batch, Operation, Plan } from '../../core/plan/plan.js';
 import type { Command } from '../../core/run/messages.js';
+import type { Notification } from '../../core/run/notification.js';
 import type { Phase, RunState } from '../../core/run/state.js';
 import { temporalProgram } from '../../worker/temporal-program.js';
 
@@ -21,6 +22,9 @@ export const PASSED = { report: { state: 'passed', results: [], members: [] }, f
 /** `act` stands for every action's activity. */
 const defaultsFor = (plan: Plan) => ({
   preflight: (): unknown => plan,
+  reopen: (): unknown => ({ plan, follows: [], approved: [], disrupted: false }),
+  readHandover: (): unknown => ({ pauses: false, disrupted: false }),
+  notify: (() => undefined) as (cluster: string, news: Notification) => unknown,
   recheck: (): unknown => plan.fingerprints,
   claim: (): unknown => undefined,
   act: (() => undefined) as (request: StepRequest) => unknown,
@@ -47,7 +51,18 @@ export function useTemporal() {
         extraArgs: ['--dynamic-config-value', 'frontend.enableServerVersionCheck=false'],
       },
     });
-    const names = ['preflight', 'recheck', 'claim', 'check', 'settle', 'finish', 'archive'] as const;
+    const names = [
+      'preflight',
+      'reopen',
+      'readHandover',
+      'notify',
+      'recheck',
+      'claim',
+      'check',
+      'settle',
+      'finish',
+      'archive',
+    ] as const;
     worker = await Worker.create({
       connection: environment.nativeConnection,
       taskQueue,
@@ -56,7 +71,7 @@ export function useTemporal() {
       maxHeartbeatThrottleInterval: 100,
       activities: {
         searchable: async () => false,
-        hasWebhook: async () => false,
+        hasWebhook: async (cluster: string) => cluster === 'watched',
         ...Object.fromEntries(names.map((name) => [name, stubbed(name)])),
         ...Object.fromEntries(ACTIONS.map((name) => [name, stubbed('act')])),
       },
@@ -76,9 +91,9 @@ const stubbed =
     const activity = Context.current();
     const id = activity.info.workflowExecution?.workflowId ?? '';
     // A schedule adds the time to the id.
-    const run = runs.get(id.split('-')[0]);
+    const run = runs.get(/run\d+/.exec(id)?.[0] ?? '');
     if (!run) throw new Error(`no test has started ${id}`);
-    run.id = id;
+    if (name !== 'notify') run.id = id;
     run.calls.push(labelOf(name, args));
     const heartbeat = setInterval(() => activity.heartbeat(), 100);
     try {
@@ -115,6 +130,13 @@ export class StubbedRun {
 
   async start() {
     await environment.client.workflow.start('mine', { workflowId: this.id, taskQueue, args: [{ cluster: 'prod' }] });
+    return this;
+  }
+
+  /** As a worker starts it, in the place of a run that no longer replays. Its cluster has a webhook. */
+  async startAsSuccessor() {
+    const args = [{ cluster: 'watched', continues: 'former' }];
+    await environment.client.workflow.start('resume', { workflowId: this.id, taskQueue, args });
     return this;
   }
 
