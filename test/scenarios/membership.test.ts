@@ -108,7 +108,7 @@ test('reclaim-space defragments the leader last, while the cluster serves', asyn
     lab.servers.map(async (host) =>
       (await etcdLog(host))
         .split('\n')
-        .findLast((line) => line.includes('"defragmented'))!
+        .findLast((line) => /"defragmented|"finished defragmenting directory/.test(line))!
         .slice(0, 24),
     ),
   );

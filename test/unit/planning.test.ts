@@ -9,7 +9,7 @@ import { parsePlan } from '../../core/planner/stored-plan.js';
 import * as asked from '../../core/preflight/observables.js';
 import { refusal } from './support/files.js';
 import { brief, DOWN, journalOf, member, server } from './support/nodes.js';
-import { AUTHORITY, errorsAmong, NOW, outline, RecordedCluster, SNAPSHOT } from './support/planning.js';
+import { AUTHORITY, CONTENT, errorsAmong, NOW, outline, RecordedCluster, SNAPSHOT } from './support/planning.js';
 
 const LATEST = { snapshot: 'latest' };
 const FULL_DISK = { survey: { disk: '/dev/sda1 20000000 19999000 1000 100% /' } };
@@ -39,6 +39,21 @@ const afterStart = () =>
     .set({ revision: 310 }, 'cp-3');
 
 describe('a restore', () => {
+  test("is refused if Rancher's agent would report from other nodes, and not on the nodes that it was on", () => {
+    const takenOn = (nodes: string[]) =>
+      new RecordedCluster().answer(openCopy, () => ({
+        content: { ...CONTENT, hasRancherAgent: true, nodes },
+        files: { ServerCA: AUTHORITY },
+        problems: [],
+        changesSince: [],
+        lastWrite: 0,
+      }));
+    expect(refused(() => takenOn(['elsewhere']).plan('restore-snapshot', LATEST))).toEqual([
+      'error rancher-agent null',
+    ]);
+    expect(errorsAmong(takenOn(['cp-1']).plan('restore-snapshot', LATEST).findings)).toEqual([]);
+  });
+
   test('is planned with every step, its frozen choices and what it costs', () => {
     const plan = new RecordedCluster().plan('restore-snapshot', LATEST);
     expect(outline(plan)).toEqual([
