@@ -70,7 +70,7 @@ test('a bucket that the proxy refuses is tried directly', async () => {
   const proxy = await startHttpProxy(port);
   useProxyVariables({ HTTP_PROXY: proxy.address });
   await roundTrip({ endpoint: `http://${ELSEWHERE}:${port}` });
-  expect(proxy.asked).toEqual([`POST ${ELSEWHERE}:${port}`]);
+  expect(proxy.asked).toEqual([`PUT ${ELSEWHERE}:${port}`]);
 });
 
 test.each([
