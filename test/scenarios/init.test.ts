@@ -140,7 +140,7 @@ ansible_ssh_common_args='-o ProxyCommand="ssh -W %h:%p ${ssh.jump.replace(':', '
     const killall = async (data_dir: string) => {
       const vars = { data_dir, data_dir_variable: 'D', killall: '/root/killall', manifests: [], step_dir: '/root' };
       await host.sh(`rm -f /root/ran; ${LOADER}`, {
-        input: loaderInput('killall', { ...vars, unit: 'none', marker: '/root/killall' }),
+        input: loaderInput('killall', { ...vars, unit: 'none', fence_file: '/root/killall' }),
       });
       return exists(host, '/root/ran');
     };
