@@ -11,18 +11,24 @@ export async function walOf(context: Context, { node, install }: ReachedNode, fo
   context.progress(`reading the write-ahead log of ${node.name}`);
   const host = context.session.host(node);
   const listed = await host.run('wal-files', { folder: `${folder}/member/wal` });
-  const [newest, older] = [...listed.matchAll(/^(\d+) (.+)$/gm)]
-    .map(([, bytes, path = '']) => ({ bytes: Number(bytes), path }))
+  const [newest, older] = [...listed.matchAll(/^(\d+) (\d+) (.+)$/gm)]
+    .map(([, size, bytes, path = '']) => ({ size: Number(size), bytes: Number(bytes), path }))
     .reverse();
   // The listing may have failed, so this is not known to be damage.
   if (!newest) throw new Error(`no write-ahead log was found in ${folder}`);
-  const download = ({ path, bytes }: typeof newest) =>
-    withScratchFile(context, 'wal', (copy) => host.download(path, copy, bytes).then(() => readFile(copy)));
+  const download = ({ path, size, bytes }: typeof newest) =>
+    withScratchFile(context, 'wal', async (copy) => {
+      await host.download(path, copy, bytes);
+      const content = await readFile(copy);
+      // A transfer that was cut short would pass for the end of the log.
+      if (content.length < Math.min(size, bytes)) throw new Error(`only a part of ${path} arrived`);
+      return content;
+    });
 
   const content = await download(newest);
   const end = readWal([content]);
   return {
     ...(end.isWhole || !older ? end : readWal([await download(older), content])),
-    file: { path: newest.path, bytes: content.length, sha256: createHash('sha256').update(content).digest('hex') },
+    file: { path: newest.path, bytes: newest.bytes, sha256: createHash('sha256').update(content).digest('hex') },
   };
 }
