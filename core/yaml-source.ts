@@ -4,13 +4,12 @@ import { typingMistake } from './encoding.js';
 import { error, messageOf, UsageFault, type Finding } from './finding.js';
 import { suggest } from './text.js';
 import { checkExpansion, tokensWithinLimits, type Objection } from './yaml-limits.js';
+import { convertRefused, type KeyPath } from './yaml-values.js';
 
 export interface SourceFile {
   path: string;
   text: string;
 }
-
-export type KeyPath = readonly PropertyKey[];
 
 export const invalid = (position: string, message: string, remedy: string): Finding =>
   error('invalid-file', `${position}: ${message}`, remedy);
@@ -128,7 +127,7 @@ export class YamlSource {
 
   /** Checks the whole file, and reports all of its problems together. */
   parse<T>(schema: z.ZodType<T>): T {
-    const result = schema.safeParse(this.value, { error: plainMessage });
+    const result = parseAsMeant(schema, this.value);
     if (result.success) return result.data;
     throw new UsageFault(this.explain(result.error.issues).slice(0, MAX_PROBLEMS));
   }
@@ -159,6 +158,14 @@ export class YamlSource {
   }
 }
 
+/** Where the schema wants a number or a boolean, text that spells one is converted in `value` itself. */
+export function parseAsMeant<T>(schema: z.ZodType<T>, value: unknown) {
+  const first = schema.safeParse(value);
+  if (first.success) return first;
+  convertRefused(value, first.error.issues);
+  return schema.safeParse(value, { error: plainMessage });
+}
+
 const NO_FORM_FITS = 'has none of the forms that are allowed here';
 const NOT_TEXT = 'must be text; put it in quotes';
 const KNOWN_KEYS = 'takes only: ';
@@ -172,8 +179,8 @@ export const plainMessage: z.core.$ZodErrorMap = (issue) => {
   if (issue.code === 'invalid_type' && issue.expected === 'string' && typeof issue.input !== 'object') {
     return NOT_TEXT;
   }
-  if (issue.code === 'invalid_type' && issue.expected === 'boolean') return 'must be true or false, without quotes';
-  if (issue.code === 'invalid_type' && issue.expected === 'number') return 'must be a number, without quotes';
+  if (issue.code === 'invalid_type' && issue.expected === 'boolean') return 'must be true or false';
+  if (issue.code === 'invalid_type' && issue.expected === 'number') return 'must be a number';
   if (issue.code === 'invalid_type' && issue.expected === 'array') return 'must be a list, with "- " before each item';
   if (issue.code === 'invalid_type' && /^(object|record)$/.test(issue.expected)) return 'must be a map of "key: value"';
   return undefined;

@@ -107,10 +107,7 @@ export function parseCluster(
       const next = { name: given.host, ...given, role, ssh: settings, paths: { ...parsed.paths, ...given.paths } };
       const twin = listed.get(next.name) ?? listed.get(address(next));
       for (const key of [next.name, address(next)]) listed.set(key, twin ?? next);
-      if (twin) {
-        const remedy = 'List each node once, under a name of its own.';
-        problems.push(invalid(source.at([`${role}s`, index]), `${twin.name} is listed twice`, remedy));
-      }
+      if (twin) problems.push(invalid(source.at([`${role}s`, index]), ...clashOf(twin, next)));
       nodes.push(next);
     }
   }
@@ -140,6 +137,16 @@ export function parseCluster(
 }
 
 const address = ({ host, ssh }: ClusterNode) => `${ssh.jump} ${canonicalHost(host)} ${ssh.port ?? 22}`;
+
+function clashOf(first: ClusterNode, second: ClusterNode): [message: string, remedy: string] {
+  if (address(first) !== address(second))
+    return [`${first.host} and ${second.host} are both named ${second.name}`, 'Give each node a name of its own.'];
+  if (first.name === second.name) return [`${first.name} is listed twice`, 'List each node once.'];
+  return [
+    `${first.name} and ${second.name} have the same host, ${second.host}`,
+    'Correct one host. Nodes behind one address need different values for "port" or "jump" under "ssh".',
+  ];
+}
 
 export const serversOf = ({ nodes }: Cluster) => nodes.filter(isServer);
 

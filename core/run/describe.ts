@@ -2,7 +2,7 @@ import { does } from '../effects.js';
 import type { Finding } from '../finding.js';
 import type { Batch, Plan } from '../plan/plan.js';
 import { describePlace } from '../snapshots/copies.js';
-import { columns, formatBytes, groupBy, inWords, namesOf } from '../text.js';
+import { columns, formatBytes, groupBy, inWords, namesOf, plain } from '../text.js';
 import type { CheckReport, RunState, StepState } from './state.js';
 import { RESUME } from './temporal.js';
 
@@ -68,7 +68,7 @@ export const describeSteps = ({ steps }: RunState): string[] =>
   );
 
 export const describeMessages = ({ messages }: RunState): string[] =>
-  columns(messages.map(({ at, command, by, reason }) => [at, command, `by ${by}`, reason ?? '']));
+  columns(messages.map(({ at, command, by, reason }) => [at, command, `by ${by}`, reason ?? ''].map(plain)));
 
 /** Whether it was to finish or undo the work of another run, which may have stopped services. */
 export const continuesOperation = ({ runbook, steps, resumes }: RunState) =>

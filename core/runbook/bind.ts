@@ -1,10 +1,11 @@
 import type { BoundStep, Participant } from '../actions/action.js';
 import { actionNamed } from '../actions/index.js';
-import { UsageFault } from '../finding.js';
+import { error, UsageFault } from '../finding.js';
 import type { Inputs, RunbookRole } from '../plan/plan.js';
 import { unique } from '../text.js';
 import { invalid, plainMessage } from '../yaml-source.js';
-import { substitute } from './inputs.js';
+import { valueAt } from '../yaml-values.js';
+import { referenceIn, substitute } from './inputs.js';
 import type { Runbook, Step } from './parse.js';
 import type { Role } from './schema.js';
 
@@ -62,10 +63,14 @@ export function checkValues(runbook: Runbook, inputs: Inputs): void {
   const problems = runbook.steps
     .filter((step) => isEnabled(step, inputs))
     .flatMap(({ id, at, uses, with: values }) => {
-      const { error } = actionNamed(uses).inputs.safeParse(substitute(values, inputs), { error: plainMessage });
-      const remedy = 'Set the input that it comes from to a value that fits.';
-      const issues = error?.issues ?? [];
-      return issues.map(({ path, message }) => invalid(at, `step "${id}": with.${path.join('.')} ${message}`, remedy));
+      const result = actionNamed(uses).inputs.safeParse(substitute(values, inputs), { error: plainMessage });
+      return (result.error?.issues ?? []).map(({ path, message }) => {
+        const place = `step "${id}": with.${path.join('.')}`;
+        const input = path.map((_, last) => referenceIn(valueAt(values, path.slice(0, last + 1)))).find(Boolean);
+        if (!input) return invalid(at, `${place} ${message}`, 'Set the input that it comes from to a value that fits.');
+        const remedy = `Give it a value that fits, as in --set ${input}=VALUE.`;
+        return error('invalid-input', `input "${input}": ${message}`, remedy, { evidence: [`${at}: ${place}`] });
+      });
     });
   if (problems.length) throw new UsageFault(problems);
 }

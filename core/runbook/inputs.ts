@@ -1,6 +1,7 @@
 import { error, UsageFault, type Finding } from '../finding.js';
 import type { Inputs, InputValue } from '../plan/plan.js';
 import { DURATION, splitList, suggest } from '../text.js';
+import { asBoolean, asNumber } from '../yaml-values.js';
 import { REFERENCE, type InputSpec } from './schema.js';
 
 /** A resumed run takes only these, since all else is frozen in the Plan. */
@@ -31,8 +32,8 @@ const matching = (pattern: RegExp) => (value: unknown) =>
 /** Each reads a value as typed after `--set`, or as JSON from the Temporal UI. */
 const READERS: Record<InputSpec['type'], [expected: string, (value: unknown) => InputValue | undefined]> = {
   string: ['text', (value) => (isTextList(value) ? value.join() : asText(value))],
-  number: ['a number', (value) => (matching(/^-?\d+(\.\d+)?$/)(value) ? Number(value) : undefined)],
-  boolean: ['true or false', (value) => (matching(/^(true|false)$/)(value) ? String(value) === 'true' : undefined)],
+  number: ['a number', (value) => asNumber(asText(value) ?? '')],
+  boolean: ['true or false', (value) => asBoolean(asText(value) ?? '')],
   duration: ['a duration such as 90s or 1h30m', matching(DURATION)],
   snapshot: ['a name, a path, an s3:// URL, latest, or before:<time>', matching(/^.*\S.*$/)],
   node: ["a node's name", matching(/^\S+$/)],

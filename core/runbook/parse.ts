@@ -3,7 +3,8 @@ import type { ConditionName } from '../conditions/index.js';
 import { Fault, UsageFault, type Finding } from '../finding.js';
 import { isSecretRef } from '../secrets.js';
 import { suggest } from '../text.js';
-import { invalid, MAX_PROBLEMS, plainMessage, YamlSource, type KeyPath, type SourceFile } from '../yaml-source.js';
+import { invalid, MAX_PROBLEMS, parseAsMeant, YamlSource, type SourceFile } from '../yaml-source.js';
+import { valueAt, type KeyPath } from '../yaml-values.js';
 import { BUILT_IN_INPUTS, expectedOf, isRequired, mapStrings, readInput, referenceIn, substitute } from './inputs.js';
 import { runbookSchema, type InputSpec, type Role, type StepSpec } from './schema.js';
 
@@ -68,7 +69,7 @@ export function parseRunbook(
 
     if (spec.uses && !spec.include) {
       for (const map of ['env', 'headers']) keepSpelling(source, ['steps', index, 'with', map], spec.with?.[map]);
-      const { error } = actionNamed(spec.uses).inputs.safeParse(spec.with ?? {}, { error: plainMessage });
+      const { error } = parseAsMeant(actionNamed(spec.uses).inputs, spec.with ?? {});
       // A reference has no value yet; planning checks it.
       const issues = error?.issues.filter(({ path }) => !referenceIn(valueAt(spec.with, path))) ?? [];
       problems.push(...source.explain(issues, ['steps', index, 'with']));
@@ -104,9 +105,6 @@ function keepSpelling(source: YamlSource, path: KeyPath, map: unknown, isText: (
 }
 
 type Reject = (path: KeyPath, message: string, remedy: string) => void;
-
-const valueAt = (value: unknown, path: KeyPath) =>
-  path.reduce((inner, key) => (inner as Record<PropertyKey, unknown> | undefined)?.[key], value);
 
 function checkInputs(inputs: Record<string, InputSpec>, reject: Reject) {
   for (const [name, spec] of Object.entries(inputs)) {

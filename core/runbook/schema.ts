@@ -52,7 +52,7 @@ const step = z.strictObject({
     .describe('A role, or an input of type node, nodes or member. With no such nodes, the step is skipped.'),
   parallel: z
     .union(
-      [z.literal('all'), z.int().min(1), z.string().regex(/^([1-9]\d?|100)%$/)],
+      [z.literal('all'), z.int().min(1), z.string().regex(/^([1-9]\d?|100)%$/, { abort: true })],
       'must be "all", a number of nodes, or a share such as 10%',
     )
     .optional()

@@ -146,15 +146,39 @@ test.each([
 });
 
 test.each([
-  ['one host', 'a', 'a'],
-  ['one name', '{ name: a, host: b }', '{ name: a, host: c }'],
-  ['one address under two names', '{ name: a, host: c }', '{ name: b, host: c, ssh: { port: 22 } }'],
-  ['one host in two cases', 'a', 'A'],
-  ['one IPv6 address in two spellings', '{ name: a, host: "2001:db8::1" }', '"2001:db8:0::1"'],
-])('%s listed twice is refused', (_, server, agent) => {
+  ['one host', 'a', 'a', 'a is listed twice'],
+  ['one name', '{ name: a, host: b }', '{ name: a, host: c }', 'b and c are both named a'],
+  ['one address', '{ name: a, host: c }', '{ name: b, host: c, ssh: { port: 22 } }', 'a and b have the same host, c'],
+  ['one host in two cases', 'a', 'A', 'a and A have the same host'],
+  ['one IPv6 address in two spellings', '{ name: a, host: "::1" }', '"0::1"', 'a and 0::1 have the same host'],
+])('%s listed twice is refused', (_, server, agent, message) => {
   expect(problems(`name: prod\nservers: [${server}]\nagents: [${agent}]`)).toEqual([
-    expect.stringMatching(/^prod.yaml:3: a is listed twice/),
+    expect.stringContaining(`prod.yaml:3: ${message}`),
   ]);
+});
+
+test.each([
+  ['ssh: { port: "22" }', 'ssh: { port: 22 }'],
+  [
+    "agents: [{ host: a, ssh: { port: '2222', allowSudoLog: On } }]",
+    'agents: [{ host: a, ssh: { port: 2222, allowSudoLog: true } }]',
+  ],
+  ['disposable: no', 'disposable: false'],
+  ['disposable: "false"', 'disposable: false'],
+  ['disposable: yes', 'disposable: true'],
+  ['version: "1"', 'version: 1'],
+  ['ssh: { user: no, port: "22" }', 'ssh: { user: "no", port: 22 }'],
+])('`%s` reads as `%s`', (typed, clean) => {
+  expect(read(MINIMAL + typed)).toEqual(read(MINIMAL + clean));
+});
+
+test.each([
+  ['ssh: { port: ssh }', /:3: ssh.port: must be a number \|/],
+  ['ssh: { port: "" }', /:3: ssh.port: must be a number \|/],
+  ['ssh: { port: "70000" }', /:3: ssh.port: .*65535/],
+  ['disposable: maybe', /:3: disposable: must be true or false \|/],
+])('`%s` is refused, and quotes are not blamed', (line, expected) => {
+  expect(problems(MINIMAL + line)).toEqual([expect.stringMatching(expected)]);
 });
 
 test('nodes may share a host if their ports or jump hosts differ', () => {

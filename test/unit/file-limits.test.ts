@@ -36,8 +36,6 @@ test.each([
   ['Latin-1 in a value', Buffer.from(`${MINIMAL}ssh: { user: josé }`, 'latin1'), /:3: a value is not UTF-8/],
   ['typographic quotes', `${MINIMAL}ssh: { user: “ops” }`, /:3: a value is in typographic quotes/],
   ['a no-break space after a value', `${MINIMAL}ssh:\n  user: ops\u00a0\n`, /:4: .*invisible character/],
-  ['a YAML 1.1 boolean', `${MINIMAL}disposable: yes`, /:3: disposable: must be true or false/],
-  ['a quoted port', `${MINIMAL}ssh: { port: "22" }`, /:3: ssh.port: must be a number, without quotes/],
 ])('a file with %s is refused quickly, with its cause', (_, text, expected) => {
   const before = process.cpuUsage();
   expect(told(refusal(() => cluster(text)))).toEqual([expect.stringMatching(expected)]);

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { describeMessages } from '../../core/run/describe.js';
 import { COMMANDS, type Command } from '../../core/run/messages.js';
 import { hasEnded, initialState, objection, reduce, type RunEvent, type RunState } from '../../core/run/state.js';
 import { packageFile } from '../../remote/package-files.js';
@@ -28,6 +29,12 @@ const play = (events: RunEvent[]) =>
     (states, event) => [...states, reduce(states.at(-1)!, event, 'now')],
     [initialState('id', 'mine', 'prod', 'then')],
   );
+
+test('a reason with line breaks stays in its row', () => {
+  const message = { by: 'ana\n', reason: 'agreed\r\nin the call' };
+  const run = reduce(initialState('id', 'mine', 'prod', 'then'), { type: 'message', command: 'pause', message }, 'now');
+  expect(describeMessages(run)).toEqual([expect.stringMatching(/^now +pause +by ana +agreed +in the call$/)]);
+});
 
 const batch = fc.nat(plan.batches.length - 1);
 const anyEvent: fc.Arbitrary<RunEvent> = fc.oneof(

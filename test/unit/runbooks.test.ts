@@ -144,6 +144,8 @@ describe('inputs', () => {
     ['number', 0, 0],
     ['boolean', 'false', false],
     ['boolean', true, true],
+    ['boolean', 'no', false],
+    ['boolean', 'Yes', true],
     ['duration', '1h30m', '1h30m'],
     ['snapshot', 'before:2026-03-01', 'before:2026-03-01'],
     ['node', 'cp-2', 'cp-2'],
@@ -159,7 +161,7 @@ describe('inputs', () => {
     ['string', { env: 'HOME' }, /cannot be/],
     ['number', '1,5', /Give it a number/],
     ['number', '', /Give it a number/],
-    ['boolean', 'no', /true or false/],
+    ['boolean', 'maybe', /true or false/],
     ['duration', '90', /such as 90s/],
     ['snapshot', ' ', /cannot be/],
     ['node', 'cp1', /not in the cluster file \| Did you mean "cp-1"/],
@@ -191,8 +193,15 @@ describe('inputs', () => {
   test("a value from an input meets the action's own rules at planning", () => {
     const parsed = read(runbook(['id: a, uses: http, with: { url: $inputs.url }'], 'url: { type: string }'));
     expect(told(refusal(() => checkValues(parsed, { url: 'ftp://example.com' })))).toEqual([
-      expect.stringMatching(/^mine.yaml:5: step "a": with.url must be an http/),
+      expect.stringMatching(/^input "url": must be an http.* \| .*--set url=VALUE/),
     ]);
+  });
+
+  test('numbers in quotes, and yes and no, read as meant where text is not allowed', () => {
+    const step = `id: a, uses: shell, nodes: servers, parallel: "2", retry: { attempts: "3" }, with: { run: no, repeatable: yes }`;
+    const { inputs, steps } = read(runbook([step], 'n: { type: string, required: off }'));
+    expect(inputs.n).toEqual({ type: 'string', required: false });
+    expect(steps).toMatchObject([{ parallel: 2, retry: { attempts: 3 }, with: { run: 'no', repeatable: true } }]);
   });
 });
 
