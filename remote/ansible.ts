@@ -28,6 +28,11 @@ const CAUSES: [pattern: RegExp, cause: string, remedy?: string][] = [
   [/Decryption failed/i, 'a file is encrypted with another password', GIVE_PASSWORD],
   [/vault password file/i, 'the password file cannot be used', GIVE_PASSWORD],
   [/unknown plugin/i, 'its plugin is not installed', 'Install the collection that has it, with ansible-galaxy.'],
+  [
+    /Host pattern \S+ must be a string/,
+    'a host has a name that YAML reads as a number or a boolean',
+    'Put it in quotes, as in "01".',
+  ],
   [/Inventory script .* had an execution error/i, 'the script failed'],
   [/(requires|initialize) the (preferred )?locale/i, 'it needs a UTF-8 locale', 'Set LC_ALL=C.UTF-8.'],
 ];

@@ -49,6 +49,15 @@ export function nodeOf(
     if (problem) drop(`a jump host that is not [USER@]HOST[:PORT], in ${name}`);
     else ssh[key] = value;
   };
+  const address = setting(HOST_VARIABLES) ?? { name: 'its name', text: host };
+  if (address.text === undefined) throw refuseAt(host, `${address.name} is ${UNREADABLE}`, 'Write the address itself.');
+  // Ansible has already turned 1.10 into 1.1.
+  if (typeof own[address.name] === 'number')
+    throw refuseAt(host, `${address.name} is read as a number`, 'Put it in quotes, or write the whole address.');
+  // Ansible hands USER@HOST to ssh as it is, where a user among the options wins.
+  const [, user, hostName = address.text] = /^([^\s:]+)@([^@]+)$/.exec(address.text) ?? [];
+  if (user) take('user', user, address.name);
+
   for (const { name, text } of ARGUMENT_VARIABLES.flatMap((one) => setting([one]) ?? [])) {
     if (text === undefined) drop(`${name}, ${UNREADABLE}`);
     const { settings, dropped } = argumentsIn(host, name, text);
@@ -66,11 +75,9 @@ export function nodeOf(
   const connection = setting(['ansible_connection']);
   if (connection && !/ssh$|^smart$|paramiko/.test(connection.text ?? '')) drop('ansible_connection, which is not SSH');
 
-  const { name, text } = setting(HOST_VARIABLES) ?? { name: 'its name', text: host };
-  if (text === undefined) throw refuseAt(host, `${name} is ${UNREADABLE}`, 'Write the address itself.');
-  return draftNode({ name: host, host: text, ssh }, (problem) => {
-    const [cause, remedy] = typingMistake(text) ?? [problem, 'Correct it and try again.'];
-    return refuseAt(host, `${name} ${cause}`, remedy);
+  return draftNode({ name: host, host: hostName, ssh }, (problem) => {
+    const [cause, remedy] = typingMistake(hostName) ?? [problem, 'Correct it and try again.'];
+    return refuseAt(host, `${address.name} ${cause}`, remedy);
   });
 }
 

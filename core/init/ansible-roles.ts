@@ -1,6 +1,7 @@
 import { UsageFault } from '../finding.js';
-import { suggest, unique } from '../text.js';
-import type { Inventory } from './ansible-inventory.js';
+import { inWords, suggest, unique } from '../text.js';
+import { asBoolean } from '../yaml-values.js';
+import type { Inventory, Variables } from './ansible-inventory.js';
 
 /** The groups that the operator has named. */
 export interface NamedGroups {
@@ -10,8 +11,12 @@ export interface NamedGroups {
 
 const named = (prefix: string, words: string) => new RegExp(`^${prefix}(${words})s?(_nodes)?$`);
 const OURS = '(k3s|rke2|k8s|kube|kubernetes)_';
-const SERVERS = 'server|master|control_?plane|controller|leader|cp|etcd';
+const SERVERS = 'server|master|control_?plane|controller|leader|cp';
 const AGENTS = 'agent|worker|node';
+const ETCD = named(`((.+_)?${OURS})?`, 'etcd');
+const WHOLE_CLUSTER = /^(k3s|k8s|kube|kubernetes)(_cluster|_nodes)?$/;
+
+const fits = (pattern: RegExp) => (name: string) => pattern.test(name.toLowerCase().replaceAll('-', '_'));
 
 /** The variables by which playbooks rename their groups, and then the names of groups, the surest first. */
 const CLUES = {
@@ -23,6 +28,7 @@ const CLUES = {
       named('(?!servers$)', SERVERS),
       named('.+_', 'control_?plane|cp'),
       named(`.+_${OURS}`, SERVERS),
+      ETCD,
       /^servers$/,
     ],
   },
@@ -36,21 +42,44 @@ const unclear = (message: string, remedy: string) => UsageFault.of('unclear-grou
 
 /** Nothing is guessed once the servers are named, since the inventory may then hold several clusters. */
 export function assignRoles(inventory: Inventory, { serverGroups, agentGroups }: NamedGroups) {
-  const ofType = (pattern: RegExp) =>
-    serverGroups
-      ? []
-      : [...inventory.hosts].flatMap(([host, { rke2_type }]) => (pattern.test(String(rke2_type)) ? host : []));
-  const typedAgents = ofType(/^(agent|worker)$/);
+  const marked = serverGroups ? { servers: [], agents: [], others: [] } : markedHosts(inventory);
   const servers = unique([
-    ...hostsWithRole(inventory, 'server', serverGroups).filter((host) => !typedAgents.includes(host)),
-    ...ofType(/^(server|master)$/),
+    ...hostsWithRole(inventory, 'server', serverGroups).filter((host) => !marked.agents.includes(host)),
+    ...marked.servers,
   ]);
-  const agents = unique([...hostsWithRole(inventory, 'agent', agentGroups ?? (serverGroups && [])), ...typedAgents]);
+  const agents = unique([
+    ...hostsWithRole(inventory, 'agent', agentGroups ?? (serverGroups && [])),
+    ...marked.agents,
+    ...(agentGroups ? [] : marked.others),
+  ]);
   if (servers.length) return { servers, agents: agents.filter((host) => !servers.includes(host)) };
 
   const filled = [...inventory.groups].flatMap(([name, hosts]) => (hosts.length && name !== 'all' ? name : []));
   const message = `no group of servers was found among these: ${filled.join(', ') || 'there are no hosts'}`;
   throw unclear(message, 'Name it with --server-group, and that of the agents with --agent-group.');
+}
+
+/** The variables of lablabs/ansible-role-rke2 and of PyratLabs/ansible-role-k3s. */
+function isMarkedServer({ rke2_type: type, k3s_control_node: isControlNode }: Variables): boolean | undefined {
+  if (type === 'server' || type === 'master') return true;
+  return type === 'agent' || type === 'worker' ? false : asBoolean(String(isControlNode));
+}
+
+/** The hosts whose variables give their role. Where `k3s_control_node` is used, a cluster's `others` are agents. */
+function markedHosts({ groups, hosts }: Inventory) {
+  const markedAs = (isServer: boolean) =>
+    [...hosts].flatMap(([host, own]) => (isMarkedServer(own) === isServer ? host : []));
+  const servers = markedAs(true);
+  const shared = [...groups].filter(
+    ([name, members]) => name !== 'all' && servers.every((one) => members.includes(one)),
+  );
+  if (servers.length && !shared.length) {
+    const message = `the hosts that are marked as servers are in no one group, and may be of several clusters: ${inWords(servers, 6)}`;
+    throw unclear(message, "Give one cluster's inventory, or name its groups with --server-group and --agent-group.");
+  }
+  const hasControlNode = servers.some((host) => hosts.get(host)?.k3s_control_node);
+  const others = shared.flatMap(([name, members]) => (hasControlNode && fits(WHOLE_CLUSTER)(name) ? members : []));
+  return { servers, agents: markedAs(false), others };
 }
 
 function hostsWithRole({ groups, hosts }: Inventory, role: keyof typeof CLUES, given: string[] | undefined): string[] {
@@ -62,13 +91,11 @@ function hostsWithRole({ groups, hosts }: Inventory, role: keyof typeof CLUES, g
 
   const { variables, names } = CLUES[role];
   const renamed = [...hosts.values()].flatMap((own) => variables.map((name) => own[name]));
-  const tests = [
-    (name: string) => renamed.includes(name),
-    ...names.map((pattern) => (name: string) => pattern.test(name.toLowerCase().replaceAll('-', '_'))),
-  ];
-  for (const test of tests) {
-    const candidates = [...groups].filter(([name, members]) => test(name) && members.length);
-    if (!candidates.length) continue;
+  const filled = [...groups].filter(([, members]) => members.length);
+  for (const test of [(name: string) => renamed.includes(name), ...names.map(fits)]) {
+    if (!filled.some(([name]) => test(name))) continue;
+    // A host that runs etcd is a server, whichever group has the control planes.
+    const candidates = filled.filter(([name]) => test(name) || (role === 'server' && fits(ETCD)(name)));
     const count = unique(candidates.flatMap(([, members]) => members)).length;
     const [, whole] = candidates.find(([, members]) => members.length === count) ?? [];
     if (whole) return whole;

@@ -90,6 +90,15 @@ describe('config.yaml', () => {
     expect(summarise('cp-2', withConfig(text))).toMatchObject(expected);
   });
 
+  test('keys with no value set nothing, and do not disturb those around them', () => {
+    const install = withConfig(
+      "server: https://192.0.2.11:9345\ntoken: \netcd-arg: ''\ncni: ['multus', 'calico']\nnode-name: a",
+    );
+    expect(install).toMatchObject({ nodeName: 'a', join: { server: 'https://192.0.2.11:9345', token: undefined } });
+    expect(install.settings.list('etcd-arg').filter(Boolean)).toEqual([]);
+    expect(install.settings.list('cni')).toEqual(['multus', 'calico']);
+  });
+
   test('a data directory in a drop-in moves the token and the snapshots with it', () => {
     const files = { [`${K3S_CONFIG}.d/99-data-dir.yaml`]: 'data-dir: /srv/k3s/', '/srv/k3s/server/token': 'moved' };
     expect(discover(k3s([], files))).toMatchObject({

@@ -59,6 +59,14 @@ describe('the data directory', () => {
   });
 });
 
+test.each([OLD, NEW])('on %s, a second value after one flag is kept out of a reset', (version) => {
+  const install = discover(unit('server -d /srv \\\n  --kubelet-arg "a=b" "c=d" \\\n  --kubelet-arg "e=f"', version));
+  const { argv } = resetCommand(install, token, '/staged');
+  expect([install.dataDir, argv.at(-1)]).toEqual(['/srv', '--cluster-reset-restore-path=/staged']);
+  expect(argv.join(' ')).not.toContain('c=d');
+  expect(install.settings.list('kubelet-arg')).toEqual(version === OLD ? ['a=b', 'e=f'] : ['a=b']);
+});
+
 test('a switch is on whatever word follows it', () => {
   expect(discover(unit('server --disable-etcd false')).settings.enabled('disable-etcd')).toBe(true);
 });

@@ -141,6 +141,34 @@ describe.skipIf(lacks('ansible-inventory', 'init --from-ansible'))(
       );
     });
 
+    test.each(['01', '1.10'])(
+      'the host %s, which YAML takes for a number, is refused with that cause',
+      async (host) => {
+        expect(await refused(from(`server:\n  hosts:\n    ${host}:`))).toMatch(
+          /reads as a number or a boolean \| Put it in quotes/,
+        );
+      },
+    );
+
+    test('"hosts" as one bare range, roles by variable, and a jump host in quotes', async () => {
+      const { cluster, notes } = await from(`
+gate: { hosts: 198.51.100.5 }
+site:
+  vars: { ansible_ssh_common_args: '-o ProxyJump="admin@198.51.100.5"' }
+  children:
+    red: { hosts: "192.0.2.[1:2]", vars: { rke2_type: server } }
+    blue: { hosts: 192.0.2.9, vars: { rke2_type: agent } }`);
+      expect([cluster, notes]).toEqual([
+        {
+          name: 'prod',
+          ssh: { jump: 'admin@198.51.100.5' },
+          servers: ['192.0.2.1', '192.0.2.2'],
+          agents: ['192.0.2.9'],
+        },
+        ['198.51.100.5'],
+      ]);
+    });
+
     test('an entry that Ansible skips is not passed over in silence', async () => {
       const { findings } = await from('server:\n  hosts:\n    a:\nagent:\n  host:\n    b:');
       expect(findings).toMatchObject([{ code: 'hosts-left-out', severity: 'warning' }]);
@@ -192,6 +220,31 @@ describe('groups', () => {
     });
   });
 
+  test.each([true, 'True', 'yes'])("k3s_control_node: %j marks the servers among a cluster's hosts", async (mark) => {
+    const marks = { a: { k3s_control_node: mark }, b: { k3s_control_node: 'false' } };
+    const { cluster, notes } = await listed({ k3s_cluster: ['a', 'b', 'c'], proxy: ['p'] }, marks);
+    expect([cluster.servers, cluster.agents, notes]).toEqual([['a'], ['b', 'c'], ['p']]);
+  });
+
+  test('servers that are marked in separate groups may be two clusters', async () => {
+    const marks = { a: { k3s_control_node: true }, c: { k3s_control_node: true } };
+    expect(await refused(listed({ prod: ['a', 'b'], test: ['c'] }, marks))).toMatch(/no one group, .*: a and c \|/);
+  });
+
+  test.each([
+    [{ 'kube-master': ['a'], etcd: ['a', 'b'], 'kube-node': ['b', 'c'] }],
+    [{ k3s_etcd: ['a'], masters: ['a', 'b'], workers: ['c'] }],
+    [{ etcd: ['a', 'b'], servers: ['a', 'b', 'c'], workers: ['c'] }],
+  ])('every etcd host and every control plane is a server in %j', async (groups) => {
+    expect((await listed(groups)).cluster).toMatchObject({ servers: ['a', 'b'], agents: ['c'] });
+  });
+
+  test('etcd hosts apart from the control planes are asked about', async () => {
+    const groups = { kube_control_plane: ['a'], etcd: ['b'] };
+    expect(await refused(listed(groups))).toMatch(/kube_control_plane, etcd \| .*--server-group/);
+    expect((await listed(groups, {}, { serverGroup: 'etcd,kube_control_plane' })).cluster.servers).toEqual(['b', 'a']);
+  });
+
   test('two clusters are not merged, and naming the servers ends the guessing', async () => {
     const groups = { prod_controlplane: ['a'], test_controlplane: ['b'], test_workers: ['c'] };
     expect(await refused(listed(groups))).toMatch(/prod_controlplane, test_controlplane \| .*--server-group/);
@@ -216,6 +269,16 @@ describe('variables', () => {
   test('beat the flags', async () => {
     const { cluster } = await listed({ server: ['a', 'b'] }, { a: { ansible_user: 'own' } }, { user: 'flag' });
     expect(cluster.servers.map(({ ssh }) => ssh.user)).toEqual(['own', 'flag']);
+  });
+
+  test('USER@HOST gives the user, unless ansible_user does', async () => {
+    const variables = { b: { ansible_host: 'admin@192.0.2.2' }, 'ops@c': { ansible_user: 'own' } };
+    const { cluster } = await listed({ server: ['ops@192.0.2.1', 'b', 'ops@c'] }, variables, { user: 'flag' });
+    expect(cluster.servers).toEqual([
+      { host: '192.0.2.1', ssh: { user: 'ops' } },
+      { name: 'b', host: '192.0.2.2', ssh: { user: 'admin' } },
+      { host: 'c', ssh: { user: 'own' } },
+    ]);
   });
 
   test('may refer to others', async () => {
@@ -267,6 +330,7 @@ test.each([
   [{ server: ['a'] }, { ansible_ssh_args: '-o "hunter2' }, /^a: ansible_ssh_args has a quote that is not closed/],
   [{ server: ['a'] }, { ansible_host: 'ops:hunter2@b' }, /^a: ansible_host is not a host name/],
   [{ server: ['a'] }, { ansible_host: '{{ x | y }}' }, /^a: ansible_host is a template or/],
+  [{ server: ['a'] }, { ansible_host: 1.1 }, /^a: ansible_host is read as a number \| Put it in quotes/],
   [{ server: ['a', 'b'] }, { ansible_host: 'b' }, /^b: it has the address of a/],
 ])('inventory %# is refused with its cause', async (groups, variables, expected) => {
   expect(await refused(listed(groups, { a: variables }))).toMatch(expected);

@@ -51,6 +51,14 @@ test.each(['', 'IdentitiesOnly yes', 'UserKnownHostsFile /dev/null\nIdentityFile
   },
 );
 
+test.each(['first', 'cp-1'])('the alias %s, one of two, keeps its jump host and its known hosts', async (alias) => {
+  const config = `Host g gate\n  HostName 192.0.2.1\n  User guest
+Host first cp-1\n  HostName 192.0.2.11\n  User ops\n  ProxyJump gate
+  StrictHostKeyChecking no\n  UserKnownHostsFile /dev/null`;
+  expect(await stops(config, {}, alias)).toEqual(['guest@192.0.2.1:22', 'ops@192.0.2.11:22']);
+  expect((await route(config, {}, alias))[1]?.knownHostsFiles).toContain(`${home}/.ssh/known_hosts`);
+});
+
 test('jump hosts come in chains, with tokens, URLs and IPv6 addresses', async () => {
   const config = `Host cp-1\nUser ops\nProxyJump ssh://a@first:1,%r@[2001:db8::1]:2\nHost first\nProxyJump z@zeroth`;
   expect(await stops(config)).toEqual(['z@zeroth:22', 'a@first:1', 'ops@2001:db8::1:2', 'ops@cp-1:22']);
