@@ -6,7 +6,7 @@ import type { Script, Vars } from './scripts.js';
 
 /** A machine on which scripts run as root. Every failure is a `Fault` that names the node. */
 export interface Host {
-  /** Returns the script's output. A script that exits with an error, or whose exit is lost, throws. */
+  /** Returns the script's output. A script that exits with an error, or whose output is cut short, throws. */
   run(script: Script, vars: Vars, options?: { timeoutMs?: number }): Promise<string>;
   upload(local: string, remote: string): Promise<void>;
   /** The whole file, or its first `bytes`. */

@@ -45,7 +45,8 @@ export async function simulateAgents(model, count, onRestart) {
     stream.write(START_OF_OUTPUT);
     stream.on('data', async (chunk) => {
       if (!(input += chunk).endsWith('\n\n')) return;
-      stream.write(await answer(agent, input));
+      const [line, endMark] = /^end_mark=(.*)\n/m.exec(input);
+      stream.write((await answer(agent, input.replace(line, ''))) + endMark);
       stream.exit(0);
       stream.end();
     });

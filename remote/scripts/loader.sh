@@ -9,5 +9,12 @@ while IFS= read -r line && [ -n "$line" ]; do
   case $value in *"$escape"*) value=$(printf "%b" "$value") ;; esac;
   eval "${line%%=*}=\${value%.}";
 done;
-[ -z "${mark_stderr-}" ] || printf "\n--requorum--\n" >&2;
-eval "${script:?}"
+[ -n "${end_mark-}" ] || { eval "${script:?}"; exit; };
+printf "\n--requorum--\n" >&2;
+# The status is read afterwards, since `set -e` does nothing inside a condition.
+([ "${has_input:?}" = true ] || exec </dev/null; eval "${script:?}");
+status=$?;
+[ "$status" -eq 0 ] || exit "$status";
+# A sudo that logs output drops what a slow reader has not taken when its command exits. So wait until the caller hangs up.
+printf "%s" "$end_mark";
+read -r line || :

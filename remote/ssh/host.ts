@@ -1,5 +1,7 @@
+import { randomUUID } from 'node:crypto';
 import { createReadStream, createWriteStream } from 'node:fs';
 import { Readable, type Duplex } from 'node:stream';
+import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import type { ClusterNode } from '../../core/cluster/cluster-file.js';
 import type { Endpoint } from '../../core/cluster/network.js';
@@ -19,8 +21,6 @@ const NO_RELAY = 127;
 const SPARE_MS = 5000;
 
 type Reader<T> = (output: Readable) => Promise<T>;
-
-const asText: Reader<string> = async (output) => Buffer.concat((await output.toArray()) as Buffer[]).toString();
 
 interface Password {
   value: string;
@@ -46,12 +46,12 @@ export class SshHost implements Host {
   }
 
   run(script: Script, vars: Vars, { timeoutMs = SILENCE_MS } = {}): Promise<string> {
-    return this.exec(script, vars, undefined, asText, timeoutMs);
+    return this.exec(script, vars, undefined, text, timeoutMs);
   }
 
   // Transfers go through sudo like everything else; SFTP could not read root's files.
   async upload(local: string, remote: string): Promise<void> {
-    await this.exec('write-file', { path: remote }, local, asText, SILENCE_MS);
+    await this.exec('write-file', { path: remote }, local, text, SILENCE_MS);
   }
 
   async download(remote: string, local: string, bytes?: number): Promise<void> {
@@ -99,30 +99,34 @@ export class SshHost implements Host {
     const failed = new Promise<never>((_, reject) => (giveUp = reject));
     const silence = setTimeout(() => giveUp(this.silent(script, silenceMs)), silenceMs);
 
+    // It is random, so that no file holds it.
+    const endMark = randomUUID();
+    let isWhole = false;
+
     async function* input() {
-      yield Buffer.from(loaderInput(script, { ...vars, mark_stderr: true }));
+      yield Buffer.from(loaderInput(script, { ...vars, end_mark: endMark, has_input: !!file }));
       for await (const chunk of file ? createReadStream(file, { highWaterMark: 2 ** 20 }) : []) {
         silence.refresh();
         yield chunk as Buffer;
       }
     }
     async function* output() {
-      for await (const chunk of shell.output()) {
-        silence.refresh();
-        yield chunk;
-      }
+      isWhole = yield* shell.outputUntil(endMark);
     }
 
     const source = Readable.from(input(), { objectMode: false }).on('error', (thrown) => giveUp(thrown));
-    source.pipe(channel.stream);
+    source.pipe(channel.stream, { end: !!file });
+    shell.onOutput = () => silence.refresh();
     const printed = Readable.from(output(), { objectMode: false });
-    const [status, result] = await Promise.race([Promise.all([channel.exit, read(printed)]), failed]).finally(() => {
+    const ended = read(printed).then(async (result) => [isWhole ? 'whole' : await channel.exit, result] as const);
+    const [status, result] = await Promise.race([ended, failed]).finally(() => {
       clearTimeout(silence);
       source.destroy();
       printed.destroy();
       channel.close();
     });
-    if (status === 0) return result;
+    if (status === 'whole') return result;
+    if (status === 0) throw this.lost(`only a part of the output of ${script} arrived`);
     // The script may still be running, or may have finished: nobody knows.
     if (typeof status !== 'number') throw this.lost(`${script} left no exit status`);
     const details = { node: this.node.name, evidence: shell.evidence };

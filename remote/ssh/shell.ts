@@ -13,6 +13,7 @@ export const shellCommand = (how: keyof typeof PREFIXES) => `${PREFIXES[how]}/bi
 export class Shell {
   /** Called with the number of times that sudo has asked for the password. */
   onPrompt: (count: number) => void = () => undefined;
+  onOutput: () => void = () => undefined;
   private stderr = '';
   private prompts = 0;
   private unread: Buffer = Buffer.alloc(0);
@@ -34,18 +35,32 @@ export class Shell {
     return lines(this.stderr).slice(-3);
   }
 
-  /** Drops the output up to the end of `delimiter`. False if there is none. */
-  async skipPast(delimiter: string): Promise<boolean> {
-    while (!this.unread.includes(delimiter)) {
+  /** Drops the output up to the end of `mark`. False if there is none. */
+  async skipPast(mark: string): Promise<boolean> {
+    const output = this.outputUntil(mark);
+    for (;;) {
+      const { done, value } = await output.next();
+      if (done) return value;
+    }
+  }
+
+  /** The output before `mark`. Returns false if it ends without one. */
+  async *outputUntil(mark: string): AsyncGenerator<Buffer, boolean> {
+    let at: number;
+    while ((at = this.unread.indexOf(mark)) < 0) {
+      // The mark may begin in this chunk and end in the next.
+      yield this.unread.subarray(0, -mark.length);
       const chunk = await this.next();
       if (!chunk) return false;
-      this.unread = Buffer.concat([this.unread.subarray(-delimiter.length), chunk]);
+      this.onOutput();
+      this.unread = Buffer.concat([this.unread.subarray(-mark.length), chunk]);
     }
-    this.unread = this.unread.subarray(this.unread.indexOf(delimiter) + delimiter.length);
+    yield this.unread.subarray(0, at);
+    this.unread = this.unread.subarray(at + mark.length);
     return true;
   }
 
-  async *output(): AsyncGenerator<Buffer, void> {
+  private async *output(): AsyncGenerator<Buffer, void> {
     if (this.unread.length) yield this.unread;
     for (let chunk; (chunk = await this.next());) yield chunk;
   }

@@ -109,6 +109,20 @@ describe.each([
     expect(failure).toMatchObject({ code: 'script-failed', evidence: [expect.stringContaining('Is a directory')] });
   });
 
+  test('output that is cut short is an error, though the exit status is 0', async () => {
+    const cutting = await openssh.sshd(`cutting-${++configs}`, {
+      authorized: key.public + locked.public,
+      config: 'ForceCommand eval "$SSH_ORIGINAL_COMMAND" | stdbuf -o0 head -c 100000',
+    });
+    const host = to(cutting, { knownHostsFile: openssh.write(`known-${configs}`, cutting.knownHost) });
+    const large = openssh.write('large', randomBytes(1_000_000));
+    const cut = [{ code: 'ssh-lost', message: expect.stringContaining('only a part of the output') }];
+
+    expect(await greet(host)).toBe('hello');
+    expect(await host.download(large, `${openssh.dir}/down`).catch(findingsOf)).toMatchObject(cut);
+    expect(await host.run('read-file', { path: large }).catch(findingsOf)).toMatchObject(cut);
+  });
+
   test('two jump hosts are passed in order, though one allows no session', async () => {
     const before = count(jump, `port ${noisy.port}`);
     expect(await greet(to(server, through(jump, noisy)))).toBe('hello');
