@@ -1,5 +1,5 @@
 import { error, UsageFault, type Finding } from '../finding.js';
-import type { Inputs, InputValue } from '../plan/plan.js';
+import type { Inputs } from '../plan/plan.js';
 import { DURATION, splitList, suggest } from '../text.js';
 import { REFERENCE, type InputSpec } from './schema.js';
 
@@ -29,7 +29,7 @@ const matching = (pattern: RegExp) => (value: unknown) =>
   pattern.test(asText(value) ?? '') ? asText(value) : undefined;
 
 /** Each reads a value as typed after `--set`, or as JSON from the Temporal UI. */
-const READERS: Record<InputSpec['type'], [expected: string, (value: unknown) => InputValue | undefined]> = {
+const READERS: Record<InputSpec['type'], [expected: string, (value: unknown) => Inputs[string]]> = {
   string: ['text', (value) => (isTextList(value) ? value.join() : asText(value))],
   number: ['a number', (value) => (matching(/^-?\d+(\.\d+)?$/)(value) ? Number(value) : undefined)],
   boolean: ['true or false', (value) => (matching(/^(true|false)$/)(value) ? String(value) === 'true' : undefined)],
