@@ -2,6 +2,7 @@ import { inspect } from 'node:util';
 import type { ClusterNode } from '../core/cluster/cluster-file.js';
 import type { Request } from '../core/host/host-facts.js';
 import { CAUSE, error, Fault, messageOf, type Finding } from '../core/finding.js';
+import type { Operation } from '../core/plan/plan.js';
 import { describeSecret, Redactor, type SecretRef } from '../core/secrets.js';
 import { EtcdLink } from '../remote/etcd-link.js';
 import type { Host } from '../remote/host.js';
@@ -87,3 +88,5 @@ export interface Context {
   signal: AbortSignal;
   attempt: number;
 }
+
+export type OperationContext = Context & { operation: Operation };

@@ -15,9 +15,9 @@ import { keptVars, serviceVars } from '../steps/vars.js';
 import { ignoreAbort } from '../waiting.js';
 
 export const clusterReset = onHost(declared.clusterReset, async (step) => {
-  const { session, operation, seen, with: inputs } = step;
+  const { operation, seen, with: inputs } = step;
   // The reset may replace the CA, and with it the hash in the token.
-  const token = { ...(await operationToken(session, operation, step)), caHash: '' };
+  const token = { ...(await operationToken(step, step)), caHash: '' };
   // At its first start the seed would wait for the server that it once joined, and take the CA and keys of whatever
   // answers there in place of the restored ones (Bootstrap in K3s's pkg/cluster/bootstrap.go).
   const install = await ensureJoinSettings(step, { token, server: '' });
@@ -80,10 +80,10 @@ const followsReset = ({ operation, batch, seen }: Step) =>
 
 /** A person may have restored the snapshot by hand. */
 async function holdsSnapshotData(step: Step): Promise<boolean> {
-  const { operation, batch, node, seen } = step;
+  const { node, seen } = step;
   if (seen.member === null || seen.member === node.member) return false;
   const expectations = [{ condition: 'data: snapshot' as const, nodes: [seen.name] }];
   const observed = { nodes: [seen], reached: [step], silent: [] };
-  const [result] = await probeAndEvaluate(step, operation, batch, observed, expectations);
+  const [result] = await probeAndEvaluate(step, observed, expectations);
   return result?.state === 'holds';
 }

@@ -36,10 +36,7 @@ export const stageSnapshot = onHost(
     const isAsStored = size === bytes && !alarms?.length;
     const canUseSeedsFile =
       place.kind === 'server' && place.node === step.node.name && isAsStored && step.attempt === 1;
-    await stage(step, snapshot, {
-      workersFile: await copyOnWorker(step, snapshot),
-      seedsFile: canUseSeedsFile ? place.path : undefined,
-    });
+    await stage(step, snapshot, await copyOnWorker(step, snapshot), canUseSeedsFile ? place.path : undefined);
     await rm(cachedSnapshot(step, sha256), { force: true });
   },
   { observers },

@@ -3,12 +3,12 @@ import { fingerprint, parseToken, type Token } from '../../core/cluster/token.js
 import { Fault, findingsOf, type Finding } from '../../core/finding.js';
 import type { LocatedToken } from '../../core/host/install.js';
 import type { ReachedNode } from '../../core/host/observation.js';
-import { serversOf, type Operation } from '../../core/plan/plan.js';
+import { serversOf } from '../../core/plan/plan.js';
 import { noBootstrap, unusedToken, wrongToken } from '../../core/preflight/snapshot-fit.js';
 import { describeSecret } from '../../core/secrets.js';
 import type { Content } from '../../core/snapshots/content.js';
 import { openWithToken } from '../../snapshot/bootstrap.js';
-import type { Context, Session } from '../session.js';
+import type { Context, OperationContext, Session } from '../session.js';
 import { discover } from './observe.js';
 
 export async function clusterFileToken(
@@ -31,7 +31,7 @@ export const tokensOn = ({ node, install }: ReachedNode): LocatedToken[] =>
   );
 
 /** The Plan holds only a fingerprint, and steps move token files, so the token is looked for anew each time. */
-export async function operationToken(session: Session, operation: Operation, seed: ReachedNode): Promise<Token> {
+export async function operationToken({ session, operation }: OperationContext, seed: ReachedNode): Promise<Token> {
   const wanted = operation.token?.fingerprint;
   const sources = [
     () => tokensOn(seed),

@@ -64,7 +64,7 @@ async function inTurn(step: Step, agents: Agents, nodes: ClusterNode[], repair: 
 function keepFile(step: Step, node: ClusterNode, { path }: NodeAgent, replacement = '') {
   const { step: id, action, order } = step.batch;
   // A downstream node is not claimed, and in that it is like the cluster's own agents.
-  return runChange(step, step.operation, { ...node, runbookRole: 'agent' } as PlannedNode, {
+  return runChange(step, { ...node, runbookRole: 'agent' } as PlannedNode, {
     step: id,
     action,
     order,

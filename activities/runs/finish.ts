@@ -9,7 +9,7 @@ import type { Ending } from '../../core/run/state.js';
 import { namesOf } from '../../core/text.js';
 import { liftCordons } from '../kubernetes/cordons.js';
 import { observe, type ObservedNodes } from '../observe/observe.js';
-import type { Context } from '../session.js';
+import type { Context, OperationContext } from '../session.js';
 import { tellHost } from '../steps/claims.js';
 import { tidyOverrides } from '../steps/join-address.js';
 import { untilIdle } from '../steps/settle.js';
@@ -35,12 +35,13 @@ export interface Finish {
 }
 
 /** Tidies up after a run. One that stopped a service and ended part way keeps its fences and claims. */
-export async function finish(context: Context, request: FinishRequest): Promise<Finish> {
+export async function finish(outer: Context, request: FinishRequest): Promise<Finish> {
+  const context = { ...outer, ...request };
   const { operation, outcome, complete } = request;
   await rm(context.scratch, { recursive: true, force: true });
   if (!operation.changes) return { findings: [], disrupted: false, unfinished: false };
 
-  const { nodes, reached } = await observeServers(context, operation, complete ? PATIENCE_MS : 0);
+  const { nodes, reached } = await observeServers(context, complete ? PATIENCE_MS : 0);
   const servers = nodes.filter(isSeen);
   const withFence = reached.filter(({ seen }) => seen.hasFence);
   const holdsAny = servers.some(({ claim }) => claim?.owner === operation.owner);
@@ -59,23 +60,23 @@ export async function finish(context: Context, request: FinishRequest): Promise<
   const { leaving } = operation.live ?? {};
   const isRemoved = ({ node }: ReachedNode) => !!leaving?.forGood && leaving.name === node.name;
   const staying = reached.filter((one) => !isRemoved(one));
+  const tidies = disrupted && !putsFilesBack(operation);
   const findings = [
-    ...(disrupted && !putsFilesBack(operation)
-      ? await tidyOverrides(context, operation, staying, request.steps).catch(notTidied(context))
-      : []),
+    ...(tidies ? await tidyOverrides(context, staying, request.steps).catch(notTidied(context)) : []),
     ...(disrupted ? withFence.map((one) => (isRemoved(one) ? removed(operation, one) : leftWithFence(one))) : []),
     ...(operation.live && !complete ? await liftCordons(context.session, operation) : []),
     ...(complete ? leftOut(operation) : []),
-    ...(await release(context, { ...request, disrupted }, reached)),
+    ...(await release({ ...context, disrupted }, reached)),
   ];
   const unfinished = findings.some(({ code }) => code === 'job-running');
   return { findings: context.session.scrub(findings), disrupted, unfinished };
 }
 
-async function observeServers(context: Context, operation: Operation, limitMs: number): Promise<ObservedNodes> {
+async function observeServers(context: OperationContext, limitMs: number): Promise<ObservedNodes> {
+  const { session, operation } = context;
   let observed: ObservedNodes = { nodes: [], reached: [], silent: [] };
   await poll(context, Date.now() + limitMs, async () => {
-    observed = await observe(context.session, serversOf(operation), operation.id);
+    observed = await observe(session, serversOf(operation), operation.id);
     return observed.silent.map(({ problem }) => problem);
   });
   return observed;
@@ -92,8 +93,8 @@ const notTidied = (context: Context) => (thrown: unknown) => {
 };
 
 /** Closes the operation on each server that it holds. Returns a finding for each that keeps its claim. */
-async function release(context: Context, request: FinishRequest, reached: ReachedNode[]): Promise<Finding[]> {
-  const { operation, outcome, disrupted, stageStep } = request;
+async function release(context: Context & FinishRequest, reached: ReachedNode[]): Promise<Finding[]> {
+  const { operation, outcome, disrupted, stageStep } = context;
   const seed = reached.find(({ node }) => node.name === seedOf(operation).name);
   const members = namesOf(viewOf(seed?.seen)?.members ?? []);
   const results = serversOf(operation).map(async (node) => {
@@ -105,7 +106,7 @@ async function release(context: Context, request: FinishRequest, reached: Reache
         forget: (!disrupted && outcome !== 'succeeded' && stageStep) || '',
       };
       // A job may have started in the very moment of an abort.
-      while ((await tellHost(context, operation, node, 'release', vars)).answer === 'running') {
+      while ((await tellHost(context, node, 'release', vars)).answer === 'running') {
         const left = await untilIdle(context, [node], PATIENCE_MS);
         if (left.length) return left;
       }

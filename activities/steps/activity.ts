@@ -7,7 +7,7 @@ import type { PlanRequest } from '../../core/planner/planner.js';
 import type { StepResult } from '../../core/run/result.js';
 import type { EtcdPrograms } from '../../remote/scratch-etcd.js';
 import type { Observer } from '../observe/rounds.js';
-import type { Context } from '../session.js';
+import type { Context, OperationContext } from '../session.js';
 
 export interface StepRequest {
   operation: Operation;
@@ -26,17 +26,17 @@ export interface Tools {
 
 export type Outcome = StepResult | Finding[] | void;
 
-/** The context of the work that runs beside a check. Its signal aborts when the check ends. */
-export interface BesideCheck<Planned = unknown> extends Context {
-  operation: Operation;
-  batch: Batch;
+export type BatchContext = OperationContext & { batch: Batch };
+
+/** What a check shares with the work that runs beside it. Its signal aborts when the check ends. */
+export interface CheckContext<Planned = unknown> extends BatchContext {
   planned: Planned;
   /** The nodes as the check last saw them, with the claim still held. */
-  reached(this: void): ReachedNode[];
+  reached: ReachedNode[];
   /** What the check made of them, once it has. */
-  results(this: void): Result[];
-  /** Replaces the detail of that result for as long as it does not hold. */
-  explain(this: void, result: Result): void;
+  results: Result[];
+  /** Each replaces the detail of that result for as long as it does not hold. The newest comes first. */
+  explained: Result[];
 }
 
 /** An action's side effects. */
@@ -46,9 +46,9 @@ export interface Activity<Planned = unknown> {
   /** For what only this action's planning asks to have observed. */
   observers?: Observer[];
   /** Work that has to go on while the step's check waits. The check itself only observes. */
-  besideCheck?(beside: BesideCheck<Planned>): Promise<void>;
+  besideCheck?(check: CheckContext<Planned>): Promise<void>;
   /** More evidence, for when the step's needs do not hold. */
-  explainNeeds?(this: void, context: Context, request: StepRequest): Promise<string[]>;
+  explainNeeds?(this: void, step: BatchContext): Promise<string[]>;
 }
 
 export type Extras<Planned> = Omit<Activity<Planned>, 'action' | 'run'>;

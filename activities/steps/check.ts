@@ -1,7 +1,7 @@
 import { passes } from '../../core/conditions/condition.js';
 import type { Result } from '../../core/conditions/index.js';
 import { warning, type Finding } from '../../core/finding.js';
-import { hasReceipt, type ReachedNode } from '../../core/host/observation.js';
+import { hasReceipt } from '../../core/host/observation.js';
 import { UnitWatch } from '../../core/host/unit-watch.js';
 import { seedOf, serversOf, wantedBy, type Batch, type Operation, type PlannedNode } from '../../core/plan/plan.js';
 import { CheckFailed } from '../../core/run/check-failed.js';
@@ -9,11 +9,11 @@ import { reportMember } from '../../core/run/member-report.js';
 import type { CheckReport } from '../../core/run/state.js';
 import { namesOf, unique } from '../../core/text.js';
 import { done, notYet, pollUntil, type Polled } from '../../remote/poll.js';
-import { observe, type ObservedNodes } from '../observe/observe.js';
+import { observe } from '../observe/observe.js';
 import { fencedThatAnswer } from '../observe/observers.js';
 import type { Context } from '../session.js';
 import { PATIENCE_MS, patiently } from '../waiting.js';
-import type { Activity, BesideCheck } from './activity.js';
+import type { Activity, CheckContext } from './activity.js';
 import { recordVerified, requireClaim } from './claims.js';
 import { describeResult, probeAndEvaluate } from './evaluate.js';
 import { explain } from './explain.js';
@@ -27,44 +27,20 @@ export interface CheckOutcome {
 
 const POLL_MS = 250;
 
-/** What a check shares with the work that runs beside it. */
-interface Shared {
-  reached: ReachedNode[];
-  results: Result[];
-  explained: Result[];
-}
-
 /** Asks every etcd member for its own view until the batch's expectations hold, or cannot be waited for any longer. */
-export function check(
-  context: Context,
-  operation: Operation,
-  batch: Batch,
-  activity?: Activity,
-): Promise<CheckOutcome> {
+export function check(outer: Context, operation: Operation, batch: Batch, activity?: Activity) {
   const over = new AbortController();
-  const shared: Shared = { reached: [], results: [], explained: [] };
-  const beside: BesideCheck = {
-    ...context,
-    signal: AbortSignal.any([context.signal, over.signal]),
-    operation,
-    batch,
-    planned: batch.planned,
-    reached: () => shared.reached,
-    results: () => shared.results,
-    explain: (result) => shared.explained.unshift(result),
-  };
+  const signal = AbortSignal.any([outer.signal, over.signal]);
+  const { planned } = batch;
+  const context = { ...outer, signal, operation, batch, planned, reached: [], results: [], explained: [] };
   // It may end early, but only its failure ends the check.
-  const failure = activity?.besideCheck?.(beside).then(() => new Promise<never>(() => undefined));
-  const outcome = pollUntilSettled(beside, operation, batch, shared);
+  const failure = activity?.besideCheck?.(context).then(() => new Promise<never>(() => undefined));
+  const outcome = pollUntilSettled(context);
   return Promise.race(failure ? [outcome, failure] : [outcome]).finally(() => over.abort());
 }
 
-async function pollUntilSettled(
-  context: Context,
-  operation: Operation,
-  batch: Batch,
-  shared: Shared,
-): Promise<CheckOutcome> {
+async function pollUntilSettled(context: CheckContext): Promise<CheckOutcome> {
+  const { operation, batch } = context;
   const deadline = Date.now() + batch.timeoutMs;
   const watch = new UnitWatch(Date.now(), batch.timeoutMs);
   const { members } = wantedBy(operation);
@@ -76,7 +52,7 @@ async function pollUntilSettled(
   const checkOnce = async (): Promise<Polled<CheckOutcome, void>> => {
     const observed = await observe(context.session, operation.nodes, operation.id, batch.settling);
     requireClaim(operation, observed.reached);
-    [shared.reached, shared.results] = [observed.reached, []];
+    [context.reached, context.results] = [observed.reached, []];
     const report = (state: CheckReport['state'], results: Result[]): CheckReport => ({
       state,
       results,
@@ -89,19 +65,16 @@ async function pollUntilSettled(
       return done({ report: report('passed', []), findings: [], earlier: subjects.length > 0 });
 
     const now = Date.now();
-    watchUnits(watch, operation, batch, observed, now);
+    watchUnits(context, watch, now);
     const settled = batch.conclusive ? [] : namesOf(subjects).filter((name) => verified.has(name));
     const [found, answering] = await Promise.all([
-      probeAndEvaluate(context, operation, batch, observed, expectationsOf(batch, settled)),
+      probeAndEvaluate(context, observed, expectationsOf(batch, settled)),
       fencedThatAnswer(context, observed.reached, operation.fenced),
     ]);
-    shared.results = found;
-    const results = found.map(
-      (result) =>
-        (!passes(result) &&
-          shared.explained.find(({ condition, node }) => condition === result.condition && node === result.node)) ||
-        result,
-    );
+    context.results = found;
+    const explanationOf = ({ condition, node }: Result) =>
+      context.explained.find((one) => one.condition === condition && one.node === node);
+    const results = found.map((result) => (passes(result) ? result : (explanationOf(result) ?? result)));
     if (answering.length) throw new CheckFailed(answering, report('failed', results));
 
     const unmet = results.filter((result) => !passes(result));
@@ -115,14 +88,12 @@ async function pollUntilSettled(
 
     if (lost.some(isRequired) || failing.every(isLost) || Date.now() > deadline) {
       const blamed = lost.some(isRequired) ? lost : failing;
-      const findings = await Promise.all(
-        (blamed.some(isRequired) ? blamed.filter(isRequired) : blamed).map((name) =>
-          explain(context, batch, observed, name, unmet, watch.isLooping(name)),
-        ),
-      );
-      if (blamed.some(isRequired)) throw new CheckFailed(findings, report('failed', results));
+      const required = blamed.filter(isRequired);
+      const why = (name: string) => explain(context, observed, name, unmet, watch.isLooping(name));
+      const findings = await Promise.all((required.length ? required : blamed).map(why));
+      if (required.length) throw new CheckFailed(findings, report('failed', results));
       const passed = pending.filter(({ name }) => !failing.includes(name));
-      await recordPassed(context, operation, batch, passed);
+      await Promise.all(passed.map((node) => recordPassed(context, node)));
       const unchecked = results.filter(({ state }) => state === 'not-checked').map(uncheckedWarning);
       return done({ report: report('passed', results), findings: [...findings, ...unchecked] });
     }
@@ -134,13 +105,7 @@ async function pollUntilSettled(
   return (await pollUntil(checkOnce, { intervalMs, signal: context.signal })).value;
 }
 
-function watchUnits(
-  watch: UnitWatch,
-  operation: Operation,
-  batch: Batch,
-  { reached }: ObservedNodes,
-  now: number,
-): void {
+function watchUnits({ operation, batch, reached }: CheckContext, watch: UnitWatch, now: number): void {
   const seed = reached.find(({ node }) => node.name === seedOf(operation).name)?.seen;
   // Joining servers fail until the seed is ready for them, but an etcd-only seed may itself be waiting for one of them.
   const seedStarts = !!batch.reset && seed?.service.state === 'activating' && now - watch.startedAt < PATIENCE_MS;
@@ -157,14 +122,10 @@ const expectationsOf = ({ checks }: Batch, settled: string[]) =>
     nodes: nodes.filter((name) => condition === 'data: marked' || !settled.includes(name)),
   }));
 
-async function recordPassed(context: Context, operation: Operation, { step }: Batch, nodes: PlannedNode[]) {
-  if (!operation.changes) return;
-  await Promise.all(
-    nodes.map(async (node) => {
-      await patiently(context, PATIENCE_MS, () => recordVerified(context, operation, node, step));
-      if (node.runbookRole === 'agent') context.session.disconnect(node.name);
-    }),
-  );
+async function recordPassed(context: CheckContext, node: PlannedNode) {
+  if (!context.operation.changes) return;
+  await patiently(context, PATIENCE_MS, () => recordVerified(context, node));
+  if (node.runbookRole === 'agent') context.session.disconnect(node.name);
 }
 
 const uncheckedWarning = ({ node, condition, detail }: Result) =>

@@ -8,8 +8,9 @@ import { claimedByOthers } from '../../core/preflight/servers.js';
 import type { Script, Vars } from '../../remote/scripts.js';
 import type { Caller } from '../../remote/wrapper.js';
 import { abortFormerRun } from '../observe/other-runs.js';
-import type { Context } from '../session.js';
+import type { Context, OperationContext } from '../session.js';
 import { PATIENCE_MS, patiently } from '../waiting.js';
+import type { BatchContext } from './activity.js';
 
 export const callerFor = ({ id, owner }: Operation, node: PlannedNode): Caller => ({
   state_dir: stateDir(node),
@@ -19,14 +20,9 @@ export const callerFor = ({ id, owner }: Operation, node: PlannedNode): Caller =
 });
 
 /** Runs one of the scripts that change only the host's claim and receipts. */
-export async function tellHost(
-  { session }: Context,
-  operation: Operation,
-  node: PlannedNode,
-  script: Script,
-  vars: Vars,
-) {
-  const records = parseRecords(await session.host(node).run(script, { ...callerFor(operation, node), ...vars }));
+export async function tellHost(context: OperationContext, node: PlannedNode, script: Script, vars: Vars) {
+  const caller = callerFor(context.operation, node);
+  const records = parseRecords(await context.session.host(node).run(script, { ...caller, ...vars }));
   return {
     answer: records.get('answer'),
     claim: parseClaim(records.get('claim')),
@@ -47,8 +43,8 @@ export function requireClaim({ changes, owner }: Operation, reached: ReachedNode
   if (changes && lost) throw lockedOut(lost.node.name, lost.seen.claim);
 }
 
-export async function recordVerified(context: Context, operation: Operation, node: PlannedNode, step: string) {
-  const { answer, claim: held } = await tellHost(context, operation, node, 'verified', { step });
+export async function recordVerified(context: BatchContext, node: PlannedNode) {
+  const { answer, claim: held } = await tellHost(context, node, 'verified', { step: context.batch.step });
   if (answer !== 'recorded') throw lockedOut(node.name, held);
 }
 
@@ -74,7 +70,7 @@ export async function claim(context: Context, plan: Plan, claimant: Claimant): P
   };
   let displaced: Claim | undefined;
   for (const node of serversOf(operation).toSorted((a, b) => (a.nodeName < b.nodeName ? -1 : 1))) {
-    const claimIt = () => tellHost(context, operation, node, 'claim', vars);
+    const claimIt = () => tellHost({ ...context, operation }, node, 'claim', vars);
     const { answer, claim: held, former } = await patiently(context, PATIENCE_MS, claimIt);
     if (former?.owner !== operation.owner) displaced ??= former;
     if (answer === 'claimed') continue;

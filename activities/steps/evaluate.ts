@@ -1,20 +1,19 @@
 import { passes } from '../../core/conditions/condition.js';
 import { CONDITIONS, evaluate, type Expectation, type Result } from '../../core/conditions/index.js';
 import { isSeen, type Observation } from '../../core/host/observation.js';
-import { wantedBy, withStagedSnapshot, type Batch, type Operation } from '../../core/plan/plan.js';
+import { wantedBy, withStagedSnapshot } from '../../core/plan/plan.js';
 import type { ObservedNodes } from '../observe/observe.js';
 import { PROBES } from '../observe/probes.js';
-import type { Context } from '../session.js';
+import type { BatchContext } from './activity.js';
 
 /** Evaluates expectations. Probes are costly, so they run only once all else holds, optional nodes aside. */
 export async function probeAndEvaluate(
-  context: Context,
-  planned: Operation,
-  { reset, optional }: Batch,
+  context: BatchContext,
   { nodes, reached }: ObservedNodes,
   expectations: Expectation[],
 ): Promise<Result[]> {
-  const operation = withStagedSnapshot(planned, nodes.filter(isSeen));
+  const { reset, optional } = context.batch;
+  const operation = withStagedSnapshot(context.operation, nodes.filter(isSeen));
   const observation: Observation = { wanted: wantedBy(operation, reset), nodes, probes: {} };
   const unprobed = expectations.filter(({ condition }) => !CONDITIONS[condition].probe);
   const plain = evaluate(observation, unprobed);

@@ -1,34 +1,29 @@
 import type { Result } from '../../core/conditions/index.js';
 import { error, type Finding } from '../../core/finding.js';
-import { isSeen } from '../../core/host/observation.js';
 import { freshLogs, lastWords, withCause } from '../../core/logs/blocked.js';
-import type { Batch } from '../../core/plan/plan.js';
 import { formatDuration } from '../../core/text.js';
 import { readLogs } from '../observe/logs.js';
 import type { ObservedNodes } from '../observe/observe.js';
-import type { Context } from '../session.js';
+import type { BatchContext } from './activity.js';
 import { describeResult } from './evaluate.js';
 
 /** Why a check failed on one node, with the decisive lines of its logs. */
 export async function explain(
-  context: Context,
-  batch: Batch,
-  observed: ObservedNodes,
+  { session, batch }: BatchContext,
+  { reached, silent }: ObservedNodes,
   name: string,
   unmet: Result[],
   looping: boolean,
 ): Promise<Finding> {
-  const reachedNode = observed.reached.find(({ node }) => node.name === name);
-  const unseen = observed.nodes.find((node) => node.name === name);
+  const reachedNode = reached.find(({ node }) => node.name === name);
   if (!reachedNode) {
-    const { code, message, remedy, evidence } =
-      unseen && !isSeen(unseen) ? unseen.problem : error('unreachable', 'it was not observed', 'Bring that host back.');
-    return { code, severity: 'error', node: name, message, evidence, remedy };
+    const problem = silent.find(({ node }) => node.name === name)?.problem;
+    return { ...(problem ?? error('unreachable', 'it was not observed', 'Bring that host back.')), node: name };
   }
 
   const { unit, service } = reachedNode.seen;
   const remedy = `Read "journalctl -u ${unit}" on that host, and mend the cause.`;
-  const texts = await readLogs(context.session, reachedNode);
+  const texts = await readLogs(session, reachedNode);
   const logs = lastWords(texts);
   const fresh = freshLogs(texts, looping || service.detail === 'auto-restart');
   // In a crash loop, the unmet conditions are only a consequence.

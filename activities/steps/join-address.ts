@@ -1,4 +1,4 @@
-import { Fault, warning, type Finding } from '../../core/finding.js';
+import { Fault, warning } from '../../core/finding.js';
 import type { Install } from '../../core/host/install.js';
 import {
   joinUrl,
@@ -13,13 +13,13 @@ import type { ReachedNode } from '../../core/host/observation.js';
 import { seedOf, serversOf, type Operation } from '../../core/plan/plan.js';
 import { discover } from '../observe/observe.js';
 import { operationToken } from '../observe/tokens.js';
-import type { Context } from '../session.js';
+import type { OperationContext } from '../session.js';
 import { runChange, type Step } from './step.js';
 import { overrideVars } from './vars.js';
 
-export async function seedAsTarget({ session, operation }: Step): Promise<JoinTarget> {
-  const seed = await discover(session, seedOf(operation));
-  return { server: joinUrl(seed.install), token: await operationToken(session, operation, seed) };
+export async function seedAsTarget(context: OperationContext): Promise<JoinTarget> {
+  const seed = await discover(context.session, seedOf(context.operation));
+  return { server: joinUrl(seed.install), token: await operationToken(context, seed) };
 }
 
 const replacing = (operation: Operation, install: Install, files: { path: string; text: string }[]) => ({
@@ -48,42 +48,34 @@ export async function ensureJoinSettings(step: Step, target: JoinTarget): Promis
 }
 
 /** Cuts each override down to what the user's own configuration cannot do without, and names what stays. */
-export async function tidyOverrides(
-  context: Context,
-  operation: Operation,
-  reached: ReachedNode[],
-  order: number,
-): Promise<Finding[]> {
-  const { session } = context;
+export async function tidyOverrides(context: OperationContext, reached: ReachedNode[], order: number) {
+  const { operation } = context;
   const servers = serversOf(operation).flatMap((node) =>
     reached.filter((one) => one.node.name === node.name).map((one) => ({ ...one, node })),
   );
   const overridden = servers.filter(({ install }) => overridesOf(install).length);
   if (!overridden.length) return [];
 
-  const seed = await discover(session, seedOf(operation));
-  const token = await operationToken(session, operation, seed);
+  const { token, server: seedsUrl } = await seedAsTarget(context);
   const leaving = operation.live?.leaving;
   const gone = [
     ...operation.fenced.flatMap(({ name, peerEndpoints }) => [name, ...peerEndpoints.map(({ host }) => host)]),
     ...(leaving?.forGood ? [leaving.name, ...leaving.addresses] : []),
   ];
   const findings = overridden.map(async ({ node, install, seen }) => {
-    const kept = (why: string, remedy: string, evidence: string[]) =>
-      warning('override-kept', `requorum's join settings stay in place, because ${why}`, remedy, {
-        node: node.name,
-        evidence,
-      });
+    const kept = (why: string, remedy: string, evidence: string[]) => {
+      const message = `requorum's join settings stay in place, because ${why}`;
+      return warning('override-kept', message, remedy, { node: node.name, evidence });
+    };
     if (seen.runsEtcd && seen.database !== 'etcd')
       return kept('it has not rejoined yet', 'Join it with add-server, which tidies them up.', overridesOf(install));
 
     // The reset has cancelled the seed's address, and its own may be that of a server which is gone.
     const peer = install.ownJoin.server ? servers.find((one) => one.node.runbookRole === 'peer') : undefined;
-    const server =
-      node.runbookRole === 'seed' ? install.join.server || (peer && joinUrl(peer.install)) : joinUrl(seed.install);
+    const server = node.runbookRole === 'seed' ? install.join.server || (peer && joinUrl(peer.install)) : seedsUrl;
     const { reasons, files } = lastingOverride(node, install, { token, server, gone });
     if (!seen.closed) {
-      await runChange(context, operation, node, {
+      await runChange(context, node, {
         step: '+tidy',
         action: 'tidy',
         order,

@@ -4,7 +4,7 @@ import { passes } from '../../core/conditions/condition.js';
 import type { Expectation } from '../../core/conditions/index.js';
 import { does } from '../../core/effects.js';
 import { error, Fault } from '../../core/finding.js';
-import { carriesMarker, hasReceipt, viewOf, type ReachedNode } from '../../core/host/observation.js';
+import { carriesMarker, hasReceipt, isSeen, viewOf } from '../../core/host/observation.js';
 import { required, seedOf, wantedBy, type PlannedNode } from '../../core/plan/plan.js';
 import { namesOf } from '../../core/text.js';
 import { observe } from '../observe/observe.js';
@@ -19,11 +19,7 @@ export const isRepeated = ({ batch, resumedAt }: StepRequest) => {
 };
 
 /** Observes the nodes that a step depends on. Undefined if there is nothing left to do; throws if it is not safe. */
-export async function readiness(
-  step: WorkerStep,
-  node: PlannedNode,
-  explainNeeds: Activity['explainNeeds'],
-): Promise<ReachedNode | undefined> {
+export async function readiness(step: WorkerStep, node: PlannedNode, explainNeeds: Activity['explainNeeds']) {
   const { operation, batch } = step;
   const needs = actionNamed(batch.action).needs?.(batch.with) ?? [];
   const needed = (need: Need) => namesOf(subjectsOf(need, [node], operation.nodes));
@@ -45,8 +41,7 @@ export async function readiness(
       does('moves-data', 'adds-member')(batch) &&
       carriesMarker(own, wantedBy(operation, batch.reset))
     : does('disrupts')(batch) && node.runbookRole === 'peer' && viewOf(own)?.marker?.startsWith(`${operation.id}/`);
-  if (joinedByHand && !does('adds-member')(batch))
-    return void (await recordVerified(step, operation, node, batch.step));
+  if (joinedByHand && !does('adds-member')(batch)) return void (await recordVerified(step, node));
   if (hasReceipt(own, batch.step, 'done') && !isRepeated(step)) return undefined;
   if (own.dataDir !== node.dataDir) {
     const message = `its data directory is now ${own.dataDir}, but the plan was made for ${node.dataDir}`;
@@ -56,9 +51,7 @@ export async function readiness(
   // A step that has begun has itself changed its node; there the script's own guards decide.
   const begun = joinedByHand || hasReceipt(own, batch.step, 'begun');
   // The nodes that have passed the step are exempt, since they did not wait for a server that has come back late.
-  const past = observed.reached
-    .filter(({ seen }) => hasReceipt(seen, batch.step, 'verified'))
-    .map(({ seen }) => seen.name);
+  const past = namesOf(observed.nodes.filter((seen) => isSeen(seen) && hasReceipt(seen, batch.step, 'verified')));
   const exempt = begun ? [...past, node.name] : past;
   const expectations = needs.flatMap((need): Expectation[] =>
     need.fact === 'approval: given'
@@ -66,13 +59,13 @@ export async function readiness(
       : [{ condition: need.fact, nodes: needed(need).filter((name) => !exempt.includes(name)) }],
   );
   const [results, answering] = await Promise.all([
-    probeAndEvaluate(step, operation, batch, observed, expectations),
+    probeAndEvaluate(step, observed, expectations),
     fencedThatAnswer(step, observed.reached, does('disrupts')(batch) ? operation.fenced : []),
   ]);
   if (answering.length) throw new Fault(answering);
   const [first, ...rest] = results.filter((result) => !passes(result)).map(describeResult);
   if (!first) return reached;
-  const more = (await explainNeeds?.(step, step)) ?? [];
+  const more = (await explainNeeds?.(step)) ?? [];
   const details = { node: node.name, evidence: [...more, ...rest] };
   const remedy = 'Make that hold again. If you cannot, undo the operation and start anew.';
   throw new Fault(error('needs-unmet', `${batch.action} is not safe to run: ${first}`, remedy, details), true);

@@ -6,14 +6,11 @@ import { bumpRevision } from '../../snapshot/bump.js';
 import type { SnapshotContent } from '../../snapshot/inspect.js';
 import type { Step } from './step.js';
 
-interface Copies {
-  workersFile: string;
-  /** A file on the seed with the same database in it, which spares the upload. */
-  seedsFile?: string | undefined;
-}
-
-/** Puts the snapshot on the seed with its revision bumped, and notes that file's checksum, size and revision there. */
-export async function stage(step: Step, snapshot: FrozenSnapshot, { workersFile, seedsFile }: Copies): Promise<void> {
+/**
+ * Puts the snapshot on the seed with its revision bumped, and notes that file's checksum, size and revision there.
+ * `seedsFile` is a file on the seed with the same database in it, which spares the upload.
+ */
+export async function stage(step: Step, snapshot: FrozenSnapshot, workersFile: string, seedsFile?: string) {
   const { operation, node, install, session } = step;
   const planned = operation.revision ?? 0;
   const revision = planned > snapshot.revision ? planned : nextRevision(snapshot.revision, Date.now());
@@ -43,5 +40,5 @@ export function stageMade(step: Step, content: SnapshotContent, seedsFile?: stri
   const staged = stagedFile(step.install.dataDir, step.operation.id);
   const copy = snapshotCopy({ kind: 'server', node: step.node.name, path: staged }, bytes, new Date());
   const snapshot = { ...copy, sha256, bytes, revision, keys, digest, hasLeases, kubernetesVersions };
-  return stage(step, snapshot, { workersFile: path, seedsFile });
+  return stage(step, snapshot, path, seedsFile);
 }

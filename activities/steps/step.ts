@@ -3,11 +3,11 @@ import { error, Fault } from '../../core/finding.js';
 import type { ReachedNode } from '../../core/host/observation.js';
 import { withCause } from '../../core/logs/blocked.js';
 import { decisiveLine } from '../../core/logs/log-line.js';
-import { required, type Operation, type PlannedNode } from '../../core/plan/plan.js';
+import { required, type PlannedNode } from '../../core/plan/plan.js';
 import { formatDuration, lines } from '../../core/text.js';
 import type { Script, Vars } from '../../remote/scripts.js';
 import { runJob, stepFolder, type Job } from '../../remote/wrapper.js';
-import type { Context } from '../session.js';
+import type { OperationContext } from '../session.js';
 import { PATIENCE_MS, patiently } from '../waiting.js';
 import { onWorker, type Activity, type Extras, type Outcome, type WorkerStep } from './activity.js';
 import { callerFor, lockedOut } from './claims.js';
@@ -45,15 +45,15 @@ export async function performOnHost<With, Planned>(
   const usual = isRepeated(request) ? 'always' : 'unfinished';
   const change: Step['change'] = (script, vars, { suffix, repeat = usual } = {}) => {
     const id = suffix ? `${step}+${suffix}` : step;
-    return runChange(request, operation, node, { step: id, action, order, script, vars, timeoutMs, repeat, resumedAt });
+    return runChange(request, node, { step: id, action, order, script, vars, timeoutMs, repeat, resumedAt });
   };
   return act({ ...request, ...reached, node, change });
 }
 
 const KILLED = 137;
 
-export async function runChange(context: Context, operation: Operation, node: PlannedNode, job: Job): Promise<void> {
-  const caller = callerFor(operation, node);
+export async function runChange(context: OperationContext, node: PlannedNode, job: Job): Promise<void> {
+  const caller = callerFor(context.operation, node);
   const { answer, status, log, claim } = await runJob(context.session.host(node), caller, job, (sofar) => {
     context.signal.throwIfAborted();
     const line = lines(context.session.redactor.scrub(sofar)).at(-1);

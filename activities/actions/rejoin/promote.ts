@@ -3,13 +3,14 @@ import { viewOf } from '../../../core/host/observation.js';
 import { seedOf } from '../../../core/plan/plan.js';
 import { notYet, pollUntil } from '../../../remote/poll.js';
 import { askEtcd } from '../../observe/observe.js';
-import type { BesideCheck } from '../../steps/activity.js';
+import type { CheckContext } from '../../steps/activity.js';
 
 /** Promotes the server that is joining, which RKE2 and K3s try only every 15 s. */
-export async function promote({ session, signal, operation, batch, reached }: BesideCheck): Promise<void> {
+export async function promote(check: CheckContext): Promise<void> {
+  const { session, signal, operation, batch } = check;
   const joiner = operation.nodes.find(({ name }) => name === batch.nodes[0]);
   if (!joiner) return;
-  const latest = (name: string) => reached().find(({ node }) => node.name === name);
+  const latest = (name: string) => check.reached.find(({ node }) => node.name === name);
   // A member is not named after the host where a cloud names the Node, or under `with-node-id`.
   const isJoiner = (learner: NamedPeer) =>
     (nodeOfMember(learner) === joiner.nodeName || learner.name === latest(joiner.name)?.seen.member) &&

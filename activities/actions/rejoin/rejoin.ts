@@ -3,8 +3,7 @@ import { headline } from '../../../core/finding.js';
 import { carriesMarker, hasReceipt, viewOf } from '../../../core/host/observation.js';
 import { wantedBy } from '../../../core/plan/plan.js';
 import { observe } from '../../observe/observe.js';
-import type { Context } from '../../session.js';
-import type { StepRequest } from '../../steps/activity.js';
+import type { BatchContext } from '../../steps/activity.js';
 import { ensureJoinSettings, seedAsTarget } from '../../steps/join-address.js';
 import { onHost } from '../../steps/step.js';
 import { serviceVars } from '../../steps/vars.js';
@@ -22,10 +21,8 @@ export const rejoin = onHost(
 );
 
 /** A peer that fails once it votes takes the seed's quorum with it, and the seed would get the blame. */
-async function joinedButSilent({ session }: Context, { operation, batch }: StepRequest): Promise<string[]> {
-  const peers = operation.nodes.filter(
-    ({ runbookRole, name }) => runbookRole === 'peer' && !batch.nodes.includes(name),
-  );
+async function joinedButSilent({ session, operation, batch }: BatchContext): Promise<string[]> {
+  const peers = operation.nodes.filter((node) => node.runbookRole === 'peer' && !batch.nodes.includes(node.name));
   const { reached, silent } = await observe(session, peers, operation.id);
   return [
     ...silent.map(({ problem }) => headline(problem)),

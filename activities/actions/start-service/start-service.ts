@@ -17,5 +17,5 @@ export const startService = onHost(
     }
     await step.change('start', { ...serviceVars(step), expect_database: seen.runsEtcd ? 'present' : 'any' });
   },
-  { besideCheck: async (beside) => (beside.planned?.writesMarker ? writeMarker(beside) : undefined) },
+  { besideCheck: async (check) => (check.planned?.writesMarker ? writeMarker(check) : undefined) },
 );

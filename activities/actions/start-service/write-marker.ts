@@ -5,20 +5,20 @@ import { required, seedOf, wantedBy } from '../../../core/plan/plan.js';
 import { MARKER_KEY } from '../../../remote/etcd.js';
 import { done, notYet, pollUntil } from '../../../remote/poll.js';
 import { askEtcd } from '../../observe/observe.js';
-import type { BesideCheck } from '../../steps/activity.js';
+import type { CheckContext } from '../../steps/activity.js';
 
 /** It only reads what the check has seen, so it can poll often. */
 const EVERY_MS = 20;
 
 /** Writes the marker once the check has proven the seed the sole voter. If it cannot, it tells the check why. */
-export async function writeMarker(beside: BesideCheck): Promise<void> {
-  const { operation, batch, signal, results, explain } = beside;
+export async function writeMarker(check: CheckContext): Promise<void> {
+  const { operation, batch, signal } = check;
   const { name } = seedOf(operation);
-  let tried = results();
+  let tried = check.results;
   const tryOnce = async () => {
-    if (results() === tried) return notYet();
-    tried = results();
-    const seed = beside.reached().find(({ node }) => node.name === name);
+    if (check.results === tried) return notYet();
+    tried = check.results;
+    const seed = check.reached.find(({ node }) => node.name === name);
     const view = viewOf(seed?.seen);
     const isAlone = tried.some(({ condition, state }) => condition === 'etcd: sole-voter' && state === 'holds');
     const unmarked = tried.find(
@@ -30,18 +30,18 @@ export async function writeMarker(beside: BesideCheck): Promise<void> {
     const restored = batch.reset.from === 'staged' ? (seed.seen.staged ?? operation.snapshot)?.revision : 0;
     const detail =
       view.revision >= (restored ?? Infinity)
-        ? await write(beside, seed, view).catch(
-            (thrown: unknown) => `the marker key cannot be written: ${messageOf(thrown)}`,
-          )
+        ? await write(check, seed, view).catch(notWritten)
         : "its revision is below the snapshot's, so its database has been replaced";
     if (!detail) return done();
-    explain({ ...unmarked, detail });
+    check.explained.unshift({ ...unmarked, detail });
     return notYet();
   };
   await pollUntil(tryOnce, { intervalMs: EVERY_MS, signal });
 }
 
-const write = ({ session, operation, batch }: BesideCheck, seed: ReachedNode, view: EtcdView) =>
+const notWritten = (thrown: unknown) => `the marker key cannot be written: ${messageOf(thrown)}`;
+
+const write = ({ session, operation, batch }: CheckContext, seed: ReachedNode, view: EtcdView) =>
   askEtcd(session, seed, async (member) => {
     // A snapshot that was taken with a full database fills it again. Its content has been proven by now.
     if (isNearQuota(view.bytes, quotaOf(seed.install)) || alarmsOf(view).length) {
