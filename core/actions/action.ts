@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 import type { Cluster } from '../cluster/cluster-file.js';
 import type { ConditionName } from '../conditions/index.js';
 import type { Effect } from '../effects.js';
@@ -102,17 +102,17 @@ export interface OwnSurvey extends StepPlan {
 }
 
 /** All that the planner knows about an action. It does no I/O: that is left to the action's activity. */
-export interface Action<With = unknown, Planned = unknown> {
+interface Declaration<With, Planned> {
   /** As a runbook's `uses` has it. */
   name: string;
   summary: string;
-  inputs: z.ZodType<With>;
+  inputs?: z.ZodType<With>;
   /** The shape of what it plans for its activity. A Plan that comes back from the hosts is held to it. */
   planned?: z.ZodType<Planned>;
   effects: readonly Effect[];
   /** Whom a step without `nodes` acts on: the seed, nobody, or it must name them. */
-  defaultNodes: 'seed' | 'nobody' | 'invalid';
-  runsOn: readonly RunbookRole[];
+  defaultNodes?: 'seed' | 'nobody' | 'invalid';
+  runsOn?: readonly RunbookRole[];
   /** Why it cannot run on several nodes at once. */
   oneAtATime?: string;
   /** The values that may refer to secrets. */
@@ -159,7 +159,15 @@ export interface Action<With = unknown, Planned = unknown> {
   runsOnlyOwnScripts?: boolean;
 }
 
-export const action = <With, Planned = undefined>(declaration: Action<With, Planned>) => declaration;
+export type Action<With = unknown, Planned = unknown> = Declaration<With, Planned> &
+  Required<Pick<Declaration<With, Planned>, 'inputs' | 'runsOn' | 'defaultNodes'>>;
+
+/** By default it takes no values and runs once. If it runs on nodes other than the seed, a step must name them. */
+export function action<With = object, Planned = undefined>(own: Declaration<With, Planned>): Action<With, Planned> {
+  const { inputs = z.strictObject({}) as z.ZodType<With>, runsOn = [] } = own;
+  const onNodes = runsOn.every((role) => role === 'seed') ? 'seed' : 'invalid';
+  return { defaultNodes: runsOn.length ? onNodes : 'nobody', ...own, inputs, runsOn };
+}
 
 export type ValuesOf<Declared> = Declared extends Action<infer With, unknown> ? With : never;
 

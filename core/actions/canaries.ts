@@ -4,7 +4,6 @@ import { action, needs } from './action.js';
 
 const canary = z.string().regex(/^[a-z][a-z0-9-]{0,62}$/, 'use lower-case letters, digits and dashes');
 const onSeed = {
-  defaultNodes: 'seed',
   runsOn: ['seed'],
   needs: () => needs('node', 'etcd: voter'),
   timeout: '1m',

@@ -18,7 +18,6 @@ export const clusterReset = action({
   summary: "Keep the seed's data, then make it the only member of a new cluster",
   inputs: z.strictObject({ from: z.enum(['staged', 'current']) }),
   effects: [...DISRUPTS, 'moves-data', 'resets'],
-  defaultNodes: 'seed',
   runsOn: ['seed'],
   timeout: '15m',
   timeoutGrowsWithSize: true,

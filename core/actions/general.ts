@@ -12,9 +12,6 @@ const value = z.union([text, z.number(), z.boolean(), z.array(text), secretRef])
 export const approval = action({
   name: 'approval',
   summary: 'Wait for a person to approve the plan',
-  inputs: z.strictObject({}),
-  defaultNodes: 'nobody',
-  runsOn: [],
   gives: () => ['approval: given'],
   timeout: '1h',
   effects: ['asks-approval'],
@@ -24,7 +21,6 @@ export const approval = action({
 export const check = action({
   name: 'check',
   summary: 'Wait until the expectations hold',
-  inputs: z.strictObject({}),
   defaultNodes: 'nobody',
   runsOn: ANY_NODE,
   timeout: '10m',
@@ -45,9 +41,6 @@ export const check = action({
 export const diagnose = action({
   name: 'diagnose',
   summary: 'Say what is wrong, and which runbook repairs it with the least loss',
-  inputs: z.strictObject({}),
-  defaultNodes: 'nobody',
-  runsOn: [],
   timeout: '15m',
   attempts: () => 2,
   effects: ['stands-alone'],
@@ -93,8 +86,6 @@ export const http = action({
     status: z.int().min(100).max(599).optional().describe('Default: any 2xx status.'),
     repeatable: z.boolean().optional().describe('Default: true, except for POST and PATCH.'),
   }),
-  defaultNodes: 'nobody',
-  runsOn: [],
   effects: [],
   secrets: ({ url, headers = {} }) => [url, ...Object.values(headers)],
   timeout: '1m',

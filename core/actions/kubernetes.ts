@@ -1,3 +1,4 @@
+// These run once, through the kubectl of whichever server answers, and may all be repeated.
 import { z } from 'zod';
 import type { Finding } from '../finding.js';
 import type { ReachedNode } from '../host/observation.js';
@@ -14,9 +15,6 @@ import { httpUrl } from '../fields.js';
 const name = z.string().regex(/^[A-Za-z0-9][\w.:@-]*$/, 'must be the name of a Kubernetes object or type');
 const label = z.string().regex(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, 'use lower-case letters, digits and dashes');
 const object = z.looseObject({ apiVersion: z.string(), kind: z.string(), metadata: z.looseObject({ name }) });
-
-/** They run once, through the kubectl of whichever server answers, and may all be repeated. */
-export const throughApi = { defaultNodes: 'nobody', runsOn: [] } as const;
 
 /** The YAML documents in a secret of the worker's. */
 export const readSecretYaml = observable<SecretRef | undefined, Values[]>('secret YAML');
@@ -36,7 +34,6 @@ export const valuesChoice = ({ accept }: Inputs): ValuesChoice => ({
 });
 
 export const apply = action({
-  ...throughApi,
   name: 'apply',
   summary: 'Apply Kubernetes objects',
   inputs: z
@@ -55,7 +52,6 @@ export const apply = action({
 });
 
 export const waitFor = action({
-  ...throughApi,
   name: 'wait-for',
   summary: 'Wait until a Kubernetes object has a condition',
   inputs: z.strictObject({
@@ -71,7 +67,6 @@ export const waitFor = action({
 });
 
 export const installChart = action({
-  ...throughApi,
   name: 'install-chart',
   summary: "Install or upgrade a Helm chart, through the cluster's Helm controller",
   inputs: z.strictObject({

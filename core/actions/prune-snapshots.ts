@@ -11,7 +11,7 @@ import { describeDoomed, expired, isOwn, possibleTwin } from '../snapshots/reten
 import { grouped, marksOf, type SnapshotStorage, type StoredCopy } from '../snapshots/storage.js';
 import { parseDuration, plural } from '../text.js';
 import { action, type Draft, type StepPlan } from './action.js';
-import { alone } from './snapshots.js';
+import { ALONE } from './snapshots.js';
 
 /** Every copy, and whose it is. `unread` says so if some could not be read for that. */
 export const surveyStorage = observable<
@@ -39,7 +39,6 @@ const planned = z.object({
 });
 
 export const pruneSnapshots = action({
-  ...alone,
   name: 'prune-snapshots',
   summary: 'Delete the snapshots that the plan lists, with their metadata and records',
   inputs: z.strictObject({
@@ -50,6 +49,7 @@ export const pruneSnapshots = action({
       .describe('How many rounds of each series stay.'),
     olderThan: duration.optional().describe('Nothing younger is deleted.'),
   }),
+  effects: ALONE,
   timeout: '30m',
   planned,
   plan: (step, draft) => planPrune(draft, step.with),

@@ -1,12 +1,9 @@
-import { z } from 'zod';
 import { tooLittleDisk } from '../preflight/servers.js';
 import { action, needs } from './action.js';
 
 /** These go through etcd's API while the cluster serves, and may all be repeated. */
 const maintenance = {
-  inputs: z.strictObject({}),
   effects: ['changes'],
-  defaultNodes: 'seed',
   runsOn: ['seed'],
   runsOnlyOwnScripts: true,
   needs: () => needs('node', 'etcd: voter'),
@@ -25,7 +22,6 @@ export const defragment = action({
   ...maintenance,
   name: 'defragment',
   summary: "Give the free pages of the member's database back to the disk",
-  defaultNodes: 'invalid',
   runsOn: ['seed', 'peer'],
   oneAtATime: 'a member answers nothing while it defragments',
   timeout: '10m',

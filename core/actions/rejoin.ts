@@ -1,4 +1,3 @@
-import { z } from 'zod';
 import type { Expectation } from '../conditions/index.js';
 import { does } from '../effects.js';
 import { hasCheck, type Batch } from '../plan/plan.js';
@@ -7,9 +6,7 @@ import { action, DISRUPTS, needs } from './action.js';
 export const rejoin = action({
   name: 'rejoin',
   summary: "Lift the fence and start a wiped server, so that it joins the seed's cluster",
-  inputs: z.strictObject({}),
   effects: [...DISRUPTS, 'starts', 'adds-member'],
-  defaultNodes: 'invalid',
   runsOn: ['peer'],
   oneAtATime: 'etcd allows one learner at a time',
   repeats: 'always',

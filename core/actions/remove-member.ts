@@ -7,7 +7,6 @@ export const removeMember = action({
   summary: 'Move leadership away from the member, and remove it from etcd',
   inputs: z.strictObject({ server: z.string().min(1).describe("A server's name, or a member's name or id") }),
   effects: [...DISRUPTS, 'removes-member'],
-  defaultNodes: 'seed',
   runsOn: ['seed'],
   timeout: '2m',
   runsOnlyOwnScripts: true,

@@ -1,4 +1,3 @@
-import { z } from 'zod';
 import { error } from '../finding.js';
 import { action, ANY_NODE, DISRUPTS, needs } from './action.js';
 
@@ -6,8 +5,6 @@ import { action, ANY_NODE, DISRUPTS, needs } from './action.js';
 export const RUNNING = ['service', 'etcd', 'data', 'api', 'lease'];
 
 export const onNodes = {
-  inputs: z.strictObject({}),
-  defaultNodes: 'invalid',
   runsOn: ANY_NODE,
   effects: DISRUPTS,
   runsOnlyOwnScripts: true,

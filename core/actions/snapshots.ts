@@ -5,19 +5,17 @@ import { action, stages } from './action.js';
 import { planRevision } from './new-data.js';
 
 /** These claim no server, so that a scheduled one never stands in the way of a restore. */
-export const alone = { defaultNodes: 'nobody', runsOn: [], effects: ['stands-alone', 'ends-run'] } as const;
+export const ALONE = ['stands-alone', 'ends-run'] as const;
 
 export const listSnapshots = action({
-  ...alone,
   name: 'list-snapshots',
   summary: "List the snapshots on every server's disk and in the bucket",
-  inputs: z.strictObject({}),
+  effects: ALONE,
   timeout: '15m',
   attempts: () => 2,
 });
 
 export const saveSnapshot = action({
-  ...alone,
   name: 'save-snapshot',
   summary: 'Have a server save a snapshot, and prove the file and its upload',
   inputs: z.strictObject({
@@ -28,6 +26,7 @@ export const saveSnapshot = action({
       .describe("The first part of the file's name. Default: on-demand."),
     stage: z.boolean().optional().describe('Default: true if a later reset needs it, and no other step stages one.'),
   }),
+  defaultNodes: 'nobody',
   runsOn: ['seed', 'peer'],
   gives: ({ stage }) => (stage ? ['snapshot: staged'] : []),
   timeout: '30m',

@@ -1,4 +1,3 @@
-import { z } from 'zod';
 import { does } from '../effects.js';
 import { action, DOWN, needs } from './action.js';
 import { planRevision } from './new-data.js';
@@ -6,9 +5,7 @@ import { planRevision } from './new-data.js';
 export const stageDatabase = action({
   name: 'stage-database',
   summary: "Make a snapshot of the seed's stopped database, and stage it",
-  inputs: z.strictObject({}),
   effects: ['changes', 'needs-no-undo'],
-  defaultNodes: 'seed',
   runsOn: ['seed'],
   timeout: '15m',
   timeoutGrowsWithSize: true,

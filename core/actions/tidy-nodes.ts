@@ -20,10 +20,8 @@ export type Tidy = z.infer<typeof planned>;
 export const tidyNodes = action({
   name: 'tidy-nodes',
   summary: 'Delete stale Nodes and node passwords, and withdraw requests to remove a member',
-  inputs: z.strictObject({}),
   planned,
   effects: ['changes'],
-  defaultNodes: 'seed',
   runsOn: ['seed'],
   timeout: '5m',
   runsOnlyOwnScripts: true,

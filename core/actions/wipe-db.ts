@@ -1,4 +1,3 @@
-import { z } from 'zod';
 import { does } from '../effects.js';
 import { action, DISRUPTS, DOWN, needs } from './action.js';
 import { unfitForNewData } from './new-data.js';
@@ -6,9 +5,7 @@ import { unfitForNewData } from './new-data.js';
 export const wipeDb = action({
   name: 'wipe-db',
   summary: "Give the server the seed's address, then move its database and credentials aside",
-  inputs: z.strictObject({}),
   effects: [...DISRUPTS, 'moves-data'],
-  defaultNodes: 'invalid',
   runsOn: ['peer'],
   timeout: '2m',
   runsOnlyOwnScripts: true,

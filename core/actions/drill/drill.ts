@@ -13,7 +13,7 @@ import {
 } from '../../snapshots/copies.js';
 import { namesOf } from '../../text.js';
 import { action } from '../action.js';
-import { alone } from '../snapshots.js';
+import { ALONE } from '../snapshots.js';
 import { gaveWay, requiredObjects } from './findings.js';
 
 /** The copies, why there are none, or a server that an operation has claimed. */
@@ -32,7 +32,6 @@ export interface DrillPlan {
 }
 
 export const drill = action({
-  ...alone,
   name: 'drill',
   summary: "Restore a snapshot into a scratch etcd on the worker, and run a real restore's preflight",
   inputs: z.strictObject({
@@ -41,7 +40,7 @@ export const drill = action({
     require: z.string().optional().describe('Objects that it must hold, as KIND/NAMESPACE/NAME with commas between.'),
   }),
   planned: z.custom<DrillPlan>(),
-  effects: [...alone.effects, 'drills'],
+  effects: [...ALONE, 'drills'],
   timeout: '1h',
 
   *plan({ with: { snapshot = 'latest', require } }, { cluster, inputs: { seed, fenced, accept } }) {

@@ -16,7 +16,6 @@ export const putBack = action({
     onlyFree: z.boolean().optional().describe('Put nothing back, and only free the claims of an unfinished operation.'),
   }),
   effects: [...DISRUPTS, 'moves-data', 'undoes'],
-  defaultNodes: 'invalid',
   runsOn: SERVERS,
   timeout: '15m',
   timeoutGrowsWithSize: true,

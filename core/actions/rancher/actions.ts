@@ -3,7 +3,6 @@ import { httpUrl } from '../../fields.js';
 import { needsCertManager, type Move } from '../../rancher/move.js';
 import { DURATION } from '../../text.js';
 import { action, DISRUPTS, needs, type Draft } from '../action.js';
-import { throughApi } from '../kubernetes.js';
 import {
   backupValues,
   clusterNames as downstream,
@@ -18,15 +17,13 @@ import {
 const duration = z.string().regex(DURATION, 'must be a duration with units, such as 90s or 10m');
 const patience = duration.describe('How long the operator may keep failing.');
 
-const approved = { ...throughApi, needs: () => needs('seed', 'approval: given') };
-const readOnly = { ...throughApi, effects: [] } as const;
+const approved = { needs: () => needs('seed', 'approval: given') };
 const ofMove = { planned: z.custom<Move>(), plan: (_: unknown, draft: Draft) => planMove(draft) };
 const ofDownstream = { planned: z.custom<Downstream>(), plan: planDownstream };
 /** A run that ends after one of these leaves Rancher half moved, so its operation stays open. */
 const moves = { ...approved, ...ofMove, effects: DISRUPTS, timeout: '15m' } as const;
 /** Each node has a deadline of its own. */
 const repairs = {
-  ...throughApi,
   ...ofDownstream,
   inputs: z.strictObject({ downstream, patience: duration.describe('How long one node may take.') }),
   effects: ['changes'],
@@ -34,10 +31,10 @@ const repairs = {
 } as const;
 
 export const inspectRancherBackup = action({
-  ...readOnly,
   name: 'inspect-rancher-backup',
   summary: 'Prove the backup, and that this cluster can take it',
   inputs: backupValues,
+  effects: [],
   timeout: '5m',
   plan: planInspection,
 });
@@ -46,7 +43,6 @@ export const stopRancher = action({
   ...moves,
   name: 'stop-rancher',
   summary: 'Scale the previous Rancher to 0',
-  inputs: z.strictObject({}),
   plan: (_, draft) =>
     planMove(draft, ({ previous }) =>
       previous
@@ -84,7 +80,6 @@ export const adaptLocalCluster = action({
   ...moves,
   name: 'adapt-local-cluster',
   summary: 'Make the cluster "local" forget its old distribution',
-  inputs: z.strictObject({}),
   plan: (_, draft) =>
     planMove(draft, ({ changesDistro }) => (changesDistro ? {} : { skip: 'the distribution is the same' })),
 });
@@ -109,16 +104,15 @@ export const installRancher = action({
 });
 
 export const awaitRancherDns = action({
-  ...readOnly,
   ...ofDownstream,
   name: 'await-rancher-dns',
   summary: 'Wait until every downstream node reaches this Rancher, and trusts it',
   inputs: z.strictObject({ downstream }),
+  effects: [],
   timeout: '30m',
 });
 
 export const awaitClusterAgents = action({
-  ...throughApi,
   ...ofDownstream,
   name: 'await-cluster-agents',
   summary: "Wait for the downstream clusters' tunnels, and restart a cattle-cluster-agent that stays away",
@@ -128,11 +122,11 @@ export const awaitClusterAgents = action({
 });
 
 export const awaitNodeAgents = action({
-  ...readOnly,
   ...ofDownstream,
   name: 'await-node-agents',
   summary: 'Find the nodes whose token is rejected, and give Rancher time to renew it',
   inputs: z.strictObject({ downstream, wait: duration }),
+  effects: [],
   timeout: '1d',
   plan: planRepair,
 });
@@ -152,16 +146,15 @@ export const replaceAgentTokens = action({
 });
 
 export const verifyNodeAgents = action({
-  ...readOnly,
   ...ofDownstream,
   name: 'verify-node-agents',
   summary: "Prove that each downstream node's agent reads its plan, and has applied it",
   inputs: z.strictObject({ downstream, patience: duration.describe('How long that may take to hold.') }),
+  effects: [],
   timeout: '1d',
 });
 
 export const backUpRancher = action({
-  ...throughApi,
   ...ofMove,
   name: 'back-up-rancher',
   summary: 'Take a new Backup, beside the old one',

@@ -10,7 +10,6 @@ export const stageSnapshot = action({
     snapshot: z.string().min(1).describe('A name, path, s3:// URL, latest, or before:<time>'),
   }),
   effects: ['changes', 'needs-no-undo'],
-  defaultNodes: 'seed',
   runsOn: ['seed'],
   // The link may be slow, and nothing has stopped yet.
   timeout: '1h',
