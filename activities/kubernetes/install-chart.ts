@@ -15,16 +15,9 @@ export const readDocuments = async (session: Session, ref: SecretRef | undefined
 export const readValues = async (session: Session, ref: SecretRef | undefined) =>
   (await readDocuments(session, ref)).reduce(helm.mergeValues, {});
 
-export async function lacksHelmController(api: Api): Promise<Finding[]> {
-  if (await api.get(definition(helm.HELM_CHARTS.resource))) return [];
-  const remedy = 'Take disable-helm-controller out of the configuration of its servers.';
-  return [error('no-helm-controller', 'the cluster does not know HelmCharts, so it cannot install a chart', remedy)];
-}
-
 export async function exposedValues(api: Api, name: string, secretValues: helm.Values = {}): Promise<Finding[]> {
   if (!Object.keys(secretValues).length) return [];
-  const helmCharts = await api.get<helm.Definition>(definition(helm.HELM_CHARTS.resource));
-  return helmCharts && !helm.takesValuesSecrets(helmCharts) ? [helm.valuesExposed(name)] : [];
+  return helm.exposedValues(await api.get(definition(helm.HELM_CHARTS.resource)), name, secretValues);
 }
 
 export async function installChart(

@@ -2,6 +2,7 @@ import type { Action } from '../../core/actions/action.js';
 import { Fault, type Finding } from '../../core/finding.js';
 import { hasReceipt, type ReachedNode } from '../../core/host/observation.js';
 import { serversOf, type Operation } from '../../core/plan/plan.js';
+import { parseDuration } from '../../core/text.js';
 import { observe } from '../observe/observe.js';
 import type { Context } from '../session.js';
 import { onWorker, type Extras, type WorkerStep } from '../steps/activity.js';
@@ -15,6 +16,9 @@ export interface ApiStep<With = unknown, Planned = unknown> extends WorkerStep<W
   api: Api;
   deadline: number;
 }
+
+/** A deadline this far ahead, but within the step's own. */
+export const after = (step: ApiStep, duration: string) => Math.min(step.deadline, Date.now() + parseDuration(duration));
 
 /** The servers that answer. Throws unless the run still holds them. */
 export const heldServers = (context: Context, operation: Operation) =>

@@ -1,5 +1,5 @@
 import { stringify } from 'yaml';
-import { error } from '../finding.js';
+import { error, type Finding } from '../finding.js';
 import { conditionOf, fieldOf, type KubeObject, type Secret } from './objects.js';
 
 export type Values = Record<string, unknown>;
@@ -50,12 +50,13 @@ export const takesValuesSecrets = (definition: Definition) =>
     ({ schema }) => schema?.openAPIV3Schema?.properties?.spec?.properties?.valuesSecrets,
   );
 
-export const valuesExposed = (name: string) =>
-  error(
-    'chart-values-exposed',
-    `this cluster's Helm controller cannot read values from a Secret, so whoever may read HelmCharts could read those of ${name}`,
-    'Upgrade the cluster to a release with helm-controller v0.16.7 or later.',
-  );
+/** `helmCharts` is the cluster's definition of that type, if it has one. */
+export function exposedValues(helmCharts: Definition | undefined, name: string, secretValues: Values): Finding[] {
+  if (!Object.keys(secretValues).length || !helmCharts || takesValuesSecrets(helmCharts)) return [];
+  const message = `this cluster's Helm controller cannot read values from a Secret, so whoever may read HelmCharts could read those of ${name}`;
+  const remedy = 'Upgrade the cluster to a release with helm-controller v0.16.7 or later.';
+  return [error('chart-values-exposed', message, remedy)];
+}
 
 /** What the cluster has of a chart. */
 export interface ChartState {

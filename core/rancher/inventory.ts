@@ -5,6 +5,8 @@ import { inWords, plural } from '../text.js';
 export const RANCHER = deployment('cattle-system', 'rancher');
 export const PLAN_TYPE = 'rke.cattle.io/machine-plan';
 
+export const RESTORES = 'restores.resources.cattle.io';
+
 export const RESOURCES = {
   settings: 'settings.management.cattle.io',
   managed: 'clusters.management.cattle.io',
@@ -22,8 +24,10 @@ export type ManagedCluster = KubeObject<
   { displayName: string; rancherKubernetesEngineConfig: unknown; rke2Config: unknown; k3sConfig: unknown },
   { driver: string; provider: string }
 >;
-export type ProvisionedCluster = KubeObject<{ rkeConfig: unknown }, { clusterName: string }>;
+type ProvisionedCluster = KubeObject<{ rkeConfig: unknown }, { clusterName: string }>;
 export type Machine = KubeObject<object, { nodeRef: { name: string } }>;
+/** A Restore or a Backup of the rancher-backup operator. */
+export type Task = KubeObject<object, { restoreCompletionTs: string; filename: string }>;
 
 /** What one Rancher manages, by its backup or by its API. */
 export interface RancherObjects {
@@ -35,11 +39,8 @@ export interface RancherObjects {
 }
 
 const labelled = (label: string) => (of: Metadata) => keyOf({ ...of, name: of.labels?.[label] ?? '' });
-const machineKey = labelled('rke.cattle.io/machine-name');
+export const machineKey = labelled('rke.cattle.io/machine-name');
 const clusterKey = labelled('cluster.x-k8s.io/cluster-name');
-
-export const planOf = ({ plans }: RancherObjects, { metadata }: Machine) =>
-  plans.find((plan) => machineKey(plan) === keyOf(metadata));
 
 export const machineOf = ({ machines }: RancherObjects, plan: Metadata) =>
   machines.find(({ metadata }) => keyOf(metadata) === machineKey(plan));

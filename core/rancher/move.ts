@@ -1,8 +1,8 @@
 import { error, Fault, type Finding } from '../finding.js';
 import { isMap, type Values } from '../kubernetes/helm-chart.js';
-import { keyOf, type Deployment, type Secret } from '../kubernetes/objects.js';
+import { keyOf, type Deployment, type KubeObject, type Secret } from '../kubernetes/objects.js';
 import type { SecretRef } from '../secrets.js';
-import { planOf, type RancherObjects } from './inventory.js';
+import { machineKey, RESTORES, type RancherObjects, type Task } from './inventory.js';
 
 /** What a migration needs from a backup. It has secrets, and stays in the worker's memory. */
 export interface RancherBackup extends RancherObjects {
@@ -54,6 +54,17 @@ export interface Move extends Identity {
 
 export const needsCertManager = ({ tls, hasCertManager }: Move) =>
   !['secret', 'external'].includes(tls) && !hasCertManager;
+
+/** What on the new cluster stands in the way. */
+export function occupied(rancher: KubeObject | undefined, restores: Task[]): Finding[] {
+  const pending = restores.filter(({ status }) => !status?.restoreCompletionTs);
+  const findings = pending.map(({ metadata: { name } }) =>
+    error('restore-pending', `Restore ${name} is still being tried`, `Delete it: kubectl delete ${RESTORES} ${name}`),
+  );
+  const remedy =
+    'Move to a cluster that has never run it. To finish a move, resume its run, or run repair-rancher-agents.';
+  return rancher ? [error('rancher-present', 'this cluster already runs Rancher', remedy), ...findings] : findings;
+}
 
 /** Missing inputs that would otherwise cause a failure only after the previous Rancher has been stopped. */
 export function unstated(has: { values: boolean; previous: boolean; bucketKeys: boolean }): Finding[] {
@@ -138,10 +149,10 @@ export function unfitBackupChart(identity: Identity, chart: string): Finding[] {
 
 /** `used` are the plans that downstream nodes read, by node. */
 export function missingPlans(archive: RancherBackup, used: [node: string, plan: string][]): Finding[] {
-  const held = new Set(archive.plans.map(keyOf));
+  const [held, owners] = [new Set(archive.plans.map(keyOf)), new Set(archive.plans.map(machineKey))];
   const evidence = [
     ...archive.machines
-      .filter((machine) => machine.status?.nodeRef && !planOf(archive, machine))
+      .filter(({ metadata, status }) => status?.nodeRef && !owners.has(keyOf(metadata)))
       .map(({ metadata }) => `Machine ${keyOf(metadata)}`),
     ...used.filter(([, plan]) => !held.has(plan)).map(([node]) => `node ${node}`),
   ].slice(0, 10);

@@ -3,16 +3,8 @@ import { httpUrl } from '../../fields.js';
 import { needsCertManager, type Move } from '../../rancher/move.js';
 import { DURATION } from '../../text.js';
 import { action, DISRUPTS, needs, type Draft } from '../action.js';
-import {
-  backupValues,
-  clusterNames as downstream,
-  planChart,
-  planDownstream,
-  planInspection,
-  planMove,
-  planRepair,
-  type Downstream,
-} from './planning.js';
+import { backupValues, planInspection } from './inspection.js';
+import { clusterNames, planChart, planDownstream, planMove, planRepair, type Downstream } from './planning.js';
 
 const duration = z.string().regex(DURATION, 'must be a duration with units, such as 90s or 10m');
 const patience = duration.describe('How long the operator may keep failing.');
@@ -25,7 +17,7 @@ const moves = { ...approved, ...ofMove, effects: DISRUPTS, timeout: '15m' } as c
 /** Each node has a deadline of its own. */
 const repairs = {
   ...ofDownstream,
-  inputs: z.strictObject({ downstream, patience: duration.describe('How long one node may take.') }),
+  inputs: z.strictObject({ downstream: clusterNames, patience: duration.describe('How long one node may take.') }),
   effects: ['changes'],
   timeout: '1d',
 } as const;
@@ -107,7 +99,7 @@ export const awaitRancherDns = action({
   ...ofDownstream,
   name: 'await-rancher-dns',
   summary: 'Wait until every downstream node reaches this Rancher, and trusts it',
-  inputs: z.strictObject({ downstream }),
+  inputs: z.strictObject({ downstream: clusterNames }),
   effects: [],
   timeout: '30m',
 });
@@ -116,7 +108,7 @@ export const awaitClusterAgents = action({
   ...ofDownstream,
   name: 'await-cluster-agents',
   summary: "Wait for the downstream clusters' tunnels, and restart a cattle-cluster-agent that stays away",
-  inputs: z.strictObject({ downstream, patience: duration.describe('How long before that restart.') }),
+  inputs: z.strictObject({ downstream: clusterNames, patience: duration.describe('How long before that restart.') }),
   effects: ['changes'],
   timeout: '30m',
 });
@@ -125,7 +117,7 @@ export const awaitNodeAgents = action({
   ...ofDownstream,
   name: 'await-node-agents',
   summary: 'Find the nodes whose token is rejected, and give Rancher time to renew it',
-  inputs: z.strictObject({ downstream, wait: duration }),
+  inputs: z.strictObject({ downstream: clusterNames, wait: duration }),
   effects: [],
   timeout: '1d',
   plan: planRepair,
@@ -149,7 +141,7 @@ export const verifyNodeAgents = action({
   ...ofDownstream,
   name: 'verify-node-agents',
   summary: "Prove that each downstream node's agent reads its plan, and has applied it",
-  inputs: z.strictObject({ downstream, patience: duration.describe('How long that may take to hold.') }),
+  inputs: z.strictObject({ downstream: clusterNames, patience: duration.describe('How long that may take to hold.') }),
   effects: [],
   timeout: '1d',
 });

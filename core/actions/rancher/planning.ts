@@ -6,7 +6,6 @@ import type { WantedChart } from '../../kubernetes/chart-index.js';
 import { observable, type Planning } from '../../plan/rounds.js';
 import type { Move, Pinned } from '../../rancher/move.js';
 import { isOnTheWay, isRepairable, notWorking, type NodeAgent } from '../../rancher/verdict.js';
-import { secretRef } from '../../secrets.js';
 import type { BoundStep, Draft, StepPlan } from '../action.js';
 
 export interface DownstreamNodes {
@@ -16,30 +15,9 @@ export interface DownstreamNodes {
 }
 
 export const clusterNames = z.string().describe('Names of cluster files, with commas between.');
-const ifSet = secretRef.optional().describe('A variable that is unset counts as not given.');
-
-export const backupValues = z.strictObject({
-  backup: z.string().min(1),
-  downstream: clusterNames,
-  previous: z.string().optional(),
-  version: z.string().optional(),
-  hostname: z.string().optional(),
-  backupChart: z.string().optional(),
-  encryptionConfig: ifSet,
-  secretValues: ifSet,
-  tlsCert: ifSet,
-  tlsKey: ifSet,
-});
-export type BackupValues = z.infer<typeof backupValues>;
-
-export interface Inspection extends Pick<Draft, 'cluster' | 'inputs' | 'survey'> {
-  given: BackupValues;
-  agents: NodeAgent[];
-}
 
 /** The nodes of these cluster files that have a rancher-system-agent. */
 export const surveyDownstream = observable<string, DownstreamNodes>('downstream nodes');
-export const inspectBackup = observable<Inspection, { move?: Move; findings: Finding[] }>('Rancher backup');
 export const chartProblems = observable<{ servers: ReachedNode[]; chart: WantedChart }, Finding[]>('chart');
 /** What is wrong with each node's agent. Undefined if the cluster does not run Rancher. */
 export const agentProblems = observable<{ servers: ReachedNode[]; pinned: Pinned[] }, Finding[] | undefined>(
@@ -53,7 +31,7 @@ export interface Downstream {
 }
 
 /** The `forLater` of these steps. A `move` is missing where the inspection has refused. */
-interface Shared {
+export interface Shared {
   downstream?: { names: string; nodes: DownstreamNodes };
   inspection?: { move?: Move | undefined };
 }
@@ -63,17 +41,9 @@ const earlier = ({ steps }: Draft) => steps.map(({ forLater }) => (forLater ?? {
 const inspectionIn = (draft: Draft) => earlier(draft).findLast(({ inspection }) => inspection)?.inspection;
 
 /** Only the first step that asks gets the findings. */
-function* downstreamOf(draft: Draft, names: string) {
+export function* downstreamOf(draft: Draft, names: string) {
   const known = earlier(draft).find(({ downstream }) => downstream?.names === names)?.downstream?.nodes;
   return { names, nodes: known ? { ...known, findings: [] } : yield* surveyDownstream(names) };
-}
-
-export function* planInspection({ with: given }: BoundStep<BackupValues>, draft: Draft): Planning<StepPlan> {
-  const downstream = yield* downstreamOf(draft, given.downstream);
-  const { cluster, inputs, survey } = draft;
-  const { move, findings } = yield* inspectBackup({ cluster, inputs, survey, given, agents: downstream.nodes.agents });
-  const forLater: Shared = { downstream, inspection: { move } };
-  return { forLater, findings: [...downstream.nodes.findings, ...findings] };
 }
 
 export function planMove(draft: Draft, more?: (move: Move) => StepPlan): StepPlan<Move> {

@@ -1,22 +1,20 @@
-import type { ValuesOf } from '../../core/actions/action.js';
-import type * as declared from '../../core/actions/list.js';
-import type { ClusterNode } from '../../core/cluster/cluster-file.js';
-import { Fault, findingOf, info, messageOf, warning, type Finding } from '../../core/finding.js';
-import type { Metadata } from '../../core/kubernetes/objects.js';
-import type { PlannedNode } from '../../core/plan/plan.js';
-import { machineOf } from '../../core/rancher/inventory.js';
-import { AGENT_UNIT, isRepairable, judgeAccess, type NodeAgent } from '../../core/rancher/verdict.js';
-import { plural } from '../../core/text.js';
-import { Api } from '../kubernetes/api.js';
-import { heldServers, type ApiStep } from '../kubernetes/step.js';
-import { runChange } from '../steps/step.js';
-import { poll, until } from '../waiting.js';
-import { inventoryOf, problemsOf, type Agents } from './agents.js';
-import { after } from './await.js';
-import { askForPlan } from './node-agent.js';
+import * as declared from '../../../core/actions/list.js';
+import type { ClusterNode } from '../../../core/cluster/cluster-file.js';
+import { Fault, findingOf, info, messageOf, warning, type Finding } from '../../../core/finding.js';
+import type { Metadata } from '../../../core/kubernetes/objects.js';
+import type { PlannedNode } from '../../../core/plan/plan.js';
+import { machineOf } from '../../../core/rancher/inventory.js';
+import { AGENT_UNIT, isRepairable, judgeAccess, type NodeAgent } from '../../../core/rancher/verdict.js';
+import { plural } from '../../../core/text.js';
+import { Api } from '../../kubernetes/api.js';
+import { after, heldServers, type ApiStep } from '../../kubernetes/step.js';
+import { runChange } from '../../steps/step.js';
+import { poll, until } from '../../waiting.js';
+import { inventoryOf, problemsOf, withAgents, type Agents } from './agents.js';
+import { askForPlan } from '../../rancher/node-agent.js';
 import { tokenFor } from './token.js';
 
-type Step = ApiStep<ValuesOf<typeof declared.reinstallNodeAgents>>;
+type Step = ApiStep<{ patience: string }>;
 
 /** Starts the repair of one node, or says why it cannot. */
 type Repair = (node: ClusterNode, agent: NodeAgent, plan: Metadata) => Promise<string | void>;
@@ -77,7 +75,7 @@ function keepFile(step: Step, node: ClusterNode, { path }: NodeAgent, replacemen
 }
 
 /** Without its label, a Node gets the agent's installer again from the upgrade controller, and so a new token. */
-export async function reinstallAgents(step: Step, agents: Agents): Promise<Finding[]> {
+export const reinstallNodeAgents = withAgents(declared.reinstallNodeAgents, async (step, agents) => {
   const findings: Finding[] = [];
   for (const { all, nodes } of agents.clusters) {
     const downstream = new Api(step.session, all);
@@ -106,9 +104,9 @@ export async function reinstallAgents(step: Step, agents: Agents): Promise<Findi
       ? info('agents-left', `the agent does not work yet on ${plural(left.length, 'node')}`, remedy, { evidence })
       : info('no-token-needed', 'no token is left to replace', 'Approve, if you are asked.'),
   ];
-}
+});
 
-export async function replaceTokens(step: Step, agents: Agents): Promise<Finding[]> {
+export const replaceAgentTokens = withAgents(declared.replaceAgentTokens, async (step, agents) => {
   const nodes = agents.clusters.flatMap((cluster) => cluster.nodes);
   const { repaired, stuck } = await inTurn(step, agents, nodes, async (node, agent, plan) => {
     const token = await tokenFor(step, plan, node.name, deadlineOf(step));
@@ -122,4 +120,4 @@ export async function replaceTokens(step: Step, agents: Agents): Promise<Finding
   });
   if (stuck) throw new Fault(stuck);
   return repaired;
-}
+});

@@ -1,19 +1,16 @@
-import type { ClusterNode } from '../../core/cluster/cluster-file.js';
-import { Fault, findingOf, type Finding } from '../../core/finding.js';
-import { keyOf, type Metadata } from '../../core/kubernetes/objects.js';
-import {
-  PLAN_TYPE,
-  RESOURCES,
-  type Machine,
-  type ManagedCluster,
-  type ProvisionedCluster,
-  type RancherObjects,
-} from '../../core/rancher/inventory.js';
-import { AGENT_UNIT, judgeAgent, type NodeAgent } from '../../core/rancher/verdict.js';
-import type { Api } from '../kubernetes/api.js';
-import type { Session } from '../session.js';
-import { askForPlan, onEach, readAgent } from './node-agent.js';
-import type { Reached } from './reach.js';
+import type { Action } from '../../../core/actions/action.js';
+import type { Downstream } from '../../../core/actions/rancher/planning.js';
+import type { ClusterNode } from '../../../core/cluster/cluster-file.js';
+import { Fault, findingOf, type Finding } from '../../../core/finding.js';
+import { keyOf, type Metadata } from '../../../core/kubernetes/objects.js';
+import { PLAN_TYPE, RESOURCES, type RancherObjects } from '../../../core/rancher/inventory.js';
+import type { Pinned } from '../../../core/rancher/move.js';
+import { AGENT_UNIT, judgeAgent, type NodeAgent } from '../../../core/rancher/verdict.js';
+import type { Api } from '../../kubernetes/api.js';
+import { throughApi, type ApiStep } from '../../kubernetes/step.js';
+import type { Context } from '../../session.js';
+import { askForPlan, onEach, readAgent } from '../../rancher/node-agent.js';
+import { reach, type Reached } from './reach.js';
 
 /** One downstream node as it is now. Only `problem` may be recorded. */
 interface AgentState {
@@ -25,9 +22,9 @@ interface AgentState {
 
 export async function inventoryOf(api: Api): Promise<RancherObjects> {
   const [managed, provisioned, machines, plans] = await Promise.all([
-    api.list<ManagedCluster>(RESOURCES.managed),
-    api.list<ProvisionedCluster>(RESOURCES.provisioned),
-    api.list<Machine>(RESOURCES.machines),
+    api.list(RESOURCES.managed),
+    api.list(RESOURCES.provisioned),
+    api.list(RESOURCES.machines),
     api.secretsOfType(PLAN_TYPE),
   ]);
   return { managed, provisioned, machines, plans };
@@ -41,23 +38,26 @@ const RENEW_MS = 300_000;
 
 /** Judges downstream nodes by what they get from Rancher, against what the management cluster holds. */
 export class Agents {
+  readonly clusters: Reached[];
   private plans: Promise<Metadata[]> | undefined;
   /** A token of the management cluster that has no rights, and when it was issued. */
   private powerless: { token: Promise<string>; at: number } | undefined;
 
   constructor(
-    private readonly session: Session,
+    private readonly context: Context,
     private readonly api: Api,
-    readonly clusters: Reached[],
-  ) {}
+    pinned: Pinned[],
+  ) {
+    this.clusters = pinned.map((one) => reach(context.catalog, one));
+  }
 
   all(nodes = this.clusters.flatMap((cluster) => cluster.nodes)): Promise<AgentState[]> {
     this.plans = undefined;
-    return onEach(this.session, nodes, (node) => this.one(node));
+    return onEach(this.context.session, nodes, (node) => this.one(node));
   }
 
   async one(node: ClusterNode): Promise<AgentState> {
-    const { session } = this;
+    const { session } = this.context;
     try {
       const agent = await readAgent(session, node);
       if (!agent) {
@@ -87,10 +87,17 @@ export class Agents {
         { apiVersion: 'authentication.k8s.io/v1', kind: 'TokenRequest', spec: { expirationSeconds: 600 } },
       );
       this.powerless = {
-        token: issued.then(({ status }) => this.session.redactor.remember(status.token)),
+        token: issued.then(({ status }) => this.context.session.redactor.remember(status.token)),
         at: Date.now(),
       };
     }
-    return askForPlan(this.session, node, agent, await this.powerless.token);
+    return askForPlan(this.context.session, node, agent, await this.powerless.token);
   }
 }
+
+/** For an action on the downstream nodes that its plan has pinned. */
+export const withAgents = <With>(
+  action: Action<With, Downstream>,
+  act: (step: ApiStep<With, Downstream>, agents: Agents) => Promise<Finding[] | void>,
+  options?: { proof: boolean },
+) => throughApi(action, (step) => act(step, new Agents(step, step.api, step.planned.clusters)), options);

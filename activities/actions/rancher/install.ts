@@ -1,20 +1,22 @@
-import type { ValuesOf } from '../../core/actions/action.js';
-import type * as declared from '../../core/actions/list.js';
-import { error, Fault, info, type Finding } from '../../core/finding.js';
-import { mergeValues, type Values } from '../../core/kubernetes/helm-chart.js';
-import { deployment, type Deployment } from '../../core/kubernetes/objects.js';
-import { RANCHER, RESOURCES, settingRef, valueOf, type ManagedCluster } from '../../core/rancher/inventory.js';
-import { needsCertManager, otherVersion, tagOf, type Move } from '../../core/rancher/move.js';
-import { CA_SECRET, INGRESS_SECRET } from '../../core/rancher/tls.js';
-import { secretObject, type Api } from '../kubernetes/api.js';
-import { installChart, readValues } from '../kubernetes/install-chart.js';
-import type { ApiStep } from '../kubernetes/step.js';
-import { waitFor } from '../kubernetes/wait-for.js';
-import { until } from '../waiting.js';
+import * as declared from '../../../core/actions/list.js';
+import { error, Fault, info } from '../../../core/finding.js';
+import { mergeValues, type Values } from '../../../core/kubernetes/helm-chart.js';
+import { deployment, type Deployment } from '../../../core/kubernetes/objects.js';
+import { required } from '../../../core/plan/plan.js';
+import { RANCHER, RESOURCES, settingRef, valueOf, type ManagedCluster } from '../../../core/rancher/inventory.js';
+import { needsCertManager, otherVersion, tagOf } from '../../../core/rancher/move.js';
+import { CA_SECRET, INGRESS_SECRET } from '../../../core/rancher/tls.js';
+import { Api, secretObject } from '../../kubernetes/api.js';
+import { installChart, readValues } from '../../kubernetes/install-chart.js';
+import { throughApi } from '../../kubernetes/step.js';
+import { waitFor } from '../../kubernetes/wait-for.js';
+import { until } from '../../waiting.js';
+import { reach } from './reach.js';
 
 const LIVE_PODS = `metadata.namespace=${RANCHER.namespace},status.phase!=Failed,status.phase!=Succeeded`;
 
-export async function stopRancher(step: ApiStep, previous: Api): Promise<void> {
+export const stopRancher = throughApi(declared.stopRancher, async (step) => {
+  const previous = new Api(step.session, reach(step.catalog, required(step.planned.previous, 'previous cluster')).all);
   if (!(await previous.get(RANCHER))) return;
   await previous.patch(RANCHER, { spec: { replicas: 0 } });
   await until(step, step.deadline, async () => {
@@ -25,10 +27,10 @@ export async function stopRancher(step: ApiStep, previous: Api): Promise<void> {
     const remedy = 'End them by hand. Two Ranchers would both act on the downstream clusters.';
     return pods ? [error('rancher-present', 'the previous Rancher still has pods', remedy)] : [];
   });
-}
+});
 
 /** Rancher would otherwise go on treating its own cluster as one of the old distribution. */
-export async function adaptLocal({ api }: ApiStep): Promise<void> {
+export const adaptLocalCluster = throughApi(declared.adaptLocalCluster, async ({ api }) => {
   const local = { resource: RESOURCES.managed, name: 'local' };
   const status = { driver: 'imported', provider: null, version: null };
   const isAdapted = async () => {
@@ -52,9 +54,9 @@ export async function adaptLocal({ api }: ApiStep): Promise<void> {
   if (await isAdapted()) return;
   const remedy = 'Set its status.driver to "imported", and remove status.provider.';
   throw new Fault(error('local-unchanged', 'the cluster "local" has kept its old distribution', remedy), true);
-}
+});
 
-export async function provideTls(step: ApiStep<ValuesOf<typeof declared.provideRancherTls>, Move>): Promise<void> {
+export const provideRancherTls = throughApi(declared.provideRancherTls, async (step) => {
   const { api, session } = step;
   const { tls, privateCa, secrets } = step.planned;
   if (privateCa)
@@ -70,11 +72,9 @@ export async function provideTls(step: ApiStep<ValuesOf<typeof declared.provideR
   const name = 'cert-manager';
   await installChart(step, { ...step.with, name, namespace: name, chart: name, values: { installCRDs: true } });
   await waitFor(step, deployment(name, 'cert-manager-webhook'), 'Available');
-}
+});
 
-export async function installRancher(
-  step: ApiStep<ValuesOf<typeof declared.installRancher>, Move>,
-): Promise<Finding[]> {
+export const installRancher = throughApi(declared.installRancher, async (step) => {
   const { hostname, version, tls, privateCa, secrets } = step.planned;
   // A key must be absent and not undefined, or the merge below would erase the operator's own value.
   const values: Values = { hostname };
@@ -92,4 +92,4 @@ export async function installRancher(
   await waitFor(step, deployment(namespace, 'rancher-webhook'), 'Available');
   const remedy = `Point ${hostname} at this cluster, in DNS or at the load balancer. Then approve.`;
   return [info('switch-dns', `Rancher ${version} runs on this cluster`, remedy)];
-}
+});

@@ -1,29 +1,24 @@
 // The rancher-backup operator: its charts, a Restore and a Backup.
 import { posix } from 'node:path';
-import type { ValuesOf } from '../../core/actions/action.js';
-import type * as declared from '../../core/actions/list.js';
-import { error, Fault, info, type Finding } from '../../core/finding.js';
-import { conditionOf, definition, deployment, type KubeObject } from '../../core/kubernetes/objects.js';
-import { settingRef, valueOf } from '../../core/rancher/inventory.js';
-import type { Move } from '../../core/rancher/move.js';
-import { lines, parseDuration } from '../../core/text.js';
-import { done, notYet } from '../../remote/poll.js';
-import { secretObject, type Api } from '../kubernetes/api.js';
-import { installChart } from '../kubernetes/install-chart.js';
-import type { ApiStep } from '../kubernetes/step.js';
-import { waitFor } from '../kubernetes/wait-for.js';
-import { s3Settings } from '../snapshots/bucket.js';
-import { untilValue } from '../waiting.js';
+import * as declared from '../../../core/actions/list.js';
+import { error, Fault, info } from '../../../core/finding.js';
+import { conditionOf, definition, deployment } from '../../../core/kubernetes/objects.js';
+import { RESTORES, settingRef, valueOf, type Task } from '../../../core/rancher/inventory.js';
+import type { Move } from '../../../core/rancher/move.js';
+import { lines, parseDuration } from '../../../core/text.js';
+import { done, notYet } from '../../../remote/poll.js';
+import { secretObject, type Api } from '../../kubernetes/api.js';
+import { installChart } from '../../kubernetes/install-chart.js';
+import { throughApi, type ApiStep } from '../../kubernetes/step.js';
+import { waitFor } from '../../kubernetes/wait-for.js';
+import { s3Settings } from '../../snapshots/bucket.js';
+import { untilValue } from '../../waiting.js';
 
 const [namespace, GROUP] = ['cattle-resources-system', 'resources.cattle.io'];
-export const RESTORES = `restores.${GROUP}`;
 
-export type Task = KubeObject<object, { restoreCompletionTs: string; filename: string }>;
-type Step = ApiStep<ValuesOf<typeof declared.restoreRancher>, Move>;
+type Step = ApiStep<{ patience: string }, Move>;
 
-export async function installOperator(
-  step: ApiStep<ValuesOf<typeof declared.installBackupOperator>, Move>,
-): Promise<void> {
+export const installBackupOperator = throughApi(declared.installBackupOperator, async (step) => {
   const install = (name: string) =>
     installChart(step, { name, namespace, chart: name, repo: step.with.repo, version: step.planned.backupChart });
   await install('rancher-backup-crd');
@@ -31,7 +26,7 @@ export async function installOperator(
     await waitFor(step, definition(`${plural}.${GROUP}`), 'Established');
   await install('rancher-backup');
   await waitFor(step, deployment(namespace, 'rancher-backup'), 'Available');
-}
+});
 
 /** A Backup takes in the Secrets of every `cattle-` namespace, and the bucket must not come to hold its own keys. */
 const KEYS_NAMESPACE = 'kube-system';
@@ -122,7 +117,7 @@ function untilCompleted(step: Step, kind: Kind, afterwards: string): Promise<Tas
   });
 }
 
-export async function restore(step: Step): Promise<void> {
+export const restoreRancher = throughApi(declared.restoreRancher, async (step) => {
   const { file, isPlain, version } = step.planned;
   // Pruning, which is the default, would delete what the new cluster needs.
   const spec = { backupFilename: posix.basename(file.key), prune: false };
@@ -137,9 +132,9 @@ export async function restore(step: Step): Promise<void> {
   if (restored === version) return;
   const message = `the restored settings are of Rancher ${restored || 'unknown'}, but the inspected backup was of ${version}`;
   throw Fault.of('rancher-version-differs', message, 'Find out who has replaced the file in the bucket.');
-}
+});
 
-export async function backUp(step: Step): Promise<Finding[]> {
+export const backUpRancher = throughApi(declared.backUpRancher, async (step) => {
   const full = await step.api.get({ resource: `resourcesets.${GROUP}`, name: 'rancher-resource-set-full' });
   try {
     await start(step, 'Backup', { resourceSetName: full?.metadata.name ?? 'rancher-resource-set' });
@@ -153,4 +148,4 @@ export async function backUp(step: Step): Promise<Finding[]> {
   } finally {
     await withdrawSecrets(step.api);
   }
-}
+});

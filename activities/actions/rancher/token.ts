@@ -1,8 +1,8 @@
-import { error, Fault } from '../../core/finding.js';
-import { fieldOf, keyOf, type Metadata, type Secret } from '../../core/kubernetes/objects.js';
-import { done, notYet } from '../../remote/poll.js';
-import type { ApiStep } from '../kubernetes/step.js';
-import { untilValue } from '../waiting.js';
+import { error, Fault } from '../../../core/finding.js';
+import { fieldOf, keyOf, type Metadata, type Secret } from '../../../core/kubernetes/objects.js';
+import { done, notYet } from '../../../remote/poll.js';
+import type { ApiStep } from '../../kubernetes/step.js';
+import { untilValue } from '../../waiting.js';
 
 const TOKEN_TYPE = 'kubernetes.io/service-account-token';
 const [ACCOUNT_NAME, ACCOUNT_UID] = ['kubernetes.io/service-account.name', 'kubernetes.io/service-account.uid'];

@@ -1,29 +1,23 @@
-import type { ValuesOf } from '../../core/actions/action.js';
-import type * as declared from '../../core/actions/list.js';
-import { Fault, headline, info, type Finding } from '../../core/finding.js';
-import { deployment } from '../../core/kubernetes/objects.js';
-import { unsettled, withoutTunnel } from '../../core/rancher/clusters.js';
-import { notChecked, RANCHER } from '../../core/rancher/inventory.js';
-import { isOnTheWay, isRepairable } from '../../core/rancher/verdict.js';
-import { parseDuration, plural } from '../../core/text.js';
-import { Api } from '../kubernetes/api.js';
-import type { ApiStep } from '../kubernetes/step.js';
-import { poll, until } from '../waiting.js';
-import { inventoryOf, plansOf, problemsOf, type Agents } from './agents.js';
+import * as declared from '../../../core/actions/list.js';
+import { Fault, headline, info, type Finding } from '../../../core/finding.js';
+import { deployment } from '../../../core/kubernetes/objects.js';
+import { unsettled, withoutTunnel } from '../../../core/rancher/clusters.js';
+import { notChecked, RANCHER } from '../../../core/rancher/inventory.js';
+import { isOnTheWay, isRepairable } from '../../../core/rancher/verdict.js';
+import { plural } from '../../../core/text.js';
+import { Api } from '../../kubernetes/api.js';
+import { after, type ApiStep } from '../../kubernetes/step.js';
+import { poll, until } from '../../waiting.js';
+import { inventoryOf, plansOf, problemsOf, withAgents, type Agents } from './agents.js';
 import type { Reached } from './reach.js';
 
-/** A deadline this far ahead, but within the step's own. */
-export const after = (step: ApiStep, duration: string) => Math.min(step.deadline, Date.now() + parseDuration(duration));
-
-export const awaitDns = (step: ApiStep, agents: Agents) =>
+export const awaitRancherDns = withAgents(declared.awaitRancherDns, (step, agents) =>
   until(step, step.deadline, async () =>
     problemsOf((await agents.all()).filter(({ agent, problem }) => !agent || (problem && isOnTheWay(problem)))),
-  );
+  ),
+);
 
-export async function awaitTunnels(
-  step: ApiStep<ValuesOf<typeof declared.awaitClusterAgents>>,
-  agents: Agents,
-): Promise<Finding[]> {
+export const awaitClusterAgents = withAgents(declared.awaitClusterAgents, async (step, agents) => {
   const { api, session, operation } = step;
   const startedAt = Date.now();
   const installedAt = (await api.get(RANCHER))?.metadata.creationTimestamp ?? '';
@@ -48,24 +42,20 @@ export async function awaitTunnels(
   }
   await until(step, step.deadline, () => unconnected(everyPlan));
   return findings;
-}
+});
 
 /** What is still rejected afterwards is for the next steps. */
-export async function awaitAgents(
-  step: ApiStep<ValuesOf<typeof declared.awaitNodeAgents>>,
-  agents: Agents,
-): Promise<Finding[]> {
+export const awaitNodeAgents = withAgents(declared.awaitNodeAgents, async (step, agents) => {
   const rejected = async () => problemsOf(await agents.all()).filter(isRepairable);
   const left = await poll(step, after(step, step.with.wait), rejected);
   const evidence = left.map(headline).slice(0, 20);
   const message = `the agent has no working token on ${plural(left.length, 'node')}`;
   return left.length ? [info('agents-to-repair', message, 'The next steps see to that.', { evidence })] : [];
-}
+});
 
-export async function verifyAgents(
-  step: ApiStep<ValuesOf<typeof declared.verifyNodeAgents>, { hasWarned: boolean }>,
-  agents: Agents,
-): Promise<Finding[]> {
+export const verifyNodeAgents = withAgents(declared.verifyNodeAgents, verifyAgents, { proof: true });
+
+async function verifyAgents(step: ApiStep<{ patience: string }, { hasWarned: boolean }>, agents: Agents) {
   let findings: Finding[] = [];
   await until(step, after(step, step.with.patience), async () => {
     const states = await agents.all();

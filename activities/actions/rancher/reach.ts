@@ -1,14 +1,14 @@
 // The other clusters of a run: the downstream ones, and the one that Rancher leaves.
-import type { DownstreamNodes } from '../../core/actions/rancher/planning.js';
-import { serversDigest, type ClusterNode } from '../../core/cluster/cluster-file.js';
-import { error, Fault, findingsOf, info, warning, type Finding } from '../../core/finding.js';
-import { keyOf } from '../../core/kubernetes/objects.js';
-import type { Pinned } from '../../core/rancher/move.js';
-import type { NodeAgent } from '../../core/rancher/verdict.js';
-import { namesOf, splitList, unique } from '../../core/text.js';
-import { readCluster, type Catalog } from '../catalog.js';
-import type { Context } from '../session.js';
-import { onEach, readAgent } from './node-agent.js';
+import type { DownstreamNodes } from '../../../core/actions/rancher/planning.js';
+import { serversDigest, type ClusterNode } from '../../../core/cluster/cluster-file.js';
+import { error, Fault, findingsOf, info, warning, type Finding } from '../../../core/finding.js';
+import { keyOf } from '../../../core/kubernetes/objects.js';
+import type { Pinned } from '../../../core/rancher/move.js';
+import type { NodeAgent } from '../../../core/rancher/verdict.js';
+import { namesOf, splitList, unique } from '../../../core/text.js';
+import { readCluster, type Catalog } from '../../catalog.js';
+import type { Context } from '../../session.js';
+import { onEach, readAgent } from '../../rancher/node-agent.js';
 
 export interface Reached {
   name: string;
