@@ -1,8 +1,8 @@
 import assert from 'node:assert';
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import type { ReachedCluster } from '../core/host/observation.js';
-import { readCopy, type Source } from '../activities/snapshots/fetch-snapshot.js';
+import type { ReachedCluster, Source } from '../core/host/observation.js';
+import { readCopy } from '../activities/snapshots/fetch-snapshot.js';
 import type { Context } from '../activities/session.js';
 import { isError, UsageFault, warning, type Finding } from '../core/finding.js';
 import { parseSnapshotQuery, snapshotCopy } from '../core/snapshots/copies.js';
@@ -32,9 +32,9 @@ export async function locate(context: Context, reference: string, reachedCluster
     throw UsageFault.of('unreadable-file', `${reference} is not a file on this machine`, remedy);
   }
   const { findSnapshot } = await import('../activities/snapshots/find-snapshot.js');
-  const { cluster, servers, silent } = reachedCluster;
+  const { cluster, silent } = reachedCluster;
   const query = parseSnapshotQuery(reference, namesOf(cluster.nodes));
-  const { copies, findings, byTime } = await findSnapshot(context, cluster, servers, query);
+  const { copies, findings, byTime } = await findSnapshot(context, reachedCluster, query);
   const doubts = byTime ? [...silent, ...byTime.unlisted].map(notRead) : [];
   const [copy] = copies;
   assert(copy, 'findSnapshot gives a copy or throws');

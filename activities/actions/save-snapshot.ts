@@ -60,9 +60,10 @@ async function save(context: Request, server: ReachedNode) {
   const { cluster, nodes } = context.operation;
   // A problem with the cluster file's token fails a backup, but must not fail a repair that saves a snapshot.
   const isBackup = !nodes.length;
+  const source = { cluster, servers: [server] };
   const copy = await takeSnapshot(context, server);
-  const content = await fetchSnapshot(context, { cluster, servers: [server] }, copy);
-  const { token, problems } = await proveToken(context, cluster, [server], copy.name, content);
+  const content = await fetchSnapshot(context, source, copy);
+  const { token, problems } = await proveToken(context, source, copy.name, content);
   if (!token) throw new Fault(problems.filter(isError));
   const revision = viewOf(server.seen)?.revision ?? 0;
   if (content.revision < revision) {
@@ -70,10 +71,7 @@ async function save(context: Request, server: ReachedNode) {
     throw new Fault(error('save-failed', message, 'Try again.', { node: server.node.name }), true);
   }
 
-  const upload = await proveUpload(context, cluster, server, copy, {
-    cluster: content.clusterId,
-    token: token.fingerprint,
-  });
+  const upload = await proveUpload(context, server, copy, { cluster: content.clusterId, token: token.fingerprint });
   const evidence = [copy, ...upload.copies].map(({ place }) => describePlace(place));
   const message = `saved and verified ${copy.name}: ${formatBytes(copy.size)}, ${content.keys} keys, revision ${content.revision}`;
   const findings = [
@@ -95,7 +93,7 @@ async function takeSnapshot(context: Request, server: ReachedNode): Promise<Snap
   const { batch, signal } = context;
   const { name = 'on-demand' } = context.with;
   const list = async () =>
-    (await filesOn(context, server, [install.snapshotDir], 1)).filter((one) => one.name.startsWith(`${name}-`));
+    (await filesOn(context.session, server, [install.snapshotDir], 1)).filter((one) => one.name.startsWith(`${name}-`));
   const before = namesOf(await list());
   const deadline = Date.now() + batch.timeoutMs;
 

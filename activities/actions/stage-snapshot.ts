@@ -16,11 +16,11 @@ import { stage } from '../steps/stage.js';
 import { onHost, type Step } from '../steps/step.js';
 
 const observers = [
-  observer(findCopies, (context, { cluster, servers, query }) => findSnapshot(context, cluster, servers, query)),
-  observer(openCopy, async (context, { cluster, servers, copy }) => {
-    const content = await fetchSnapshot(context, { cluster, servers }, copy);
-    const opened = await proveToken(context, cluster, servers, copy.name, content);
-    const { losses, lastWrite } = await lossesSince(context, servers, content);
+  observer(findCopies, (context, { query, ...source }) => findSnapshot(context, source, query)),
+  observer(openCopy, async (context, { copy, ...source }) => {
+    const content = await fetchSnapshot(context, source, copy);
+    const opened = await proveToken(context, source, copy.name, content);
+    const { losses, lastWrite } = await lossesSince(context, source.servers, content);
     return { ...opened, content, changesSince: losses, lastWrite };
   }),
   observer(readClusterIds, async ({ session }, servers) => (await identitiesOf(session, servers)).map(({ id }) => id)),

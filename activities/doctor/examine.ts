@@ -131,7 +131,7 @@ async function collectFacts(context: Context, cluster: Cluster, label: string, m
 
 async function storageOf(context: Context, cluster: Cluster, servers: ReachedNode[], all: ReachedNode[]) {
   const [listing, rancher] = await Promise.all([
-    listCopies(context, cluster, servers),
+    listCopies(context, { cluster, servers }),
     examineAgents(context.session, all),
   ]);
   const { own, refusal, twin } = await ownSnapshots(context, { cluster, servers }, listing.snapshots);

@@ -1,9 +1,8 @@
 import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import { connect } from 'node:net';
-import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { error, Fault, messageOf } from '../../core/finding.js';
-import type { ReachedNode } from '../../core/host/observation.js';
+import type { ReachedNode, Source } from '../../core/host/observation.js';
 import type { SecretRef } from '../../core/secrets.js';
 import { parseProxy, proxyFor } from '../../remote/proxy.js';
 import type { Route } from '../../remote/s3-agents.js';
@@ -34,11 +33,8 @@ export async function reachedThrough({ memory, insecureUrl }: Bucket): Promise<s
   if (!server || !insecureUrl) return server;
   // A connection that carries nothing shows that the worker has a way there.
   const port = Number(insecureUrl.port) || (insecureUrl.protocol === 'http:' ? 80 : 443);
-  const socket = connect({
-    host: insecureUrl.hostname.replace(/^\[|]$/g, ''),
-    port,
-    signal: AbortSignal.timeout(10_000),
-  });
+  const host = insecureUrl.hostname.replace(/^\[|]$/g, '');
+  const socket = connect({ host, port, signal: AbortSignal.timeout(10_000) });
   const [connecting] = await Promise.allSettled([once(socket, 'connect')]);
   // An error after this point would otherwise end the process.
   socket.on('error', () => undefined).destroy();
@@ -48,7 +44,7 @@ export async function reachedThrough({ memory, insecureUrl }: Bucket): Promise<s
 /** The first server that has S3 settings gives them, and the cluster file overrides them key by key. */
 export async function s3Settings(
   session: Session,
-  { s3 = {} }: Pick<Cluster, 's3'>,
+  { s3 = {} }: Source['cluster'],
   servers: ReachedNode[],
 ): Promise<Bucket> {
   const source = servers.find(({ install }) => install.settings.get('etcd-s3-bucket'));
@@ -63,10 +59,8 @@ export async function s3Settings(
   const inheritsHttp = isTheirs && !host.includes('://') && enabled('insecure');
   const endpoint = host.includes('://') ? host : `${inheritsHttp ? 'http' : 'https'}://${host}`;
   const lookup = s3.addressing ?? { path: 'path', dns: 'virtual-host' }[get('bucket-lookup-type')?.toLowerCase() ?? ''];
-  const [accessKeyId, secretAccessKey] = [
-    await secret(s3.accessKey, 'access-key'),
-    await secret(s3.secretKey, 'secret-key'),
-  ];
+  const accessKeyId = await secret(s3.accessKey, 'access-key');
+  const secretAccessKey = await secret(s3.secretKey, 'secret-key');
   // A session token belongs to one pair of keys.
   const sessionToken = s3.accessKey && !s3.sessionToken ? undefined : await secret(s3.sessionToken, 'session-token');
   const [bucket, region] = [s3.bucket ?? get('bucket'), s3.region ?? get('region') ?? 'us-east-1'];
@@ -147,6 +141,9 @@ const NO_ROUTE = /^(ECONN(REFUSED|RESET)|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|E(HOST|NE
 
 const nameOf = ({ server, proxy }: NamedRoute) =>
   [server, proxy && `the proxy ${proxy.host}`].filter(Boolean).join(' and ');
+
+export const withBucket = async <T>(session: Session, { cluster, servers }: Source, use: (s3: S3) => Promise<T>) =>
+  withS3(await s3Settings(session, cluster, servers), use);
 
 /** `use` is called again on the next route if the bucket cannot be reached, so it must be repeatable. */
 export async function withS3<T>(bucket: Bucket, use: (s3: S3) => Promise<T>): Promise<T> {

@@ -1,8 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { chmod, copyFile, rename, rm, truncate } from 'node:fs/promises';
-import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { error, Fault } from '../../core/finding.js';
-import type { ReachedNode } from '../../core/host/observation.js';
+import type { Source } from '../../core/host/observation.js';
 import { describePlace, type SnapshotCopy } from '../../core/snapshots/copies.js';
 import { formatBytes } from '../../core/text.js';
 import type { Hashing } from '../../snapshot/content.js';
@@ -10,13 +9,7 @@ import { inspectSnapshot, readSnapshot, type SnapshotContent } from '../../snaps
 import { seal } from '../../snapshot/seal.js';
 import { withScratchFile } from '../scratch-file.js';
 import type { Context } from '../session.js';
-import { s3Settings, withS3 } from './bucket.js';
-
-/** What it takes to reach a cluster's snapshots. */
-export interface Source {
-  cluster: Pick<Cluster, 's3'>;
-  servers: ReachedNode[];
-}
+import { withBucket } from './bucket.js';
 
 /** Lends a copy as a file on this machine, and a free path beside it. Both are gone afterwards. */
 export async function withCopy<T>(
@@ -40,7 +33,7 @@ export async function withCopy<T>(
   }
 }
 
-async function transfer(context: Context, { cluster, servers }: Source, { place, size }: SnapshotCopy, to: string) {
+async function transfer(context: Context, source: Source, { place, size }: SnapshotCopy, to: string) {
   const { session, progress, signal } = context;
   const what = `fetching ${describePlace(place)}`;
   progress(`${what} (${formatBytes(size)})`);
@@ -50,11 +43,9 @@ async function transfer(context: Context, { cluster, servers }: Source, { place,
   }, 2000);
   try {
     if (place.kind === 's3')
-      await withS3(await s3Settings(session, cluster, servers), (s3) =>
-        s3.download(place.bucket, place.key, to, signal),
-      );
+      await withBucket(session, source, (s3) => s3.download(place.bucket, place.key, to, signal));
     if (place.kind !== 'server') return;
-    const server = servers.find(({ node }) => node.name === place.node);
+    const server = source.servers.find(({ node }) => node.name === place.node);
     if (!server)
       throw new Fault(error('unreachable', 'it does not answer', 'Bring it back.', { node: place.node }), true);
     await session.host(server.node).download(place.path, to);

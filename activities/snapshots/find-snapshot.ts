@@ -1,7 +1,6 @@
 import { stat } from 'node:fs/promises';
-import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { error, Fault } from '../../core/finding.js';
-import type { ReachedNode } from '../../core/host/observation.js';
+import type { Source } from '../../core/host/observation.js';
 import {
   chooseCopies,
   describePlace,
@@ -16,7 +15,7 @@ import { oneClustersCopies } from '../../core/snapshots/ownership.js';
 import type { StoredCopy } from '../../core/snapshots/storage.js';
 import { namesOf, unique } from '../../core/text.js';
 import type { Context } from '../session.js';
-import { s3Settings, withS3 } from './bucket.js';
+import { withBucket } from './bucket.js';
 import { filesOn, listCopies } from './list-copies.js';
 import { ownSnapshots } from './own-snapshots.js';
 import { identify, identitiesOf } from './storage.js';
@@ -25,38 +24,30 @@ import { identify, identitiesOf } from './storage.js';
 const bare = ({ name, place, size, createdAt }: StoredCopy): SnapshotCopy => ({ name, place, size, createdAt });
 
 /** Looks on every server, in the order given, and in the bucket. A time means one of this cluster's snapshots. */
-export async function findSnapshot(
-  context: Context,
-  cluster: Cluster,
-  servers: ReachedNode[],
-  query: SnapshotQuery,
-): Promise<Found> {
+export async function findSnapshot(context: Context, source: Source, query: SnapshotQuery): Promise<Found> {
   context.progress('looking for the snapshot');
   if (query.kind !== 'name' && query.kind !== 'newest')
-    return { copies: await atOnePlace(context, cluster, servers, query), others: [], findings: [] };
+    return { copies: await atOnePlace(context, source, query), others: [], findings: [] };
 
-  const { snapshots: all, unlisted: failures } = await listCopies(context, cluster, servers);
-  const ownership = query.kind === 'newest' && (await ownSnapshots(context, { cluster, servers }, all, query.before));
-  if (ownership && ownership.refusal) throw new Fault([ownership.refusal, ...failures]);
-  const among = ownership ? ownership.own : all;
+  const { snapshots: all, unlisted: failures } = await listCopies(context, source);
+  const ownership = query.kind === 'newest' ? await ownSnapshots(context, source, all, query.before) : undefined;
+  if (ownership?.refusal) throw new Fault([ownership.refusal, ...failures]);
+  const among = ownership?.own ?? all;
   const copies = chooseCopies(query, among);
   const others = unique(namesOf(newestFirst(among)))
     .filter((name) => !copies.some((copy) => copy.name === name))
     .slice(0, 5);
 
   if (!copies.length) {
+    const file = query.kind === 'name' && fileOfRecord(query.name);
+    const offer = others.length ? `The newest are: ${others.join(', ')}.` : 'Give the path or s3:// URL of a copy.';
+    const remedy = file ? `That is the name of an ETCDSnapshotFile. Its file is ${file}.` : offer;
     const what =
       query.kind === 'name' ? `named ${query.name}` : query.before ? `from before ${query.before}` : 'at all';
-    const file = query.kind === 'name' && fileOfRecord(query.name);
-    const remedy = file
-      ? `That is the name of an ETCDSnapshotFile. Its file is ${file}.`
-      : others.length
-        ? `The newest are: ${others.join(', ')}.`
-        : 'Give the path or s3:// URL of a copy.';
     const message = `there is no snapshot ${what} on the servers or in a bucket`;
     throw new Fault([error('snapshot-missing', message, remedy), ...failures]);
   }
-  if (!ownership) return { copies: await ofOneSnapshot(context, cluster, servers, copies), others, findings: [] };
+  if (!ownership) return { copies: await ofOneSnapshot(context, source, copies), others, findings: [] };
 
   // For `latest` and `before:`, a place that could not be listed may hold a newer snapshot.
   const findings = failures.map(({ message, remedy, node }) => {
@@ -73,38 +64,33 @@ export async function findSnapshot(
 }
 
 /** Files of one name need not be copies of each other. */
-async function ofOneSnapshot(context: Context, cluster: Cluster, servers: ReachedNode[], copies: StoredCopy[]) {
+async function ofOneSnapshot(context: Context, source: Source, copies: StoredCopy[]) {
   const [first, second] = copies;
   if (!first || !second) return copies;
-  const { name } = first;
-  requireAlike(name, copies, ({ createdAt }) => createdAt);
+  requireAlike(first.name, copies, ({ createdAt }) => createdAt);
   const [identities] = await Promise.all([
-    identitiesOf(context.session, servers),
-    identify(context, { cluster, servers }, copies, false),
+    identitiesOf(context.session, source.servers),
+    identify(context, source, copies, false),
   ]);
-  const chosen = oneClustersCopies(name, copies, identities);
+  const chosen = oneClustersCopies(first.name, copies, identities);
   if (!Array.isArray(chosen)) throw new Fault(chosen);
   return chosen.map(bare);
 }
 
-async function atOnePlace(
-  context: Context,
-  cluster: Cluster,
-  servers: ReachedNode[],
-  query: Exclude<SnapshotQuery, { kind: 'name' | 'newest' }>,
-) {
+type Place = Exclude<SnapshotQuery, { kind: 'name' | 'newest' }>;
+
+async function atOnePlace({ session, localFiles }: Context, source: Source, query: Place) {
+  const { servers } = source;
   const missing = (message: string, remedy: string, cause?: unknown) =>
     new Fault(error('snapshot-missing', message, remedy), false, { cause });
   if (query.kind === 's3') {
-    const settings = await s3Settings(context.session, cluster, servers);
-    const copy = await withS3(settings, (s3) => s3.find(query.bucket, query.key));
+    const copy = await withBucket(session, source, (s3) => s3.find(query.bucket, query.key));
     if (copy) return [copy];
     const remedy = 'Check the bucket, the folder and the name, or use "latest".';
     throw missing(`there is no object ${describePlace(query)}`, remedy);
   }
   if (query.kind === 'file') {
-    if (!context.localFiles)
-      throw new Fault(notOnWorker(query.path, servers[0]?.node.name, servers[0]?.install.snapshotDir));
+    if (!localFiles) throw new Fault(notOnWorker(query.path, servers[0]?.node.name, servers[0]?.install.snapshotDir));
     const refuse = (cause?: unknown): never => {
       throw missing(`there is no file ${query.path} on this machine`, 'Check the path.', cause);
     };
@@ -113,7 +99,7 @@ async function atOnePlace(
     return [snapshotCopy(query, file.size, file.mtime)];
   }
   const asked = servers.filter(({ node }) => !query.node || node.name === query.node);
-  const copies = (await Promise.all(asked.map((server) => filesOn(context, server, [query.path], 0)))).flat();
+  const copies = (await Promise.all(asked.map((server) => filesOn(session, server, [query.path], 0)))).flat();
   const where = asked.map(({ node }) => node.name).join(', ') || query.node;
   if (!copies.length) throw missing(`there is no file ${query.path} on ${where}`, 'Check the path, or use "latest".');
   requireAlike(query.path, copies, ({ size, createdAt }) => `${size} ${createdAt}`);

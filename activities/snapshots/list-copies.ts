@@ -1,20 +1,19 @@
 import { posix } from 'node:path';
-import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { Fault, findingsOf } from '../../core/finding.js';
-import type { ReachedNode } from '../../core/host/observation.js';
+import type { ReachedNode, Source } from '../../core/host/observation.js';
 import { snapshotCopy, type SnapshotCopy } from '../../core/snapshots/copies.js';
 import { groupBy, lines, unique } from '../../core/text.js';
-import type { Context } from '../session.js';
+import type { Context, Session } from '../session.js';
 import { s3Settings, withS3 } from './bucket.js';
 
 export const snapshotFolders = ({ install: { snapshotDir, dataDir } }: ReachedNode) =>
   unique([snapshotDir, `${dataDir}/server/db/snapshots`]);
 
 /** The files in every server's snapshot folders and in the bucket, and the places that could not be listed. */
-export async function listCopies(context: Context, cluster: Cluster, servers: ReachedNode[]) {
+export async function listCopies({ session }: Context, source: Source) {
   const listings = await Promise.allSettled([
-    ...servers.map((server) => filesOn(context, server, snapshotFolders(server), 1)),
-    ...bucketsOf(cluster, servers).map((some) => inBucket(context, cluster, some)),
+    ...source.servers.map((server) => filesOn(session, server, snapshotFolders(server), 1)),
+    ...bucketsOf(source).map((servers) => inBucket(session, { ...source, servers })),
   ]);
   return {
     snapshots: listings.flatMap((listing) => (listing.status === 'fulfilled' ? listing.value : [])),
@@ -23,7 +22,7 @@ export async function listCopies(context: Context, cluster: Cluster, servers: Re
 }
 
 /** Servers may upload to different folders. For each folder this gives all servers, led by one that uploads there. */
-function bucketsOf({ s3 }: Cluster, servers: ReachedNode[]): ReachedNode[][] {
+function bucketsOf({ cluster: { s3 }, servers }: Source): ReachedNode[][] {
   const setting = ({ install }: ReachedNode, key: 'bucket' | 'folder') =>
     s3?.[key] ?? install.settings.get(`etcd-s3-${key}`) ?? '';
   const folders = groupBy(
@@ -33,7 +32,7 @@ function bucketsOf({ s3 }: Cluster, servers: ReachedNode[]): ReachedNode[][] {
   return folders.size ? [...folders.values()].map(([first]) => unique([first, ...servers])) : [servers];
 }
 
-async function inBucket({ session }: Context, cluster: Cluster, servers: ReachedNode[]): Promise<SnapshotCopy[]> {
+async function inBucket(session: Session, { cluster, servers }: Source): Promise<SnapshotCopy[]> {
   const settings = await s3Settings(session, cluster, servers);
   const { bucket, folder } = settings;
   if (bucket) return withS3(settings, (s3) => s3.list(bucket, folder));
@@ -42,16 +41,10 @@ async function inBucket({ session }: Context, cluster: Cluster, servers: Reached
   throw Fault.of('s3-failed', message, 'Copy them to "s3" in the cluster file.');
 }
 
-export async function filesOn(
-  { session }: Context,
-  { node }: ReachedNode,
-  paths: string[],
-  depth: number,
-): Promise<SnapshotCopy[]> {
+export async function filesOn(session: Session, { node }: ReachedNode, paths: string[], depth: number) {
   return lines(await session.host(node).run('list-files', { paths, depth })).flatMap((line) => {
     const [, size, seconds, path] = /^(\d+) ([\d.]+) (.*)$/.exec(line) ?? [];
-    return path
-      ? snapshotCopy({ kind: 'server', node: node.name, path }, Number(size), new Date(Number(seconds) * 1000))
-      : [];
+    if (!path) return [];
+    return snapshotCopy({ kind: 'server', node: node.name, path }, Number(size), new Date(Number(seconds) * 1000));
   });
 }

@@ -1,7 +1,6 @@
 import { authorityOf, isKnown, isSameCluster } from '../../core/cluster/identity.js';
-import { fingerprint } from '../../core/cluster/token.js';
 import { onFault } from '../../core/finding.js';
-import { nodeNamesOf, type ReachedCluster } from '../../core/host/observation.js';
+import { nodeNamesOf, type Source } from '../../core/host/observation.js';
 import { newestFirst } from '../../core/snapshots/copies.js';
 import { dependsOnTokens, isBefore, nextToRead, ownership, type Owner } from '../../core/snapshots/ownership.js';
 import type { StoredCopy } from '../../core/snapshots/storage.js';
@@ -11,8 +10,6 @@ import type { Context } from '../session.js';
 import { discardSnapshot, fetchSnapshot } from './fetch-snapshot.js';
 import { identify, identitiesOf } from './storage.js';
 
-type Servers = Pick<ReachedCluster, 'cluster' | 'servers'>;
-
 /**
  * How many copies are identified in place. A server has to search each file, whereas the bucket only answers a request.
  * The others are fetched if they matter.
@@ -20,14 +17,14 @@ type Servers = Pick<ReachedCluster, 'cluster' | 'servers'>;
 const [MAX_ON_SERVER, MAX_IN_BUCKET] = [10, 1000];
 
 /** Finds out which of these copies are the cluster's own, and notes on each whose it is. */
-export async function ownSnapshots(context: Context, reached: Servers, copies: StoredCopy[], before?: string) {
+export async function ownSnapshots(context: Context, source: Source, copies: StoredCopy[], before?: string) {
   const { session } = context;
-  const { cluster, servers } = reached;
+  const { cluster, servers } = source;
   const [given] = await clusterFileToken(session, cluster).catch(onFault([]));
   const owner: Owner = {
     servers: copies.length ? await identitiesOf(session, servers) : [],
-    tokens: servers.flatMap(tokensOn).map(({ password }) => fingerprint(password)),
-    fileToken: given && fingerprint(given.password),
+    tokens: servers.flatMap(tokensOn).map(({ fingerprint }) => fingerprint),
+    fileToken: given?.fingerprint,
     nodes: nodeNamesOf(servers),
   };
 
@@ -35,19 +32,19 @@ export async function ownSnapshots(context: Context, reached: Servers, copies: S
   const newest = [...places].flatMap(([node, all]) =>
     [all, all.filter(isBefore(before))].flatMap((some) => some.slice(0, node ? MAX_ON_SERVER : MAX_IN_BUCKET)),
   );
-  await identify(context, reached, unique(newest), dependsOnTokens(owner));
+  await identify(context, source, unique(newest), dependsOnTokens(owner));
 
   const read: StoredCopy[] = [];
   for (let copy; (copy = nextToRead(copies, owner, read, before)); read.push(copy))
-    await readOrigin(context, reached, copy, owner);
+    await readOrigin(context, source, copy, owner);
   return ownership(copies, owner, before);
 }
 
 /** A copy that cannot be read, for whatever reason, is passed over. A step that uses it says what is wrong. */
-async function readOrigin(context: Context, reached: Servers, copy: StoredCopy, { servers }: Owner): Promise<void> {
-  const content = await fetchSnapshot(context, reached, copy).catch(() => context.signal.throwIfAborted());
+async function readOrigin(context: Context, source: Source, copy: StoredCopy, { servers }: Owner): Promise<void> {
+  const content = await fetchSnapshot(context, source, copy).catch(() => context.signal.throwIfAborted());
   if (!content) return;
-  const { files } = await proveToken(context, reached.cluster, reached.servers, copy.name, content);
+  const { files } = await proveToken(context, source, copy.name, content);
   const [id, authority] = [content.clusterId, authorityOf(files?.ServerCA)];
   copy.origin = { ...copy.origin, cluster: id, authority, tokens: [...content.bootstrap.keys()] };
   if (servers.some(isKnown) && !servers.some((server) => isSameCluster(server, { id, authority })))

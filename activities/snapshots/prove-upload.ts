@@ -1,38 +1,33 @@
-import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { error, Fault, findingsOf, info, warning, type Finding } from '../../core/finding.js';
 import type { ReachedNode } from '../../core/host/observation.js';
 import { describePlace, type SnapshotCopy } from '../../core/snapshots/copies.js';
 import { formatBytes } from '../../core/text.js';
 import { checksumOn } from '../../remote/checksum.js';
 import { sha256Of } from '../../snapshot/sha256.js';
-import type { Context } from '../session.js';
+import type { OperationContext } from '../session.js';
 import { s3Settings, withS3 } from './bucket.js';
 import { withCopy } from './fetch-snapshot.js';
 
 /** Proves that the bucket has the very bytes of a server's new snapshot. If it has not, the worker uploads them. */
 export async function proveUpload(
-  context: Context,
-  cluster: Pick<Cluster, 's3'>,
+  context: OperationContext,
   server: ReachedNode,
   local: SnapshotCopy,
   origin: { cluster: string | undefined; token: string },
 ): Promise<{ copies: SnapshotCopy[]; findings: Finding[] }> {
   const { session, progress } = context;
+  const { cluster } = context.operation;
   const { node, install } = server;
   const settings = await s3Settings(session, cluster, [server]);
   const { bucket, folder } = settings;
   const uploads = install.settings.enabled('etcd-s3');
+  if (uploads && !bucket) {
+    const message = 'the upload was not checked: its settings are in a Secret';
+    return { copies: [], findings: [warning('not-checked', message, 'Copy them to "s3" in the cluster file.')] };
+  }
   if (!bucket || !(uploads || cluster.s3)) {
-    const [message, remedy] = uploads
-      ? ['the upload was not checked: its settings are in a Secret', 'Copy them to "s3" in the cluster file.']
-      : [
-          `no bucket is set up, so ${local.name} is on ${node.name} alone`,
-          'Set up "etcd-s3", or "s3" in the cluster file.',
-        ];
-    return {
-      copies: [],
-      findings: [uploads ? warning('not-checked', message, remedy) : info('no-bucket', message, remedy)],
-    };
+    const message = `no bucket is set up, so ${local.name} is on ${node.name} alone`;
+    return { copies: [], findings: [info('no-bucket', message, 'Set up "etcd-s3", or "s3" in the cluster file.')] };
   }
 
   const key = [folder, local.name].filter(Boolean).join('/');
@@ -67,8 +62,7 @@ export async function proveUpload(
 
   const own = await s3Settings(session, {}, [server]);
   const remedy = `Its scheduled snapshots may not arrive either. Look for S3 errors in "journalctl -u ${install.unit}".`;
-  const missed = warning('uploaded-by-worker', `it did not upload ${local.name} whole, so the worker did`, remedy, {
-    node: node.name,
-  });
+  const message = `it did not upload ${local.name} whole, so the worker did`;
+  const missed = warning('uploaded-by-worker', message, remedy, { node: node.name });
   return { copies: [remote], findings: uploads && own.bucket === bucket && own.folder === folder ? [missed] : [] };
 }

@@ -1,9 +1,8 @@
 import pMap from 'p-map';
 import { authorityOf, type Identity } from '../../core/cluster/identity.js';
-import { fingerprint } from '../../core/cluster/token.js';
 import { findingsOf, onFault, type Finding } from '../../core/finding.js';
 import { databaseFile } from '../../core/host/layout.js';
-import { nodeNamesOf, type ReachedCluster, type ReachedNode } from '../../core/host/observation.js';
+import { nodeNamesOf, type ReachedCluster, type ReachedNode, type Source } from '../../core/host/observation.js';
 import { parseRecords } from '../../core/host/records.js';
 import { looksLikeSnapshot, pathIn } from '../../core/snapshots/copies.js';
 import type { Origin, SnapshotStorage, StoredCopy } from '../../core/snapshots/storage.js';
@@ -11,8 +10,7 @@ import { plural, unique } from '../../core/text.js';
 import { tryRun } from '../../remote/host.js';
 import { clusterFileToken, tokensOn } from '../observe/tokens.js';
 import type { Context, Session } from '../session.js';
-import { s3Settings, withS3 } from './bucket.js';
-import type { Source } from './fetch-snapshot.js';
+import { withBucket } from './bucket.js';
 import { listCopies } from './list-copies.js';
 
 /** Lists every server's snapshots and the bucket's, and finds out whose each one is. */
@@ -20,8 +18,7 @@ export async function readStorage(context: Context, reachedCluster: ReachedClust
   const { session } = context;
   const { cluster, servers, silent } = reachedCluster;
   context.progress('listing the snapshots');
-  const { snapshots, unlisted } = await listCopies(context, cluster, servers);
-  const copies: StoredCopy[] = snapshots;
+  const { snapshots: copies, unlisted } = await listCopies(context, reachedCluster);
   const candidates = copies.filter(looksLikeSnapshot);
 
   context.progress(`identifying ${plural(candidates.length, 'file')}`);
@@ -30,17 +27,14 @@ export async function readStorage(context: Context, reachedCluster: ReachedClust
     identify(context, reachedCluster, candidates, true),
   ]);
   const given = await clusterFileToken(session, cluster).catch(onFault([]));
+  const names = servers.flatMap(({ install }) => install.settings.get('etcd-snapshot-name') ?? []);
   return {
     copies,
     clusterIds: unique(identities.flatMap(({ id }) => id ?? [])),
-    tokens: unique([...given, ...servers.flatMap(tokensOn)].map(({ password }) => fingerprint(password))),
+    tokens: unique([...given, ...servers.flatMap(tokensOn)].map(({ fingerprint }) => fingerprint)),
     nodes: nodeNamesOf(servers),
     knowsAllNodes: !silent.length,
-    bases: unique([
-      'on-demand',
-      'etcd-snapshot',
-      ...servers.flatMap(({ install }) => install.settings.get('etcd-snapshot-name') ?? []),
-    ]),
+    bases: unique(['on-demand', 'etcd-snapshot', ...names]),
     unlisted: session.scrub([...silent, ...unlisted, ...failures]),
   };
 }
@@ -91,9 +85,9 @@ async function identifyOn(session: Session, server: ReachedNode, all: StoredCopy
   for (const [index, copy] of own.entries()) copy.origin = origins[index];
 }
 
-async function identifyInBucket({ session, signal }: Context, { cluster, servers }: Source, all: StoredCopy[]) {
+async function identifyInBucket({ session, signal }: Context, source: Source, all: StoredCopy[]) {
   if (!all.some(({ place }) => place.kind === 's3')) return;
-  await withS3(await s3Settings(session, cluster, servers), (s3) => {
+  await withBucket(session, source, (s3) => {
     const identifyObject = async (copy: StoredCopy) => {
       signal.throwIfAborted();
       if (copy.place.kind === 's3') copy.origin = await s3.origin(copy.place.bucket, copy.place.key);

@@ -1,5 +1,5 @@
-import type { ReachedCluster } from '../../core/host/observation.js';
-import { readCopy, type Source } from '../../activities/snapshots/fetch-snapshot.js';
+import type { ReachedCluster, Source } from '../../core/host/observation.js';
+import { readCopy } from '../../activities/snapshots/fetch-snapshot.js';
 import type { Context } from '../../activities/session.js';
 import { keyText, parseObject } from '../../core/snapshots/objects.js';
 import { Fault, findingsOf, UsageFault, type Finding } from '../../core/finding.js';
@@ -82,7 +82,7 @@ async function named(context: Context, references: string[], reachedCluster: Rea
 async function stored(context: Context, reachedCluster: ReachedCluster) {
   const { listCopies } = await import('../../activities/snapshots/list-copies.js');
   const { ownSnapshots } = await import('../../activities/snapshots/own-snapshots.js');
-  const { snapshots, unlisted } = await listCopies(context, reachedCluster.cluster, reachedCluster.servers);
+  const { snapshots, unlisted } = await listCopies(context, reachedCluster);
   const { own, ids, refusal, notes } = await ownSnapshots(context, reachedCluster, snapshots);
   if (refusal) throw new Fault({ ...refusal, remedy: 'Name the snapshots to search. "snapshots list" shows them.' });
   return {

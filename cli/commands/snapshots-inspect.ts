@@ -2,7 +2,6 @@ import { resolve } from 'node:path';
 import type { ReachedCluster } from '../../core/host/observation.js';
 import type { Context } from '../../activities/session.js';
 import { clusterFileToken, tokensOn } from '../../activities/observe/tokens.js';
-import { fingerprint } from '../../core/cluster/token.js';
 import { sumBy, tally, type LiveKey } from '../../core/snapshots/objects.js';
 import { alarmProblems, noBootstrap, wrongToken } from '../../core/preflight/snapshot-fit.js';
 import { findingsOf, isError, UsageFault } from '../../core/finding.js';
@@ -26,8 +25,7 @@ export const inspect = (output: Output, reference: string, options: { cluster?: 
       findings.push(noBootstrap(copy.name));
     } else if (content && tokens.length) {
       token = tokens.some((one) => openWithToken(content.bootstrap, one)) ? 'ok' : 'mismatch';
-      const tried = tokens.map(({ location, password }) => ({ location, fingerprint: fingerprint(password) }));
-      if (token === 'mismatch') findings.push(wrongToken(copy.name, [...content.bootstrap.keys()], tried));
+      if (token === 'mismatch') findings.push(wrongToken(copy.name, [...content.bootstrap.keys()], tokens));
     }
     findings.push(...alarmProblems(copy.name, content?.alarms ?? []));
 

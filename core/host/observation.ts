@@ -200,6 +200,12 @@ export const nodeNamesOf = (servers: ReachedNode[]) =>
     ]),
   ).filter(Boolean);
 
+/** What it takes to reach a cluster's snapshots, and the tokens that open them. */
+export interface Source {
+  cluster: Pick<Cluster, 's3' | 'token'>;
+  servers: ReachedNode[];
+}
+
 /** A cluster with the servers that answer, and why the others do not. */
 export interface ReachedCluster {
   cluster: Cluster;

@@ -48,10 +48,10 @@ const inTurnToPlan = inTurns();
 const observers = [
   observer(findDrillCopies, (context, { cluster, query }) =>
     inTurnToPlan(context, async () => {
-      const { servers } = await reachServers(context, cluster);
-      const claimed = servers.find(({ seen }) => seen.claim);
+      const reached = await reachServers(context, cluster);
+      const claimed = reached.servers.find(({ seen }) => seen.claim);
       if (claimed) return { claimed: claimed.node.name };
-      return findSnapshot(context, cluster, servers, query).then(
+      return findSnapshot(context, reached, query).then(
         ({ byTime, ...found }) => ({
           found: { ...found, byTime: byTime && { ...byTime, unlisted: context.session.scrub(byTime.unlisted) } },
         }),

@@ -1,8 +1,7 @@
 // A disaster takes the hosts' own token and S3 settings with it, so a drill proves that there are others.
 import { bucketProblems, tokenProblems } from '../../../core/actions/drill/findings.js';
-import { fingerprint } from '../../../core/cluster/token.js';
 import { Fault, type Finding } from '../../../core/finding.js';
-import type { ReachedCluster } from '../../../core/host/observation.js';
+import type { ReachedCluster, Source } from '../../../core/host/observation.js';
 import { noBootstrap, wrongToken } from '../../../core/preflight/snapshot-fit.js';
 import type { Content } from '../../../core/snapshots/content.js';
 import { openWithToken } from '../../../snapshot/bootstrap.js';
@@ -11,23 +10,17 @@ import type { Session } from '../../session.js';
 import { reachedThrough, s3Settings } from '../../snapshots/bucket.js';
 
 /** The cluster file's token must open the snapshot. Only if there is none do the hosts' stand in. */
-export async function proveOffHostToken(
-  session: Session,
-  { cluster, servers }: ReachedCluster,
-  name: string,
-  { bootstrap }: Content,
-) {
+export async function proveOffHostToken(session: Session, source: Source, name: string, { bootstrap }: Content) {
+  const { cluster, servers } = source;
   if (!bootstrap.size) throw new Fault(noBootstrap(name));
   const candidates = cluster.token ? await clusterFileToken(session, cluster) : servers.flatMap(tokensOn);
   const token = candidates.find((one) => openWithToken(bootstrap, one));
   if (!token) {
-    const tried = candidates.map(({ location, password }) => ({ location, fingerprint: fingerprint(password) }));
-    const wrong = wrongToken(name, [...bootstrap.keys()], tried);
+    const wrong = wrongToken(name, [...bootstrap.keys()], candidates);
     if (!cluster.token) throw new Fault(wrong);
     const message = `${name} was taken under another token than the one that is held off the hosts`;
     const right = servers.flatMap(tokensOn).find((one) => openWithToken(bootstrap, one));
-    const source = right ? right.location : 'the token of that time';
-    const remedy = `Keep the token that you hold, since older snapshots may need it. Copy ${source} to a new file, and name that as "token" in the cluster file.`;
+    const remedy = `Keep the token that you hold, since older snapshots may need it. Copy ${right?.location ?? 'the token of that time'} to a new file, and name that as "token" in the cluster file.`;
     throw new Fault({ ...wrong, message, remedy });
   }
   return { detail: `${token.location} opens it`, risks: tokenProblems(cluster.token) };

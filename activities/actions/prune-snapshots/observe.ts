@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { readProtections, snapshotsInUse, surveyStorage, whyUnusable } from '../../../core/actions/prune-snapshots.js';
 import { warning, type Finding } from '../../../core/finding.js';
-import type { ReachedCluster } from '../../../core/host/observation.js';
+import type { ReachedCluster, Source } from '../../../core/host/observation.js';
 import { describePlace, type SnapshotCopy } from '../../../core/snapshots/copies.js';
 import type { Protection } from '../../../core/snapshots/protection.js';
 import { isRecognised } from '../../../core/snapshots/retention.js';
@@ -11,7 +11,7 @@ import { reachServers } from '../../observe/observe.js';
 import { observer } from '../../observe/rounds.js';
 import { proveToken } from '../../observe/tokens.js';
 import type { Context } from '../../session.js';
-import { s3Settings, withS3 } from '../../snapshots/bucket.js';
+import { withBucket } from '../../snapshots/bucket.js';
 import { readCopy } from '../../snapshots/fetch-snapshot.js';
 import { claimedSnapshots } from '../../snapshots/snapshots-in-use.js';
 import { readStorage } from '../../snapshots/storage.js';
@@ -26,21 +26,17 @@ export const observers = [
   observer(whyUnusable, async (context, { reached, copy }) => {
     const { content, problems } = await readCopy(context, reached, copy);
     if (!content || problems.length) return problems[0]?.message ?? `${copy.name} cannot be read`;
-    const opened = await proveToken(context, reached.cluster, reached.servers, copy.name, content);
+    const opened = await proveToken(context, reached, copy.name, content);
     return opened.token ? undefined : (opened.problems[0]?.message ?? `no token opens ${copy.name}`);
   }),
   observer(snapshotsInUse, claimedSnapshots),
   observer(readProtections, (context, { reached, copies }) => protectionsOf(context, reached, copies)),
 ];
 
-export async function protectionsOf(
-  { session, signal }: Context,
-  { cluster, servers }: ReachedCluster,
-  copies: SnapshotCopy[],
-) {
+export async function protectionsOf({ session, signal }: Context, source: Source, copies: SnapshotCopy[]) {
   const objects = copies.flatMap(({ place }) => (place.kind === 's3' ? place : []));
   if (!objects.length) return new Map<string, Protection>();
-  return withS3(await s3Settings(session, cluster, servers), async (s3) => {
+  return withBucket(session, source, async (s3) => {
     const ask = async (place: (typeof objects)[number]) =>
       [describePlace(place), await s3.protection(place.bucket, place.key)] as const;
     return new Map(await pMap(objects, ask, { concurrency: 16, signal }));

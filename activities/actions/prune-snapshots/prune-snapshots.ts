@@ -4,14 +4,14 @@ import * as declared from '../../../core/actions/list.js';
 import { tagOf } from '../../../core/actions/prune-snapshots.js';
 import { inChunks } from '../../../core/chunks.js';
 import { error, Fault, info, isError, warning } from '../../../core/finding.js';
-import type { ReachedCluster } from '../../../core/host/observation.js';
+import type { Source } from '../../../core/host/observation.js';
 import { describePlace, pathIn, stem, type SnapshotCopy } from '../../../core/snapshots/copies.js';
 import { byProtection } from '../../../core/snapshots/protection.js';
 import { describeVersions, sizeOf } from '../../../core/snapshots/retention.js';
 import { groupBy, namesOf, plural, unique } from '../../../core/text.js';
 import { reachServers } from '../../observe/observe.js';
 import type { Context } from '../../session.js';
-import { s3Settings, withS3 } from '../../snapshots/bucket.js';
+import { withBucket } from '../../snapshots/bucket.js';
 import { listCopies } from '../../snapshots/list-copies.js';
 import { pruneRecords } from '../../snapshots/prune-records.js';
 import { claimedSnapshots, runsSnapshots } from '../../snapshots/snapshots-in-use.js';
@@ -26,7 +26,7 @@ export const pruneSnapshots = onWorker(
     const inRuns = await patiently(context, PATIENCE_MS * 5, () => runsSnapshots(operation.cluster.name));
     const reached = await reachServers(context, operation.cluster);
     const inUse = [...inRuns, ...(await claimedSnapshots(context, reached))];
-    const { snapshots, unlisted } = await listCopies(context, reached.cluster, reached.servers);
+    const { snapshots, unlisted } = await listCopies(context, reached);
 
     const [tags, planned] = [new Set(snapshots.map(tagOf)), new Set(plan.doomed)];
     if (!plan.proven.every((tag) => tags.has(tag))) {
@@ -45,7 +45,7 @@ export const pruneSnapshots = onWorker(
     const [hidden, deleted] = [doomed.filter(isHidden), doomed.filter((copy) => !isHidden(copy))];
 
     // A store may accept a delete, and yet change nothing.
-    const after = await listCopies(context, reached.cluster, reached.servers);
+    const after = await listCopies(context, reached);
     const gone = new Set(doomed.map(tagOf));
     const left = namesOf(after.snapshots.filter((copy) => gone.has(tagOf(copy))));
     if (left.length) {
@@ -81,12 +81,8 @@ const versionsKept = (hidden: SnapshotCopy[]) =>
 const metadataOf = (key: string) => posix.join(posix.dirname(key), '.metadata', posix.basename(key));
 
 /** Returns the keys that got a delete marker. */
-async function remove(
-  { session, signal, progress }: Context,
-  { cluster, servers }: ReachedCluster,
-  doomed: SnapshotCopy[],
-) {
-  for (const { node } of servers) {
+async function remove({ session, signal, progress }: Context, source: Source, doomed: SnapshotCopy[]) {
+  for (const { node } of source.servers) {
     const own = doomed.filter(({ place }) => place.kind === 'server' && place.node === node.name);
     const files = own.map(({ place }) => pathIn(place));
     for (const paths of inChunks(files, 200)) {
@@ -99,8 +95,7 @@ async function remove(
   const objects = doomed.flatMap(({ place }) => (place.kind === 's3' ? place : []));
   const versioned = new Set<string>();
   if (!objects[0]) return versioned;
-  const settings = await s3Settings(session, cluster, servers);
-  await withS3(settings, async (s3) => {
+  await withBucket(session, source, async (s3) => {
     const described = new Set<string>();
     const folders = groupBy(objects, ({ bucket, key }) => `${bucket}/${posix.dirname(key)}`);
     for (const [{ bucket, key }] of folders.values())

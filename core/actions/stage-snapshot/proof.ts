@@ -1,8 +1,8 @@
-import { isServer, type Cluster } from '../../cluster/cluster-file.js';
+import { isServer } from '../../cluster/cluster-file.js';
 import { authorityOf } from '../../cluster/identity.js';
 import { nodeOfMember } from '../../cluster/members.js';
 import { warning, type Finding } from '../../finding.js';
-import { nodeNamesOf, type ReachedNode } from '../../host/observation.js';
+import { nodeNamesOf, type ReachedNode, type Source } from '../../host/observation.js';
 import type { Operation } from '../../plan/plan.js';
 import { observable, orFindings, type Planning } from '../../plan/rounds.js';
 import { agentTokenProblems } from '../../preflight/agent-token.js';
@@ -20,11 +20,6 @@ import {
 import { namesOf } from '../../text.js';
 import type { Draft, StepPlan } from '../action.js';
 
-interface Sources {
-  cluster: Cluster;
-  servers: ReachedNode[];
-}
-
 interface OpenedSnapshot {
   content: Content & { sha256: string; bytes: number };
   /** The token that opens its bootstrap data, and the files in that. */
@@ -36,8 +31,8 @@ interface OpenedSnapshot {
   lastWrite: number;
 }
 
-export const findCopies = observable<Sources & { query: SnapshotQuery }, Found>('snapshot copies');
-export const openCopy = observable<Sources & { copy: SnapshotCopy }, OpenedSnapshot>('snapshot content');
+export const findCopies = observable<Source & { query: SnapshotQuery }, Found>('snapshot copies');
+export const openCopy = observable<Source & { copy: SnapshotCopy }, OpenedSnapshot>('snapshot content');
 export const readClusterIds = observable<ReachedNode[], (string | undefined)[]>('cluster ids');
 
 /** Finds the snapshot, and proves that these servers can restore it. */
