@@ -2,7 +2,8 @@ import fs from 'node:fs';
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import type { Cluster } from '../core/cluster/cluster-file.js';
-import { describeHosts, hostsOf, hostsSchema, shareAServer, type Hosts } from '../core/cluster/ties.js';
+import { describeHosts, hostsOf, hostsSchema, shareAServer } from '../core/cluster/ties.js';
+import { undefinedOn } from '../core/expected-errors.js';
 import { error, Fault, messageOf, UsageFault } from '../core/finding.js';
 import { quoted } from '../core/run/command.js';
 import { readCluster } from './catalog.js';
@@ -101,11 +102,4 @@ function parseRecord(path: string): Binding {
 }
 
 /** Undefined for a file that cannot be read. The command that goes on to use it says what is wrong with it. */
-function hostsIn(file: string): Hosts | undefined {
-  try {
-    return hostsOf(readCluster(file).cluster);
-  } catch (thrown) {
-    if (thrown instanceof Fault) return undefined;
-    throw thrown;
-  }
-}
+const hostsIn = (file: string) => undefinedOn([Fault], () => hostsOf(readCluster(file).cluster));

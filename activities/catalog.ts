@@ -16,21 +16,22 @@ const YAML = /\.ya?ml$/;
 
 export const isPath = (reference: string) => reference.includes('/') || YAML.test(reference);
 
+export const unreadable = (path: string, why: string, remedy = 'Check the path.', cause?: unknown) =>
+  new UsageFault(error('unreadable-file', `cannot read ${path}: ${why}`, remedy), false, { cause });
+
 export function readSource(path: string): SourceFile {
-  const unreadable = (why: string, remedy = 'Check the path.', cause?: unknown) =>
-    new UsageFault(error('unreadable-file', `cannot read ${path}: ${why}`, remedy), false, { cause });
   let bytes: Buffer;
   try {
     bytes = readStart(path, LIMITS.bytes + 1);
   } catch (thrown) {
-    throw unreadable(systemReason(thrown), undefined, thrown);
+    throw unreadable(path, systemReason(thrown), undefined, thrown);
   }
-  if (bytes.length > LIMITS.bytes) throw unreadable(`it is larger than ${formatBytes(LIMITS.bytes)}`);
+  if (bytes.length > LIMITS.bytes) throw unreadable(path, `it is larger than ${formatBytes(LIMITS.bytes)}`);
   const text = decodeText(bytes);
   if (text.includes('\0')) {
     const line = text.slice(0, text.indexOf('\0')).split('\n').length;
     const why = `line ${line} has a NUL, so it is binary, UTF-32, or UTF-16 without a byte-order mark`;
-    throw unreadable(why, 'Save it as UTF-8 text.');
+    throw unreadable(path, why, 'Save it as UTF-8 text.');
   }
   return { path, text };
 }

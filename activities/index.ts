@@ -1,6 +1,6 @@
 import { Context as Activity } from '@temporalio/activity';
 import type { z } from 'zod';
-import { UsageFault } from '../core/finding.js';
+import { Fault, ignore, UsageFault } from '../core/finding.js';
 import type { Batch, Operation, Plan } from '../core/plan/plan.js';
 import type { Notification } from '../core/run/notification.js';
 import { inputsOf, resumeRequest, runRequest } from '../core/run/request.js';
@@ -87,7 +87,9 @@ export function createActivities(tools: WorkerParts) {
     hasWebhook: (cluster: string) =>
       Promise.resolve(cluster)
         .then((name) => webhookOf(name, false) ?? webhookOf(name, true))
-        .then(Boolean, () => false),
+        .catch(ignore(Fault))
+        .catch((error: unknown) => Activity.current().log.warn('The webhook was not looked up', { error }))
+        .then(Boolean),
     notify: activity(async (context, cluster: string, news: Notification) => {
       const url = webhookOf(cluster, !!news.schedule);
       if (url) await notify(context, url, { ...news, url: linkTo(news.id) ?? null });

@@ -1,7 +1,7 @@
 import { inspect } from 'node:util';
 import type { ClusterNode } from '../core/cluster/cluster-file.js';
 import type { Request } from '../core/host/host-facts.js';
-import { CAUSE, error, Fault, messageOf, type Finding } from '../core/finding.js';
+import { CAUSE, error, Fault, findingsOf, messageOf, type Finding } from '../core/finding.js';
 import type { Operation } from '../core/plan/plan.js';
 import { describeSecret, Redactor, type SecretRef } from '../core/secrets.js';
 import { EtcdLink } from '../remote/etcd-link.js';
@@ -60,6 +60,9 @@ export class Session {
       return { ...found, message: scrub(found.message), evidence: found.evidence.map(scrub) };
     });
   }
+
+  /** For `catch`, where the work goes on without that result. A Fault is expected, and any other error is logged. */
+  readonly passOver = (thrown: unknown): undefined => void this.scrub(findingsOf(thrown));
 
   /** For when the nodes' names are about to mean other hosts. */
   reset(): void {

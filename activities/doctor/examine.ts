@@ -14,7 +14,7 @@ import type { FindingCode } from '../../core/finding-codes.js';
 import { isError } from '../../core/finding.js';
 import { sharedFolder } from '../../core/snapshots/ownership.js';
 import { done, notYet, pollUntil } from '../../remote/poll.js';
-import { databasesOf } from '../observe/databases.js';
+import { comparableDatabases, databasesOf } from '../observe/databases.js';
 import { answersAnyServer } from '../observe/ports.js';
 import { ownSnapshots } from '../snapshots/own-snapshots.js';
 import { surveyNodes } from '../observe/survey-nodes.js';
@@ -23,7 +23,6 @@ import { readLogs } from '../observe/logs.js';
 import { hashesOf } from '../observe/probes.js';
 import { returnedMembers } from '../observe/returned-members.js';
 import { readStoredMembers } from '../observe/stored-members.js';
-import { comparableDatabases } from '../observe/survivors.js';
 import { examineAgents } from '../rancher/examine.js';
 import type { Context } from '../session.js';
 

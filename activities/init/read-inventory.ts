@@ -1,11 +1,11 @@
 import { statSync } from 'node:fs';
 import { basename, dirname, parse, resolve } from 'node:path';
-import { systemReason, UsageFault, warning } from '../../core/finding.js';
+import { systemReason, warning } from '../../core/finding.js';
 import { draftFromInventory, type InventoryOptions } from '../../core/init/ansible-draft.js';
 import { parseInventory } from '../../core/init/ansible-inventory.js';
 import { asName, type Draft } from '../../core/init/draft.js';
 import { listInventory, seeAnsiblesMessage } from '../../remote/ansible.js';
-import { readSource } from '../catalog.js';
+import { readSource, unreadable } from '../catalog.js';
 
 /** `path` is whatever Ansible takes as an inventory, or a `.json` file that `ansible-inventory --list` has printed. */
 export async function draftFromAnsible(path: string, options: Omit<InventoryOptions, 'folder'>): Promise<Draft> {
@@ -30,6 +30,6 @@ function isFolder(path: string): boolean {
   try {
     return statSync(path).isDirectory();
   } catch (thrown) {
-    throw UsageFault.of('unreadable-file', `cannot read ${path}: ${systemReason(thrown)}`, 'Check the path.');
+    throw unreadable(path, systemReason(thrown), undefined, thrown);
   }
 }

@@ -4,8 +4,7 @@ import { keptRoots, stateDir } from '../../core/host/layout.js';
 import type { ReachedNode } from '../../core/host/observation.js';
 import { parseRecords } from '../../core/host/records.js';
 import { undoneBy } from '../../core/plan/plan.js';
-import type { OperationOnServer } from '../../core/preflight/observables.js';
-import { lines, unique } from '../../core/text.js';
+import { groupBy, lines, unique } from '../../core/text.js';
 import type { Session } from '../session.js';
 import { observe } from './observe.js';
 import { listOperations, readOperation } from './past-operations.js';
@@ -34,7 +33,13 @@ export async function listKept(session: Session, cluster: Cluster): Promise<Kept
   const { reached: servers, silent } = await observe(session, cluster.nodes.filter(isServer));
   const entries = await listOperations(session, servers);
   const claimed = unique(servers.flatMap(({ seen }) => seen.claim?.operation ?? []));
-  const kept = (await Promise.all(servers.map((server) => keptOn(session, server, entries, claimed)))).flat();
+  const keptOn = async (server: ReachedNode) =>
+    (await keptFoldersOn(session, server)).map(({ operation, ...folders }): Kept => {
+      const entry = entries.find((one) => one.id === operation && one.server === server);
+      const state = claimed.includes(operation) ? 'open' : (entry?.closed?.outcome ?? 'unknown');
+      return { operation, node: server.node.name, runs: entry?.runs ?? [], state, ...folders };
+    });
+  const kept = (await Promise.all(servers.map(keptOn))).flat();
   const findings = silent.map(({ problem }) => ({ ...problem, remedy: 'It is left out. Try again once it answers.' }));
   const needed = claimed.map((id) =>
     readOperation(session, entries, id).then(
@@ -50,31 +55,18 @@ export async function listKept(session: Session, cluster: Cluster): Promise<Kept
   return { open, servers, findings, kept: kept.sort((a, b) => a.operation.localeCompare(b.operation)) };
 }
 
-async function keptOn(
-  session: Session,
-  server: ReachedNode,
-  entries: OperationOnServer[],
-  claimed: string[],
-): Promise<Kept[]> {
-  const { node, seen } = server;
+async function keptFoldersOn(session: Session, { node, seen }: ReachedNode) {
   const roots = [...keptRoots(seen.dataDir)];
   const listing = await session.host(node).run('kept-sizes', { roots }, { timeoutMs: 300_000 });
   const folders = lines(listing).flatMap((line) => {
     const [, kibibytes, path, operation = ''] = /^(\d+)\t(.*\/([^/]+))$/.exec(line) ?? [];
     return path ? { operation, path, bytes: Number(kibibytes) * 1024 } : [];
   });
-  return unique(folders.map(({ operation }) => operation)).map((operation) => {
-    const own = folders.filter((folder) => folder.operation === operation);
-    const entry = entries.find((one) => one.id === operation && one.server === server);
-    return {
-      operation,
-      node: node.name,
-      runs: entry?.runs ?? [],
-      state: claimed.includes(operation) ? 'open' : (entry?.closed?.outcome ?? 'unknown'),
-      bytes: own.reduce((sum, { bytes }) => sum + bytes, 0),
-      paths: own.map(({ path }) => path),
-    };
-  });
+  return [...groupBy(folders, ({ operation }) => operation)].map(([operation, own]) => ({
+    operation,
+    bytes: own.reduce((sum, { bytes }) => sum + bytes, 0),
+    paths: own.map(({ path }) => path),
+  }));
 }
 
 export async function purgeKept(session: Session, { servers }: KeptData, doomed: Kept[]): Promise<void> {

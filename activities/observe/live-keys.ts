@@ -3,22 +3,11 @@ import { Fault, messageOf } from '../../core/finding.js';
 import { viewOf, type ReachedNode } from '../../core/host/observation.js';
 import type { Content } from '../../core/snapshots/content.js';
 import { compare, describeLoss } from '../../core/snapshots/diff.js';
-import type { LiveKey } from '../../core/snapshots/objects.js';
 import { formatDuration } from '../../core/text.js';
-import type { EtcdMember } from '../../remote/etcd.js';
-import { hashOfValue, readContent } from '../../snapshot/content.js';
+import { readContent } from '../../snapshot/content.js';
 import type { Context } from '../session.js';
-import { withDatabase } from './databases.js';
+import { readKeys, withDatabase } from './databases.js';
 import { askEtcd } from './observe.js';
-
-export async function readKeys(member: EtcdMember, at: number, withValues: boolean, signal: AbortSignal) {
-  const entries = new Map<string, LiveKey>();
-  for await (const { key, value, revision } of member.everyKey(at, withValues)) {
-    signal.throwIfAborted();
-    entries.set(key, { revision, bytes: value.length, hash: withValues ? hashOfValue(value) : undefined });
-  }
-  return entries;
-}
 
 /** What the cluster holds now: by its best member, or with etcd down, by the first database that can be read. */
 export async function liveKeys(context: Context, servers: ReachedNode[], withValues: boolean) {

@@ -8,14 +8,13 @@ import * as asked from '../../core/preflight/observables.js';
 import { answeringFenced } from '../../core/preflight/reachability.js';
 import { probePort } from '../../remote/host.js';
 import type { Context } from '../session.js';
-import { databaseOf } from './databases.js';
+import { comparableDatabases, databaseOf } from './databases.js';
 import { observe } from './observe.js';
 import { listOperations, readOperation } from './past-operations.js';
 import { answersAnyServer } from './ports.js';
 import { hashesOf } from './probes.js';
 import { inRounds, observer } from './rounds.js';
 import { surveyNodes } from './survey-nodes.js';
-import { comparableDatabases } from './survivors.js';
 
 /** Kubernetes gives a pod the certificate authority of its own cluster here. */
 const POD_CA = '/var/run/secrets/kubernetes.io/serviceaccount/ca.crt';

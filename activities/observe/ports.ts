@@ -10,9 +10,7 @@ const PROBE_MS = 1000;
 /** Whether any server can connect to the address. It is their reach that matters, not the worker's. */
 export async function answersAnyServer(session: Session, reached: ReachedNode[], endpoint: Endpoint): Promise<boolean> {
   const servers = reached.filter(({ seen }) => isServer(seen));
-  // A server that cannot be asked, for whatever reason, counts as one that cannot connect.
-  const results = await Promise.allSettled(
-    servers.map(({ node }) => probePort(session.host(node), endpoint, PROBE_MS)),
-  );
-  return results.some((result) => result.status === 'fulfilled' && result.value === 'open');
+  // A server that cannot be asked counts as one that cannot connect.
+  const probes = servers.map(({ node }) => probePort(session.host(node), endpoint, PROBE_MS).catch(session.passOver));
+  return (await Promise.all(probes)).includes('open');
 }

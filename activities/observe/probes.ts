@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { Fault, messageOf } from '../../core/finding.js';
 import { stagedFile } from '../../core/host/layout.js';
-import { viewOf, type Probed, type Probes, type ReachedNode } from '../../core/host/observation.js';
+import { byName, viewOf, type Probed, type Probes, type ReachedNode } from '../../core/host/observation.js';
 import type { Operation } from '../../core/plan/plan.js';
 import { unique } from '../../core/text.js';
 import { checksumOn } from '../../remote/checksum.js';
@@ -24,15 +24,8 @@ const problemOf = (thrown: unknown) => ({
   problem: (thrown instanceof Fault && thrown.findings[0]?.evidence.at(-1)) || messageOf(thrown),
 });
 
-async function each<T>(
-  targets: ReachedNode[],
-  ask: (target: ReachedNode) => Promise<T> | T,
-): Promise<Record<string, Probed<T>>> {
-  const entries = targets.map(
-    async (target) => [target.node.name, await Promise.resolve(target).then(ask).catch(problemOf)] as const,
-  );
-  return Object.fromEntries(await Promise.all(entries));
-}
+const each = <T>(targets: ReachedNode[], ask: (target: ReachedNode) => Promise<T>) =>
+  byName<Probed<T>>(targets, (target) => ask(target).catch(problemOf));
 
 const staged: Probe<'staged'> = ({ session }, { id }, targets) =>
   each(targets, async ({ node, install }) => ({
@@ -79,9 +72,8 @@ const api: Probe<'api'> = async ({ session }, _operation, targets) => {
   try {
     await request(writer, 'create', PROBE_PATH, { ...PROBE, metadata: { name } });
   } catch (thrown) {
-    return each(servers, () => ({
-      problem: `the write through ${writer.node.name} failed: ${problemOf(thrown).problem}`,
-    }));
+    const problem = `the write through ${writer.node.name} failed: ${problemOf(thrown).problem}`;
+    return byName(servers, () => ({ problem }));
   }
   const results = await each(servers, async (reader) => {
     if (!(await request(reader, 'get', `${PROBE_PATH}/${name}`)).includes(name))
@@ -89,7 +81,7 @@ const api: Probe<'api'> = async ({ session }, _operation, targets) => {
     return { writer: writer.node.name };
   });
   // A leftover is no reason to fail a restore.
-  await Promise.allSettled([request(writer, 'delete', `${PROBE_PATH}/${name}`)]);
+  await request(writer, 'delete', `${PROBE_PATH}/${name}`).catch(session.passOver);
   return results;
 };
 
@@ -98,11 +90,9 @@ const leases: Probe<'leases'> = async ({ session }, _operation, targets, all) =>
   const revisions = source
     ? await askEtcd(session, source, (member) => member.revisionsUnder(NODE_LEASES)).catch(problemOf)
     : { problem: 'no etcd member is serving' };
-  return each(targets, ({ seen }) =>
-    'problem' in revisions
-      ? revisions
-      : { revision: revisions.get(seen.cloudName ?? seen.nodeName) ?? null, inUse: revisions.size > 0 },
-  );
+  if ('problem' in revisions) return byName(targets, () => revisions);
+  const inUse = revisions.size > 0;
+  return byName(targets, ({ seen }) => ({ revision: revisions.get(seen.cloudName ?? seen.nodeName) ?? null, inUse }));
 };
 
 export const PROBES: { [Kind in keyof Probes]: Probe<Kind> } = { staged, content, hashes, api, leases };

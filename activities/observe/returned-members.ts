@@ -5,10 +5,9 @@ import { returnedMember } from '../../core/etcd/membership.js';
 import type { Finding } from '../../core/finding.js';
 import type { ReachedNode } from '../../core/host/observation.js';
 import type { SurveyedServer } from '../../core/host/surveyed-server.js';
-import { membersFromPeerPort } from '../../remote/etcd-peer.js';
 import { probePort } from '../../remote/host.js';
 import type { Session } from '../session.js';
-import { tryMembersIn } from './stored-members.js';
+import { tryMembersIn, tryPeerPort } from './stored-members.js';
 
 const LATEST = 4;
 
@@ -32,13 +31,12 @@ export async function returnedMembers(
     const host = session.host(node);
     const findings: Finding[] = [];
     for (const database of keptDatabases.slice(0, LATEST)) {
-      for (const member of (await tryMembersIn(host, database)) ?? []) {
+      for (const member of (await tryMembersIn(session, host, database)) ?? []) {
         const endpoint = parseEndpoint(member.peerUrl);
         if (!endpoint || known.has(endpoint.host) || !install.peerCertificates) continue;
         known.add(endpoint.host);
         if ((await probePort(host, endpoint, 1000)) !== 'open') continue;
-        // Anything may listen there now, so any failure means that it is not one of ours.
-        const members = await membersFromPeerPort(host, endpoint, install.peerCertificates).catch(() => undefined);
+        const members = await tryPeerPort(session, host, endpoint, install.peerCertificates);
         if (members)
           findings.push(returnedMember(members.find((one) => one.peerUrl === member.peerUrl) ?? member, members));
       }

@@ -1,11 +1,13 @@
 import { memberLabel, storedMembers, type NamedPeer } from '../../core/cluster/members.js';
 import type { StoredMembers } from '../../core/doctor/leftover-members.js';
-import { messageOf } from '../../core/finding.js';
+import { ignore, messageOf } from '../../core/finding.js';
 import { databaseFile } from '../../core/host/layout.js';
 import { lines } from '../../core/text.js';
-import type { Host } from '../../remote/host.js';
+import { membersFromPeerPort } from '../../remote/etcd-peer.js';
+import { ForwardFailure, type Host } from '../../remote/host.js';
 import { readBucket } from '../../snapshot/bbolt-pages.js';
 import { DamagedDatabase } from '../../snapshot/bbolt.js';
+import type { Session } from '../session.js';
 
 /** The members in a database file on a host. It reads a few pages, and takes no lock. */
 async function membersIn(host: Host, database: string): Promise<(NamedPeer & { id: string })[]> {
@@ -18,8 +20,15 @@ async function membersIn(host: Host, database: string): Promise<(NamedPeer & { i
   );
 }
 
-/** The same, or undefined. A broken cluster's database may be damaged in any way, and a survey has to go on. */
-export const tryMembersIn = (host: Host, database: string) => membersIn(host, database).catch(() => undefined);
+/** The same, or undefined. A broken cluster's database may be damaged, and a survey has to go on. */
+export const tryMembersIn = (session: Session, host: Host, database: string) =>
+  membersIn(host, database).catch(ignore(DamagedDatabase)).catch(session.passOver);
+
+/** Undefined if what listens there is broken, or is not one of ours. Node's errors of TLS and HTTP all have a code. */
+export const tryPeerPort = (session: Session, ...call: Parameters<typeof membersFromPeerPort>) =>
+  membersFromPeerPort(...call)
+    .catch(ignore(ForwardFailure, SyntaxError))
+    .catch((thrown: unknown) => (thrown instanceof Error && 'code' in thrown ? undefined : session.passOver(thrown)));
 
 /** The members in a running etcd's database, which before 3.6 no call reveals. */
 export async function readStoredMembers(host: Host, dataDir: string, ownId: string, tries = 4): Promise<StoredMembers> {

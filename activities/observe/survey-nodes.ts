@@ -8,11 +8,10 @@ import { surveyed, type SurveyedServer } from '../../core/host/surveyed-server.j
 import { unappliedEdits } from '../../core/host/unapplied.js';
 import type { SurveyedNodes } from '../../core/preflight/observables.js';
 import { lines } from '../../core/text.js';
-import { membersFromPeerPort } from '../../remote/etcd-peer.js';
 import { probePort } from '../../remote/host.js';
 import type { Session } from '../session.js';
 import { observe } from './observe.js';
-import { tryMembersIn } from './stored-members.js';
+import { tryMembersIn, tryPeerPort } from './stored-members.js';
 
 /** Observes the nodes, and gathers the slower facts about the servers. Changes nothing. */
 export async function surveyNodes(session: Session, targets: ClusterNode[]): Promise<SurveyedNodes> {
@@ -81,12 +80,11 @@ async function surveyServer(
     );
   }
 
-  const asked = peerPort === 'open' && peerCertificates && !viewOf(seen)?.members;
-  // A broken member may fail in any way, and then its database is read instead.
-  const liveMembers = asked
-    ? await membersFromPeerPort(host, peerEndpoint, peerCertificates).catch(() => undefined)
-    : (viewOf(seen)?.members ?? undefined);
+  const canAskPeer = peerPort === 'open' && peerCertificates;
+  const liveMembers =
+    viewOf(seen)?.members ??
+    (canAskPeer ? await tryPeerPort(session, host, peerEndpoint, peerCertificates) : undefined);
   const storedMembers =
-    !liveMembers && seen.database === 'etcd' ? await tryMembersIn(host, databaseFile(dataDir)) : undefined;
+    !liveMembers && seen.database === 'etcd' ? await tryMembersIn(session, host, databaseFile(dataDir)) : undefined;
   return { ...surveyed(seen, install, records, answeredAt), liveMembers, storedMembers };
 }

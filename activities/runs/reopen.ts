@@ -2,6 +2,7 @@ import { isServer, type Cluster } from '../../core/cluster/cluster-file.js';
 import { isSameMember } from '../../core/cluster/members.js';
 import { does } from '../../core/effects.js';
 import { fencedMajority } from '../../core/etcd/membership.js';
+import { undefinedOn } from '../../core/expected-errors.js';
 import { Fault, info } from '../../core/finding.js';
 import { disrupts, entriesAfter, hasDisrupted } from '../../core/host/journal.js';
 import { hasReceipt, viewOf, type ReachedNode } from '../../core/host/observation.js';
@@ -156,15 +157,11 @@ async function beganHere(frozen: Plan, entries: OperationOnServer[], cluster: st
   return false;
 }
 
+/** A runbook that cannot be read vouches for no step. */
 const runbooksNamed = (catalog: Catalog, name: string) =>
   catalog.names('runbook').flatMap((file) => {
-    try {
-      return [catalog.readRunbook(catalog.pathOf('runbook', file))].filter((runbook) => runbook.name === name);
-    } catch (thrown) {
-      // A runbook that cannot be read vouches for no step.
-      if (thrown instanceof Fault) return [];
-      throw thrown;
-    }
+    const runbook = undefinedOn([Fault], () => catalog.readRunbook(catalog.pathOf('runbook', file)));
+    return runbook?.name === name ? runbook : [];
   });
 
 const takenOver = ({ operation, inputs }: Plan, holders: string[], claim: Claim | undefined) =>

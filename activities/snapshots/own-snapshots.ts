@@ -40,9 +40,12 @@ export async function ownSnapshots(context: Context, source: Source, copies: Sto
   return ownership(copies, owner, before);
 }
 
-/** A copy that cannot be read, for whatever reason, is passed over. A step that uses it says what is wrong. */
+/** A copy that cannot be read is passed over. A step that uses it says what is wrong. */
 async function readOrigin(context: Context, source: Source, copy: StoredCopy, { servers }: Owner): Promise<void> {
-  const content = await fetchSnapshot(context, source, copy).catch(() => context.signal.throwIfAborted());
+  const content = await fetchSnapshot(context, source, copy).catch((thrown: unknown) => {
+    context.signal.throwIfAborted();
+    return context.session.passOver(thrown);
+  });
   if (!content) return;
   const { files } = await proveToken(context, source, copy.name, content);
   const [id, authority] = [content.clusterId, authorityOf(files?.ServerCA)];

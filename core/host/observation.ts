@@ -200,6 +200,11 @@ export const nodeNamesOf = (servers: ReachedNode[]) =>
     ]),
   ).filter(Boolean);
 
+/** Asks about all of the nodes at once, and gives the answers by their names. */
+export async function byName<T>(nodes: ReachedNode[], ask: (one: ReachedNode) => T | Promise<T>) {
+  return Object.fromEntries(await Promise.all(nodes.map(async (one) => [one.node.name, await ask(one)] as const)));
+}
+
 /** What it takes to reach a cluster's snapshots, and the tokens that open them. */
 export interface Source {
   cluster: Pick<Cluster, 's3' | 'token'>;

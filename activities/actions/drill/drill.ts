@@ -14,19 +14,22 @@ import { tryRun } from '../../../remote/host.js';
 import { done, notYet, pollUntil } from '../../../remote/poll.js';
 import { restoreInto, withScratchEtcd, type EtcdPrograms } from '../../../remote/scratch-etcd.js';
 import type { SnapshotContent } from '../../../snapshot/inspect.js';
-import { readKeys } from '../../observe/live-keys.js';
+import { readKeys } from '../../observe/databases.js';
 import { reachServers } from '../../observe/observe.js';
 import { observer } from '../../observe/rounds.js';
 import type { Context } from '../../session.js';
 import { fetchSnapshot } from '../../snapshots/fetch-snapshot.js';
 import { findSnapshot } from '../../snapshots/find-snapshot.js';
 import { clusterIdOn } from '../../snapshots/storage.js';
-import { onWorker, type Tools } from '../../steps/activity.js';
+import { onWorker, type Tools, type WorkerStep } from '../../steps/activity.js';
 import { ignoreAbort } from '../../waiting.js';
 import { bucketOnlyOnHosts, proveOffHostToken } from './off-host.js';
 import { Parts } from './parts.js';
 
-type Values = ValuesOf<typeof declared.drill>;
+interface Drill extends WorkerStep<ValuesOf<typeof declared.drill>, DrillPlan>, Tools {
+  reached: ReachedCluster;
+  copy: SnapshotCopy;
+}
 
 /** Runs two at a time, since a restore may need the worker too. One that waits holds no connection. */
 function inTurns() {
@@ -64,46 +67,40 @@ const observers = [
 /** It is one activity, since the next might run on a worker that has none of this one's files. */
 export const drill = onWorker(
   declared.drill,
-  async ({ operation, with: values, planned, ...outer }, tools) => {
-    const { copy, findings, waivers } = planned;
+  async (outer, tools) => {
+    const { copy, findings, waivers } = outer.planned;
     if (!copy) return { findings };
     return inTurn(outer, async () => {
-      const reached = await reachServers(outer, operation.cluster);
+      const reached = await reachServers(outer, outer.operation.cluster);
       await mkdir(outer.scratch, { recursive: true, mode: 0o700 });
       const over = new AbortController();
-      const context = {
-        ...outer,
-        scratch: await mkdtemp(`${outer.scratch}/drill-`),
-        signal: AbortSignal.any([outer.signal, over.signal]),
-      };
-      const claimed = untilClaimed(context, reached).finally(() => over.abort());
+      const scratch = await mkdtemp(`${outer.scratch}/drill-`);
+      const signal = AbortSignal.any([outer.signal, over.signal]);
+      const context = { ...outer, ...tools, scratch, signal, reached, copy };
+      const claimed = untilClaimed(context).finally(() => over.abort());
       const parts = new Parts(context, findings, splitList(String(waivers?.accept ?? '')));
       let content: SnapshotContent | undefined;
       try {
-        content = await prove(tools, context, reached, copy, { ...values, waivers }, parts);
+        content = await prove(context, parts);
       } catch (thrown) {
         if (!over.signal.aborted) throw thrown;
       } finally {
         over.abort();
-        await rm(context.scratch, { recursive: true, force: true });
+        await rm(scratch, { recursive: true, force: true });
       }
       // Whatever went wrong meanwhile may be that operation's doing.
       const node = (await claimed) ?? parts.findings.find(({ code }) => code === 'cluster-claimed')?.node;
-      const result = parts.result();
-      return {
-        ...result,
-        findings: node ? [verdicts.gaveWay(node)] : result.findings,
-        snapshot: factsOf(copy, content),
-      };
+      const result = { ...parts.result(), snapshot: factsOf(copy, content) };
+      return node ? { ...result, findings: [verdicts.gaveWay(node)] } : result;
     });
   },
   { observers },
 );
 
 /** The first server to be claimed, or nothing once the drill is over. */
-async function untilClaimed({ session, signal }: Context, { servers }: ReachedCluster): Promise<string | undefined> {
+async function untilClaimed({ session, signal, reached }: Drill): Promise<string | undefined> {
   const findClaimed = async () => {
-    for (const { node } of servers) {
+    for (const { node } of reached.servers) {
       const claim = await tryRun(session.host(node), 'list-files', { paths: [`${stateDir(node)}/claim`], depth: 0 });
       if (claim) return done(node.name);
     }
@@ -112,15 +109,8 @@ async function untilClaimed({ session, signal }: Context, { servers }: ReachedCl
   return pollUntil(findClaimed, { intervalMs: 1000, signal }).then(({ value }) => value, ignoreAbort);
 }
 
-async function prove(
-  tools: Tools,
-  context: Context,
-  reached: ReachedCluster,
-  copy: SnapshotCopy,
-  { waivers, ...values }: Values & Pick<DrillPlan, 'waivers'>,
-  parts: Parts,
-) {
-  const { session } = context;
+async function prove(context: Drill, parts: Parts) {
+  const { session, catalog, reached, copy, with: values, planned } = context;
   const content = await parts.run('fetch', async () => {
     const value = await fetchSnapshot(context, reached, copy);
     const ids = await Promise.all(reached.servers.map((server) => clusterIdOn(session, server)));
@@ -142,14 +132,13 @@ async function prove(
   });
   if (content) {
     await parts.run('token', () => proveOffHostToken(session, reached, copy.name, content));
-    await restore(tools, context, copy, content, values, parts);
+    await restore(context, content, parts);
   }
   await parts.run('preflight', async () => {
-    const { catalog } = context;
     const runbook = catalog.readRunbook(catalog.pathOf('runbook', 'restore-snapshot'));
-    const inputs = { ...waivers, snapshot: values.snapshot ?? 'latest' };
+    const inputs = { ...planned.waivers, snapshot: values.snapshot ?? 'latest' };
     const request = { cluster: reached.cluster, runbook, inputs, operation: 'drill', owner: '' };
-    const plan = await tools.preflight(context, request).catch((thrown: unknown) => {
+    const plan = await context.preflight(context, request).catch((thrown: unknown) => {
       if (!(thrown instanceof Fault) || thrown.transient) throw thrown;
       return thrown;
     });
@@ -160,15 +149,8 @@ async function prove(
   return content;
 }
 
-async function restore(
-  { findEtcd }: Tools,
-  context: Context,
-  { name }: SnapshotCopy,
-  content: SnapshotContent,
-  values: Values,
-  parts: Parts,
-) {
-  const { signal, progress, scratch } = context;
+async function restore(context: Drill, content: SnapshotContent, parts: Parts) {
+  const { signal, progress, scratch, findEtcd, copy, with: values } = context;
   const programs = await parts.run('find etcd', async () => {
     const value = await findEtcd(content.etcdVersion, progress);
     return {
@@ -194,7 +176,7 @@ async function restore(
   });
   if (keys && values.require)
     await parts.run('require', () => ({
-      findings: verdicts.missingObjects(values.require, name, keys),
+      findings: verdicts.missingObjects(values.require, copy.name, keys),
       detail: `it served ${values.require}`,
     }));
 }
