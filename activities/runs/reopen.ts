@@ -9,11 +9,11 @@ import { hasReceipt, viewOf, type ReachedNode } from '../../core/host/observatio
 import type { Claim } from '../../core/host/state-files.js';
 import { contentOf, notAsStarted, unconfirmed } from '../../core/plan/plan-copies.js';
 import {
+  claimsTakenBy,
   putsFilesBack,
   seedOf,
   serversOf,
   stagesSnapshot,
-  undoneBy,
   wantedBy,
   type Plan,
 } from '../../core/plan/plan.js';
@@ -71,17 +71,14 @@ export async function reopen(
       ? new Fault(silent.map(({ problem }) => problem))
       : nothingToResume('no operation has run on this cluster');
   const { plan: frozen, holders, closings } = await readOperation(session, entries, reference);
-  const { id, undo, staleClaims = [] } = frozen.operation;
+  const { id } = frozen.operation;
 
   const own = claims.filter(({ operation }) => operation === id);
   const ending = closings.find(({ outcome }) => outcome === 'undone' || (!own.length && outcome === 'succeeded'));
   const straggler = servers.find(({ claim }) => claim?.operation === id);
   if (ending && straggler) throw leftOutOfUndo(straggler.name, id, cluster.name);
   if (ending) throw nothingToResume(`operation ${id} has ${ending.outcome === 'undone' ? 'been undone' : 'succeeded'}`);
-  const rivals = claimedByOthers(
-    servers.filter(({ claim }) => ![...undoneBy(undo), ...staleClaims].includes(claim?.operation ?? '')),
-    id,
-  );
+  const rivals = claimedByOthers(servers, id, ...claimsTakenBy(frozen.operation));
   if (rivals.length) throw new Fault(rivals);
   const later = entriesAfter(servers, id).find(disrupts);
   if (later) {

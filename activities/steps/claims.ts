@@ -3,7 +3,7 @@ import { stateDir } from '../../core/host/layout.js';
 import type { ReachedNode } from '../../core/host/observation.js';
 import { parseRecords } from '../../core/host/records.js';
 import { formatClaim, parseClaim, type Claim } from '../../core/host/state-files.js';
-import { serversOf, undoneBy, type Operation, type Plan, type PlannedNode } from '../../core/plan/plan.js';
+import { claimsTakenBy, serversOf, type Operation, type Plan, type PlannedNode } from '../../core/plan/plan.js';
 import { claimedByOthers } from '../../core/preflight/servers.js';
 import type { Script, Vars } from '../../remote/scripts.js';
 import type { Caller } from '../../remote/wrapper.js';
@@ -65,7 +65,7 @@ export async function claim(context: Context, plan: Plan, claimant: Claimant): P
     plan: JSON.stringify(frozen),
     claim: formatClaim({ operation: operation.id, owner: operation.owner, holder, run }),
     take_from: follows.join(' '),
-    undoes: [...undoneBy(operation.undo), ...(operation.staleClaims ?? [])].join(' '),
+    undoes: claimsTakenBy(operation).join(' '),
     revision: operation.revision ?? '',
   };
   let displaced: Claim | undefined;

@@ -42,7 +42,7 @@ export function seedOf({ nodes }: Operation): PlannedNode {
 }
 
 /** The names of the servers that run etcd. */
-export const membersOf = ({ nodes }: Operation) =>
+export const membersOf = ({ nodes }: Pick<Operation, 'nodes'>) =>
   nodes.filter(({ runbookRole }) => runbookRole === 'seed' || runbookRole === 'peer').map(({ name }) => name);
 
 /** Whether it is an undo that gives every server its own database back. */
@@ -51,6 +51,9 @@ export const putsFilesBack = ({ undo }: Operation) => !!undo && !undo.rebuilds;
 /** The operations that an undo closes for good. */
 export const undoneBy = (undo: Undo | undefined) =>
   undo ? [undo, ...(undo.replaces ?? [])].map(({ operation }) => operation) : [];
+
+/** The other operations whose claims give way to this one's. */
+export const claimsTakenBy = ({ undo, staleClaims = [] }: Partial<Operation>) => [...undoneBy(undo), ...staleClaims];
 
 /** The etcd servers that an undo leaves without a database, as they were. They must not start. */
 export const leftEmpty = (operation: Operation) =>

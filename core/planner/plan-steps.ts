@@ -2,7 +2,7 @@
 import type { BoundStep, Draft, OwnSurvey, StepPlan } from '../actions/action.js';
 import { actionNamed } from '../actions/index.js';
 import { does } from '../effects.js';
-import type { Finding } from '../finding.js';
+import { headline } from '../finding.js';
 import type { PlannedNode } from '../plan/plan.js';
 import { orFindings, type Planning } from '../plan/rounds.js';
 import { surveyCluster } from '../preflight/survey-cluster.js';
@@ -19,25 +19,25 @@ const UNSURVEYED: Survey = {
   fingerprints: {},
 };
 
-export interface Subject<Step> extends Pick<Draft, 'cluster' | 'inputs' | 'now' | 'approved'> {
-  /** Which nodes are asked, which are off, and which seed is wanted. */
-  request: SurveyRequest;
-  /** Whether there is nothing to survey, since every step observes for itself. */
-  standsAlone: boolean;
-  /** Gives the steps: without their nodes at first, and with them once the survey has found them. */
-  bind(this: void, nodes?: PlannedNode[]): Step[];
-}
-
-export function* planSteps<Step extends BoundStep>({ request, standsAlone, bind, ...given }: Subject<Step>) {
+/**
+ * `asked` has the nodes to survey and those that are off. It is undefined if every step observes for itself.
+ * `bind` gives the steps: without their nodes at first, and with them once the survey has found them.
+ */
+export function* planSteps<Step extends BoundStep>(
+  given: Pick<Draft, 'cluster' | 'inputs' | 'now' | 'approved'>,
+  asked: Pick<SurveyRequest, 'nodes' | 'fenced' | 'approvedSeed'> | undefined,
+  bind: (nodes?: PlannedNode[]) => Step[],
+) {
   const before: Draft = { ...given, survey: UNSURVEYED, steps: willRun(bind()), choices: {} };
-  const first = standsAlone
-    ? { survey: UNSURVEYED }
-    : yield* survey(before, request, given.approved ? bind() : before.steps);
+  const request = asked && { ...asked, seed: given.inputs.seed as string | undefined };
+  const candidates = given.approved ? bind() : before.steps;
+  const first = request ? yield* survey(before, request, candidates) : { survey: UNSURVEYED };
   const nodes = plannedNodes(first.survey);
   const steps = bind(nodes).map((step) => ({ ...step, skip: step.skip ?? first.skips?.get(step.id) }));
   const draft: Draft = { ...before, survey: first.survey, choices: { ...first.choices } };
 
   const plans: StepPlan<unknown>[] = [first];
+  const findings = [...(first.findings ?? [])];
   for (const [at, step] of steps.entries()) {
     if (step.skip) continue;
     const planning = planStep(step, { ...draft, steps: willRun(steps) });
@@ -46,8 +46,11 @@ export function* planSteps<Step extends BoundStep>({ request, standsAlone, bind,
     steps[at] = { ...step, planned: plan.planned, forLater: plan.forLater, skip: plan.skip };
     draft.choices = { ...draft.choices, ...plan.choices };
     plans.push(plan);
+    // Two steps of one action may find the same.
+    const known = findings.map(headline);
+    findings.push(...(plan.findings ?? []).filter((found) => !known.includes(headline(found))));
   }
-  return { survey: first.survey, choices: draft.choices, nodes, steps, plans, findings: findingsIn(plans) };
+  return { survey: first.survey, choices: draft.choices, nodes, steps, plans, findings };
 }
 
 function* planStep(step: BoundStep, draft: Draft): Planning<StepPlan<unknown>> {
@@ -82,16 +85,6 @@ function scopeOf({ steps, approved }: Draft): Scope {
   const isLive = approved ? !!approved.operation.live : changes.length > 0;
   return { ...data, starting: scopes.flatMap(({ starting = [] }) => starting), live: isLive ? live : undefined };
 }
-
-/** Two steps of one action may find the same. */
-const findingsIn = (plans: StepPlan<unknown>[]) =>
-  plans.reduce<Finding[]>(
-    (all, { findings = [] }) => [
-      ...all,
-      ...findings.filter(({ message, node }) => !all.some((old) => old.message === message && old.node === node)),
-    ],
-    [],
-  );
 
 export const plannedNodes = ({ reached, seed }: Survey): PlannedNode[] =>
   reached.map(({ node, seen: { role, runsEtcd, unit, dataDir, nodeName, peerEndpoint, member } }) => {

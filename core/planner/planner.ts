@@ -2,7 +2,7 @@ import { actionNamed } from '../actions/index.js';
 import type { Cluster } from '../cluster/cluster-file.js';
 import { does } from '../effects.js';
 import { Fault, isError, type Finding } from '../finding.js';
-import { PLAN_VERSION, undoneBy, withoutNodes, type Operation, type Plan } from '../plan/plan.js';
+import { claimsTakenBy, PLAN_VERSION, withoutNodes, type Operation, type Plan } from '../plan/plan.js';
 import type { Planning } from '../plan/rounds.js';
 import { listOperations, unreadableSecrets } from '../preflight/observables.js';
 import { claimedByOthers } from '../preflight/servers.js';
@@ -33,34 +33,23 @@ export interface PlanRequest {
 export function* planRun(request: PlanRequest, now: number): Planning<Plan> {
   const { cluster, runbook, operation: id, owner } = request;
   const { inputs, enabled } = checkRequest(request);
-  const isFenced = ({ name }: { name: string }) => Array.isArray(inputs.fenced) && inputs.fenced.includes(name);
+  const fenced = cluster.nodes.filter(({ name }) => Array.isArray(inputs.fenced) && inputs.fenced.includes(name));
   const observesItself = enabled.some(does('stands-alone'));
-  const { survey, choices, nodes, steps, plans, ...planned } = yield* planSteps({
-    cluster,
-    inputs,
-    now,
-    request: {
-      nodes: cluster.nodes.filter((node) => !isFenced(node)),
-      fenced: cluster.nodes.filter(isFenced),
-      seed: inputs.seed as string | undefined,
-    },
-    standsAlone:
-      observesItself &&
-      enabled.every(({ id }) => runbook.steps.some((step) => step.id === id && !step.nodes && !step.expect.length)),
-    bind: (found) => bindSteps(runbook, inputs, found),
-  });
+  const standsAlone =
+    observesItself &&
+    enabled.every(({ id }) => runbook.steps.some((step) => step.id === id && !step.nodes && !step.expect.length));
+  const asked = standsAlone ? undefined : { nodes: cluster.nodes.filter((node) => !fenced.includes(node)), fenced };
+  const planned = yield* planSteps({ cluster, inputs, now }, asked, (found) => bindSteps(runbook, inputs, found));
+  const { survey, choices, nodes, steps, plans } = planned;
 
   const { snapshot, token, revision, undo, databaseBytes, reads } = choices;
   const changes = enabled.some(does('changes'));
   const staleClaims = changes ? yield* staleClaimsIn(survey) : [];
-  const rivals = survey.servers.filter(
-    ({ claim }) => ![...undoneBy(undo), ...staleClaims].includes(claim?.operation ?? ''),
-  );
   // An undo that has not found its operation cannot tell whose claim it would take.
   const mindsClaims = changes && (undo || !enabled.some(does('undoes')));
   const secrets = enabled.flatMap((step) => actionNamed(step.uses).secrets?.(step.with) ?? []).filter(isSecretRef);
   const findings = refuseUnlessWaived(inputs, [
-    ...(mindsClaims ? claimedByOthers(rivals, id) : []),
+    ...(mindsClaims ? claimedByOthers(survey.servers, id, ...claimsTakenBy({ undo, staleClaims })) : []),
     ...survey.findings,
     ...editsTakenUp(survey, steps),
     ...planned.findings,

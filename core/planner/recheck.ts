@@ -15,20 +15,9 @@ export function* recheck(approved: Plan, now: number): Planning<Plan['fingerprin
   const { operation, inputs, fingerprints } = approved;
   if (!operation.nodes.length) return fingerprints;
   const seed = seedOf(operation).name;
-  const { survey, findings } = yield* planSteps({
-    cluster: operation.cluster,
-    inputs,
-    now,
-    approved,
-    request: {
-      nodes: serversOf(operation),
-      fenced: operation.fenced.map(asClusterNode),
-      seed: inputs.seed as string | undefined,
-      approvedSeed: seed,
-    },
-    standsAlone: false,
-    bind: () => stepsOf(approved),
-  });
+  const asked = { nodes: serversOf(operation), fenced: operation.fenced.map(asClusterNode), approvedSeed: seed };
+  const { cluster } = operation;
+  const { survey, findings } = yield* planSteps({ cluster, inputs, now, approved }, asked, () => stepsOf(approved));
   // Only a Reset or a take-over leads here with services stopped. There is no way back then, and the claims on the
   // hosts decide who goes on.
   if (hasDisrupted(survey.servers, operation.id)) return fingerprints;

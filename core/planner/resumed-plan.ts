@@ -1,16 +1,10 @@
 import type { Cluster, ClusterNode } from '../cluster/cluster-file.js';
 import { does } from '../effects.js';
 import { error, Fault, info, type Finding } from '../finding.js';
-import type { SilentNode } from '../host/observation.js';
+import type { ReachedNode, SilentNode } from '../host/observation.js';
 import { absentServers, notInClusterFile } from '../plan/plan-copies.js';
 import { putsFilesBack, withoutNodes, type Operation, type Plan, type PlannedNode } from '../plan/plan.js';
 import { inWords, namesOf } from '../text.js';
-
-/** A server of today's cluster file that answered. */
-interface Present {
-  node: ClusterNode;
-  seen: { nodeName: string };
-}
 
 const isAlias = (a: ClusterNode, b: ClusterNode) =>
   a.name === b.name || (a.host === b.host && a.ssh.port === b.ssh.port);
@@ -39,7 +33,8 @@ export function missingAgents({ operation, batches }: Plan, cluster: Cluster): F
 interface Circumstances {
   cluster: Cluster;
   owner: string;
-  present: Present[];
+  /** The servers of today's cluster file that answered. */
+  present: ReachedNode[];
   silent: SilentNode[];
   /** Nodes that the operator now says are off. */
   fenced: ClusterNode[];
@@ -73,22 +68,15 @@ export function resumedPlan(plan: Plan, { cluster, owner, present, silent, fence
     node.runbookRole === 'agent'
       ? agentIn(cluster, node)
       : present.find(({ seen }) => seen.nodeName === node.nodeName)?.node;
-  const participants = operation.nodes.flatMap((node) => {
+  const nodes = operation.nodes.flatMap((node): PlannedNode[] => {
     const own = today(node);
-    return own && !fenced.includes(own) ? { node, own } : [];
+    if (!own || fenced.includes(own)) return [];
+    const { host, role, ssh, paths } = own;
+    return [{ ...node, host, role, ssh, paths, runbookRole: node === newSeed ? 'seed' : node.runbookRole }];
   });
-  const gone = operation.nodes.filter((node) => !participants.some((one) => one.node === node));
-  const nodes = participants.map(({ node, own: { host, role, ssh, paths } }): PlannedNode => ({
-    ...node,
-    host,
-    role,
-    ssh,
-    paths,
-    runbookRole: node === newSeed ? 'seed' : node.runbookRole,
-  }));
-  const others = cluster.nodes.filter(
-    (one) => !participants.some(({ node, own }) => own === one || node.name === one.name),
-  );
+  const staying = operation.nodes.filter(({ name }) => namesOf(nodes).includes(name));
+  const gone = operation.nodes.filter((node) => !staying.includes(node));
+  const others = cluster.nodes.filter((one) => !staying.some((node) => today(node) === one || node.name === one.name));
   const { name, token, s3, disposable } = cluster;
   const { live } = operation;
   const lost = absent.filter((node) => node.runbookRole === 'peer' && node.name !== live?.leaving?.name);

@@ -77,8 +77,8 @@ export function tooLittleDisk(servers: SurveyedServer[], seed: string, snapshotB
     });
 }
 
-export function claimedByOthers(servers: Pick<SurveyedServer, 'name' | 'claim'>[], operation: string): Finding[] {
-  const [first] = servers.filter(({ claim }) => claim && claim.operation !== operation);
+export function claimedByOthers(servers: Pick<SurveyedServer, 'name' | 'claim'>[], ...allowed: string[]): Finding[] {
+  const first = servers.find(({ claim }) => claim && !allowed.includes(claim.operation));
   if (!first?.claim) return [];
   const message = `operation ${first.claim.operation} holds this cluster: ${first.claim.holder}`;
   const remedy =

@@ -5,7 +5,7 @@ import { disrupts, entriesAfter, entriesOf, hasStartedAfterReset } from '../../h
 import { viewOf, type SeenNode } from '../../host/observation.js';
 import type { Claim, Closing } from '../../host/state-files.js';
 import type { SurveyedServer } from '../../host/surveyed-server.js';
-import { serversOf, type Plan, type PlannedNode, type Undo } from '../../plan/plan.js';
+import { membersOf, serversOf, type Plan, type PlannedNode, type Undo } from '../../plan/plan.js';
 import { namesOf, unique } from '../../text.js';
 
 const RESTORE_INSTEAD = 'Restore a snapshot instead: requorum run restore-snapshot.';
@@ -115,10 +115,8 @@ export function endsRun({ holder }: Claim, isOthers: boolean | undefined): Findi
 
 /** Whether the servers that are off could serve the restored data with no other's help. A new seed needs none. */
 function couldServe({ operation }: Plan, absent: PlannedNode[], hasFinished: boolean): boolean {
-  const members = (nodes: PlannedNode[]) =>
-    nodes.filter(({ runbookRole }) => runbookRole === 'seed' || runbookRole === 'peer').length;
   return (
-    members(absent) > members(operation.nodes) / 2 ||
+    membersOf({ nodes: absent }).length > membersOf(operation).length / 2 ||
     (!hasFinished && absent.some(({ runbookRole }) => runbookRole === 'seed'))
   );
 }
