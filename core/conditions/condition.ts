@@ -13,15 +13,11 @@ export interface Condition {
   test: (observation: Observation, node: SeenNode) => Verdict;
 }
 
-const verdict =
-  (state: Verdict['state']) =>
-  (detail: string): Verdict => ({ state, detail });
-
-export const holds = verdict('holds');
-export const fails = verdict('fails');
-export const unknown = verdict('unknown');
-export const notApplicable = verdict('not-applicable');
-export const notChecked = verdict('not-checked');
+export const holds = (detail: string): Verdict => ({ state: 'holds', detail });
+export const fails = (detail: string): Verdict => ({ state: 'fails', detail });
+export const unknown = (detail: string): Verdict => ({ state: 'unknown', detail });
+export const notApplicable = (detail: string): Verdict => ({ state: 'not-applicable', detail });
+export const notChecked = (detail: string): Verdict => ({ state: 'not-checked', detail });
 
 export const holdsIf = (truth: boolean, detail: string) => (truth ? holds(detail) : fails(detail));
 

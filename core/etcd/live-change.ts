@@ -22,20 +22,7 @@ export interface LiveRequest {
   joining: string[];
 }
 
-export interface LiveChange {
-  etcdCluster: EtcdCluster<SurveyedServer>;
-  seed: string;
-  /** The servers that take part. */
-  participants: string[];
-  leaving: Leaving | undefined;
-  joining: string[];
-  /** The servers that were not seen and are members, with their addresses. */
-  absentMembers: FencedNode[];
-  /** How many members remain that take no part. */
-  absent: number;
-  findings: Finding[];
-  costs: string[];
-}
+export type LiveChange = ReturnType<typeof planLiveChange>;
 
 const DOCTOR = 'Ask "requorum doctor -c CLUSTER" what to do first.';
 
@@ -46,7 +33,7 @@ export function planLiveChange(
   givenSeed: string | undefined,
   { leaving: named, joining }: LiveRequest,
   approvedSeed?: string,
-): LiveChange {
+) {
   const targets = [...joining, (typeof named === 'object' ? named.name : named) ?? []].flat();
   const etcdCluster = chooseEtcdCluster(servers, targets, givenSeed);
   const staying = etcdCluster.servers.filter(({ name }) => !targets.includes(name));
@@ -55,10 +42,9 @@ export function planLiveChange(
   const approved = staying.find(({ name }) => name === approvedSeed);
   const seed = givenSeed ?? (approved ?? running.find(leads) ?? running[0] ?? staying[0])?.name ?? '';
 
-  const absentMembers = absentMembersOf(etcdCluster, servers, unseen);
-  const leaving =
+  const leaving: Leaving | undefined =
     typeof named === 'string'
-      ? findLeaving(named, etcdCluster, servers, unseen, absentMembers, !joining.includes(named))
+      ? { ...findLeaving(named, etcdCluster, servers, unseen), forGood: !joining.includes(named) }
       : named;
   const remaining = etcdCluster.members.filter((member) => !leaving || !isLeaving(member, leaving));
   const down = remaining.filter((member) => !staying.some((server) => viewOf(server)?.id === member.id));
@@ -100,10 +86,13 @@ export function planLiveChange(
   return {
     etcdCluster,
     seed,
+    /** The servers that take part. */
     participants: namesOf(participants),
     leaving,
     joining,
-    absentMembers,
+    /** The servers that were not seen and are members, with their addresses. */
+    absentMembers: absentMembersOf(etcdCluster, servers, unseen),
+    /** How many members remain that take no part. */
     absent: down.length,
     findings,
     costs,
@@ -145,30 +134,23 @@ export function absentMembersOf(
   );
 }
 
-function findLeaving(
-  name: string,
-  etcdCluster: EtcdCluster,
-  servers: SurveyedServer[],
-  unseen: ClusterNode[],
-  absentMembers: FencedNode[],
-  forGood: boolean,
-): Leaving {
+function findLeaving(name: string, etcdCluster: EtcdCluster, servers: SurveyedServer[], unseen: ClusterNode[]) {
   const server = servers.find((one) => one.name === name);
   const spared = servers.flatMap((one) => (one === server ? [] : (one.member ?? [])));
   if (server) {
     // Its member may have an earlier address, and under `with-node-id` has another name than its Node.
     const earlier = etcdCluster.members.filter((one) => one.name === server.member).map(hostOfMember);
     const addresses = [...new Set([server.peerEndpoint.host, ...earlier])];
-    return { name, nodeName: nodeNameOf(server), addresses, spared, forGood };
+    return { name, nodeName: nodeNameOf(server), addresses, spared };
   }
   const reject = (message: string, remedy: string) => UsageFault.of('invalid-input', message, remedy);
-  const addressesOf = ({ peerEndpoints }: FencedNode) => peerEndpoints.map(({ host }) => host);
 
   if (unseen.some((node) => node.name === name)) {
-    const addresses = absentMembers.filter((node) => node.name === name).flatMap(addressesOf);
+    const absent = absentMembersOf(etcdCluster, servers, unseen).find((node) => node.name === name);
+    const addresses = absent?.peerEndpoints.map(({ host }) => host) ?? [];
     const [member, another] = etcdCluster.members.filter((one) => addresses.includes(hostOfMember(one)));
     if (another) throw reject(`which member is ${name}'s cannot be told`, 'Give the id of the member in its place.');
-    if (member) return { name, nodeName: nodeOfMember(member) || null, addresses, forGood };
+    if (member) return { name, nodeName: nodeOfMember(member) || null, addresses };
     const remedy = 'There is nothing to remove. Take it out of the cluster file.';
     throw Fault.of('not-a-member', 'it does not answer, and is not a member of etcd', remedy, { node: name });
   }
@@ -181,7 +163,7 @@ function findLeaving(
     throw reject(`${name} is neither a server of the cluster file nor a member of etcd`, suggest(name, known));
   const owner = servers.find((one) => entryFor(etcdCluster, one) === member);
   if (owner) throw reject(`member ${name} belongs to ${owner.name}`, `Write --set server=${owner.name}.`);
-  return { name, nodeName: null, addresses: [hostOfMember(member)], forGood };
+  return { name, nodeName: null, addresses: [hostOfMember(member)] };
 }
 
 export function quorumAtRisk(etcdCluster: EtcdCluster, leaving: Leaving): Finding[] {

@@ -105,11 +105,13 @@ function corruptAlarm(survivors: Survivor[], databases: Databases): Finding | un
   );
 }
 
+/** Why these databases are not copies of the same data, if they are not. */
+export const conflictAmong = (survivors: Survivor[], databases: Databases) =>
+  belongTogether(survivors) ? differingData(survivors, databases) : databasesDiffer(databases);
+
 /** Why the newest database need not be the right one, so that a person has to name the seed. */
 export const doubtAbout = (survivors: Survivor[], databases: Databases) =>
-  belongTogether(survivors)
-    ? (differingData(survivors, databases) ?? corruptAlarm(survivors, databases))
-    : databasesDiffer(databases);
+  conflictAmong(survivors, databases) ?? corruptAlarm(survivors, databases);
 
 export const describeDatabases = (databases: Databases) =>
   Object.entries(databases as Record<string, DatabaseState>).map(([name, state]) => {

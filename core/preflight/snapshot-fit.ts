@@ -3,28 +3,49 @@ import { parsePasswords } from '../cluster/passwords.js';
 import type { Token } from '../cluster/token.js';
 import { error, info, warning, type Finding } from '../finding.js';
 import { expiryOf, type SurveyedServer } from '../host/surveyed-server.js';
+import { isAtLeast, minorOf } from '../host/versions.js';
+import type { Content } from '../snapshots/content.js';
 import { formatBytes } from '../text.js';
-import { etcdOlderThanSnapshot, type Versions } from './etcd-versions.js';
-
-const minorOf = (version: string) => {
-  const [, major, minor] = /v(\d+)\.(\d+)/.exec(version) ?? [];
-  return Number(major) * 1000 + Number(minor);
-};
 
 /** A snapshot restores on the same or a later minor version only. */
 export function newerThanServers(versions: string[], servers: SurveyedServer[]): Finding[] {
-  const newest = versions.filter((version) => minorOf(version)).sort((a, b) => minorOf(b) - minorOf(a))[0];
+  const readable = versions.filter((version) => /v\d+\.\d+/.test(version));
+  const newest = readable.find((version) => readable.every((other) => isAtLeast(version, minorOf(other))));
   const makeSure = 'Make sure that no server is older than the snapshot.';
   const unchecked = (why: string, node?: string) =>
     error('version-unknown', `the Kubernetes version was not checked: ${why}`, makeSure, { node });
   if (!newest) return [unchecked('the snapshot has no readable Node')];
   return servers.flatMap(({ name: node, version, distro }) => {
     if (!version) return unchecked(`"${distro} --version" gave none`, node);
-    if (minorOf(version) >= minorOf(newest)) return [];
+    if (isAtLeast(version, minorOf(newest))) return [];
     const remedy = `Install ${newest} or later there without starting it, or choose a snapshot from before the upgrade.`;
     const message = `it runs ${version}, but the snapshot comes from Kubernetes ${newest}`;
     return error('snapshot-too-new', message, remedy, { node });
   });
+}
+
+/** etcd supports no data of a later minor version, and one Kubernetes minor version can come with either of two. */
+function etcdOlderThanSnapshot(snapshot: Content, servers: SurveyedServer[]): Finding[] {
+  if (!snapshot.etcdVersion) return [];
+  const needed = minorOf(snapshot.etcdVersion);
+  const releases = snapshot.kubernetesVersions;
+  return servers
+    .filter(({ runsEtcd, version, etcdVersion = '' }) => runsEtcd && version && !isAtLeast(etcdVersion, needed))
+    .map(({ name: node, version = '', etcdVersion, pinsEtcd }) => {
+      // From 1.34 on releases are still being made, and a later one may have a newer etcd than we know.
+      const mayBeNewer =
+        !pinsEtcd && isAtLeast(version, '1.34') && releases.every((release) => isAtLeast(version, release));
+      if (!etcdVersion || mayBeNewer) {
+        const message = `whether its etcd is as new as the snapshot's ${needed} was not checked`;
+        return warning('not-checked', message, 'Look it up in the release notes, or in "etcd-image".', { node });
+      }
+      return error(
+        'snapshot-too-new',
+        `it has etcd ${etcdVersion}, in ${version}, but the snapshot is of etcd ${needed}`,
+        `Install a release with etcd ${needed} there without starting it, or choose a snapshot from before the upgrade.`,
+        { node, evidence: [`the snapshot's Nodes ran ${releases.join(', ') || 'no known release'}`] },
+      );
+    });
 }
 
 /** For a snapshot that was chosen by its time, and whose content shows that it is another cluster's after all. */
@@ -82,19 +103,13 @@ export const wrongToken = (name: string, wanted: string[], tried: { location: st
     },
   );
 
-interface Traits extends Versions {
-  liveBytes: number;
-  alarms: string[];
-  encryptsSecrets: boolean;
-}
-
 /** What is inside the snapshot that these servers could not live with, or that the operator should know of. */
-export function contentProblems(name: string, traits: Traits, servers: SurveyedServer[]): Finding[] {
-  const { liveBytes, alarms, encryptsSecrets } = traits;
+export function contentProblems(name: string, content: Content, servers: SurveyedServer[]): Finding[] {
+  const { liveBytes, alarms, encryptsSecrets } = content;
   const small = servers.filter(({ runsEtcd, quota }) => runsEtcd && quota <= liveBytes);
   const plain = servers.filter(({ critical }) => encryptsSecrets && critical['secrets-encryption'] === 'false');
   return [
-    ...etcdOlderThanSnapshot(traits, servers),
+    ...etcdOlderThanSnapshot(content, servers),
     ...small.map(({ name: node, quota }) =>
       error(
         'snapshot-over-quota',

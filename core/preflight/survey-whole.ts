@@ -2,9 +2,8 @@ import { isServer } from '../cluster/cluster-file.js';
 import { etcdClustersOf } from '../etcd/clusters.js';
 import { staleDatabases } from '../etcd/live-change.js';
 import { accountFor, fencedMajority, unaccountedMembers, unlistedMember, type FencedNode } from '../etcd/membership.js';
-import * as survivors from '../etcd/survivors.js';
-import { error, type Finding } from '../finding.js';
-import type { SurveyedServer } from '../host/surveyed-server.js';
+import { chooseSurvivor, conflictAmong, survivorsOf } from '../etcd/survivors.js';
+import { error } from '../finding.js';
 import { together, type Planning } from '../plan/rounds.js';
 import { namesOf } from '../text.js';
 import { cannotStart, etcdOlderThanCluster } from './cannot-start.js';
@@ -24,7 +23,8 @@ export function* surveyWhole(request: SurveyRequest, nodes: SurveyedNodes): Plan
   const withData = reached.filter(({ seen }) => seen.database === 'etcd');
   const databases = trustsSeed || startsCold ? yield* compareDatabases({ servers: withData }) : {};
   const running = servers.filter(({ name, etcdProcesses }) => starting.includes(name) || etcdProcesses.length);
-  const survivor = trustsSeed ? survivors.chooseSurvivor(servers, databases, request.seed) : undefined;
+  const conflict = startsCold && conflictAmong(survivorsOf(running, databases), databases);
+  const survivor = trustsSeed ? chooseSurvivor(servers, databases, request.seed) : undefined;
   const wanted = survivor ? survivor.seed : (request.approvedSeed ?? request.seed);
   const isWanted = ({ node }: { node: { name: string } }) => (wanted ?? node.name) === node.name;
   const seed = reached.find((server) => server.seen.runsEtcd && isWanted(server));
@@ -38,7 +38,8 @@ export function* surveyWhole(request: SurveyRequest, nodes: SurveyedNodes): Plan
     // The refusal that offers `fenced` has to say what that choice means.
     ...silent.map(({ problem }) => ({ ...problem, remedy: [problem.remedy, ...majority(absent)].join(' ') })),
     ...staleDatabases(servers, starting),
-    ...(startsCold ? unfitTogether(running, databases) : []),
+    // Naming a seed does not make a start safe, so the finding offers no input.
+    ...(conflict ? [{ ...conflict, inputs: undefined }] : []),
     ...(survivor?.findings ?? []),
     ...(seed || silent.some(isWanted) ? [] : [noSeed(wanted)]),
   ];
@@ -74,12 +75,3 @@ const noSeed = (wanted: string | undefined) =>
       : 'no etcd server is left to be the seed',
     'Name a server that runs etcd and is not fenced, with --set seed=NAME.',
   );
-
-function unfitTogether(servers: SurveyedServer[], databases: survivors.Databases): Finding[] {
-  const readable = survivors.survivorsOf(servers, databases);
-  const found = survivors.belongTogether(readable)
-    ? survivors.differingData(readable, databases)
-    : survivors.databasesDiffer(databases);
-  // Naming a seed does not make a start safe, so the finding offers no input.
-  return found ? [{ ...found, inputs: undefined }] : [];
-}

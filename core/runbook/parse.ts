@@ -158,15 +158,11 @@ function isSecretFile(values: unknown, path: KeyPath): boolean {
 }
 
 function toStep(spec: StepSpec, uses: string, at: string, resolve: (path: string) => string): Step {
-  const { id, parallel, timeout, retry, nodes, when } = spec;
-  const values = spec.with ?? {};
+  const { nodes, when, with: values = {} } = spec;
   return {
-    id,
+    ...spec,
     at,
     uses,
-    parallel,
-    timeout,
-    retry,
     with: mapStrings(values, (text, path) => (isSecretFile(values, path) && !referenceIn(text) ? resolve(text) : text)),
     nodes: referenceIn(nodes)
       ? { named: nodes }

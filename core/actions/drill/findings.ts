@@ -2,9 +2,10 @@ import { error, info, warning, type Finding } from '../../finding.js';
 import { isAtLeast, minorOf } from '../../host/versions.js';
 import { DRILL_HELD, GAVE_WAY } from '../../run/result.js';
 import type { SecretRef } from '../../secrets.js';
+import type { Content } from '../../snapshots/content.js';
 import type { SnapshotCopy } from '../../snapshots/copies.js';
 import { compare } from '../../snapshots/diff.js';
-import { parseObject, type LiveKey } from '../../snapshots/objects.js';
+import { parseObject } from '../../snapshots/objects.js';
 import { formatDuration, inWords, parseDuration, plural, splitList } from '../../text.js';
 
 export function gaveWay(node: string): Finding {
@@ -90,10 +91,7 @@ export const whatHeld = (evidence: string[]): Finding[] =>
     ? [info(DRILL_HELD, `what did hold: ${evidence.join('; ')}`, 'Mend the errors, and drill again.')]
     : [];
 
-interface Keyspace {
-  revision: number;
-  entries: Map<string, LiveKey>;
-}
+type Keyspace = Pick<Content, 'revision' | 'entries'>;
 
 /** Leases may run out once etcd has started, so its revision may be ahead. Its keys were read at the file's. */
 export function servedProblems(file: Keyspace, served: Keyspace): Finding[] {
