@@ -2,7 +2,8 @@ import * as declared from '../../core/actions/list.js';
 import { error, Fault, findingOf, info, reasonOf } from '../../core/finding.js';
 import { nodeNameOf } from '../../core/host/observation.js';
 import * as kube from '../../core/kubernetes/drain.js';
-import { keyOf, whyNot } from '../../core/kubernetes/objects.js';
+import { keyOf, whyNot, type KubeObject } from '../../core/kubernetes/objects.js';
+import type { Pod } from '../../core/kubernetes/pods.js';
 import { serversOf } from '../../core/plan/plan.js';
 import { plural } from '../../core/text.js';
 import { Api } from '../kubernetes/api.js';
@@ -23,12 +24,12 @@ export const drain = onHost(declared.drain, async (step) => {
   const { operation, batch, node, seen } = step;
   const api = apiBeside(step);
   const ref = { resource: 'nodes', name: nodeNameOf(seen) };
-  const listPods = () => api.list<kube.OwnedPod>('pods', `--field-selector=spec.nodeName=${ref.name}`);
-  let evicted: kube.OwnedPod[] | undefined;
+  const listPods = () => api.list<Pod>('pods', `--field-selector=spec.nodeName=${ref.name}`);
+  let evicted: Pod[] | undefined;
   let notReady: string | undefined;
 
   const unmet = await poll(step, Date.now() + batch.timeoutMs, async () => {
-    const found = await api.get<kube.KubeNode>(ref);
+    const found = await api.get<KubeObject<{ unschedulable: boolean }>>(ref);
     // Its pods are then out of every Service already, and nothing would report that they have ended.
     notReady = whyNot(found, 'Ready');
     if (notReady) return [];
@@ -55,7 +56,7 @@ export const drain = onHost(declared.drain, async (step) => {
 });
 
 /** Gives the API server's reason, if it refuses. */
-function evict(api: Api, pod: kube.OwnedPod): Promise<string | undefined> {
+function evict(api: Api, pod: Pod): Promise<string | undefined> {
   const { namespace = '', name } = pod.metadata;
   const path = `/api/v1/namespaces/${encodeURIComponent(namespace)}/pods/${encodeURIComponent(name)}/eviction`;
   return api.raw('create', path, kube.evictionOf(pod)).then(

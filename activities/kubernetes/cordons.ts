@@ -1,11 +1,11 @@
 import { findingsOf, reasonOf, warning, type Finding } from '../../core/finding.js';
-import { CORDON_LABEL, cordonPatch, type KubeNode } from '../../core/kubernetes/drain.js';
+import { CORDON_LABEL, cordonPatch } from '../../core/kubernetes/drain.js';
 import { serversOf, type Operation } from '../../core/plan/plan.js';
 import type { Session } from '../session.js';
 import { Api } from './api.js';
 
 export async function uncordonAll(api: Api, ...filters: string[]): Promise<void> {
-  for (const { metadata } of await api.list<KubeNode>('nodes', ...filters))
+  for (const { metadata } of await api.list('nodes', ...filters))
     await api.patch({ resource: 'nodes', name: metadata.name }, cordonPatch(null));
 }
 

@@ -1,5 +1,5 @@
 import { error } from '../../core/finding.js';
-import { describeRef, whyNot, type Ref } from '../../core/kubernetes/objects.js';
+import { keyOf, whyNot, type Ref } from '../../core/kubernetes/objects.js';
 import { until } from '../waiting.js';
 import type { ApiStep } from './step.js';
 
@@ -7,6 +7,6 @@ export const waitFor = (step: ApiStep, ref: Ref, condition: string, status = 'Tr
   until(step, step.deadline, async () => {
     const why = whyNot(await step.api.get(ref), condition, status);
     const command = `kubectl describe ${ref.resource} ${ref.name}${ref.namespace ? ` -n ${ref.namespace}` : ''}`;
-    const message = `${describeRef(ref)} does not have ${condition}=${status}: ${why}`;
+    const message = `${ref.resource} ${keyOf(ref)} does not have ${condition}=${status}: ${why}`;
     return why ? [error('condition-unmet', message, `Read "${command}", and mend the cause.`)] : [];
   });

@@ -17,6 +17,8 @@ const planned = z.object({
 });
 export type Tidy = z.infer<typeof planned>;
 
+const NOTHING: Tidy = { nodes: [], passwords: [], removals: false };
+
 export const tidyNodes = action({
   name: 'tidy-nodes',
   summary: 'Delete stale Nodes and node passwords, and withdraw requests to remove a member',
@@ -72,7 +74,7 @@ export function tidyAfterRestore(
   }
   if (hasEarlyApi(nodes, seed)) return { tidy, findings };
   if (describeTidy(tidy).length) findings.push(noEarlyApi(tidy, nodes));
-  return { tidy: { nodes: [], passwords: [], removals: false }, findings };
+  return { tidy: NOTHING, findings };
 }
 
 function noEarlyApi(tidy: Tidy, nodes: SeenNode[]): Finding {
@@ -86,11 +88,7 @@ function noEarlyApi(tidy: Tidy, nodes: SeenNode[]): Finding {
 }
 
 /** A removal that was under way may be what cost the quorum. */
-const tidyAfterReset = (nodes: SeenNode[], seed: string): Tidy => ({
-  nodes: [],
-  passwords: [],
-  removals: hasEarlyApi(nodes, seed),
-});
+const tidyAfterReset = (nodes: SeenNode[], seed: string): Tidy => ({ ...NOTHING, removals: hasEarlyApi(nodes, seed) });
 
 const tidyAfterChange = (nodes: SeenNode[], leaving: Leaving | undefined, joining: string[]): Tidy => ({
   nodes: leaving?.forGood && leaving.nodeName ? [leaving.nodeName] : [],

@@ -85,13 +85,6 @@ export function parseFlags(args: string[], skipsStrays: () => boolean): { flags:
   return { flags, ignored: [] };
 }
 
-/**
- * urfave/cli v1 moves a stray word behind the flags, unless it follows a switch. v2 does not, and came with v1.31.8 and
- * v1.32.4 (https://github.com/k3s-io/k3s/pull/11831).
- */
-export const releaseSkipsStrays = (minor: number, patch: number) =>
-  minor < 31 || (minor === 31 && patch < 8) || (minor === 32 && patch < 4);
-
 /** The file is looked for before any parsing, so the first mention wins, even among ignored words. */
 export function configArgument(args: string[]): string | undefined {
   const at = args.findIndex((word) => /^(--config|-c)(=|$)/.test(word));

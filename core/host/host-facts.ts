@@ -22,7 +22,7 @@ type List = (typeof LISTS)[number];
  * for; the caller collects again until nothing is `missing`.
  */
 export class HostFacts {
-  readonly wanted: Request = { files: [], folders: [], marks: [], programs: [], dataDir: '' };
+  readonly wanted: Request = structuredClone(NOTHING);
 
   constructor(
     private readonly asked: Request,

@@ -81,13 +81,10 @@ const yamlText = (text: string) =>
     (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
 
+/** `siblings` are in the order in which they are read. */
 function sortingLast(folder: string, siblings: string[], extension: string): string {
   const name = `zz-requorum-join.${extension}`;
-  const last =
-    siblings
-      .map((path) => posix.basename(path))
-      .sort()
-      .at(-1) ?? '';
+  const last = posix.basename(siblings.at(-1) ?? '');
   if (isOverride(last)) return `${folder}/${last}`;
   return `${folder}/${last < name ? name : `${last}-${name}`}`;
 }
@@ -95,7 +92,7 @@ function sortingLast(folder: string, siblings: string[], extension: string): str
 export const overridesOf = ({ configDropIns, unitDropIns }: Install) =>
   [...configDropIns, ...unitDropIns].filter(isOverride);
 
-export interface ClusterAfterJoin {
+interface ClusterAfterJoin {
   token: Token;
   /** A server that it can join. Undefined for a seed that has never had one. */
   server: string | undefined;

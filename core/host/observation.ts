@@ -1,20 +1,14 @@
 import type { Cluster, ClusterNode } from '../cluster/cluster-file.js';
-import { nodeOfMember, type Leaving } from '../cluster/members.js';
-import { formatEndpoint, type Endpoint } from '../cluster/network.js';
+import { nodeOfMember, type Leaving, type NamedPeer } from '../cluster/members.js';
+import { formatEndpoint } from '../cluster/network.js';
 import type { Finding } from '../finding.js';
 import type { FrozenSnapshot } from '../snapshots/copies.js';
 import { unique } from '../text.js';
-import type { DistroName } from './distro.js';
 import type { Install } from './install.js';
 import type { Claim, Closing, JournalEntry, Receipt } from './state-files.js';
 
 /** Ids are hexadecimal, as etcd logs them. */
-export interface Member {
-  id: string;
-  name: string;
-  peerUrl: string;
-  isLearner: boolean;
-}
+export type Member = Required<NamedPeer>;
 
 /** What one etcd member says of itself and its cluster. */
 export interface EtcdView {
@@ -34,29 +28,9 @@ export interface EtcdView {
 }
 
 /** One node that answered. Free of secrets. */
-export interface SeenNode {
-  name: string;
-  role: 'server' | 'agent';
-  distro: DistroName;
-  unit: string;
-  dataDir: string;
-  nodeName: string;
-  /** The Node's real name, where a cloud gives it one. */
-  cloudName?: string | undefined;
-  peerEndpoint: Endpoint;
-  runsEtcd: boolean;
-  runsApi: boolean;
-  runsKubelet: boolean;
+export interface SeenNode extends Summary {
   /** `settling`: it is active, but has not yet stayed so for long enough to be believed. */
-  service: { state: string; detail: string; restarts: number; pid: number; settling?: boolean };
-  /** Whether requorum bars its unit from starting. */
-  hasFence: boolean;
-  database: Install['database'];
-  hasDatastoreEndpoint?: boolean;
-  /** The name that its etcd database goes by, which only a reset or a wipe changes. Null without one. */
-  member: string | null;
-  etcdProcesses: number[];
-  etcdListeners: string[];
+  service: Summary['service'] & { settling?: boolean };
   /** The member's own view, or why it gave none. */
   etcd: EtcdView | { silent: string };
   claim: Claim | undefined;
@@ -78,18 +52,13 @@ export interface ReachedNode {
   seen: SeenNode;
 }
 
-interface UnseenNode {
-  name: string;
-  problem: Finding;
-}
-
 /** A node that did not answer, and why. */
 export interface SilentNode {
   node: ClusterNode;
   problem: Finding;
 }
 
-export type NodeObservation = SeenNode | UnseenNode;
+export type NodeObservation = SeenNode | { name: string; problem: Finding };
 
 /** A result, or why there is none. */
 export type Probed<T> = T | { problem: string };
@@ -160,6 +129,8 @@ export const carriesMarker = (node: SeenNode, { marker }: Wanted) => !!marker &&
 
 export const runsEtcd = ({ role, settings }: Install) => role === 'server' && !settings.enabled('disable-etcd');
 
+type Summary = ReturnType<typeof summarise>;
+
 /** What may be recorded of an install, which is all but its secrets. */
 export function summarise(name: string, install: Install) {
   const { role, settings, status, database } = install;
@@ -171,11 +142,13 @@ export function summarise(name: string, install: Install) {
     dataDir: install.dataDir,
     nodeName: install.nodeName,
     peerEndpoint: install.peerEndpoint,
+    /** Whether requorum bars its unit from starting. */
     hasFence: install.hasFence,
     database,
     etcdProcesses: install.etcdProcesses,
     cloudName: install.cloudName,
     hasDatastoreEndpoint: !!settings.get('datastore-endpoint'),
+    /** The name that its etcd database goes by, which only a reset or a wipe changes. Null without one. */
     member: database === 'etcd' ? install.memberName : null,
     runsEtcd: runsEtcd(install),
     runsApi: role === 'server' && !settings.enabled('disable-apiserver'),

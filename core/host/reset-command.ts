@@ -1,27 +1,20 @@
 import { DISTROS } from './distro.js';
-import { SECRET_KEYS } from './flags.js';
 import type { Install } from './install.js';
 import { isNearQuota, quotaOf } from './quota.js';
-import { variableFor } from './settings.js';
+import { assignments, withSecretsInEnv } from './service.js';
 import { formatToken, type Token } from '../cluster/token.js';
 
 /** Both the old and the new wording of a finished reset contain this. */
 export const RESET_MESSAGE = 'restart without --cluster-reset flag now';
 
-/** The service's own command and environment, turned into a reset. Secrets move from arguments to variables. */
+/** The service's own command and environment, turned into a reset. */
 export function resetCommand(install: Install, token: Token, restorePath: string | undefined, bytes = 0) {
   const { envPrefix, resetFlags } = DISTROS[install.distro];
   const { settings } = install;
-  const env = { ...install.env };
-  const args: string[] = [];
-
-  for (const { key, value, words } of settings.flags) {
-    if (/^(server|token|etcd-s3.*|cluster-init|cluster-reset.*)$/.test(key)) continue;
-    // The files override a variable, but the seed's drop-in has put the same value into them.
-    const variable = SECRET_KEYS.includes(key) && variableFor(key, envPrefix);
-    if (variable) env[variable] = value;
-    else args.push(...words);
-  }
+  const isKept = (key: string) => !/^(server|token|etcd-s3.*|cluster-init|cluster-reset.*)$/.test(key);
+  // The files override a variable, but the seed's drop-in has put the same value into them.
+  const { env, flags } = withSecretsInEnv(install, isKept);
+  const args = flags.flatMap(({ words }) => words);
   delete env[`${envPrefix}_URL`];
   // A stored token alone is not enough: without a configured one, a new host would make up its own.
   env[`${envPrefix}_TOKEN`] = formatToken({ ...token, caHash: '' });
@@ -48,8 +41,6 @@ export function resetCommand(install: Install, token: Token, restorePath: string
       '--cluster-reset',
       ...(restorePath ? [`--cluster-reset-restore-path=${restorePath}`] : []),
     ],
-    env: Object.entries(env)
-      .filter(([name]) => /^[A-Za-z_]\w*$/.test(name))
-      .map(([name, value]) => `${name}=${value}`),
+    env: assignments(env),
   };
 }

@@ -1,21 +1,16 @@
 import { DISTROS } from './distro.js';
-import { SECRET_KEYS } from './flags.js';
 import type { Install } from './install.js';
 import { formatEndpoint } from '../cluster/network.js';
-import { variableFor } from './settings.js';
+import { assignments, withSecretsInEnv } from './service.js';
 
 /** The running server does the work, but takes the folder and the bucket from this command, which does not see its unit. */
 export function saveCommand(install: Install, name: string) {
-  const { envPrefix, joinPort } = DISTROS[install.distro];
+  const { joinPort } = DISTROS[install.distro];
   const { settings, joinEndpoint } = install;
-  const env = { ...install.env };
+  const isKept = (key: string) => /^(config|node-name|etcd-s3.*|etcd-snapshot-(dir|compress))$/.test(key);
+  const { env, flags } = withSecretsInEnv(install, isKept);
   const args = [`--name=${name}`, `--data-dir=${install.dataDir}`];
-  for (const { key, value } of settings.flags) {
-    if (!/^(config|node-name|etcd-s3.*|etcd-snapshot-(dir|compress))$/.test(key)) continue;
-    const variable = SECRET_KEYS.includes(key) && variableFor(key, envPrefix);
-    if (variable) env[variable] = value;
-    else args.push(`--${key}=${value}`);
-  }
+  args.push(...flags.map(({ key, value }) => `--${key}=${value}`));
   if (settings.get('log')) args.push('--alsologtostderr');
   // Releases before 2024 lack this flag, so it is given only where the default would miss.
   if (joinEndpoint.port !== joinPort || !['', '0.0.0.0', '::'].includes(settings.get('bind-address') ?? ''))
@@ -24,8 +19,6 @@ export function saveCommand(install: Install, name: string) {
     argv: [install.binary, 'etcd-snapshot', 'save', ...args],
     // Any S3 flag would turn off the settings that come from a Secret.
     spare_bucket: !!settings.get('etcd-s3-bucket'),
-    env: Object.entries(env)
-      .filter(([variable]) => /^[A-Za-z_]\w*$/.test(variable))
-      .map((pair) => pair.join('=')),
+    env: assignments(env),
   };
 }

@@ -1,35 +1,17 @@
 import { posix } from 'node:path';
-import type { ErrorCode } from '../finding-codes.js';
 import { Fault } from '../finding.js';
 import { lines, splitPair, unique } from '../text.js';
 import type { ClusterNode } from '../cluster/cluster-file.js';
-import { DISTRO_NAMES, DISTROS, type DistroName } from './distro.js';
-import { configArgument, parseFlags, releaseSkipsStrays, type Flag } from './flags.js';
+import { DISTRO_NAMES, DISTROS } from './distro.js';
+import { configArgument, parseFlags, SECRET_KEYS, type Flag } from './flags.js';
 import type { HostFacts } from './host-facts.js';
 import { dropInDir, hostPath } from './layout.js';
-import { Settings } from './settings.js';
+import { Settings, variableFor } from './settings.js';
 import { expandVariables, parseEnvironmentFile, parseService } from './unit-file.js';
+import { hasChange } from './versions.js';
 
 /** The RKE2 or K3s service of one host, as it would start now. Holds secrets. */
-export interface Service {
-  distro: DistroName;
-  role: 'server' | 'agent';
-  unit: string;
-  /** What `systemctl show` says. */
-  status: Record<string, string>;
-  binary: string;
-  /** The unit's command, before variables are expanded. */
-  execStart: string[];
-  /** The words before `server` or `agent`, which are not that command's flags. */
-  globalArgs: string[];
-  /** A bare word that ends the flags, and all after it. */
-  ignoredArgs: string[];
-  env: Record<string, string>;
-  settings: Settings;
-  configFile: string;
-  configDropIns: string[];
-  unitDropIns: string[];
-}
+export type Service = NonNullable<ReturnType<typeof readService>>;
 
 /** Finds the node's service. `ignore` leaves drop-ins out, to see the configuration without them. */
 export function findService(
@@ -37,13 +19,9 @@ export function findService(
   facts: HostFacts,
   ignore: (path: string) => boolean = () => false,
 ): Service {
-  const refuse = (code: ErrorCode, message: string, remedy: string) => Fault.of(code, message, remedy);
   if (facts.fact('init').trim() !== 'systemd') {
-    throw refuse(
-      'no-systemd',
-      'the host does not run systemd',
-      'OpenRC is not supported; restore this cluster by hand.',
-    );
+    const remedy = 'OpenRC is not supported; restore this cluster by hand.';
+    throw Fault.of('no-systemd', 'the host does not run systemd', remedy);
   }
   const services = facts
     .fact('units')
@@ -61,25 +39,17 @@ export function findService(
   if (service && !second) return service;
 
   const units = inUse.map(({ unit }) => unit).join(', ');
-  if (service)
-    throw refuse(
-      'several-services',
-      `several units could be meant: ${units}`,
-      'Name one with "unit" in the cluster file.',
-    );
-  if (units) {
-    const remedy = `Move it out of "${node.role}s" in the cluster file.`;
-    throw refuse(
-      'wrong-role',
-      `it is listed as ${node.role === 'agent' ? 'an agent' : 'a server'}, but its unit ${units} is not one`,
-      remedy,
-    );
+  if (service) {
+    const remedy = 'Name one with "unit" in the cluster file.';
+    throw Fault.of('several-services', `several units could be meant: ${units}`, remedy);
   }
-  throw refuse(
-    'no-service',
-    `no systemd unit runs "rke2 ${node.role}" or "k3s ${node.role}"`,
-    'Install RKE2 or K3s there without starting it, unmask its unit, or name the unit with "unit" in the cluster file.',
-  );
+  if (units) {
+    const message = `it is listed as ${node.role === 'agent' ? 'an agent' : 'a server'}, but its unit ${units} is not one`;
+    throw Fault.of('wrong-role', message, `Move it out of "${node.role}s" in the cluster file.`);
+  }
+  const remedy =
+    'Install RKE2 or K3s there without starting it, unmask its unit, or name the unit with "unit" in the cluster file.';
+  throw Fault.of('no-service', `no systemd unit runs "rke2 ${node.role}" or "k3s ${node.role}"`, remedy);
 }
 
 function readService(
@@ -87,7 +57,7 @@ function readService(
   facts: HostFacts,
   status: Record<string, string>,
   ignore: (path: string) => boolean,
-): Service | undefined {
+) {
   const unit = (status.Id ?? '').replace(/\.service$/, '');
   // Drop-ins that systemd has not loaded yet count too, since barring the unit from starting reloads it.
   const unitDropIns = unique([...(status.DropInPaths ?? '').split(' '), ...facts.list(dropInDir(node, unit))])
@@ -118,14 +88,34 @@ function readService(
   );
   const configDropIns = facts.list(`${configFile}.d`).filter((path) => /\.ya?ml$/i.test(path) && !ignore(path));
   const files = [configFile, ...configDropIns].map((path) => ({ path, text: facts.readTyped(path) ?? '' }));
-  const settings = new Settings(flags, files, env, envPrefix);
-  const command = { binary, execStart: definition.execStart, globalArgs, ignoredArgs: parsed.ignored };
-  return { distro, role, unit, status, ...command, env, settings, configFile, configDropIns, unitDropIns };
+  return {
+    distro,
+    role,
+    unit,
+    /** What `systemctl show` says. */
+    status,
+    binary,
+    /** The unit's command, before variables are expanded. */
+    execStart: definition.execStart,
+    /** The words before `server` or `agent`, which are not that command's flags. */
+    globalArgs,
+    /** A bare word that ends the flags, and all after it. */
+    ignoredArgs: parsed.ignored,
+    env,
+    settings: new Settings(flags, files, env, envPrefix),
+    configFile,
+    configDropIns,
+    unitDropIns,
+  };
 }
 
+/**
+ * urfave/cli v1 moves a stray word behind the flags, unless it follows a switch. v2 does not, and came with v1.31.8 and
+ * v1.32.4 (https://github.com/k3s-io/k3s/pull/11831).
+ */
 function skipsStrays(unit: string, binary: string, facts: HostFacts): boolean {
-  const [, minor, patch] = /\bv1\.(\d+)\.(\d+)/.exec(facts.versionOf(binary)) ?? [];
-  if (minor) return releaseSkipsStrays(Number(minor), Number(patch));
+  const [version] = /\bv1\.\d+\.\d+/.exec(facts.versionOf(binary)) ?? [];
+  if (version) return !hasChange(version, ['1.31.8', '1.32.4']);
   const message = `the ExecStart of ${unit} has a word that belongs to no flag, which releases read differently, and "${binary} --version" gives no version`;
   throw Fault.of('config-unreadable', message, 'Mend the binary, or take that word out of the unit.');
 }
@@ -138,3 +128,17 @@ function matching(pattern: string, facts: HostFacts): string[] {
   const fits = new RegExp(name.startsWith('.') ? `^${source}$` : `^(?!\\.)${source}$`);
   return facts.list(posix.dirname(pattern)).filter((path) => fits.test(posix.basename(path)));
 }
+
+/** For a command that runs with some of the service's flags. The secret ones move from arguments to variables. */
+export function withSecretsInEnv({ distro, env: own, settings }: Service, isWanted: (key: string) => boolean) {
+  const [env, flags]: [Service['env'], Flag[]] = [{ ...own }, []];
+  for (const flag of settings.flags.filter(({ key }) => isWanted(key))) {
+    const variable = SECRET_KEYS.includes(flag.key) && variableFor(flag.key, DISTROS[distro].envPrefix);
+    if (variable) env[variable] = flag.value;
+    else flags.push(flag);
+  }
+  return { env, flags };
+}
+
+export const assignments = (env: Service['env']) =>
+  Object.entries(env).flatMap(([name, value]) => (/^[A-Za-z_]\w*$/.test(name) ? `${name}=${value}` : []));

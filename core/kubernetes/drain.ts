@@ -1,27 +1,20 @@
-import type { KubeObject, Metadata } from './objects.js';
+import { hasEnded, type Pod } from './pods.js';
 
 /** Labels a Node that a run has cordoned with the operation's id. A Node that a person has cordoned never gets it. */
 export const CORDON_LABEL = 'requorum/cordoned-by';
-
-export type KubeNode = KubeObject<{ unschedulable: boolean }>;
-
-export interface OwnedPod {
-  metadata: Metadata & { deletionTimestamp?: string; ownerReferences?: { kind: string; controller?: boolean }[] };
-  status?: { phase?: string };
-}
 
 /**
  * The pods that a controller recreates elsewhere. A pod with no controller would be lost, so it is left to restart in
  * place.
  */
-export const podsToEvict = (pods: OwnedPod[]) =>
-  pods.filter(({ metadata: { ownerReferences = [] }, status }) => {
-    const kind = ownerReferences.find(({ controller }) => controller)?.kind;
+export const podsToEvict = (pods: Pod[]) =>
+  pods.filter((pod) => {
+    const kind = pod.metadata.ownerReferences?.find(({ controller }) => controller)?.kind;
     // A static pod belongs to its Node.
-    return !!kind && !['DaemonSet', 'Node'].includes(kind) && !['Succeeded', 'Failed'].includes(status?.phase ?? '');
+    return !!kind && !['DaemonSet', 'Node'].includes(kind) && !hasEnded(pod);
   });
 
-export const evictionOf = ({ metadata: { name, namespace, uid } }: OwnedPod) => ({
+export const evictionOf = ({ metadata: { name, namespace, uid } }: Pod) => ({
   apiVersion: 'policy/v1',
   kind: 'Eviction',
   metadata: { name, namespace },

@@ -4,6 +4,8 @@ export interface Metadata {
   uid?: string;
   generation?: number;
   creationTimestamp?: string;
+  deletionTimestamp?: string;
+  ownerReferences?: { kind: string; controller?: boolean }[];
   labels?: Partial<Record<string, string>>;
   annotations?: Partial<Record<string, string>>;
 }
@@ -43,8 +45,6 @@ export const definition = (name: string): Ref => ({ resource: 'customresourcedef
 
 export const keyOf = ({ namespace, name }: Pick<Metadata, 'namespace' | 'name'>) =>
   namespace ? `${namespace}/${name}` : name;
-
-export const describeRef = (ref: Ref) => `${ref.resource} ${keyOf(ref)}`;
 
 export const fieldOf = (secret: Secret | undefined, key: string) =>
   Buffer.from(secret?.data?.[key] ?? '', 'base64').toString();

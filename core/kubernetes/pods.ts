@@ -5,6 +5,8 @@ export type Pod = KubeObject<
   { phase: string; containerStatuses: { containerID?: string; state?: { running?: object } }[] }
 >;
 
+export const hasEnded = ({ status }: Pod) => status?.phase === 'Succeeded' || status?.phase === 'Failed';
+
 const running = ({ status }: Pod) =>
   (status?.containerStatuses ?? []).flatMap(({ containerID, state }) => (state?.running && containerID) || []);
 
@@ -18,7 +20,7 @@ export const readyPods = (pods: Pod[]) =>
 export const notBack = (before: ReadyPod[], pods: Pod[]) =>
   pods.flatMap((pod) => {
     const was = before.find(({ uid }) => uid === pod.metadata.uid);
-    if (!was || ['Succeeded', 'Failed'].includes(pod.status?.phase ?? '')) return [];
+    if (!was || hasEnded(pod)) return [];
     const isOld = running(pod).some((id) => was.containers.includes(id));
     const why = isOld ? 'its kubelet has not reported a new container' : whyNot(pod, 'Ready');
     return why ? `${keyOf(pod.metadata)}: ${why}` : [];

@@ -1,19 +1,7 @@
-export type Shape =
-  /** As RKE2 and K3s name their snapshots: `BASE-NODE-SECONDS`, with or without the node and `.zip`. */
-  | 'snapshot'
-  | 'unfinished'
-  /** The JSON that goes with a snapshot of the same name. */
-  | 'metadata'
-  | 'rke1'
-  /** The name of a Kubernetes object that describes a snapshot, and of no file. */
-  | 'record'
-  | 'etcd-internal'
-  /** A snapshot that a person has named, or any other file. */
-  | 'other';
-
 const TIMED = /^(.+)-(1\d{9}|2[0-4]\d{8})(\.zip)?$/;
 
-const SHAPES: [Shape, RegExp][] = [
+const SHAPES = [
+  // The JSON that goes with a snapshot of the same name.
   ['metadata', /(^|\/)\.metadata\/[^/]+$/],
   ['other', /(^|\/)\.[^/]*$/],
   ['unfinished', /\.part$/],
@@ -22,13 +10,15 @@ const SHAPES: [Shape, RegExp][] = [
     'rke1',
     /(^|\/)(c-[a-z0-9]{5}-[mr][ls]-[a-z0-9]{5}(_[^/]*)?|rke_etcd_snapshot_[^/]+|[\d-]{10}T[\d:]{8}Z_etcd)(\.zip)?$/,
   ],
+  // As RKE2 and K3s name their snapshots: BASE-NODE-SECONDS, with or without the node and .zip.
   ['snapshot', /[^/]-(1\d{9}|2[0-4]\d{8})(\.zip)?$/],
+  // The name of a Kubernetes object that describes a snapshot, and of no file.
   ['record', /(^|\/)(local|s3)-[^/]+-[0-9a-f]{6}$/],
   ['record', /[^/]-(on-demand|etcd-snapshot)-[^/]+-([0-9a-f]{5}|local|s3)$/],
-];
+] as const;
 
-/** By a file's name, path or S3 URL. */
-export const shapeOf = (path: string): Shape => SHAPES.find(([, pattern]) => pattern.test(path))?.[0] ?? 'other';
+/** By a file's name, path or S3 URL. `other` is a snapshot that a person has named, or any other file. */
+export const shapeOf = (path: string) => SHAPES.find(([, pattern]) => pattern.test(path))?.[0] ?? 'other';
 
 /** The time in a snapshot's name, in milliseconds. It outlives copying, and the modification time does not. */
 export function timeInName(name: string, modified: Date): number | undefined {
