@@ -40,7 +40,7 @@ export const drain = onHost(declared.drain, async (step) => {
     evicted ??= kube.podsToEvict(pods);
     const waiting: string[] = [];
     for (const pod of pods.filter(({ metadata }) => evicted?.some((one) => one.metadata.uid === metadata.uid))) {
-      const refusal = pod.metadata.deletionTimestamp ? undefined : await evict(api, pod);
+      const refusal = pod.metadata.deletionTimestamp ? undefined : await evict(step, api, pod);
       // The kubelet stops with the service, and then nothing reports that a pod has ended.
       if (refusal ?? seen.service.state === 'active')
         waiting.push(`${keyOf(pod.metadata)}: ${refusal ?? 'it has not ended yet'}`);
@@ -56,12 +56,16 @@ export const drain = onHost(declared.drain, async (step) => {
 });
 
 /** Gives the API server's reason, if it refuses. */
-function evict(api: Api, pod: Pod): Promise<string | undefined> {
+function evict({ session }: Step, api: Api, pod: Pod): Promise<string | undefined> {
   const { namespace = '', name } = pod.metadata;
   const path = `/api/v1/namespaces/${encodeURIComponent(namespace)}/pods/${encodeURIComponent(name)}/eviction`;
   return api.raw('create', path, kube.evictionOf(pod)).then(
     () => undefined,
-    (thrown: unknown) => reasonOf(findingOf(thrown)),
+    (thrown: unknown) =>
+      session
+        .scrub([findingOf(thrown)])
+        .map(reasonOf)
+        .join(),
   );
 }
 

@@ -40,7 +40,7 @@ async function tidy(step: Step, { nodes, passwords, removals }: Tidy): Promise<v
       for (const deletion of deletions) await deleteObjects(step, servers, ask, deletion);
       return;
     } catch (thrown) {
-      evidence.push(...findingsOf(thrown).map((found) => `${node.name}: ${reasonOf(found)}`));
+      evidence.push(...step.session.scrub(findingsOf(thrown)).map((found) => `${node.name}: ${reasonOf(found)}`));
     }
   }
   const remedy = 'Mend an API server. Or make the changes that the plan lists by hand, and skip this step.';

@@ -42,7 +42,7 @@ export class Api {
           const failed = error('kubectl-failed', `kubectl ${args[0]} failed`, remedy, { evidence });
           throw new Fault(failed, true, { cause: thrown });
         }
-        silences.push(`${node.name}: ${reasonOf(found)}`);
+        silences.push(...this.session.scrub([found]).map((one) => `${node.name}: ${reasonOf(one)}`));
         this.servers = [...this.servers.filter((other) => other !== node), node];
       }
     }

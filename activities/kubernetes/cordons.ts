@@ -17,7 +17,7 @@ export async function liftCordons(session: Session, operation: Operation): Promi
     return [];
   } catch (thrown) {
     const message = 'whether this run has left a Node cordoned is not checked';
-    const evidence = findingsOf(thrown).map(reasonOf);
+    const evidence = session.scrub(findingsOf(thrown)).map(reasonOf);
     return [warning('not-checked', message, `Run "kubectl uncordon ${selector}".`, { evidence })];
   }
 }

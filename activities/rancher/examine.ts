@@ -12,7 +12,7 @@ export async function examineAgents(session: Session, reached: ReachedNode[]): P
       const agent = await readAgent(session, node);
       return (agent && judgeAccess(agent, await askForPlan(session, node, agent))) ?? [];
     } catch (thrown) {
-      return findingsOf(thrown, node.name);
+      return session.scrub(findingsOf(thrown, node.name));
     }
   });
   return found.flat().map((one) => (isRepairable(one) ? one : notWorking(one)));

@@ -1,5 +1,5 @@
 import { parseAllDocuments } from 'yaml';
-import { error, Fault, type Finding } from '../finding.js';
+import { error, Fault, messageOf, type Finding } from '../finding.js';
 import { isMap, type Values } from './helm-chart.js';
 
 /** Parses YAML that holds secrets into its maps. The parser's own messages are never shown, since they quote the text. */
@@ -13,8 +13,9 @@ export function secretDocuments(text: string, source: string): Values[] {
     let value: unknown;
     try {
       value = document.toJS();
-    } catch {
-      // Only an alias or a merge key fails here. The error is dropped, since it quotes a password that begins with `*`.
+    } catch (thrown) {
+      if (!(thrown instanceof ReferenceError) && !messageOf(thrown).startsWith('Merge sources')) throw thrown;
+      // An alias or a merge key has failed. The error is dropped, since it quotes a password that begins with `*`.
       throw invalid('has a YAML alias that cannot be resolved');
     }
     if (isMap(value)) return [value];

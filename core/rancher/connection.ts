@@ -1,5 +1,6 @@
-import { parse, stringify } from 'yaml';
+import { parse, stringify, YAMLError } from 'yaml';
 import { z } from 'zod';
+import { parseJson, undefinedOn } from '../expected-errors.js';
 import { Fault } from '../finding.js';
 
 const connectionFile = z.looseObject({ namespace: z.string(), secretName: z.string(), kubeConfig: z.string() });
@@ -17,24 +18,24 @@ const kubeConfig = z.looseObject({
 export type Connection = ReturnType<typeof parseConnection>;
 
 export function parseConnection(text: string, path: string, node: string) {
-  try {
-    const file = connectionFile.parse(JSON.parse(text));
-    const config = kubeConfig.parse(parse(file.kubeConfig, { logLevel: 'error' }));
-    const [[{ cluster }], [entry]] = [config.clusters, config.users];
-    return {
-      plan: { namespace: file.namespace, name: file.secretName },
-      server: cluster.server.replace(/\/+$/, ''),
-      ca: Buffer.from(cluster['certificate-authority-data'] ?? '', 'base64').toString(),
-      token: entry.user.token,
-      /** The file's text, with another token. */
-      withToken(token: string) {
-        const changed = { ...config, users: [{ ...entry, user: { ...entry.user, token } }] };
-        return `${JSON.stringify({ ...file, kubeConfig: stringify(changed, { lineWidth: 0 }) }, null, 2)}\n`;
-      },
-    };
-  } catch {
-    // The JSON, the YAML or the schema was refused. The error is dropped, since its message would quote the token.
+  // The parsers' errors are dropped, since their messages would quote the token.
+  const file = connectionFile.safeParse(parseJson(text)).data;
+  const readYaml = (): unknown => parse(file?.kubeConfig ?? '', { logLevel: 'error' });
+  const config = kubeConfig.safeParse(undefinedOn([YAMLError, ReferenceError], readYaml)).data;
+  if (!file || !config) {
     const remedy = "Run the cluster's registration command there again, and keep /etc/rancher/agent/cattle-id.";
     throw Fault.of('agent-unreadable', `${path} is not a connection file with a token`, remedy, { node });
   }
+  const [[{ cluster }], [entry]] = [config.clusters, config.users];
+  return {
+    plan: { namespace: file.namespace, name: file.secretName },
+    server: cluster.server.replace(/\/+$/, ''),
+    ca: Buffer.from(cluster['certificate-authority-data'] ?? '', 'base64').toString(),
+    token: entry.user.token,
+    /** The file's text, with another token. */
+    withToken(token: string) {
+      const changed = { ...config, users: [{ ...entry, user: { ...entry.user, token } }] };
+      return `${JSON.stringify({ ...file, kubeConfig: stringify(changed, { lineWidth: 0 }) }, null, 2)}\n`;
+    },
+  };
 }

@@ -1,7 +1,8 @@
 import { createDecipheriv, type CipherGCMTypes } from 'node:crypto';
 import nacl from 'tweetnacl';
 import { z } from 'zod';
-import { Fault } from '../finding.js';
+import { parseJson } from '../expected-errors.js';
+import { error, Fault } from '../finding.js';
 
 const keys = z.object({ keys: z.array(z.object({ name: z.string(), secret: z.string() })) }).optional();
 const configuration = z.object({
@@ -70,20 +71,18 @@ export function decrypt(encrypted: Buffer, resource: string, context: string, kn
   }
   if (!known) throw Fault.of('backup-key-missing', 'the backup is encrypted, and the worker has no key', REMEDY);
   const fitting = known.filter((key) => key.provider === provider && key.name === name && covers(key, resource));
+  const data = encrypted.subarray(prefix.length);
+  let cause: unknown;
+  // A wrong key shows in the cipher or, since CBC has no check, only in what is then not JSON.
   for (const key of fitting) {
     try {
-      const plain = CIPHERS[key.provider](
-        Buffer.from(key.secret, 'base64'),
-        encrypted.subarray(prefix.length),
-        context,
-      );
-      return JSON.parse(plain.toString());
-    } catch {
-      // The key is wrong, so the next is tried. That shows in the cipher or, since CBC has no check, only in
-      // JSON.parse. The error is dropped, since it may quote what was decrypted.
+      const object = parseJson(CIPHERS[key.provider](Buffer.from(key.secret, 'base64'), data, context).toString());
+      if (object !== undefined) return object;
+    } catch (thrown) {
+      cause = thrown;
     }
   }
   const why = fitting.length ? 'does not decrypt' : `has no ${provider} key of the right name for`;
   const message = `the encryption configuration ${why} the backup's ${resource.replace(/\.$/, '')}`;
-  throw Fault.of('backup-key-wrong', message, REMEDY);
+  throw new Fault(error('backup-key-wrong', message, REMEDY), false, { cause });
 }

@@ -4,7 +4,7 @@ import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { extract } from 'tar-stream';
 import { parseJson } from '../../core/expected-errors.js';
-import { Fault, messageOf } from '../../core/finding.js';
+import { error, Fault, messageOf } from '../../core/finding.js';
 import { keyOf, type KubeObject, type Secret } from '../../core/kubernetes/objects.js';
 import { decrypt, requireUncovered, type Key } from '../../core/rancher/encryption.js';
 import { PLAN_TYPE, RESOURCES, valueOf } from '../../core/rancher/inventory.js';
@@ -39,7 +39,8 @@ export async function readBackup(path: string, keys: Key[] | undefined): Promise
   } catch (thrown) {
     if (thrown instanceof Fault) throw thrown;
     const message = `the backup is cut off, damaged, or not a tar.gz: ${messageOf(thrown)}`;
-    throw Fault.of('backup-damaged', message, 'Copy it to the bucket again, or choose another backup.');
+    const remedy = 'Copy it to the bucket again, or choose another backup.';
+    throw new Fault(error('backup-damaged', message, remedy), false, { cause: thrown });
   }
   if (archive.isSealed && keys) requireUncovered([...plain], keys);
   return archive;

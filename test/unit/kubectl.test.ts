@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
 import { Api } from '../../activities/kubernetes/api.js';
+import { Session } from '../../activities/session.js';
 import { findingsOf } from '../../core/finding.js';
 import { nodeOf } from './support/hosts.js';
 import { testsUnder, type LocalHost } from './support/local-host.js';
@@ -16,7 +17,9 @@ echo '{"items": [{"kind": "Machine"}]}'
   host.write({ 'bin/timeout': timeout }, 0o755);
   const node = nodeOf({ name: 'cp-1' });
   const install = { distro: 'rke2', dataDir: host.root, kubeconfig: 'kubeconfig' };
-  return new Api({ host: () => host } as never, [node], [{ node, install, seen: { runsApi: true } }] as never);
+  return new Api(Object.assign(new Session(), { host: () => host }), [node], [
+    { node, install, seen: { runsApi: true } },
+  ] as never);
 }
 
 test('a list of many pages may take minutes', async ({ host }) => {

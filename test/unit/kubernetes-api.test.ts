@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import type { ReachedNode } from '../../core/host/observation.js';
 import { Api } from '../../activities/kubernetes/api.js';
-import type { Session } from '../../activities/session.js';
+import { Session } from '../../activities/session.js';
 import { error, Fault, findingsOf } from '../../core/finding.js';
 import { nodeOf } from './support/hosts.js';
 
@@ -24,7 +24,7 @@ function cluster(...complaints: (string | null)[]) {
     install: { distro: 'rke2' },
     seen: { runsApi: complaints[at] !== null },
   }));
-  const api = new Api({ host } as unknown as Session, nodes, reached as ReachedNode[]);
+  const api = new Api(Object.assign(new Session(), { host }), nodes, reached as ReachedNode[]);
   return { asked, ask: () => api.run(['get']).catch((thrown) => findingsOf(thrown)[0]!.code) };
 }
 

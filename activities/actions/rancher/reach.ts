@@ -42,7 +42,7 @@ export async function findAgents({ session, progress, catalog }: Context, names:
       const agents = await onEach(session, reach(catalog, pinned).nodes, (node) =>
         readAgent(session, node).then(
           (agent) => agent ?? void all.findings.push(withoutAgent(node)),
-          (thrown: unknown) => void all.findings.push(...unread(node, findingsOf(thrown, node.name))),
+          (thrown: unknown) => void all.findings.push(...unread(node, session.scrub(findingsOf(thrown, node.name)))),
         ),
       );
       all.pinned.push({ ...pinned, nodes: pinned.nodes.filter((_, index) => agents[index]) });

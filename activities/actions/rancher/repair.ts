@@ -1,6 +1,6 @@
 import * as declared from '../../../core/actions/list.js';
 import type { ClusterNode } from '../../../core/cluster/cluster-file.js';
-import { Fault, findingOf, info, messageOf, warning, type Finding } from '../../../core/finding.js';
+import { Fault, findingOf, info, warning, type Finding } from '../../../core/finding.js';
 import type { Metadata } from '../../../core/kubernetes/objects.js';
 import type { PlannedNode } from '../../../core/plan/plan.js';
 import { machineOf } from '../../../core/rancher/inventory.js';
@@ -85,7 +85,10 @@ export const reinstallNodeAgents = withAgents(declared.reinstallNodeAgents, asyn
       await keepFile(step, node, agent);
       return downstream.patch({ resource: 'nodes', name }, { metadata: { labels: { [UPGRADED]: null } } }).catch(
         // A cluster whose API is down can still be given tokens.
-        (thrown: unknown) => [messageOf(thrown), ...findingOf(thrown).evidence].join(': '),
+        (thrown: unknown) => {
+          if (!(thrown instanceof Fault)) throw thrown;
+          return [thrown.message, ...findingOf(thrown).evidence].join(': ');
+        },
       );
     });
     findings.push(...repaired);
