@@ -10,7 +10,8 @@ export function usersCredentials({ distro, dataDir, own: { settings } }: Install
   const server = `${dataDir}/server`;
   const named = ['token-file', 'agent-token-file'].map((key) => posix.resolve(server, settings.get(key) ?? ''));
   const readsStoredToken = TOKEN_FILES.some((name) => named.includes(`${server}/${name}`));
-  // Only a cluster that encrypts Secrets stores the encryption files, and hands them to a server that joins.
+  // Only a cluster that encrypts Secrets stores the encryption files, and hands them to a server that joins:
+  // https://github.com/k3s-io/k3s/blob/main/pkg/daemons/control/deps/deps.go
   const encrypts = DISTROS[distro].alwaysEncrypts || settings.enabled('secrets-encryption');
   return [
     ...(readsStoredToken ? ['token'] : []),

@@ -85,7 +85,10 @@ export function parseFlags(args: string[], skipsStrays: () => boolean): { flags:
   return { flags, ignored: [] };
 }
 
-/** The file is looked for before any parsing, so the first mention wins, even among ignored words. */
+/**
+ * The file is looked for before any parsing, so the first mention wins, even among ignored words.
+ * See findConfigFileFlag in https://github.com/k3s-io/k3s/blob/main/pkg/configfilearg/parser.go
+ */
 export function configArgument(args: string[]): string | undefined {
   const at = args.findIndex((word) => /^(--config|-c)(=|$)/.test(word));
   const word = args[at];

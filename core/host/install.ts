@@ -145,7 +145,7 @@ function datastore(settings: Settings, facts: HostFacts, server: string): 'etcd'
 
 /**
  * In upstream's order: `node-ip`, the flannel interface, the default route. etcd's last address beats the route while
- * the host may have it.
+ * the host may have it. See https://github.com/k3s-io/k3s/blob/main/pkg/cli/server/server.go
  */
 function nodeAddress(settings: Settings, facts: HostFacts, advertised: Endpoint | undefined): string | undefined {
   const addresses = parseAddresses(facts.fact('addresses'));

@@ -24,7 +24,8 @@ export function meetsTarget({ server, token, hidesSecret, garbled }: JoinSetting
   // A reset gets its secrets as environment variables, so another value in the files would override them.
   if (!target.server && hidesSecret) return false;
   if (target.server === '' && server) return false;
-  // A server with a database and no configured token uses the one that it stored.
+  // A server with a database and no configured token uses the one that it stored:
+  // https://github.com/k3s-io/k3s/blob/main/pkg/cluster/storage.go
   if (!target.server) return !token || opens(token, target.token);
   return server === target.server && opens(token, target.token);
 }
@@ -113,7 +114,8 @@ export function lastingOverride(node: ClusterNode, install: Install, { token, se
   // With a database a server uses the token that it stored. Without etcd it joins at every start.
   if (wrongToken ?? (own.settings.enabled('disable-etcd') && !ownJoin.token)) {
     reasons.push(wrongToken ?? 'its own configuration has no token to join with');
-    // `token-file` overrides `token`, even where that is an argument.
+    // `token-file` overrides `token`, even where that is an argument:
+    // https://github.com/k3s-io/k3s/blob/main/pkg/cli/server/server.go
     values['token-file'] = storedToken(install);
   }
   if (!server) return { reasons, files: filesFor(node, install, values, variables) };
@@ -128,7 +130,8 @@ export function lastingOverride(node: ClusterNode, install: Install, { token, se
     reasons.push(deadEnd);
     values.server = server;
   }
-  // With no database and no token RKE2 refuses to start. K3s refuses only with cluster-init, and otherwise uses SQLite.
+  // With no database and no token RKE2 refuses to start. K3s refuses only with cluster-init, and otherwise uses SQLite:
+  // https://github.com/k3s-io/k3s/blob/main/pkg/cluster/managed.go
   if (distro === 'k3s' && !ownJoin.token && !values['token-file'] && !own.settings.enabled('cluster-init')) {
     reasons.push('its own configuration has no token, so with an empty database it would start on SQLite');
     variables.push('K3S_CLUSTER_INIT=true');

@@ -11,7 +11,8 @@ export function preparationOf(
   version: string | undefined,
   fact: (name: string) => string,
 ) {
-  // RKE2 unpacks each release into data/VERSION-HASH/bin, and links to that.
+  // RKE2 unpacks each release into data/VERSION-HASH/bin, and links to that:
+  // https://github.com/rancher/rke2/blob/master/pkg/bootstrap/bootstrap.go
   const [unpackedAt, unpacked] = timeAndPath(fact('unpacked').trim());
   const lastRun = /\/(v\d+\.\d+\.\d+)[^/]*\/bin$/.exec(unpacked)?.[1];
   const isUpgraded = !!lastRun && !!version && !settings.get('runtime-image') && !version.startsWith(`${lastRun}+`);

@@ -4,7 +4,7 @@ import { isNearQuota, quotaOf } from './quota.js';
 import { assignments, withSecretsInEnv } from './service.js';
 import { formatToken, type Token } from '../cluster/token.js';
 
-/** Both the old and the new wording of a finished reset contain this. */
+/** In both wordings of a finished reset. See https://github.com/k3s-io/k3s/blob/main/pkg/etcd/etcd.go */
 export const RESET_MESSAGE = 'restart without --cluster-reset flag now';
 
 /** The service's own command and environment, turned into a reset. */

@@ -3,7 +3,10 @@ import type { Install } from './install.js';
 import { formatEndpoint } from '../cluster/network.js';
 import { assignments, withSecretsInEnv } from './service.js';
 
-/** The running server does the work, but takes the folder and the bucket from this command, which does not see its unit. */
+/**
+ * The running server does the work, but takes the folder and bucket from this command, which does not see its unit.
+ * See commandSetup in https://github.com/k3s-io/k3s/blob/main/pkg/cli/etcdsnapshot/etcd_snapshot.go
+ */
 export function saveCommand(install: Install, name: string) {
   const { joinPort } = DISTROS[install.distro];
   const { settings, joinEndpoint } = install;
@@ -17,7 +20,8 @@ export function saveCommand(install: Install, name: string) {
     args.push(`--etcd-server=https://${formatEndpoint(joinEndpoint)}`);
   return {
     argv: [install.binary, 'etcd-snapshot', 'save', ...args],
-    // Any S3 flag would turn off the settings that come from a Secret.
+    // Any S3 flag would turn off the settings that come from a Secret:
+    // https://github.com/k3s-io/k3s/blob/main/pkg/etcd/s3/s3.go
     spare_bucket: !!settings.get('etcd-s3-bucket'),
     env: assignments(env),
   };

@@ -32,7 +32,10 @@ interface Entry {
   source: string;
 }
 
-/** A service's effective configuration: arguments beat files, which beat the environment. Holds secrets. */
+/**
+ * A service's effective configuration: arguments beat files, which beat the environment. Holds secrets.
+ * See Parse and readConfigFile in https://github.com/k3s-io/k3s/blob/main/pkg/configfilearg/parser.go
+ */
 export class Settings {
   private readonly files = new Map<string, Entry>();
 

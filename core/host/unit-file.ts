@@ -73,7 +73,8 @@ export function expandVariables(words: string[], env: Record<string, string>): s
 }
 
 const QUOTED = /[ \t]*(?:"((?:\\.|[^"\\])*)"|'([^']*)')/gs;
-// The installer copies in what a shell's `export` prints, where an apostrophe makes several quoted pieces.
+// The installer copies in what a shell's `export` prints, where an apostrophe makes several quoted pieces:
+// https://github.com/k3s-io/k3s/blob/main/install.sh
 const ASSIGNMENT = new RegExp(
   String.raw`^[ \t]*(?<name>[A-Za-z_]\w*)[ \t]*=(?<quoted>(?:${QUOTED.source})*)[ \t]*(?<bare>(?:\\.|[^\r\n\\])*)`,
   'gms',
