@@ -15,13 +15,9 @@ import { invalid } from '../core/yaml-source.js';
 /** No cluster's or schedule's name has a colon, and no other schedule is ever touched. */
 export const scheduleId = (cluster: string, name: string) => `requorum:${cluster}:${name}`;
 
-export interface Known {
-  id: string;
-  cluster: string;
-  name: string;
-}
+export type Known = Awaited<ReturnType<typeof knownSchedules>>[number];
 
-export async function knownSchedules(client: Client): Promise<Known[]> {
+export async function knownSchedules(client: Client) {
   const known = [];
   for await (const { scheduleId: id } of client.schedule.list()) {
     const [, cluster, name] = /^requorum:([^:]+):([^:]+)$/.exec(id) ?? [];

@@ -1,8 +1,6 @@
 import { BlockList, isIP } from 'node:net';
 import { UsageFault } from '../core/finding.js';
 
-type Env = Record<string, string | undefined>;
-
 const spellings = (name: string) => [name.toUpperCase(), name];
 
 export const PROXY_VARIABLES = ['http_proxy', 'https_proxy', 'no_proxy'].flatMap(spellings);
@@ -14,7 +12,7 @@ const LOOPBACK = ['localhost', '127.0.0.0/8', '::1'];
  * RKE2, K3s and Temporal's CLI: https://pkg.go.dev/golang.org/x/net/http/httpproxy. `proxy-from-env` knows neither
  * address ranges nor subdomains, and cannot be given a server's environment.
  */
-export function proxyFor(target: URL, env: Env = process.env): URL | undefined {
+export function proxyFor(target: URL, env = process.env): URL | undefined {
   const variable = (name: string) => spellings(name).find((one) => env[one]?.trim()) ?? name;
   const name = variable(target.protocol === 'https:' ? 'https_proxy' : 'http_proxy');
   const value = env[name]?.trim();

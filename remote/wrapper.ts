@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { parseClaim, type Claim } from '../core/host/state-files.js';
+import { parseClaim } from '../core/host/state-files.js';
 import { parseRecords } from '../core/host/records.js';
 import type { Host } from './host.js';
 import { loaderInput, scriptText, START_OF_OUTPUT, type Script, type Vars } from './scripts.js';
@@ -26,18 +26,13 @@ export interface Job {
   resumedAt: number;
 }
 
-export interface JobOutcome {
-  answer: 'done' | 'failed' | 'interrupted' | 'superseded' | 'closed' | 'held';
-  status: number | undefined;
-  log: string;
-  claim: Claim | undefined;
-}
+type Answer = 'done' | 'failed' | 'interrupted' | 'superseded' | 'closed' | 'held';
 
 export const stepFolder = ({ state_dir, operation }: Caller, step: string) =>
   `${state_dir}/operations/${operation}/${step}`;
 
 /** Runs a job through the host's wrapper, or finds out what became of it. `onWait` gets its log so far, and throws to stop waiting. */
-export async function runJob(host: Host, caller: Caller, job: Job, onWait: (log: string) => void): Promise<JobOutcome> {
+export async function runJob(host: Host, caller: Caller, job: Job, onWait: (log: string) => void) {
   const { step, action, order, repeat, resumedAt } = job;
   const vars = {
     ...caller,
@@ -60,7 +55,7 @@ export async function runJob(host: Host, caller: Caller, job: Job, onWait: (log:
     if (records.get('answer') === 'running') continue;
     const status = records.get('status');
     return {
-      answer: records.get('answer') as JobOutcome['answer'],
+      answer: records.get('answer') as Answer,
       status: status ? Number(status) : undefined,
       log,
       claim: parseClaim(records.get('claim')),

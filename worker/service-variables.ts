@@ -5,8 +5,6 @@ import { inWords, unique } from '../core/text.js';
 import { PROXY_VARIABLES } from '../remote/proxy.js';
 import { differingVariables, type ServiceRecord } from './service-record.js';
 
-type Env = Record<string, string | undefined>;
-
 /** An open run or a schedule. */
 export interface VariableUser {
   /** As in "run ID". */
@@ -33,8 +31,8 @@ export const ACCESS_VARIABLES = [
 export interface Restart {
   record: ServiceRecord;
   /** The environments of the service and of the caller. */
-  its: Env;
-  mine: Env;
+  its: NodeJS.ProcessEnv;
+  mine: NodeJS.ProcessEnv;
   /** Those that must become the caller's. */
   variables: string[];
   users: VariableUser[];
@@ -52,7 +50,7 @@ export function sharedAccess({ mine, variables, users, hasAgent }: Restart): str
 }
 
 /** The environment of the next service. It refuses to take a value from a run or schedule that the caller is not steering. */
-export function nextEnvironment({ record, its, mine, variables, users, hasAgent }: Restart): Env {
+export function nextEnvironment({ record, its, mine, variables, users, hasAgent }: Restart): NodeJS.ProcessEnv {
   const kept = users.flatMap((user) => user.variables).filter((name) => !variables.includes(name));
   const next = { ...mine, ...Object.fromEntries(kept.map((name) => [name, its[name]])) };
 
@@ -77,7 +75,7 @@ export function nextEnvironment({ record, its, mine, variables, users, hasAgent 
  * A service that a person started has its own settings, as a shared Temporal's worker has, so a caller needs none. But a
  * value that the caller does give must not be passed over. An agent or a proxy changes only the way to the same place.
  */
-export function requireSameVariables(record: ServiceRecord, variables: string[], mine: Env): void {
+export function requireSameVariables(record: ServiceRecord, variables: string[], mine: NodeJS.ProcessEnv): void {
   const given = variables.filter((name) => mine[name] && name !== AGENT && !PROXY_VARIABLES.includes(name));
   const names = differingVariables(record, given, mine);
   if (!names.length) return;

@@ -23,14 +23,12 @@ export interface TemporalSettings {
 export const linkTo = ({ ui, uiQuery = '', namespace }: TemporalSettings, id: string) =>
   ui && `${ui}/namespaces/${namespace}/workflows/${encodeURIComponent(id)}${uiQuery}`;
 
-type Env = Record<string, string | undefined>;
-
 const META = 'TEMPORAL_GRPC_META_';
 
 const invalid = (message: string, remedy: string) => UsageFault.of('temporal-settings', message, remedy);
 
 /** The shared Temporal that the standard variables name, if they name one. */
-export function sharedTemporal(env: Env = process.env): TemporalSettings | undefined {
+export function sharedTemporal(env = process.env): TemporalSettings | undefined {
   const address = env.TEMPORAL_ADDRESS;
   if (!address) {
     // Whoever sets these means a shared Temporal, and would not find their run on the embedded one.
@@ -59,7 +57,7 @@ export function sharedTemporal(env: Env = process.env): TemporalSettings | undef
 export const withPort = (address: string) => (/:\d+$/.test(address) ? address : `${address}:7233`);
 
 /** As for Temporal's CLI, HTTPS_PROXY counts with or without TLS. */
-function proxyTo(address: string, env: Env): URL | undefined {
+function proxyTo(address: string, env: NodeJS.ProcessEnv): URL | undefined {
   const proxy = proxyFor(new URL(`https://${withPort(address)}`), env);
   if (proxy?.protocol !== 'https:') return proxy;
   throw invalid(
@@ -68,7 +66,7 @@ function proxyTo(address: string, env: Env): URL | undefined {
   );
 }
 
-function load(env: Env) {
+function load(env: NodeJS.ProcessEnv) {
   const variables = tlsVariables(env);
   for (const [name, value] of Object.entries(env)) {
     if (!value) continue;
@@ -100,13 +98,13 @@ function headerValue(name: string, value: string): string {
 const OLDER_NAMES = { CLIENT_CERT: 'CERT', CLIENT_KEY: 'KEY', SERVER_CA_CERT: 'CA' };
 type PemName = keyof typeof OLDER_NAMES;
 
-function pemVariables(env: Env, name: PemName) {
+function pemVariables(env: NodeJS.ProcessEnv, name: PemName) {
   const standard = [`TEMPORAL_TLS_${name}_PATH`, `TEMPORAL_TLS_${name}_DATA`] as const;
   const older = [`TEMPORAL_TLS_${OLDER_NAMES[name]}`, `TEMPORAL_TLS_${OLDER_NAMES[name]}_DATA`] as const;
   return standard.some((variable) => env[variable]) ? standard : older;
 }
 
-function tlsVariables(env: Env): Record<string, string> {
+function tlsVariables(env: NodeJS.ProcessEnv): Record<string, string> {
   const wanted = env.TEMPORAL_TLS?.toLowerCase();
   if (wanted === 'false' || wanted === '0') return { TEMPORAL_TLS: wanted };
   // envconfig takes any other word for "false", and would then send a key in the clear.
@@ -127,7 +125,7 @@ function tlsVariables(env: Env): Record<string, string> {
 }
 
 /** envconfig drops half a pair in silence, and a bad file would show only as a failed handshake. */
-function checkCertificates({ clientCertPair, serverRootCACertificate }: TLSConfig, env: Env): void {
+function checkCertificates({ clientCertPair, serverRootCACertificate }: TLSConfig, env: NodeJS.ProcessEnv): void {
   const [crt, key, ca] = (['CLIENT_CERT', 'CLIENT_KEY', 'SERVER_CA_CERT'] as const).map((name) =>
     pemVariables(env, name).find((variable) => env[variable]),
   );

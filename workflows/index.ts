@@ -9,7 +9,7 @@ import type { Finish } from '../activities/runs/finish.js';
 import { does } from '../core/effects.js';
 import { error, Fault, isError, type Finding } from '../core/finding.js';
 import { narrowed, stagesSnapshot, type Plan } from '../core/plan/plan.js';
-import { unproven, type Ending, type RunState } from '../core/run/state.js';
+import { unproven, type Ending } from '../core/run/state.js';
 import { activities, findingsOfFailure, hasWebhook, searchable } from './activities.js';
 import { prepare, textOf, type UncheckedInput } from './prepare.js';
 import { Run, Stop } from './run.js';
@@ -18,10 +18,8 @@ import { walk } from './walk.js';
 
 export { deliverNotification, holdSchedule, readArchive } from './helpers.js';
 
-export type RunResult = Pick<RunState, 'id' | 'operation' | 'runbook' | 'cluster' | 'state' | 'findings' | 'kept'>;
-
 /** As the default export, this takes every workflow type: the type is a runbook's name, or `resume`. */
-export default async function runbook(request: UncheckedInput): Promise<RunResult> {
+export default async function runbook(request: UncheckedInput) {
   const run = new Run(typeof request?.cluster === 'string' ? request.cluster : '');
   let ending: Ending;
   let complete = false;

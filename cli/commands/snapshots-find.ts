@@ -11,15 +11,6 @@ import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
 import { locate, reachCluster, NO_CLUSTER, notRead } from '../snapshot-target.js';
 
-interface Searched extends Omit<SnapshotCopy, 'place'> {
-  location: string;
-  /** Null if no copy of it could be read. */
-  holds: boolean | null;
-  key: string | null;
-  /** The one at which the object was last written. */
-  revision: number | null;
-}
-
 export const find = (
   output: Output,
   object: string,
@@ -38,7 +29,7 @@ export const find = (
         ? await stored(context, reachedCluster)
         : await named(context, references, reachedCluster);
 
-    const searched: Searched[] = [];
+    const searched = [];
     for (const group of grouped(copies).slice(0, Number(options.limit ?? Infinity))) {
       const { copy, content } = await firstSound(context, reachedCluster ?? NO_CLUSTER, group, findings);
       // A snapshot in S3 may have no metadata, and then only its content says which cluster it is of.
@@ -50,8 +41,10 @@ export const find = (
         location: describePlace(copy.place),
         size: copy.size,
         createdAt: copy.createdAt,
+        /** Null if no copy of it could be read. */
         holds: entries ? key !== undefined : null,
         key: key ? keyText(key) : null,
+        /** The one at which the object was last written. */
         revision: entry?.revision ?? null,
       });
     }

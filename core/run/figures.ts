@@ -1,21 +1,13 @@
 import { does } from '../effects.js';
+import { isError } from '../finding.js';
 import type { RunState, StepState } from './state.js';
 
 export const secondsBetween = (from: string, to: string) => Math.round((Date.parse(to) - Date.parse(from)) / 100) / 10;
 
 export const isDrill = ({ runbook, steps }: RunState) => runbook === 'drill' || steps.some(does('drills'));
 
-export interface Outage {
-  /** When the first server was told to stop. */
-  from: string;
-  /** When etcd was first seen to have a leader again. */
-  etcdBack: string | null;
-  /** When an API server was first proven to take a write again. It may have served sooner. */
-  until: string | null;
-}
-
 /** From the steps of all of an operation's runs, in order. Only one that stops every server has an outage. */
-export function outageOf(steps: StepState[]): Outage | null {
+export function outageOf(steps: StepState[]) {
   const from = steps.filter(does('stops')).find(({ startedAt }) => startedAt)?.startedAt;
   if (!from || !steps.some(does('resets', 'undoes'))) return null;
   const restart = steps.findIndex((step) => does('starts')(step) && step.state === 'done');
@@ -23,22 +15,18 @@ export function outageOf(steps: StepState[]): Outage | null {
   const firstEnd = (holds: (check: NonNullable<StepState['check']>) => boolean) =>
     after.find(({ state, check }) => state === 'done' && check && holds(check))?.endedAt ?? null;
   return {
+    /** When the first server was told to stop. */
     from,
+    /** When etcd was first seen to have a leader again. */
     etcdBack: firstEnd(({ members }) => members.some(({ state }) => state === 'leader')),
+    /** When an API server was first proven to take a write again. It may have served sooner. */
     until: firstEnd(({ results }) =>
       results.some(({ condition, state }) => condition === 'api: serving' && state === 'holds'),
     ),
   };
 }
 
-export interface Figures {
-  /** RPO: how old the snapshot was when the cluster stopped, or when the drill began. */
-  dataAgeSeconds: number | null;
-  /** RTO: the outage. For a drill, how long it took to fetch the snapshot and serve it. */
-  recoverySeconds: number | null;
-}
-
-export function figuresOf(run: RunState, earlier: RunState[] = []): Figures {
+export function figuresOf(run: RunState, earlier: RunState[] = []) {
   const steps = [...earlier, run].flatMap((one) => one.steps);
   const outage = outageOf(steps);
   const timed = steps
@@ -51,7 +39,9 @@ export function figuresOf(run: RunState, earlier: RunState[] = []): Figures {
   // A run that resumes another cannot tell by itself when the outage began.
   const knowsStart = !steps.find(does('stops'))?.note;
   return {
+    /** RPO: how old the snapshot was when the cluster stopped, or when the drill began. */
     dataAgeSeconds: snapshot && moment && knowsStart ? secondsBetween(snapshot.createdAt, moment) : null,
+    /** RTO: the outage. For a drill, how long it took to fetch the snapshot and serve it. */
     recoverySeconds:
       outage?.until && knowsStart
         ? secondsBetween(outage.from, outage.until)
@@ -60,17 +50,16 @@ export function figuresOf(run: RunState, earlier: RunState[] = []): Figures {
 }
 
 /** One line of `runs`. It is also a run's memo, but for what Temporal knows by itself. */
-export interface RunSummary extends Partial<Figures> {
+export interface RunSummary extends Partial<ReturnType<typeof verdictOf>> {
   id: string;
   runbook: string;
   cluster: string;
   state: RunState['state'];
   startedAt: string;
-  /** The code of its first error. */
-  cause?: string | null;
 }
 
 export const verdictOf = (run: RunState, earlier: RunState[] = []) => ({
   ...figuresOf(run, earlier),
-  cause: run.findings.find(({ severity }) => severity === 'error')?.code ?? null,
+  /** The code of its first error. */
+  cause: run.findings.find(isError)?.code ?? null,
 });

@@ -1,24 +1,11 @@
-import { headline, isError, type Finding } from '../finding.js';
+import { headline, isError } from '../finding.js';
 import { formatDuration } from '../text.js';
 import { nextCommand } from './describe.js';
-import { figuresOf, type Figures } from './figures.js';
+import { figuresOf } from './figures.js';
 import { DRILL_HELD } from './result.js';
 import { hasEnded, type Phase, type RunState } from './state.js';
 
-export interface Notification extends Figures {
-  version: 1;
-  /** All that Slack shows. */
-  text: string;
-  event: Phase;
-  at: string;
-  id: string;
-  runbook: string;
-  cluster: string;
-  schedule: string | null;
-  snapshot: string | null;
-  findings: Finding[];
-  next: string | null;
-}
+export type Notification = ReturnType<typeof notificationOf>;
 
 export const isNews = (state: Phase) => hasEnded(state) || state === 'awaiting-approval' || state === 'blocked';
 
@@ -41,7 +28,7 @@ export function bodyFor(hostname: string, news: Notification): object {
   return { text: news.text.replaceAll('&lt;', '‹').replaceAll('&gt;', '›').replaceAll('&amp;', '&') };
 }
 
-export function notificationOf(run: RunState, at: string): Notification {
+export function notificationOf(run: RunState, at: string) {
   const { id, runbook, cluster, state } = run;
   const errors = run.findings.filter(isError);
   const warnings = run.findings.filter(({ severity }) => severity === 'warning');
@@ -64,6 +51,7 @@ export function notificationOf(run: RunState, at: string): Notification {
   ];
   return {
     version: 1,
+    /** All that Slack shows. */
     text: lines
       .filter((line): line is string => !!line)
       .map((line) => forSlack(line.replace(/\s+/g, ' ')))

@@ -2,14 +2,7 @@ import type { Finding } from '../finding.js';
 import { describePlace, type SnapshotCopy } from '../snapshots/copies.js';
 
 /** The snapshot that a run restores, saves or drills. What could not be read is null. */
-export interface SnapshotFacts {
-  name: string;
-  location: string;
-  createdAt: string;
-  sha256: string | null;
-  revision: number | null;
-  keys: number | null;
-}
+export type SnapshotFacts = ReturnType<typeof factsOf>;
 
 /** A stage of one step's work, with its evidence. */
 export interface StepPart {
@@ -36,7 +29,7 @@ export const DRILL_HELD = 'drill-held';
 export const factsOf = (
   { name, place, createdAt }: SnapshotCopy,
   content?: { sha256: string; revision: number; keys: number },
-): SnapshotFacts => ({
+) => ({
   name,
   location: describePlace(place),
   createdAt,
