@@ -5,11 +5,15 @@ import { Bindings } from '../activities/bindings.js';
 import { Catalog } from '../activities/catalog.js';
 import { UsageFault } from '../core/finding.js';
 
+/** The folder that the user has named, or else ours under the XDG base folder or its default. */
+const folder = (own: string | undefined, base: string | undefined, usual: string) =>
+  own || join(base || join(homedir(), usual), 'requorum');
+
 export const homePath = (...parts: string[]) =>
-  resolve(
-    process.env.REQUORUM_HOME || join(process.env.XDG_STATE_HOME || join(homedir(), '.local/state'), 'requorum'),
-    ...parts,
-  );
+  resolve(folder(process.env.REQUORUM_HOME, process.env.XDG_STATE_HOME, '.local/state'), ...parts);
+
+export const cachePath = (name: string) =>
+  resolve(folder(process.env.REQUORUM_CACHE, process.env.XDG_CACHE_HOME, '.cache'), name);
 
 const STICKY = 0o1000;
 
@@ -26,12 +30,6 @@ export function homeFolder(name: string): string {
   chmodSync(homePath(), 0o700);
   return homePath(name);
 }
-
-export const cachePath = (name: string) =>
-  resolve(
-    process.env.REQUORUM_CACHE || join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'requorum'),
-    name,
-  );
 
 export interface Folders {
   clusters?: string | undefined;

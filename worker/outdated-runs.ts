@@ -80,7 +80,7 @@ export class OutdatedRuns {
     const recorded = await readHistory(handle);
     const successor = successorOf(recorded);
     // The successor starts first. If this worker dies in between, the old run is still open, and is found again.
-    if (typeof successor !== 'string') await this.start(recorded, successor);
+    if (typeof successor !== 'string') await this.start(recorded, successor.type, successor.input);
     const remedy = typeof successor === 'string' ? successor : `It goes on as run ${successorId(id)}.`;
     await handle.terminate(`${OUTDATED}. ${remedy}`).catch(ignore(WorkflowNotFoundError));
     const { run, plan } = await readHistory(handle);
@@ -100,10 +100,7 @@ export class OutdatedRuns {
   }
 
   /** Temporal starts one workflow of this id, however many workers ask. */
-  private async start(
-    { run, published }: RecordedRun,
-    { type, input }: { type: string; input: object },
-  ): Promise<void> {
+  private async start({ run, published }: RecordedRun, type: string, input: object): Promise<void> {
     await this.client.workflow
       .start(type, {
         workflowId: successorId(run.id),

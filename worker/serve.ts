@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import assert from 'node:assert';
-import { Client, Connection, isGrpcServiceError } from '@temporalio/client';
+import { isGrpcServiceError, type Client } from '@temporalio/client';
 import { causeOf, Fault } from '../core/finding.js';
 import { done, notYet, pollUntil } from '../remote/poll.js';
 import { homePath, type Folders } from './home.js';
@@ -9,10 +9,8 @@ import { privateNetwork } from './private-network.js';
 import { end, identify } from './processes.js';
 import { embeddedSettings, embeddedUi, ensureKey, requireOwnHome, writeProfile } from './service-access.js';
 import { idleMs, markUsed, saveRecord, takeLock, type Ports, type ServiceRecord } from './service-record.js';
-import { clientOptions } from './temporal-connection.js';
 import { keepProgram, programForDatabase } from './temporal-database.js';
 import { prepareTemporal, spawnTemporal } from './temporal-server.js';
-import type { TemporalSettings } from './temporal-settings.js';
 import { serveTemporalUi } from './temporal-ui.js';
 import { runWorker } from './worker.js';
 
@@ -68,10 +66,10 @@ export async function serve({ idleLimitMs, until, say, ...folders }: ServeOption
       ...folders,
       temporal,
       localFiles: true,
-      async whileWorking() {
+      async whileWorking({ client }) {
         saveRecord({ ...record, ready: true });
         say(`Serving on ${temporal.connection.address}. ${whereUiIs(ports, record.automatic)}`);
-        await (idleLimitMs ? Promise.race([until, untilIdle(temporal, record, idleLimitMs, stopping.signal)]) : until);
+        await (idleLimitMs ? Promise.race([until, untilIdle(client, record, idleLimitMs, stopping.signal)]) : until);
         saveRecord({ ...record, ready: false });
       },
     });
@@ -90,9 +88,7 @@ function whereUiIs(ports: Ports, isAutomatic: boolean): string {
   return `The Temporal UI is at ${ui}/${uiQuery}`;
 }
 
-async function untilIdle(settings: TemporalSettings, record: ServiceRecord, limitMs: number, signal: AbortSignal) {
-  const connection = Connection.lazy(clientOptions(settings));
-  const client = new Client({ connection, namespace: settings.namespace });
+async function untilIdle(client: Client, record: ServiceRecord, limitMs: number, signal: AbortSignal) {
   const isBusy = async () => {
     const { count } = await client.workflow.count("ExecutionStatus = 'Running'");
     return count > 0 || !(await client.schedule.list()[Symbol.asyncIterator]().next()).done;
@@ -106,5 +102,5 @@ async function untilIdle(settings: TemporalSettings, record: ServiceRecord, limi
     if (mayBeBusy) markUsed(record);
     return idleMs(record) < limitMs ? notYet() : done();
   };
-  await pollUntil(isIdle, { intervalMs: Math.min(limitMs / 4, 30_000), signal }).finally(() => connection.close());
+  await pollUntil(isIdle, { intervalMs: Math.min(limitMs / 4, 30_000), signal });
 }

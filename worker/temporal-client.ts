@@ -1,27 +1,60 @@
-import { Client, Connection, isGrpcServiceError } from '@temporalio/client';
+import {
+  Client,
+  Connection,
+  isGrpcServiceError,
+  type ConnectionOptions,
+  type WorkflowService,
+} from '@temporalio/client';
+import type { NativeConnectionOptions } from '@temporalio/worker';
 import type { ErrorCode } from '../core/finding-codes.js';
 import { error, Fault, messageOf } from '../core/finding.js';
-import { clientOptions } from './temporal-connection.js';
-import type { TemporalSettings } from './temporal-settings.js';
+import { loginOf, portOf } from '../remote/proxy.js';
+import { withPort, type TemporalSettings } from './temporal-settings.js';
 
 const ANSWER_MS = 10_000;
 
 /** From the gRPC specification. */
 const STATUS = { notFound: 5, permissionDenied: 7, unauthenticated: 16 };
 
+const addressOf = (proxy: URL) => `${proxy.hostname}:${portOf(proxy)}`;
+
+// The SDK's client would follow grpc-js's own proxy variables, even to loopback, and its worker would follow none.
+// These give both the one choice that the settings have made.
+function clientOptions({ connection, proxy }: TemporalSettings): ConnectionOptions {
+  const channelArgs: ConnectionOptions['channelArgs'] = { 'grpc.enable_http_proxy': 0 };
+  if (!proxy) return { ...connection, channelArgs };
+
+  // What grpc-js's `mapProxyName` sets when it has chosen a proxy itself.
+  const [target, login] = [withPort(connection.address), loginOf(proxy)];
+  channelArgs['grpc.http_connect_target'] = `dns:${target}`;
+  channelArgs['grpc.default_authority'] = target;
+  if (login) channelArgs['grpc.http_connect_creds'] = `${login.username}:${login.password}`;
+  return { ...connection, address: addressOf(proxy), channelArgs };
+}
+
+export const workerOptions = ({ connection, proxy }: TemporalSettings): NativeConnectionOptions => ({
+  ...connection,
+  proxy: proxy && { type: 'http-connect', targetHost: addressOf(proxy), basicAuth: loginOf(proxy) },
+});
+
+/**
+ * Asks over a new connection, since one that has failed backs off. There are no retries: with them the SDK waits out
+ * the deadline, and then no longer says why.
+ */
+export function probe(settings: TemporalSettings, ms: number, ask: (service: WorkflowService) => Promise<unknown>) {
+  const connection = Connection.lazy({ ...clientOptions(settings), interceptors: [] });
+  return connection
+    .withDeadline(Date.now() + ms, () => ask(connection.workflowService))
+    .finally(() => connection.close());
+}
+
 /** A client of a Temporal that has just answered for the namespace. Otherwise a Fault says which setting to look at. */
 export async function connect(settings: TemporalSettings): Promise<Client> {
-  const [options, { namespace }] = [clientOptions(settings), settings];
-  // Without retries: the SDK's own `connect` waits out its deadline, and then no longer says why.
-  const probe = Connection.lazy({ ...options, interceptors: [] });
-  try {
-    await probe.withDeadline(Date.now() + ANSWER_MS, () => probe.workflowService.describeNamespace({ namespace }));
-  } catch (thrown) {
+  const { namespace } = settings;
+  await probe(settings, ANSWER_MS, (service) => service.describeNamespace({ namespace })).catch((thrown: unknown) => {
     throw explain(settings, thrown);
-  } finally {
-    await probe.close();
-  }
-  return new Client({ connection: Connection.lazy(options), namespace });
+  });
+  return new Client({ connection: Connection.lazy(clientOptions(settings)), namespace });
 }
 
 function explain({ connection: { address, apiKey, tls }, namespace, proxy }: TemporalSettings, thrown: unknown): Fault {

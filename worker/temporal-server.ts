@@ -1,10 +1,10 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import type { Server } from 'node:net';
-import { Connection, isGrpcServiceError } from '@temporalio/client';
+import { isGrpcServiceError } from '@temporalio/client';
 import { msToTs } from '@temporalio/common';
 import { Fault } from '../core/finding.js';
-import { SEARCH_ATTRIBUTES } from '../core/run/temporal.js';
+import { ATTRIBUTES_QUERY, SEARCH_ATTRIBUTES } from '../core/run/temporal.js';
 import { packageFile } from '../remote/package-files.js';
 import { done, notYet, pollUntil } from '../remote/poll.js';
 import { homeFolder } from './home.js';
@@ -12,7 +12,7 @@ import type { PrivateNetwork } from './private-network.js';
 import { identify, type ProcessId } from './processes.js';
 import { INNER_PORTS } from './relay-ports.js';
 import { keyPath } from './service-access.js';
-import { clientOptions } from './temporal-connection.js';
+import { probe } from './temporal-client.js';
 import { databasePath, databaseRemedy } from './temporal-database.js';
 import type { TemporalSettings } from './temporal-settings.js';
 
@@ -56,25 +56,17 @@ const RETENTION = '90 days';
 /** Waits until the server takes requests, and lengthens its retention from the default of one day. */
 export async function prepareTemporal(settings: TemporalSettings, isRunning: () => boolean): Promise<void> {
   const { namespace } = settings;
-  const query = `${SEARCH_ATTRIBUTES.cluster} = 'x' AND ${SEARCH_ATTRIBUTES.state} = 'x'`;
   const prepare = async () => {
     if (!isRunning()) return done(false);
-    // A connection that has failed backs off, so each try has its own.
-    const connection = Connection.lazy({ ...clientOptions(settings), interceptors: [] });
     try {
-      await connection.withDeadline(Date.now() + 5000, async () => {
-        await connection.workflowService.countWorkflowExecutions({ namespace, query });
-        await connection.workflowService.updateNamespace({
-          namespace,
-          config: { workflowExecutionRetentionTtl: msToTs(RETENTION) },
-        });
+      await probe(settings, 5000, async (service) => {
+        await service.countWorkflowExecutions({ namespace, query: ATTRIBUTES_QUERY });
+        await service.updateNamespace({ namespace, config: { workflowExecutionRetentionTtl: msToTs(RETENTION) } });
       });
       return done(true);
     } catch (thrown) {
       if (!isGrpcServiceError(thrown)) throw thrown;
       return notYet(thrown.details);
-    } finally {
-      await connection.close();
     }
   };
   const result = await pollUntil(prepare, { deadline: Date.now() + 60_000, intervalMs: 100 });

@@ -4,7 +4,7 @@ import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/wo
 import { createActivities } from '../activities/index.js';
 import { Runner } from '../activities/runner.js';
 import { causeOf, Fault } from '../core/finding.js';
-import { SEARCH_ATTRIBUTES, TASK_QUEUE } from '../core/run/temporal.js';
+import { ATTRIBUTES_QUERY, TASK_QUEUE } from '../core/run/temporal.js';
 import { packageFile } from '../remote/package-files.js';
 import { findEtcd } from './etcd-programs.js';
 import { openBindings, openCatalog, type Folders } from './home.js';
@@ -13,8 +13,7 @@ import { serveMetrics } from './metrics.js';
 import { Mirror, openArchive } from './mirror.js';
 import { OutdatedRuns } from './outdated-runs.js';
 import { ownScratch } from './scratch.js';
-import { connect } from './temporal-client.js';
-import { workerOptions } from './temporal-connection.js';
+import { connect, workerOptions } from './temporal-client.js';
 import { linkTo, type TemporalSettings } from './temporal-settings.js';
 
 export interface WorkerOptions extends Folders {
@@ -24,7 +23,7 @@ export interface WorkerOptions extends Folders {
   /** Where Prometheus may ask, as [HOST:]PORT. */
   metrics?: string | undefined;
   /** Called once the worker polls. The worker stops when it resolves. */
-  whileWorking(server: { hasSearchAttributes: boolean }): Promise<unknown>;
+  whileWorking(server: { client: Client; hasSearchAttributes: boolean }): Promise<unknown>;
 }
 
 export async function runWorker({ temporal, localFiles, ...options }: WorkerOptions): Promise<void> {
@@ -78,7 +77,7 @@ export async function runWorker({ temporal, localFiles, ...options }: WorkerOpti
       shutdownGraceTime: 0,
     });
     await worker.runUntil(() => {
-      const working = options.whileWorking({ hasSearchAttributes: searchable });
+      const working = options.whileWorking({ client, hasSearchAttributes: searchable });
       const timer = setInterval(() => {
         // A worker of another release may go on polling for a while, and begin more runs.
         void outdated.replaceAll();
@@ -96,10 +95,9 @@ export async function runWorker({ temporal, localFiles, ...options }: WorkerOpti
 
 /** By a query, since Temporal Cloud does not let a worker list them. */
 function hasSearchAttributes(client: Client): Promise<boolean> {
-  return client.workflow.count(`${SEARCH_ATTRIBUTES.cluster} = 'x' AND ${SEARCH_ATTRIBUTES.state} = 'x'`).then(
+  return client.workflow.count(ATTRIBUTES_QUERY).then(
     () => true,
     (thrown: unknown) => {
-      // Temporal refuses a query that names an attribute which it lacks.
       if (isGrpcServiceError(causeOf(thrown))) return false;
       throw thrown;
     },

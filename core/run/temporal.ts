@@ -24,3 +24,6 @@ export const notificationId = (id: string, firstRunId: string, number: number) =
   `notify:${id}:${firstRunId.slice(-6)}:${number}`;
 
 export const SEARCH_ATTRIBUTES = { cluster: 'RequorumCluster', state: 'RequorumState' };
+
+/** Temporal refuses this query unless it has both attributes. */
+export const ATTRIBUTES_QUERY = `${SEARCH_ATTRIBUTES.cluster} = 'x' AND ${SEARCH_ATTRIBUTES.state} = 'x'`;
