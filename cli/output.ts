@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
 import { createInterface } from 'node:readline/promises';
+import { ignoreCode } from '../core/expected-errors.js';
 import { messageOf, UsageFault, type Finding } from '../core/finding.js';
 import { describeFinding } from '../core/run/describe.js';
 
@@ -47,9 +48,7 @@ export class Output {
   async ask(question: string): Promise<string | undefined> {
     const terminal = createInterface({ input: process.stdin, output: this.stream });
     const closed = once(terminal, 'close').then(() => undefined);
-    const answered = terminal.question(question).catch((thrown: unknown) => {
-      if ((thrown as Error).name !== 'AbortError') throw thrown;
-    });
+    const answered = terminal.question(question).catch(ignoreCode('ABORT_ERR'));
     const answer = await Promise.race([answered, closed]);
     terminal.close();
     if (answer === undefined) this.say('');

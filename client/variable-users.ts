@@ -1,6 +1,7 @@
 import type { Client } from '@temporalio/client';
 import { readCluster } from '../activities/catalog.js';
 import { storedPlanIn } from '../activities/observe/history.js';
+import { undefinedOn } from '../core/expected-errors.js';
 import { Fault } from '../core/finding.js';
 import { OPEN_RUNS } from '../core/run/temporal.js';
 import { openBindings, openCatalog } from '../worker/home.js';
@@ -29,20 +30,11 @@ export async function variableUsers(client: Client, steered: string | undefined)
 /** A file that is gone or broken stops its run before any variable is read. */
 function filesOf(cluster: unknown, runbook: string): unknown[] {
   const catalog = openCatalog();
+  const clusterIn = (path?: string) => path && readCluster(path).cluster;
   return [
-    () => readCluster(catalog.pathOf('cluster', String(cluster))).cluster,
+    () => clusterIn(catalog.pathOf('cluster', String(cluster))),
     // A schedule stays with the file that it was applied from.
-    () => {
-      const applied = openBindings().recordOf(String(cluster))?.schedules.file;
-      return applied && readCluster(applied).cluster;
-    },
+    () => clusterIn(openBindings().recordOf(String(cluster))?.schedules.file),
     () => catalog.readRunbook(catalog.pathOf('runbook', runbook)),
-  ].map((read) => {
-    try {
-      return read();
-    } catch (thrown) {
-      if (thrown instanceof Fault) return undefined;
-      throw thrown;
-    }
-  });
+  ].map((read) => undefinedOn<unknown>([Fault], read));
 }

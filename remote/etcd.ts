@@ -28,6 +28,7 @@ export class EtcdMember {
 
   async view(): Promise<EtcdView> {
     // A learner, or a member without quorum, fails these calls with one gRPC error or another. The view shows that.
+    // None may be thrown on, since nothing waits for the early questions if the status fails.
     const orNothing = <T>(call: Promise<T>) => call.catch(() => undefined);
     const readMarker = (serializable: boolean) =>
       orNothing(this.client.kv.range({ key: Buffer.from(MARKER_KEY), serializable }, within(QUICK_MS)));

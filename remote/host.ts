@@ -1,7 +1,7 @@
 import type { Duplex } from 'node:stream';
 import { formatEndpoint, type Endpoint } from '../core/cluster/network.js';
 import type { ErrorCode } from '../core/finding-codes.js';
-import { Fault } from '../core/finding.js';
+import { Fault, ignore } from '../core/finding.js';
 import type { Script, Vars } from './scripts.js';
 
 /** A machine on which scripts run as root. Every failure is a `Fault` that names the node. */
@@ -37,8 +37,8 @@ export class ForwardFailure extends Error {
   }
 }
 
-/** For output that the caller can do without. Any failure counts, as a lost connection may be a stream's error. */
-export const tryRun = (host: Host, ...call: Parameters<Host['run']>) => host.run(...call).catch(() => undefined);
+/** For output that the caller can do without. */
+export const tryRun = (host: Host, ...call: Parameters<Host['run']>) => host.run(...call).catch(ignore(Fault));
 
 export async function probePort(host: Host, to: Endpoint, timeoutMs: number): Promise<'open' | ForwardFailure['kind']> {
   try {

@@ -5,7 +5,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { EtcdError, GRPCGenericError } from 'etcd3';
 import { decisiveLine } from '../core/logs/log-line.js';
-import { Fault } from '../core/finding.js';
+import { Fault, ignore } from '../core/finding.js';
 import { lines } from '../core/text.js';
 import { memberAt, type EtcdMember } from './etcd.js';
 import { packageFile } from './package-files.js';
@@ -89,9 +89,7 @@ export async function withScratchEtcd<T>(
   const servedRevision = async () => {
     if (child.exitCode !== null) throw notServing();
     if (!existsSync(socket)) return notYet();
-    const view = await withMember((member) => member.view()).catch((thrown: unknown) => {
-      if (!(thrown instanceof GRPCGenericError || thrown instanceof EtcdError)) throw thrown;
-    });
+    const view = await withMember((member) => member.view()).catch(ignore(GRPCGenericError, EtcdError));
     return view?.serving ? done(view.revision) : notYet();
   };
   try {

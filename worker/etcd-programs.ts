@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { isAtLeast, minorOf, NEWEST_KNOWN_ETCD } from '../core/host/versions.js';
-import { Fault, messageOf } from '../core/finding.js';
+import { Fault, ignore, messageOf } from '../core/finding.js';
 import { lines } from '../core/text.js';
 import type { EtcdPrograms } from '../remote/scratch-etcd.js';
 import { cachePath } from './home.js';
@@ -23,11 +23,7 @@ export async function findEtcd(needed: string | undefined, progress: (text: stri
   const wanted = minorOf(needed ?? '3.4');
   const setting = process.env.REQUORUM_ETCD;
   const own = setting ? undefined : onPath('etcd');
-  const fromPath =
-    own &&
-    (await programsAt(own).catch((thrown: unknown) => {
-      if (!(thrown instanceof Fault)) throw thrown;
-    }));
+  const fromPath = own && (await programsAt(own).catch(ignore(Fault)));
   // The cache may have a 3.5, which is nearer to a later snapshot than 3.4 is.
   if (fromPath && canServe(fromPath.version, wanted) && (wanted === '3.4' || isAtLeast(fromPath.version, '3.5')))
     return fromPath;

@@ -5,12 +5,13 @@ import { NamespaceNotFoundError, ServiceError, type Client } from '@temporalio/c
 import { Gauge, prometheusContentType, Registry } from 'prom-client';
 import type { Archive } from '../activities/runs/archive.js';
 import type { Catalog } from '../activities/catalog.js';
-import { messageOf, UsageFault } from '../core/finding.js';
+import { ignore, messageOf, UsageFault } from '../core/finding.js';
 import type { ArchivedRun } from '../core/report/retention.js';
 import type { RunSummary } from '../core/run/figures.js';
 import { FAILED_NOTIFICATIONS, OPEN_RUNS } from '../core/run/temporal.js';
 import { GAVE_WAY } from '../core/run/result.js';
 import { groupBy } from '../core/text.js';
+import { logUnexpected } from './log.js';
 import type { Mirror } from './mirror.js';
 
 interface Sources {
@@ -57,10 +58,7 @@ function memosOf(client: Client, query: string) {
     for await (const { memo } of client.workflow.list({ query })) memos.push(memo ?? {});
     return memos;
   };
-  return client.withDeadline(Date.now() + ANSWER_MS, list).catch((thrown: unknown) => {
-    if (thrown instanceof ServiceError || thrown instanceof NamespaceNotFoundError) return undefined;
-    throw thrown;
-  });
+  return client.withDeadline(Date.now() + ANSWER_MS, list).catch(ignore(ServiceError, NamespaceNotFoundError));
 }
 
 /** A drill that is refused, as for a broken cluster file, has failed too. One that gave way to another run has no verdict. */
@@ -84,7 +82,10 @@ async function scrape({ client, catalog, archive, mirror }: Sources): Promise<st
     memosOf(client, OPEN_RUNS),
     memosOf(client, `${FAILED_NOTIFICATIONS} AND CloseTime > '${new Date(Date.now() - DAY_MS).toISOString()}'`),
     // If Temporal is down or slow, the archive answers as it is, and `temporal_up` shows that.
-    Promise.race([mirror.catchUp().catch(() => undefined), sleep(CATCH_UP_MS, undefined, { ref: false })]),
+    Promise.race([
+      mirror.catchUp().catch(logUnexpected('The archive is behind')),
+      sleep(CATCH_UP_MS, undefined, { ref: false }),
+    ]),
   ]);
   const registry = new Registry();
   const gauges = new Map<string, Gauge>();

@@ -10,6 +10,7 @@ import { createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
 import { createServer, type IncomingHttpHeaders, type RequestListener } from 'node:http';
 import type { Socket } from 'node:net';
 import { readOrEmptySync } from '../remote/system-files.js';
+import { logUnexpected } from './log.js';
 import { listenOn, peerOf } from './loopback.js';
 
 const mac = (secret: Buffer, text: string) => createHmac('sha256', secret).update(text).digest('hex').slice(0, 32);
@@ -63,8 +64,9 @@ export function admit({ secret, session, owner }: Guard, visit: Visit): 'allow' 
     return isOwnPage || opensTab ? 'allow' : 'refuse';
   }
 
-  if (!opensTab || !['127.0.0.1', 'localhost', '[::1]'].includes(host)) return 'refuse';
-  const target = new URL(`http://${name}${port}${url}`);
+  const href = `http://${name}${port}${url}`;
+  if (!opensTab || !['127.0.0.1', 'localhost', '[::1]'].includes(host) || !URL.canParse(href)) return 'refuse';
+  const target = new URL(href);
   const key = target.searchParams.get('key') ?? '';
   const account = parseInt(key);
   if (!same(key, keyFor(secret, account)) || ![owner, account, 0].includes(peer)) return 'refuse';
@@ -95,14 +97,13 @@ export async function serveToOwner({ secret, port: wanted, help }: Options, serv
     const { method = '', url = '', headers, socket } = request;
     void Promise.resolve(peers.get(socket))
       .then((peer) => admit(guard, { method, url, headers, peer }))
-      // `admit` throws for a URL that is malformed. Whatever cannot be checked is refused.
-      .catch(() => 'refuse' as const)
+      .catch(logUnexpected('A request was refused unchecked'))
       .then((verdict) => {
         for (const [name, value] of Object.entries(GUARD_HEADERS)) response.setHeader(name, value);
         if (verdict === 'allow') return serve(request, response);
         response.setHeader('cache-control', 'no-store');
-        if (verdict === 'refuse') response.writeHead(403, { 'content-type': 'text/plain' }).end(`${help}\n`);
-        else response.writeHead(303, { location: verdict.redirect }).end();
+        if (typeof verdict === 'object') response.writeHead(303, { location: verdict.redirect }).end();
+        else response.writeHead(403, { 'content-type': 'text/plain' }).end(`${help}\n`);
       });
   });
   // A browser tries ::1 first for NAME.localhost, so no other account may have the port there.

@@ -2,6 +2,7 @@
 // tell nothing to another account that listens on the service's port while it is down.
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { readFileSync, statSync } from 'node:fs';
+import { undefinedOn } from '../core/expected-errors.js';
 import { Fault, systemReason, UsageFault } from '../core/finding.js';
 import { replaceFile } from '../remote/system-files.js';
 import { selfSigned } from './certificate.js';
@@ -37,12 +38,7 @@ export function readKey(): Buffer {
 
 /** The key lasts from one service to the next, so that links and open connections keep working. */
 export async function ensureKey(): Promise<void> {
-  try {
-    readKey();
-  } catch (thrown) {
-    if (!(thrown instanceof Fault)) throw thrown;
-    replaceFile(keyPath(), await selfSigned());
-  }
+  if (!undefinedOn([Fault], readKey)) replaceFile(keyPath(), await selfSigned());
 }
 
 /** In the format that the `temporal` program and Temporal's SDKs read. */

@@ -1,8 +1,9 @@
 // Temporal's development server creates its tables once and never migrates them, so another version of the program may
 // not be able to use them: https://github.com/temporalio/cli/blob/main/internal/devserver/server.go (`buildSQLConfig`).
 // The database therefore keeps the program that made it.
-import { accessSync, constants, existsSync, rmSync, statSync } from 'node:fs';
+import { accessSync, constants, createReadStream, existsSync, rmSync, statSync } from 'node:fs';
 import { copyFile, link, open, rename, rm } from 'node:fs/promises';
+import { text } from 'node:stream/consumers';
 import { Fault, systemReason } from '../core/finding.js';
 import { cachePath, homePath } from './home.js';
 import { temporalProgram } from './temporal-program.js';
@@ -58,8 +59,4 @@ export async function keepProgram(program: string, say: Say): Promise<void> {
   }
 }
 
-async function isScript(path: string): Promise<boolean> {
-  const file = await open(path);
-  const { buffer } = await file.read(Buffer.alloc(2), 0, 2, 0).finally(() => file.close());
-  return buffer.toString() === '#!';
-}
+const isScript = async (path: string) => (await text(createReadStream(path, { end: 1 }))) === '#!';

@@ -3,6 +3,7 @@ import { userInfo } from 'node:os';
 import { promisify } from 'node:util';
 import type { ClusterNode } from '../../core/cluster/cluster-file.js';
 import { NO_CONFIG } from '../../core/cluster/ssh-settings.js';
+import { ignoreCode } from '../../core/expected-errors.js';
 import { messageOf } from '../../core/finding.js';
 import { lines, unique } from '../../core/text.js';
 import { expandHome } from '../expand-home.js';
@@ -48,12 +49,12 @@ export class SshConfig {
 
   /** An ssh that exits with an error even for this is as good as none. */
   async hasProgram(): Promise<boolean> {
-    return (await this.ask('ssh', ['-V']).catch(() => undefined)) !== undefined;
+    return (await this.ask('ssh', ['-V']).catch(ignoreCode())) !== undefined;
   }
 
   /** The agent's keys, as authorized_keys would list them. ssh-add exits with an error if there are none. */
   async agentKeys(socket: string): Promise<string> {
-    return (await this.ask('ssh-add', ['-L'], { SSH_AUTH_SOCK: socket }).catch(() => '')) ?? '';
+    return (await this.ask('ssh-add', ['-L'], { SSH_AUTH_SOCK: socket }).catch(ignoreCode())) ?? '';
   }
 
   private async routeTo(node: ClusterNode, address: Address, depth: number, fromConfig: boolean): Promise<Route> {

@@ -3,6 +3,7 @@ import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { promisify } from 'node:util';
 import ssh2 from 'ssh2';
+import { ignoreCode } from '../../core/expected-errors.js';
 import { error, Fault } from '../../core/finding.js';
 import { lines } from '../../core/text.js';
 import { faultOn, type ForwardFailure } from '../host.js';
@@ -72,8 +73,8 @@ async function whyLocked(file: string, passphrase: string | undefined): Promise<
 /** A server does not say that a certificate has expired, or is for another user. */
 async function describeCertificate(file: string): Promise<string[]> {
   // ssh-keygen exits with an error for a file that is no certificate, which the last line reports.
-  const { stdout } = await promisify(execFile)('ssh-keygen', ['-Lf', file]).catch(() => ({ stdout: '' }));
-  const [, valid, principals] = /Valid: ([^\n]*)\s+Principals:(.*?)Critical Options/s.exec(stdout) ?? [];
+  const listing = await promisify(execFile)('ssh-keygen', ['-Lf', file]).catch(ignoreCode());
+  const [, valid, principals] = /Valid: ([^\n]*)\s+Principals:(.*?)Critical Options/s.exec(listing?.stdout ?? '') ?? [];
   const names = lines(principals).map((name) => name.trim());
   return [valid ? `${file} is valid ${valid}, for ${names.join(', ')}` : `${file} cannot be read as a certificate`];
 }

@@ -7,6 +7,7 @@ import { createInterface } from 'node:readline';
 import { Duplex, PassThrough } from 'node:stream';
 import { formatEndpoint, type Endpoint } from '../../core/cluster/network.js';
 import { NO_CONFIG } from '../../core/cluster/ssh-settings.js';
+import { ignoreCode } from '../../core/expected-errors.js';
 import type { Fault } from '../../core/finding.js';
 import { faultOn, ForwardFailure } from '../host.js';
 import { packageFile } from '../package-files.js';
@@ -148,7 +149,7 @@ export class ProgramConnection implements Connection {
     const stream = streamOf(child);
     const done = new AbortController();
     // `once` rejects with an AbortError when the dial ends with no refusal.
-    const refusal = once(this.refusals, eventFor(to), done).catch(() => []);
+    const refusal = once(this.refusals, eventFor(to), done).catch(ignoreCode('ABORT_ERR'));
     let timer: NodeJS.Timeout | undefined;
     try {
       return await new Promise<Duplex>((resolve, reject) => {
@@ -181,9 +182,9 @@ export class ProgramConnection implements Connection {
   }
 
   /** The master's log may lag behind its client's exit. If it gives no reason, "prohibited" makes the host try a relay. */
-  private async whyRefused(to: Endpoint, refusal: Promise<unknown[]>): Promise<ForwardFailure> {
+  private async whyRefused(to: Endpoint, refusal: Promise<unknown[] | undefined>): Promise<ForwardFailure> {
     const late = new Promise<[]>((resolve) => setTimeout(resolve, 1000, []).unref());
-    const [why = 'administratively prohibited'] = (await Promise.race([refusal, late])) as string[];
+    const [why = 'administratively prohibited'] = ((await Promise.race([refusal, late])) ?? []) as string[];
     return new ForwardFailure(to, why.replace(/^connect failed: /, ''), why.includes('prohibited'));
   }
 
