@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 
 /** What follows each command's name in the examples of its help. */
-export const EXAMPLES: Record<string, string[]> = {
+const EXAMPLES: Record<string, string[]> = {
   demo: [''],
   init: ['--from-server ops@cp-1.example.com', '--from-ansible inventory.ini --name prod'],
   validate: ['prod.yaml my-runbook.yaml'],
@@ -35,13 +35,9 @@ export const EXAMPLES: Record<string, string[]> = {
   worker: ['--clusters /etc/requorum/clusters --runbooks /etc/requorum/runbooks'],
 };
 
-export function addExamples(parent: Command, path: string[] = []): void {
-  for (const command of parent.commands) {
-    const words = [...path, command.name()];
-    const examples = EXAMPLES[words.join(' ')]?.map((rest) => `  requorum ${words.join(' ')} ${rest}`.trimEnd());
-    if (examples) command.addHelpText('after', ['\nExamples:', ...examples].join('\n'));
-    addExamples(command, words);
-  }
+export function addExamples(command: Command, name: string): void {
+  const examples = EXAMPLES[name]?.map((rest) => `  requorum ${name} ${rest}`.trimEnd());
+  if (examples) command.addHelpText('after', ['\nExamples:', ...examples].join('\n'));
 }
 
 /** What follows the list of commands in the help. */

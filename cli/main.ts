@@ -29,6 +29,7 @@ export async function main(args: string[]): Promise<number> {
     (parent: Command) =>
     <Usage extends string>(usage: Usage, description: string, load: () => Promise<ModuleFor<Usage>>) => {
       const added = parent.command(usage).description(description);
+      addExamples(added, parent === program ? added.name() : `${parent.name()} ${added.name()}`);
       return added.option('--json', 'print one JSON document; progress goes to stderr').action(async (...given) => {
         const handler = (await load())[added.name() as keyof ModuleFor<Usage>];
         code = (await handler(output, ...(given as never[]))) ?? EXIT.done;
@@ -176,15 +177,12 @@ export async function main(args: string[]): Promise<number> {
     ),
   ).option(...METRICS);
 
-  addExamples(program);
-
   try {
     await program.parseAsync(args, { from: 'user' });
     return code;
   } catch (thrown) {
     if (thrown instanceof CommanderError) {
-      if (thrown.exitCode)
-        output.result({ findings: [error('usage', thrown.message, 'Add --help for usage.')] }, () => undefined);
+      if (thrown.exitCode) output.result({ findings: [error('usage', thrown.message, 'Add --help for usage.')] }, []);
       return thrown.exitCode ? EXIT.usage : EXIT.done;
     }
     const findings = findingsOf(thrown);

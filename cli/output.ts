@@ -55,10 +55,11 @@ export class Output {
     return answer?.trim();
   }
 
-  /** The command's result: the document with `--json`, else whatever `forPeople` prints. */
-  result(document: unknown, forPeople: () => void): void {
+  /** The command's result: the document with `--json`, else the lines for people, or whatever their function prints. */
+  result(document: unknown, forPeople: string | string[] | (() => void)): void {
     if (this.json) process.stdout.write(`${JSON.stringify(document, null, 2)}\n`);
-    else forPeople();
+    else if (typeof forPeople === 'function') forPeople();
+    else this.say(forPeople);
   }
 }
 

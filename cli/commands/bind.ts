@@ -13,10 +13,8 @@ export function bind(output: Output, { cluster: reference }: { cluster: string }
   const { cluster } = readCluster(file);
   openBindings().bind(cluster, file);
   const hosts = hostsOf(cluster);
-  output.result({ cluster: cluster.name, file, servers: hosts.map(({ address }) => address) }, () =>
-    output.say([
-      `${cluster.name} now stands for ${describeHosts(hosts)}.`,
-      `Schedules stay where they are. To move them: requorum schedules apply -c ${quoted(reference)} --rebind`,
-    ]),
-  );
+  output.result({ cluster: cluster.name, file, servers: hosts.map(({ address }) => address) }, [
+    `${cluster.name} now stands for ${describeHosts(hosts)}.`,
+    `Schedules stay where they are. To move them: requorum schedules apply -c ${quoted(reference)} --rebind`,
+  ]);
 }

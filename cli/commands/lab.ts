@@ -62,9 +62,7 @@ export { breakIt as break };
 async function breakIt(output: Output, fault: string | undefined): Promise<void> {
   if (fault === undefined) {
     const faults = Object.entries(OFFERED).map(([name, description]) => ({ name, description }));
-    return output.result({ faults }, () =>
-      output.say(columns([['FAULT', 'WHAT HAPPENS'], ...Object.entries(OFFERED)])),
-    );
+    return output.result({ faults }, columns([['FAULT', 'WHAT HAPPENS'], ...Object.entries(OFFERED)]));
   }
   if (!Object.hasOwn(OFFERED, fault))
     throw UsageFault.of('invalid-input', `no fault is named "${fault}"`, suggest(fault, Object.keys(OFFERED)));
@@ -129,5 +127,5 @@ export async function down(output: Output): Promise<void> {
   const wasUp = await open(output).stop();
   // `-c PATH` has made the cluster known by name.
   if (openBindings().fileOf('lab') === homePath('lab/cluster.yaml')) openBindings().forget('lab');
-  output.result({ wasUp }, () => output.say(wasUp ? 'The practice cluster is gone.' : 'No practice cluster was up.'));
+  output.result({ wasUp }, wasUp ? 'The practice cluster is gone.' : 'No practice cluster was up.');
 }

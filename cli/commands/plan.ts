@@ -20,7 +20,7 @@ export async function plan(
     const frozen = await directly(output, (context) =>
       preflight(context, { cluster, runbook, inputs, operation: 'OPERATION', owner: '' }),
     );
-    output.result({ ...frozen, cluster: cluster.name, steps: stepsOf(frozen) }, () => output.say(describePlan(frozen)));
+    output.result({ ...frozen, cluster: cluster.name, steps: stepsOf(frozen) }, describePlan(frozen));
     return EXIT.done;
   } catch (thrown) {
     if (!(thrown instanceof Fault) || thrown instanceof UsageFault) throw thrown;

@@ -1,4 +1,6 @@
-import { UsageFault } from '../../core/finding.js';
+import type { Question } from '../../activities/runs/archive.js';
+import { hasCode } from '../../core/expected-errors.js';
+import { Fault, ignore, UsageFault } from '../../core/finding.js';
 import { documentOf } from '../../core/report/document.js';
 import { toHtml } from '../../core/report/html.js';
 import { toMarkdown } from '../../core/report/markdown.js';
@@ -30,41 +32,30 @@ export async function report(output: Output, id: string | undefined, options: Re
   if (output.json && format !== 'json' && !options.output)
     throw UsageFault.of('usage', `--json and --format ${format} both want standard output`, 'Add --output FILE.');
 
-  const made = await withRuns(output.note, [], async (runs) =>
-    fromTemporal(runs, await runs.choose(id, options.cluster)),
-  ).catch(
-    // Where a worker's files are at hand, no Temporal is needed.
-    async (thrown: unknown) => (id && (await fromArchive(undefined, id))) || Promise.reject(thrown as Error),
-  );
+  const made = await withRuns(output.note, [], async (runs) => {
+    const chosen = await runs.choose(id, options.cluster);
+    const found = await reportOn(chosen, runs);
+    if (found) return found;
+    const message = `there is no run ${chosen}, in Temporal or in the archive`;
+    throw UsageFault.of('no-run', message, '"requorum runs --all" lists them.');
+  }).catch(async (thrown: unknown) => {
+    // Where a worker's files are at hand, it needs no Temporal, and no state folder that it can write to.
+    const archived = id && (thrown instanceof Fault || hasCode(thrown)) && (await reportOn(id));
+    if (archived) return archived;
+    throw thrown;
+  });
   if (!options.output) return void process.stdout.write(render(made));
   await saveAs(options.output, render(made));
-  output.result(made, () => output.say(`Wrote ${options.output}.`));
+  output.result(made, `Wrote ${options.output}.`);
 }
 
-async function fromTemporal(runs: Runs, id: string): Promise<Report> {
-  try {
-    return await withEarlier(runs, await runs.record(id));
-  } catch (thrown) {
-    if (!(thrown instanceof UsageFault)) throw thrown;
-    const archived = await fromArchive(runs, id);
-    if (archived) return archived;
-    throw UsageFault.of(
-      'no-run',
-      `there is no run ${id}, in Temporal or in the archive`,
-      '"requorum runs --all" lists them.',
-    );
-  }
-}
-
-async function fromArchive(runs: Runs | undefined, id: string): Promise<Report | undefined> {
-  const [record] = await askArchive<RunRecord>(runs?.client, { id });
-  return record && withEarlier(runs, record);
-}
-
-async function withEarlier(runs: Runs | undefined, record: RunRecord): Promise<Report> {
+/** From Temporal, or else from the archive. Undefined if neither has the run. */
+async function reportOn(id: string, runs?: Runs): Promise<Report | undefined> {
+  const archived = (question: Question) => askArchive<RunRecord>(runs?.client, question);
+  const record = (await runs?.record(id).catch(ignore(UsageFault))) ?? (await archived({ id }))[0];
+  if (!record) return undefined;
   const { operation, messages } = record.run;
   const isResume = operation && messages[0]?.command === 'resume';
-  const records = isResume ? await askArchive<RunRecord>(runs?.client, { operation }) : [];
-  const others = records.map(({ run }) => run);
+  const others = isResume ? (await archived({ operation })).map(({ run }) => run) : [];
   return reportOf(record, earlierRuns(record.run, others));
 }

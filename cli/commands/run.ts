@@ -2,8 +2,8 @@
 import assert from 'node:assert';
 import { isPath } from '../../activities/catalog.js';
 import { prepareRun } from '../../client/run-request.js';
-import { UsageFault } from '../../core/finding.js';
-import { commandToGoOn, quoted } from '../../core/run/command.js';
+import { UsageFault, type Finding } from '../../core/finding.js';
+import { commandToGoOn } from '../../core/run/command.js';
 import type { ResumeRequest } from '../../core/run/request.js';
 import { hasEnded, objection, type RunState } from '../../core/run/state.js';
 import { RESUME } from '../../core/run/temporal.js';
@@ -38,14 +38,9 @@ export async function run(
   return withRuns(output.note, variables, async (runs) => {
     const id = await runs.start(type, { ...request, takeOver: options.takeOver });
     output.say([`Run ${id}`, runs.link(id) ?? []].flat());
-    return follow(runs, output, id, {
-      ...options,
-      approval: approvalFor(options),
-      again(findings) {
-        const command = commandToGoOn(findings, reference, options);
-        return command && options.takeOver ? `${command} --take-over` : command;
-      },
-    });
+    const typed = { ...options, flags: options.takeOver ? ['--take-over'] : [] };
+    const again = (findings: Finding[]) => commandToGoOn(findings, reference, typed);
+    return follow(runs, output, id, { ...options, approval: approvalFor(options), again });
   });
 }
 
@@ -80,13 +75,8 @@ export async function resume(output: Output, given: string | undefined, options:
     const id = await runs.start(RESUME, request);
     output.say([`Run ${id}`, runs.link(id) ?? []].flat());
     const flags = [given ?? [], takeOver ? '--take-over' : [], options.runbook ? ['--runbook', options.runbook] : []];
-    return follow(runs, output, id, {
-      ...following,
-      again(findings) {
-        const command = commandToGoOn(findings, RESUME, { cluster: options.cluster ?? name, set: options.set });
-        return command && [command, ...flags.flat().map(quoted)].join(' ');
-      },
-    });
+    const typed = { cluster: options.cluster ?? name, set: options.set, flags: flags.flat() };
+    return follow(runs, output, id, { ...following, again: (findings) => commandToGoOn(findings, RESUME, typed) });
   });
 }
 

@@ -20,7 +20,7 @@ function list(output: Output) {
         return { name, summary: `(cannot be used: ${messageOf(thrown).split('\n')[0]})`, inputs: {} };
       }
     });
-  output.result({ runbooks: all }, () => output.say(columns(all.map(({ name, summary }) => [name, summary]))));
+  output.result({ runbooks: all }, columns(all.map(({ name, summary }) => [name, summary])));
 }
 
 function show(output: Output, reference: string) {
@@ -35,15 +35,13 @@ function show(output: Output, reference: string) {
     typeof nodes === 'string' ? nodes : String(nodes.named),
     actionNamed(uses).summary,
   ]);
-  output.result(runbook, () =>
-    output.say([
-      `${runbook.name}: ${runbook.summary}`,
-      '',
-      'Inputs (--set NAME=VALUE):',
-      ...columns(inputs),
-      '',
-      'Steps:',
-      ...columns(steps),
-    ]),
-  );
+  output.result(runbook, [
+    `${runbook.name}: ${runbook.summary}`,
+    '',
+    'Inputs (--set NAME=VALUE):',
+    ...columns(inputs),
+    '',
+    'Steps:',
+    ...columns(steps),
+  ]);
 }

@@ -25,9 +25,8 @@ export const runs = (output: Output, { runbook, all, ...options }: RunsOptions) 
       const expired = archived.filter(({ id }) => !found.some((run) => run.id === id));
       found.push(...expired.slice(0, limit - found.length));
     }
-    output.result({ runs: found }, () =>
-      output.say(found.length ? [...table(found), ...(runbook ? successRate(found) : [])] : 'There are no runs.'),
-    );
+    const lines = found.length ? [...table(found), ...(runbook ? successRate(found) : [])] : 'There are no runs.';
+    output.result({ runs: found }, lines);
   });
 
 const span = (seconds: number | null | undefined) =>

@@ -22,13 +22,8 @@ export const list = (output: Output, options: { cluster?: string }) =>
       minute(lastRun?.startedAt),
       lastRun ? `${lastRun.state}${lastRun.cause ? ` (${lastRun.cause})` : ''}` : '',
     ]);
-    output.result({ schedules }, () =>
-      output.say(
-        rows.length
-          ? columns([['CLUSTER', 'NAME', 'WHEN', 'NEXT RUN', 'LAST RUN', 'RESULT'], ...rows])
-          : 'There are no schedules.',
-      ),
-    );
+    const head = ['CLUSTER', 'NAME', 'WHEN', 'NEXT RUN', 'LAST RUN', 'RESULT'];
+    output.result({ schedules }, rows.length ? columns([head, ...rows]) : 'There are no schedules.');
   });
 
 const minute = (at: string | null | undefined) => (at ? `${at.slice(0, 16)}Z` : 'never');

@@ -16,7 +16,7 @@ const LISTS = ['accept', 'fenced'];
 export function commandToGoOn(
   findings: Finding[],
   runbook: string,
-  { cluster, set = [] }: { cluster: string; set?: string[] },
+  { cluster, set = [], flags = [] }: { cluster: string; set?: string[]; flags?: string[] },
   verb?: string,
 ): string | undefined {
   const errors = findings.filter(isError);
@@ -24,7 +24,7 @@ export function commandToGoOn(
   const answered = new Map(set.map(splitPair));
   for (const [name, value] of errors.flatMap(({ inputs = {} }) => Object.entries(inputs)))
     answered.set(name, LISTS.includes(name) ? unique(splitList(`${answered.get(name) ?? ''},${value}`)).join() : value);
-  return runCommand(runbook, cluster, Object.fromEntries(answered), verb);
+  return [runCommand(runbook, cluster, Object.fromEntries(answered), verb), ...flags.map(quoted)].join(' ');
 }
 
 export const TO_GO_ON = 'If you have read each error, and choose to go on';
