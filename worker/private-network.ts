@@ -6,11 +6,7 @@ import { lines } from '../core/text.js';
 import { readOrEmptySync } from '../remote/system-files.js';
 import { onPath } from './programs.js';
 
-export interface PrivateNetwork {
-  /** Put before a command, this runs it in a new namespace. */
-  unshare: [program: string, ...flags: string[]];
-  ip: string;
-}
+export type PrivateNetwork = ReturnType<typeof privateNetwork>;
 
 const OR_SHARED = 'Or set TEMPORAL_ADDRESS to a shared Temporal. "doctor", "plan" and "snapshots" work without either.';
 
@@ -19,8 +15,8 @@ function refusal(why: string, remedy: string, evidence: string[] = []) {
   return Fault.of('no-private-network', message, `${remedy} ${OR_SHARED}`, { evidence });
 }
 
-/** Tries each way to make the namespace, and returns the first that works. Otherwise a Fault says what to change. */
-export function privateNetwork(platform = process.platform): PrivateNetwork {
+/** Tries each way to make the namespace, and returns the flags of the first that works. Otherwise a Fault says what to change. */
+export function privateNetwork(platform = process.platform) {
   if (platform !== 'linux') throw refusal('that takes Linux', 'Run requorum on a Linux machine or virtual machine.');
   const [unshare, ip] = [systemProgram('unshare', 'util-linux'), systemProgram('ip', 'iproute2 (on RHEL, iproute)')];
   // Root needs no user namespace, which hardened machines turn off.
@@ -28,7 +24,7 @@ export function privateNetwork(platform = process.platform): PrivateNetwork {
   const evidence = [];
   for (const flags of ways) {
     const tried = spawnSync(unshare, [...flags, ip, 'link', 'set', 'lo', 'up'], { encoding: 'utf8', env: {} });
-    if (tried.status === 0) return { unshare: [unshare, ...flags], ip };
+    if (tried.status === 0) return { unshare, flags, ip };
     evidence.push(...lines(tried.error?.message ?? tried.stderr));
   }
   throw refusal('this system does not let you make a network namespace', namespaceRemedy(sysctl), evidence);

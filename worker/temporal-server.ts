@@ -25,13 +25,12 @@ const TUNING = [
 /** Starts the server in a network of its own, with the relay beside it. The relay serves the port of `listener`. */
 export async function spawnTemporal(
   program: string,
-  network: PrivateNetwork,
+  { unshare, flags, ip }: PrivateNetwork,
   listener: Server,
   onRelay: (relay?: ProcessId) => void,
 ) {
-  const [unshare, ...flags] = network.unshare;
   const args = [
-    ...[...flags, '/bin/sh', packageFile('remote/scripts/local-private-network.sh'), network.ip],
+    ...[...flags, '/bin/sh', packageFile('remote/scripts/local-private-network.sh'), ip],
     ...[process.execPath, packageFile('dist/worker/relay.js'), keyPath()],
     ...[program, 'server', 'start-dev', '--log-level', 'error', '--db-filename', databasePath()],
     ...['--ip', '127.0.0.1', '--port', String(INNER_PORTS.grpc), '--ui-port', String(INNER_PORTS.ui)],

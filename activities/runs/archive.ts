@@ -2,9 +2,9 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:f
 import type { Client } from '@temporalio/client';
 import { does } from '../../core/effects.js';
 import { Fault } from '../../core/finding.js';
-import { earlierRuns, RECORD_VERSION, recordOf, summaryOf, type RunRecord } from '../../core/report/record.js';
+import { earlierRuns, RECORD_VERSION, recordOf, type RunRecord } from '../../core/report/record.js';
 import { ARCHIVE_DAYS, expiredRuns, type ArchivedRun } from '../../core/report/retention.js';
-import { isDrill, type RunSummary } from '../../core/run/figures.js';
+import { isDrill, summaryOf, type RunSummary } from '../../core/run/figures.js';
 import { cutShort, hasEnded, type RunState } from '../../core/run/state.js';
 import type { Plan } from '../../core/plan/plan.js';
 import { migrateRun } from '../../core/planner/migrate.js';

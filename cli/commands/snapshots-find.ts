@@ -51,16 +51,16 @@ export const find = (
 
     const snapshots = searched.filter(({ holds }) => holds);
     const newest = snapshots[0] ?? null;
+    const rows = searched.map(({ createdAt, name, holds, revision }) => [
+      `${createdAt.slice(0, 19)}Z`,
+      name,
+      holds ? `yes, as written at revision ${revision}` : holds === null ? 'unreadable' : 'no',
+    ]);
     output.result({ object, newest, snapshots, searched, findings }, () => {
-      const rows = searched.map(({ createdAt, name, holds, revision }) => [
-        `${createdAt.slice(0, 19)}Z`,
-        name,
-        holds ? `yes, as written at revision ${revision}` : holds === null ? 'unreadable' : 'no',
-      ]);
       if (rows.length) output.say(columns([['TAKEN', 'NAME', 'HOLDS IT'], ...rows]));
       output.findings(findings);
       if (newest) output.say(`The newest that holds ${object} is ${newest.location}`, 'green');
-      else output.say(`${object} is in none of ${plural(searched.length, 'snapshot')}.`, 'red');
+      else output.say(`${object} is in none of ${plural(rows.length, 'snapshot')}.`, 'red');
     });
     return newest ? EXIT.done : EXIT.failed;
   });

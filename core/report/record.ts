@@ -1,20 +1,15 @@
-import { verdictOf, type RunSummary } from '../run/figures.js';
 import type { RunState } from '../run/state.js';
 import type { Plan } from '../plan/plan.js';
 
 export const RECORD_VERSION = 1;
 
 /** All that is kept of a run beyond Temporal's retention. */
-export interface RunRecord {
-  version: typeof RECORD_VERSION;
-  run: RunState;
-  /** Null for a run that was refused before it had one. */
-  plan: Pick<Plan, 'summary' | 'inputs' | 'costs'> | null;
-}
+export type RunRecord = ReturnType<typeof recordOf>;
 
-export const recordOf = (run: RunState, plan: Plan | null): RunRecord => ({
+export const recordOf = (run: RunState, plan: Plan | null) => ({
   version: RECORD_VERSION,
   run,
+  /** Null for a run that was refused before it had one. */
   plan: plan && { summary: plan.summary, inputs: plan.inputs, costs: plan.costs },
 });
 
@@ -23,8 +18,3 @@ export const earlierRuns = ({ operation, startedAt }: RunState, others: RunState
   others
     .filter((other) => operation && other.operation === operation && other.startedAt < startedAt)
     .sort((a, b) => a.startedAt.localeCompare(b.startedAt));
-
-export function summaryOf(run: RunState, earlier: RunState[] = []): RunSummary {
-  const { id, runbook, cluster, state, startedAt } = run;
-  return { id, runbook, cluster, state, startedAt, ...verdictOf(run, earlier) };
-}

@@ -49,17 +49,16 @@ export function figuresOf(run: RunState, earlier: RunState[] = []) {
   };
 }
 
-/** One line of `runs`. It is also a run's memo, but for what Temporal knows by itself. */
-export interface RunSummary extends Partial<ReturnType<typeof verdictOf>> {
-  id: string;
-  runbook: string;
-  cluster: string;
-  state: RunState['state'];
-  startedAt: string;
-}
-
 export const verdictOf = (run: RunState, earlier: RunState[] = []) => ({
   ...figuresOf(run, earlier),
   /** The code of its first error. */
   cause: run.findings.find(isError)?.code ?? null,
 });
+
+/** One line of `runs`. It is also a run's memo, but for what Temporal knows by itself. */
+export type RunSummary = ReturnType<typeof summaryOf>;
+
+export function summaryOf(run: RunState, earlier: RunState[] = []) {
+  const { id, runbook, cluster, state, startedAt } = run;
+  return { id, runbook, cluster, state, startedAt, ...verdictOf(run, earlier) };
+}
