@@ -45,6 +45,10 @@ describe('a link', () => {
     ['from an account that cannot be told', link(), undefined],
   ])('is refused %s', (_, url, peer) => expect(open(url, peer)).toBe('refuse'));
 
+  test('is refused with a port that no URL can have', () => {
+    expect(visit(link(), { host: '127.0.0.1:99999' })).toBe('refuse');
+  });
+
   test("is refused under a page's own name for loopback, and to a script", () => {
     expect(visit(link(), { host: 'rebound.example.com:8000' })).toBe('refuse');
     const script = { 'sec-fetch-site': 'same-origin', 'sec-fetch-dest': 'empty' };
