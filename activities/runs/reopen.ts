@@ -2,17 +2,18 @@ import { isServer, type Cluster } from '../../core/cluster/cluster-file.js';
 import { isSameMember } from '../../core/cluster/members.js';
 import { does } from '../../core/effects.js';
 import { fencedMajority } from '../../core/etcd/membership.js';
+import { undefinedOn } from '../../core/expected-errors.js';
 import { Fault, info } from '../../core/finding.js';
 import { disrupts, entriesAfter, hasDisrupted } from '../../core/host/journal.js';
 import { hasReceipt, viewOf, type ReachedNode } from '../../core/host/observation.js';
 import type { Claim } from '../../core/host/state-files.js';
 import { contentOf, notAsStarted, unconfirmed } from '../../core/plan/plan-copies.js';
 import {
+  claimsTakenBy,
   putsFilesBack,
   seedOf,
   serversOf,
   stagesSnapshot,
-  undoneBy,
   wantedBy,
   type Plan,
 } from '../../core/plan/plan.js';
@@ -70,17 +71,14 @@ export async function reopen(
       ? new Fault(silent.map(({ problem }) => problem))
       : nothingToResume('no operation has run on this cluster');
   const { plan: frozen, holders, closings } = await readOperation(session, entries, reference);
-  const { id, undo, staleClaims = [] } = frozen.operation;
+  const { id } = frozen.operation;
 
   const own = claims.filter(({ operation }) => operation === id);
   const ending = closings.find(({ outcome }) => outcome === 'undone' || (!own.length && outcome === 'succeeded'));
   const straggler = servers.find(({ claim }) => claim?.operation === id);
   if (ending && straggler) throw leftOutOfUndo(straggler.name, id, cluster.name);
   if (ending) throw nothingToResume(`operation ${id} has ${ending.outcome === 'undone' ? 'been undone' : 'succeeded'}`);
-  const rivals = claimedByOthers(
-    servers.filter(({ claim }) => ![...undoneBy(undo), ...staleClaims].includes(claim?.operation ?? '')),
-    id,
-  );
+  const rivals = claimedByOthers(servers, id, ...claimsTakenBy(frozen.operation));
   if (rivals.length) throw new Fault(rivals);
   const later = entriesAfter(servers, id).find(disrupts);
   if (later) {
@@ -156,15 +154,11 @@ async function beganHere(frozen: Plan, entries: OperationOnServer[], cluster: st
   return false;
 }
 
+/** A runbook that cannot be read vouches for no step. */
 const runbooksNamed = (catalog: Catalog, name: string) =>
   catalog.names('runbook').flatMap((file) => {
-    try {
-      return [catalog.readRunbook(catalog.pathOf('runbook', file))].filter((runbook) => runbook.name === name);
-    } catch (thrown) {
-      // A runbook that cannot be read vouches for no step.
-      if (thrown instanceof Fault) return [];
-      throw thrown;
-    }
+    const runbook = undefinedOn([Fault], () => catalog.readRunbook(catalog.pathOf('runbook', file)));
+    return runbook?.name === name ? runbook : [];
   });
 
 const takenOver = ({ operation, inputs }: Plan, holders: string[], claim: Claim | undefined) =>

@@ -1,5 +1,5 @@
-import type { ReachedCluster } from '../../core/host/observation.js';
-import { readCopy, type Source } from '../../activities/snapshots/fetch-snapshot.js';
+import type { ReachedCluster, Source } from '../../core/host/observation.js';
+import { readCopy } from '../../activities/snapshots/fetch-snapshot.js';
 import type { Context } from '../../activities/session.js';
 import { keyText, parseObject } from '../../core/snapshots/objects.js';
 import { Fault, findingsOf, UsageFault, type Finding } from '../../core/finding.js';
@@ -10,15 +10,6 @@ import { directly } from '../direct.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
 import { locate, reachCluster, NO_CLUSTER, notRead } from '../snapshot-target.js';
-
-interface Searched extends Omit<SnapshotCopy, 'place'> {
-  location: string;
-  /** Null if no copy of it could be read. */
-  holds: boolean | null;
-  key: string | null;
-  /** The one at which the object was last written. */
-  revision: number | null;
-}
 
 export const find = (
   output: Output,
@@ -38,7 +29,7 @@ export const find = (
         ? await stored(context, reachedCluster)
         : await named(context, references, reachedCluster);
 
-    const searched: Searched[] = [];
+    const searched = [];
     for (const group of grouped(copies).slice(0, Number(options.limit ?? Infinity))) {
       const { copy, content } = await firstSound(context, reachedCluster ?? NO_CLUSTER, group, findings);
       // A snapshot in S3 may have no metadata, and then only its content says which cluster it is of.
@@ -50,24 +41,26 @@ export const find = (
         location: describePlace(copy.place),
         size: copy.size,
         createdAt: copy.createdAt,
+        /** Null if no copy of it could be read. */
         holds: entries ? key !== undefined : null,
         key: key ? keyText(key) : null,
+        /** The one at which the object was last written. */
         revision: entry?.revision ?? null,
       });
     }
 
     const snapshots = searched.filter(({ holds }) => holds);
     const newest = snapshots[0] ?? null;
+    const rows = searched.map(({ createdAt, name, holds, revision }) => [
+      `${createdAt.slice(0, 19)}Z`,
+      name,
+      holds ? `yes, as written at revision ${revision}` : holds === null ? 'unreadable' : 'no',
+    ]);
     output.result({ object, newest, snapshots, searched, findings }, () => {
-      const rows = searched.map(({ createdAt, name, holds, revision }) => [
-        `${createdAt.slice(0, 19)}Z`,
-        name,
-        holds ? `yes, as written at revision ${revision}` : holds === null ? 'unreadable' : 'no',
-      ]);
       if (rows.length) output.say(columns([['TAKEN', 'NAME', 'HOLDS IT'], ...rows]));
       output.findings(findings);
       if (newest) output.say(`The newest that holds ${object} is ${newest.location}`, 'green');
-      else output.say(`${object} is in none of ${plural(searched.length, 'snapshot')}.`, 'red');
+      else output.say(`${object} is in none of ${plural(rows.length, 'snapshot')}.`, 'red');
     });
     return newest ? EXIT.done : EXIT.failed;
   });
@@ -82,7 +75,7 @@ async function named(context: Context, references: string[], reachedCluster: Rea
 async function stored(context: Context, reachedCluster: ReachedCluster) {
   const { listCopies } = await import('../../activities/snapshots/list-copies.js');
   const { ownSnapshots } = await import('../../activities/snapshots/own-snapshots.js');
-  const { snapshots, unlisted } = await listCopies(context, reachedCluster.cluster, reachedCluster.servers);
+  const { snapshots, unlisted } = await listCopies(context, reachedCluster);
   const { own, ids, refusal, notes } = await ownSnapshots(context, reachedCluster, snapshots);
   if (refusal) throw new Fault({ ...refusal, remedy: 'Name the snapshots to search. "snapshots list" shows them.' });
   return {
