@@ -81,6 +81,15 @@ export class YamlSource {
     return isNumber && node.source !== String(node.value) ? node.source : undefined;
   }
 
+  /** Where a map's values end up as text, a mode of `0644` or a version of `1.10` must arrive as it was typed. */
+  keepSpelling(path: KeyPath, map: unknown, isText: (key: string) => boolean = () => true): void {
+    if (!map || typeof map !== 'object') return;
+    for (const key of Object.keys(map).filter(isText)) {
+      const typed = this.spelling([...path, key]);
+      if (typed) Object.assign(map, { [key]: typed });
+    }
+  }
+
   /** Records each map's pairs. It also refuses a repeated key, and a value that an editor has spoilt. */
   private index(document: yaml.Document, object: Objection): void {
     const anchors = new Map<string, unknown>();

@@ -114,6 +114,7 @@ export function parseCluster(
   if (problems.length) throw new UsageFault(problems);
 
   const { s3: bucket } = parsed;
+  parsed.schedules?.forEach(({ inputs }, index) => source.keepSpelling(['schedules', index, 'inputs'], inputs));
   const schedules = namedSchedules(parsed.schedules ?? [], (index) => source.at(['schedules', index]));
   return {
     cluster: {

@@ -68,7 +68,7 @@ export function parseRunbook(
     else checkReferences(spec, inputs, here);
 
     if (spec.uses && !spec.include) {
-      for (const map of ['env', 'headers']) keepSpelling(source, ['steps', index, 'with', map], spec.with?.[map]);
+      for (const map of ['env', 'headers']) source.keepSpelling(['steps', index, 'with', map], spec.with?.[map]);
       const { error } = parseAsMeant(actionNamed(spec.uses).inputs, spec.with ?? {});
       // A reference has no value yet; planning checks it.
       const issues = error?.issues.filter(({ path }) => !referenceIn(valueAt(spec.with, path))) ?? [];
@@ -80,7 +80,7 @@ export function parseRunbook(
       if (child) {
         const runbook = parsed.get(child.path) ?? parseRunbook(child, files, [...includedBy, file.path], parsed);
         parsed.set(child.path, runbook);
-        keepSpelling(source, ['steps', index, 'with'], spec.with, (key) => runbook.inputs[key]?.type !== 'number');
+        source.keepSpelling(['steps', index, 'with'], spec.with, (key) => runbook.inputs[key]?.type !== 'number');
         steps.push(...inline(spec, runbook, inputs, here));
       }
     } else here([], 'needs either "uses" or "include"', 'Give it exactly one of them.');
@@ -93,15 +93,6 @@ export function parseRunbook(
   }
   if (problems.length) throw new UsageFault(problems.slice(0, MAX_PROBLEMS));
   return { name, summary, inputs, steps };
-}
-
-/** Where a map's values end up as text, a mode of `0644` or a version of `1.10` must arrive as it was typed. */
-function keepSpelling(source: YamlSource, path: KeyPath, map: unknown, isText: (key: string) => boolean = () => true) {
-  if (!map || typeof map !== 'object') return;
-  for (const key of Object.keys(map).filter(isText)) {
-    const typed = source.spelling([...path, key]);
-    if (typed) Object.assign(map, { [key]: typed });
-  }
 }
 
 type Reject = (path: KeyPath, message: string, remedy: string) => void;

@@ -189,3 +189,10 @@ servers:
   - { name: c, host: h, ssh: { jump: j } }`);
   expect(cluster.nodes.map(({ name }) => name)).toEqual(['a', 'b', 'c']);
 });
+
+test("a schedule's inputs keep the spelling of what YAML takes for a number", () => {
+  const { cluster } = read(
+    `${MINIMAL}schedules: [{ runbook: mine, cron: '@daily', inputs: { a: 1.10, b: 007, c: 14 } }]`,
+  );
+  expect(cluster.schedules?.[0]?.inputs).toEqual({ a: '1.10', b: '007', c: 14 });
+});
