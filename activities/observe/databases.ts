@@ -3,8 +3,7 @@ import type { Databases, DatabaseState } from '../../core/etcd/survivors.js';
 import { messageOf } from '../../core/finding.js';
 import { databaseFile } from '../../core/host/layout.js';
 import { alarmsOf, byName, viewOf, type ReachedNode } from '../../core/host/observation.js';
-import { freshLogs } from '../../core/logs/blocked.js';
-import { diagnoseLog } from '../../core/logs/index.js';
+import { freshLogs, loggedDamage } from '../../core/logs/blocked.js';
 import type { LiveKey } from '../../core/snapshots/objects.js';
 import { MARKER_KEY, type EtcdMember } from '../../remote/etcd.js';
 import { DamagedDatabase } from '../../snapshot/bbolt.js';
@@ -47,9 +46,8 @@ export async function databaseOf(context: Context, server: ReachedNode): Promise
     return { revision: view.revision, members: view.members, marker: view.marker ?? '', alarms, bytes: view.bytes };
   }
   // Only etcd itself reads the whole write-ahead log.
-  const logs = freshLogs(await readLogs(context.session, server), true).flatMap(({ text }) => diagnoseLog(text));
-  const damage = logs.find(({ code }) => code === 'database-damaged');
-  if (damage) return { problem: damage.evidence[0] ?? damage.message, damaged: true };
+  const damage = loggedDamage(freshLogs(await readLogs(context.session, server), true));
+  if (damage) return { problem: damage, damaged: true };
   // A unit that keeps restarting may have written to it meanwhile.
   const first = await databaseIn(context, server);
   return 'problem' in first ? databaseIn(context, server) : first;

@@ -9,7 +9,8 @@ export function ownDamage({ databases }: ClusterFacts, { name: node, symptoms }:
   const logged = symptoms.find(({ code }) => isCuredByReplacing(code));
   if (!databaseState || !('damaged' in databaseState) || !databaseState.damaged) return logged;
   const evidence = logged?.evidence ?? [];
-  return error('database-damaged', `its etcd database is damaged: ${databaseState.problem}`, '', { node, evidence });
+  const why = evidence.some((line) => line.includes(databaseState.problem)) ? '' : `: ${databaseState.problem}`;
+  return error('database-damaged', `its etcd database is damaged${why}`, '', { node, evidence });
 }
 
 export function evidenceOf({ symptoms, lastWords }: ExaminedServer): string[] {

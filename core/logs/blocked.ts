@@ -1,9 +1,11 @@
 import type { Finding } from '../finding.js';
-import { lines } from '../text.js';
-import { decisiveLine, quotable } from './log-line.js';
-import { rankOf, recognise, timeOf, unexplained } from './rank.js';
+import { groupBy, lines } from '../text.js';
+import { innermostOf } from './chain.js';
+import { wordsOf } from './findings.js';
+import { decisiveLine, isFatal, quotable } from './log-line.js';
+import { diagnose, explains, isRoot, rankOf } from './rank.js';
+import { timeOf } from './recovery.js';
 import { Scanner } from './scanner.js';
-import { TRUST } from './signature.js';
 
 /** `prefix` goes before its line in the evidence. */
 export interface Excerpt {
@@ -38,37 +40,39 @@ export function freshLogs({ journal = '', etcd = '' }: Record<string, string>, c
   ];
 }
 
-/** The decisive line of each log, behind its source. An older fatal line must not outrank those of the last two runs. */
-export function lastWords(logs: Record<string, string>): string[] {
-  const fresh = freshLogs(logs, true);
-  return Object.entries(logs).flatMap(([source, log]) => {
-    const own = fresh.filter(({ prefix }) => prefix === `${source}: `).map(({ text }) => text);
-    const line = decisiveLine(own.join('\n')) ?? decisiveLine(lines(log).slice(-100).join('\n'));
-    return line ? `${source}: ${line}` : [];
+/** The decisive line of each log, behind its source. A log with nothing new has none. */
+export function lastWords(logs: Record<string, string>, crashed = true): string[] {
+  return [...groupBy(freshLogs(logs, crashed), ({ prefix }) => prefix)].flatMap(([prefix, excerpts]) => {
+    const line = decisiveLine(excerpts.map(({ text }) => text).join('\n'));
+    return line ? prefix + line : [];
   });
+}
+
+const diagnosisOf = ({ text }: Excerpt) => diagnose(new Scanner().write(text).end());
+
+/** etcd's own few words for the damage to its database, if it has logged any. */
+export function loggedDamage(excerpts: Excerpt[]): string | undefined {
+  const damage = excerpts
+    .flatMap((excerpt) => diagnosisOf(excerpt).recognised)
+    .find(({ signature, ended }) => signature.code === 'database-damaged' && !ended);
+  return damage && innermostOf(damage.first.text);
 }
 
 /** Adds to the finding of a blocked run what its logs show, if they are recognised. */
 export function withCause(found: Finding, excerpts: Excerpt[]): Finding {
-  const read = excerpts.map(({ prefix, text }) => {
-    const scanner = new Scanner();
-    scanner.write(text);
-    scanner.end();
-    const recognised = recognise(scanner);
-    const best = recognised.find(({ signature, ended }) => !ended && TRUST[signature.trust].explains);
-    const grave = unexplained(scanner, recognised);
-    return { prefix, best, diedOtherwise: !!grave && grave === scanner.unknown.get('fatal') };
-  });
+  const read = excerpts.map((excerpt) => ({ prefix: excerpt.prefix, ...diagnosisOf(excerpt) }));
+  const diedOtherwise = read.some(({ unexplained }) => unexplained && isFatal(unexplained.line.text));
   const [cause] = read
-    .flatMap(({ prefix, best }) => (best ? { prefix, ...best } : []))
-    .filter(({ signature }) => signature.trust !== 'symptom' || !read.some(({ diedOtherwise }) => diedOtherwise))
+    .flatMap(({ prefix, recognised }) => recognised.filter(explains).map((one) => ({ prefix, ...one })))
+    .filter((one) => isRoot(one) || !diedOtherwise)
     .sort((a, b) => rankOf(a) - rankOf(b));
   if (!cause) return found;
   const line = cause.prefix + quotable(cause.last.text, cause.phrase);
+  const { message, remedy } = wordsOf(cause);
   return {
     ...found,
-    message: `${found.message}; its log shows that ${cause.signature.message}`,
+    message: `${found.message}; its log shows that ${message}`,
     evidence: found.evidence.includes(line) ? found.evidence : [...found.evidence, line],
-    remedy: `${found.remedy} ${cause.signature.remedy}`,
+    remedy: `${found.remedy} ${remedy}`,
   };
 }

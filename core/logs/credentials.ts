@@ -1,4 +1,5 @@
-import { cause, symptom } from './signature.js';
+import { anyOf } from './log-line.js';
+import { cause, hint, symptom } from './signature.js';
 
 const OUT_OF_DATE = ['certificate has expired'];
 const EARLY = /current time \S+ is before/;
@@ -6,7 +7,6 @@ const EARLY = /current time \S+ is before/;
 const FOREIGN =
   /pull|image|registry|webhook|S3|bucket|helm|chart|oidc|cattle|https:\/\/[a-z][\w-]*\.[\w.-]+(:443)?[/"\\]/i;
 const OWN = /127\.0\.0\.1|localhost|\[::1\]|:(644[34]|9345|2379|2380)\b|rejected connection|CA cert/;
-const either = (...shapes: RegExp[]) => new RegExp(shapes.map(({ source }) => source).join('|'), 'i');
 
 const RENEW =
   'Check the clock first, and copy server/tls. A restart renews expired leaf certificates; if the error stays, move server/tls/dynamic-cert.json aside and delete the Secret rke2-serving or k3s-serving. Leave the CA files alone.';
@@ -22,7 +22,12 @@ export const CREDENTIALS = [
     curedByReplacing: true,
   }),
   cause('token-missing', {
-    patterns: ['please pass --token to complete', 'token is required to join', '--token is required'],
+    patterns: [
+      'please pass --token to complete',
+      'token is required to join',
+      '--token is required',
+      'token must not be empty',
+    ],
     message: 'no token is configured, and a restore or a join needs one',
     remedy:
       'Keep a copy of the token that it has. Then set "token" to the content of server/token on a server of the cluster. A restore needs the token of the snapshot\'s time, so do not make one up.',
@@ -34,6 +39,7 @@ export const CREDENTIALS = [
       'failed to normalize token',
       'failed to normalize server token',
       'invalid token CA hash length',
+      'invalid token format',
     ],
     message: 'the token does not have the form of a server token',
     remedy: 'Copy it again from server/token on a server of the cluster. One made by "token create" joins only agents.',
@@ -47,10 +53,19 @@ export const CREDENTIALS = [
     endedBy: ['started', 'joined'],
   }),
   symptom('join-refused', {
+    patterns: ['server-bootstrap: 401'],
+    message:
+      "the server at the join address does not hand over the cluster's keys: the token is wrong or is an agent's, or that server has no embedded etcd",
+    remedy:
+      'Compare the token with server/token on that server. If it is the same, look for server/db/etcd there: a server on SQLite needs cluster-init before another can join it.',
+    endedBy: ['started', 'joined'],
+  }),
+  symptom('join-refused', {
     patterns: [
       {
-        phrases: ['not authorized', '401 Unauthorized'],
+        phrases: ['not authorized', '401 Unauthorized', 'server-bootstrap: 403'],
         with: /configuration from server|preparing server|bootstrap (cluster )?data|v1-(k3s|rke2)\/(config|server-bootstrap)/,
+        unless: /server-bootstrap: 401|\/cacerts/,
       },
     ],
     message:
@@ -73,32 +88,90 @@ export const CREDENTIALS = [
   }),
   cause('node-password-rejected', {
     patterns: [
-      'Node password rejected',
-      'unable to verify hash for node',
-      'Node password validation failed',
-      { phrases: ['unable to verify password for node'], with: /does not match/ },
+      {
+        phrases: [
+          'unable to verify hash for node',
+          'unable to verify password for node',
+          'password validation failed',
+          'verify local node password',
+        ],
+        with: /does not match|validation failed for '[^']+', using passwd/,
+      },
     ],
     message: "a node's /etc/rancher/node/password is not the one that the cluster holds for its name",
     remedy:
       "Check that no other live host has that name. Then delete the Secret NODE.node-password.rke2 or .k3s in kube-system. Do not delete a server's Node instead: that removes its etcd member too.",
     endedBy: ['started'],
   }),
+  cause('node-password-rejected', {
+    // Older servers answer 403 to any failure to store the password, and the agent says this of every 403.
+    patterns: ['Node password rejected'],
+    yieldsTo: 'webhook-failed',
+    message:
+      "the server turns away this node's password: most often /etc/rancher/node/password is not the one that the cluster holds for its name",
+    remedy:
+      'Read the server\'s log for this node, and check that no other live host has its name. Only if that log says "hash does not match", delete the Secret NODE.node-password.rke2 or .k3s in kube-system. Do not delete a server\'s Node instead: that removes its etcd member too.',
+    endedBy: ['started'],
+  }),
+  cause('credentials-damaged', {
+    patterns: [
+      {
+        phrases: [
+          'private key does not match public key',
+          'failed to find any PEM data',
+          'does not contain a valid RSA',
+          'does not contain any valid RSA',
+          'x509: malformed certificate',
+          'failed to parse private key',
+        ],
+        unless: FOREIGN,
+      },
+    ],
+    message:
+      'a certificate or key file is empty or damaged, or does not fit its pair, as after a power cut or a full disk',
+    remedy:
+      'Copy server/tls and server/cred, and look for empty files there and in agent/. A leaf certificate that is moved aside with its key is made anew at the next start. Take a CA file or service.key from another server.',
+    endedBy: ['started', 'serving', 'reset'],
+  }),
+  symptom('key-rotation-refused', {
+    patterns: [
+      'hash does not match between',
+      'missing annotation on node',
+      'secret-encrypt error ID',
+      { phrases: ['incorrect stage: ', 'invalid hash: '], with: /found on node/ },
+    ],
+    message: 'a step of secrets-encrypt was refused: most often the servers are not all at the same stage',
+    remedy:
+      'Copy server/cred from every server. Compare "secrets-encrypt status" on them, and read the log of the one that was asked. Restart the others one at a time before the next step.',
+  }),
+  symptom('stale-tokens', {
+    patterns: [{ phrases: ['invalid bearer token', 'error in cryptographic primitive'], times: 3 }],
+    message:
+      'the API server rejects service account tokens, as when pods still hold those from before a restore or a change of service.key',
+    remedy:
+      'Restart those pods, CNI and DNS first. If it goes on, compare server/tls/service.key and the clocks across the servers.',
+    endedBy: ['started'],
+  }),
   cause('certificate-expired', {
-    patterns: [{ phrases: OUT_OF_DATE, with: OWN, unless: either(EARLY, FOREIGN) }],
+    patterns: [{ phrases: OUT_OF_DATE, with: OWN, unless: anyOf(EARLY, FOREIGN) }],
     message: "one of the cluster's certificates has expired, or a clock is wrong",
     remedy: RENEW,
     endedBy: ['started'],
   }),
   symptom('certificate-expired', {
-    patterns: [{ phrases: OUT_OF_DATE, unless: either(EARLY, FOREIGN, OWN) }],
+    patterns: [
+      { phrases: OUT_OF_DATE, unless: anyOf(EARLY, FOREIGN, OWN) },
+      { phrases: [' expired at '], with: /\.crt: certificate/ },
+    ],
     message:
       "a certificate has expired, or a clock is wrong; it may be a client's, such as an old kubeconfig's or an agent's",
-    remedy: `Find whose it is by the date in the line. ${RENEW}`,
+    remedy: `Find whose it is by the date in the line. A copied kubeconfig has to be copied again. ${RENEW}`,
     endedBy: ['started'],
   }),
   symptom('clock-wrong', {
     patterns: [
       { phrases: OUT_OF_DATE, with: EARLY, unless: FOREIGN },
+      "server time isn't set properly",
       'prober found high clock drift',
       'the clock difference against peer',
     ],
@@ -113,5 +186,11 @@ export const CREDENTIALS = [
     remedy:
       'Copy server/tls, and compare its CA files across the servers. If they agree, "certificate rotate" with the service stopped renews the leaf certificates. Leave the CA files alone.',
     endedBy: ['started', 'reset'],
+  }),
+  hint('certificate-expiring', {
+    patterns: [{ phrases: ['will expire within'], with: /certificate/ }],
+    message: "one of the cluster's certificates expires soon",
+    remedy: 'A restart renews leaf certificates. A CA needs "certificate rotate-ca".',
+    endedBy: ['starting'],
   }),
 ];

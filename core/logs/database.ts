@@ -1,9 +1,37 @@
-import { cause, DOCTOR, hint, symptom } from './signature.js';
+import { cause, DOCTOR, hint, symptom, type Pattern, type Signature } from './signature.js';
 
 /** These programs use bbolt too, and log its errors in the same words. */
 const RUNTIME = /containerd|dockerd/;
 const DEFRAGMENT =
   'Older releases allow it 30 seconds at each start. Copy server/db/etcd first; then upgrade, use a faster disk, or run "etcdutl defrag" with the server stopped.';
+
+const DAMAGED = {
+  message:
+    "this member's own etcd database or log is damaged, or has lost entries; that says nothing about your backups",
+  remedy:
+    "Stop the service, copy server/db and server/token, and check the disk. Delete no WAL or snap file, and never reset the cluster from this member's data. A restore crashes on it too, until server/db/etcd is moved aside.",
+  next: `Run ${DOCTOR}. If the other servers have quorum, replace-server --set server=NAME loses nothing; only with no sound member left, run restore-snapshot.`,
+  endedBy: ['started', 'tested', 'serving', 'reset'],
+  curedByReplacing: true,
+} satisfies Partial<Signature>;
+
+const BBOLT: Pattern[] = [
+  { phrases: ['failed to get all reachable pages', 'invalid freelist page', 'assertion failed: Page expected to be'] },
+  { phrases: ['already freed', 'invalid page type'], with: /page \d+ already freed|panic/ },
+  // Only the crashing goroutine, which comes first, says anything.
+  { phrases: ['bbolt.(*', 'boltdb/bolt.(*', 'bbolt/internal/'], after: ['crash', 2000] },
+];
+
+const RUNTIME_DAMAGED = cause('runtime-database-damaged', {
+  patterns: [
+    ...BBOLT.map((pattern) => ({ ...pattern, with: RUNTIME })),
+    { phrases: ['invalid database', 'checksum error'], with: /io\.containerd|meta(data)?\.db/ },
+  ],
+  message: "containerd's own database is damaged, and not etcd's",
+  remedy:
+    'Stop the service and its containers, and move agent/containerd aside: the node then fetches or imports its images again. Leave server/db alone. A restore does not help.',
+  endedBy: ['started', 'runtime'],
+});
 
 export const DATABASE = [
   cause('disk-full', {
@@ -33,6 +61,7 @@ export const DATABASE = [
     endedBy: ['started', 'serving', 'reset'],
   }),
   cause('database-damaged', {
+    ...DAMAGED,
     patterns: [
       'failed to recover v3 backend',
       'recovering backend from snapshot error',
@@ -53,18 +82,9 @@ export const DATABASE = [
       'found data inconsistency with peers',
       // etcd reads a revision from a key that is too short.
       'slice bounds out of range [:8] with capacity 5',
-      {
-        phrases: [
-          'failed to get all reachable pages',
-          'invalid freelist page',
-          'assertion failed: Page expected to be',
-        ],
-        unless: RUNTIME,
-      },
       'failed to unmarshal mvccpb.KeyValue',
       { phrases: ['tocommit('], with: /is out of range/ },
       { phrases: ['is out of range ['], with: /state\.commit \d+ is out/ },
-      { phrases: ['already freed', 'invalid page type'], with: /page \d+ already freed|panic/, unless: RUNTIME },
       {
         phrases: ['failed to read WAL', 'failed to repair WAL', 'read wal error'],
         unless: /permission denied|no space|too many open|already locked/,
@@ -73,21 +93,24 @@ export const DATABASE = [
         phrases: ['failed to open database', 'cannot open database at'],
         with: /member\/snap\/db.{0,40}(invalid database|checksum error|file size too small|version mismatch)/,
       },
-      // Only the crashing goroutine, which comes first, says anything.
-      {
-        phrases: ['bbolt.(*', 'boltdb/bolt.(*', 'bbolt/internal/', 'mvcc.bytesToRev', 'mvcc.BytesToRev'],
-        after: ['crash', 2000],
-        unless: RUNTIME,
-      },
+      { phrases: ['mvcc.bytesToRev'], after: ['crash', 2000] },
     ],
-    message:
-      "this member's own etcd database or log is damaged, or has lost entries; that says nothing about your backups",
-    remedy:
-      "Stop the service, copy server/db and server/token, and check the disk. Delete no WAL or snap file, and never reset the cluster from this member's data. A restore crashes on it too, until server/db/etcd is moved aside.",
-    next: `Run ${DOCTOR}. If the other servers have quorum, replace-server --set server=NAME loses nothing; only with no sound member left, run restore-snapshot.`,
-    endedBy: ['started', 'tested', 'serving', 'reset'],
-    notNear: 'containerd',
-    curedByReplacing: true,
+  }),
+  cause('database-damaged', {
+    ...DAMAGED,
+    patterns: BBOLT.map((pattern) => ({ ...pattern, unless: RUNTIME })),
+    near: { mark: 'containerd', instead: RUNTIME_DAMAGED },
+  }),
+  RUNTIME_DAMAGED,
+  cause('database-locked', {
+    patterns: [
+      'db file is flocked by another process',
+      'another etcd process is using',
+      { phrases: ['file already locked'], unless: /purge|failed to lock file/ },
+    ],
+    message: "another process has etcd's files open, most often an etcd that outlived its service",
+    remedy: 'See which with "fuser -v" on server/db/etcd/member/snap/db, and move no data while it runs.',
+    endedBy: ['started', 'serving', 'reset'],
   }),
   cause('sqlite-damaged', {
     patterns: [
@@ -135,6 +158,8 @@ export const DATABASE = [
       'incompatible with current running cluster',
       'Failed to validate schema',
       'unsupported storage version',
+      'cluster version of remote member is not compatible',
+      'due to server version incompatibility',
     ],
     message: "this release's etcd does not fit the version of its data or of the other members",
     remedy:
@@ -148,6 +173,13 @@ export const DATABASE = [
     message: "the datastore holds no copy of the cluster's keys that this server can find",
     remedy:
       'Copy server/db, server/tls, server/cred and server/token first. Check the token, and whether the database is empty, comes from an unfinished first start, or is from another kind of cluster.',
+    endedBy: ['started', 'reset'],
+  }),
+  cause('bootstrap-ambiguous', {
+    patterns: [{ phrases: ['found multiple bootstrap keys'], fatal: true }],
+    message: "the datastore holds the cluster's keys more than once, each under another token",
+    remedy:
+      'Save a snapshot or copy server/db first. Find which key under /bootstrap belongs to the token in server/token, before you remove any other: the wrong choice loses the CAs.',
     endedBy: ['started', 'reset'],
   }),
   cause('defragment-failed', {
@@ -166,6 +198,24 @@ export const DATABASE = [
     message: 'start-up defragments again and again: either that runs out of time, or a later check of etcd fails',
     remedy: `Look for "Failed to test" in the log, which says which. ${DEFRAGMENT}`,
     endedBy: ['started', 'tested', 'reset', 'defragmented'],
+  }),
+  // A stack trace without its first line does not prove damage, so this has a code that wipes nothing.
+  symptom('database-unopened', {
+    patterns: ['etcdserver.openBackend', 'storage.OpenBackend', 'backend.newBackend'],
+    message: 'etcd crashed while it opened its database, most often because that file is damaged',
+    remedy:
+      'Find the line that begins with "panic:", which says why. Copy server/db and server/token before any repair.',
+    next: `${DOCTOR} reads the file, and names the repair: a rejoin if other servers have quorum, and else a restore.`,
+    endedBy: ['started', 'tested', 'serving', 'reset'],
+  }),
+  // K3s copies the database while RKE2's etcd may still write to it: pkg/etcd/store/store.go.
+  symptom('database-copy-stuck', {
+    patterns: ['Opening etcd MVCC KV'],
+    atEnd: true,
+    message:
+      'the log ends while the server opens a copy of its database, on which some releases hang if etcd wrote during the copying',
+    remedy:
+      'If it has been there for minutes, restart the unit, and install a later patch release. This is no sign of damage to the real database, so do not wipe or restore it.',
   }),
   hint('etcd-slow', {
     patterns: [

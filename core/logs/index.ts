@@ -1,5 +1,7 @@
 import { isError, type Finding } from '../finding.js';
-import { findingOf, notRecognised, recognise, unexplained } from './rank.js';
+import { doubtAbout, findingOf, notRecognised, nothingFound } from './findings.js';
+import { isFatal } from './log-line.js';
+import { diagnose, explains } from './rank.js';
 import { Scanner } from './scanner.js';
 import { SIGNATURES } from './signatures.js';
 
@@ -19,33 +21,31 @@ export class LogReader {
     return this;
   }
 
-  end(node?: string): LogVerdict {
-    const { scanner } = this;
-    scanner.end();
-    const recognised = recognise(scanner);
-    const findings = recognised.map((one) => findingOf(one, node));
-    const grave = unexplained(scanner, recognised);
-    if (grave) {
+  end(): LogVerdict {
+    const scanner = this.scanner.end();
+    const { recognised, unexplained } = diagnose(scanner);
+    const findings = recognised.map((one) => findingOf(one));
+    if (unexplained) {
       // A certain fault says more than a line that nobody knows, unless the server has since died of that.
-      const isFatal = grave === scanner.unknown.get('fatal');
-      findings.splice(isFatal ? 0 : findings.filter(isError).length, 0, notRecognised(grave, true));
-    } else if (!findings.length && scanner.lastLine) {
-      const warned = scanner.marks.has('started') ? undefined : scanner.unknown.get('warning');
-      findings.push(notRecognised(warned ?? scanner.lastLine, false));
+      const place = isFatal(unexplained.line.text) ? 0 : findings.filter(isError).length;
+      findings.splice(place, 0, notRecognised(scanner, unexplained));
     }
-    return {
-      findings,
-      troubled: findings.some(isError) || recognised.some(({ signature }) => signature.trust === 'symptom'),
-    };
+    const troubled = findings.some(isError) || recognised.some(explains);
+    if (troubled || !scanner.lastLine) return { findings, troubled };
+    const doubt = doubtAbout(scanner, scanner.lastLine);
+    if (doubt) return { findings: [doubt, ...findings], troubled: true };
+    return { findings: findings.length ? findings : [nothingFound(scanner.lastLine)], troubled };
   }
 }
 
-/** The recognised findings, most decisive first. A fault that later lines prove over has the code `recovered`. */
+/**
+ * What a log shows that may keep its server from running, most decisive first. A failed upload, say, does not.
+ * A fault that later lines prove over has the code `recovered`.
+ */
 export const diagnoseLog = (text: string, node?: string): Finding[] =>
-  new LogReader()
-    .write(text)
-    .end(node)
-    .findings.filter(({ code }) => code !== 'not-recognised');
+  diagnose(new Scanner().write(text).end())
+    .recognised.filter(({ signature, last }) => signature.trust !== 'aside' || isFatal(last.text))
+    .map((one) => findingOf(one, node));
 
 /** Whether the fault lies in one server's own database or credentials, so that wiping and rejoining it cures it. */
 export const isCuredByReplacing = (code: string): boolean =>

@@ -94,6 +94,17 @@ export const MEMBERSHIP = [
       'The lines before it name the setting. Change it on the joining server, not on those that run: changing a CIDR there breaks the cluster.',
     endedBy: ['started', 'joined'],
   }),
+  cause('join-target-without-etcd', {
+    patterns: [
+      { phrases: ['server-bootstrap: 400'], with: /400 Bad Request/ },
+      'but embedded etcd is not enabled',
+      { phrases: [': etcd disabled'], with: /response to|bootstrap|preparing server/ },
+    ],
+    message: 'the server at the join address has no embedded etcd to join: it uses SQLite or an external datastore',
+    remedy:
+      'If it uses SQLite, copy its server/db, and restart it with cluster-init, which moves its data to etcd. If it has a datastore-endpoint, give the joining server the same one.',
+    endedBy: ['joined'],
+  }),
   cause('leftover-members', {
     // A refused join says "etcdserver:" instead.
     patterns: [{ phrases: [LEARNERS_AT_START], with: /fatal|FATA|bootstrap failed|Shutdown/ }],
@@ -156,8 +167,38 @@ export const MEMBERSHIP = [
     next: `Run ${DOCTOR}.`,
     endedBy: ['joined', 'reset'],
   }),
-  symptom('join-failed', {
+  symptom('join-asks-itself', {
     patterns: [
+      {
+        phrases: ['Failed to get etcd MemberList'],
+        after: ['joining', 1_000_000],
+        atStart: true,
+        unless: /Waiting to retrieve/,
+      },
+    ],
+    message:
+      'this server is asked for the member list while it is still joining, as when a load balancer or DNS name sends it to itself',
+    remedy:
+      'Set "server" to a live server\'s own address, or keep this one out of the pool until it is up, with a health check.',
+    endedBy: ['started', 'tested', 'joined'],
+  }),
+  symptom('removed-member-calls', {
+    patterns: [
+      'rejected Raft message from removed member',
+      'remote peer because it was removed',
+      'reject message from removed member',
+      { phrases: ['failed to find remote peer in cluster', 'failed to find member '], with: /in cluster/, times: 3 },
+    ],
+    message: 'a member that this cluster has removed, or does not know, still runs and calls it',
+    remedy: 'Find the server with that member id, and stop its service. This member is not at fault.',
+    next: `${DOCTOR} names it.`,
+    endedBy: ['connected', 'reset'],
+  }),
+  symptom('join-failed', {
+    addsReason: true,
+    patterns: [
+      'MemberAdd request timed out',
+      'Waiting to retrieve etcd cluster member list',
       'member count is unequal',
       'joining etcd cluster: etcdclient: no available endpoints',
       'failed to get cluster response',

@@ -20,16 +20,19 @@ export function phraseFinder<T extends { phrase: string }>(entries: T[]) {
     for (let offset = lower.length - GRAM - stride + 1; offset <= lower.length - GRAM; offset++)
       (table[hashAt(lower, offset)] ??= []).push({ entry, lower, offset });
   }
+  // Most hashes are of no phrase, and a byte for each stays in the processor's cache.
+  const isUsed = Uint8Array.from(table, (candidates) => (candidates ? 1 : 0));
 
   return (text: string, found: (entry: T, index: number) => void): void => {
     // The one letter whose lower case is longer, which would shift every index.
     const folded = text.replaceAll('İ', 'i').toLowerCase();
     for (let at = 0; at <= folded.length - GRAM; at += stride) {
-      const candidates = table[hashAt(folded, at)];
-      if (!candidates) continue;
-      for (const { entry, lower, offset } of candidates) {
+      const hash = hashAt(folded, at);
+      if (!isUsed[hash]) continue;
+      for (const { entry, lower, offset } of table[hash] ?? []) {
         const index = at - offset;
-        if (index >= 0 && folded[index] === lower[0] && folded.startsWith(lower, index)) found(entry, index);
+        const begins = index >= 0 && folded.charCodeAt(index) === lower.charCodeAt(0);
+        if (begins && folded.startsWith(lower, index)) found(entry, index);
       }
     }
   };

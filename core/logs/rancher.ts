@@ -1,4 +1,4 @@
-import { cause, symptom, type Signature } from './signature.js';
+import { cause, symptom, waiting, type Signature } from './signature.js';
 import { REPAIR } from '../rancher/verdict.js';
 
 const CREDENTIALS = 'the server has asked for the client to provide credentials';
@@ -52,6 +52,20 @@ export const RANCHER = [
       "Rancher waits for a node's agent. For some minutes that is normal; if it lasts after a move of Rancher, the agent's token is probably rejected",
     remedy: 'Read "journalctl -u rancher-system-agent" on that node.',
     next: `If it says "provide credentials", run: ${REPAIR}`,
+    endedBy: ['provisioned'],
+  }),
+  cause('rancher-lost-etcd', {
+    patterns: ['no etcd machines exist that have plans'],
+    message: 'Rancher has no machine left with the etcd role, and sets up no new one by itself',
+    remedy:
+      'Keep the snapshots and the token. Add one machine with the etcd role, and restore a snapshot through Rancher, not by hand.',
+    endedBy: ['provisioned'],
+  }),
+  waiting('probes-failing', {
+    patterns: [{ phrases: ['waiting for probes: '], unless: /probes: calico/ }],
+    message: 'Rancher waits for the components that the line names, and does not say why they fail their probes',
+    remedy:
+      'Read the journals of the server and of rancher-system-agent on that node. If only kube-controller-manager and kube-scheduler are named, check the dates of their certificates in server/tls.',
     endedBy: ['provisioned'],
   }),
 ];

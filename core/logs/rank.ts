@@ -1,99 +1,119 @@
-import { error, info, type Finding } from '../finding.js';
 import { groupBy } from '../text.js';
-import { isNoise, quotable } from './log-line.js';
-import type { Line, Match, Scanner } from './scanner.js';
-import { DOCTOR, TRUST, type Mark, type Signature } from './signature.js';
+import type { Line } from './block.js';
+import { isFatal } from './log-line.js';
+import { endOf, LONG } from './recovery.js';
+import type { Match, Scanner } from './scanner.js';
+import { TRUST, type Signature } from './signature.js';
 import { SIGNATURES } from './signatures.js';
+import { inferSignature, unmatchedLines, type Unmatched } from './unmatched.js';
 
-export interface Recognised extends Match {
+export interface Recognised extends Pick<Match, 'first' | 'last' | 'phrase' | 'column'> {
   signature: Signature;
   /** The later line that proves it over. */
-  ended: Line | undefined;
+  ended?: Line | undefined;
+  /** It comes from the chain of a line that no signature has, and this says whether that gives a reason. */
+  inferred?: 'with-reason' | 'without-reason';
+}
+
+export interface Diagnosis {
+  /** Most decisive first, and each code once. */
+  recognised: Recognised[];
+  /** The gravest line that nothing recognised accounts for. */
+  unexplained: Pick<Unmatched, 'line' | 'isLasting'> | undefined;
 }
 
 const RANKS = Object.keys(TRUST);
 export const rankOf = ({ signature, ended }: Recognised) => (ended ? RANKS.length : RANKS.indexOf(signature.trust));
+export const explains = ({ signature, ended }: Recognised) => !ended && TRUST[signature.trust].explains;
+export const isRoot = (one: Recognised) => rankOf(one) < RANKS.indexOf('symptom');
+const endsProcess = ({ last, ended }: Recognised) => !ended && isFatal(last.text);
 
-const hostOf = ({ text }: Line) => /:\d\d\S* (\S+) [\w.-]+\[\d+\]: /.exec(text.slice(0, 200))?.[1];
-/** Only a time with a zone can be compared with another program's. */
-export const timeOf = (text: string) =>
-  Date.parse(/\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:?\d\d)/.exec(text.slice(0, 200))?.[0] ?? '');
-
-/** A paste may hold several hosts' logs, or run backwards. */
-function follows(later: Line | undefined, earlier: Line): later is Line {
-  if (!later || later.at <= earlier.at || timeOf(later.text) < timeOf(earlier.text) - 1000) return false;
-  const [one, other] = [hostOf(later), hostOf(earlier)];
-  return !one || !other || one === other;
-}
-
-function endOf({ marks }: Scanner, line: Line, endedBy: Mark[]): Line | undefined {
-  const isTemporary = (mark: Mark) =>
-    (mark === 'serving' || mark === 'elected') && follows(marks.get('temporary'), line);
-  return endedBy
-    .filter((mark) => !isTemporary(mark))
-    .map((mark) => marks.get(mark))
-    .find((mark) => follows(mark, line));
-}
-
-/** What a log shows, most decisive first, and each code once. */
-export function recognise(scanner: Scanner): Recognised[] {
-  const all = SIGNATURES.flatMap((signature) => {
-    const match = scanner.matches.get(signature);
-    if (!match || match.weight < 0.999 || (signature.atEnd && match.last.at !== scanner.lastLine?.at)) return [];
-    return { ...match, signature, ended: endOf(scanner, match.last, signature.endedBy) };
+export function diagnose(scanner: Scanner): Diagnosis {
+  const unmatched = unmatchedLines(scanner);
+  const inferred = unmatched.flatMap((one): Recognised[] => {
+    const signature = inferSignature(one);
+    const how = one.reason && !one.reason.isVague ? 'with-reason' : 'without-reason';
+    return signature ? [{ signature, first: one.line, last: one.line, phrase: '', column: 0, inferred: how }] : [];
   });
-  const isRoot = (one: Recognised) => rankOf(one) < RANKS.indexOf('symptom');
-  const isExplained = ({ signature }: Recognised) => signature.trust === 'symptom' && all.some(isRoot);
-  const ranked = all
-    .filter((one) => (one.ended ? one.signature.trust === 'cause' : !isExplained(one)))
-    .sort((a, b) => rankOf(a) - rankOf(b) || (isRoot(a) ? b.last.start - a.last.start : 0));
-  return [...groupBy(ranked, ({ signature }) => signature.code).values()].map(([best]) => best);
+  const recognised = ranked([...matched(scanner), ...inferred]);
+  const rest = unmatched.filter(({ line }) => !inferred.some(({ last }) => last === line));
+  return { recognised, unexplained: unexplained(scanner, recognised, rest) };
 }
 
-export function findingOf({ signature, first, last, phrase, ended }: Recognised, node?: string): Finding {
-  const { code, trust, message, remedy, next } = signature;
-  const line = quotable(last.text, phrase);
-  if (ended) {
-    // A code of its own, so that nothing acts on a fault that is over.
-    const details = { node, evidence: [line, quotable(ended.text)] };
-    const news = `a later line suggests that this is over (${code}): ${message}`;
-    return info('recovered', news, `Confirm it with ${DOCTOR}.`, details);
-  }
-  // A first line in other words often says more, such as which setting differs.
-  const earlier =
-    first.at === last.at || first.text.toLowerCase().includes(phrase.toLowerCase()) ? [] : [quotable(first.text)];
-  return {
-    code,
-    severity: TRUST[trust].severity,
-    node: node ?? null,
-    message,
-    evidence: [...earlier, line],
-    remedy: next ? `${remedy} ${next}` : remedy,
+function matched(scanner: Scanner): Recognised[] {
+  const end = scanner.lastLine?.at ?? 0;
+  const all = SIGNATURES.flatMap((signature): Recognised[] => {
+    const match = scanner.matches.get(signature);
+    if (!match || match.weight < 0.999 || (signature.atEnd && match.last.at !== end)) return [];
+    // Nothing marks the end of most symptoms in a server that stays up.
+    const hasFaded = match.last.state === 'started' && end - match.last.at > LONG && !isFatal(match.last.text);
+    if (hasFaded && (signature.trust === 'symptom' || signature.trust === 'waiting')) return [];
+    return [{ ...match, signature, ended: endOf(scanner, match.last, signature.endedBy) }];
+  });
+  const wraps = (outer: Recognised, inner: Recognised) =>
+    outer.last.at === inner.last.at &&
+    outer.column < inner.column &&
+    outer.signature.trust !== 'aside' &&
+    rankOf(inner) <= rankOf(outer);
+  const yields = (one: Recognised, other: Recognised) =>
+    one.signature.yieldsTo === other.signature.code && !other.ended;
+  return all.filter((one) => !all.some((other) => wraps(one, other) || yields(one, other)));
+}
+
+/** Of equals, the line that ends the process weighs most, unless it only names a component or is a known effect. */
+function weightOf(one: Recognised): number {
+  if (isRoot(one)) return one.inferred === 'without-reason' ? -1 : +endsProcess(one);
+  if (one.signature.trust === 'symptom') return one.inferred ? 1 : 0;
+  return one.inferred === 'with-reason' ? 1 : 0;
+}
+
+function ranked(all: Recognised[]): Recognised[] {
+  // An attempt that died of something definite has got past whatever the earlier ones show.
+  const deaths = all.filter((one) => endsProcess(one) && rankOf(one) <= RANKS.indexOf('symptom'));
+  const lastAttempt = Math.max(0, ...deaths.map(({ last }) => last.start));
+  const isEarlier = ({ last, ended }: Recognised) => !!ended || last.start < lastAttempt;
+  const current = all.filter((one) => !isEarlier(one));
+
+  const isShown = (one: Recognised) => {
+    const { trust } = one.signature;
+    if (one.ended) return trust === 'cause' || (trust === 'symptom' && isFatal(one.last.text));
+    if (isRoot(one) || !explains(one)) return true;
+    if (isEarlier(one) || current.some(isRoot)) return false;
+    if (!one.inferred || endsProcess(one)) return true;
+    // Whatever fails while a known fault lasts is more likely its effect than a second fault.
+    const isKnownFault = (other: Recognised) =>
+      trust === 'waiting' ? rankOf(other) <= rankOf(one) : other.signature.trust === 'symptom' && !endsProcess(other);
+    return !current.some((other) => (!other.inferred || rankOf(other) < rankOf(one)) && isKnownFault(other));
   };
+  // A crash straight after an error is most likely its effect.
+  const isCrashAfter = ({ signature, last }: Recognised, { last: before }: Recognised) =>
+    signature.code === 'program-crashed' && last.at === before.at + before.text.length + 1;
+  const rank = (one: Recognised) =>
+    all.some((other) => isCrashAfter(one, other)) ? RANKS.indexOf('waiting') : rankOf(one);
+  const order = (a: Recognised, b: Recognised) =>
+    +isEarlier(a) - +isEarlier(b) ||
+    rank(a) - rank(b) ||
+    (isRoot(a) ? b.last.start - a.last.start : 0) ||
+    weightOf(b) - weightOf(a);
+  const shown = all.filter(isShown).sort(order);
+  return [...groupBy(shown, ({ signature }) => signature.code).values()].map(([best]) => best);
 }
 
-/** The fatal or error line that nothing recognised accounts for, and that no good start follows. */
-export function unexplained(scanner: Scanner, recognised: Recognised[]): Line | undefined {
-  const [fatal, failure, exit] = (['fatal', 'error', 'exit'] as const)
-    .map((gravity) => scanner.unknown.get(gravity))
-    .map((line) => (line && !endOf(scanner, line, ['started', 'reset']) ? line : undefined));
-  const best = recognised.find(({ signature, ended }) => !ended && TRUST[signature.trust].explains);
-  if (!best) return fatal ?? failure ?? exit;
-  // A paste often ends in the middle of the line that it has shown before.
-  if (!fatal || best.last.text.includes(fatal.text.trim().slice(-30, -1))) return undefined;
-  // A cause accounts only for the start that it came in.
-  return best.signature.trust === 'symptom' || fatal.start > best.last.start ? fatal : undefined;
-}
-
-export function notRecognised(line: Line, isGrave: boolean): Finding {
-  const quoted = quotable(line.text);
-  const cut = /\S>$/.test(quoted) ? 'A pager has cut the line: pass --no-pager to journalctl. ' : '';
-  const more = `${cut}On RKE2, etcd's own errors are in /var/log/pods/kube-system_etcd-*/. ${DOCTOR} asks the servers themselves.`;
-  if (!isGrave) {
-    const message = 'not recognised: no known fault fits, and no fatal or error line stands out';
-    return info('not-recognised', message, more, { evidence: isNoise(quoted) ? [] : [quoted] });
+function unexplained(scanner: Scanner, recognised: Recognised[], rest: Unmatched[]): Diagnosis['unexplained'] {
+  const best = recognised.find(explains);
+  const [gravest] = rest;
+  if (!best) {
+    const exit = scanner.marks.get('exited');
+    const hasExited = exit && !endOf(scanner, exit, ['started', 'reset']);
+    return gravest ?? (hasExited ? { line: exit, isLasting: false } : undefined);
   }
-  const message = 'not recognised: no known fault fits the most decisive line of this log';
-  const remedy = `Read that line and those before it, and do not reset or wipe anything on a guess. ${more}`;
-  return error('not-recognised', message, remedy, { evidence: [quoted] });
+  if (!gravest || !isFatal(gravest.line.text)) return undefined;
+  const { line, reason } = gravest;
+  // A paste often ends in the middle of the line that it has shown before.
+  if (best.last.text.includes(line.text.trim().slice(-30, -1))) return undefined;
+  if (line.start !== best.last.start) return line.start > best.last.start ? gravest : undefined;
+  // A process often logs several fatal lines as it ends, and the stack trace after one may show its cause.
+  if (isRoot(best) && (endsProcess(best) || best.last.at > line.at)) return undefined;
+  // A timeout is the effect of whatever came before it.
+  return reason?.isVague ? undefined : gravest;
 }

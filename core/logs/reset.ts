@@ -26,17 +26,26 @@ export const RESET = [
     endedBy: ['reset', 'started'],
   }),
   cause('port-in-use', {
+    // The temporary etcd has ports of its own, but gets etcd-arg too: startEmbeddedEtcd in K3s's pkg/etcd/etcd.go.
+    patterns: [{ phrases: ['bind: address already'], with: /temporary etcd.*(?<!:2399|:240[0-2]): bind/ }],
+    message:
+      'the temporary etcd that each start runs wants a port of the running etcd, most likely because etcd-arg sets a listen address for both',
+    remedy:
+      'Take listen-metrics-urls, or any other listen address, out of etcd-arg; etcd-expose-metrics opens the metrics port. Ending the pods gets past it only until the next restart.',
+    endedBy: ['reset', 'started'],
+  }),
+  cause('port-in-use', {
     patterns: [{ phrases: ['bind: address already'], with: /:(2379|238[0-2]|2399|240[0-2]): bind/ }],
     message: "another process holds one of etcd's ports, most often an etcd that outlived its service",
     remedy:
-      'See what listens with "ss -ltnp", and move no data while it runs. Stopping RKE2 leaves its pods running; the killall script ends them, with every other pod on that host, and needs RKE2_DATA_DIR for a custom data directory.',
+      'See what listens with "ss -ltnp", and move no data while it runs. Only if it is an etcd pod that a stopped RKE2 has left running, use the killall script: that ends it with every other pod on that host, and needs RKE2_DATA_DIR for a custom data directory.',
     endedBy: ['reset', 'started', 'serving'],
   }),
   cause('port-in-use', {
     patterns: [{ phrases: ['bind: address already'], with: /:(644[34]|9345): bind/ }],
     message: "another process holds the API server's or the supervisor's port",
     remedy:
-      'See what listens with "ss -ltnp". It may be the service itself, an agent unit, a leftover pod or a load balancer.',
+      'See what listens with "ss -ltnp". It may be the service itself, an agent unit or a load balancer. A pod of an earlier install returns until its manifest is gone from agent/pod-manifests.',
     endedBy: ['reset', 'started'],
   }),
   cause('etcd-permission', {
@@ -51,6 +60,18 @@ export const RESET = [
     remedy:
       'With a CIS profile etcd runs as the user etcd: check the owner and mode of server/db/etcd and of each folder above it, the umask of the shell that ran the reset, and SELinux labels ("restorecon -R"). The data is not at fault, so do not wipe it.',
     endedBy: ['reset', 'started', 'serving'],
+  }),
+  cause('data-is-mount', {
+    patterns: [{ phrases: ['device or resource busy', 'invalid cross-device link'], with: /rename \S+\/db\/etcd / }],
+    message: 'server/db/etcd cannot be renamed, because it is a mount point',
+    remedy: 'Stop the service, copy the data, and mount that disk at server/db instead, with etcd as a folder in it.',
+    endedBy: ['reset'],
+  }),
+  cause('file-unusable', {
+    patterns: [{ phrases: ['no such file or directory'], with: /rename \S+\/db\/etcd \S+etcd-old/ }],
+    message: 'the restore begins by renaming server/db/etcd, which this host does not have',
+    remedy: 'Check data-dir. On a new host, make that folder, empty, and restore again. The snapshot is not at fault.',
+    endedBy: ['reset'],
   }),
   symptom('pod-cleanup-stuck', {
     patterns: ['static pod cleanup timed out'],

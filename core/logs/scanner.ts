@@ -1,20 +1,18 @@
-import { GRAVITY, isNoise, plainText, type Gravity } from './log-line.js';
+import { Block, type Line } from './block.js';
+import { GRAVITY, isFatal, isNoise } from './log-line.js';
+import { oldestFirst } from './newest-first.js';
 import { phraseFinder } from './phrases.js';
-import { MARKS, type Mark, type Pattern, type Signature } from './signature.js';
+import { plainText } from './plain-text.js';
+import { MARKS, patternsOf, type Mark, type Pattern, type Signature } from './signature.js';
 import { SIGNATURES } from './signatures.js';
-
-export interface Line {
-  text: string;
-  /** Where it begins, in characters from the start of the log. */
-  at: number;
-  /** Where the service last began to start, before it. */
-  start: number;
-}
+import { joinWrapped } from './wrapped-lines.js';
 
 export interface Match {
   first: Line;
   last: Line;
   phrase: string;
+  /** Where the phrase is in the last line. Go puts the inner errors of a chain after the outer ones. */
+  column: number;
   /** Each line adds 1 / `Pattern.times`, and the match makes a finding once this reaches 1. */
   weight: number;
 }
@@ -24,127 +22,139 @@ type Clue = { phrase: string } & ({ mark: Mark } | { signature: Signature; patte
 const findClues = phraseFinder<Clue>([
   ...(Object.keys(MARKS) as Mark[]).flatMap((mark) => MARKS[mark].map((phrase) => ({ phrase, mark }))),
   ...SIGNATURES.flatMap((signature) =>
-    signature.patterns
-      .map((one): Pattern => (typeof one === 'string' ? { phrases: [one] } : one))
-      .flatMap((pattern) => pattern.phrases.map((phrase) => ({ phrase, signature, pattern }))),
+    patternsOf(signature).flatMap((pattern) => pattern.phrases.map((phrase) => ({ phrase, signature, pattern }))),
   ),
 ]);
 
-/** A line that is longer is read in overlapping pieces. */
-const PIECE = 32_768;
+const AMBIGUOUS = SIGNATURES.filter(({ near }) => near);
+
+/** The size of a block. A line that is longer is read in overlapping pieces. */
+const PIECE = 65_536;
 const OVERLAP = 1024;
+/** So many of the last blocks are kept, to be read line by line. */
+const KEPT = 3;
 /** How far from its phrase a pattern looks, which bounds what a regular expression can cost. */
 const REACH = 1500;
-/** The prompt, Markdown fence or closing tag that may follow the last line of a pasted log. */
-const TRAILER = /(?:^|\n)(?:[\s>`~]|\^C|<\/\w+>)*$/;
+/** The prompt, closing tag, or Markdown fence and greeting that may follow the last line of a pasted log. */
+const TRAILER = /(?:^|\n)(?:[\s>`~]|\^C|<\/\w+>|lines \d.*)*(?:(?<=```\s+)[\p{L}\s,.!?']+)?$/u;
 
-/** Keeps the last line of each sort, so its memory does not grow with the log. */
+const asWritten = (pasted: string) => joinWrapped(plainText(pasted));
+
+/** Keeps the last line of each sort and the end of the log, so its memory does not grow with the log. */
 export class Scanner {
   readonly matches = new Map<Signature, Match>();
   readonly marks = new Map<Mark, Line>();
   /** Lines that are neither noise nor in any signature. */
-  readonly unknown = new Map<Gravity, Line>();
+  readonly unknown = new Map<'fatal' | 'error', Line>();
   lastLine: Line | undefined;
-  /** Where the matching lines of the current block begin. */
-  private readonly known = new Set<number>();
+  private blocks: Block[] = [];
   private pending = '';
-  private offset = 0;
-  private starts: number[] = [];
 
-  write(text: string): void {
-    for (let from = 0; from < text.length; from += PIECE) {
-      const piece = this.pending + text.slice(from, from + PIECE);
-      const whole = piece.lastIndexOf('\n') + 1;
-      const isEndless = !whole && piece.length > PIECE;
-      this.pending = piece.slice(isEndless ? -OVERLAP : whole);
-      this.scan(isEndless ? piece : piece.slice(0, whole));
+  write(text: string): this {
+    this.pending += text;
+    // Blocks are cut by the text alone, so the size of the chunks makes no difference.
+    while (this.pending.length >= PIECE) {
+      const whole = this.pending.lastIndexOf('\n', PIECE - 1) + 1;
+      this.scan(asWritten(this.pending.slice(0, whole || PIECE)));
+      this.pending = this.pending.slice(whole || PIECE - OVERLAP);
     }
+    return this;
   }
 
-  end(): void {
-    this.scan(this.pending);
+  end(): this {
+    const rest = asWritten(this.pending);
+    // Only a log that fits in one block is ever whole in memory.
+    this.scan(this.blocks.length ? rest : oldestFirst(rest));
     this.pending = '';
+    return this;
   }
 
-  private scan(raw: string): void {
-    const block = plainText(raw);
+  /** The last lines of the log, and whether a signature accounts for each. */
+  tail(): (Line & { isKnown: boolean })[] {
+    return this.blocks
+      .flatMap((block) => block.lines().map((line) => ({ ...line, isKnown: block.known.has(line.at) })))
+      .filter(({ at }) => at <= (this.lastLine?.at ?? 0));
+  }
+
+  private scan(lines: string): void {
+    const block = new Block(lines, this.blocks.at(-1));
+    this.blocks = [...this.blocks, block].slice(-KEPT);
     this.findKnown(block);
-    for (const gravity of Object.keys(GRAVITY) as Gravity[]) {
+    this.findUnknown(block);
+    const text = block.text.trimEnd();
+    const end = text.length - (TRAILER.exec(text.slice(-100))?.[0].length ?? 0);
+    if (end > 0) this.lastLine = block.lineAt(end - 1);
+  }
+
+  private findUnknown(block: Block): void {
+    for (const gravity of ['fatal', 'error'] as const) {
       let line: Line | undefined;
-      for (const { index } of [...block.matchAll(GRAVITY[gravity])].reverse()) {
-        if (line && this.offset + index >= line.at) continue;
-        line = this.lineAt(block, index);
-        if (this.known.has(line.at) || isNoise(line.text, gravity)) continue;
+      for (const { index } of [...block.text.matchAll(GRAVITY[gravity])].reverse()) {
+        if (line && block.offset + index >= line.at) continue;
+        line = block.lineAt(index);
+        if (block.known.has(line.at) || line.state === 'stopping' || isNoise(line.text)) continue;
         this.unknown.set(gravity, line);
         break;
       }
     }
-    const text = block.trimEnd();
-    const end = text.length - (TRAILER.exec(text.slice(-100))?.[0].length ?? 0);
-    if (end > 0) this.lastLine = this.lineAt(block, end - 1);
-    this.offset += block.length;
   }
 
-  private lineAt(block: string, index: number): Line {
-    const [from, to] = [block.lastIndexOf('\n', index) + 1, block.indexOf('\n', index)];
-    const at = this.offset + from;
-    return {
-      text: block.slice(from, to < 0 ? undefined : to),
-      at,
-      start: this.starts.findLast((one) => one <= at) ?? 0,
-    };
-  }
-
-  /** Notes the marks and matches in a block of whole lines. */
-  private findKnown(block: string): void {
-    this.known.clear();
+  /** Notes the marks and matches in a block. */
+  private findKnown(block: Block): void {
     const tried = new Set<Clue>();
     let line: Line | undefined;
-    this.starts = this.starts.slice(-1);
-    findClues(block, (clue, index) => {
-      const at = this.offset + index;
+    findClues(block.text, (clue, index) => {
+      const at = block.offset + index;
       if (!line || at >= line.at + line.text.length) {
-        line = this.lineAt(block, index);
+        line = block.lineAt(index);
         tried.clear();
       }
       if (tried.has(clue)) return;
       tried.add(clue);
-      if ('mark' in clue) this.mark(clue.mark, line);
-      else if (this.fits(clue.signature, clue.pattern, line, at - line.at)) {
-        this.count(clue.signature, line, clue.phrase, 1 / (clue.pattern.times ?? 1));
-        // Too few of them make no finding, and must not hide an error.
-        if (!clue.pattern.times) this.known.add(line.at);
-      }
+      if ('mark' in clue) return this.mark(clue.mark, line, block);
+      const { signature, pattern, phrase } = clue;
+      const column = at - line.at;
+      // Connections and leases fail in every orderly stop.
+      if ((line.state === 'stopping' && signature.trust !== 'cause') || !this.fits(pattern, line, column)) return;
+      const { near } = signature;
+      const meant = near && this.since(near.mark, line) <= REACH ? near.instead : signature;
+      this.count(meant, { first: line, last: line, phrase, column, weight: 1 / (pattern.times ?? 1) });
+      // Too few of them make no finding, and must not hide an error.
+      if (!pattern.times) block.known.add(line.at);
     });
   }
 
-  private mark(mark: Mark, line: Line): void {
+  private mark(mark: Mark, line: Line, block: Block): void {
+    // RKE2 exits with an error in an orderly stop too.
+    if (mark === 'exited' && line.state === 'stopping') return;
     this.marks.set(mark, line);
-    if (mark === 'starting') this.starts.push(line.at);
-    for (const [signature, { first }] of this.matches) {
-      if (signature.notNear !== mark || line.at - first.at > REACH) continue;
+    block.note(mark, line);
+    for (const signature of AMBIGUOUS) {
+      const match = this.matches.get(signature);
+      if (!match || signature.near?.mark !== mark || line.at - match.first.at > REACH) continue;
       this.matches.delete(signature);
-      this.known.delete(first.at);
+      this.matches.set(signature.near.instead, match);
     }
   }
 
-  private fits({ notNear }: Signature, pattern: Pattern, { text, at }: Line, column: number): boolean {
-    const since = (mark: Mark) => at - (this.marks.get(mark)?.at ?? -Infinity);
-    if ((notNear && since(notNear) <= REACH) || (pattern.after && since(pattern.after[0]) > pattern.after[1]))
-      return false;
-    const near = text.slice(Math.max(0, column - REACH), column + REACH);
-    return (pattern.with?.test(near) ?? true) && !pattern.unless?.test(near);
+  private since(mark: Mark, { at }: Line): number {
+    return at - (this.marks.get(mark)?.at ?? -Infinity);
   }
 
-  private count(signature: Signature, line: Line, phrase: string, weight: number): void {
+  private fits(pattern: Pattern, line: Line, column: number): boolean {
+    if (pattern.after && this.since(pattern.after[0], line) > pattern.after[1]) return false;
+    if (pattern.atStart && line.state === 'started') return false;
+    const near = line.text.slice(Math.max(0, column - REACH), column + REACH);
+    return (pattern.with?.test(near) ?? true) && !pattern.unless?.test(near) && (!pattern.fatal || isFatal(line.text));
+  }
+
+  private count(signature: Signature, match: Match): void {
     const before = this.matches.get(signature);
-    if (before?.last === line && before.weight >= weight) return;
+    if (before?.last === match.last && before.weight >= match.weight) return;
     const goesOn = before && !signature.endedBy.some((mark) => (this.marks.get(mark)?.at ?? -1) > before.last.at);
-    this.matches.set(signature, {
-      first: goesOn ? before.first : line,
-      last: line,
-      phrase,
-      weight: weight + (goesOn ? before.weight : 0),
-    });
+    this.matches.set(
+      signature,
+      goesOn ? { ...match, first: before.first, weight: before.weight + match.weight } : match,
+    );
   }
 }

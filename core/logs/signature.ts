@@ -1,11 +1,44 @@
 import type { CodeWith, ErrorCode, FindingCode } from '../finding-codes.js';
-import { RESET_DONE } from './log-line.js';
+import { EXITS, RESET_DONE } from './log-line.js';
+
+/** systemd names a unit by its description, or on some distributions by its name. */
+const ofUnit = (verb: string) =>
+  ['Lightweight Kub', 'Rancher Kub', 'k3s.service', 'k3s-agent.s', 'rke2-server.s', 'rke2-agent.s'].map(
+    (unit) => `${verb} ${unit}`,
+  );
 
 /** Lines that are no fault, but say what became of one, or what the next lines mean. */
 export const MARKS = {
-  starting: ['Starting k3s v', 'Starting k3s 1.', 'Starting rke2 v', 'Starting k3s agent', 'Starting rke2 agent'],
+  starting: [
+    'Starting k3s v',
+    'Starting k3s 1.',
+    'Starting rke2 v',
+    'Starting k3s agent',
+    'Starting rke2 agent',
+    ...ofUnit('Starting'),
+  ],
+  exited: EXITS,
+  stopping: ofUnit('Stopping'),
+  stopped: ofUnit('Stopped'),
+  /** systemd's word that the unit is up. Some units are so as soon as their process exists, so it ends no fault. */
+  active: ofUnit('Started'),
   started: ['k3s is up and running', 'rke2 is up and running', 'agent is up and running'],
   tested: ['etcd data store connection OK', 'ETCD server is now running', 'Connection to etcd is ready'],
+  api: ['Kube API server is now running', 'Successfully registered node'],
+  ready: ['Fast updating node status as it just became ready', 'event="NodeReady"'],
+  cloudSetup: ['is-enabled --quiet nm-cloud-setup'],
+  runtime: ['containerd is now running'],
+  synced: ['Pod for etcd is synced', 'Pod for kube-apiserver is synced'],
+  tunnelled: ['connected to proxy'],
+  joining: ['Managed etcd cluster not yet initialized'],
+  slow: [
+    'slow fdatasync',
+    'apply request took too long',
+    'took too long (',
+    'send out heartbeat on time',
+    'Slow SQL',
+    '(total time: ',
+  ],
   serving: ['ready to serve client requests'],
   elected: ['elected leader', 'became leader at term'],
   /** Each start runs a one-member etcd on a copy of the database, which serves and elects whatever the cluster does. */
@@ -25,7 +58,13 @@ export const MARKS = {
   provisioned: ['provisioning done'],
   crash: ['panic: ', 'unexpected fault address', 'fatal error: fault', 'runtime.sigpanic'],
   /** containerd has a bbolt database too, which crashes in the same words. */
-  containerd: ['containerd/containerd/', 'containerd/vendor/', 'io.containerd.metadata', 'starting containerd'],
+  containerd: [
+    'containerd/containerd/',
+    'containerd/vendor/',
+    'io.containerd.metadata',
+    'starting containerd',
+    'loading plugin \\"io.containerd',
+  ],
 };
 export type Mark = keyof typeof MARKS;
 
@@ -35,6 +74,10 @@ export interface Pattern {
   /** The line must match this too. */
   with?: RegExp;
   unless?: RegExp;
+  /** The line must be one that ends the process. */
+  fatal?: true;
+  /** It must come before the service is up. */
+  atStart?: true;
   /** It must come at most so many characters after that mark. */
   after?: [Mark, number];
   /** How often a line that healthy starts have too must come, with no recovery between. @default 1 */
@@ -51,6 +94,10 @@ export const TRUST = {
   symptom: { severity: 'warning', explains: true },
   /** A certain fault that stops no server. */
   aside: { severity: 'error', explains: false },
+  /** An error that no signature has, and whose chain names a component and a reason. */
+  inferred: { severity: 'warning', explains: true },
+  /** Shows only that one component waits for another. */
+  waiting: { severity: 'warning', explains: true },
   /** Working clusters log it too. */
   hint: { severity: 'warning', explains: false },
   note: { severity: 'info', explains: false },
@@ -68,12 +115,24 @@ export interface Signature {
   /** Marks that, coming later, prove it over. */
   endedBy: Mark[];
   /** Beside this mark its lines are another program's. */
-  notNear?: Mark;
+  near?: { mark: Mark; instead: Signature };
+  /** Its lines do not prove it where the log also has a finding with this code. */
+  yieldsTo?: FindingCode;
+  /** Its phrases say what failed, and the finding adds why, from the innermost error of the line. */
+  addsReason?: true;
+  /** Finds in the line what SUBJECT stands for in the message and the remedy. */
+  subject?: RegExp;
   /** It means something only as the log's last line. */
   atEnd?: true;
   /** Wiping the server and rejoining it cures it. */
   curedByReplacing?: true;
 }
+
+export const patternsOf = ({ patterns }: Signature) =>
+  patterns.map((one): Pattern => (typeof one === 'string' ? { phrases: [one] } : one));
+
+/** A chain of errors gives an error where it ends the process, and else a warning. */
+export type ChainCode = ErrorCode & CodeWith<'warning:log'>;
 
 type Details = Omit<Signature, 'code' | 'trust' | 'endedBy'> & { endedBy?: Mark[] };
 
@@ -86,6 +145,7 @@ export const cause = withTrust<ErrorCode>('cause');
 export const maybeMeant = withTrust<CodeWith<'warning:log'>>('maybe-meant');
 export const symptom = withTrust<CodeWith<'warning:log'>>('symptom');
 export const aside = withTrust<ErrorCode>('aside');
+export const waiting = withTrust<CodeWith<'warning:log'>>('waiting');
 export const hint = withTrust<CodeWith<'warning:log'>>('hint');
 export const note = withTrust<CodeWith<'info'>>('note');
 

@@ -1,10 +1,24 @@
 import { RANCHER } from './rancher.js';
 import { CREDENTIALS } from './credentials.js';
 import { DATABASE } from './database.js';
+import { HOST } from './host.js';
 import { MEMBERSHIP } from './membership.js';
 import { RESET } from './reset.js';
+import { SETTINGS } from './settings.js';
 import { SNAPSHOTS } from './snapshots.js';
 import { SYMPTOMS } from './symptoms.js';
+import { WEBHOOKS } from './webhooks.js';
 
 /** Of two with equal trust, the earlier outranks the later. */
-export const SIGNATURES = [SNAPSHOTS, RESET, DATABASE, MEMBERSHIP, CREDENTIALS, SYMPTOMS, RANCHER].flat();
+export const SIGNATURES = [
+  SNAPSHOTS,
+  RESET,
+  DATABASE,
+  SETTINGS,
+  HOST,
+  MEMBERSHIP,
+  CREDENTIALS,
+  SYMPTOMS,
+  WEBHOOKS,
+  RANCHER,
+].flat();

@@ -1,4 +1,4 @@
-import { aside, cause, note } from './signature.js';
+import { aside, cause, note, symptom } from './signature.js';
 
 // A normal start proves nothing after a failed restore: it may have founded an empty cluster.
 
@@ -63,6 +63,7 @@ export const SNAPSHOTS = [
     endedBy: ['reset'],
   }),
   cause('s3-restore-failed', {
+    addsReason: true,
     patterns: [
       'failed to download snapshot from S3',
       { phrases: ['start managed database: '], with: /specified key does not exist|Access Denied/ },
@@ -88,25 +89,51 @@ export const SNAPSHOTS = [
     remedy:
       'Look for server/db/state.db, and check datastore-endpoint, disable-etcd and data-dir. For SQLite, back up server/db and server/token as files. Do not reset it.',
   }),
+  symptom('save-refused', {
+    patterns: ['see server log for details: Unauthorized'],
+    message:
+      'the server turns the command away: releases up to early 2025 say this where there is no embedded etcd, and any says it of a wrong token',
+    remedy:
+      'Look for server/db/state.db and datastore-endpoint: SQLite and external datastores have no etcd snapshots, and are backed up by their own means. If server/db/etcd is in use, check the token and data-dir that the command gets.',
+  }),
+  symptom('save-timed-out', {
+    patterns: [{ phrases: ['/db/snapshot'], with: /\/db\/snapshot\\*": .*(deadline exceeded|Client\.Timeout)/ }],
+    message: 'the command gave up waiting for the server, which may still finish the snapshot',
+    remedy:
+      "Read the server's log, and list the snapshots before you save again. A large database or a slow bucket takes longer than some releases wait.",
+  }),
   aside('snapshot-save-failed', {
+    addsReason: true,
     patterns: [
+      'snapshot save already in progress',
+      'Unable to take snapshot',
+      'failed to get etcd-snapshot-dir',
+      'failed to get the snapshot dir',
+      'failed to compress snapshot',
       'Failed to take etcd snapshot',
       'Failed to take scheduled snapshot',
       { phrases: ['could not rename'], with: /\.part to / },
     ],
-    message: 'a snapshot could not be saved; the line gives the reason',
+    message: 'a snapshot could not be saved',
     remedy:
       'Check the room in the snapshot directory, and that two saves do not run at once. Prune nothing until a new one has been saved.',
     next: '"requorum snapshots list -c CLUSTER" shows how old the newest is.',
   }),
   aside('snapshot-upload-failed', {
-    patterns: ['attempt to upload snapshot to S3', 'during snapshot upload to S3'],
-    message: 'a snapshot did not reach S3, even if the next line says that the upload is complete',
+    addsReason: true,
+    patterns: ['attempt to upload snapshot to S3', 'during snapshot upload to S3', 'Failed to upload snapshot'],
+    message: 'an upload to S3 failed',
     remedy:
-      'List the bucket yourself, and copy the local snapshot off the host. After a timeout, raise etcd-s3-timeout.',
+      'List the bucket yourself, even if the next line says that the upload is complete, and copy the local snapshot off the host.',
   }),
   aside('s3-unavailable', {
-    patterns: ['to initialize S3 client', 'failed to test for existence of bucket'],
+    addsReason: true,
+    patterns: [
+      'to initialize S3 client',
+      'failed to test for existence of bucket',
+      'Error retrieving S3 snapshots',
+      { phrases: ['Failed to record snapshots'], with: /(Head|Get) \\*"?http(?!\S+:644[34])/ },
+    ],
     message: 'the S3 bucket cannot be used, so snapshots are neither uploaded to it nor fetched from it',
     remedy: 'Check the endpoint, region, bucket, keys and CA. Meanwhile copy the local snapshots off the host.',
     endedBy: ['reset'],
@@ -121,6 +148,24 @@ export const SNAPSHOTS = [
     message: 'the ConfigMap that lists snapshots has outgrown its limit, so new ones go unrecorded',
     remedy:
       'The files may be sound: list the disks and the bucket before you prune any. Then lower the retention, or upgrade to a release with ETCDSnapshotFile resources.',
+  }),
+  aside('snapshot-unrecorded', {
+    addsReason: true,
+    patterns: [
+      {
+        phrases: ['Failed to sync ETCDSnapshotFile', 'Failed to create ETCDSnapshotFile'],
+        unless: /already exists|not ready|has been modified/,
+      },
+    ],
+    message: 'a snapshot is not recorded in Kubernetes, so lists there and in Rancher lack it',
+    remedy: 'The file may be sound: list the disks and the bucket yourself.',
+    endedBy: ['started', 'reset'],
+  }),
+  aside('prune-failed', {
+    addsReason: true,
+    patterns: ['snapshot retention policy: '],
+    message: 'old snapshots are not removed, so they pile up',
+    remedy: 'Check that the server may list and delete them, and the room that is left.',
   }),
   note('snapshots-pruned', {
     patterns: ['Removing S3 snapshot'],

@@ -1,4 +1,7 @@
-import { DOCTOR, symptom } from './signature.js';
+import { API_LOGS, ETCD_LOGS, RUNTIME_LOGS } from './components.js';
+import { DOCTOR, symptom, waiting } from './signature.js';
+
+const LEASE_LOST = ['leaderelection lost', 'leader election lost'];
 
 /** What many faults have in common, from the most telling to the least. */
 export const SYMPTOMS = [
@@ -17,7 +20,16 @@ export const SYMPTOMS = [
       'failed to publish local member',
       'publish error: etcdserver',
       'since quorum is not active',
-      { phrases: ['is starting a new election', 'no leader at term'], times: 3 },
+      {
+        phrases: [
+          'is starting a new election',
+          'no leader at term',
+          'became pre-candidate',
+          'timed out waiting for read index',
+          'waiting for ReadIndex response',
+        ],
+        times: 3,
+      },
     ],
     message:
       'this member cannot get the agreement of a majority: most members may be down, or only this one may be cut off from them',
@@ -27,6 +39,14 @@ export const SYMPTOMS = [
     endedBy: ['started', 'tested', 'elected', 'serving', 'reset'],
   }),
   symptom('join-unreachable', {
+    patterns: [{ phrases: ['failed to get CA certs'], with: /cacerts: (40[0134] |Unauthorized)/ }],
+    message:
+      'what answers at the join address is no supervisor, which gives its CA to anyone: the token was not even tried',
+    remedy: 'Check the port in "server": RKE2 joins on 9345, not on 6443. Then check what a load balancer leads to.',
+    endedBy: ['started', 'admitted', 'joined', 'reset'],
+  }),
+  symptom('join-unreachable', {
+    addsReason: true,
     patterns: [{ phrases: ['failed to get CA certs'], unless: /x509: / }],
     message:
       'the node gets no proper answer from its join address: that server may be down or starting, or the address, a firewall or a proxy may be wrong',
@@ -35,9 +55,12 @@ export const SYMPTOMS = [
     endedBy: ['started', 'admitted', 'joined', 'reset'],
   }),
   symptom('peer-unreachable', {
+    addsReason: true,
     patterns: [
       'prober detected unhealthy status',
-      'failed to reach the peer URL',
+      'failed to reach the peer',
+      { phrases: ['peer became inactive'], with: /dial tcp/ },
+      { phrases: ['failed to get version', 'cannot get the version of member'], with: /:2380\/version/ },
       { phrases: ['health check for peer'], with: /could not connect/ },
       { phrases: ['dropped internal Raft message'], with: /remote-peer-active\W+false/ },
     ],
@@ -46,8 +69,30 @@ export const SYMPTOMS = [
     next: `Run ${DOCTOR}.`,
     endedBy: ['connected', 'started', 'reset'],
   }),
+  symptom('etcd-slow', {
+    patterns: [
+      { phrases: [...LEASE_LOST, 'PostStartHook '], fatal: true, after: ['slow', 50_000] },
+      {
+        phrases: [
+          'slow fdatasync',
+          'wal: sync duration of',
+          'send out heartbeat on time',
+          'Slow SQL',
+          'etcdserver: too many requests',
+        ],
+        times: 3,
+      },
+      { phrases: ['took too long'], with: /("took":"|too long \()([\d.m]*\ds|[5-9]\d\d[\d.]*ms)/, times: 3 },
+      { phrases: ['(total time: '], with: /total time: \d{4,}(\.\d+)?ms/, times: 3 },
+    ],
+    message:
+      'the datastore answers too slowly, which can make a start or a lease run out of time: most often its disk is slow, or the host is overloaded',
+    remedy:
+      'Measure the latency of the disk under server/db, and see what else uses it and the CPU. Check that the other members run. A restore does not help.',
+    endedBy: ['started'],
+  }),
   symptom('lease-lost', {
-    patterns: ['leaderelection lost'],
+    patterns: LEASE_LOST,
     message:
       'a controller could not renew its lease in time, and exited: the datastore or API server was slow, without quorum, or stopping',
     remedy:
@@ -69,7 +114,33 @@ export const SYMPTOMS = [
       'Rancher waits for Calico on a node, which has many causes; after a restore, the node may hold state from before it',
     remedy: 'Read the logs of calico-node and kube-proxy there. After a restore, restart the agent and those pods.',
   }),
-  symptom('etcd-unavailable', {
+  symptom('static-pod-stuck', {
+    patterns: [
+      {
+        phrases: ['restarting failed container='],
+        with: /container=(etcd|kube-(apiserver|controller-manager|scheduler)|cloud-controller-manager) /,
+      },
+    ],
+    subject: /failed container=([\w-]+)/,
+    message: 'the static pod SUBJECT keeps crashing, and these lines do not say why',
+    remedy: 'Read its own log, in /var/log/pods/kube-system_SUBJECT-*/.',
+    endedBy: ['started', 'ready'],
+  }),
+  waiting('runtime-failed', {
+    patterns: [{ phrases: ['Waiting for containerd startup', 'Waiting for cri connection'], times: 3 }],
+    message: 'the node waits for its container runtime, which does not answer',
+    remedy: RUNTIME_LOGS,
+    endedBy: ['started', 'runtime', 'synced', 'tested', 'reset'],
+  }),
+  waiting('static-pod-stuck', {
+    patterns: [{ phrases: [' not synced ('], with: /Pod for/, times: 3 }, 'Failed waiting for static pods to sync'],
+    message:
+      'RKE2 waits for the kubelet to run a static pod, and these lines do not say why it does not; in the first minutes of a start that is normal',
+    remedy:
+      "Read agent/logs/kubelet.log and agent/containerd/containerd.log, then that pod's log in /var/log/pods. Nothing here blames etcd's data.",
+    endedBy: ['started', 'synced', 'reset'],
+  }),
+  waiting('etcd-unavailable', {
     patterns: [
       'reconcile with local datastore: context deadline exceeded',
       'reconcile with temporary etcd: context deadline exceeded',
@@ -85,9 +156,24 @@ export const SYMPTOMS = [
     ],
     message:
       'the server is waiting for its etcd, and these lines do not say why; in the first minutes of a start that is normal',
-    remedy:
-      "On RKE2, etcd's own errors are in /var/log/pods/kube-system_etcd-*/; if there is no such pod, read agent/logs/kubelet.log.",
+    remedy: `${ETCD_LOGS} Check that most of the other servers run: without them it has no quorum.`,
     next: `Pass that log too, or run ${DOCTOR}.`,
     endedBy: ['started', 'tested', 'reset'],
+  }),
+  waiting('api-unavailable', {
+    patterns: [
+      'register apiserver addresses in etcd',
+      { phrases: ['Waiting for apiserver addresses', 'to provide apiserver addresses'], times: 2 },
+    ],
+    message: 'this server runs no API server, and waits for a control-plane server to join',
+    remedy: 'Start a server that has the control plane, and read its log.',
+    endedBy: ['started', 'api', 'reset'],
+  }),
+  waiting('api-unavailable', {
+    patterns: [{ phrases: ['Waiting for API server to become available'], times: 3 }],
+    message:
+      'the server is waiting for its API server, and these lines do not say why; in the first minutes of a start that is normal',
+    remedy: API_LOGS,
+    endedBy: ['started', 'api', 'reset'],
   }),
 ];

@@ -116,7 +116,7 @@ test('an estimate can be waived, and a token or a checksum cannot', () => {
 test.each([
   [['level=fatal msg="different token"', 'level=error msg="shutting down"', 'Main process exited'], 0],
   [['FATA[0004] first try', 'FATA[0009] second try', 'Stopped.'], 1],
-  [['{"level":"warn","msg":"cluster ID mismatch"}', 'level=error msg="/v1-rke2/readyz: 500"'], 0],
+  [['level=warn msg="cluster ID mismatch"', 'level=error msg="/v1-rke2/readyz: 500"'], 0],
   [['one', '{"level":"warn","msg":"rejected connection","error":"EOF"}'], 0],
   [['one', 'two'], 1],
 ])('the decisive line of %j', (log, index) => {

@@ -1,8 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { ownDamage } from '../../core/doctor/units.js';
 import { error } from '../../core/finding.js';
 import { quotable } from '../../core/logs/log-line.js';
-import { freshLogs, withCause } from '../../core/logs/blocked.js';
+import { freshLogs, lastWords, loggedDamage, withCause } from '../../core/logs/blocked.js';
 import { diagnoseLog, LogReader } from '../../core/logs/index.js';
 import { klog, logrus, STARTING, UP, zap } from './support/logs.js';
 
@@ -13,7 +14,7 @@ const TOKEN = logrus('fatal', 'preparing server: bootstrap data already found an
 const DAMAGED = zap('panic', 'failed to recover v3 backend from snapshot');
 const NO_LEADER = zap('warn', 'failed to publish local member to cluster through raft');
 const ELECTED = zap('info', 'raft.node: a1 elected leader b2 at term 9');
-const CGROUP = logrus('fatal', 'failed to find memory cgroup (v2)');
+const UNKNOWN = logrus('fatal', 'failed to frob the widget');
 const FAILED = "k3s.service: Failed with result 'exit-code'.";
 const NOISE = [
   logrus('error', 'https://127.0.0.1:9345/v1-rke2/readyz: 500 Internal Server Error'),
@@ -41,34 +42,20 @@ test('a healthy join is no trouble', () => {
   expect([troubled, findings]).toMatchObject([false, [{ code: 'not-recognised', severity: 'info' }]]);
 });
 
-test('an intended removal is no trouble', () => {
+test('a removal explains the errors around it, and is a warning since it may be meant', () => {
   const removed = zap('warn', 'server error', { error: 'the member has been permanently removed from the cluster' });
   expect(read(NO_LEADER, removed, klog('E', 'etcdserver: server stopped'), FAILED)).toMatchObject({
-    troubled: false,
+    troubled: true,
     findings: [{ code: 'member-removed', severity: 'warning' }],
   });
 });
 
 test.each([
-  ['a CNI', klog('E', '"Container runtime network not ready" err="cni plugin not initialized"')],
-  ['a registry', klog('E', 'failed to pull image: Head "https://r.example.com/v2/": x509: certificate has expired')],
-  [
-    'a webhook',
-    klog('E', 'failed calling webhook "a": https://127.0.0.1:9443: certificate signed by unknown authority'),
-  ],
-  ['inotify', klog('F', 'fatal: inotify_add_watch /sys/fs/cgroup/a: no space left on device')],
-  ["the kubelet's port", klog('F', 'listen tcp 0.0.0.0:10250: bind: address already in use')],
   ['a large ConfigMap', klog('E', 'ConfigMap "dashboards" is invalid: Too long: must have at most 1048576 bytes')],
-  ["containerd's database", 'containerd[700]: panic: invalid freelist page: 0, page type is leaf'],
-  [
-    "containerd's stack",
-    'panic: invalid page type: 4: 10',
-    '\t/src/containerd/containerd/vendor/go.etcd.io/bbolt/a.go',
-  ],
-  ['one failed check of etcd', logrus('error', 'Failed to check local etcd status for learner management: EOF')],
+  ['something new', UNKNOWN],
   ['nothing but an exit', FAILED],
-])('a log about %s is not recognised', (_, line, ...rest) => {
-  const log = [STARTING, line, ...rest, ...NOISE, FAILED];
+])('a log about %s is not recognised', (_, line) => {
+  const log = [STARTING, line, ...NOISE, FAILED];
   expect(diagnoseLog(log.join('\n'))).toEqual([]);
   expect(read(...log)).toMatchObject({
     troubled: true,
@@ -83,8 +70,8 @@ test.each([
     [TOKEN, STARTING, DAMAGED],
     ['error database-damaged', 'error token-mismatch'],
   ],
-  ['an unknown fatal line outranks a symptom', [NO_LEADER, CGROUP], ['error not-recognised', 'warning quorum-lost']],
-  ['and the cause of an earlier start', [TOKEN, STARTING, CGROUP], ['error not-recognised', 'error token-mismatch']],
+  ['an unknown fatal line outranks a symptom', [NO_LEADER, UNKNOWN], ['error not-recognised', 'warning quorum-lost']],
+  ['and the cause of an earlier start', [TOKEN, STARTING, UNKNOWN], ['error not-recognised', 'error token-mismatch']],
   ['but not if it is that cause, cut off', [TOKEN, STARTING, `${TOKEN.slice(0, 70)}>`], ['error token-mismatch']],
   [
     'a slow disk explains no error',
@@ -121,7 +108,7 @@ test.each([
 
 test('a line that the pager has cut is recognised if enough is left, and else says so', () => {
   expect(brief(`${TOKEN.slice(0, -28)}>`)).toEqual(['error token-mismatch']);
-  expect(read(`${TOKEN.slice(0, 60)}>`).findings[0]!.remedy).toContain('--no-pager');
+  expect(read(`${TOKEN.slice(0, 60)}>`).findings[0]?.remedy).toContain('--no-pager');
 });
 
 test('the evidence names the setting that differs, and shows the fault in a long line', () => {
@@ -129,7 +116,7 @@ test('the evidence names the setting that differs, and shows the fault in a long
     logrus('warning', 'critical configuration mismatched: ClusterDomain'),
     logrus('fatal', `${'wrapped: '.repeat(500)}critical configuration value mismatch between servers`),
   ];
-  const { evidence } = diagnoseLog(log.join('\n'))[0]!;
+  const evidence = diagnoseLog(log.join('\n'))[0]?.evidence;
   expect(evidence).toEqual([log[0], expect.stringMatching(/^….{0,200}value mismatch|^….{200}critical/)]);
 });
 
@@ -145,8 +132,8 @@ test.each([
   'https://admin:hunter2@db.example.com',
   'Authorization: Bearer hunter2',
 ])('evidence keeps no secret of %s', (text) => {
-  for (const line of [`${TOKEN} ${text}`, `${CGROUP} ${text}`]) {
-    const [evidence] = read(line).findings[0]!.evidence;
+  for (const line of [`${TOKEN} ${text}`, `${UNKNOWN} ${text}`]) {
+    const evidence = read(line).findings[0]?.evidence[0];
     expect(evidence).toContain('[secret]');
     expect(evidence).not.toContain('hunter2');
   }
@@ -159,7 +146,7 @@ test('evidence keeps sentences about tokens, and no control characters', () => {
 });
 
 test('where the chunks end makes no difference', () => {
-  const log = [STARTING, NO_LEADER, ...NOISE, 'İİİ', TOKEN, FAILED, STARTING, CGROUP].join('\r\n');
+  const log = [STARTING, NO_LEADER, ...NOISE, 'İİİ', TOKEN, FAILED, STARTING, UNKNOWN].join('\r\n');
   fc.assert(
     fc.property(fc.integer({ min: 1, max: 300 }), (size) => {
       const reader = new LogReader();
@@ -185,16 +172,43 @@ test('a blocked run keeps its code and evidence, and gains the cause and its rem
     evidence: BLOCKED.evidence,
     remedy: expect.stringMatching(/^Read its journal\. Save server\/token/),
   });
-  expect(blocked([STARTING], false, `${DAMAGED}\n`).evidence).toEqual([...BLOCKED.evidence, `etcd: ${DAMAGED}`]);
+  expect(blocked([STARTING], false, `${DAMAGED}\n`).evidence).toEqual([
+    ...BLOCKED.evidence,
+    'etcd: 2026-03-01T10:00:00.000Z panic: failed to recover v3 backend from snapshot',
+  ]);
 });
 
 test.each([
   ['an earlier run', [STARTING, DAMAGED, FAILED, STARTING], false, ''],
-  ['a run before the crashes', [STARTING, DAMAGED, FAILED, CGROUP, FAILED], true, ''],
+  ['a run before the crashes', [STARTING, DAMAGED, FAILED, UNKNOWN, FAILED], true, ''],
   ['a run before a power cut', [STARTING, DAMAGED, STARTING], false, ''],
   ['an old etcd pod', [STARTING], false, zap('panic', 'walpb: crc mismatch', {}, '09:00:00')],
   ['an etcd pod of unknown age', ['no time here'], false, DAMAGED],
-  ['a symptom, when the server dies of something else', [STARTING, NO_LEADER, CGROUP, FAILED], true, ''],
+  ['a symptom, when the server dies of something else', [STARTING, NO_LEADER, UNKNOWN, FAILED], true, ''],
 ])('a blocked run does not blame %s', (_, journal, crashed, etcd) => {
   expect(blocked(journal, crashed, etcd)).toEqual(BLOCKED);
+});
+
+test('a crash loop quotes no line from before it', () => {
+  const etcd = zap('warn', 'prober detected unhealthy status', {}, '09:00:00');
+  expect(lastWords({ journal: [STARTING, TOKEN, FAILED].join('\n'), etcd })).toEqual([`journal: ${TOKEN}`]);
+  expect(lastWords({ journal: [STARTING, TOKEN, FAILED, STARTING].join('\n') }, false)).toEqual([
+    `journal: ${STARTING}`,
+  ]);
+});
+
+test("damage is given in etcd's own words, and not as JSON", () => {
+  const fields = { error: 'walpb: crc mismatch', path: '/db', stacktrace: 'main.main()' };
+  const journal = [STARTING, zap('fatal', 'failed to read WAL, cannot be repaired', fields), FAILED].join('\n');
+  const said = 'failed to read WAL, cannot be repaired: walpb: crc mismatch';
+  expect(loggedDamage(freshLogs({ journal }, true))).toBe(said);
+  expect(lastWords({ journal })).toEqual([`journal: 2026-03-01T10:00:00.000Z fatal: ${said} path="/db"`]);
+  const databases = { 'cp-1': { problem: said, damaged: true } };
+  const found = ownDamage({ databases }, { name: 'cp-1', symptoms: diagnoseLog(journal) });
+  expect(JSON.stringify(found).split('crc mismatch')).toHaveLength(2);
+});
+
+test('a failed upload is no reason why a server is down', () => {
+  const log = [logrus('warning', 'Unable to initialize S3 client: Access Denied.'), NO_LEADER].join('\n');
+  expect(diagnoseLog(log, 'cp-1')).toMatchObject([{ code: 'quorum-lost', node: 'cp-1' }]);
 });

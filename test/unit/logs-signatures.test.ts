@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { diagnoseLog, isCuredByReplacing } from '../../core/logs/index.js';
+import { isCuredByReplacing, LogReader } from '../../core/logs/index.js';
+import { quotable } from '../../core/logs/log-line.js';
 import { SIGNATURES } from '../../core/logs/signatures.js';
 import { klog, logrus, zap } from './support/logs.js';
 
@@ -18,6 +19,9 @@ const CREDENTIALS = 'the server has asked for the client to provide credentials'
 const TOMBSTONE = info('tombstone file has been detected, removing data dir to rejoin the cluster');
 const DEFRAGMENTING = info('Defragmenting etcd database');
 const WAITING = info('Waiting for etcd server to become available');
+const NIL = 'panic: runtime error: invalid memory address or nil pointer dereference';
+const WEBHOOK = 'Internal error occurred: failed calling webhook "a.example.com": context deadline exceeded';
+const thrice = (line: string) => [line, line, line];
 
 // prettier-ignore
 const FAULTS: [title: string, first: string, ...log: string[]][] = [
@@ -108,6 +112,63 @@ const FAULTS: [title: string, first: string, ...log: string[]][] = [
   ['a failed upload, new wording', 'error snapshot-upload-failed', logrus('error', 'Error received during snapshot upload to S3: Access Denied.')],
   ['a bucket out of reach', 'error s3-unavailable', logrus('warning', 'Unable to initialize S3 client: Access Denied.')],
   ['a full snapshot list', 'error snapshot-list-full', logrus('error', 'ConfigMap "rke2-etcd-snapshots" is invalid: []: Too long: must have at most 1048576 bytes')],
+  ['a number in etcd-arg', 'error setting-invalid', zap('warn', 'failed to verify flags', { error: 'json: cannot unmarshal number into Go struct field configYAML.Config.auto-compaction-retention of type string' })],
+  ['a flag that an upgrade has removed', 'error setting-invalid', 'Error: invalid argument "A=false" for "--feature-gates" flag: cannot set feature gate A'],
+  ['a broken config.yaml', 'error setting-invalid', logrus('fatal', "yaml: line 8: could not find expected ':'")],
+  ['two address families, and one node-ip', 'error setting-invalid', logrus('fatal', 'cluster-cidr: [10.42.0.0/16 fd00::/56] and node-ip: [192.0.2.1], must share the same IP version')],
+  ['another peer address in etcd-arg', 'error setting-invalid', zap('fatal', 'discovery failed', { error: '--initial-cluster has cp-1=https://192.0.2.1:2380 but missing from --initial-advertise-peer-urls' })],
+  ['a changed cluster-cidr', 'error setting-invalid', klog('F', 'error starting controllers: cidr 10.42.0.0/24 is out the range of cluster cidr 10.50.0.0/16')],
+  ['a Node with an old address', 'error address-changed', logrus('fatal', 'error getting node subnet: failed to find interface with specified node ip')],
+  ['a peer behind a proxy', 'error proxy-refused', 'failed to reach the peerURL(https://192.0.2.2:2380) of member a1 (Get "https://192.0.2.2:2380/version": Forbidden)'],
+  ['a join through a proxy', 'error proxy-refused', zap('warn', 'retrying of unary invoker failed', { target: 'etcd-endpoints://0xc0/192.0.2.1:2379', error: 'failed to do connect handshake, response: "HTTP/1.1 403 Forbidden"' }), logrus('fatal', 'etcd cluster join failed: context deadline exceeded')],
+  ['a CIS profile on a new host', 'error host-unprepared', logrus('fatal', 'missing required: user: unknown user etcd')],
+  ['no memory cgroup', 'error host-unprepared', logrus('fatal', 'failed to find memory cgroup (v2)')],
+  ['no default route', 'error host-unprepared', logrus('fatal', 'no default routes found in "/proc/net/route"')],
+  ['a program that cannot be run', 'error host-unprepared', 'k3s.service: Main process exited, code=exited, status=203/EXEC'],
+  ['an old processor', 'error host-unprepared', 'k3s.service: Main process exited, code=killed, status=4/ILL'],
+  ['nm-cloud-setup', 'error host-unprepared', '+ /usr/bin/systemctl is-enabled --quiet nm-cloud-setup.service', 'k3s.service: Control process exited, code=exited status=1'],
+  ['no memory', 'error out-of-memory', "k3s.service: Failed with result 'oom-kill'."],
+  ['a kill', 'warning process-killed', 'k3s.service: Main process exited, code=killed, status=9/KILL'],
+  ['evictions', 'warning disk-full', klog('I', '"Eviction manager: attempting to reclaim" resourceName="ephemeral-storage"')],
+  ["the kubelet's checkpoint", 'error kubelet-failed', klog('E', 'could not restore state from checkpoint: checkpoint is corrupted')],
+  ['a reset without containerd', 'error runtime-failed', 'INFO[0005] Containerd Exited: exec: "containerd": executable file not found in $PATH, exiting kubelet', NIL],
+  ['no overlayfs', 'error runtime-failed', info('server is not ready: "overlayfs" snapshotter cannot be enabled for "/srv/agent/containerd"')],
+  ['a containerd that does not answer', 'warning runtime-failed', ...thrice(info('Waiting for containerd startup: rpc error: code = Unavailable'))],
+  ["containerd's database", 'error runtime-database-damaged', 'containerd[700]: panic: invalid freelist page: 0, page type is leaf'],
+  ["containerd's stack", 'error runtime-database-damaged', 'panic: invalid page type: 4: 10', '/src/containerd/containerd/vendor/go.etcd.io/bbolt/a.go'],
+  ['a registry out of reach', 'error image-pull-failed', logrus('fatal', 'failed to get runtime image rancher/rke2-runtime:v1: connection reset by peer')],
+  ['a bug', 'warning program-crashed', NIL],
+  ['a static pod that does not start', 'warning static-pod-stuck', ...thrice(info('Pod for kube-apiserver not synced (no current running pod found), retrying'))],
+  ['a static pod that crashes', 'warning static-pod-stuck', klog('E', 'back-off 5m0s restarting failed container=etcd pod=etcd-cp-1_kube-system')],
+  ['an API server that does not come up', 'warning api-unavailable', ...thrice(info('Waiting for API server to become available'))],
+  ['no control plane', 'warning api-unavailable', info('Waiting for control-plane node to register apiserver addresses in etcd')],
+  ['a webhook that ends the start', 'error webhook-failed', logrus('fatal', `psp: update namespace: kube-system - ${WEBHOOK}`)],
+  ['a webhook that refuses writes', 'warning webhook-failed', logrus('warning', `Failed to create Kubernetes secret: ${WEBHOOK}`)],
+  ['a lease lost to a slow disk', 'warning etcd-slow', zap('warn', 'slow fdatasync'), logrus('fatal', 'leaderelection lost for k3s')],
+  ['slow requests', 'warning etcd-slow', ...thrice(klog('I', 'Trace[1]: "List etcd3" key:/secrets (total time: 1554ms):'))],
+  ['a locked database', 'error database-locked', zap('info', 'db file is flocked by another process, or taking too long')],
+  ['a stack trace without its first line', 'warning database-unopened', 'created by go.etcd.io/etcd/server/v3/etcdserver.openBackend'],
+  ['a hang on the copy of the database', 'warning database-copy-stuck', info(`Opening etcd MVCC KV store at ${DB}/etcd-tmp/member/snap/db`)],
+  ['two bootstrap keys', 'error bootstrap-ambiguous', fatal('found multiple bootstrap keys in storage')],
+  ['a database on its own mount', 'error data-is-mount', restoring(`rename ${DB}/etcd ${DB}/etcd-old-1: device or resource busy`)],
+  ['a restore on a new host', 'error file-unusable', restoring(`rename ${DB}/etcd ${DB}/etcd-old-1: no such file or directory`)],
+  ['a join to a server on SQLite', 'error join-target-without-etcd', fatal('https://192.0.2.1:6443/v1-k3s/server-bootstrap: 400 Bad Request')],
+  ['the same, seen from that server', 'error join-target-without-etcd', logrus('error', 'Sending HTTP/1.1 400 response to 192.0.2.2:58600: etcd disabled')],
+  ['the same, old releases', 'warning join-refused', fatal('https://192.0.2.1:6443/v1-k3s/server-bootstrap: 401 Unauthorized')],
+  ['a load balancer that sends a joiner to itself', 'warning join-asks-itself', info('Managed etcd cluster not yet initialized'), logrus('warning', 'Failed to get etcd MemberList for 192.0.2.9:44500: context deadline exceeded'), WAITING, WAITING],
+  ['a removed member that still runs', 'warning removed-member-calls', zap('warn', 'rejected Raft message from removed member')],
+  ['a peer that does not answer', 'warning peer-unreachable', zap('warn', 'failed to get version', { error: 'Get "https://192.0.2.2:2380/version": dial tcp 192.0.2.2:2380: i/o timeout' })],
+  ['an empty key file', 'error credentials-damaged', fatal('tls: failed to find any PEM data in key input')],
+  ['a key rotation out of step', 'warning key-rotation-refused', logrus('error', 'secret-encrypt error ID 1: hash does not match between cp-1 and cp-2')],
+  ['tokens from before a restore', 'warning stale-tokens', ...thrice(klog('E', '"Unable to authenticate the request" err="invalid bearer token"'))],
+  ['a certificate near its end', 'warning certificate-expiring', info('client-admin.crt: certificate CN=admin will expire within 90 days')],
+  ['a save on SQLite, old releases', 'warning save-refused', 'FATA[0000] see server log for details: Unauthorized'],
+  ['a save on SQLite', 'error sqlite-datastore', 'FATA[0000] see server log for details: etcd datastore disabled'],
+  ['a save that outlasts its command', 'warning save-timed-out', 'FATA[0010] see server log for details: Post "https://127.0.0.1:6443/db/snapshot": context deadline exceeded'],
+  ['a snapshot without its resource', 'error snapshot-unrecorded', logrus('warning', 'Failed to sync ETCDSnapshotFile: metadata.name: Invalid value')],
+  ['retention that fails', 'error prune-failed', logrus('warning', 'Failed to apply s3 snapshot retention policy: Access Denied')],
+  ['no etcd machine left, under Rancher', 'error rancher-lost-etcd', '[INFO] rkecontrolplane was already initialized but no etcd machines exist that have plans'],
+  ['probes that fail, under Rancher', 'warning probes-failing', '[INFO] configuring bootstrap node(s) cp-1: waiting for probes: kube-controller-manager, kube-scheduler'],
   ['a finished reset, logged as an error', 'info reset-finished', logrus('error', 'Shutdown request received: "Managed etcd cluster membership has been reset, restart without --cluster-reset flag now."')],
   ['a finished reset, old wording', 'info reset-finished', info('Etcd is running, restart without --cluster-reset flag now.')],
 ];
@@ -129,11 +190,10 @@ describe.each(FAULTS)('%s', (_, first, ...log) => {
   test('is recognised in every format', () => {
     for (const [name, format] of Object.entries(FORMATS)) {
       const lines = log.map((line) => (line === '^C' ? line : format(line)));
-      const [found] = diagnoseLog(`\`\`\`\n${lines.join('\n')}\n\`\`\`\n`, 'cp-1');
+      const [found] = new LogReader().write(`\`\`\`\n${lines.join('\n')}\n\`\`\`\n`).end().findings;
       expect(`${found?.severity} ${found?.code}`, name).toBe(first);
-      expect(found!.node).toBe('cp-1');
       expect(
-        log.some((line) => found!.evidence.at(-1)!.endsWith(line)),
+        log.some((line) => found?.evidence.at(-1)?.includes(quotable(line).replace(/^\S+Z /, ''))),
         name,
       ).toBe(true);
     }

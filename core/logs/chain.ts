@@ -1,0 +1,36 @@
+import { COMPONENTS, ETCD, type Component } from './components.js';
+import { messageIn, withoutSecrets } from './log-line.js';
+import { REASONS, type Reason } from './reasons.js';
+
+/** What a line's chain of wrapped errors says. Go writes one as "outer: inner: innermost". */
+export interface Chain {
+  component: Component | undefined;
+  reason: Reason | undefined;
+}
+
+/** An innermost error as short as "EOF" or "not found" means little without the one around it. */
+const SHORTEST = 40;
+
+/** Of the programs here, only etcd logs JSON or in capnslog's format. */
+const isEtcds = (line: string) => /\{"level":.*"caller":|:\d\d\.\d+ [A-Z] \| /.test(line.slice(0, 400));
+
+export function chainOf(line: string): Chain {
+  const errors = messageIn(line).split(/(?<=:) /);
+  const named = errors.flatMap((error) => COMPONENTS.find(({ shape }) => shape.test(error)) ?? []);
+  const component = named.find(({ isRemote }) => isRemote) ?? named.at(-1) ?? (isEtcds(line) ? ETCD : undefined);
+
+  // A reason may span several errors, as "lookup NAME: i/o timeout" does. A vague one counts only as the innermost.
+  const [whole, end] = [errors.join(' '), errors.slice(-1).join()];
+  const reason = REASONS.find(({ shape, isVague }) => shape.test(isVague ? end : whole));
+  return { component, reason };
+}
+
+/** The innermost error in the log's own words, fit to show. */
+export function innermostOf(line: string): string {
+  // Secrets go first, since splitting would part one from the name by which it is found.
+  const errors = withoutSecrets(messageIn(line)).split(': ');
+  const from = errors.findLastIndex((_, index) => errors.slice(index).join(': ').length >= SHORTEST);
+  return errors.slice(Math.max(from, 0)).join(': ').slice(0, 200);
+}
+
+export const checkFor = ({ check, inS3 }: Reason, isS3: boolean) => (isS3 && inS3 ? inS3 : check);

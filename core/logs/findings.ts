@@ -1,0 +1,92 @@
+import { error, info, type Finding } from '../finding.js';
+import type { Line } from './block.js';
+import { chainOf, checkFor } from './chain.js';
+import { ETCD_LOGS } from './components.js';
+import { hasGravity, isCut, isFatal, isNoise, quotable } from './log-line.js';
+import type { Diagnosis, Recognised } from './rank.js';
+import type { Scanner } from './scanner.js';
+import { DOCTOR, TRUST } from './signature.js';
+
+const PAGER = 'A pager has cut the line: pass --no-pager to journalctl, and --full to systemctl.';
+const MORE = `${ETCD_LOGS} ${DOCTOR} asks the servers themselves.`;
+const sentences = (...all: (string | false | undefined)[]) => all.filter(Boolean).join(' ');
+
+/** What a signature says of its line, with the reason that the line's innermost error gives. */
+export function wordsOf({ signature, last }: Recognised): Pick<Finding, 'message' | 'remedy'> {
+  const subject = signature.subject?.exec(last.text)?.[1] ?? 'NAME';
+  const message = signature.message.replace('SUBJECT', subject);
+  const remedy = signature.remedy.replace('SUBJECT', subject);
+  const { reason, component } = chainOf(last.text);
+  if (!signature.addsReason || !reason) return { message, remedy };
+  const isS3 = component?.code === 's3-unavailable' || signature.code.startsWith('s3-');
+  return { message: `${message}: ${reason.means}`, remedy: sentences(checkFor(reason, isS3), remedy) };
+}
+
+export function findingOf(one: Recognised, node?: string): Finding {
+  const { signature, first, last, phrase, ended } = one;
+  const { code, trust, next } = signature;
+  const { message, remedy } = wordsOf(one);
+  const line = quotable(last.text, phrase);
+  if (ended) {
+    // A code of its own, so that nothing acts on a fault that is over.
+    const details = { node, evidence: [line, quotable(ended.text)] };
+    const news = `a later line suggests that this is over (${code}): ${message}`;
+    return info('recovered', news, `Confirm it with ${DOCTOR}.`, details);
+  }
+  // A first line in other words often says more, such as which setting differs.
+  const earlier =
+    first.at === last.at || first.text.toLowerCase().includes(phrase.toLowerCase()) ? [] : [quotable(first.text)];
+  return {
+    code,
+    severity: TRUST[trust].severity,
+    node: node ?? null,
+    message,
+    evidence: [...earlier, line],
+    remedy: sentences(remedy, next, isCut(last.text) && PAGER),
+  };
+}
+
+export function notRecognised(scanner: Scanner, { line, isLasting }: NonNullable<Diagnosis['unexplained']>): Finding {
+  const message = isLasting
+    ? 'not recognised: no known fault fits this line, which repeats to the end of the log'
+    : 'not recognised: no known fault fits the most decisive line of this log';
+  const remedy = sentences(
+    'Read that line and those before it, and do not reset or wipe anything on a guess.',
+    isCut(line.text) && PAGER,
+    MORE,
+  );
+  const evidence = [...errorBefore(scanner, line), line].map(({ text }) => quotable(text));
+  return error('not-recognised', message, remedy, { evidence });
+}
+
+/** The line that ends a process often says less than the error just before it. */
+function errorBefore(scanner: Scanner, { text, at, start }: Line): Line[] {
+  if (!isFatal(text)) return [];
+  return scanner
+    .tail()
+    .filter((line) => line.at < at && line.at >= start)
+    .slice(-3)
+    .filter((line) => !line.isKnown && !isNoise(line.text))
+    .filter((line) => hasGravity(line.text, 'error') || chainOf(line.text).reason)
+    .slice(-1);
+}
+
+/** Why a log that shows no fault cannot show that all is well either. */
+export function doubtAbout(scanner: Scanner, last: Line): Finding | undefined {
+  const cut = scanner.tail().findLast(({ text, state }) => isCut(text) && state !== 'started');
+  if (cut && last.state !== 'started') {
+    const message = 'not recognised: the lines of this log are cut short, and a fault may be in what is missing';
+    return error('not-recognised', message, PAGER, { evidence: [quotable(cut.text)] });
+  }
+  const hasFinished = (['active', 'reset'] as const).some((mark) => (scanner.marks.get(mark)?.at ?? -1) > last.start);
+  if (last.state !== 'starting' || hasFinished) return undefined;
+  const message = 'the log ends before the service is up, and shows no error';
+  const remedy = `If it has only just been started, read the log again in a minute. Otherwise it hangs after this line. ${MORE}`;
+  return error('not-ready', message, remedy, { evidence: [quotable(last.text)] });
+}
+
+export function nothingFound(last: Line): Finding {
+  const evidence = isNoise(last.text) ? [] : [quotable(last.text)];
+  const message = 'not recognised: no known fault fits, and no fatal or error line stands out';
+  return info('not-recognised', message, MORE, { evidence });
+}

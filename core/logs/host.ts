@@ -1,0 +1,155 @@
+import { IMAGES_CHECK, RUNTIME_LOGS } from './components.js';
+import { PROXY_CHECK, PROXY_REFUSAL } from './reasons.js';
+import { cause, symptom, waiting } from './signature.js';
+
+const NO_RESTORE = 'etcd is not at fault, and a restore does not help.';
+const CLUSTER_PORT = /:(2379|2380|644[34]|9345)\b|\/cacerts|for peer|remote-peer-id|remote-member-id/;
+
+/** What the host, its container runtime and its network cause. */
+export const HOST = [
+  cause('proxy-refused', {
+    patterns: [
+      {
+        phrases: [
+          'proxyconnect ',
+          'connect handshake',
+          'Forbidden',
+          'Service Unavailable',
+          'Bad Gateway',
+          'Gateway Time',
+        ],
+        with: new RegExp(`^(?=.*(?:${CLUSTER_PORT.source})).*(?:${PROXY_REFUSAL.source})`),
+      },
+    ],
+    message: "an HTTP proxy is in the way of the cluster's own traffic, and does not pass it on",
+    remedy: `${PROXY_CHECK} No member is at fault.`,
+    endedBy: ['started', 'connected'],
+  }),
+  cause('host-unprepared', {
+    patterns: ['unknown user etcd', 'unknown group etcd', 'invalid kernel parameter value', 'invalid kernel flag'],
+    message:
+      'the host lacks the etcd user or the kernel parameters that a CIS profile or protect-kernel-defaults needs',
+    remedy:
+      'Add what the line names: "useradd -r -M -U -s /sbin/nologin etcd", and the parameters in /etc/sysctl.d, which RKE2 ships as rke2-cis-sysctl.conf. A new host needs that before a restore too.',
+    endedBy: ['reset', 'started'],
+  }),
+  cause('host-unprepared', {
+    patterns: [
+      {
+        phrases: [
+          'memory cgroup',
+          'cpuset cgroup',
+          'cpu cgroup',
+          'cgroup controller not found',
+          'cgroup mode',
+          'cgroup v1',
+        ],
+        with: /failed to find|not found|unhandled|not run on a host/i,
+        fatal: true,
+      },
+      'running with swap on is not supported',
+    ],
+    message: "the host's cgroups or swap are not as the kubelet needs them",
+    remedy: `Change what the line names. For cgroups, check /proc/cgroups, the kernel's command line, and that the kernel has them. ${NO_RESTORE}`,
+    endedBy: ['reset', 'started'],
+  }),
+  cause('host-unprepared', {
+    patterns: ['no default routes found', 'unable to select an IP from default routes', 'Unable to find default route'],
+    message: 'the host has no default route, from which the node takes its address',
+    remedy: `Bring the network up first. Without one, add a default route to a dummy interface, and set node-ip. ${NO_RESTORE}`,
+    endedBy: ['reset', 'started'],
+  }),
+  cause('host-unprepared', {
+    patterns: ['status=203/EXEC', 'requires additional privilege', 'must run as root', 'must be run as root'],
+    message: 'the program cannot be run: it is missing, may not be executed, or is not run as root',
+    remedy: 'Run it as root. Check the path in ExecStart, its SELinux label, and noexec on its mount.',
+    endedBy: ['reset', 'started'],
+  }),
+  cause('host-unprepared', {
+    patterns: [{ phrases: ['Control process exited'], after: ['cloudSetup', 300] }],
+    message: 'the unit does not start while nm-cloud-setup is enabled, since that breaks the routes of pods',
+    remedy: 'Disable nm-cloud-setup.service and its timer, and reboot.',
+    endedBy: ['started'],
+  }),
+  cause('host-unprepared', {
+    patterns: ['status=4/ILL', 'SIGILL: illegal instruction', 'CPU does not support x86-64-v'],
+    message: 'the program uses an instruction that this processor lacks, or its file is damaged',
+    remedy: `Check the architecture and the checksum of the download, and the processor type of a virtual machine. ${NO_RESTORE}`,
+    endedBy: ['started'],
+  }),
+  cause('kubelet-failed', {
+    patterns: ['could not restore state from checkpoint'],
+    message: "the kubelet's saved state is damaged, or does not fit the host's processors or its present policy",
+    remedy: `Move aside the checkpoint file that the line names, and restart. ${NO_RESTORE}`,
+    endedBy: ['started', 'ready'],
+  }),
+  cause('out-of-memory', {
+    patterns: [
+      "Failed with result 'oom-kill'",
+      'runtime: out of memory',
+      { phrases: ['Killed process '], with: /Killed process \d+ \((k3s|rke2|etcd|kube-apiserver)/ },
+    ],
+    message: 'the server or its etcd ran out of memory',
+    remedy: 'Check "free -m", any limit on the unit or the pod, and the size of the database. A restore does not help.',
+    endedBy: ['started', 'reset'],
+  }),
+  cause('runtime-failed', {
+    patterns: [
+      { phrases: ['containerd exited'], unless: /context canceled|signal: (killed|terminated)|exit status 0/ },
+      'containerd process exited unexpectedly',
+      'containerd: failed to load TOML',
+    ],
+    message: 'containerd does not start, or has exited',
+    remedy: RUNTIME_LOGS,
+    addsReason: true,
+    endedBy: ['started', 'runtime', 'reset'],
+  }),
+  cause('runtime-failed', {
+    patterns: ['snapshotter cannot be enabled'],
+    message: "containerd's snapshotter does not work on the file system of the data directory",
+    remedy: `Load the overlay module, or put agent/containerd on ext4 or XFS, or set another snapshotter. ${NO_RESTORE}`,
+    endedBy: ['started', 'runtime', 'reset'],
+  }),
+  cause('image-pull-failed', {
+    patterns: [
+      'failed to get sandbox image',
+      'failed to get runtime image',
+      {
+        phrases: ['failed to pull image', 'failed to pull and unpack', 'Back-off pulling image'],
+        with: /hardened-(etcd|kubernetes)|rke2-runtime/,
+      },
+    ],
+    message: 'an image that the node needs to start cannot be fetched',
+    remedy: IMAGES_CHECK,
+    addsReason: true,
+    endedBy: ['tested', 'reset'],
+  }),
+  symptom('program-crashed', {
+    patterns: [
+      {
+        phrases: ['panic: runtime error', 'fatal error: concurrent map', 'panic: close of', 'panic: send on closed'],
+        unless: /Observed a panic|panic serving/,
+      },
+    ],
+    message: 'the program crashed, which is a bug in it and no sign of damaged data',
+    remedy:
+      'The first frames of the stack trace say where, and an error just before it may say why. Install a later patch release.',
+    endedBy: ['started', 'reset'],
+  }),
+  symptom('disk-full', {
+    patterns: [
+      { phrases: ['attempting to reclaim', 'must evict pod'], with: /ephemeral-storage|nodefs|imagefs/ },
+      'failed to garbage collect required amount',
+    ],
+    message: 'the kubelet finds its disk nearly full, and removes images and evicts pods',
+    remedy:
+      'Check "df -h" for the data directory and /var/lib/kubelet, and free space. Delete nothing in server/db/etcd.',
+    endedBy: ['started'],
+  }),
+  waiting('process-killed', {
+    patterns: ['code=killed, status=9/KILL'],
+    message: 'something killed the service, most often the kernel for want of memory',
+    remedy: 'Look for "Out of memory" in "journalctl -k" at that time.',
+    endedBy: ['started'],
+  }),
+];

@@ -1,0 +1,293 @@
+import { anyOf } from './log-line.js';
+import type { ChainCode } from './signature.js';
+
+/** What the innermost error of a chain means, whichever component met it. */
+export interface Reason {
+  shape: RegExp;
+  means: string;
+  check: string;
+  /** What to check instead if the component is S3. */
+  inS3?: string;
+  /** The finding's code where the chain names no component. */
+  code?: ChainCode;
+  /** The fault is the host's or a setting's, whichever component the chain names. */
+  isLocal?: true;
+  /** It says only that something else does not work, and a line before it may say why. */
+  isVague?: true;
+}
+
+/** Go's HTTP client reports a proxy's refusal by its status text alone, which no Kubernetes server does. */
+export const PROXY_REFUSAL = anyOf(
+  /proxyconnect |failed to do connect handshake|X-Squid-Error|Proxy Authentication Required/,
+  /(?:Get|Post|Head|Put) \\*"?https:\/\/\S+: (?:Forbidden|Service Unavailable|Bad Gateway|Gateway Time-?out)(?![\w :])/,
+  /(?:could not connect: |"error":")Forbidden(?![\w :])/,
+);
+export const PROXY_CHECK =
+  "Look for HTTP_PROXY and HTTPS_PROXY in the unit's environment files. NO_PROXY must cover every node's address and name, the join address, and the pod and service ranges. Restart the service after a change.";
+
+/** Of two that fit one error, the earlier counts. */
+export const REASONS: Reason[] = [
+  {
+    shape: PROXY_REFUSAL,
+    means: 'an HTTP proxy is in the way, and does not pass the request on',
+    check: PROXY_CHECK,
+    inS3: 'Put the endpoint in NO_PROXY, or correct etcd-s3-proxy.',
+    code: 'proxy-refused',
+  },
+  {
+    shape: /too many open files|inotify.*no space left|inotify instance/i,
+    means: "the host's limit on open files or inotify watches is reached",
+    check: 'Raise fs.inotify.max_user_instances and max_user_watches, and check LimitNOFILE of the unit.',
+    code: 'host-unprepared',
+    isLocal: true,
+  },
+  {
+    shape:
+      /(\/sys\/fs\/cgroup|\/proc\/sys\/|\/dev\/kmsg)\S*: \w|cgroup.* (not mounted|not found|does not exist|missing)|missing controllers/i,
+    means: "the host's cgroups or kernel files are missing or closed to it, as in an unprivileged container",
+    check: 'Look at the path or the controller in the line, and at what the host or its container allows.',
+    code: 'host-unprepared',
+    isLocal: true,
+  },
+  {
+    shape: anyOf(
+      /function not implemented|(protocol|operation|family) not supported|: no such device$|Module \S+ not found/,
+      /do you need to insmod|missing kernel module|kernel needs to be upgraded|Couldn't load (match|target)/,
+    ),
+    means: "the host's kernel lacks a feature or a module that is needed",
+    check:
+      'Run "k3s check-config", or look for that feature in the kernel\'s configuration. Load the module, or change the kernel.',
+    code: 'host-unprepared',
+    isLocal: true,
+  },
+  {
+    shape:
+      /(?<!(?:cgroup|keyring).{0,200})(no space left on device|disk quota exceeded)|not enough space|or disk is full/i,
+    means: 'a disk is full',
+    check: 'Check "df -h" and "df -i" for the path in the line. Delete nothing in server/db/etcd.',
+    code: 'disk-full',
+    isLocal: true,
+  },
+  {
+    shape: /input\/output error|read-only file system|structure needs cleaning/i,
+    means: 'a file system fails, or is mounted read-only',
+    check: 'Read "dmesg", and check the mount of the path in the line.',
+    code: 'disk-failing',
+    isLocal: true,
+  },
+  {
+    shape:
+      /cannot assign requested address|no such network interface|unable to find interface|no IPv[46] address found|interface \S+ (is not up|does not have)/i,
+    means: 'the host does not have the address or the interface that it is set to use',
+    check: 'Compare node-ip, bind-address and flannel-iface with "ip address". The interface may come up too late.',
+    code: 'setting-invalid',
+    isLocal: true,
+  },
+  {
+    shape: /address already in use/i,
+    means: 'another process holds its port',
+    check: 'See what listens there with "ss -ltnp": often a second Kubernetes, or an agent unit beside the server.',
+    code: 'port-in-use',
+    isLocal: true,
+  },
+  {
+    shape: /cannot allocate memory|out of memory/i,
+    means: 'the host is out of memory',
+    check: 'Check "free -m", and what else runs there.',
+    code: 'out-of-memory',
+    isLocal: true,
+  },
+  {
+    shape: /no such host|server misbehaving|failure in name resolution|lookup \S+( on \S+)?: /i,
+    means: 'its name does not resolve',
+    check: 'Check the spelling, the DNS record and /etc/resolv.conf.',
+    inS3: 'etcd-s3-endpoint takes a host and port alone. If the name has the bucket in front, set etcd-s3-bucket-lookup-type to path.',
+    code: 'network-failed',
+  },
+  {
+    shape: /signed by unknown authority|certificate is not trusted|unknown certificate authority/i,
+    means: 'its certificate is from a CA that this side does not trust',
+    check: 'See who issued it, with "openssl s_client -connect HOST:PORT".',
+    inS3: 'Name the file of that CA in etcd-s3-endpoint-ca.',
+    code: 'certificate-untrusted',
+  },
+  {
+    shape: /certificate is (not )?valid for|doesn't contain any IP SANs|relies on legacy Common Name/i,
+    means: 'its certificate does not have the name or address that was dialled',
+    check: "Use a name that the certificate has. For one of the cluster's servers, add this one to tls-san.",
+    inS3: 'Use a name that the certificate has. If the bucket is in front of it, set etcd-s3-bucket-lookup-type to path.',
+    code: 'certificate-untrusted',
+  },
+  {
+    shape: /certificate has expired|expired certificate/i,
+    means: 'a certificate has expired, or a clock is wrong',
+    check: 'Compare the dates in the line with "timedatectl".',
+    code: 'certificate-expired',
+  },
+  {
+    shape: /tls: (bad certificate|certificate required)|didn't provide a certificate|incompatible key usage/i,
+    means: "one side rejects the other's certificate",
+    check: 'The log of the other side says why. Compare the CA files in server/tls on both, and their clocks.',
+    code: 'certificate-untrusted',
+  },
+  {
+    shape: /gave HTTP response to HTTPS|does not look like a TLS handshake|HTTP request to an HTTPS/i,
+    means: 'one side speaks TLS and the other plain HTTP',
+    check: 'Check the scheme and the port. A load balancer must pass TCP through.',
+    inS3: 'Set etcd-s3-insecure only for an endpoint that speaks plain HTTP.',
+    code: 'network-failed',
+  },
+  {
+    shape: /Endpoint url cannot have|does not follow ip address or domain|Endpoint: .* too many colons/i,
+    means: 'the endpoint is not a bare host name',
+    check: 'Give etcd-s3-endpoint a host and port, with no scheme or path.',
+  },
+  {
+    shape: /authorization header is malformed|region \S+ is wrong|Moved Permanently|using the specified endpoint/i,
+    means: 'the bucket is in another region, or at another endpoint',
+    check: 'Set etcd-s3-region and etcd-s3-endpoint to those of the bucket.',
+  },
+  {
+    shape: /bucket (\S+ )?does not exist|NoSuchBucket|bucket name (was not set|c)|specified bucket is not valid/i,
+    means: 'no bucket has that name there',
+    check: 'Check etcd-s3-bucket and the endpoint. A folder goes in etcd-s3-folder.',
+  },
+  {
+    shape: /difference between the request time|RequestTimeTooSkewed/i,
+    means: "the host's clock is too far from the store's",
+    check: 'Check "timedatectl".',
+  },
+  {
+    shape: /etcd-s3-config-secret|s3 configuration was not set/i,
+    means: 'the S3 settings could not be read',
+    check: 'The Secret that etcd-s3-config-secret names must be in kube-system, and any other S3 setting overrides it.',
+  },
+  {
+    shape: anyOf(
+      /Access ?Denied|Access ?Key ?Id|signature we calculated|SignatureDoesNotMatch|token has expired|ExpiredToken/,
+      /Unauthorized|not authorized|(password|user) authentication failed|provide credentials|no pg_hba\.conf entry/,
+      /403 Forbidden|invalid username\/password|failed to get credentials|authorization failed/,
+    ),
+    means: 'the credentials are refused, or lack a permission',
+    check:
+      'Check which token, certificate or password it is given. One from before a restore or a reinstall may no longer count.',
+    code: 'access-refused',
+    inS3: "Check the keys and the bucket's policy. If it worked for some hours with an instance role, the cached credentials have lapsed: restart the service, and install a later patch release.",
+  },
+  {
+    shape:
+      /could not find the requested resource|no matches for kind|no kind \S+ is registered|unknown service runtime/i,
+    means: 'one side asks for an API that the other does not have, as when their versions differ',
+    check: 'Compare the releases on both sides, and with the one that last wrote the data.',
+    code: 'api-mismatch',
+  },
+  {
+    shape: /404 (page )?Not Found|manifest unknown|MANIFEST_UNKNOWN|resolve reference .* not found/i,
+    means: 'what answers there does not have what was asked for',
+    check: 'Check the name and the port, and what a load balancer leads to.',
+  },
+  {
+    shape: /toomanyrequests|429 Too Many|SlowDown|reduce your request rate/i,
+    means: 'the other side limits the rate of requests',
+    check: 'Wait, or raise that limit.',
+  },
+  {
+    shape: /no endpoints available for service|service \S+ not found/,
+    means: 'its Service is gone, or has no pod that is ready',
+    check: '',
+  },
+  {
+    shape: /is forbidden: User/,
+    means: 'the API server does not let that user do it',
+    check:
+      'During a start that is a race with the making of the default roles: start again, and install a later patch release. If it stays, check the role binding of that user.',
+    code: 'access-refused',
+  },
+  {
+    shape: /request is too large|larger than max/,
+    means: 'an object or an answer is larger than etcd or its client allows',
+    check: 'Find which from the chain, and make it smaller.',
+  },
+  {
+    shape: /too many (connections|clients)|remaining connection slots/i,
+    means: 'the database takes no more connections',
+    check: 'Raise its limit, or lower that of the servers.',
+  },
+  {
+    shape: /no route to host|network is unreachable|host is down/i,
+    means: 'there is no route to it, or a firewall rejects the connection',
+    check: 'Check that the host is on, and firewalld or other rules on both sides.',
+    code: 'network-failed',
+  },
+  {
+    shape: /dial tcp \S+ (i\/o timeout|connect: connection timed out)/i,
+    means: 'the connection gets no answer: the host is off, or a firewall drops it',
+    check: 'Try that address and port from this host.',
+    code: 'network-failed',
+  },
+  {
+    shape: /executable file not found|exec format error|command not found/i,
+    means: 'a program is missing, or is for another processor',
+    check: 'Check that the program in the line is installed, and on the PATH of the unit.',
+    code: 'host-unprepared',
+  },
+  {
+    shape: /(?<!etcdserver: )permission denied|operation not permitted/i,
+    means: 'the host denies it access',
+    check: 'Run it as root, and check the owner and mode of the path, noexec mounts, and SELinux ("ausearch -m avc").',
+    code: 'file-unusable',
+  },
+  {
+    shape: /connection (to the server \S+ was )?refused/i,
+    means: 'nothing listens at that address',
+    check: '',
+    isVague: true,
+  },
+  {
+    shape:
+      /\b(open|l?stat|rename|mkdir|chdir|exec|symlink|readlink) \S*\/\S+( \S+)?: (no such file or directory|(not|is) a directory|file exists)/i,
+    means: 'a file or folder is missing, or is of the wrong kind',
+    check: 'Look at the path in the line, and at data-dir and its mount.',
+    code: 'file-unusable',
+  },
+  {
+    shape: /unexpected end of JSON|invalid character '|checkpoint is corrupted|gzip: invalid|magic number mismatch/i,
+    means: 'a file or an answer is empty or damaged',
+    check: 'Look at the file or the address that the chain names. A power cut or a full disk can leave a file empty.',
+    code: 'file-unusable',
+  },
+  {
+    shape: /connection reset by peer|\bEOF\b|broken pipe/,
+    means: 'the other side closes the connection',
+    check: '',
+    isVague: true,
+  },
+  {
+    shape: /\b50[0234] [A-Z]|unable to handle the request|not ready|no (available )?endpoints/i,
+    means: 'it is not ready to serve',
+    check: '',
+    isVague: true,
+  },
+  { shape: /(server|etcd) stopped/, means: 'it has stopped', check: 'The lines before it say why.', isVague: true },
+  {
+    shape: /leader changed|not supported for learner/,
+    means: 'the member has no steady leader, or is still a learner',
+    check: '',
+    isVague: true,
+  },
+  {
+    shape: /took too long/,
+    means: 'etcd is slow to answer',
+    check: 'Measure the latency of the disk under server/db, and see what else uses it. A restore does not help.',
+    code: 'etcd-slow',
+    isLocal: true,
+    isVague: true,
+  },
+  {
+    shape: /deadline exceeded|timed out|time-?out(?![=-])|context canceled/i,
+    means: 'no answer came in time',
+    check: '',
+    inS3: 'Check the route and any proxy. For a large snapshot, raise etcd-s3-timeout.',
+    isVague: true,
+  },
+];

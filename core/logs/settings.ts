@@ -1,0 +1,98 @@
+import { cause } from './signature.js';
+
+const WHERE = 'It may be in config.yaml, a drop-in, or the unit. The data is not at fault, so reset and wipe nothing.';
+
+/** Settings that a program refuses, or that do not fit the host or the data. */
+export const SETTINGS = [
+  cause('setting-invalid', {
+    // etcd logs this as a warning, and exits: server/etcdmain/etcd.go.
+    patterns: [
+      { phrases: ['failed to verify flags', 'error verifying flags'], unless: /permission denied|no such file/ },
+      'Go struct field configYAML',
+      '--election-timeout[',
+      '--heartbeat-interval must',
+      'unknown auto-compaction-mode',
+      'error parsing CompactionRetention',
+      'expected IP in URL for binding',
+    ],
+    message: 'etcd refuses one of its settings, and exits at each start',
+    remedy: `Correct or remove the etcd-arg that the line names, and restart. If it wants text where it got a number, give the value a unit, such as "1h". ${WHERE}`,
+    endedBy: ['started', 'serving', 'reset'],
+  }),
+  cause('setting-invalid', {
+    patterns: [
+      'flag provided but not defined',
+      'unknown flag: -',
+      'unknown shorthand flag',
+      'bad flag syntax',
+      'flag needs an argument',
+      'unrecognized feature gate',
+      'cannot set feature gate',
+      'unknown admission plugin',
+      'failed to validate kubelet flags',
+      'failed to validate kubelet configuration',
+      { phrases: ['invalid argument ', 'invalid value ', 'invalid boolean value'], with: /" for \\*"?(flag )?-/ },
+    ],
+    message: 'a program does not know a flag or its value, as happens when an upgrade has removed it',
+    remedy: `Correct or remove the flag that the line names: look in kubelet-arg, kube-apiserver-arg and the like too. ${WHERE}`,
+    endedBy: ['started', 'reset'],
+  }),
+  cause('setting-invalid', {
+    patterns: [
+      { phrases: ['invalid flag use'], unless: /--cluster-reset required/ },
+      'must share the same IP version',
+      '--server is required',
+      'only https:// URLs are supported',
+      'invalid value provided for --',
+      'must be true when using --profile',
+      {
+        phrases: ['invalid ', 'failed to parse ', 'failed to validate ', 'cannot configure '],
+        with: /(invalid|parse|validate|configure) (--|cluster-(cidr|dns)|service-cidr|node-(external-)?ip|ip format|tls-|port range|egress|server url|config location|system-default|node taints|unknown flannel|IPv4)/i,
+        fatal: true,
+      },
+      {
+        phrases: [
+          'yaml: line ',
+          'yaml: unmarshal',
+          'converting YAML to JSON',
+          'must be greater than',
+          'Invalid value ',
+        ],
+        fatal: true,
+      },
+    ],
+    message: 'the server refuses a setting, or cannot parse a file of settings',
+    remedy: `Correct what the line names. ${WHERE}`,
+    endedBy: ['started', 'reset'],
+  }),
+  cause('setting-invalid', {
+    patterns: [
+      "couldn't find local name",
+      '--initial-cluster has ',
+      '--initial-advertise-peer-urls has ',
+      { phrases: ['has duplicate url'], with: /cluster/ },
+    ],
+    message: "etcd's own name or peer address does not fit the member list that it is started with",
+    remedy:
+      'Compare the two in the line with node-ip, and with any name or address in etcd-arg. The data is not at fault.',
+    endedBy: ['started', 'serving', 'reset'],
+  }),
+  cause('setting-invalid', {
+    patterns: [
+      'is out the range of cluster cidr',
+      'is not within the service CIDR',
+      { phrases: ['in the flannel net config'], with: /PodCIDR/ },
+    ],
+    message: 'cluster-cidr or service-cidr is not the range that the Nodes and Services in the datastore were given',
+    remedy: 'Put back the range that the cluster was made with. A restore needs that of the snapshot.',
+    endedBy: ['started', 'reset'],
+  }),
+  cause('address-changed', {
+    patterns: ['failed to find interface with specified node ip', "not found in the host's network interfaces"],
+    message:
+      "the Node's address is on none of this host's interfaces, as after a change of address or a restore elsewhere",
+    remedy:
+      'Compare node-ip and the address of the Node with "ip address". If only the Node is out of date, start once with disable-network-policy, so that the kubelet can correct it.',
+    endedBy: ['started', 'reset'],
+  }),
+];
