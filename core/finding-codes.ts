@@ -88,10 +88,11 @@ export const FINDING_CODES = {
   },
   'Snapshots and tokens': {
     'snapshot-missing': ['There is no such snapshot', 'error'],
-    'snapshot-ambiguous': ["Its copies differ, or [several clusters'](snapshots.md#whose-a-snapshot-is) could be meant", 'error'],
+    'snapshot-ambiguous': ["Its copies differ, or [several snapshots](snapshots.md#whose-a-snapshot-is) could be meant", 'error'],
     'snapshots-unlisted': ['A place could not be listed, so a newer snapshot may exist, or the bucket is not pruned', 'error:waivable'],
     'snapshot-incomplete': ['The file is cut off: it does not end in a checksum', 'error'],
-    'snapshot-corrupt': ['The checksum does not match, or the zip or the database is unsound', 'error'],
+    'snapshot-corrupt': ['The checksum does not match, or the archive or the database is unsound', 'error'],
+    'snapshot-format': ['The file is no snapshot, holds none, or [cannot be unpacked](snapshots.md#archives)', 'error'],
     'snapshot-no-bootstrap': ['The snapshot is not of an RKE2 or K3s cluster', 'error'],
     'snapshot-other-cluster': ["`latest`, `before:` or a drill found only another cluster's", 'error'],
     'snapshots-passed-over': ["Other clusters' snapshots were left aside", 'info'],

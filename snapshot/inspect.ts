@@ -3,14 +3,13 @@ import { stat } from 'node:fs/promises';
 import type { Content } from '../core/snapshots/content.js';
 import type { ErrorCode } from '../core/finding-codes.js';
 import { error, Fault, type Finding } from '../core/finding.js';
-import { formatBytes } from '../core/text.js';
 import { DamagedDatabase } from './bbolt.js';
 import { readContent, type Hashing } from './content.js';
 import { hashPart } from './sha256.js';
-import { DamagedZip, isZip, MAX_BYTES, unzip } from './unzip.js';
+import { COPY_AGAIN, unpack } from './unpack.js';
 
 export interface SnapshotContent extends Content {
-  /** The unzipped file. */
+  /** The unpacked file. */
   path: string;
   sha256: string;
   bytes: number;
@@ -18,30 +17,31 @@ export interface SnapshotContent extends Content {
 
 /** All that could be learnt of a file, sound or not. */
 export interface Reading {
-  checksum: 'ok' | 'mismatch' | 'missing';
+  checksum: 'ok' | 'mismatch' | 'missing' | 'unchecked';
   content?: SnapshotContent;
   /** Why it cannot be restored. The first is the cause. */
   problems: Finding[];
 }
 
-/** Reads as much of a file as can be read. A zip is unpacked to `unzipTo`. */
-export async function readSnapshot(file: string, name: string, unzipTo: string, hashing: Hashing): Promise<Reading> {
-  const reading: Reading = { checksum: 'missing', problems: [] };
+/** Reads as much of a file as can be read. An archive's snapshot is unpacked to `unpackTo`. */
+export async function readSnapshot(file: string, name: string, unpackTo: string, hashing: Hashing): Promise<Reading> {
+  const reading: Reading = { checksum: 'unchecked', problems: [] };
+  let subject = name;
   const unusable = (code: ErrorCode, why: string) =>
-    reading.problems.push(error(code, `${name} ${why}`, 'Copy it again from its source, or choose another snapshot.'));
+    reading.problems.push(error(code, `${subject} ${why}`, COPY_AGAIN));
   try {
-    const path = (await isZip(file)) ? await unzip(file, unzipTo).then(() => unzipTo) : file;
+    const path = await unpack(file, name, unpackTo);
+    if (path !== file) subject = `the snapshot in ${name}`;
     const { size: bytes } = await stat(path);
-    if (bytes > MAX_BYTES) throw new DamagedDatabase(`it is larger than the limit of ${formatBytes(MAX_BYTES)}`);
 
     const sums = bytes % 512 === 32 ? await hashes(path, bytes) : undefined;
-    if (sums) reading.checksum = sums.intact ? 'ok' : 'mismatch';
+    reading.checksum = !sums ? 'missing' : sums.intact ? 'ok' : 'mismatch';
     if (!sums)
       unusable('snapshot-incomplete', `is cut off, or is not a snapshot: its ${bytes} bytes do not end in a checksum`);
     else if (!sums.intact) unusable('snapshot-corrupt', 'is corrupt: its content does not match its checksum');
     reading.content = { ...(await readContent(path, hashing)), path, bytes, sha256: sums?.sha256 ?? '' };
   } catch (thrown) {
-    if (thrown instanceof DamagedZip) unusable('snapshot-corrupt', `is a cut-off or corrupt zip: ${thrown.message}`);
+    if (thrown instanceof Fault) reading.problems.push(...thrown.findings);
     else if (thrown instanceof DamagedDatabase)
       unusable('snapshot-corrupt', `is not a sound etcd database: ${thrown.message}`);
     else throw thrown;
@@ -50,8 +50,8 @@ export async function readSnapshot(file: string, name: string, unzipTo: string, 
 }
 
 /** Proves that a file is a whole etcd snapshot, and reads it. */
-export async function inspectSnapshot(file: string, name: string, unzipTo: string): Promise<SnapshotContent> {
-  const { content, problems } = await readSnapshot(file, name, unzipTo, 'digest');
+export async function inspectSnapshot(file: string, name: string, unpackTo: string): Promise<SnapshotContent> {
+  const { content, problems } = await readSnapshot(file, name, unpackTo, 'digest');
   if (problems.length || !content) throw new Fault(problems.slice(0, 1));
   return content;
 }

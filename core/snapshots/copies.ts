@@ -1,5 +1,5 @@
 import { UsageFault, type Finding } from '../finding.js';
-import { shapeOf, timeInName } from './names.js';
+import { shapeOf, TIMED, timeInName } from './names.js';
 import { suggest } from '../text.js';
 
 export type SnapshotPlace =
@@ -11,7 +11,7 @@ export type SnapshotPlace =
 export interface SnapshotCopy {
   name: string;
   place: SnapshotPlace;
-  /** As it is stored, perhaps zipped. */
+  /** As it is stored, perhaps packed. */
   size: number;
   createdAt: string;
 }
@@ -80,13 +80,14 @@ export function snapshotCopy(place: SnapshotPlace, size: number, modified: Date)
   return { name, place, size, createdAt: new Date(timeInName(name, modified) ?? modified).toISOString() };
 }
 
-export const stem = (name: string) => name.replace(/\.zip$/, '');
+/** The name that a snapshot's copies share, however each is packed. */
+export const stem = (name: string) => name.replace(TIMED, '$1-$2').replace(/\.zip$/, '');
 
 /** People keep other files in these folders too. A snapshot shows by its name, or by the 32-byte checksum after its pages. */
 export function looksLikeSnapshot({ name, place, size }: SnapshotCopy): boolean {
   const shape = shapeOf(pathIn(place));
   if (shape !== 'other' && shape !== 'record') return shape === 'snapshot';
-  return !name.startsWith('.') && (/-\d{10}$|\.zip$/.test(name) || size % 512 === 32);
+  return !name.startsWith('.') && (TIMED.test(name) || /-\d{10}$|\.zip$/.test(name) || size % 512 === 32);
 }
 
 /** Finished snapshots, newest first, and within one second by name. The order of copies of one snapshot is kept. */
@@ -112,7 +113,7 @@ export function chooseCopies<Copy extends SnapshotCopy>(
 
 /** A snapshot that has been read and proven. A Plan describes the original so, and the seed its staged copy. */
 export interface FrozenSnapshot extends SnapshotCopy {
-  /** This and `bytes` are of the unzipped file. */
+  /** This and `bytes` are of the unpacked file. */
   sha256: string;
   bytes: number;
   revision: number;

@@ -1,4 +1,5 @@
-const TIMED = /^(.+)-(1\d{9}|2[0-4]\d{8})(\.zip)?$/;
+/** RKE2 and K3s add `.zip` at most. The other endings are of a snapshot that a person has packed. */
+export const TIMED = /^(.+)-(1\d{9}|2[0-4]\d{8})(\.(?:zip|gz|tgz|tar))*$/;
 
 const SHAPES = [
   // The JSON that goes with a snapshot of the same name.

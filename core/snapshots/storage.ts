@@ -45,7 +45,7 @@ export const MARKS = {
 export type Mark = keyof typeof MARKS;
 
 /** An etcd with no keys takes 20 KiB, and the bootstrap data alone as much again. */
-export const isNearlyEmpty = ({ name, size }: SnapshotCopy) => size < (name.endsWith('.zip') ? 2048 : 32_768);
+export const isNearlyEmpty = ({ name, size }: SnapshotCopy) => size < (/\.(zip|t?gz)$/.test(name) ? 2048 : 32_768);
 
 export const seriesOf = ({ name, origin }: StoredCopy, { nodes, bases }: SnapshotStorage) =>
   (origin?.node && splitName(name, [origin.node], [])) || splitName(name, nodes, bases);

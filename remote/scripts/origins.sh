@@ -7,13 +7,16 @@ pattern='kube-system.."[*][$][0-9a-f-]{36}' lines=1
 [ "${tokens:?}" = false ] || pattern="$pattern|/bootstrap/[0-9a-f]{12}" lines=1000
 
 unpacked() {
-  if [ "$(head -c 2 "$1" | tr -d '\000')" = PK ]; then nice gzip -dc <"$1" 2>/dev/null; else cat "$1"; fi
+  case $(head -c 2 "$1" | tr -d '\000') in
+  PK | "$(printf '\037\213')") nice gzip -dc <"$1" 2>/dev/null ;;
+  *) cat "$1" ;;
+  esac
 }
 
 scan() {
   for path; do
     [ -r "$path" ] || continue
-    case $path in *.zip) command -v gzip >/dev/null || continue ;; esac
+    case $path in *.zip | *gz) command -v gzip >/dev/null || continue ;; esac
     unpacked "$path" | nice tr -d '\000' |
       nice grep -aoE -m "$lines" "$pattern" | sort -u | record "$path"
   done

@@ -1,12 +1,14 @@
 // These tests build on each other.
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
+import { gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test } from 'vitest';
 import { openBucket, passOn, startProxy } from '../support/bucket.js';
 import { configFile, expectRestored, fingerprint, incident, takeDown } from '../support/cluster.js';
 import { run, succeed } from '../support/doctor.js';
 import { errorCodes, finding } from '../support/operator.js';
 import { useLab } from '../support/suite.js';
+import { tarWith } from '../unit/support/archives.js';
 
 const world = useLab({ distro: 'rke2', servers: 2, s3: true });
 const FOREIGN = readFileSync(new URL('../fixtures/snapshots/on-demand-server-1-1767610800.zip', import.meta.url));
@@ -172,5 +174,21 @@ test('a restore fetches from a bucket that only the servers can reach', async ()
   expect(errorCodes(await operator.restore(file('worker'), { snapshot }))).toEqual(['s3-failed']);
   expect([callers, await fingerprint(lab.servers)]).toEqual([new Set([false]), before]);
   expect((await operator.restore(file(), { snapshot })).code).toBe(0);
+  await expectRestored(lab, event);
+});
+
+test('a restore takes the snapshot out of a tar.gz on the seed', async () => {
+  const { lab, operator } = world;
+  const [seed] = lab.servers;
+  const event = await incident(lab, seed);
+  const { name } = event.snapshot;
+  const files = {
+    [`backup/._${name}`]: 'attributes',
+    [`backup/${name}`]: await seed.readFile(`${folder(seed)}/${name}`),
+  };
+  const path = `${seed.dataDir}/backup.tar.gz`;
+  await seed.writeFile(path, gzipSync(await tarWith(files)));
+
+  expect((await operator.restore(lab.clusterFile, { snapshot: `cp-1:${path}` })).code).toBe(0);
   await expectRestored(lab, event);
 });

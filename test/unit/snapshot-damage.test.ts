@@ -56,8 +56,6 @@ describe('damage', () => {
     ['a cut database, sealed', /^snapshot-corrupt: .*shorter than/, () => sealed(body.subarray(0, 10 * PAGE))],
     ['a cut-off zip', /^snapshot-corrupt: .*zip/, () => ZIP.subarray(0, 30_000)],
     ['a zip with a flipped byte', /^snapshot-corrupt/, () => flipped(ZIP, [20_000, 255])],
-    ['a zip of two files', /^snapshot-corrupt: .*holds 2 files/, () => zipOf(PLAIN, PLAIN)],
-    ['an empty zip', /^snapshot-corrupt: .*holds 0 files/, () => zipOf()],
     ['a sound zip of a cut-off file', /^snapshot-incomplete/, () => zipOf(PLAIN.subarray(0, 5000))],
   ])('%s is refused', async (_, expected, bytes) => {
     expect(await outcome(await bytes())).toMatch(expected);
@@ -105,7 +103,7 @@ describe('damage', () => {
           return id;
         }),
     ],
-    ['a zip of zeros', /not an etcd database/, () => zipOf(Buffer.alloc(2 ** 24))],
+    ['a zip of zeros', /holds no etcd snapshot/, () => zipOf(Buffer.alloc(2 ** 24))],
     ['a zip that unpacks to far more than its size', /zip bomb/, () => lyingZip(PLAIN, 2 ** 32 - 2)],
     ['a zip that unpacks to more than it says', /too many bytes/, () => lyingZip(PLAIN, 70_000)],
   ])('%s ends at once', async (_, expected, bytes) => {
@@ -174,7 +172,7 @@ describe('fuzzing', { timeout: 20_000 + RUNS * 200 }, () => {
     ],
     [
       "a zip's directory",
-      ['snapshot-corrupt', 'usable'],
+      ['snapshot-corrupt', 'snapshot-format', 'usable'],
       flips(fc.integer({ min: ZIP.length - 110, max: ZIP.length - 1 }), 3).map((some) => flipped(ZIP, ...some)),
     ],
   ])('%s: every outcome is one of %j', async (_, expected, files) => {

@@ -1,0 +1,243 @@
+// Finds the one snapshot in a zip, a gzip or a tar, which may hold each other. No name in an archive is used as a path.
+import { createReadStream, createWriteStream } from 'node:fs';
+import { open, rm } from 'node:fs/promises';
+import { pipeline as connect } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import { createGunzip } from 'node:zlib';
+import { extract } from 'tar-stream';
+import yauzl from 'yauzl';
+import type { ErrorCode } from '../core/finding-codes.js';
+import { error, Fault, messageOf } from '../core/finding.js';
+import { stem } from '../core/snapshots/copies.js';
+import { shapeOf } from '../core/snapshots/names.js';
+import { formatBytes, inWords, plain } from '../core/text.js';
+import { HEAD_BYTES, newestMeta } from './bbolt.js';
+import { archiveOf, otherFormatOf, type Archive } from './formats.js';
+
+/** Well above the 8 GiB that etcd supports. */
+export const MAX_BYTES = 32 * 2 ** 30;
+/** A snapshot shrinks about tenfold, and a zip bomb a thousandfold. One that unpacks to less than `bytes` is harmless. */
+const BOMB = { ratio: 250, bytes: 2 ** 30 };
+/** Enough for a zip of a tar.gz of zipped snapshots. */
+const MAX_LAYERS = 4;
+const MAX_FILES = 10_000;
+/** No snapshot shrinks to less, so a smaller file that cannot be opened, such as an encrypted token, hides none. */
+const MIN_PACKED_BYTES = 2048;
+
+export const COPY_AGAIN = 'Copy it again from its source, or choose another snapshot.';
+const UNPACK = "Unpack it yourself, and give the snapshot's own file.";
+
+type Chunks = AsyncIterable<Buffer>;
+
+interface Entry {
+  /** Its name, after those of the archives around it. Empty for the given file, and for what that unpacks to if it is a gzip. */
+  path: string;
+  /** How many archives it is inside. */
+  depth: number;
+}
+
+/** Gives the path of the plain snapshot: `to` if `file` is an archive, and else `file`. `name` is for messages. */
+export async function unpack(file: string, name: string, to: string): Promise<string> {
+  const handle = await open(file);
+  const [{ size }, { buffer, bytesRead }] = await Promise.all([
+    handle.stat(),
+    handle.read(Buffer.alloc(HEAD_BYTES), 0, HEAD_BYTES, 0),
+  ]).finally(() => handle.close());
+  if (size > MAX_BYTES)
+    throw Fault.of('snapshot-format', `${name} is larger than the limit of ${formatBytes(MAX_BYTES)}`, COPY_AGAIN);
+
+  const head = buffer.subarray(0, bytesRead);
+  const archive = archiveOf(head);
+  if (archive) {
+    await new Search(name, size, to).run(archive, file);
+    return to;
+  }
+  const other = !newestMeta(head) && otherFormatOf(head);
+  if (other) throw Fault.of('snapshot-format', `${name} ${other.cause}`, other.remedy);
+  return file;
+}
+
+/** Reads every file of an archive, since a second snapshot may come last. Only a snapshot or a zip reaches the disk. */
+class Search {
+  private snapshot: Entry | undefined;
+  private readonly files: string[] = [];
+  private entries = 0;
+  private unpacked = 0;
+
+  constructor(
+    private readonly name: string,
+    private readonly packed: number,
+    private readonly to: string,
+  ) {}
+
+  async run(archive: Archive, file: string): Promise<void> {
+    const top = { path: '', depth: 0 };
+    await (archive === 'zip' ? this.readZip(file, top) : this.read(createReadStream(file), top));
+    if (this.snapshot) return;
+    const cause = this.files.length
+      ? `holds no etcd snapshot, only ${inWords(this.files, 5)}`
+      : 'is an archive with no files';
+    throw this.refusal('snapshot-format', cause, 'Check that this is the file that you meant.');
+  }
+
+  private async read(content: Chunks, entry: Entry): Promise<void> {
+    const iterator = content[Symbol.asyncIterator]();
+    try {
+      const [head, chunks] = await peek(iterator);
+      const archive = archiveOf(head);
+      // A tar is ruled out first, since a database inside it can lie just where a database has its second header.
+      if (!archive && newestMeta(head)) await this.take(chunks, entry);
+      else if (!archive) this.passOver(head, entry);
+      else if (entry.depth === MAX_LAYERS)
+        throw this.refusal('snapshot-format', `is packed in more than ${MAX_LAYERS} layers`, UNPACK);
+      else if (archive === 'gzip') await this.read(this.gunzip(chunks, entry), { ...entry, depth: entry.depth + 1 });
+      else if (archive === 'tar') await this.readTar(chunks, entry);
+      else await this.readInnerZip(chunks, entry);
+      // A tar gives its next file only once this one has been read, along with any padding after a gzip's end.
+      while (!(await iterator.next()).done);
+    } finally {
+      await iterator.return?.();
+    }
+  }
+
+  /** A damaged database counts too, or an older snapshot beside it would take its place unasked. */
+  private async take(chunks: Chunks, entry: Entry): Promise<void> {
+    if (this.snapshot) {
+      const cause = `holds more than one snapshot, among them ${this.snapshot.path} and ${entry.path}`;
+      throw this.refusal('snapshot-ambiguous', cause, 'Unpack it yourself, and give the one that you mean.');
+    }
+    this.snapshot = entry;
+    await save(chunks, this.to);
+  }
+
+  private passOver(head: Buffer, entry: Entry): void {
+    const other = otherFormatOf(head);
+    const isNamedAsSnapshot = !entry.path || shapeOf(stem(entry.path)) === 'snapshot';
+    if (other && (isNamedAsSnapshot || (other.isContainer && head.length >= MIN_PACKED_BYTES)))
+      throw this.refusal('snapshot-format', other.cause, other.remedy, entry);
+    if (isNamedAsSnapshot)
+      throw this.refusal('snapshot-corrupt', head.length ? 'is not an etcd database' : 'is empty', COPY_AGAIN, entry);
+    this.files.push(entry.path);
+  }
+
+  private async *gunzip(chunks: Chunks, entry: Entry): Chunks {
+    // Reading from the pipeline's end throws whatever went wrong in it.
+    const content = connect(chunks, createGunzip({ chunkSize: 2 ** 18 }), () => {});
+    for await (const chunk of this.from('gzip', content, entry)) {
+      this.countBytes(chunk.length);
+      yield chunk;
+    }
+  }
+
+  private async readTar(chunks: Chunks, tar: Entry): Promise<void> {
+    const entries = extract();
+    connect(chunks, entries, () => {});
+    try {
+      for await (const content of entries) {
+        const entry = this.enter(content.header.name, tar);
+        if (content.header.type === 'file') await this.read(this.from('tar', content, tar), entry);
+        else content.resume();
+      }
+    } catch (thrown) {
+      throw this.damage('tar', thrown, tar);
+    }
+  }
+
+  /** A zip's directory is at its end, so it cannot be read from a stream. */
+  private async readInnerZip(chunks: Chunks, entry: Entry): Promise<void> {
+    const file = `${this.to}.${entry.depth}`;
+    try {
+      await save(chunks, file);
+      await this.readZip(file, entry);
+    } finally {
+      await rm(file, { force: true });
+    }
+  }
+
+  /** CRCs go unchecked, as the snapshot's own SHA-256 is checked next. */
+  private async readZip(file: string, outer: Entry): Promise<void> {
+    let zip: yauzl.ZipFile | undefined;
+    try {
+      // While it decodes names, yauzl refuses those that begin with "../", which `zip` does write.
+      zip = await yauzl.openPromise(file, { autoClose: false, decodeStrings: false });
+      for await (const listed of zip.eachEntry()) {
+        const entry = this.enter(listed.fileNameRaw.toString().replaceAll('\\', '/'), outer);
+        if (entry.path.endsWith('/') && !listed.uncompressedSize) continue;
+        if (listed.isEncrypted())
+          throw this.refusal(
+            'snapshot-format',
+            'is encrypted',
+            'Unzip it with its password, and give the result.',
+            entry,
+          );
+        if (!listed.canDecodeFileData()) {
+          const cause = `is compressed with zip's method ${listed.compressionMethod}, and requorum unpacks only Deflate`;
+          throw this.refusal('snapshot-format', cause, UNPACK, entry);
+        }
+        // yauzl fails the stream as soon as it is longer than the entry says.
+        this.countBytes(listed.uncompressedSize);
+        await this.read(this.from('zip', await zip.openReadStreamPromise(listed), outer), entry);
+      }
+    } catch (thrown) {
+      throw this.damage('zip', thrown, outer);
+    } finally {
+      zip?.close();
+    }
+  }
+
+  private enter(name: string, { path, depth }: Entry): Entry {
+    if (++this.entries > MAX_FILES) throw this.refusal('snapshot-format', `holds more than ${MAX_FILES} files`, UNPACK);
+    const shown = plain(name.slice(-300)) || 'a file with no name';
+    return { path: path ? `${path}/${shown}` : shown, depth: depth + 1 };
+  }
+
+  private countBytes(bytes: number): void {
+    this.unpacked += bytes;
+    if (this.unpacked > MAX_BYTES)
+      throw this.refusal('snapshot-format', `unpacks to more than ${formatBytes(MAX_BYTES)}`, UNPACK);
+    if (this.unpacked > Math.max(BOMB.bytes, this.packed * BOMB.ratio)) {
+      const cause = `unpacks to more than ${BOMB.ratio} times its ${formatBytes(this.packed)}, as a zip bomb does`;
+      throw this.refusal('snapshot-format', cause, 'If you trust it, unpack it yourself.');
+    }
+  }
+
+  /** An error is put down to the archive in which it arose, before the readers of those inside it see it. */
+  private async *from(archive: Archive, content: Chunks, entry: Entry): Chunks {
+    try {
+      yield* content;
+    } catch (thrown) {
+      throw this.damage(archive, thrown, entry);
+    }
+  }
+
+  private damage(archive: Archive, thrown: unknown, entry: Entry): unknown {
+    // A failed system call is this machine's trouble, not the file's.
+    if (thrown instanceof Fault || (thrown instanceof Error && 'syscall' in thrown)) return thrown;
+    return this.refusal(
+      'snapshot-corrupt',
+      `is a cut-off or corrupt ${archive}: ${messageOf(thrown)}`,
+      COPY_AGAIN,
+      entry,
+    );
+  }
+
+  private refusal(code: ErrorCode, cause: string, remedy: string, entry?: Entry): Fault {
+    const subject = entry?.path ? `${this.name} holds ${entry.path}, which` : this.name;
+    return new Fault(error(code, `${subject} ${cause}`, remedy));
+  }
+}
+
+const save = (chunks: Chunks, path: string) =>
+  pipeline(chunks, createWriteStream(path, { mode: 0o600, highWaterMark: 2 ** 20 }));
+
+/** The first bytes of a stream, and the whole of it. A reader that stops early leaves the stream open. */
+async function peek(iterator: AsyncIterator<Buffer>): Promise<[Buffer, Chunks]> {
+  let head = Buffer.alloc(0);
+  for (let next; head.length < HEAD_BYTES && !(next = await iterator.next()).done;)
+    head = Buffer.concat([head, next.value]);
+  async function* whole() {
+    yield head;
+    for (let next; !(next = await iterator.next()).done;) yield next.value;
+  }
+  return [head, whole()];
+}
