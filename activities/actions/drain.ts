@@ -1,28 +1,23 @@
 import * as declared from '../../core/actions/list.js';
-import { error, Fault, findingOf, info, reasonOf } from '../../core/finding.js';
+import { error, Fault, findingsOf, info, reasonOf } from '../../core/finding.js';
 import { nodeNameOf } from '../../core/host/observation.js';
-import * as kube from '../../core/kubernetes/drain.js';
 import { keyOf, whyNot, type KubeObject } from '../../core/kubernetes/objects.js';
-import type { Pod } from '../../core/kubernetes/pods.js';
+import { podsToEvict, type Pod } from '../../core/kubernetes/pods.js';
 import { serversOf } from '../../core/plan/plan.js';
 import { plural } from '../../core/text.js';
 import { Api } from '../kubernetes/api.js';
-import { uncordonAll } from '../kubernetes/cordons.js';
+import { CORDON_LABEL, cordonPatch, uncordonAll } from '../kubernetes/cordons.js';
 import { observe } from '../observe/observe.js';
 import { onHost, type Step } from '../steps/step.js';
 import { PATIENCE_MS, patiently, poll } from '../waiting.js';
 
-/** The node's own API server may have wrong data, or be of another cluster. */
-function apiBeside({ session, operation, node }: Step): Api {
-  const others = serversOf(operation).filter(({ name }) => name !== node.name);
-  return new Api(session, others.length ? others : [node]);
-}
-
 const OR_SKIP = 'Or skip this step, and the pods that are left are killed where they are.';
 
 export const drain = onHost(declared.drain, async (step) => {
-  const { operation, batch, node, seen } = step;
-  const api = apiBeside(step);
+  const { session, operation, batch, node, seen } = step;
+  // The node's own API server may have wrong data, or be of another cluster.
+  const others = serversOf(operation).filter(({ name }) => name !== node.name);
+  const api = new Api(session, others.length ? others : [node]);
   const ref = { resource: 'nodes', name: nodeNameOf(seen) };
   const listPods = () => api.list<Pod>('pods', `--field-selector=spec.nodeName=${ref.name}`);
   let evicted: Pod[] | undefined;
@@ -33,11 +28,11 @@ export const drain = onHost(declared.drain, async (step) => {
     // Its pods are then out of every Service already, and nothing would report that they have ended.
     notReady = whyNot(found, 'Ready');
     if (notReady) return [];
-    if (!found?.spec?.unschedulable) await api.patch(ref, kube.cordonPatch(operation.id));
+    if (!found?.spec?.unschedulable) await api.patch(ref, cordonPatch(operation.id));
 
     const pods = await listPods();
     // The list is made once, since a pod that tolerates the cordon comes back after each eviction.
-    evicted ??= kube.podsToEvict(pods);
+    evicted ??= podsToEvict(pods);
     const waiting: string[] = [];
     for (const pod of pods.filter(({ metadata }) => evicted?.some((one) => one.metadata.uid === metadata.uid))) {
       const refusal = pod.metadata.deletionTimestamp ? undefined : await evict(step, api, pod);
@@ -57,28 +52,23 @@ export const drain = onHost(declared.drain, async (step) => {
 
 /** Gives the API server's reason, if it refuses. */
 function evict({ session }: Step, api: Api, pod: Pod): Promise<string | undefined> {
-  const { namespace = '', name } = pod.metadata;
+  const { namespace = '', name, uid } = pod.metadata;
   const path = `/api/v1/namespaces/${encodeURIComponent(namespace)}/pods/${encodeURIComponent(name)}/eviction`;
-  return api.raw('create', path, kube.evictionOf(pod)).then(
+  // A StatefulSet's next pod has the same name.
+  const deleteOptions = { preconditions: { uid } };
+  const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name, namespace }, deleteOptions };
+  return api.raw('create', path, eviction).then(
     () => undefined,
-    (thrown: unknown) =>
-      session
-        .scrub([findingOf(thrown)])
-        .map(reasonOf)
-        .join(),
+    (thrown: unknown) => session.scrub(findingsOf(thrown)).map(reasonOf).join(),
   );
 }
 
 /** It lifts the cordon of any operation, since the one that set it may have been given up. */
 export const uncordon = onHost(declared.uncordon, async (step) => {
-  const { reached } = await observe(step.session, serversOf(step.operation));
+  const servers = serversOf(step.operation);
+  const { reached } = await observe(step.session, servers);
   // With split roles, etcd may be started while every API server is still down.
   if (!reached.some(({ seen }) => seen.runsApi && seen.service.state === 'active')) return;
-  await patiently(step, PATIENCE_MS, () =>
-    uncordonAll(
-      new Api(step.session, serversOf(step.operation)),
-      `--selector=${kube.CORDON_LABEL}`,
-      `--field-selector=metadata.name=${nodeNameOf(step.seen)}`,
-    ),
-  );
+  const filters = [`--selector=${CORDON_LABEL}`, `--field-selector=metadata.name=${nodeNameOf(step.seen)}`];
+  await patiently(step, PATIENCE_MS, () => uncordonAll(new Api(step.session, servers), ...filters));
 });

@@ -4,8 +4,7 @@ import { onFault } from '../../core/finding.js';
 import { mergeValues } from '../../core/kubernetes/helm-chart.js';
 import { apiOf } from '../kubernetes/api.js';
 import { exposedValues, installChart as install, readDocuments, readValues } from '../kubernetes/install-chart.js';
-import { throughApi } from '../kubernetes/step.js';
-import { waitFor as wait } from '../kubernetes/wait-for.js';
+import { throughApi, waitFor as wait } from '../kubernetes/step.js';
 import { observer } from '../observe/rounds.js';
 
 export const apply = throughApi(

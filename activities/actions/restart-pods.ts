@@ -1,6 +1,6 @@
 import * as declared from '../../core/actions/list.js';
 import { error, Fault } from '../../core/finding.js';
-import { longestGrace, notBack, readyPods, type Pod, type ReadyPod } from '../../core/kubernetes/pods.js';
+import { notBack, readyPods, type Pod, type ReadyPod } from '../../core/kubernetes/pods.js';
 import { serversOf } from '../../core/plan/plan.js';
 import { plural } from '../../core/text.js';
 import { stepFolder } from '../../remote/wrapper.js';
@@ -23,7 +23,9 @@ export const restartPods = onHost(declared.restartPods, async (step) => {
     throw new Fault(error('pods-not-ready', `there is no Node ${name}`, remedy, { node: node.name }), true);
   }
   const pods = await list();
-  const grace = Math.min(longestGrace(pods), Math.floor(batch.timeoutMs / 2000));
+  // Kubernetes gives 30 seconds unless a pod asks for more.
+  const longest = Math.max(30, ...pods.map(({ spec }) => spec?.terminationGracePeriodSeconds ?? 0));
+  const grace = Math.min(longest, Math.floor(batch.timeoutMs / 2000));
   const vars = { ...serviceVars(step), grace, pods: JSON.stringify(readyPods(pods)) };
   await step.change('restart-pods', vars, { repeat: 'unfinished' });
 
@@ -32,10 +34,9 @@ export const restartPods = onHost(declared.restartPods, async (step) => {
   const before = JSON.parse(await session.host(node).run('read-file', { path })) as ReadyPod[];
   await until(step, Date.now() + batch.timeoutMs, async () => {
     const late = notBack(before, await list());
+    if (!late.length) return [];
     const remedy = 'Read "kubectl describe pod" for each, and mend or delete it.';
     const message = `it still waits for ${plural(late.length, 'pod')}; ${late[0]}`;
-    return late.length
-      ? [error('pods-not-ready', message, remedy, { node: node.name, evidence: late.slice(1, 10) })]
-      : [];
+    return [error('pods-not-ready', message, remedy, { node: node.name, evidence: late.slice(1, 10) })];
   });
 });

@@ -2,7 +2,7 @@ import * as declared from '../../core/actions/list.js';
 import type { Tidy } from '../../core/actions/tidy-nodes.js';
 import { inChunks } from '../../core/chunks.js';
 import { error, Fault, findingsOf, reasonOf } from '../../core/finding.js';
-import { viewOf, type ReachedNode } from '../../core/host/observation.js';
+import { viewOf } from '../../core/host/observation.js';
 import { kubectl } from '../../remote/kubectl.js';
 import { observeServers, tellEtcd } from '../steps/etcd-call.js';
 import { onHost, type Step } from '../steps/step.js';
@@ -10,34 +10,41 @@ import { patiently } from '../waiting.js';
 
 type Kubectl = (args: string[], body?: string) => Promise<string>;
 
-/** Objects of one kind to delete, and where the API server stores them. */
-interface Deletion {
-  kind: string[];
-  keyPrefix: string;
-  names: string[];
-}
-
 /** The API server may still be starting. */
-export const tidyNodes = onHost(declared.tidyNodes, (step) =>
-  patiently(step, step.batch.timeoutMs, () => tidy(step, step.planned)),
-);
+export const tidyNodes = onHost(declared.tidyNodes, (step) => patiently(step, step.batch.timeoutMs, () => tidy(step)));
 
-async function tidy(step: Step, { nodes, passwords, removals }: Tidy): Promise<void> {
+async function tidy(step: Step<unknown, Tidy>): Promise<void> {
+  const { nodes, passwords, removals } = step.planned;
   const { distro } = step.install;
   const secrets = passwords.map((name) => `${name}.node-password.${distro}`);
-  const deletions: Deletion[] = [
-    { kind: ['secrets', '-n', 'kube-system'], keyPrefix: '/registry/secrets/kube-system/', names: secrets },
-    { kind: ['nodes'], keyPrefix: '/registry/minions/', names: nodes },
-  ];
+  const servers = await observeServers(step);
+
+  /**
+   * The pods of an admission webhook may be waiting for the very nodes that this lets in, so where one cannot be
+   * reached the objects are deleted in etcd, under `keyPrefix`. A webhook that answers with a refusal is obeyed.
+   */
+  async function deleteObjects(ask: Kubectl, kind: string[], keyPrefix: string, names: string[]) {
+    try {
+      // kubectl sends five requests a second, and each command has a deadline.
+      for (const some of inChunks(names, 10))
+        await ask(['delete', ...kind, ...some, '--ignore-not-found', '--wait=false']);
+    } catch (thrown) {
+      const etcd = servers.find(({ seen }) => !seen.hasFence && viewOf(seen)?.serving);
+      if (!etcd || !mayBeDeadWebhook(thrown)) throw thrown;
+      await tellEtcd(step, etcd, `delete the ${kind[0]} that the API server could not`, async (member) => {
+        for (const name of names) await member.delete(keyPrefix + name);
+      });
+    }
+  }
 
   const evidence: string[] = [];
-  const servers = await observeServers(step);
   for (const { node, install, seen } of servers) {
     if (!seen.runsApi || seen.hasFence) continue;
     const ask: Kubectl = (args, body) => kubectl(step.session.host(node), install, args, body);
     try {
       if (removals) await removeAnnotation(ask, `etcd.${distro}.cattle.io/remove`);
-      for (const deletion of deletions) await deleteObjects(step, servers, ask, deletion);
+      await deleteObjects(ask, ['secrets', '-n', 'kube-system'], '/registry/secrets/kube-system/', secrets);
+      await deleteObjects(ask, ['nodes'], '/registry/minions/', nodes);
       return;
     } catch (thrown) {
       evidence.push(...step.session.scrub(findingsOf(thrown)).map((found) => `${node.name}: ${reasonOf(found)}`));
@@ -57,24 +64,6 @@ async function removeAnnotation(ask: Kubectl, key: string): Promise<void> {
     const metadata = { ...node.metadata, annotations: { ...annotations, [key]: undefined } };
     const body = JSON.stringify({ ...node, apiVersion: 'v1', kind: 'Node', metadata });
     await ask(['replace', '--raw', `/api/v1/nodes/${name}/status`, '-f', '-'], body);
-  }
-}
-
-/**
- * The pods of an admission webhook may be waiting for the very nodes that this lets in, so where one cannot be reached
- * the objects are deleted in etcd. A webhook that answers with a refusal is obeyed.
- */
-async function deleteObjects(step: Step, servers: ReachedNode[], ask: Kubectl, { kind, keyPrefix, names }: Deletion) {
-  try {
-    // kubectl sends five requests a second, and each command has a deadline.
-    for (const some of inChunks(names, 10))
-      await ask(['delete', ...kind, ...some, '--ignore-not-found', '--wait=false']);
-  } catch (thrown) {
-    const etcd = servers.find(({ seen }) => !seen.hasFence && viewOf(seen)?.serving);
-    if (!etcd || !mayBeDeadWebhook(thrown)) throw thrown;
-    await tellEtcd(step, etcd, `delete the ${kind[0]} that the API server could not`, async (member) => {
-      for (const name of names) await member.delete(keyPrefix + name);
-    });
   }
 }
 

@@ -23,7 +23,7 @@ import { readLogs } from '../observe/logs.js';
 import { hashesOf } from '../observe/probes.js';
 import { returnedMembers } from '../observe/returned-members.js';
 import { readStoredMembers } from '../observe/stored-members.js';
-import { examineAgents } from '../rancher/examine.js';
+import { examineAgents } from '../rancher/node-agent.js';
 import type { Context } from '../session.js';
 
 /** How long a finding must last to be believed: a promotion is tried every 15 s, a restart and an election take 5 s. */

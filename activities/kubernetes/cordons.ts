@@ -1,8 +1,15 @@
 import { findingsOf, reasonOf, warning, type Finding } from '../../core/finding.js';
-import { CORDON_LABEL, cordonPatch } from '../../core/kubernetes/drain.js';
 import { serversOf, type Operation } from '../../core/plan/plan.js';
 import type { Session } from '../session.js';
 import { Api } from './api.js';
+
+/** Labels a Node that a run has cordoned with the operation's id. A Node that a person has cordoned never gets it. */
+export const CORDON_LABEL = 'requorum/cordoned-by';
+
+export const cordonPatch = (operation: string | null) => ({
+  metadata: { labels: { [CORDON_LABEL]: operation } },
+  spec: { unschedulable: operation ? true : null },
+});
 
 export async function uncordonAll(api: Api, ...filters: string[]): Promise<void> {
   for (const { metadata } of await api.list('nodes', ...filters))

@@ -1,4 +1,3 @@
-import type { ValuesChoice } from '../../core/actions/kubernetes.js';
 import { error, Fault, type Finding } from '../../core/finding.js';
 import { secretDocuments } from '../../core/kubernetes/documents.js';
 import * as helm from '../../core/kubernetes/helm-chart.js';
@@ -23,7 +22,7 @@ export async function exposedValues(api: Api, name: string, secretValues: helm.V
 export async function installChart(
   step: ApiStep,
   chart: helm.Chart,
-  { hidesValues }: ValuesChoice = {},
+  { hidesValues }: helm.ValuesChoice = {},
 ): Promise<void> {
   const { api } = step;
   const { name, namespace } = chart;

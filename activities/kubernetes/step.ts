@@ -1,13 +1,14 @@
 import type { Action } from '../../core/actions/action.js';
-import { Fault, type Finding } from '../../core/finding.js';
+import { error, Fault, type Finding } from '../../core/finding.js';
 import { hasReceipt, type ReachedNode } from '../../core/host/observation.js';
+import { keyOf, whyNot, type Ref } from '../../core/kubernetes/objects.js';
 import { serversOf, type Operation } from '../../core/plan/plan.js';
 import { parseDuration } from '../../core/text.js';
 import { observe } from '../observe/observe.js';
 import type { Context } from '../session.js';
 import { onWorker, type Extras, type WorkerStep } from '../steps/activity.js';
 import { requireClaim } from '../steps/claims.js';
-import { PATIENCE_MS, patiently } from '../waiting.js';
+import { PATIENCE_MS, patiently, until } from '../waiting.js';
 import { Api } from './api.js';
 
 /** One action that works through the cluster's API. */
@@ -47,3 +48,11 @@ export const throughApi = <With, Planned>(
     },
     extras,
   );
+
+export const waitFor = (step: ApiStep, ref: Ref, condition: string, status = 'True') =>
+  until(step, step.deadline, async () => {
+    const why = whyNot(await step.api.get(ref), condition, status);
+    const command = `kubectl describe ${ref.resource} ${ref.name}${ref.namespace ? ` -n ${ref.namespace}` : ''}`;
+    const message = `${ref.resource} ${keyOf(ref)} does not have ${condition}=${status}: ${why}`;
+    return why ? [error('condition-unmet', message, `Read "${command}", and mend the cause.`)] : [];
+  });

@@ -1,13 +1,22 @@
 import { parseJson } from '../../core/expected-errors.js';
 import pMap from 'p-map';
 import type { ClusterNode } from '../../core/cluster/cluster-file.js';
+import { findingsOf, type Finding } from '../../core/finding.js';
 import { hostPath } from '../../core/host/layout.js';
+import type { ReachedNode } from '../../core/host/observation.js';
 import { parseRecords } from '../../core/host/records.js';
 import { uptimeOf } from '../../core/host/surveyed-server.js';
 import { parseEnvironmentFile, parseService } from '../../core/host/unit-file.js';
 import type { Secret } from '../../core/kubernetes/objects.js';
 import { parseConnection } from '../../core/rancher/connection.js';
-import { AGENT_UNIT, type Answer, type NodeAgent } from '../../core/rancher/verdict.js';
+import {
+  AGENT_UNIT,
+  isRepairable,
+  judgeAccess,
+  notWorking,
+  type Answer,
+  type NodeAgent,
+} from '../../core/rancher/verdict.js';
 import { lines } from '../../core/text.js';
 import type { Session } from '../session.js';
 
@@ -60,13 +69,9 @@ export async function askForPlan(
   const records = parseRecords(output);
   const [exit, status] = [Number(records.get('exit')), Number(records.get('status'))];
   if (exit) return { exit, said: lines(records.get('said'))[0] ?? `curl exited with status ${exit}` };
-  return { status, secret: status === 200 ? asSecret(records.get('body')) : undefined };
-}
-
-/** Undefined for any other body, as from a proxy or a web server that has Rancher's address. */
-function asSecret(body = ''): Secret | undefined {
-  const secret = parseJson(body) as Secret | null | undefined;
-  return secret?.metadata?.uid ? secret : undefined;
+  // A proxy or a web server that has Rancher's address may answer with any other body.
+  const body = parseJson(records.get('body') ?? '') as Secret | null | undefined;
+  return { status, secret: status === 200 && body?.metadata?.uid ? body : undefined };
 }
 
 const AT_ONCE = 16;
@@ -82,3 +87,17 @@ export const onEach = <T>(session: Session, nodes: ClusterNode[], visit: (node: 
     },
     { concurrency: AT_ONCE },
   );
+
+/** For the doctor. Only a rejected token is an error: the cluster serves on while Rancher is away. */
+export async function examineAgents(session: Session, reached: ReachedNode[]): Promise<Finding[]> {
+  const nodes = reached.filter(({ install }) => install.rancherFiles.length).map(({ node }) => node);
+  const found = await onEach(session, nodes, async (node) => {
+    try {
+      const agent = await readAgent(session, node);
+      return (agent && judgeAccess(agent, await askForPlan(session, node, agent))) ?? [];
+    } catch (thrown) {
+      return session.scrub(findingsOf(thrown, node.name));
+    }
+  });
+  return found.flat().map((one) => (isRepairable(one) ? one : notWorking(one)));
+}

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { Finding } from '../finding.js';
 import type { ReachedNode } from '../host/observation.js';
 import { secretsInHistory } from '../kubernetes/documents.js';
-import type { Values } from '../kubernetes/helm-chart.js';
+import type { Values, ValuesChoice } from '../kubernetes/helm-chart.js';
 import type { Inputs } from '../plan/plan.js';
 import { observable } from '../plan/rounds.js';
 import { secretRef, type SecretRef } from '../secrets.js';
@@ -23,11 +23,6 @@ export const readSecretYaml = observable<SecretRef | undefined, Values[]>('secre
 export const findExposedValues = observable<{ servers: ReachedNode[]; name: string; documents: Values[] }, Finding[]>(
   'exposed values',
 );
-
-export interface ValuesChoice {
-  /** Whether secret values may go nowhere but into a Secret. */
-  hidesValues?: boolean;
-}
 
 export const valuesChoice = ({ accept }: Inputs): ValuesChoice => ({
   hidesValues: !splitList(String(accept ?? '')).includes('chart-values-exposed'),

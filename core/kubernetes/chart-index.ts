@@ -26,17 +26,13 @@ export const chartUnchecked = ({ repo, chart, version }: WantedChart, why: strin
 /** Helm also joins constraints with commas. */
 const asRange = (constraint: string) => validRange(constraint.replaceAll(',', ' '));
 
-function entriesOf(index: string) {
-  // Every value stays text, so that 1.30 is not read as 1.3.
-  const read = (): unknown => parse(index, { schema: 'failsafe', uniqueKeys: false, logLevel: 'error' });
-  // The parser throws a ReferenceError for an alias that has no anchor.
-  return chartIndex.safeParse(undefinedOn([YAMLError, ReferenceError], read)).data?.entries;
-}
-
 /** What Helm itself would refuse. `kubernetes` is the API server's version. */
 export function unfitChart(wanted: WantedChart, index: string, kubernetes: string): Finding[] {
   const { repo, chart, version } = wanted;
-  const entries = entriesOf(index);
+  // Every value stays text, so that 1.30 is not read as 1.3.
+  const read = (): unknown => parse(index, { schema: 'failsafe', uniqueKeys: false, logLevel: 'error' });
+  // The parser throws a ReferenceError for an alias that has no anchor.
+  const entries = chartIndex.safeParse(undefinedOn([YAMLError, ReferenceError], read)).data?.entries;
   if (!entries) return [chartUnchecked(wanted, `${repo} has no index of charts`)];
   const releases = entries[chart] ?? [];
   const versions = releases.map((one) => one.version);

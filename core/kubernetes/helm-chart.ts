@@ -16,18 +16,20 @@ export interface Chart {
   secretValues?: Values | undefined;
 }
 
+export interface ValuesChoice {
+  /** Whether secret values may go nowhere but into a Secret. */
+  hidesValues?: boolean;
+}
+
 export type HelmChart = KubeObject<Values, { jobName: string }>;
 
-export const HELM_CHARTS = { resource: 'helmcharts.helm.cattle.io', namespace: 'kube-system' };
+const NAMESPACE = 'kube-system';
+export const HELM_CHARTS = { resource: 'helmcharts.helm.cattle.io', namespace: NAMESPACE };
 
 /** Holds the UID of the Job from before a change. That Job stays for a while, and must not be taken for the new one. */
 const STALE_JOB = 'requorum.io/stale-job';
 
-export const jobOf = (name: string) => ({
-  resource: 'jobs.batch',
-  namespace: HELM_CHARTS.namespace,
-  name: `helm-install-${name}`,
-});
+export const jobOf = (name: string) => ({ resource: 'jobs.batch', namespace: NAMESPACE, name: `helm-install-${name}` });
 
 /**
  * The controller neither installs nor uninstalls a chart that has it: see `shouldManage` in
@@ -39,7 +41,7 @@ const OURS = 'requorum.io/ours';
 
 const VALUES_KEY = 'values.yaml';
 
-export const valuesSecretOf = (name: string) => ({ namespace: HELM_CHARTS.namespace, name: `requorum-values-${name}` });
+export const valuesSecretOf = (name: string) => ({ namespace: NAMESPACE, name: `requorum-values-${name}` });
 
 type Schema = { properties?: Partial<Record<string, Schema>> };
 export type Definition = KubeObject<{ versions: { schema?: { openAPIV3Schema?: Schema } }[] }>;
@@ -96,7 +98,7 @@ export function helmChart(
   const object = {
     apiVersion: 'helm.cattle.io/v1',
     kind: 'HelmChart',
-    metadata: { name, namespace: HELM_CHARTS.namespace, annotations },
+    metadata: { name, namespace: NAMESPACE, annotations },
     spec: hidden ? { ...spec, valuesSecrets: [{ name: secretName, keys: [VALUES_KEY] }] } : spec,
   };
   return { object, secretFields: hidden && { [VALUES_KEY]: hidden } };

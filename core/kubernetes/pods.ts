@@ -7,6 +7,17 @@ export type Pod = KubeObject<
 
 export const hasEnded = ({ status }: Pod) => status?.phase === 'Succeeded' || status?.phase === 'Failed';
 
+/**
+ * The pods that a controller recreates elsewhere. A pod with no controller would be lost, so it is left to restart in
+ * place.
+ */
+export const podsToEvict = (pods: Pod[]) =>
+  pods.filter((pod) => {
+    const kind = pod.metadata.ownerReferences?.find(({ controller }) => controller)?.kind;
+    // A static pod belongs to its Node.
+    return !!kind && !['DaemonSet', 'Node'].includes(kind) && !hasEnded(pod);
+  });
+
 const running = ({ status }: Pod) =>
   (status?.containerStatuses ?? []).flatMap(({ containerID, state }) => (state?.running && containerID) || []);
 
@@ -25,7 +36,3 @@ export const notBack = (before: ReadyPod[], pods: Pod[]) =>
     const why = isOld ? 'its kubelet has not reported a new container' : whyNot(pod, 'Ready');
     return why ? `${keyOf(pod.metadata)}: ${why}` : [];
   });
-
-/** Kubernetes gives 30 seconds unless a pod asks for more. */
-export const longestGrace = (pods: Pod[]) =>
-  Math.max(30, ...pods.map(({ spec }) => spec?.terminationGracePeriodSeconds ?? 0));

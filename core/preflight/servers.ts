@@ -1,6 +1,5 @@
 import { error, warning, type Finding } from '../finding.js';
 import type { SurveyedServer } from '../host/surveyed-server.js';
-import { restoreThroughRancher } from '../rancher/restore-steps.js';
 import { formatBytes, unique } from '../text.js';
 
 /** Problems that rule out resetting or wiping these servers. */
@@ -31,10 +30,17 @@ function datastore({ name: node, database, dataDir, hasDatastoreEndpoint }: Surv
 }
 
 function rancher({ name: node, distro, rancherFiles: evidence }: SurveyedServer): Finding[] {
-  const remedy = restoreThroughRancher(distro);
-  return evidence.length
-    ? [error('rancher-provisioned', 'Rancher provisioned this node', remedy, { node, evidence })]
-    : [];
+  if (!evidence.length) return [];
+  // Rancher would undo or fight a restore that is made behind its back.
+  const remedy = [
+    'Restore it through Rancher.',
+    '(1) In the management cluster, choose a snapshot: kubectl get etcdsnapshots.rke.cattle.io -n fleet-default -l rke.cattle.io/cluster-name=CLUSTER',
+    `(2) kubectl patch clusters.provisioning.cattle.io CLUSTER -n fleet-default --type=merge -p '{"spec":{"rkeConfig":{"etcdSnapshotRestore":{"name":"SNAPSHOT","generation":N,"restoreRKEConfig":"none"}}}}' with N one above the present generation, or 1.`,
+    '(3) Wait until that Cluster has Updated and Ready True again.',
+    'The same is under Cluster Management, CLUSTER, Snapshots, Restore.',
+    `If every etcd node is lost (Rancher 2.7.5 or later): first copy the snapshot off the nodes, delete all etcd machines, add one node with all roles, and put the file in its /var/lib/rancher/${distro}/server/db/snapshots/. Then do (2) with the file's name, and add the other nodes.`,
+  ].join(' ');
+  return [error('rancher-provisioned', 'Rancher provisioned this node', remedy, { node, evidence })];
 }
 
 function mountedData({ name: node, mounts, dataDir, runsEtcd }: SurveyedServer): Finding[] {

@@ -1,5 +1,5 @@
-import { warning, type Finding } from '../finding.js';
-import { deployment, keyOf, type KubeObject, type Metadata, type Ref } from '../kubernetes/objects.js';
+import { error, warning, type Finding } from '../finding.js';
+import { conditionOf, deployment, keyOf, whyNot, type KubeObject, type Metadata } from '../kubernetes/objects.js';
 import { inWords, plural } from '../text.js';
 
 export const RANCHER = deployment('cattle-system', 'rancher');
@@ -14,7 +14,7 @@ export const RESOURCES = {
   machines: 'machines.cluster.x-k8s.io',
 };
 
-export const settingRef = (name: string): Ref => ({ resource: RESOURCES.settings, name });
+export const settingRef = (name: string) => ({ resource: RESOURCES.settings, name });
 
 export type Setting = KubeObject & { value?: string; default?: string };
 
@@ -42,11 +42,8 @@ const labelled = (label: string) => (of: Metadata) => keyOf({ ...of, name: of.la
 export const machineKey = labelled('rke.cattle.io/machine-name');
 const clusterKey = labelled('cluster.x-k8s.io/cluster-name');
 
-export const machineOf = ({ machines }: RancherObjects, plan: Metadata) =>
-  machines.find(({ metadata }) => keyOf(metadata) === machineKey(plan));
-
 /** Each cluster that Rancher provisioned, with the Machines whose plan is not among those that nodes were seen to use. */
-export function coverage(inventory: RancherObjects, seen: string[]) {
+function coverage(inventory: RancherObjects, seen: string[]) {
   const reached = new Set(inventory.plans.filter((plan) => seen.includes(keyOf(plan))).map(machineKey));
   return inventory.provisioned
     .filter(({ spec }) => spec?.rkeConfig)
@@ -84,4 +81,44 @@ export function notChecked(inventory: RancherObjects, seen: string[]): Finding[]
     findings.push(warning('not-checked', message, remedy, { evidence }));
   }
   return findings;
+}
+
+/** Rancher corrects `Connected` every 15 s. */
+const REFRESHED_MS = 60_000;
+
+const covered = (inventory: RancherObjects, plans: string[]) =>
+  coverage(inventory, plans).filter(({ isCovered }) => isCovered);
+
+/** The status that Rancher reports may be stale, since a restore brings back status too. */
+export function withoutTunnel(
+  inventory: RancherObjects,
+  plans: string[],
+  { installedAt, watchedMs }: { installedAt: string; watchedMs: number },
+): Finding[] {
+  return covered(inventory, plans).flatMap(({ cluster, managed }) => {
+    const { status, lastUpdateTime = '' } = conditionOf(managed, 'Connected') ?? {};
+    const isFresh = Date.parse(lastUpdateTime) >= Date.parse(installedAt) || watchedMs > REFRESHED_MS;
+    if (status === 'True' && isFresh) return [];
+    const why = status === 'True' ? 'is Connected only by the word of the backup so far' : 'is not Connected';
+    const remedy = 'Read the log of cattle-cluster-agent, in cattle-system of that cluster.';
+    return error('cluster-disconnected', `cluster ${cluster.metadata.name} ${why}`, remedy);
+  });
+}
+
+/** Call this only after the nodes' agents have been seen to work. */
+export function unsettled(inventory: RancherObjects, plans: string[]): Finding[] {
+  return covered(inventory, plans).flatMap(({ cluster, machines }) => {
+    const lacks = (kind: string, object: KubeObject, type: string) => {
+      // Rancher does not keep observedGeneration in step with these conditions.
+      const why = conditionOf(object, type)?.status !== 'True' && whyNot(object, type);
+      return why ? `${kind} ${keyOf(object.metadata)}: ${why}` : [];
+    };
+    const evidence = [
+      ...['Ready', 'Updated'].flatMap((type) => lacks('Cluster', cluster, type)),
+      ...machines.flatMap((machine) => lacks('Machine', machine, 'Reconciled')),
+    ].slice(0, 10);
+    const message = `Rancher is not done with cluster ${cluster.metadata.name}`;
+    const remedy = 'Read its provisioning log in Rancher. A node that no cluster file lists may still be rejected.';
+    return evidence.length ? error('cluster-unsettled', message, remedy, { evidence }) : [];
+  });
 }

@@ -1,5 +1,5 @@
 import { error, Fault, type Finding } from '../finding.js';
-import { isMap, type Values } from '../kubernetes/helm-chart.js';
+import { isMap, type Values, type ValuesChoice } from '../kubernetes/helm-chart.js';
 import { keyOf, type Deployment, type KubeObject, type Secret } from '../kubernetes/objects.js';
 import type { SecretRef } from '../secrets.js';
 import { machineKey, RESTORES, type RancherObjects, type Task } from './inventory.js';
@@ -14,16 +14,8 @@ export interface RancherBackup extends RancherObjects {
   isSealed?: boolean;
 }
 
-export interface BackupFile {
-  bucket: string;
-  key: string;
-}
-
-export interface Identity {
-  /** Rancher's version, with the leading `v`. */
-  version: string;
-  hostname: string;
-}
+export type BackupFile = ReturnType<typeof locate>;
+export type Identity = ReturnType<typeof identityOf>;
 
 /** A cluster file as the Plan pins it. Its SSH settings are read anew, since all of them would not fit in a Plan. */
 export interface Pinned {
@@ -35,7 +27,7 @@ export interface Pinned {
 }
 
 /** The frozen choices of one migration. */
-export interface Move extends Identity {
+export interface Move extends Identity, ValuesChoice {
   file: BackupFile;
   /** Whether none of that file is encrypted. */
   isPlain: boolean;
@@ -46,8 +38,6 @@ export interface Move extends Identity {
   privateCa: boolean;
   changesDistro: boolean;
   hasCertManager: boolean;
-  /** Whether Rancher's values may go nowhere but into a Secret. */
-  hidesValues?: boolean;
   /** The optional secrets that the worker had when the run was planned. */
   secrets: Partial<Record<'encryptionConfig' | 'secretValues' | 'tlsCert' | 'tlsKey', SecretRef>>;
 }
@@ -92,7 +82,7 @@ export function unstated(has: { values: boolean; previous: boolean; bucketKeys: 
 
 export const hostnameOf = (url: string) => (URL.canParse(url) ? new URL(url).hostname : '');
 
-export function locate(backup: string, { bucket, folder }: { bucket: string | undefined; folder: string }): BackupFile {
+export function locate(backup: string, { bucket, folder }: { bucket: string | undefined; folder: string }) {
   const [, named, key] = /^s3:\/\/([^/]+)\/(.*[^/])$/.exec(backup) ?? [];
   if (named && key) return { bucket: named, key };
   if (bucket && !backup.includes('/')) return { bucket, key: folder ? `${folder}/${backup}` : backup };
@@ -100,7 +90,8 @@ export function locate(backup: string, { bucket, folder }: { bucket: string | un
   throw Fault.of('backup-location', `${backup} is not in a bucket, from which the operator restores`, remedy);
 }
 
-export function identityOf({ settings }: RancherBackup): Identity {
+/** Rancher's hostname, and its version with the leading `v`. */
+export function identityOf({ settings }: RancherBackup) {
   const [version = '', hostname] = [settings['server-version'], hostnameOf(settings['server-url'] ?? '')];
   if (/^v2\.\d+\.\d+(-[\w.]+)?$/.test(version) && hostname) return { version, hostname };
   const message = 'the backup does not say which release of Rancher made it, and at which URL';

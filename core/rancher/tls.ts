@@ -32,15 +32,14 @@ function whyUnfit({ cert, key }: KeyPair, hostname: string, cacerts: string, now
 }
 
 export function unfitCertificate(pair: KeyPair, hostname: string, cacerts: string, now: number): Finding[] {
-  let why: string | undefined;
-  const evidence: string[] = [];
-  try {
-    why = whyUnfit(pair, hostname, cacerts, now);
-  } catch (thrown) {
-    evidence.push(messageOf(thrown));
-    why = 'or its key cannot be read as PEM';
-  }
   const remedy =
     'Give the worker a certificate from the old CA, with its chain and key. migrate-rancher reads $RANCHER_TLS_CERT and $RANCHER_TLS_KEY.';
-  return why ? [error('rancher-certificate-unfit', `Rancher's certificate ${why}`, remedy, { evidence })] : [];
+  const unfit = (why: string, ...evidence: string[]) =>
+    error('rancher-certificate-unfit', `Rancher's certificate ${why}`, remedy, { evidence });
+  try {
+    const why = whyUnfit(pair, hostname, cacerts, now);
+    return why ? [unfit(why)] : [];
+  } catch (thrown) {
+    return [unfit('or its key cannot be read as PEM', messageOf(thrown))];
+  }
 }

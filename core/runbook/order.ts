@@ -3,7 +3,7 @@ import { actionNamed, ACTIONS } from '../actions/index.js';
 import { CONDITIONS, subjectOf } from '../conditions/index.js';
 import { does } from '../effects.js';
 import { error, info, isError, UsageFault, type Finding } from '../finding.js';
-import type { Inputs, RunbookRole } from '../plan/plan.js';
+import type { Inputs } from '../plan/plan.js';
 import { namesOf } from '../text.js';
 import { bindSteps, placeOf, willRun, type RunbookStep } from './bind.js';
 import { referenceIn } from './inputs.js';
@@ -45,23 +45,18 @@ export function unsafeOrder(all: RunbookStep[], nodes: Participant[]): Finding[]
     return { step, before };
   });
   const secondStaging = steps.filter(stages)[1];
-  return walked.flatMap(({ step, before }) =>
-    [
-      wrongNode(step) ?? unmetNeed(step, nodes, before) ?? [],
-      actionNamed(step.uses).order?.(placeOf(step, steps, nodes), { before, atEnd }) ?? [],
-      step === secondStaging
-        ? { message: 'stages a second snapshot, but an operation has one', remedy: 'Remove one of the two steps.' }
-        : [],
-    ]
-      .flat()
-      .map(({ message, remedy, onlyWithPeers }: OrderProblem) =>
-        error(
-          onlyWithPeers ? 'peers-left-stale' : 'unsafe-order',
-          `${step.at}: step "${step.id}" (${step.uses}) ${message}`,
-          remedy,
-        ),
-      ),
-  );
+  return walked.flatMap(({ step, before }) => {
+    const own = actionNamed(step.uses).order?.(placeOf(step, steps, nodes), { before, atEnd }) ?? [];
+    const problems = [wrongNode(step) ?? unmetNeed(step, nodes, before) ?? [], own].flat();
+    if (step === secondStaging) {
+      const message = 'stages a second snapshot, but an operation has one';
+      problems.push({ message, remedy: 'Remove one of the two steps.' });
+    }
+    return problems.map(({ message, remedy, onlyWithPeers }) => {
+      const code = onlyWithPeers ? 'peers-left-stale' : 'unsafe-order';
+      return error(code, `${step.at}: step "${step.id}" (${step.uses}) ${message}`, remedy);
+    });
+  });
 }
 
 const names = (nodes: Participant[]) => namesOf(nodes).join(', ');
@@ -96,19 +91,17 @@ function unmetNeed(step: RunbookStep, nodes: Participant[], known: Known): Order
   return { message: `needs ${reasons.join('; and ')}`, remedy };
 }
 
-const MODEL: [string, RunbookRole][] = [
-  ['the seed', 'seed'],
-  ['peers', 'peer'],
-  ['control-planes', 'control-plane'],
-  ['agents', 'agent'],
-];
-
 /** Beyond this many `when` inputs, only planning tries the combination that is really given. */
 const MAX_SWITCHES = 10;
 
 /** Checks a runbook against a model cluster with every role, under each combination of its `when` inputs. */
 export function validateOrder(runbook: Runbook): Finding[] {
-  const participants = MODEL.map(([name, runbookRole]) => ({ name, runbookRole }));
+  const participants: Participant[] = [
+    { name: 'the seed', runbookRole: 'seed' },
+    { name: 'peers', runbookRole: 'peer' },
+    { name: 'control-planes', runbookRole: 'control-plane' },
+    { name: 'agents', runbookRole: 'agent' },
+  ];
   const inputs: Inputs = {};
   for (const [name, { type, default: fallback }] of Object.entries(runbook.inputs)) {
     inputs[name] = fallback ?? `$inputs.${name}`;

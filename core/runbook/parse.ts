@@ -84,11 +84,8 @@ export function parseRunbook(
       }
     } else here([], 'needs either "uses" or "include"', 'Give it exactly one of them.');
 
-    if (steps.length > MAX_STEPS) {
-      here([], `takes the runbook over ${MAX_STEPS} steps`, 'Split the runbook.');
-      break;
-    }
-    if (problems.length >= MAX_PROBLEMS) break;
+    if (steps.length > MAX_STEPS) here([], `takes the runbook over ${MAX_STEPS} steps`, 'Split the runbook.');
+    if (steps.length > MAX_STEPS || problems.length >= MAX_PROBLEMS) break;
   }
   if (problems.length) throw new UsageFault(problems.slice(0, MAX_PROBLEMS));
   return { name, summary, inputs, steps };
@@ -190,28 +187,21 @@ function readIncluded(reference: string, files: RunbookFiles, from: string, incl
 }
 
 /** An included runbook's inputs are never resolved, so a value that does not fit would skip its steps in silence. */
-function passingProblem(
-  name: string,
-  wanted: InputSpec,
-  value: unknown,
-  inputs: Record<string, InputSpec>,
-): [message: string, remedy: string] | undefined {
+function checkPassing(name: string, wanted: InputSpec, value: unknown, inputs: Runbook['inputs'], reject: Reject) {
+  const refuse = (message: string, remedy: string) => reject(['with', name], message, remedy);
   const source = referenceIn(value);
-  if (!source) {
-    return (wanted.type === 'node' || wanted.type === 'nodes') && [value ?? []].flat().length
-      ? [`names nodes in "${name}"`, `Pass it an input of type ${wanted.type}, which is checked against the cluster.`]
-      : undefined;
+  if (!source && (wanted.type === 'node' || wanted.type === 'nodes') && [value ?? []].flat().length) {
+    const remedy = `Pass it an input of type ${wanted.type}, which is checked against the cluster.`;
+    refuse(`names nodes in "${name}"`, remedy);
   }
-  const given = Object.hasOwn(inputs, source) ? inputs[source] : undefined;
-  if (!given) return undefined;
+  const given = source && Object.hasOwn(inputs, source) && inputs[source];
+  if (!given) return;
   const widened = { node: ['nodes', 'member'], string: ['snapshot'] }[given.type as string] ?? [];
-  if (![given.type, ...widened, 'string'].includes(wanted.type)) {
-    return [`passes a ${given.type} input as "${name}"`, `That needs an input of type ${wanted.type}.`];
-  }
   const mayBeUnset = (spec: InputSpec) => !isRequired(spec) && spec.default === undefined;
-  return mayBeUnset(given) && !mayBeUnset(wanted) && !Object.hasOwn(BUILT_IN_INPUTS, source)
-    ? [`passes "${source}", which may be unset, as "${name}"`, `Give "${source}" a default, or make it required.`]
-    : undefined;
+  if (![given.type, ...widened, 'string'].includes(wanted.type))
+    refuse(`passes a ${given.type} input as "${name}"`, `That needs an input of type ${wanted.type}.`);
+  else if (mayBeUnset(given) && !mayBeUnset(wanted) && !Object.hasOwn(BUILT_IN_INPUTS, source))
+    refuse(`passes "${source}", which may be unset, as "${name}"`, `Give "${source}" a default, or make it required.`);
 }
 
 function inline(spec: StepSpec, child: Runbook, inputs: Record<string, InputSpec>, reject: Reject): Step[] {
@@ -230,10 +220,7 @@ function inline(spec: StepSpec, child: Runbook, inputs: Record<string, InputSpec
     bound[name] = referenceIn(value) ? value : readInput(input, value);
     if (bound[name] === undefined && (value !== undefined || isRequired(input))) {
       reject(['with', name], `must pass "${name}" to ${child.name}`, `Give it ${expectedOf(input)}, under "with".`);
-    } else if (own.includes(name)) {
-      const problem = passingProblem(name, input, bound[name], inputs);
-      if (problem) reject(['with', name], ...problem);
-    }
+    } else if (own.includes(name)) checkPassing(name, input, bound[name], inputs, reject);
   }
   return child.steps.map((step) => ({
     ...step,

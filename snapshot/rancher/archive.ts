@@ -28,10 +28,13 @@ export async function readBackup(path: string, keys: Key[] | undefined): Promise
       const bytes = await buffer(entry);
       const [, resource, namespace, name = ''] = ENTRY.exec(file) ?? [];
       if (type !== 'file' || !resource) continue;
-      const { object, isSealed } = open(bytes, resource, namespace ? `${namespace}#${name}` : name, keys);
-      if (isSealed) archive.isSealed = true;
-      else plain.add(resource);
-      note(archive, resource, object);
+      let object = parseJson(bytes.toString());
+      if (typeof object === 'string') {
+        archive.isSealed = true;
+        object = decrypt(Buffer.from(object, 'base64'), resource, namespace ? `${namespace}#${name}` : name, keys);
+      } else plain.add(resource);
+      if (!(object as Partial<KubeObject> | undefined)?.metadata) throw new Error('one of its files is not an object');
+      note(archive, resource, object as KubeObject);
     }
   }
   try {
@@ -54,14 +57,6 @@ async function* requireEnd(chunks: AsyncIterable<Buffer>) {
     yield chunk;
   }
   if (!tail.equals(END_OF_TAR)) throw new Error('it lacks the end of a tar');
-}
-
-function open(bytes: Buffer, resource: string, context: string, keys: Key[] | undefined) {
-  let value = parseJson(bytes.toString());
-  const isSealed = typeof value === 'string';
-  if (isSealed) value = decrypt(Buffer.from(value as string, 'base64'), resource, context, keys);
-  if (!(value as Partial<KubeObject> | undefined)?.metadata) throw new Error('one of its files is not an object');
-  return { object: value as KubeObject, isSealed };
 }
 
 function note(archive: RancherBackup, resource: string, object: KubeObject): void {

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import type { StepPlan } from '../../core/actions/action.js';
 import { drain } from '../../core/actions/drain.js';
-import { podsToEvict } from '../../core/kubernetes/drain.js';
+import { podsToEvict } from '../../core/kubernetes/pods.js';
 import { DOWN, server, surveyed } from './support/nodes.js';
 import { parse } from './support/plans.js';
 

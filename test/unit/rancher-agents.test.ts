@@ -5,7 +5,7 @@ import { Catalog } from '../../activities/catalog.js';
 import { parseRecords } from '../../core/host/records.js';
 import { diagnoseLog } from '../../core/logs/index.js';
 import { whyNot } from '../../core/kubernetes/objects.js';
-import { unsettled, withoutTunnel } from '../../core/rancher/clusters.js';
+import { unsettled, withoutTunnel } from '../../core/rancher/inventory.js';
 import { parseConnection } from '../../core/rancher/connection.js';
 import { judgeAgent, type Answer, type NodeAgent } from '../../core/rancher/verdict.js';
 import { validateOrder } from '../../core/runbook/order.js';

@@ -48,7 +48,7 @@ export class Agents {
     private readonly api: Api,
     pinned: Pinned[],
   ) {
-    this.clusters = pinned.map((one) => reach(context.catalog, one));
+    this.clusters = pinned.map((one) => reach(context, one));
   }
 
   all(nodes = this.clusters.flatMap((cluster) => cluster.nodes)): Promise<AgentState[]> {

@@ -1,11 +1,9 @@
 import * as declared from '../../../core/actions/list.js';
 import { Fault, headline, info, type Finding } from '../../../core/finding.js';
 import { deployment } from '../../../core/kubernetes/objects.js';
-import { unsettled, withoutTunnel } from '../../../core/rancher/clusters.js';
-import { notChecked, RANCHER } from '../../../core/rancher/inventory.js';
+import { notChecked, RANCHER, unsettled, withoutTunnel } from '../../../core/rancher/inventory.js';
 import { isOnTheWay, isRepairable } from '../../../core/rancher/verdict.js';
 import { plural } from '../../../core/text.js';
-import { Api } from '../../kubernetes/api.js';
 import { after, type ApiStep } from '../../kubernetes/step.js';
 import { poll, until } from '../../waiting.js';
 import { inventoryOf, plansOf, problemsOf, withAgents, type Agents } from './agents.js';
@@ -18,7 +16,7 @@ export const awaitRancherDns = withAgents(declared.awaitRancherDns, (step, agent
 );
 
 export const awaitClusterAgents = withAgents(declared.awaitClusterAgents, async (step, agents) => {
-  const { api, session, operation } = step;
+  const { api, operation } = step;
   const startedAt = Date.now();
   const installedAt = (await api.get(RANCHER))?.metadata.creationTimestamp ?? '';
   const clusters: (Reached & { plans: string[] })[] = [];
@@ -33,11 +31,11 @@ export const awaitClusterAgents = withAgents(declared.awaitClusterAgents, async 
   if (!(await poll(step, after(step, step.with.patience), () => unconnected(everyPlan))).length) return [];
 
   const findings: Finding[] = [];
-  for (const { name, all, plans } of clusters) {
+  for (const { name, api: downstream, plans } of clusters) {
     if (!(await unconnected(plans)).length) continue;
     // The value is the operation's id, so that another attempt restarts nothing.
     const template = { metadata: { annotations: { 'requorum.io/restarted-by': operation.id } } };
-    await new Api(session, all).patch(deployment('cattle-system', 'cattle-cluster-agent'), { spec: { template } });
+    await downstream.patch(deployment('cattle-system', 'cattle-cluster-agent'), { spec: { template } });
     findings.push(info('cluster-agent-restarted', `the cattle-cluster-agent of ${name} was restarted`, 'Nothing.'));
   }
   await until(step, step.deadline, () => unconnected(everyPlan));

@@ -2,20 +2,23 @@
 import * as declared from '../../../core/actions/list.js';
 import * as asked from '../../../core/actions/rancher/inspection.js';
 import { agentProblems, chartProblems, surveyDownstream } from '../../../core/actions/rancher/planning.js';
-import { Fault } from '../../../core/finding.js';
+import { Fault, messageOf } from '../../../core/finding.js';
+import { chartUnchecked, unfitChart } from '../../../core/kubernetes/chart-index.js';
 import { HELM_CHARTS } from '../../../core/kubernetes/helm-chart.js';
 import { definition } from '../../../core/kubernetes/objects.js';
 import { RANCHER, RESTORES, settingRef } from '../../../core/rancher/inventory.js';
 import { occupied } from '../../../core/rancher/move.js';
+import { readPublicText } from '../../../remote/http.js';
 import { readBackup } from '../../../snapshot/rancher/archive.js';
-import { Api, apiOf } from '../../kubernetes/api.js';
-import { checkChart } from '../../kubernetes/check-chart.js';
+import { apiOf } from '../../kubernetes/api.js';
 import { throughApi, type ApiStep } from '../../kubernetes/step.js';
 import { observer } from '../../observe/rounds.js';
 import { withScratchFile } from '../../scratch-file.js';
 import { s3Settings, withS3 } from '../../snapshots/bucket.js';
 import { Agents, problemsOf } from './agents.js';
 import { findAgents, pin, reach } from './reach.js';
+
+const INDEX_MS = 30_000;
 
 const observers = [
   observer(surveyDownstream, findAgents),
@@ -29,9 +32,9 @@ const observers = [
       clusterId: (await api.get({ resource: 'namespaces', name: 'kube-system' }))?.metadata.uid,
     };
   }),
-  observer(asked.readPrevious, async ({ session, catalog }, name) => {
-    const pinned = { ...pin(catalog, name), nodes: [] };
-    const api = new Api(session, reach(catalog, pinned).all);
+  observer(asked.readPrevious, async (context, name) => {
+    const pinned = { ...pin(context.catalog, name), nodes: [] };
+    const { api } = reach(context, pinned);
     return { pinned, rancher: await api.get(RANCHER), url: await api.get(settingRef('server-url')) };
   }),
   observer(asked.heldSecrets, (_, given) => {
@@ -55,7 +58,17 @@ const observers = [
       return exists ? readBackup(copy, keys) : undefined;
     });
   }),
-  observer(chartProblems, (context, { servers, chart }) => checkChart(context, apiOf(context.session, servers), chart)),
+  observer(chartProblems, async ({ session, signal, progress }, { servers, chart: wanted }) => {
+    const version = await apiOf(session, servers).run(['get', '--raw=/version']);
+    const { gitVersion } = JSON.parse(version) as { gitVersion: string };
+    progress(`reading the repository of chart ${wanted.chart}`);
+    const url = new URL(wanted.repo);
+    url.pathname = url.pathname.replace(/\/*$/, '/index.yaml');
+    return readPublicText(url, AbortSignal.any([signal, AbortSignal.timeout(INDEX_MS)])).then(
+      (index) => unfitChart(wanted, index, gitVersion),
+      (thrown: unknown) => [chartUnchecked(wanted, `the worker cannot read its repository: ${messageOf(thrown)}`)],
+    );
+  }),
   observer(agentProblems, async (context, { servers, pinned }) => {
     const api = apiOf(context.session, servers);
     return (await api.get(RANCHER)) && problemsOf(await new Agents(context, api, pinned).all());

@@ -6,17 +6,16 @@ import { required } from '../../../core/plan/plan.js';
 import { RANCHER, RESOURCES, settingRef, valueOf, type ManagedCluster } from '../../../core/rancher/inventory.js';
 import { needsCertManager, otherVersion, tagOf } from '../../../core/rancher/move.js';
 import { CA_SECRET, INGRESS_SECRET } from '../../../core/rancher/tls.js';
-import { Api, secretObject } from '../../kubernetes/api.js';
+import { secretObject } from '../../kubernetes/api.js';
 import { installChart, readValues } from '../../kubernetes/install-chart.js';
-import { throughApi } from '../../kubernetes/step.js';
-import { waitFor } from '../../kubernetes/wait-for.js';
+import { throughApi, waitFor } from '../../kubernetes/step.js';
 import { until } from '../../waiting.js';
 import { reach } from './reach.js';
 
 const LIVE_PODS = `metadata.namespace=${RANCHER.namespace},status.phase!=Failed,status.phase!=Succeeded`;
 
 export const stopRancher = throughApi(declared.stopRancher, async (step) => {
-  const previous = new Api(step.session, reach(step.catalog, required(step.planned.previous, 'previous cluster')).all);
+  const previous = reach(step, required(step.planned.previous, 'previous cluster')).api;
   if (!(await previous.get(RANCHER))) return;
   await previous.patch(RANCHER, { spec: { replicas: 0 } });
   await until(step, step.deadline, async () => {

@@ -9,8 +9,7 @@ import { lines, parseDuration } from '../../../core/text.js';
 import { done, notYet } from '../../../remote/poll.js';
 import { secretObject, type Api } from '../../kubernetes/api.js';
 import { installChart } from '../../kubernetes/install-chart.js';
-import { throughApi, type ApiStep } from '../../kubernetes/step.js';
-import { waitFor } from '../../kubernetes/wait-for.js';
+import { throughApi, waitFor, type ApiStep } from '../../kubernetes/step.js';
 import { s3Settings } from '../../snapshots/bucket.js';
 import { untilValue } from '../../waiting.js';
 
@@ -48,8 +47,19 @@ async function withdrawSecrets(api: Api): Promise<void> {
   }
 }
 
-/** Gives the operator its Secrets, and returns what a Restore and a Backup have in common. */
-async function provide({ session, api, operation, servers, planned: { file, secrets } }: Step) {
+type Kind = 'Restore' | 'Backup';
+
+const apiVersion = `${GROUP}/v1`;
+
+const taskOf = ({ operation }: Step, kind: Kind) => ({
+  resource: `${kind.toLowerCase()}s.${GROUP}`,
+  name: `requorum-${operation.id}`,
+});
+
+/** Gives the operator its Secrets, and then the task. */
+async function start(step: Step, kind: Kind, own: object): Promise<void> {
+  const { session, api, operation, servers } = step;
+  const { file, secrets } = step.planned;
   const { endpoint, region, ca, verifyTls, credentials } = await s3Settings(session, operation.cluster, servers);
   const { keys, encryption } = secretsOf(operation.id);
   if (credentials) {
@@ -70,32 +80,8 @@ async function provide({ session, api, operation, servers, planned: { file, secr
     credentialSecretName: credentials && keys.name,
     credentialSecretNamespace: credentials && keys.namespace,
   };
-  return { storageLocation: { s3 }, encryptionConfigSecretName: secrets.encryptionConfig && encryption.name };
-}
-
-type Kind = 'Restore' | 'Backup';
-
-const apiVersion = `${GROUP}/v1`;
-
-const taskOf = ({ operation }: Step, kind: Kind) => ({
-  resource: `${kind.toLowerCase()}s.${GROUP}`,
-  name: `requorum-${operation.id}`,
-});
-
-async function start(step: Step, kind: Kind, spec: object): Promise<void> {
-  const { name } = taskOf(step, kind);
-  await step.api.apply({ apiVersion, kind, metadata: { name }, spec: { ...(await provide(step)), ...spec } });
-}
-
-/** A Restore that blocks the run needs its Secrets to go on trying. Deleting it then takes them along. */
-async function tieSecretsToRestore(step: Step): Promise<void> {
-  const { api, operation } = step;
-  const task = taskOf(step, 'Restore');
-  const ownerReferences = [{ apiVersion, kind: 'Restore', name: task.name, uid: (await api.get(task))?.metadata.uid }];
-  for (const secret of Object.values(secretsOf(operation.id))) {
-    const ref = { resource: 'secrets', ...secret };
-    if (await api.get(ref)) await api.patch(ref, { metadata: { ownerReferences } });
-  }
+  const spec = { storageLocation: { s3 }, encryptionConfigSecretName: secrets.encryptionConfig && encryption.name };
+  await api.apply({ apiVersion, kind, metadata: { name: taskOf(step, kind).name }, spec: { ...spec, ...own } });
 }
 
 /** The operator never gives up, so a failure that outlasts our patience blocks the run. */
@@ -118,17 +104,24 @@ function untilCompleted(step: Step, kind: Kind, afterwards: string): Promise<Tas
 }
 
 export const restoreRancher = throughApi(declared.restoreRancher, async (step) => {
+  const { api, operation } = step;
   const { file, isPlain, version } = step.planned;
   // Pruning, which is the default, would delete what the new cluster needs.
   const spec = { backupFilename: posix.basename(file.key), prune: false };
   // Given a key, older operators fail on what is not encrypted.
   await start(step, 'Restore', isPlain ? { ...spec, encryptionConfigSecretName: undefined } : spec);
-  await tieSecretsToRestore(step);
-  const giveUp = `kubectl delete ${RESTORES} ${taskOf(step, 'Restore').name}`;
+  // A Restore that blocks the run needs its Secrets to go on trying. Deleting it then takes them along.
+  const task = taskOf(step, 'Restore');
+  const ownerReferences = [{ apiVersion, kind: 'Restore', name: task.name, uid: (await api.get(task))?.metadata.uid }];
+  for (const secret of Object.values(secretsOf(operation.id))) {
+    const ref = { resource: 'secrets', ...secret };
+    if (await api.get(ref)) await api.patch(ref, { metadata: { ownerReferences } });
+  }
+  const giveUp = `kubectl delete ${RESTORES} ${task.name}`;
   const afterwards = `The operator goes on trying. If you give up, end that and take its keys out of the cluster: ${giveUp}`;
   await untilCompleted(step, 'Restore', afterwards);
-  await withdrawSecrets(step.api);
-  const restored = valueOf(await step.api.get(settingRef('server-version')));
+  await withdrawSecrets(api);
+  const restored = valueOf(await api.get(settingRef('server-version')));
   if (restored === version) return;
   const message = `the restored settings are of Rancher ${restored || 'unknown'}, but the inspected backup was of ${version}`;
   throw Fault.of('rancher-version-differs', message, 'Find out who has replaced the file in the bucket.');

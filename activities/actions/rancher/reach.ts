@@ -7,39 +7,37 @@ import type { Pinned } from '../../../core/rancher/move.js';
 import type { NodeAgent } from '../../../core/rancher/verdict.js';
 import { namesOf, splitList, unique } from '../../../core/text.js';
 import { readCluster, type Catalog } from '../../catalog.js';
+import { Api } from '../../kubernetes/api.js';
 import type { Context } from '../../session.js';
 import { onEach, readAgent } from '../../rancher/node-agent.js';
-
-export interface Reached {
-  name: string;
-  /** All of them, named `CLUSTER/NODE`, since two clusters may each have a cp-1. */
-  all: ClusterNode[];
-  nodes: ClusterNode[];
-}
 
 export function pin(catalog: Catalog, name: string): Pinned {
   const { cluster } = readCluster(catalog.pathOf('cluster', name));
   return { name, servers: serversDigest(cluster), nodes: namesOf(cluster.nodes) };
 }
 
-export function reach(catalog: Catalog, { name, servers, nodes }: Pinned): Reached {
+export type Reached = ReturnType<typeof reach>;
+
+/** Its nodes are named `CLUSTER/NODE`, since two clusters may each have a cp-1. */
+export function reach({ session, catalog }: Context, { name, servers, nodes }: Pinned) {
   const { cluster } = readCluster(catalog.pathOf('cluster', name));
   const qualified = (node: ClusterNode) => ({ ...node, name: `${name}/${node.name}` });
-  const all = cluster.nodes.map(qualified);
+  const api = new Api(session, cluster.nodes.map(qualified));
   const taking = cluster.nodes.filter((node) => nodes.includes(node.name)).map(qualified);
-  if (servers === serversDigest(cluster) && taking.length === nodes.length) return { name, all, nodes: taking };
+  if (servers === serversDigest(cluster) && taking.length === nodes.length) return { name, api, nodes: taking };
   const message = `the worker's file for cluster ${name} lists other nodes than when the plan was made`;
   throw Fault.of('cluster-differs', message, 'Put that file back as it was.');
 }
 
 /** Finds the nodes that have an agent, in the cluster files of these names. */
-export async function findAgents({ session, progress, catalog }: Context, names: string): Promise<DownstreamNodes> {
+export async function findAgents(context: Context, names: string): Promise<DownstreamNodes> {
+  const { session } = context;
   const all: DownstreamNodes = { pinned: [], agents: [], findings: [] };
   for (const name of unique(splitList(names))) {
-    progress(`looking at the nodes of ${name}`);
+    context.progress(`looking at the nodes of ${name}`);
     try {
-      const pinned = pin(catalog, name);
-      const agents = await onEach(session, reach(catalog, pinned).nodes, (node) =>
+      const pinned = pin(context.catalog, name);
+      const agents = await onEach(session, reach(context, pinned).nodes, (node) =>
         readAgent(session, node).then(
           (agent) => agent ?? void all.findings.push(withoutAgent(node)),
           (thrown: unknown) => void all.findings.push(...unread(node, session.scrub(findingsOf(thrown, node.name)))),

@@ -1,18 +1,17 @@
 import * as declared from '../../../core/actions/list.js';
 import type { ClusterNode } from '../../../core/cluster/cluster-file.js';
-import { Fault, findingOf, info, warning, type Finding } from '../../../core/finding.js';
-import type { Metadata } from '../../../core/kubernetes/objects.js';
+import { error, Fault, findingOf, info, warning, type Finding } from '../../../core/finding.js';
+import { fieldOf, keyOf, type Metadata, type Secret } from '../../../core/kubernetes/objects.js';
 import type { PlannedNode } from '../../../core/plan/plan.js';
-import { machineOf } from '../../../core/rancher/inventory.js';
+import { machineKey } from '../../../core/rancher/inventory.js';
 import { AGENT_UNIT, isRepairable, judgeAccess, type NodeAgent } from '../../../core/rancher/verdict.js';
 import { plural } from '../../../core/text.js';
-import { Api } from '../../kubernetes/api.js';
+import { done, notYet } from '../../../remote/poll.js';
 import { after, heldServers, type ApiStep } from '../../kubernetes/step.js';
 import { runChange } from '../../steps/step.js';
-import { poll, until } from '../../waiting.js';
+import { poll, until, untilValue } from '../../waiting.js';
 import { inventoryOf, problemsOf, withAgents, type Agents } from './agents.js';
 import { askForPlan } from '../../rancher/node-agent.js';
-import { tokenFor } from './token.js';
 
 type Step = ApiStep<{ patience: string }>;
 
@@ -77,10 +76,10 @@ function keepFile(step: Step, node: ClusterNode, { path }: NodeAgent, replacemen
 /** Without its label, a Node gets the agent's installer again from the upgrade controller, and so a new token. */
 export const reinstallNodeAgents = withAgents(declared.reinstallNodeAgents, async (step, agents) => {
   const findings: Finding[] = [];
-  for (const { all, nodes } of agents.clusters) {
-    const downstream = new Api(step.session, all);
+  for (const { api: downstream, nodes } of agents.clusters) {
     const { repaired, stuck } = await inTurn(step, agents, nodes, async (node, agent, plan) => {
-      const name = machineOf(await inventoryOf(step.api), plan)?.status?.nodeRef?.name;
+      const { machines } = await inventoryOf(step.api);
+      const name = machines.find(({ metadata }) => keyOf(metadata) === machineKey(plan))?.status?.nodeRef?.name;
       if (!name) return 'its Machine names no Node';
       await keepFile(step, node, agent);
       return downstream.patch({ resource: 'nodes', name }, { metadata: { labels: { [UPGRADED]: null } } }).catch(
@@ -108,6 +107,44 @@ export const reinstallNodeAgents = withAgents(declared.reinstallNodeAgents, asyn
       : info('no-token-needed', 'no token is left to replace', 'Approve, if you are asked.'),
   ];
 });
+
+const TOKEN_TYPE = 'kubernetes.io/service-account-token';
+const [ACCOUNT_NAME, ACCOUNT_UID] = ['kubernetes.io/service-account.name', 'kubernetes.io/service-account.uid'];
+
+/** The lasting token of a plan's ServiceAccount. Rancher makes one only when an installer asks, so it may be absent. */
+async function tokenFor(step: Step, plan: Metadata, node: string, deadline: number): Promise<string> {
+  const { api, session } = step;
+  const { namespace } = plan;
+  const selector = `rke.cattle.io/service-account-role=plan,rke.cattle.io/plan-secret-name=${plan.name}`;
+  const accounts = await api.list('serviceaccounts', `--selector=${selector}`);
+  const account = accounts.find(({ metadata }) => metadata.namespace === namespace)?.metadata;
+  if (!account) {
+    const message = `Rancher has made no ServiceAccount for plan ${keyOf(plan)}`;
+    throw new Fault(error('no-agent-token', message, "Read Rancher's log, and see that it runs.", { node }), true);
+  }
+
+  const { name, uid = '' } = account;
+  // One that came out of a backup is of an account with the same name and another UID.
+  const present = (await api.secretsOfType(TOKEN_TYPE)).find(({ annotations }) => annotations?.[ACCOUNT_UID] === uid);
+  const ref = { resource: 'secrets', namespace, name: present?.name ?? `${name}-token-${uid.slice(0, 5)}` };
+  if (!present) {
+    const metadata = {
+      namespace,
+      name: ref.name,
+      labels: { 'cattle.io/service-account.name': name },
+      annotations: { [ACCOUNT_NAME]: name },
+      ownerReferences: [{ apiVersion: 'v1', kind: 'ServiceAccount', name, uid }],
+    };
+    await api.apply({ apiVersion: 'v1', kind: 'Secret', type: TOKEN_TYPE, metadata });
+  }
+
+  return untilValue(step, deadline, async () => {
+    const token = session.redactor.remember(fieldOf(await api.get<Secret>(ref), 'token'));
+    const remedy = 'See that kube-controller-manager runs in the management cluster.';
+    if (token) return done(token);
+    return notYet([error('no-agent-token', `Secret ${keyOf(ref)} has no token yet`, remedy, { node })]);
+  });
+}
 
 export const replaceAgentTokens = withAgents(declared.replaceAgentTokens, async (step, agents) => {
   const nodes = agents.clusters.flatMap((cluster) => cluster.nodes);

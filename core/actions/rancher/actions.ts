@@ -14,6 +14,7 @@ const ofMove = { planned: z.custom<Move>(), plan: (_: unknown, draft: Draft) => 
 const ofDownstream = { planned: z.custom<Downstream>(), plan: planDownstream };
 /** A run that ends after one of these leaves Rancher half moved, so its operation stays open. */
 const moves = { ...approved, ...ofMove, effects: DISRUPTS, timeout: '15m' } as const;
+const watches = { ...ofDownstream, effects: [], timeout: '1d' } as const;
 /** Each node has a deadline of its own. */
 const repairs = {
   ...ofDownstream,
@@ -96,11 +97,10 @@ export const installRancher = action({
 });
 
 export const awaitRancherDns = action({
-  ...ofDownstream,
+  ...watches,
   name: 'await-rancher-dns',
   summary: 'Wait until every downstream node reaches this Rancher, and trusts it',
   inputs: z.strictObject({ downstream: clusterNames }),
-  effects: [],
   timeout: '30m',
 });
 
@@ -114,12 +114,10 @@ export const awaitClusterAgents = action({
 });
 
 export const awaitNodeAgents = action({
-  ...ofDownstream,
+  ...watches,
   name: 'await-node-agents',
   summary: 'Find the nodes whose token is rejected, and give Rancher time to renew it',
   inputs: z.strictObject({ downstream: clusterNames, wait: duration }),
-  effects: [],
-  timeout: '1d',
   plan: planRepair,
 });
 
@@ -138,12 +136,10 @@ export const replaceAgentTokens = action({
 });
 
 export const verifyNodeAgents = action({
-  ...ofDownstream,
+  ...watches,
   name: 'verify-node-agents',
   summary: "Prove that each downstream node's agent reads its plan, and has applied it",
   inputs: z.strictObject({ downstream: clusterNames, patience: duration.describe('How long that may take to hold.') }),
-  effects: [],
-  timeout: '1d',
 });
 
 export const backUpRancher = action({

@@ -1,11 +1,11 @@
 // Proves a Rancher backup against the cluster, the worker's secrets and the downstream nodes. Secrets and the backup's
 // content pass through here, and only the Move enters the Plan.
 import { z } from 'zod';
-import { error, Fault, findingsOf, type Finding } from '../../finding.js';
+import { error, Fault, type Finding } from '../../finding.js';
 import type { ReachedNode } from '../../host/observation.js';
 import { exposedValues, mergeValues, type Definition } from '../../kubernetes/helm-chart.js';
 import { fieldOf, keyOf, type Deployment, type KubeObject } from '../../kubernetes/objects.js';
-import { observable, type Planning } from '../../plan/rounds.js';
+import { observable, orFindings, type Planning } from '../../plan/rounds.js';
 import { keysOf, type Key } from '../../rancher/encryption.js';
 import { notChecked, valueOf, type Setting, type Task } from '../../rancher/inventory.js';
 import * as moves from '../../rancher/move.js';
@@ -56,12 +56,9 @@ export const openBackup = observable<
 export function* planInspection({ with: given }: BoundStep<Given>, draft: Draft): Planning<StepPlan> {
   const downstream = yield* downstreamOf(draft, given.downstream);
   const findings = [...downstream.nodes.findings];
-  let move: moves.Move | undefined;
-  try {
-    move = yield* inspect(given, draft, downstream.nodes.agents, findings);
-  } catch (thrown) {
-    findings.push(...findingsOf(thrown));
-  }
+  const inspected = yield* orFindings(inspect(given, draft, downstream.nodes.agents, findings));
+  if ('findings' in inspected) findings.push(...inspected.findings);
+  const move = 'findings' in inspected ? undefined : inspected;
   return { findings, forLater: { downstream, inspection: { move } } satisfies Shared };
 }
 
