@@ -6,6 +6,7 @@ import { describeHosts, hostsOf, hostsSchema, shareAServer } from '../core/clust
 import { undefinedOn } from '../core/expected-errors.js';
 import { error, Fault, messageOf, UsageFault } from '../core/finding.js';
 import { quoted } from '../core/run/command.js';
+import { replaceWith } from '../remote/system-files.js';
 import { readCluster } from './catalog.js';
 
 const recordSchema = z.object({
@@ -31,7 +32,8 @@ export class Bindings {
   recordOf(name: string, file = this.fileOf(name)): Binding | undefined {
     const path = `${this.folder}/${name}.json`;
     if (fs.existsSync(path)) return parseRecord(path);
-    const hosts = file && hostsIn(file);
+    // The command that goes on to use a file that cannot be read says what is wrong with it.
+    const hosts = file && undefinedOn([Fault], () => hostsOf(readCluster(file).cluster));
     return hosts ? this.write(name, { hosts, schedules: { file, hosts } }) : undefined;
   }
 
@@ -46,8 +48,8 @@ export class Bindings {
   bind(cluster: Cluster, file: string): void {
     const [{ name }, hosts] = [cluster, hostsOf(cluster)];
     this.write(name, { hosts, schedules: this.recordOf(name)?.schedules ?? { hosts } });
-    if (resolve(file) !== `${this.folder}/${name}.yaml`)
-      this.replace(`${name}.yaml`, (draft) => fs.symlinkSync(resolve(file), draft));
+    const link = `${this.folder}/${name}.yaml`;
+    if (resolve(file) !== link) replaceWith(link, (draft) => fs.symlinkSync(resolve(file), draft));
   }
 
   /** For a cluster that was asked for by name, whose file may have been edited since. */
@@ -76,16 +78,9 @@ export class Bindings {
 
   private write(name: string, content: Omit<Binding, 'version'>): Binding {
     const record = { ...content, version: 1 as const };
-    this.replace(`${name}.json`, (draft) => fs.writeFileSync(draft, JSON.stringify(record)));
-    return record;
-  }
-
-  private replace(name: string, make: (draft: string) => void): void {
-    const draft = `${this.folder}/.${process.pid}`;
     fs.mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-    fs.rmSync(draft, { force: true });
-    make(draft);
-    fs.renameSync(draft, `${this.folder}/${name}`);
+    replaceWith(`${this.folder}/${name}.json`, (draft) => fs.writeFileSync(draft, JSON.stringify(record)));
+    return record;
   }
 }
 
@@ -100,6 +95,3 @@ function parseRecord(path: string): Binding {
     throw new UsageFault(error('unreadable-file', message, remedy, details), false, { cause: thrown });
   }
 }
-
-/** Undefined for a file that cannot be read. The command that goes on to use it says what is wrong with it. */
-const hostsIn = (file: string) => undefinedOn([Fault], () => hostsOf(readCluster(file).cluster));

@@ -84,11 +84,8 @@ export class Catalog {
   private files(kind: Kind) {
     return [...(kind === 'runbook' ? [packageFile('runbooks')] : []), ...this.folders[kind]]
       .filter((folder) => existsSync(folder))
-      .flatMap((folder) =>
-        readdirSync(folder)
-          .filter((name) => YAML.test(name))
-          .map((name) => resolve(folder, name)),
-      )
+      .flatMap((folder) => readdirSync(folder).map((name) => resolve(folder, name)))
+      .filter((path) => YAML.test(path))
       .map((path) => ({ name: basename(path).replace(YAML, ''), path }));
   }
 }

@@ -1,13 +1,12 @@
 import { describePlan } from '../core/run/describe.js';
+import type { OperatorMessage } from '../core/run/messages.js';
 import type { RunState } from '../core/run/state.js';
 import type { Output } from './output.js';
 import { whoAmI, type Runs } from '../client/runs.js';
 
-export interface ApprovalOptions {
+export interface ApprovalOptions extends Partial<Pick<OperatorMessage, 'by' | 'reason'>> {
   /** What to do when the run awaits approval. */
   approval: 'give' | 'ask' | 'leave';
-  by?: string | undefined;
-  reason?: string | undefined;
 }
 
 /** Shows the plan, and approves it if told to or if the person confirms. Returns whether the run has been answered. */

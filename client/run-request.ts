@@ -1,26 +1,25 @@
 import { isPath } from '../activities/catalog.js';
 import { UsageFault } from '../core/finding.js';
+import type { OperatorMessage } from '../core/run/messages.js';
 import type { RunRequest } from '../core/run/request.js';
 import { checkValues } from '../core/runbook/bind.js';
 import { resolveInputs } from '../core/runbook/inputs.js';
 import { namesOf } from '../core/text.js';
 import { sharedTemporal } from '../worker/temporal-settings.js';
 import { whoAmI } from './runs.js';
-import { clusterOfRun, ifKnown, loadRunbook, parseSets, registerRunbook, workerKnowsMore } from './targets.js';
+import { clusterOfRun, isKnown, loadRunbook, parseSets, registerRunbook, workerKnowsMore } from './targets.js';
 import { variablesFor } from './variables.js';
 
-interface RunChoices {
+interface RunChoices extends Partial<Pick<OperatorMessage, 'by' | 'reason'>> {
   cluster: string;
   /** As typed after `--set`. */
   set?: string[] | undefined;
-  by?: string | undefined;
-  reason?: string | undefined;
 }
 
 /** Checks what can be checked here, and gives the run's workflow type, its input, and the variables that it needs. */
 export function prepareRun(reference: string, options: RunChoices) {
   const isShared = sharedTemporal() !== undefined;
-  const runbook = workerKnowsMore() ? ifKnown('runbook', reference, loadRunbook) : loadRunbook(reference);
+  const runbook = workerKnowsMore() && !isKnown('runbook', reference) ? undefined : loadRunbook(reference);
   const { cluster, name, servers } = clusterOfRun(options.cluster);
   if (isShared && isPath(reference)) {
     const remedy = `Put it in the workers' --runbooks folder as ${runbook?.name}.yaml, and run it by that name.`;

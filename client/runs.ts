@@ -24,8 +24,7 @@ import { connect } from '../worker/temporal-client.js';
 import { linkTo, sharedTemporal, type TemporalSettings } from '../worker/temporal-settings.js';
 import { askArchive } from './archive.js';
 import { clusterName } from './targets.js';
-import { variableUsers } from './variable-users.js';
-import { variablesFor, variablesToSteer } from './variables.js';
+import { variablesFor, variablesToSteer, variableUsers } from './variables.js';
 
 export const whoAmI = () => `${process.env.SUDO_USER ?? userInfo().username}@${hostname()}`;
 

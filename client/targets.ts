@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { accessSync, constants, renameSync, statSync, symlinkSync } from 'node:fs';
+import { accessSync, constants, statSync, symlinkSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { isPath, readCluster, type Kind } from '../activities/catalog.js';
 import { serversDigest, type Cluster } from '../core/cluster/cluster-file.js';
@@ -8,46 +8,42 @@ import type { Runbook } from '../core/runbook/parse.js';
 import { requireSafeOrder } from '../core/runbook/order.js';
 import { splitPair } from '../core/text.js';
 import { expandHome } from '../remote/expand-home.js';
-import { homeFolder, openBindings, openCatalog } from '../worker/home.js';
+import { replaceWith } from '../remote/system-files.js';
+import { homeFolder, openBindings, openCatalog, type Folders } from '../worker/home.js';
 import { liveRecord } from '../worker/service-record.js';
 import { sharedTemporal } from '../worker/temporal-settings.js';
 
 // What the command line names: clusters, runbooks and inputs.
 
-const pathOf = (kind: Kind, reference: string) =>
-  isPath(reference) ? resolve(reference) : openCatalog().pathOf(kind, reference);
+export const pathOf = (kind: Kind, reference: string, folders?: Folders) =>
+  isPath(reference) ? resolve(reference) : openCatalog(folders).pathOf(kind, reference);
 
-/** Undefined for a name that only a worker may know. */
-export function ifKnown<T>(kind: Kind, reference: string, load: (reference: string) => T): T | undefined {
-  return isPath(reference) || openCatalog().names(kind).includes(reference) ? load(reference) : undefined;
-}
+/** False for a name that only a worker may know. */
+export const isKnown = (kind: Kind, reference: string) =>
+  isPath(reference) || openCatalog().names(kind).includes(reference);
 
-/** A path makes the cluster known by its name from then on, unless that name is another cluster's. */
-export const loadCluster = (reference: string): Cluster => openCluster(reference).cluster;
-
-function openCluster(reference: string) {
+/**
+ * A path makes the cluster known by its name from then on, unless that name is another cluster's. Temporal knows runs
+ * and schedules by the name alone, so whatever goes there needs the name to be its own.
+ */
+export function loadCluster(reference: string, { needsName = false } = {}): Cluster {
   const [path, bindings] = [pathOf('cluster', reference), openBindings()];
   const { cluster } = readCluster(path);
-  if (isPath(reference)) return { cluster, hasName: bindings.offer(cluster, path) };
-  bindings.confirm(reference, cluster, path);
-  return { cluster, hasName: true };
-}
-
-/** Temporal knows runs and schedules by the cluster's name alone, so whatever goes there needs the name to be its own. */
-export function loadNamedCluster(reference: string): Cluster {
-  const { cluster, hasName } = openCluster(reference);
-  if (!hasName) throw openBindings().taken(cluster.name, cluster, reference);
+  if (!isPath(reference)) bindings.confirm(reference, cluster, path);
+  else if (!bindings.offer(cluster, path) && needsName) throw bindings.taken(cluster.name, cluster, reference);
   return cluster;
 }
 
-export const clusterName = (reference: string) => (isPath(reference) ? loadNamedCluster(reference).name : reference);
+export const clusterName = (reference: string) =>
+  isPath(reference) ? loadCluster(reference, { needsName: true }).name : reference;
 
 /** A worker that someone else started may know names that this command does not. */
 export const workerKnowsMore = () => sharedTemporal() !== undefined || liveRecord()?.automatic === false;
 
 /** How a run's input names a cluster, and the file itself where this command has it. */
 export function clusterOfRun(reference: string, mayBeUnknown = workerKnowsMore()) {
-  const cluster = mayBeUnknown ? ifKnown('cluster', reference, loadNamedCluster) : loadNamedCluster(reference);
+  const cluster =
+    mayBeUnknown && !isKnown('cluster', reference) ? undefined : loadCluster(reference, { needsName: true });
   const own = isPath(reference) ? cluster : undefined;
   return { cluster, name: own?.name ?? reference, servers: own && serversDigest(own) };
 }
@@ -62,10 +58,7 @@ export function loadRunbook(reference: string): Runbook {
 export function registerRunbook({ name }: Runbook, path: string): string {
   const alias = `${name}@${createHash('sha256').update(resolve(path)).digest('hex').slice(0, 8)}`;
   const folder = homeFolder('runbooks');
-  for (const one of [name, alias]) {
-    symlinkSync(resolve(path), `${folder}/.${process.pid}`);
-    renameSync(`${folder}/.${process.pid}`, `${folder}/${one}.yaml`);
-  }
+  for (const one of [name, alias]) replaceWith(`${folder}/${one}.yaml`, (draft) => symlinkSync(resolve(path), draft));
   return alias;
 }
 

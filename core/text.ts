@@ -1,3 +1,5 @@
+import distance from 'damerau-levenshtein';
+
 const UNITS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000 };
 
 export const DURATION = /^(\d+[dhms])+$/;
@@ -34,30 +36,16 @@ export const unique = <T>(items: Iterable<T>) => [...new Set(items)];
 
 export const namesOf = (items: readonly { name: string }[]) => items.map(({ name }) => name);
 
-/** A sentence that offers the nearest of `known`, or lists them. */
+/** A sentence that offers the nearest of `known`, or lists them. Two swapped letters count as one edit. */
 export function suggest(typed: string, known: readonly string[]): string {
   const [nearest] = known
-    .map((name) => ({ name, edits: editDistance(typed.toLowerCase().slice(0, 80), name.toLowerCase()) }))
+    // The work grows with the square of the length, and no longer name is near enough to 80 characters.
+    .filter((name) => name.length <= 120)
+    .map((name) => ({ name, edits: distance(typed.toLowerCase().slice(0, 80), name.toLowerCase()).steps }))
     .filter(({ name, edits }) => edits <= Math.max(1, name.length / 3))
     .sort((a, b) => a.edits - b.edits);
   if (nearest) return `Did you mean "${nearest.name}"?`;
   return known.length ? `Choose from: ${known.join(', ')}.` : 'There are none to choose from.';
-}
-
-/** Two swapped letters count as one edit. */
-function editDistance(a: string, b: string): number {
-  let row = Array.from({ length: b.length + 1 }, (_, j) => j);
-  let before = row;
-  const cost = (cells: number[], j: number) => cells[j] ?? Infinity;
-  for (let i = 0; i < a.length; i++) {
-    const next = [i + 1];
-    for (let j = 0; j < b.length; j++) {
-      const swap = a[i] === b[j - 1] && a[i - 1] === b[j] ? cost(before, j - 1) + 1 : Infinity;
-      next.push(Math.min(cost(row, j + 1) + 1, cost(next, j) + 1, cost(row, j) + (a[i] === b[j] ? 0 : 1), swap));
-    }
-    [before, row] = [row, next];
-  }
-  return cost(row, b.length);
 }
 
 /** `a, b and c`, or beyond the limit `a, b and 7 more`. */

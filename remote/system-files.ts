@@ -19,9 +19,13 @@ export function readOrEmptySync(path: string): string {
   }
 }
 
-/** Only its owner may read the file. A reader finds the old text or the new, even after a power cut. */
-export function replaceFile(path: string, text: string): void {
+/** Has `make` create a file or a link beside `path`, and then puts that in its place in one step. */
+export function replaceWith(path: string, make: (draft: string) => void): void {
   const draft = `${path}.${randomUUID()}.draft`;
-  writeFileSync(draft, text, { mode: 0o600, flush: true });
+  make(draft);
   renameSync(draft, path);
 }
+
+/** Only its owner may read the file. A reader finds the old text or the new, even after a power cut. */
+export const replaceFile = (path: string, text: string) =>
+  replaceWith(path, (draft) => writeFileSync(draft, text, { mode: 0o600, flush: true }));

@@ -20,12 +20,11 @@ import {
   type ServiceRecord,
 } from './service-record.js';
 import { nextEnvironment, requireSameVariables, sharedAccess, type VariableUser } from './service-variables.js';
-import { programForDatabase } from './temporal-database.js';
+import { programForDatabase, type Say } from './temporal-database.js';
 import type { TemporalSettings } from './temporal-settings.js';
 
 const START_MS = 120_000;
 
-type Say = (line: string) => void;
 type UsersOf = (settings: TemporalSettings) => Promise<VariableUser[]>;
 
 /** Returns whether there was a service to stop. Runs go on when it next starts. */
@@ -41,11 +40,7 @@ export async function stopService(): Promise<boolean> {
  * Finds the embedded service, or starts it in the background. It must have `variables` as the caller has them, set or
  * unset. `usersOf` tells what else depends on its variables.
  */
-export async function ensureService(
-  variables: string[],
-  say: Say,
-  usersOf: UsersOf = () => Promise.resolve([]),
-): Promise<TemporalSettings> {
+export async function ensureService(variables: string[], say: Say, usersOf: UsersOf): Promise<TemporalSettings> {
   requireOwnHome();
   let child: ChildProcess | undefined;
   let replaced: number | undefined;

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer, isIPv4, type AddressInfo, type Server, type Socket } from 'node:net';
 import { endianness } from 'node:os';
+import { ignoreCode } from '../core/expected-errors.js';
 import { readOrEmpty } from '../remote/system-files.js';
 
 /** Holds one port on each of `hosts`: the wanted one if that is free. An address that the machine lacks is left out. */
@@ -10,13 +11,8 @@ export async function listenOn(hosts: string[], wanted: number | undefined, onCo
     try {
       for (const host of hosts) {
         const listener = createServer({ noDelay: true }, onConnection);
-        try {
-          await once(listener.listen(port, host), 'listening');
-        } catch (thrown) {
-          const { code = '' } = thrown as NodeJS.ErrnoException;
-          if (listeners.length && ['EADDRNOTAVAIL', 'EAFNOSUPPORT'].includes(code)) continue;
-          throw thrown;
-        }
+        const unlessLacking = listeners.length ? ignoreCode('EADDRNOTAVAIL', 'EAFNOSUPPORT') : undefined;
+        if (!(await once(listener.listen(port, host), 'listening').catch(unlessLacking))) continue;
         listeners.push(listener);
         ({ port } = listener.address() as AddressInfo);
       }

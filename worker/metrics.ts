@@ -11,7 +11,6 @@ import type { RunSummary } from '../core/run/figures.js';
 import { FAILED_NOTIFICATIONS, OPEN_RUNS } from '../core/run/temporal.js';
 import { GAVE_WAY } from '../core/run/result.js';
 import { groupBy } from '../core/text.js';
-import { logUnexpected } from './log.js';
 import type { Mirror } from './mirror.js';
 
 interface Sources {
@@ -82,10 +81,7 @@ async function scrape({ client, catalog, archive, mirror }: Sources): Promise<st
     memosOf(client, OPEN_RUNS),
     memosOf(client, `${FAILED_NOTIFICATIONS} AND CloseTime > '${new Date(Date.now() - DAY_MS).toISOString()}'`),
     // If Temporal is down or slow, the archive answers as it is, and `temporal_up` shows that.
-    Promise.race([
-      mirror.catchUp().catch(logUnexpected('The archive is behind')),
-      sleep(CATCH_UP_MS, undefined, { ref: false }),
-    ]),
+    Promise.race([mirror.catchUp(), sleep(CATCH_UP_MS, undefined, { ref: false })]),
   ]);
   const registry = new Registry();
   const gauges = new Map<string, Gauge>();

@@ -19,8 +19,10 @@ export class Mirror {
     private readonly archive: Archive,
   ) {}
 
+  /** Never fails, since the next call tries again. */
   catchUp(): Promise<void> {
-    return (this.working ??= this.copy().finally(() => (this.working = undefined)));
+    this.working ??= this.copy().finally(() => (this.working = undefined));
+    return this.working.catch(logUnexpected('The archive is behind'));
   }
 
   private async copy(): Promise<void> {

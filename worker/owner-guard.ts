@@ -7,7 +7,7 @@
 // A link may show in a log or in a browser's arguments, so it is not enough: the kernel must also say that the
 // connection is the right account's.
 import { createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
-import { createServer, type IncomingHttpHeaders, type RequestListener } from 'node:http';
+import { createServer, type IncomingMessage, type RequestListener } from 'node:http';
 import type { Socket } from 'node:net';
 import { readOrEmptySync } from '../remote/system-files.js';
 import { logUnexpected } from './log.js';
@@ -40,17 +40,14 @@ export interface Guard {
   owner: number;
 }
 
-export interface Visit {
-  method: string;
-  url: string;
-  headers: IncomingHttpHeaders;
+export interface Visit extends Pick<IncomingMessage, 'method' | 'url' | 'headers'> {
   /** The account that has connected. */
   peer: number | undefined;
 }
 
 /** A link with a valid key is redirected to this start's secret host name. */
 export function admit({ secret, session, owner }: Guard, visit: Visit): 'allow' | 'refuse' | { redirect: string } {
-  const { method, url, headers, peer } = visit;
+  const { method, url = '', headers, peer } = visit;
   // Any port will do, since `ssh -L` may listen on another.
   const [, host, port = ''] = /^([^:]+|\[::1\])(:\d+)?$/.exec(headers.host ?? '') ?? [];
   if (peer === undefined || !host || !url.startsWith('/')) return 'refuse';
@@ -82,19 +79,12 @@ export const GUARD_HEADERS = {
   'cross-origin-resource-policy': 'same-origin',
 };
 
-interface Options {
-  secret: Buffer;
-  /** Used if it is free. */
-  port?: number | undefined;
-  /** Tells someone who is refused how to get a link. */
-  help: string;
-}
-
-export async function serveToOwner({ secret, port: wanted, help }: Options, serve: RequestListener) {
+/** It takes the `wanted` port if that is free. `help` tells someone who is refused how to get a link. */
+export async function serveToOwner(secret: Buffer, help: string, wanted: number | undefined, serve: RequestListener) {
   const guard = { secret, session: randomBytes(32), owner: process.geteuid?.() ?? NO_LOGIN };
   const peers = new Map<Socket, Promise<number | undefined>>();
   const server = createServer((request, response) => {
-    const { method = '', url = '', headers, socket } = request;
+    const { method, url, headers, socket } = request;
     void Promise.resolve(peers.get(socket))
       .then((peer) => admit(guard, { method, url, headers, peer }))
       .catch(logUnexpected('A request was refused unchecked'))
@@ -109,10 +99,8 @@ export async function serveToOwner({ secret, port: wanted, help }: Options, serv
   // A browser tries ::1 first for NAME.localhost, so no other account may have the port there.
   const { port, listeners } = await listenOn(['127.0.0.1', '::1'], wanted, (socket) => {
     peers.set(socket, peerOf(socket));
-    server.emit(
-      'connection',
-      socket.once('close', () => peers.delete(socket)),
-    );
+    socket.once('close', () => peers.delete(socket));
+    server.emit('connection', socket);
   });
   const close = () => {
     for (const listener of listeners) listener.close();

@@ -1,23 +1,22 @@
 import { once } from 'node:events';
 import assert from 'node:assert';
-import { isGrpcServiceError, type Client } from '@temporalio/client';
-import { causeOf, Fault } from '../core/finding.js';
+import { ServiceError, type Client } from '@temporalio/client';
+import { Fault, ignore } from '../core/finding.js';
 import { done, notYet, pollUntil } from '../remote/poll.js';
 import { homePath, type Folders } from './home.js';
 import { listenOn } from './loopback.js';
 import { privateNetwork } from './private-network.js';
-import { end, identify } from './processes.js';
+import { end } from './processes.js';
 import { embeddedSettings, embeddedUi, ensureKey, requireOwnHome, writeProfile } from './service-access.js';
 import { idleMs, markUsed, saveRecord, takeLock, type Ports, type ServiceRecord } from './service-record.js';
 import { keepProgram, programForDatabase } from './temporal-database.js';
 import { prepareTemporal, spawnTemporal } from './temporal-server.js';
 import { serveTemporalUi } from './temporal-ui.js';
-import { runWorker } from './worker.js';
+import { runWorker, type WorkerOptions } from './worker.js';
 
-export interface ServeOptions extends Folders {
+export interface ServeOptions extends Folders, Pick<WorkerOptions, 'metrics'> {
   /** It ends itself after this long with no run, schedule or caller. Zero means never. */
   idleLimitMs: number;
-  metrics?: string | undefined;
   until: Promise<unknown>;
   say: (line: string) => void;
 }
@@ -44,12 +43,8 @@ export async function serve({ idleLimitMs, until, say, ...folders }: ServeOption
   const ui = await serveTemporalUi(grpc.port, record.ports?.ui);
   const ports = (record.ports = { grpc: grpc.port, ui: ui.port });
   writeProfile(ports);
-  const server = await spawnTemporal(program, network, listener, (relay) =>
-    saveRecord(Object.assign(record, { relay })),
-  );
+  const server = await spawnTemporal(program, network, listener, record);
   const exited = once(server, 'exit');
-  record.temporal = server.pid === undefined ? undefined : identify(server.pid);
-  saveRecord(record);
 
   const stopping = new AbortController();
   try {
@@ -95,10 +90,7 @@ async function untilIdle(client: Client, record: ServiceRecord, limitMs: number,
   };
   const isIdle = async () => {
     // While Temporal does not answer, it is unknown whether there is work.
-    const mayBeBusy = await isBusy().catch((thrown: unknown) => {
-      if (isGrpcServiceError(causeOf(thrown)) || isGrpcServiceError(thrown)) return true;
-      throw thrown;
-    });
+    const mayBeBusy = (await isBusy().catch(ignore(ServiceError))) ?? true;
     if (mayBeBusy) markUsed(record);
     return idleMs(record) < limitMs ? notYet() : done();
   };

@@ -70,7 +70,6 @@ export const processesOf = ({ former = [], service, temporal, relay }: ServiceRe
 export function takeLock(): ServiceRecord | undefined {
   const last = lastRecord();
   if (last && isAlive(last.service) && process.env[REPLACES] !== String(last.number)) return undefined;
-  const automatic = Boolean(process.env[AUTOMATIC]);
   const salt = randomBytes(16).toString('hex');
   const service = identify(process.pid);
   assert(service, 'this process is not in the process table');
@@ -79,7 +78,7 @@ export function takeLock(): ServiceRecord | undefined {
     number: (last?.number ?? 0) + 1,
     service,
     ready: false,
-    automatic,
+    automatic: Boolean(process.env[AUTOMATIC]),
     salt,
     former: last ? processesOf(last).filter(isAlive) : [],
     ports: last?.ports,

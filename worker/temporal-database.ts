@@ -1,14 +1,15 @@
 // Temporal's development server creates its tables once and never migrates them, so another version of the program may
 // not be able to use them: https://github.com/temporalio/cli/blob/main/internal/devserver/server.go (`buildSQLConfig`).
 // The database therefore keeps the program that made it.
-import { accessSync, constants, createReadStream, existsSync, rmSync, statSync } from 'node:fs';
-import { copyFile, link, open, rename, rm } from 'node:fs/promises';
+import { constants, createReadStream, existsSync, rmSync, statSync } from 'node:fs';
+import { access, copyFile, link, open, rename, rm } from 'node:fs/promises';
 import { text } from 'node:stream/consumers';
+import { ignoreCode } from '../core/expected-errors.js';
 import { Fault, systemReason } from '../core/finding.js';
 import { cachePath, homePath } from './home.js';
 import { temporalProgram } from './temporal-program.js';
 
-type Say = (line: string) => void;
+export type Say = (line: string) => void;
 
 export const databasePath = () => homePath('temporal', 'state.db');
 
@@ -23,18 +24,13 @@ export async function programForDatabase(say: Say): Promise<string> {
   const kept = keptPath();
   if (!existsSync(databasePath())) rmSync(kept, { force: true });
   if (!existsSync(kept)) return temporalProgram(say);
-  try {
-    accessSync(kept, constants.X_OK);
-    return kept;
-  } catch (thrown) {
-    if ((thrown as NodeJS.ErrnoException).code !== 'EACCES') throw thrown;
-    // Hardened machines mount /var or /home noexec. There the installed program will do while it is the same.
-    const installed = await temporalProgram(say);
-    if (statSync(installed).size === statSync(kept).size) return installed;
-    const message = `the "temporal" program has changed, and the one that made the database cannot be run from ${kept}`;
-    const remedy = `Copy that file into a folder at the front of PATH, and make it executable. To start again with no open runs or schedules, move ${homePath('temporal')} away.`;
-    throw Fault.of('no-temporal', message, remedy);
-  }
+  if (await access(kept, constants.X_OK).then(() => true, ignoreCode('EACCES'))) return kept;
+  // Hardened machines mount /var or /home noexec. There the installed program will do while it is the same.
+  const installed = await temporalProgram(say);
+  if (statSync(installed).size === statSync(kept).size) return installed;
+  const message = `the "temporal" program has changed, and the one that made the database cannot be run from ${kept}`;
+  const remedy = `Copy that file into a folder at the front of PATH, and make it executable. To start again with no open runs or schedules, move ${homePath('temporal')} away.`;
+  throw Fault.of('no-temporal', message, remedy);
 }
 
 /** For a program that has just served the database. */

@@ -9,9 +9,10 @@ import { packageFile } from '../remote/package-files.js';
 import { done, notYet, pollUntil } from '../remote/poll.js';
 import { homeFolder } from './home.js';
 import type { PrivateNetwork } from './private-network.js';
-import { identify, type ProcessId } from './processes.js';
+import { identify } from './processes.js';
 import { INNER_PORTS } from './relay-ports.js';
 import { keyPath } from './service-access.js';
+import { saveRecord, type ServiceRecord } from './service-record.js';
 import { probe } from './temporal-client.js';
 import { databasePath, databaseRemedy } from './temporal-database.js';
 import type { TemporalSettings } from './temporal-settings.js';
@@ -22,15 +23,10 @@ const TUNING = [
   'system.enableActivityEagerExecution=true',
 ];
 
-/** Starts the server in a network of its own, with the relay beside it. The relay serves the port of `listener`. */
-export async function spawnTemporal(
-  program: string,
-  { unshare, flags, ip }: PrivateNetwork,
-  listener: Server,
-  onRelay: (relay?: ProcessId) => void,
-) {
+/** Starts the server in a network of its own, with the relay beside it, and records both. The relay serves `listener`. */
+export async function spawnTemporal(program: string, network: PrivateNetwork, listener: Server, record: ServiceRecord) {
   const args = [
-    ...[...flags, '/bin/sh', packageFile('remote/scripts/local-private-network.sh'), ip],
+    ...[...network.flags, '/bin/sh', packageFile('remote/scripts/local-private-network.sh'), network.ip],
     ...[process.execPath, packageFile('dist/worker/relay.js'), keyPath()],
     ...[program, 'server', 'start-dev', '--log-level', 'error', '--db-filename', databasePath()],
     ...['--ip', '127.0.0.1', '--port', String(INNER_PORTS.grpc), '--ui-port', String(INNER_PORTS.ui)],
@@ -39,14 +35,17 @@ export async function spawnTemporal(
   ];
   // It has no use for the worker's secrets, and a Ctrl-C must reach it only after the worker has stopped.
   const env = { HOME: homeFolder('temporal'), TEMPORAL_VERSION_CHECK_DISABLED: '1' };
-  const server = spawn(unshare, args, { env, stdio: ['ignore', 'ignore', 'inherit', 'ipc'], detached: true });
+  const server = spawn(network.unshare, args, { env, stdio: ['ignore', 'ignore', 'inherit', 'ipc'], detached: true });
   server.once('message', (pid) => {
-    onRelay(identify(Number(pid)));
+    record.relay = identify(Number(pid));
+    saveRecord(record);
     server.send('listen', listener, () => listener.close());
   });
   // Without its relay, nothing can reach it.
   server.once('disconnect', () => server.kill('SIGKILL'));
   await once(server, 'spawn');
+  record.temporal = server.pid === undefined ? undefined : identify(server.pid);
+  saveRecord(record);
   return server;
 }
 

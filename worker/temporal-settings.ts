@@ -1,17 +1,13 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import type { TLSConfig } from '@temporalio/client';
 import { loadClientConfigProfile, toClientOptions } from '@temporalio/envconfig';
+import type { NativeConnectionOptions } from '@temporalio/worker';
 import { systemReason, UsageFault } from '../core/finding.js';
 import { proxyFor } from '../remote/proxy.js';
 
 export interface TemporalSettings {
   namespace: string;
-  connection: {
-    address: string;
-    apiKey?: string | undefined;
-    tls?: TLSConfig | boolean;
-    metadata?: Record<string, string>;
-  };
+  connection: { address: string } & Pick<NativeConnectionOptions, 'apiKey' | 'tls' | 'metadata'>;
   /** The HTTP proxy through which commands and workers reach it. */
   proxy?: URL | undefined;
   /** The web UI's address, where it is known. */

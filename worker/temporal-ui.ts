@@ -12,7 +12,7 @@ export function serveTemporalUi(relayPort: number, port: number | undefined) {
   const pem = readKey();
   const tls = { key: pem, cert: pem, ca: pem, servername: 'localhost', ALPNProtocols: [UI_PROTOCOL] };
   const agent = new Agent({ ...tls, keepAlive: true, noDelay: true });
-  return serveToOwner({ secret: pem, port, help: HELP }, (request, response) => {
+  return serveToOwner(pem, HELP, port, (request, response) => {
     const { method, url: path, headers } = request;
     const onward = send({ agent, host: '127.0.0.1', port: relayPort, method, path, headers }, (answer) => {
       response.writeHead(answer.statusCode ?? 502, { ...answer.headers, ...GUARD_HEADERS });

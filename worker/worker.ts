@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
-import { isGrpcServiceError, type Client } from '@temporalio/client';
+import { ServiceError, type Client } from '@temporalio/client';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { createActivities } from '../activities/index.js';
 import { Runner } from '../activities/runner.js';
-import { causeOf, Fault } from '../core/finding.js';
+import { Fault, ignore } from '../core/finding.js';
 import { ATTRIBUTES_QUERY, TASK_QUEUE } from '../core/run/temporal.js';
 import { packageFile } from '../remote/package-files.js';
 import { findEtcd } from './etcd-programs.js';
@@ -29,7 +29,8 @@ export interface WorkerOptions extends Folders {
 export async function runWorker({ temporal, localFiles, ...options }: WorkerOptions): Promise<void> {
   // The client goes first, since it can say what is wrong with the settings.
   const client = await connect(temporal);
-  const searchable = await hasSearchAttributes(client);
+  // By a query, since Temporal Cloud does not let a worker list the search attributes.
+  const hasSearchAttributes = Boolean(await client.workflow.count(ATTRIBUTES_QUERY).catch(ignore(ServiceError)));
   const [catalog, archive] = [openCatalog(options), openArchive()];
   const bindings = openBindings();
   // Each cluster's servers are recorded now, so that a schedule notices a file that is edited before it next fires.
@@ -65,7 +66,7 @@ export async function runWorker({ temporal, localFiles, ...options }: WorkerOpti
         archive,
         runner,
         findEtcd,
-        hasSearchAttributes: searchable,
+        hasSearchAttributes,
         linkTo: (id) => linkTo(temporal, id),
       }),
       // The default of 10 s would add that much to each recovery from a dead worker.
@@ -77,11 +78,11 @@ export async function runWorker({ temporal, localFiles, ...options }: WorkerOpti
       shutdownGraceTime: 0,
     });
     await worker.runUntil(() => {
-      const working = options.whileWorking({ client, hasSearchAttributes: searchable });
+      const working = options.whileWorking({ client, hasSearchAttributes });
       const timer = setInterval(() => {
         // A worker of another release may go on polling for a while, and begin more runs.
         void outdated.replaceAll();
-        mirror.catchUp().catch(logUnexpected('The archive is behind'));
+        void mirror.catchUp();
       }, 60_000);
       return working.finally(() => clearInterval(timer));
     });
@@ -91,15 +92,4 @@ export async function runWorker({ temporal, localFiles, ...options }: WorkerOpti
     await client.connection.close();
     await connection.close();
   }
-}
-
-/** By a query, since Temporal Cloud does not let a worker list them. */
-function hasSearchAttributes(client: Client): Promise<boolean> {
-  return client.workflow.count(ATTRIBUTES_QUERY).then(
-    () => true,
-    (thrown: unknown) => {
-      if (isGrpcServiceError(causeOf(thrown))) return false;
-      throw thrown;
-    },
-  );
 }

@@ -1,10 +1,9 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import type { Client } from '@temporalio/client';
-import { does } from '../../core/effects.js';
 import { Fault } from '../../core/finding.js';
 import { earlierRuns, RECORD_VERSION, recordOf, type RunRecord } from '../../core/report/record.js';
-import { ARCHIVE_DAYS, expiredRuns, type ArchivedRun } from '../../core/report/retention.js';
-import { isDrill, summaryOf, type RunSummary } from '../../core/run/figures.js';
+import { ARCHIVE_DAYS, archivedRun, expiredRuns, type ArchivedRun } from '../../core/report/retention.js';
+import { summaryOf, type RunSummary } from '../../core/run/figures.js';
 import { cutShort, hasEnded, type RunState } from '../../core/run/state.js';
 import type { Plan } from '../../core/plan/plan.js';
 import { migrateRun } from '../../core/planner/migrate.js';
@@ -113,19 +112,7 @@ export class Archive {
   /** One damaged file must not hide all the others. */
   private entryOf(file: string): ArchivedRun | undefined {
     try {
-      const { run, version } = this.parse(file);
-      const proves = run.state === 'succeeded' && run.steps.some(does('drills', 'saves-snapshot'));
-      const provenAt = (proves && run.snapshot?.createdAt) || null;
-      return {
-        ...summaryOf(run),
-        file,
-        operation: run.operation,
-        endedAt: run.endedAt ?? run.startedAt,
-        isDrill: isDrill(run),
-        provenAt,
-        unfinished: run.unfinished,
-        lasts: version !== RECORD_VERSION || (run.disrupted && !run.schedule),
-      };
+      return archivedRun(file, this.parse(file));
     } catch (thrown) {
       // It is no JSON, has another shape, or cannot be read, as when another process has just pruned it.
       const isDamaged = thrown instanceof SyntaxError || thrown instanceof TypeError;

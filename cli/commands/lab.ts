@@ -5,9 +5,8 @@ import { columns, lines, suggest } from '../../core/text.js';
 import { BackgroundLab, FAULTS, waitFor, type Description, type FaultName } from '../../lab/index.js';
 import { homeFolder, homePath, openBindings } from '../../worker/home.js';
 import type { Output } from '../output.js';
+import { prepareRun } from '../../client/run-request.js';
 import { whoAmI, withRuns } from '../../client/runs.js';
-import { clusterOfRun } from '../../client/targets.js';
-import { variablesFor } from '../../client/variables.js';
 
 const UNFINISHED = 'unfinished-operation';
 const OFFERED: Record<string, string> = {
@@ -84,11 +83,11 @@ async function breakIt(output: Output, fault: string | undefined): Promise<void>
 
 /** One server's killall is held until the pause has been asked for, so the run cannot slip on to the reset. */
 async function abandonRestore(output: Output, lab: BackgroundLab, { clusterFile }: Description): Promise<void> {
-  const { cluster, name, servers } = clusterOfRun(clusterFile);
   const signature = { by: whoAmI(), reason: `lab break ${UNFINISHED}` };
-  await withRuns(output.note, variablesFor(cluster), async (runs) => {
-    const request = { cluster: name, servers, inputs: { snapshot: 'latest' }, ...signature };
-    const id = await runs.start('restore-snapshot', request);
+  const choices = { cluster: clusterFile, set: ['snapshot=latest'], ...signature };
+  const { type, request, variables } = prepareRun('restore-snapshot', choices);
+  await withRuns(output.note, variables, async (runs) => {
+    const id = await runs.start(type, request);
     async function until(what: string, holds: (run: RunState) => boolean) {
       const run = await waitFor(what, async () => {
         const { run } = await runs.status(id);
@@ -100,7 +99,7 @@ async function abandonRestore(output: Output, lab: BackgroundLab, { clusterFile 
     await until('the plan', ({ state }) => waitsForPerson(state));
     await lab.ask({ action: 'hold-killall' });
     try {
-      await runs.send(id, 'approve', { ...signature, confirm: name });
+      await runs.send(id, 'approve', { ...signature, confirm: request.cluster });
       await until('killall', ({ steps }) => steps.some((step) => step.id === 'killall' && step.state !== 'pending'));
       await runs.send(id, 'pause', signature);
     } finally {

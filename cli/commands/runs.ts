@@ -25,27 +25,18 @@ export const runs = (output: Output, { runbook, all, ...options }: RunsOptions) 
       const expired = archived.filter(({ id }) => !found.some((run) => run.id === id));
       found.push(...expired.slice(0, limit - found.length));
     }
-    const lines = found.length ? [...table(found), ...(runbook ? successRate(found) : [])] : 'There are no runs.';
-    output.result({ runs: found }, lines);
+    const lines = [...columns([HEAD, ...found.map(row)]), ...(runbook ? successRate(found) : [])];
+    output.result({ runs: found }, found.length ? lines : 'There are no runs.');
   });
 
 const span = (seconds: number | null | undefined) =>
   typeof seconds === 'number' ? formatDuration(Math.ceil(seconds) * 1000) : '';
 
-const table = (found: RunSummary[]) =>
-  columns([
-    ['RUN', 'RUNBOOK', 'CLUSTER', 'STATE', 'STARTED', 'DATA AGE', 'RECOVERY', 'CAUSE'],
-    ...found.map(({ id, runbook, cluster, state, startedAt, dataAgeSeconds, recoverySeconds, cause }) => [
-      id,
-      runbook,
-      cluster,
-      state,
-      startedAt,
-      span(dataAgeSeconds),
-      span(recoverySeconds),
-      cause ?? '',
-    ]),
-  ]);
+const HEAD = ['RUN', 'RUNBOOK', 'CLUSTER', 'STATE', 'STARTED', 'DATA AGE', 'RECOVERY', 'CAUSE'];
+
+function row({ id, runbook, cluster, state, startedAt, dataAgeSeconds, recoverySeconds, cause }: RunSummary) {
+  return [id, runbook, cluster, state, startedAt, span(dataAgeSeconds), span(recoverySeconds), cause ?? ''];
+}
 
 function successRate(found: RunSummary[]): string[] {
   const ended = found.filter(({ state }) => hasEnded(state));

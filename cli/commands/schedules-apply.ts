@@ -1,19 +1,22 @@
-import { resolve } from 'node:path';
+import type { Client } from '@temporalio/client';
 import pMap from 'p-map';
 import { isPath, readCluster } from '../../activities/catalog.js';
+import { presentIdentities } from '../../activities/runs/find-cluster.js';
+import { Session } from '../../activities/session.js';
 import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { scheduleProblems, type Schedule } from '../../core/cluster/schedules.js';
-import { Fault, isError, UsageFault, warning, type Finding } from '../../core/finding.js';
+import { brokenTie, commonIdentity, hostsOf, type Tie } from '../../core/cluster/ties.js';
+import { Fault, info, isError, UsageFault, warning, type Finding } from '../../core/finding.js';
+import { runRequest } from '../../core/run/request.js';
 import { bindSteps, checkValues, willRun } from '../../core/runbook/bind.js';
 import { resolveInputs } from '../../core/runbook/inputs.js';
 import { unattended } from '../../core/runbook/unattended.js';
-import { columns, inWords, namesOf } from '../../core/text.js';
+import { columns, inWords, namesOf, unique } from '../../core/text.js';
 import { checkFolders, openBindings, openCatalog, type Folders } from '../../worker/home.js';
 import type { Output } from '../output.js';
 import { withRuns } from '../../client/runs.js';
-import { needsRebind, tieFor } from '../schedule-ties.js';
-import { knownSchedules, putSchedule, scheduleId, unlessGone } from '../../client/schedules.js';
-import { workerKnowsMore } from '../../client/targets.js';
+import { knownSchedules, putSchedule, scheduleId, unlessGone, type Known } from '../../client/schedules.js';
+import { pathOf, workerKnowsMore } from '../../client/targets.js';
 import { secretVariables, variablesFor } from '../../client/variables.js';
 
 export interface ApplyOptions extends Folders {
@@ -41,11 +44,11 @@ export async function apply(output: Output, options: ApplyOptions): Promise<void
     const known = await knownSchedules(client);
     const withTie = async (one: (typeof files)[number]) => ({
       ...one,
-      ...(await tieFor(client, known, one.cluster, options.rebind)),
+      tie: await tieFor(client, known, one.cluster, options.rebind),
     });
-    for (const { cluster, file, takesName, tie, findings: notes } of await pMap(files, withTie, { concurrency: 8 })) {
+    for (const { cluster, file, takesName, tie } of await pMap(files, withTie, { concurrency: 8 })) {
       const { name, schedules = [] } = cluster;
-      findings.push(...notes);
+      if (schedules.length && !cluster.disposable && !tie.identity) findings.push(hostsOnly(name));
       if (takesName && options.rebind) openBindings().bind(cluster, file);
       openBindings().bindSchedules(name, cluster, file);
       for (const schedule of schedules)
@@ -66,11 +69,11 @@ export async function apply(output: Output, options: ApplyOptions): Promise<void
 
 /** The one that is named, or else all that are known. Each is named as a worker knows it. */
 function filesOf({ cluster: given, rebind, ...folders }: ApplyOptions) {
-  const [catalog, bindings] = [openCatalog(folders), openBindings()];
-  const references = given ? [given] : catalog.names('cluster');
+  const bindings = openBindings();
+  const references = given ? [given] : openCatalog(folders).names('cluster');
   if (!references.length) throw UsageFault.of('usage', 'no cluster is known yet', 'Add -c CLUSTER, or --clusters DIR.');
   return references.map((reference) => {
-    const file = isPath(reference) ? resolve(reference) : catalog.pathOf('cluster', reference);
+    const file = pathOf('cluster', reference, folders);
     const { cluster } = readCluster(file);
     // The embedded worker knows only the files that commands have been given.
     const takesName = isPath(reference) || !workerKnowsMore();
@@ -108,3 +111,48 @@ function embeddedSchedules(...sources: unknown[]): Finding {
     { evidence: names.length ? [`That command needs ${inWords(names)} too, unless given as { file: PATH }.`] : [] },
   );
 }
+
+function needsRebind(findings: Finding[]): UsageFault {
+  const remedy =
+    'If that is another cluster, give it a name of its own. To move the name and its schedules there, add --rebind.';
+  return new UsageFault(findings.map((found) => ({ ...found, remedy })));
+}
+
+/** What a cluster's schedules are to be tied to. Throws if those in Temporal are another cluster's, unless they are to move. */
+async function tieFor(client: Client, known: Known[], cluster: Cluster, rebind = false): Promise<Tie> {
+  const [hosts, identities] = [hostsOf(cluster), await identitiesFor(cluster)];
+  const before = rebind ? [] : await tiesOf(client, known, cluster);
+  const [broken] = before.flatMap((tie) => brokenTie(cluster.name, tie, hosts, identities) ?? []);
+  if (broken) throw needsRebind([broken]);
+
+  const identity = commonIdentity(identities) ?? before.find((tie) => tie.identity)?.identity;
+  return { hosts, identity: cluster.disposable ? undefined : identity };
+}
+
+/** A disposable cluster has no lasting identity, since it takes that of each snapshot that it restores. */
+async function identitiesFor(cluster: Cluster) {
+  if (cluster.disposable || !cluster.schedules?.length) return [];
+  const session = new Session();
+  return presentIdentities(session, cluster).finally(() => session.close());
+}
+
+async function tiesOf(client: Client, known: Known[], { name, schedules = [] }: Cluster): Promise<Tie[]> {
+  // Temporal's list lags, so it may lack one that was just made.
+  const ids = unique([
+    ...known.filter(({ cluster }) => cluster === name).map(({ id }) => id),
+    ...schedules.map((schedule) => scheduleId(name, schedule.name)),
+  ]);
+  const found = await Promise.all(ids.map((id) => unlessGone(client.schedule.getHandle(id).describe())));
+  return found.flatMap((description) => {
+    if (!description) return [];
+    const tie = runRequest.safeParse(description.action.args?.[0]).data?.tiedTo;
+    return tie ?? openBindings().recordOf(name)?.schedules ?? [];
+  });
+}
+
+const hostsOnly = (name: string) =>
+  info(
+    'tied-to-hosts',
+    `the servers of ${name} did not say which one cluster they are, so its schedules are tied to their addresses alone`,
+    'Apply again from where the servers can be reached.',
+  );

@@ -1,6 +1,6 @@
 // What a report says, apart from how Markdown or HTML show it. Every string here is plain text, and none is trusted.
 import { does } from '../effects.js';
-import { headline, type Finding } from '../finding.js';
+import { headline, isError, type Finding } from '../finding.js';
 import { describeMembers } from '../run/describe.js';
 import { secondsBetween } from '../run/figures.js';
 import type { StepState } from '../run/state.js';
@@ -20,56 +20,43 @@ const time = (at: string) => `${at.slice(0, 19).replace('T', ' ')} UTC`;
 const span = (seconds: number) => took(seconds * 1000);
 
 export function documentOf(report: Report, now: string) {
-  const { runbook, cluster, state, findings, blocks, messages, costs, kept, notChecked } = report;
+  const { runbook, cluster, state, findings, steps, blocks, messages, costs, kept, notChecked } = report;
   const timeline = timelineOf(report, now);
   const order = ['error', 'warning', 'info'];
   const sorted = findings.toSorted((a, b) => order.indexOf(a.severity) - order.indexOf(b.severity));
-  const sections: [string, Block | undefined | 0][] = [
-    ['Summary', { facts: summary(report) }],
-    [
-      'Findings',
-      sorted.length && {
-        head: ['Severity', 'Finding', 'Next'],
-        rows: sorted.map((found) => [found.severity, findingLines(found), found.remedy]),
-      },
-    ],
-    ['Timeline', timeline && { timeline }],
-    [
-      'Steps, and the evidence for each',
-      report.steps.length && { head: ['Step', 'Nodes', 'Result', 'Took', 'Evidence'], rows: stepRows(report.steps) },
-    ],
-    [
-      'What was not checked',
-      { items: notChecked.length ? notChecked : ['Nothing that the runbook checks was left out.'] },
-    ],
-    [
-      'What blocked it',
-      blocks.length && {
-        head: ['When', 'Finding'],
-        rows: blocks.flatMap(({ at, findings: some }) => some.map((found) => [time(at), findingLines(found)])),
-      },
-    ],
-    [
-      'What people did',
-      messages.length && {
-        head: ['When', 'What', 'Who', 'Why'],
-        rows: messages.map(({ at, command, by, reason }) => [time(at), command, by, String(reason ?? '')]),
-      },
-    ],
-    ['What the plan said would be lost', costs.length && { items: costs }],
-    [
-      'What was kept',
-      kept.length
-        ? { head: ['Node', 'Folder'], rows: kept.map(({ node, path }) => [node, path]) }
-        : { items: ['Nothing was moved aside.'] },
-    ],
-  ];
-  const cause = sorted.find(({ severity }) => severity === 'error');
+  const sections: Record<string, Block | undefined | 0> = {
+    Summary: { facts: summary(report) },
+    Findings: sorted.length && {
+      head: ['Severity', 'Finding', 'Next'],
+      rows: sorted.map((found) => [found.severity, findingLines(found), found.remedy]),
+    },
+    Timeline: timeline && { timeline },
+    'Steps, and the evidence for each': steps.length && {
+      head: ['Step', 'Nodes', 'Result', 'Took', 'Evidence'],
+      rows: stepRows(steps),
+    },
+    'What was not checked': {
+      items: notChecked.length ? notChecked : ['Nothing that the runbook checks was left out.'],
+    },
+    'What blocked it': blocks.length && {
+      head: ['When', 'Finding'],
+      rows: blocks.flatMap(({ at, findings: some }) => some.map((found) => [time(at), findingLines(found)])),
+    },
+    'What people did': messages.length && {
+      head: ['When', 'What', 'Who', 'Why'],
+      rows: messages.map(({ at, command, by, reason }) => [time(at), command, by, String(reason ?? '')]),
+    },
+    'What the plan said would be lost': costs.length && { items: costs },
+    'What was kept': kept.length
+      ? { head: ['Node', 'Folder'], rows: kept.map(({ node, path }) => [node, path]) }
+      : { items: ['Nothing was moved aside.'] },
+  };
+  const cause = findings.find(isError);
   return {
     title: `${runbook} on ${cluster}`,
     state,
     verdict: `${capitalised(state.replace('-', ' '))}${cause ? `: ${headline(cause)}` : '.'}`,
-    sections: sections.flatMap(([heading, block]) => (block ? { heading, block } : [])),
+    sections: Object.entries(sections).flatMap(([heading, block]) => (block ? { heading, block } : [])),
   };
 }
 
@@ -79,38 +66,28 @@ function summary(report: Report): [string, Cell][] {
   const { snapshot, dataAgeSeconds: age, approvals, startedAt, endedAt } = report;
   const inputs = Object.entries(report.inputs).map(([name, value]) => `${name} = ${String(value)}`);
   const because = (reason: string | null) => (reason ? `: ${reason}` : '');
+  const approvers = approvals.map(({ by, at, reason }) => `${by} at ${time(at)}${because(reason)}`);
   const needsApproval = report.steps.some(does('asks-approval'));
-  const rows: [string, Cell | null | undefined | false][] = [
-    ['Run', [report.id, ...report.continues.map((id) => `continues ${id}`)]],
-    ['Purpose', report.summary],
-    ['Inputs', inputs.length > 0 && inputs],
-    ['Started', `${time(startedAt)} by ${report.startedBy ?? 'someone who gave no name'}${because(report.reason)}`],
-    ['Ended', endedAt ? `${time(endedAt)}, after ${span(secondsBetween(startedAt, endedAt))}` : 'not yet'],
-    [
-      'Approved by',
-      approvals.length
-        ? [
-            ...approvals.map(({ by, at, reason }) => `${by} at ${time(at)}${because(reason)}`),
-            'Names are as the sender gave them.',
-          ]
-        : `nobody${needsApproval || !report.steps.length ? '' : ': it needs no approval'}`,
+  const facts: Record<string, Cell | null | undefined | false> = {
+    Run: [report.id, ...report.continues.map((id) => `continues ${id}`)],
+    Purpose: report.summary,
+    Inputs: inputs.length > 0 && inputs,
+    Started: `${time(startedAt)} by ${report.startedBy ?? 'someone who gave no name'}${because(report.reason)}`,
+    Ended: endedAt ? `${time(endedAt)}, after ${span(secondsBetween(startedAt, endedAt))}` : 'not yet',
+    'Approved by': approvers.length
+      ? [...approvers, 'Names are as the sender gave them.']
+      : `nobody${needsApproval || !report.steps.length ? '' : ': it needs no approval'}`,
+    Snapshot: snapshot && [
+      snapshot.location,
+      `taken ${time(snapshot.createdAt)}${snapshot.sha256 ? `; ${snapshot.keys} keys at revision ${snapshot.revision}` : '; not verified'}`,
+      ...(snapshot.sha256 ? [`SHA-256 ${snapshot.sha256}`] : []),
     ],
-    [
-      'Snapshot',
-      snapshot && [
-        snapshot.location,
-        `taken ${time(snapshot.createdAt)}${snapshot.sha256 ? `; ${snapshot.keys} keys at revision ${snapshot.revision}` : '; not verified'}`,
-        ...(snapshot.sha256 ? [`SHA-256 ${snapshot.sha256}`] : []),
-      ],
-    ],
-    [
-      'Data age (RPO)',
+    'Data age (RPO)':
       age !== null &&
-        `${formatDuration(age * 1000)}, when the ${report.outage ? 'cluster was stopped' : 'drill began'}`,
-    ],
-    ['Outage (RTO)', outageOf(report)],
-  ];
-  return rows.filter((row): row is [string, Cell] => !!row[1]);
+      `${formatDuration(age * 1000)}, when the ${report.outage ? 'cluster was stopped' : 'drill began'}`,
+    'Outage (RTO)': outageOf(report),
+  };
+  return Object.entries(facts).filter((row): row is [string, Cell] => !!row[1]);
 }
 
 function outageOf({ outage, recoverySeconds, isDrill }: Report): Cell {

@@ -1,21 +1,29 @@
+import { does } from '../effects.js';
+import { isDrill, summaryOf } from '../run/figures.js';
 import { groupBy } from '../text.js';
-import type { RunSummary } from '../run/figures.js';
+import { RECORD_VERSION, type RunRecord } from './record.js';
 
 /** A yearly audit looks back a year, and takes a while. */
 export const ARCHIVE_DAYS = 400;
 
 /** What is known of a record without reading it again. */
-export interface ArchivedRun extends RunSummary {
-  file: string;
-  operation: string | null;
-  endedAt: string;
-  isDrill: boolean;
-  /** When the snapshot was taken, if this run saved or drilled one with success. */
-  provenAt: string | null;
-  /** Whether it left its operation open. */
-  unfinished: boolean;
-  /** Whether it stays for good: a person had it stop or start services, or a later release wrote it. */
-  lasts: boolean;
+export type ArchivedRun = ReturnType<typeof archivedRun>;
+
+export function archivedRun(file: string, { run, version }: RunRecord) {
+  const proves = run.state === 'succeeded' && run.steps.some(does('drills', 'saves-snapshot'));
+  return {
+    ...summaryOf(run),
+    file,
+    operation: run.operation,
+    endedAt: run.endedAt ?? run.startedAt,
+    isDrill: isDrill(run),
+    /** When the snapshot was taken, if this run saved or drilled one with success. */
+    provenAt: (proves && run.snapshot?.createdAt) || null,
+    /** Whether it left its operation open. */
+    unfinished: run.unfinished,
+    /** Whether it stays for good: a person had it stop or start services, or a later release wrote it. */
+    lasts: version !== RECORD_VERSION || (run.disrupted && !run.schedule),
+  };
 }
 
 /** The runs that ended before the cutoff and that no metric or report needs. `runs` must be sorted newest first. */

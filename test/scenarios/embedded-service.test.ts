@@ -72,7 +72,7 @@ test('callers that race to restart it for one new SSH agent restart it once', as
   await operator.cli('runs');
   const env = { ...operator.env, SSH_AUTH_SOCK: `${operator.dir}/agent` };
   const script = `import { ensureService } from '${new URL('../../dist/worker/embedded.js', import.meta.url)}';
-    await ensureService(['SSH_AUTH_SOCK'], () => undefined);`;
+    await ensureService(['SSH_AUTH_SOCK'], () => undefined, async () => []);`;
   const call = () => spawn(process.execPath, ['--input-type=module', '-e', script], { env, stdio: 'inherit' });
 
   const exits = await Promise.all([1, 2, 3].map(() => once(call(), 'exit')));

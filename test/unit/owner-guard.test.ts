@@ -91,7 +91,7 @@ test.runIf(endianness() === 'LE')('the peer is the open socket whose both ends m
 describe.runIf(process.platform === 'linux')('on real ports', () => {
   test('the owner gets the page by the link, and only so', async () => {
     const { secret } = guard;
-    const { port, close } = await serveToOwner({ secret, help: 'Get a link.' }, (_, response) => response.end('page'));
+    const { port, close } = await serveToOwner(secret, 'Get a link.', undefined, (_, response) => response.end('page'));
     onTestFinished(close);
     const address = `http://127.0.0.1:${port}/`;
 
