@@ -7,9 +7,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { paginateListObjectsV2, S3 as Client } from '@aws-sdk/client-s3';
 import { Upload } from '@aws-sdk/lib-storage';
 import { snapshotCopy, type SnapshotCopy } from '../core/snapshots/copies.js';
+import type { Protection } from '../core/snapshots/retention.js';
 import type { Origin } from '../core/snapshots/storage.js';
 import { agentsFor, type Route } from './s3-agents.js';
-import { ignoring, protectionReader, statusOf } from './s3-locks.js';
 
 export interface S3Settings {
   /** A URL; undefined for AWS itself. */
@@ -28,10 +28,30 @@ export interface S3Settings {
 const MAX_BREAKS = 5;
 const [PART_BYTES, MAX_PARTS] = [16 * 2 ** 20, 10_000];
 
+const statusOf = (thrown: unknown) => (thrown as { $metadata?: { httpStatusCode?: number } }).$metadata?.httpStatusCode;
+
+/** For a `catch` that takes these statuses for no answer. */
+function ignoring(...statuses: number[]) {
+  return (thrown: unknown): undefined => {
+    if (!statuses.includes(statusOf(thrown) ?? 0)) throw thrown;
+  };
+}
+
+/** How stores say that there is no lock, or that they have no such thing. */
+const NO_LOCK = [400, 404, 405, 501];
+
+const ask = (isSet: Promise<boolean>): Promise<boolean | 'denied'> =>
+  isSet.catch((thrown: unknown) => {
+    if (statusOf(thrown) === 403) return 'denied' as const;
+    if (NO_LOCK.includes(statusOf(thrown) ?? 0)) return false;
+    throw thrown;
+  });
+
 export class S3 {
   private readonly client: Client;
   private readonly agents: ReturnType<typeof agentsFor>;
-  readonly protection: ReturnType<typeof protectionReader>;
+  /** Whether each bucket has Object Lock, which is asked only once. */
+  private readonly lockable = new Map<string, ReturnType<typeof ask>>();
 
   constructor({ endpoint, region, pathStyle, ca, verifyTls, credentials }: S3Settings, route: Route = {}) {
     const tls = { ca, rejectUnauthorized: verifyTls };
@@ -58,7 +78,6 @@ export class S3 {
         Object.assign(args.input, { ContentMD5: createHash('md5').update(args.input.Body).digest('base64') });
       return next(args);
     });
-    this.protection = protectionReader(this.client);
   }
 
   /** The delimiter leaves out `.metadata/`, and the slash keeps folder `prod` from matching `prod-2`. */
@@ -74,15 +93,13 @@ export class S3 {
   }
 
   async find(bucket: string, key: string): Promise<SnapshotCopy | undefined> {
-    try {
-      const head = await this.client.headObject({ Bucket: bucket, Key: key });
-      return snapshotCopy({ kind: 's3', bucket, key }, head.ContentLength ?? 0, head.LastModified ?? new Date(0));
-    } catch (thrown) {
+    const head = await this.client.headObject({ Bucket: bucket, Key: key }).catch((thrown: unknown) => {
       // The answer to a HEAD has no body, so only its status tells what went wrong.
       const status = statusOf(thrown);
-      if (status === 404) return undefined;
-      throw status ? new Error(`HTTP status ${status}`) : thrown;
-    }
+      if (status !== 404) throw status ? new Error(`HTTP status ${status}`) : thrown;
+    });
+    if (!head) return undefined;
+    return snapshotCopy({ kind: 's3', bucket, key }, head.ContentLength ?? 0, head.LastModified ?? new Date(0));
   }
 
   /** The cluster, node and token that the object's metadata names, if any. */
@@ -93,6 +110,29 @@ export class S3 {
       (name) => head?.Metadata?.[`rke2-${name}`] || head?.Metadata?.[`k3s-${name}`],
     );
     return cluster || token || node ? { cluster, node, tokens: token ? [token] : [] } : undefined;
+  }
+
+  async protection(Bucket: string, Key: string): Promise<Protection> {
+    const head = await this.client.headObject({ Bucket, Key }).catch(ignoring(404));
+    // Object Lock needs versioning, so keys for a plain bucket need no further rights.
+    if (!head?.VersionId) return 'none';
+
+    const isLockable = async () =>
+      !!(await this.client.getObjectLockConfiguration({ Bucket })).ObjectLockConfiguration?.ObjectLockEnabled;
+    const hasLocks = this.lockable.get(Bucket) ?? ask(isLockable());
+    this.lockable.set(Bucket, hasLocks);
+    // Where versioning is suspended, a delete does remove the version "null".
+    const unlocked = head.VersionId === 'null' ? 'none' : 'versioned';
+    if (!(await hasLocks)) return unlocked;
+
+    // The answer to the HEAD has these too, but is silent on what the keys may not read.
+    const isAhead = (date: Date | undefined) => !!date && date > new Date();
+    const locks = await Promise.all([
+      ask(this.client.getObjectRetention({ Bucket, Key }).then(({ Retention }) => isAhead(Retention?.RetainUntilDate))),
+      ask(this.client.getObjectLegalHold({ Bucket, Key }).then(({ LegalHold }) => LegalHold?.Status === 'ON')),
+    ]);
+    if (locks.includes(true)) return 'locked';
+    return locks.includes('denied') ? 'unknown' : unlocked;
   }
 
   /** Goes on from where it broke, as long as the object stays the same. */

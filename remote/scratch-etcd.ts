@@ -43,13 +43,10 @@ function start(program: string, args: string[], cwd: string) {
   return { child, closed, failure, stop };
 }
 
-export async function restoreInto(programs: EtcdPrograms, snapshot: string, dataDir: string, signal: AbortSignal) {
+async function restoreInto(programs: EtcdPrograms, snapshot: string, dataDir: string, signal: AbortSignal) {
   signal.throwIfAborted();
-  const { closed, failure, stop } = start(
-    programs.restorer,
-    ['snapshot', 'restore', snapshot, `--data-dir=${dataDir}`, ...MEMBER],
-    '/',
-  );
+  const args = ['snapshot', 'restore', snapshot, `--data-dir=${dataDir}`, ...MEMBER];
+  const { closed, failure, stop } = start(programs.restorer, args, '/');
   const abandon = () => void stop();
   signal.addEventListener('abort', abandon);
   const status = await closed.finally(() => signal.removeEventListener('abort', abandon));
@@ -57,13 +54,14 @@ export async function restoreInto(programs: EtcdPrograms, snapshot: string, data
   if (status !== 0) throw failure(`etcd ${programs.version} could not restore it`);
 }
 
-/** Serves a restored data directory for as long as `use` takes. Nothing else is started, and nothing else can connect. */
+/** Restores a snapshot, and serves it for as long as `use` takes. Nothing else is started, and nothing else can connect. */
 export async function withScratchEtcd<T>(
   programs: EtcdPrograms,
-  { dataDir, bytes }: { dataDir: string; bytes: number },
+  { path, bytes, dataDir }: { path: string; bytes: number; dataDir: string },
   signal: AbortSignal,
   use: (member: EtcdMember, revision: number) => Promise<T>,
 ): Promise<T> {
+  await restoreInto(programs, path, dataDir, signal);
   // The path of a socket has to be short.
   const folder = await mkdtemp(`${tmpdir()}/requorum-`);
   const socket = `${folder}/${CLIENT}`;

@@ -1,13 +1,6 @@
 import type { FileHandle } from 'node:fs/promises';
 import { Bbolt, DamagedDatabase, ELEMENT, fnv1a, HEADER, LEAF } from './bbolt.js';
 
-/** A changed file, in few bytes: `head`, then the original from where that ends up to `end`, then `tail`. */
-export interface Patch {
-  head: Buffer;
-  end: number;
-  tail: Buffer;
-}
-
 /** The keys are Latin-1 strings, so that each character is one byte. */
 type Entries = Map<string, Buffer>;
 
@@ -19,13 +12,14 @@ const MAX_ENTRIES = 1000;
 /**
  * The patch that puts entries into a small top-level bucket, and empties others. As bbolt does, it adds new pages and
  * overwrites none. It drops the list of free pages, which bbolt then works out for itself, as it always does under etcd.
+ * The changed file is `head`, then the original from where that ends up to `end`, then `tail`.
  */
 export async function patchBucket(
   file: FileHandle,
   bucket: string,
   changes: Record<string, Buffer>,
   emptied: string[] = [],
-): Promise<Patch> {
+) {
   const database = await Bbolt.open(file);
   const { pageSize, pages, txid, bytes } = database.meta;
   const [entries, buckets] = [new Map<string, Buffer>(), new Map<string, Buffer>()];

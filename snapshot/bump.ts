@@ -1,19 +1,15 @@
 import { createHash } from 'node:crypto';
 import { open } from 'node:fs/promises';
-import { patchBucket, type Patch } from './bbolt-write.js';
+import { patchBucket } from './bbolt-write.js';
 import { hashPart } from './sha256.js';
 
-export interface Bump extends Patch {
-  /** Of the patched file. */
-  sha256: string;
-}
-
 /**
- * The patch that makes a snapshot, or a stopped database, into a snapshot that etcd starts at `revision`.
+ * The patch that makes a snapshot, or a stopped database, into a snapshot that etcd starts at `revision`, and
+ * the `sha256` of the patched file.
  * It records a finished compaction there, so etcd refuses every earlier revision, and no key or value changes.
  * Every release lifts its revision to that of the last compaction: see `restore` in etcd's mvcc/kvstore.go.
  */
-export async function bumpRevision(path: string, revision: number): Promise<Bump> {
+export async function bumpRevision(path: string, revision: number) {
   const stamp = Buffer.alloc(17);
   stamp.writeBigUInt64BE(BigInt(revision));
   stamp.write('_', 8);

@@ -3,8 +3,13 @@ import { rm } from 'node:fs/promises';
 import * as declared from '../../core/actions/list.js';
 import { findCopies, openCopy, readClusterIds } from '../../core/actions/stage-snapshot/proof.js';
 import { Fault } from '../../core/finding.js';
+import { databaseFile } from '../../core/host/layout.js';
 import { required, serversOf } from '../../core/plan/plan.js';
-import { describePlace, type FrozenSnapshot } from '../../core/snapshots/copies.js';
+import type { FrozenSnapshot } from '../../core/snapshots/content.js';
+import { describePlace } from '../../core/snapshots/copies.js';
+import { inspectSnapshot } from '../../snapshot/inspect.js';
+import { seal } from '../../snapshot/seal.js';
+import { withDatabase } from '../observe/databases.js';
 import { lossesSince } from '../observe/live-keys.js';
 import { discover } from '../observe/observe.js';
 import { observer } from '../observe/rounds.js';
@@ -12,7 +17,7 @@ import { proveToken } from '../observe/tokens.js';
 import { cachedSnapshot, fetchSnapshot } from '../snapshots/fetch-snapshot.js';
 import { findSnapshot } from '../snapshots/find-snapshot.js';
 import { identitiesOf } from '../snapshots/storage.js';
-import { stage } from '../steps/stage.js';
+import { stage, stageMade } from '../steps/stage.js';
 import { onHost, type Step } from '../steps/step.js';
 
 const observers = [
@@ -20,8 +25,7 @@ const observers = [
   observer(openCopy, async (context, { copy, ...source }) => {
     const content = await fetchSnapshot(context, source, copy);
     const opened = await proveToken(context, source, copy.name, content);
-    const { losses, lastWrite } = await lossesSince(context, source.servers, content);
-    return { ...opened, content, changesSince: losses, lastWrite };
+    return { ...opened, content, ...(await lossesSince(context, source.servers, content)) };
   }),
   observer(readClusterIds, async ({ session }, servers) => (await identitiesOf(session, servers)).map(({ id }) => id)),
 ];
@@ -54,3 +58,12 @@ async function copyOnWorker(step: Step, snapshot: FrozenSnapshot): Promise<strin
   const message = `${describePlace(snapshot.place)} has changed since preflight verified it`;
   throw Fault.of('snapshot-changed', message, 'Put the file back, or abort and start a new run.');
 }
+
+/** The server stays down, so it accepts no write that the restore of this snapshot would then lose. */
+export const stageDatabase = onHost(declared.stageDatabase, (step) =>
+  withDatabase(step, step, async (copy) => {
+    const { hadAlarms } = await seal(copy);
+    const content = await inspectSnapshot(copy, `the database of ${step.node.name}`, '');
+    await stageMade(step, content, hadAlarms ? undefined : databaseFile(step.install.dataDir));
+  }),
+);

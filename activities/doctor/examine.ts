@@ -16,7 +16,7 @@ import { sharedFolder } from '../../core/snapshots/ownership.js';
 import { done, notYet, pollUntil } from '../../remote/poll.js';
 import { comparableDatabases, databasesOf } from '../observe/databases.js';
 import { answersAnyServer } from '../observe/ports.js';
-import { ownSnapshots } from '../snapshots/own-snapshots.js';
+import { ownSnapshots } from '../snapshots/storage.js';
 import { surveyNodes } from '../observe/survey-nodes.js';
 import { listCopies } from '../snapshots/list-copies.js';
 import { readLogs } from '../observe/logs.js';

@@ -1,5 +1,5 @@
 import { isServer, type Cluster } from '../../core/cluster/cluster-file.js';
-import { Fault, findingsOf, type Finding } from '../../core/finding.js';
+import { Fault, findingsOf } from '../../core/finding.js';
 import { keptRoots, stateDir } from '../../core/host/layout.js';
 import type { ReachedNode } from '../../core/host/observation.js';
 import { parseRecords } from '../../core/host/records.js';
@@ -9,32 +9,17 @@ import type { Session } from '../session.js';
 import { observe } from './observe.js';
 import { listOperations, readOperation } from './past-operations.js';
 
-/** What one operation keeps on one server. */
-export interface Kept {
-  operation: string;
-  node: string;
-  /** `open`, how it ended, or `unknown` without its receipts. */
-  state: string;
-  bytes: number;
-  paths: string[];
-  runs: string[];
-}
+type KeptData = Awaited<ReturnType<typeof listKept>>;
 
-export interface KeptData {
-  kept: Kept[];
-  /** The operations that may still need their data: those that hold a claim, and those that they undo. */
-  open: string[];
-  servers: ReachedNode[];
-  /** What could not be read. */
-  findings: Finding[];
-}
+/** What one operation keeps on one server. Its `state` is `open`, how it ended, or `unknown` without its receipts. */
+export type Kept = KeptData['kept'][number];
 
-export async function listKept(session: Session, cluster: Cluster): Promise<KeptData> {
+export async function listKept(session: Session, cluster: Cluster) {
   const { reached: servers, silent } = await observe(session, cluster.nodes.filter(isServer));
   const entries = await listOperations(session, servers);
   const claimed = unique(servers.flatMap(({ seen }) => seen.claim?.operation ?? []));
   const keptOn = async (server: ReachedNode) =>
-    (await keptFoldersOn(session, server)).map(({ operation, ...folders }): Kept => {
+    (await keptFoldersOn(session, server)).map(({ operation, ...folders }) => {
       const entry = entries.find((one) => one.id === operation && one.server === server);
       const state = claimed.includes(operation) ? 'open' : (entry?.closed?.outcome ?? 'unknown');
       return { operation, node: server.node.name, runs: entry?.runs ?? [], state, ...folders };
@@ -51,6 +36,7 @@ export async function listKept(session: Session, cluster: Cluster): Promise<Kept
       },
     ),
   );
+  // The operations that may still need their data are those that hold a claim, and those that they undo.
   const open = [...claimed, ...(await Promise.all(needed)).flat()];
   return { open, servers, findings, kept: kept.sort((a, b) => a.operation.localeCompare(b.operation)) };
 }

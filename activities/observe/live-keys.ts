@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { TaskCancelledError, timeout, TimeoutStrategy } from 'cockatiel';
 import { Fault, messageOf } from '../../core/finding.js';
 import { viewOf, type ReachedNode } from '../../core/host/observation.js';
 import type { Content } from '../../core/snapshots/content.js';
@@ -44,18 +44,15 @@ const LIMIT_MS = 20_000;
 
 /** What going back to the snapshot costs, and the revision of the cluster's last write, or 0 if that is unknown. */
 export async function lossesSince(context: Context, servers: ReachedNode[], snapshot: Content) {
-  const over = new AbortController();
-  const { signal } = over;
-  const late = sleep(LIMIT_MS, undefined, { signal }).then(() => {
-    throw new Error(`it took more than ${formatDuration(LIMIT_MS)}`);
-  });
+  const limit = timeout(LIMIT_MS, TimeoutStrategy.Aggressive);
   try {
-    const { entries, caveat } = await Promise.race([liveKeys({ ...context, signal }, servers, false), late]);
+    const { entries, caveat } = await limit.execute(({ signal }) => liveKeys({ ...context, signal }, servers, false));
     const lastWrite = [...entries.values()].reduce((highest, { revision }) => Math.max(highest, revision), 0);
-    return { losses: [...describeLoss(compare(snapshot.entries, entries)), ...(caveat ? [caveat] : [])], lastWrite };
+    const losses = describeLoss(compare(snapshot.entries, entries));
+    return { changesSince: caveat ? [...losses, caveat] : losses, lastWrite };
   } catch (thrown) {
-    return { losses: [`The snapshot was not compared with the cluster, since ${messageOf(thrown)}.`], lastWrite: 0 };
-  } finally {
-    over.abort();
+    const late = `it took more than ${formatDuration(LIMIT_MS)}`;
+    const why = thrown instanceof TaskCancelledError ? late : messageOf(thrown);
+    return { changesSince: [`The snapshot was not compared with the cluster, since ${why}.`], lastWrite: 0 };
   }
 }

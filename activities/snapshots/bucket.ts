@@ -4,9 +4,9 @@ import { connect } from 'node:net';
 import { error, Fault, messageOf } from '../../core/finding.js';
 import type { ReachedNode, Source } from '../../core/host/observation.js';
 import type { SecretRef } from '../../core/secrets.js';
-import { parseProxy, proxyFor } from '../../remote/proxy.js';
+import { hostOf, parseProxy, portOf, proxyFor } from '../../remote/proxy.js';
 import type { Route } from '../../remote/s3-agents.js';
-import type { S3, S3Settings } from '../../remote/s3.js';
+import type { S3 } from '../../remote/s3.js';
 import type { Session } from '../session.js';
 
 interface NamedRoute extends Route {
@@ -16,25 +16,17 @@ interface NamedRoute extends Route {
   unusable?: string;
 }
 
-export interface Bucket extends S3Settings {
-  /** The ways to reach it, in the order in which they are tried. */
-  routes: NamedRoute[];
-  /** Its address, if the worker avoids it only because the servers use plain HTTP or do not verify its certificate. */
-  insecureUrl?: URL | undefined;
-  /** Which route worked last, so that a run waits out a dead one only once. */
-  memory: { route?: NamedRoute };
-}
+type Bucket = Awaited<ReturnType<typeof s3Settings>>;
 
-const memories = new WeakMap<Session, Bucket['memory']>();
+/** Which route worked last, so that a run waits out a dead one only once. */
+const memories = new WeakMap<Session, { route?: NamedRoute }>();
 
 /** The server through which this run last reached the bucket, if the worker itself could not. */
 export async function reachedThrough({ memory, insecureUrl }: Bucket): Promise<string | undefined> {
   const server = memory.route?.server;
   if (!server || !insecureUrl) return server;
   // A connection that carries nothing shows that the worker has a way there.
-  const port = Number(insecureUrl.port) || (insecureUrl.protocol === 'http:' ? 80 : 443);
-  const host = insecureUrl.hostname.replace(/^\[|]$/g, '');
-  const socket = connect({ host, port, signal: AbortSignal.timeout(10_000) });
+  const socket = connect({ host: hostOf(insecureUrl), port: portOf(insecureUrl), signal: AbortSignal.timeout(10_000) });
   const [connecting] = await Promise.allSettled([once(socket, 'connect')]);
   // An error after this point would otherwise end the process.
   socket.on('error', () => undefined).destroy();
@@ -42,11 +34,7 @@ export async function reachedThrough({ memory, insecureUrl }: Bucket): Promise<s
 }
 
 /** The first server that has S3 settings gives them, and the cluster file overrides them key by key. */
-export async function s3Settings(
-  session: Session,
-  { s3 = {} }: Source['cluster'],
-  servers: ReachedNode[],
-): Promise<Bucket> {
+export async function s3Settings(session: Session, { s3 = {} }: Source['cluster'], servers: ReachedNode[]) {
   const source = servers.find(({ install }) => install.settings.get('etcd-s3-bucket'));
   const get = (key: string) => source?.install.settings.get(`etcd-s3-${key}`);
   const enabled = (key: string) => source?.install.settings.enabled(`etcd-s3-${key}`) ?? false;
@@ -66,7 +54,7 @@ export async function s3Settings(
   const [bucket, region] = [s3.bucket ?? get('bucket'), s3.region ?? get('region') ?? 'us-east-1'];
   const isAws = endpoint === 'https://s3.amazonaws.com';
   const target = () => new URL(isAws ? `https://${bucket ?? 'bucket'}.s3.${region}.amazonaws.com` : endpoint);
-  const fromWorker =
+  const fromWorker: NamedRoute[] =
     inheritsHttp && !(isLoopback(endpoint) && isLoopback(`ssh://${source?.node.host}`))
       ? [{ unusable: `the worker uses plain HTTP only if "s3.endpoint" in the cluster file is ${endpoint}` }]
       : routesFrom({}, () => proxyFor(target()));
@@ -86,11 +74,13 @@ export async function s3Settings(
     pathStyle: lookup ? lookup === 'path' : !hasVirtualHosts(endpoint),
     ca: s3.caFile ? await workersCa(s3.caFile) : source && (await serversCa(session, source)),
     verifyTls,
+    /** Its address, if the worker avoids it only because the servers use plain HTTP or do not verify its certificate. */
     insecureUrl: isInsecure ? new URL(endpoint) : undefined,
     credentials:
       accessKeyId && secretAccessKey
         ? { accessKeyId, secretAccessKey, sessionToken: sessionToken || undefined }
         : undefined,
+    /** The ways to reach it, in the order in which they are tried. */
     routes: [...(s3.via === 'servers' ? [] : fromWorker), ...(s3.via === 'worker' ? [] : fromServers)],
     memory,
   };

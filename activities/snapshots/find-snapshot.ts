@@ -17,8 +17,7 @@ import { namesOf, unique } from '../../core/text.js';
 import type { Context } from '../session.js';
 import { withBucket } from './bucket.js';
 import { filesOn, listCopies } from './list-copies.js';
-import { ownSnapshots } from './own-snapshots.js';
-import { identify, identitiesOf } from './storage.js';
+import { identify, identitiesOf, ownSnapshots } from './storage.js';
 
 /** Drops a copy's origin, which does not belong in the Plan. */
 const bare = ({ name, place, size, createdAt }: StoredCopy): SnapshotCopy => ({ name, place, size, createdAt });

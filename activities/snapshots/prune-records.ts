@@ -28,18 +28,16 @@ export async function pruneRecords(context: Context, reached: ReachedCluster): P
 async function pruneVia(context: Context, reached: ReachedCluster, { node, install }: ReachedNode): Promise<Finding[]> {
   const ask = (...args: string[]) => kubectl(context.session.host(node), install, args);
   const list = (...args: string[]) => kubectlList(context.session.host(node), install, ['get', ...args]);
-  const get = async <T>(...args: string[]) =>
-    JSON.parse((await ask('get', ...args, '--ignore-not-found', '-o', 'json')) || '{}') as T;
   const name = `${install.distro}-etcd-snapshots`;
   const configMap = ['configmap', name, '-n', 'kube-system'];
 
   context.progress("pruning Kubernetes's records");
   // Records are read before files are listed, or the record of a snapshot that is saved meanwhile would look stale.
-  const { data = {} } = await get<{ data?: Record<string, string> }>(...configMap);
+  const stored = await ask('get', ...configMap, '--ignore-not-found', '-o', 'json');
+  const { data = {} } = JSON.parse(stored || '{}') as { data?: Record<string, string> };
   const hasObjects = await ask('get', 'customresourcedefinition', FILES, '--ignore-not-found', '-o', 'name');
-  const { items = [] } = JSON.parse(hasObjects ? await list(FILES, '-o', 'json') : '{}') as {
-    items?: records.SnapshotFileObject[];
-  };
+  const listed = hasObjects ? await list(FILES, '-o', 'json') : '{}';
+  const { items = [] } = JSON.parse(listed) as { items?: records.SnapshotFileObject[] };
   const nodes = await list('nodes', '-o', 'jsonpath={.items[*].metadata.name}');
   const storage = await storageOf(context, reached, nodes.split(' '));
   const stale = (all: records.SnapshotRecord[]) =>

@@ -1,16 +1,18 @@
 import pMap from 'p-map';
-import { authorityOf, type Identity } from '../../core/cluster/identity.js';
+import { authorityOf, isKnown, isSameCluster, type Identity } from '../../core/cluster/identity.js';
 import { findingsOf, onFault, type Finding } from '../../core/finding.js';
 import { databaseFile } from '../../core/host/layout.js';
 import { nodeNamesOf, type ReachedCluster, type ReachedNode, type Source } from '../../core/host/observation.js';
 import { parseRecords } from '../../core/host/records.js';
-import { looksLikeSnapshot, pathIn } from '../../core/snapshots/copies.js';
+import { looksLikeSnapshot, newestFirst, pathIn } from '../../core/snapshots/copies.js';
+import { dependsOnTokens, isBefore, nextToRead, ownership, type Owner } from '../../core/snapshots/ownership.js';
 import type { Origin, SnapshotStorage, StoredCopy } from '../../core/snapshots/storage.js';
-import { plural, unique } from '../../core/text.js';
+import { groupBy, plural, unique } from '../../core/text.js';
 import { tryRun } from '../../remote/host.js';
-import { clusterFileToken, tokensOn } from '../observe/tokens.js';
+import { clusterFileToken, proveToken, tokensOn } from '../observe/tokens.js';
 import type { Context, Session } from '../session.js';
 import { withBucket } from './bucket.js';
+import { discardSnapshot, fetchSnapshot } from './fetch-snapshot.js';
 import { listCopies } from './list-copies.js';
 
 /** Lists every server's snapshots and the bucket's, and finds out whose each one is. */
@@ -52,16 +54,13 @@ async function originsOn(session: Session, { node }: ReachedNode, paths: string[
   });
 }
 
-export const clusterIdOn = async (session: Session, server: ReachedNode) =>
-  (await originsOn(session, server, [databaseFile(server.install.dataDir)], false))[0]?.cluster;
-
 /** Which cluster each server belongs to, whether or not it runs. */
 export const identitiesOf = (session: Session, servers: ReachedNode[]): Promise<Identity[]> =>
   Promise.all(
-    servers.map(async (server) => ({
-      id: await clusterIdOn(session, server),
-      authority: authorityOf(server.install.serverCa),
-    })),
+    servers.map(async (server) => {
+      const [origin] = await originsOn(session, server, [databaseFile(server.install.dataDir)], false);
+      return { id: origin?.cluster, authority: authorityOf(server.install.serverCa) };
+    }),
   );
 
 /**
@@ -94,4 +93,48 @@ async function identifyInBucket({ session, signal }: Context, source: Source, al
     };
     return pMap(all, identifyObject, { concurrency: 16 });
   });
+}
+
+/**
+ * How many copies are identified in place. A server has to search each file, whereas the bucket only answers a request.
+ * The others are fetched if they matter.
+ */
+const [MAX_ON_SERVER, MAX_IN_BUCKET] = [10, 1000];
+
+/** Finds out which of these copies are the cluster's own, and notes on each whose it is. */
+export async function ownSnapshots(context: Context, source: Source, copies: StoredCopy[], before?: string) {
+  const { session } = context;
+  const { cluster, servers } = source;
+  const [given] = await clusterFileToken(session, cluster).catch(onFault([]));
+  const owner: Owner = {
+    servers: copies.length ? await identitiesOf(session, servers) : [],
+    tokens: servers.flatMap(tokensOn).map(({ fingerprint }) => fingerprint),
+    fileToken: given?.fingerprint,
+    nodes: nodeNamesOf(servers),
+  };
+
+  const places = groupBy(newestFirst(copies), ({ place }) => (place.kind === 'server' ? place.node : ''));
+  const newest = [...places].flatMap(([node, all]) =>
+    [all, all.filter(isBefore(before))].flatMap((some) => some.slice(0, node ? MAX_ON_SERVER : MAX_IN_BUCKET)),
+  );
+  await identify(context, source, unique(newest), dependsOnTokens(owner));
+
+  const read: StoredCopy[] = [];
+  for (let copy; (copy = nextToRead(copies, owner, read, before)); read.push(copy))
+    await readOrigin(context, source, copy, owner);
+  return ownership(copies, owner, before);
+}
+
+/** A copy that cannot be read is passed over. A step that uses it says what is wrong. */
+async function readOrigin(context: Context, source: Source, copy: StoredCopy, { servers }: Owner): Promise<void> {
+  const content = await fetchSnapshot(context, source, copy).catch((thrown: unknown) => {
+    context.signal.throwIfAborted();
+    return context.session.passOver(thrown);
+  });
+  if (!content) return;
+  const { files } = await proveToken(context, source, copy.name, content);
+  const [id, authority] = [content.clusterId, authorityOf(files?.ServerCA)];
+  copy.origin = { ...copy.origin, cluster: id, authority, tokens: [...content.bootstrap.keys()] };
+  if (servers.some(isKnown) && !servers.some((server) => isSameCluster(server, { id, authority })))
+    await discardSnapshot(context, copy);
 }

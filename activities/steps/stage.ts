@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { stagedFile } from '../../core/host/layout.js';
 import { nextRevision } from '../../core/etcd/revision.js';
-import { snapshotCopy, type FrozenSnapshot } from '../../core/snapshots/copies.js';
+import { frozen, type FrozenSnapshot } from '../../core/snapshots/content.js';
+import { snapshotCopy } from '../../core/snapshots/copies.js';
 import { bumpRevision } from '../../snapshot/bump.js';
 import type { SnapshotContent } from '../../snapshot/inspect.js';
 import type { Step } from './step.js';
@@ -36,9 +37,7 @@ export async function stage(step: Step, snapshot: FrozenSnapshot, workersFile: s
 
 /** The same for a snapshot that the operation has made itself, which its Plan cannot describe. */
 export function stageMade(step: Step, content: SnapshotContent, seedsFile?: string): Promise<void> {
-  const { path, sha256, bytes, revision, keys, digest, hasLeases, kubernetesVersions } = content;
   const staged = stagedFile(step.install.dataDir, step.operation.id);
-  const copy = snapshotCopy({ kind: 'server', node: step.node.name, path: staged }, bytes, new Date());
-  const snapshot = { ...copy, sha256, bytes, revision, keys, digest, hasLeases, kubernetesVersions };
-  return stage(step, snapshot, path, seedsFile);
+  const copy = snapshotCopy({ kind: 'server', node: step.node.name, path: staged }, content.bytes, new Date());
+  return stage(step, frozen(copy, content), content.path, seedsFile);
 }

@@ -8,18 +8,13 @@ import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
 import { loadCluster } from '../../client/targets.js';
 
-export interface KeptOptions {
-  cluster: string;
-  yes?: boolean;
-}
-
 const table = (kept: Kept[]) =>
   columns([
     ['OPERATION', 'STATE', 'NODE', 'SIZE', 'FOLDERS'],
     ...kept.map((one) => [one.operation, one.state, one.node, formatBytes(one.bytes), one.paths.join(' ')]),
   ]);
 
-export const list = (output: Output, options: KeptOptions) =>
+export const list = (output: Output, options: { cluster: string }) =>
   directly(output, async ({ session }) => {
     const { kept, findings } = await listKept(session, loadCluster(options.cluster));
     output.result({ kept, findings }, () => {
@@ -29,7 +24,7 @@ export const list = (output: Output, options: KeptOptions) =>
     return findings.length ? EXIT.failed : EXIT.done;
   });
 
-export const purge = (output: Output, reference: string | undefined, options: KeptOptions) =>
+export const purge = (output: Output, reference: string | undefined, options: { cluster: string; yes?: boolean }) =>
   directly(output, async ({ session }) => {
     const cluster = loadCluster(options.cluster);
     const inventory = await listKept(session, cluster);

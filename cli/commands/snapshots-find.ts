@@ -31,18 +31,17 @@ export const find = (
 
     const searched = [];
     for (const group of grouped(copies).slice(0, Number(options.limit ?? Infinity))) {
-      const { copy, content } = await firstSound(context, reachedCluster ?? NO_CLUSTER, group, findings);
+      const { copy = group[0], content } = await firstSound(context, reachedCluster ?? NO_CLUSTER, group, findings);
       // A snapshot in S3 may have no metadata, and then only its content says which cluster it is of.
       if (ids.length && content?.clusterId && !ids.includes(content.clusterId)) continue;
-      const entries = content?.entries;
-      const [key, entry] = [...(entries ?? [])].find(([one]) => matches(one)) ?? [];
+      const [key, entry] = [...(content?.entries ?? [])].find(([one]) => matches(one)) ?? [];
       searched.push({
         name: copy.name,
         location: describePlace(copy.place),
         size: copy.size,
         createdAt: copy.createdAt,
         /** Null if no copy of it could be read. */
-        holds: entries ? key !== undefined : null,
+        holds: content ? key !== undefined : null,
         key: key ? keyText(key) : null,
         /** The one at which the object was last written. */
         revision: entry?.revision ?? null,
@@ -74,7 +73,7 @@ async function named(context: Context, references: string[], reachedCluster: Rea
 
 async function stored(context: Context, reachedCluster: ReachedCluster) {
   const { listCopies } = await import('../../activities/snapshots/list-copies.js');
-  const { ownSnapshots } = await import('../../activities/snapshots/own-snapshots.js');
+  const { ownSnapshots } = await import('../../activities/snapshots/storage.js');
   const { snapshots, unlisted } = await listCopies(context, reachedCluster);
   const { own, ids, refusal, notes } = await ownSnapshots(context, reachedCluster, snapshots);
   if (refusal) throw new Fault({ ...refusal, remedy: 'Name the snapshots to search. "snapshots list" shows them.' });
@@ -85,12 +84,7 @@ async function stored(context: Context, reachedCluster: ReachedCluster) {
   };
 }
 
-async function firstSound(
-  context: Context,
-  source: Source,
-  copies: [SnapshotCopy, ...SnapshotCopy[]],
-  findings: Finding[],
-) {
+async function firstSound(context: Context, source: Source, copies: SnapshotCopy[], findings: Finding[]) {
   for (const copy of copies) {
     const { content, problems } = await readCopy(context, source, copy).catch((thrown: unknown) => ({
       content: undefined,
@@ -99,5 +93,5 @@ async function firstSound(
     if (!problems[0]) return { copy, content };
     findings.push(notRead(problems[0]));
   }
-  return { copy: copies[0], content: undefined };
+  return {};
 }

@@ -4,13 +4,12 @@ import { fingerprint } from '../cluster/token.js';
 import { duration } from '../fields.js';
 import { error, Fault, info, warning, type Finding } from '../finding.js';
 import type { ReachedCluster } from '../host/observation.js';
-import { observable, type Planning } from '../plan/rounds.js';
+import { observable } from '../plan/rounds.js';
 import { describePlace, stem, type SnapshotCopy } from '../snapshots/copies.js';
-import { byProtection, type Protection } from '../snapshots/protection.js';
-import { describeDoomed, expired, isOwn, possibleTwin } from '../snapshots/retention.js';
+import { byProtection, describeDoomed, expired, isOwn, possibleTwin, type Protection } from '../snapshots/retention.js';
 import { grouped, marksOf, type SnapshotStorage, type StoredCopy } from '../snapshots/storage.js';
 import { parseDuration, plural } from '../text.js';
-import { action, type Draft, type StepPlan } from './action.js';
+import { action } from './action.js';
 import { ALONE } from './snapshots.js';
 
 /** Every copy, and whose it is. `unread` says so if some could not be read for that. */
@@ -31,12 +30,11 @@ export const readProtections = observable<{ reached: ReachedCluster; copies: Sna
   'protections',
 );
 
-/** Copies are listed by their tags, which keeps a long list small. */
-const planned = z.object({
-  doomed: z.array(z.string()),
-  /** The copies that were proven usable. Without them, nothing is deleted. */
-  proven: z.array(z.string()),
-});
+/** The plan names every one, and has to fit into a workflow's history. */
+const MAX_FILES = 5000;
+
+/** The plan lists copies by their tags, which keeps a long list small. */
+export const tagOf = ({ place, size }: SnapshotCopy) => fingerprint(`${describePlace(place)} ${size}`);
 
 export const pruneSnapshots = action({
   name: 'prune-snapshots',
@@ -51,68 +49,63 @@ export const pruneSnapshots = action({
   }),
   effects: ALONE,
   timeout: '30m',
-  planned,
-  plan: (step, draft) => planPrune(draft, step.with),
+  planned: z.object({
+    doomed: z.array(z.string()),
+    /** The copies that were proven usable. Without them, nothing is deleted. */
+    proven: z.array(z.string()),
+  }),
+
+  *plan({ with: { keep, olderThan } }, { cluster, now }) {
+    if (!keep && !olderThan) {
+      const remedy = 'Add --set keep=ROUNDS, --set olderThan=30d, or both.';
+      throw Fault.of('invalid-input', 'nothing says which snapshots stay', remedy);
+    }
+    const { reached, storage, unread } = yield* surveyStorage(cluster);
+    if (storage.clusterIds.length !== 1) throw new Fault([unsureOfCluster(storage), ...storage.unlisted]);
+
+    const before = olderThan ? now - parseDuration(olderThan) : Infinity;
+    const due = expired(storage, { keep: keep ?? 0, before });
+    const { proven, findings } = due.length ? yield* newestUsable(reached, storage) : { proven: [], findings: [] };
+    // After a change of token, say, the bucket's may be all that outlives the hosts, and the old token still opens them.
+    const old = due.filter(({ place }) => place.kind !== 's3' || proven.some((one) => one.place.kind === 's3'));
+    if (proven.length && old.length < due.length) {
+      const message = 'no snapshot in the bucket is usable, so none there is deleted';
+      findings.push(warning('not-pruned', message, 'Run save-snapshot first.'));
+    }
+    const inUse = yield* snapshotsInUse(reached);
+    const reasonFor = ({ name }: SnapshotCopy) =>
+      proven.some((one) => stem(one.name) === stem(name))
+        ? 'it is the newest that is usable, here or in the bucket'
+        : inUse.includes(stem(name)) && 'an open operation uses it';
+    const unused = old.filter((copy) => !reasonFor(copy));
+    const protections = yield* readProtections({ reached, copies: unused });
+    const { deletable: free, isVersioned, findings: locks } = byProtection(unused, protections);
+    const doomed = free.slice(0, MAX_FILES);
+    const foreign = storage.copies.filter((copy) => !isOwn(copy, storage));
+
+    return {
+      planned: { doomed: doomed.map(tagOf), proven: proven.map(tagOf) },
+      costs: [
+        ...(doomed.length ? describeDoomed(doomed, doomed.filter(isVersioned)) : ['No snapshot will be deleted.']),
+        'The ConfigMap entries and ETCDSnapshotFiles of files that no longer exist will be deleted.',
+      ],
+      findings: [
+        ...storage.unlisted.map(unpruned),
+        ...unread,
+        ...findings,
+        ...locks,
+        ...possibleTwin(storage, doomed),
+        ...grouped(old.filter(reasonFor)).map(([copy]) =>
+          info('snapshot-spared', `${copy.name} stays, since ${reasonFor(copy) as string}`, 'Nothing.'),
+        ),
+        ...(foreign.length ? [leftAlone(foreign)] : []),
+        ...(free.length > MAX_FILES
+          ? [warning('more-to-prune', `${plural(free.length - MAX_FILES, 'more file')} could go`, 'Run it again.')]
+          : []),
+      ],
+    };
+  },
 });
-
-export const tagOf = ({ place, size }: SnapshotCopy) => fingerprint(`${describePlace(place)} ${size}`);
-
-/** The plan names every one, and has to fit into a workflow's history. */
-const MAX_FILES = 5000;
-
-function* planPrune(
-  { cluster, now }: Draft,
-  { keep, olderThan }: { keep?: number | undefined; olderThan?: string | undefined },
-): Planning<StepPlan<z.infer<typeof planned>>> {
-  if (!keep && !olderThan) {
-    const remedy = 'Add --set keep=ROUNDS, --set olderThan=30d, or both.';
-    throw Fault.of('invalid-input', 'nothing says which snapshots stay', remedy);
-  }
-  const { reached, storage, unread } = yield* surveyStorage(cluster);
-  if (storage.clusterIds.length !== 1) throw new Fault([unsureOfCluster(storage), ...storage.unlisted]);
-
-  const before = olderThan ? now - parseDuration(olderThan) : Infinity;
-  const due = expired(storage, { keep: keep ?? 0, before });
-  const { proven, findings } = due.length ? yield* newestUsable(reached, storage) : { proven: [], findings: [] };
-  // After a change of token, say, the bucket's may be all that outlives the hosts, and the old token still opens them.
-  const old = due.filter(({ place }) => place.kind !== 's3' || proven.some((one) => one.place.kind === 's3'));
-  if (proven.length && old.length < due.length) {
-    const message = 'no snapshot in the bucket is usable, so none there is deleted';
-    findings.push(warning('not-pruned', message, 'Run save-snapshot first.'));
-  }
-  const inUse = yield* snapshotsInUse(reached);
-  const reasonFor = ({ name }: SnapshotCopy) =>
-    proven.some((one) => stem(one.name) === stem(name))
-      ? 'it is the newest that is usable, here or in the bucket'
-      : inUse.includes(stem(name)) && 'an open operation uses it';
-  const unused = old.filter((copy) => !reasonFor(copy));
-  const protections = yield* readProtections({ reached, copies: unused });
-  const { deletable: free, isVersioned, findings: locks } = byProtection(unused, protections);
-  const doomed = free.slice(0, MAX_FILES);
-  const foreign = storage.copies.filter((copy) => !isOwn(copy, storage));
-
-  return {
-    planned: { doomed: doomed.map(tagOf), proven: proven.map(tagOf) },
-    costs: [
-      ...(doomed.length ? describeDoomed(doomed, doomed.filter(isVersioned)) : ['No snapshot will be deleted.']),
-      'The ConfigMap entries and ETCDSnapshotFiles of files that no longer exist will be deleted.',
-    ],
-    findings: [
-      ...storage.unlisted.map(unpruned),
-      ...unread,
-      ...findings,
-      ...locks,
-      ...possibleTwin(storage, doomed),
-      ...grouped(old.filter(reasonFor)).map(([copy]) =>
-        info('snapshot-spared', `${copy.name} stays, since ${reasonFor(copy) as string}`, 'Nothing.'),
-      ),
-      ...(foreign.length ? [leftAlone(foreign)] : []),
-      ...(free.length > MAX_FILES
-        ? [warning('more-to-prune', `${plural(free.length - MAX_FILES, 'more file')} could go`, 'Run it again.')]
-        : []),
-    ],
-  };
-}
 
 const unsureOfCluster = ({ clusterIds }: SnapshotStorage) =>
   error(

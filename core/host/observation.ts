@@ -2,7 +2,7 @@ import type { Cluster, ClusterNode } from '../cluster/cluster-file.js';
 import { nodeOfMember, type Leaving, type NamedPeer } from '../cluster/members.js';
 import { formatEndpoint } from '../cluster/network.js';
 import type { Finding } from '../finding.js';
-import type { FrozenSnapshot } from '../snapshots/copies.js';
+import type { FrozenSnapshot } from '../snapshots/content.js';
 import { unique } from '../text.js';
 import type { Install } from './install.js';
 import type { Claim, Closing, JournalEntry, Receipt } from './state-files.js';

@@ -8,7 +8,8 @@ import type { Effect } from '../effects.js';
 import type { FindingCode } from '../finding-codes.js';
 import type { Finding } from '../finding.js';
 import { OPERATION_ID } from '../host/state-files.js';
-import type { FrozenSnapshot, SnapshotCopy } from '../snapshots/copies.js';
+import type { FrozenSnapshot } from '../snapshots/content.js';
+import type { SnapshotCopy } from '../snapshots/copies.js';
 
 /** It keeps unknown fields, since a format may gain optional ones. Its type has only the known. */
 const object = <Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape> => z.looseObject(shape);

@@ -1,4 +1,4 @@
-import type { StoredNode } from './copies.js';
+import type { SnapshotCopy, StoredNode } from './copies.js';
 import type { LiveKey } from './objects.js';
 
 /** What an etcd database holds, as Kubernetes and RKE2 or K3s see it. */
@@ -6,6 +6,7 @@ export interface Content {
   revision: number;
   keys: number;
   entries: Map<string, LiveKey>;
+  /** Of its live keys and values. */
   digest: string;
   hasLeases: boolean;
   nodes: string[];
@@ -21,4 +22,16 @@ export interface Content {
   clusterId: string | undefined;
   /** Encrypted bootstrap data, by the fingerprint in its key. */
   bootstrap: Map<string, string>;
+}
+
+/** A snapshot that has been read and proven. A Plan describes the original so, and the seed its staged copy. */
+export interface FrozenSnapshot extends ReturnType<typeof frozen> {
+  /** The alarms that the original has, and the staged file has not. */
+  alarms?: string[] | undefined;
+}
+
+/** `sha256` and `bytes` are of the unzipped file. */
+export function frozen(copy: SnapshotCopy, content: Content & { sha256: string; bytes: number }) {
+  const { sha256, bytes, revision, keys, digest, hasLeases, kubernetesVersions } = content;
+  return { ...copy, sha256, bytes, revision, keys, digest, hasLeases, kubernetesVersions };
 }

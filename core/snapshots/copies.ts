@@ -110,21 +110,6 @@ export function chooseCopies<Copy extends SnapshotCopy>(
   return newest ? named(newest.name).filter(({ createdAt }) => createdAt === newest.createdAt) : [];
 }
 
-/** A snapshot that has been read and proven. A Plan describes the original so, and the seed its staged copy. */
-export interface FrozenSnapshot extends SnapshotCopy {
-  /** This and `bytes` are of the unzipped file. */
-  sha256: string;
-  bytes: number;
-  revision: number;
-  keys: number;
-  /** Of its live keys and values. */
-  digest: string;
-  hasLeases: boolean;
-  kubernetesVersions: string[];
-  /** The alarms that the original has, and the staged file has not. */
-  alarms?: string[] | undefined;
-}
-
 /** What the search for a snapshot's name has found. */
 export interface Found {
   /** The copies of one snapshot, the seed's first, then other servers', then the bucket's. */

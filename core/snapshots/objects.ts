@@ -85,12 +85,10 @@ export function parseObject(text: string): (key: string) => boolean {
 /** Counts and sizes for each kind in each namespace. */
 export function tally(entries: Map<string, LiveKey>) {
   const rows = new Map<string, { kind: string; namespace: string; count: number; bytes: number }>();
-  for (const [key, { bytes }] of entries) {
+  for (const [key, entry] of entries) {
     const { kind, namespace } = objectOf(key);
-    const row = rows.get(`${kind}/${namespace}`) ?? { kind, namespace, count: 0, bytes: 0 };
-    rows.set(`${kind}/${namespace}`, row);
-    row.count++;
-    row.bytes += bytes;
+    const { count = 0, bytes = 0 } = rows.get(`${kind}/${namespace}`) ?? {};
+    rows.set(`${kind}/${namespace}`, { kind, namespace, count: count + 1, bytes: bytes + entry.bytes });
   }
   return [...rows.values()];
 }

@@ -3,15 +3,8 @@ import { parseJson } from '../expected-errors.js';
 import { warning, type Finding } from '../finding.js';
 import { formatBytes } from '../text.js';
 
-/** One entry of the ConfigMap, or one ETCDSnapshotFile. */
-export interface SnapshotRecord {
-  /** The entry's key, or the object's name. */
-  id: string;
-  name: string;
-  /** `s3` for a copy in a bucket. */
-  node: string;
-  location: string;
-}
+/** One ETCDSnapshotFile, or one entry of the ConfigMap with its key as `id`. `node` is `s3` for a copy in a bucket. */
+export type SnapshotRecord = ReturnType<typeof objectRecords>[number];
 
 interface Described {
   name?: string;
@@ -37,7 +30,7 @@ export interface SnapshotFileObject {
   status?: { error?: unknown };
 }
 
-export const objectRecords = (items: SnapshotFileObject[]): SnapshotRecord[] =>
+export const objectRecords = (items: SnapshotFileObject[]) =>
   items
     .filter(({ status }) => !status?.error)
     .map(({ metadata, spec: { snapshotName = '', nodeName = '', location = '' } = {} }) => ({

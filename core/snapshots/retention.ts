@@ -1,15 +1,8 @@
-import { error, type Finding } from '../finding.js';
-import { describePlace, pathIn, stem, type SnapshotCopy } from './copies.js';
+import { error, info, type Finding } from '../finding.js';
 import { formatBytes, groupBy, inWords, plural, unique } from '../text.js';
+import { describePlace, pathIn, stem, type SnapshotCopy } from './copies.js';
 import { shapeOf } from './names.js';
 import { grouped, isNearlyEmpty, seriesOf, shortPlace, type SnapshotStorage, type StoredCopy } from './storage.js';
-
-export interface Policy {
-  /** How many rounds of each series stay. */
-  keep: number;
-  /** Nothing that was taken after this time is deleted. */
-  before: number;
-}
 
 /** A round is the snapshots that the servers take for one tick of their schedule. Their clocks may be this far apart. */
 export const ROUND_MS = 120_000;
@@ -53,10 +46,11 @@ function roundsOf(storage: SnapshotStorage): Round[][] {
 const isInBucket = ({ place }: StoredCopy) => place.kind === 's3';
 
 /**
- * The copies that the policy deletes, oldest first. Failed saves and failed uploads must not push good snapshots out,
- * so only a round with something in it counts, and for the bucket only one with something there.
+ * The copies that go, oldest first, if `keep` rounds of each series stay and so does all that was taken from `before` on.
+ * Failed saves and failed uploads must not push good snapshots out, so only a round with something in it counts, and
+ * for the bucket only one with something there.
  */
-export function expired(storage: SnapshotStorage, { keep, before }: Policy): StoredCopy[] {
+export function expired(storage: SnapshotStorage, { keep, before }: { keep: number; before: number }): StoredCopy[] {
   const beyond = (rounds: Round[], counts: (copy: StoredCopy) => boolean) => {
     const full = rounds.filter((round) => round.some((copy) => counts(copy) && !isNearlyEmpty(copy)));
     const lastKept = full[keep - 1];
@@ -118,6 +112,37 @@ export function possibleTwin(storage: SnapshotStorage, doomed: StoredCopy[]): Fi
   if (!foreign.length) return [];
   const message = `the bucket has recent snapshots of ${inWords(unique(foreign.map(nodeOf)), 5)}, which no server that answers has taken`;
   const remedy = 'If they are servers of a copy of this cluster, give that a folder of its own first.';
-  const evidence = foreign.slice(0, 5).map(({ place }) => describePlace(place));
-  return [error('possible-twin', message, remedy, { evidence })];
+  return [error('possible-twin', message, remedy, someOf(foreign))];
 }
+
+/**
+ * What a delete that names no version would do to an object.
+ * - `none`: remove it.
+ * - `versioned`: hide it behind a delete marker, while the bucket keeps its bytes.
+ * - `locked`: the same, since Object Lock does not refuse a marker, though somebody means the object to stay.
+ * - `unknown`: either of the last two, as the keys may not read locks.
+ */
+export type Protection = 'none' | 'versioned' | 'locked' | 'unknown';
+
+/** Sorts copies by their protections, which are given by place. Files on servers have none. */
+export function byProtection<Copy extends SnapshotCopy>(copies: Copy[], protections: Map<string, Protection>) {
+  const protectionOf = ({ place }: Copy) => protections.get(describePlace(place)) ?? 'none';
+  const having = (...wanted: Protection[]) => copies.filter((copy) => wanted.includes(protectionOf(copy)));
+  const findings: Finding[] = [];
+  const [locked, unknown] = [having('locked'), having('unknown')];
+  if (locked.length) {
+    const message = `Object Lock keeps ${plural(locked.length, 'object')} that would otherwise be deleted`;
+    const remedy = 'Nothing. A later run deletes each once its lock ends.';
+    findings.push(info('snapshots-locked', message, remedy, someOf(locked)));
+  }
+  if (unknown.length) {
+    const message = `the bucket has versioning, and the keys may not read whether Object Lock keeps ${plural(unknown.length, 'object')}, which a delete would hide`;
+    const remedy =
+      'Allow the keys s3:GetBucketObjectLockConfiguration and, if the bucket has Object Lock, s3:GetObjectRetention and s3:GetObjectLegalHold.';
+    findings.push(error('locks-unknown', message, remedy, someOf(unknown)));
+  }
+  const isVersioned = (copy: Copy) => protectionOf(copy) === 'versioned';
+  return { deletable: having('none', 'versioned'), isVersioned, findings };
+}
+
+const someOf = (copies: SnapshotCopy[]) => ({ evidence: copies.slice(0, 5).map(({ place }) => describePlace(place)) });

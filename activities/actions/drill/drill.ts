@@ -12,7 +12,7 @@ import { describePlace, type SnapshotCopy } from '../../../core/snapshots/copies
 import { formatBytes, formatDuration, splitList } from '../../../core/text.js';
 import { tryRun } from '../../../remote/host.js';
 import { done, notYet, pollUntil } from '../../../remote/poll.js';
-import { restoreInto, withScratchEtcd, type EtcdPrograms } from '../../../remote/scratch-etcd.js';
+import { withScratchEtcd } from '../../../remote/scratch-etcd.js';
 import type { SnapshotContent } from '../../../snapshot/inspect.js';
 import { readKeys } from '../../observe/databases.js';
 import { reachServers } from '../../observe/observe.js';
@@ -20,7 +20,7 @@ import { observer } from '../../observe/rounds.js';
 import type { Context } from '../../session.js';
 import { fetchSnapshot } from '../../snapshots/fetch-snapshot.js';
 import { findSnapshot } from '../../snapshots/find-snapshot.js';
-import { clusterIdOn } from '../../snapshots/storage.js';
+import { identitiesOf } from '../../snapshots/storage.js';
 import { onWorker, type Tools, type WorkerStep } from '../../steps/activity.js';
 import { ignoreAbort } from '../../waiting.js';
 import { bucketOnlyOnHosts, proveOffHostToken } from './off-host.js';
@@ -113,7 +113,7 @@ async function prove(context: Drill, parts: Parts) {
   const { session, catalog, reached, copy, with: values, planned } = context;
   const content = await parts.run('fetch', async () => {
     const value = await fetchSnapshot(context, reached, copy);
-    const ids = await Promise.all(reached.servers.map((server) => clusterIdOn(session, server)));
+    const ids = (await identitiesOf(session, reached.servers)).map(({ id }) => id);
     return {
       value,
       findings: verdicts.ofAnotherCluster(copy.name, value.clusterId, ids),
@@ -160,10 +160,14 @@ async function restore(context: Drill, content: SnapshotContent, parts: Parts) {
   });
   if (!programs) return;
   const [used, needed] = [programs.version, content.etcdVersion];
+  const dataDir = `${scratch}/etcd`;
 
   const keys = await parts.run('restore', async () => {
     progress('restoring it into a scratch etcd');
-    const served = await serve(programs, content, `${scratch}/etcd`, signal).catch((thrown: unknown) => {
+    const served = await withScratchEtcd(programs, { ...content, dataDir }, signal, async (member, revision) => ({
+      revision,
+      entries: await readKeys(member, Math.min(revision, content.revision), false, signal),
+    })).catch((thrown: unknown) => {
       if (!(thrown instanceof Fault)) throw thrown;
       const findings = thrown.findings.map((found) => verdicts.failedInOlderEtcd(found, used, needed));
       throw new Fault(findings, false, { cause: thrown });
@@ -179,12 +183,4 @@ async function restore(context: Drill, content: SnapshotContent, parts: Parts) {
       findings: verdicts.missingObjects(values.require, copy.name, keys),
       detail: `it served ${values.require}`,
     }));
-}
-
-async function serve(programs: EtcdPrograms, content: SnapshotContent, dataDir: string, signal: AbortSignal) {
-  await restoreInto(programs, content.path, dataDir, signal);
-  return withScratchEtcd(programs, { dataDir, bytes: content.bytes }, signal, async (member, revision) => ({
-    revision,
-    entries: await readKeys(member, Math.min(revision, content.revision), false, signal),
-  }));
 }

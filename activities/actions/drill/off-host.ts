@@ -29,9 +29,8 @@ export async function proveOffHostToken(session: Session, source: Source, name: 
 export async function bucketOnlyOnHosts(session: Session, { cluster, servers }: ReachedCluster): Promise<Finding[]> {
   const [own, used] = [await s3Settings(session, cluster, []), await s3Settings(session, cluster, servers)];
   const traits = { endpoint: 'endpoint', bucket: 'name', folder: 'folder', ca: 'CA', credentials: 'keys' } as const;
-  const missing = (Object.keys(traits) as (keyof typeof traits)[]).filter(
-    (key) => JSON.stringify(own[key]) !== JSON.stringify(used[key]),
-  );
-  const onlyOnServers = missing.map((key) => traits[key]);
+  const onlyOnServers = (Object.keys(traits) as (keyof typeof traits)[])
+    .filter((key) => JSON.stringify(own[key]) !== JSON.stringify(used[key]))
+    .map((key) => traits[key]);
   return bucketProblems({ endpoint: used.endpoint, through: await reachedThrough(used), onlyOnServers }, cluster.nodes);
 }

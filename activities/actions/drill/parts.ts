@@ -41,12 +41,10 @@ export class Parts {
     const { value, findings = [], risks = [], detail } = outcome;
     if (detail && !findings.some(isError)) this.held.push(detail);
     const graded = applyWaivers(risks, this.accepted);
-    const failure = [...findings, ...graded].find(isError);
     const evidence = [findings.find(isError)?.message ?? detail, ...graded.map(({ message }) => message)];
-    const state = failure ? 'failed' : 'done';
     this.parts.push({
       name,
-      state,
+      state: [...findings, ...graded].some(isError) ? 'failed' : 'done',
       startedAt,
       endedAt: new Date().toISOString(),
       detail: session.redactor.scrub(evidence.filter(Boolean).join('; ')),

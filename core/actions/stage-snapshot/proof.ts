@@ -9,7 +9,7 @@ import { agentTokenProblems } from '../../preflight/agent-token.js';
 import { tooLittleDisk } from '../../preflight/servers.js';
 import * as fit from '../../preflight/snapshot-fit.js';
 import { reachedServers } from '../../preflight/survey.js';
-import type { Content } from '../../snapshots/content.js';
+import { frozen, type Content } from '../../snapshots/content.js';
 import {
   describePlace,
   parseSnapshotQuery,
@@ -51,7 +51,7 @@ export function* proveSnapshot(draft: Draft, reference: string): Planning<StepPl
       continue;
     }
     const { content, token, files = {}, problems, lastWrite } = opened;
-    const { sha256, bytes, revision, keys, digest, hasLeases, kubernetesVersions, alarms, storedNodes } = content;
+    const { bytes, kubernetesVersions, alarms, storedNodes } = content;
     const agents = survey.reached
       .filter(({ node }) => !isServer(node))
       .map(({ node, install }) => ({ name: node.name, token: install.join.token }));
@@ -63,7 +63,7 @@ export function* proveSnapshot(draft: Draft, reference: string): Planning<StepPl
     return {
       lastWrite,
       choices: {
-        snapshot: { ...copy, sha256, bytes, revision, keys, digest, hasLeases, kubernetesVersions, alarms },
+        snapshot: { ...frozen(copy, content), alarms },
         token,
         storedNodes,
         changesSince: [...replaced, ...opened.changesSince],
