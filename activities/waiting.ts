@@ -7,11 +7,6 @@ export const PATIENCE_MS = 60_000;
 
 const isTransient = (thrown: unknown): thrown is Fault => thrown instanceof Fault && thrown.transient;
 
-/** For `catch`, where an abort is how a wait is meant to end. */
-export function ignoreAbort(thrown: unknown): undefined {
-  if (!(thrown instanceof Error && thrown.name === 'AbortError')) throw thrown;
-}
-
 /** Tries again while the fault is transient, and shows it meanwhile. One that outlasts the limit is thrown as final. */
 export async function patiently<T>({ progress, signal }: Context, limitMs: number, work: () => Promise<T>): Promise<T> {
   const deadline = Date.now() + limitMs;

@@ -1,7 +1,10 @@
+import { get } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { connect } from 'node:tls';
 import type { Certificates } from '../core/host/install.js';
 import type { Endpoint } from '../core/cluster/network.js';
 import { messageOf } from '../core/finding.js';
-import { memberAt, type EtcdMember } from './etcd.js';
+import { EtcdMember } from './etcd.js';
 import type { Host } from './host.js';
 import { openTunnel, type Tunnel } from './tunnel.js';
 
@@ -34,7 +37,7 @@ export class EtcdLink {
       this.close();
       const opened = openTunnel(this.host, target.endpoint).then((tunnel) => ({
         tunnel,
-        member: memberAt(tunnel.path, target.certificates),
+        member: new EtcdMember(tunnel.path, target.certificates),
       }));
       this.current = { target: JSON.stringify(target), opened, users: 0 };
     }
@@ -71,5 +74,22 @@ export class EtcdLink {
       // A failure to open it has been thrown to the callers of `use`.
       () => undefined,
     );
+  }
+}
+
+/** A member that started without quorum answers no client, but its peer port still lists the members. */
+export async function membersFromPeerPort(host: Host, endpoint: Endpoint, certificates: Certificates) {
+  const socket = await host.forward(endpoint);
+  try {
+    const body = await new Promise<string>((resolve, reject) => {
+      const createConnection = () => connect({ socket, host: endpoint.host, ...certificates });
+      get({ path: '/members', createConnection, signal: AbortSignal.timeout(5000) }, (response) =>
+        resolve(text(response)),
+      ).on('error', reject);
+    });
+    const members = JSON.parse(body) as { name?: string; peerURLs: string[] }[];
+    return members.map(({ name = '', peerURLs }) => ({ name, peerUrl: peerURLs[0] ?? '' }));
+  } finally {
+    socket.destroy();
   }
 }

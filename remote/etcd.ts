@@ -1,8 +1,7 @@
 import { noop } from 'cockatiel';
 import { AlarmAction, AlarmType, Etcd3, type IHashKVResponse } from 'etcd3';
 import type { Certificates } from '../core/host/install.js';
-import type { NamedPeer } from '../core/cluster/members.js';
-import type { EtcdView } from '../core/host/observation.js';
+import type { EtcdView, Member } from '../core/host/observation.js';
 import { messageOf } from '../core/finding.js';
 import { done, notYet, pollUntil } from './poll.js';
 
@@ -18,9 +17,23 @@ const decimal = (id: string) => BigInt(`0x${id}`).toString();
 
 /** A client that asks one etcd member, and never fails over to another. */
 export class EtcdMember {
+  private readonly client: Etcd3;
   private hasServed = false;
 
-  constructor(private readonly client: Etcd3) {}
+  /** `socket` is a path on this machine. */
+  constructor(socket: string, certificates?: Certificates) {
+    this.client = new Etcd3({
+      hosts: `unix:${socket}`,
+      credentials: certificates && {
+        rootCertificate: Buffer.from(certificates.ca),
+        certChain: Buffer.from(certificates.cert),
+        privateKey: Buffer.from(certificates.key),
+      },
+      grpcOptions: { 'grpc.enable_http_proxy': 0, 'grpc.max_receive_message_length': -1 },
+      // Its retries and circuit breaker would hide the real error.
+      faultHandling: { global: noop, host: () => noop },
+    });
+  }
 
   close(): void {
     this.client.close();
@@ -34,7 +47,7 @@ export class EtcdMember {
       orNothing(this.client.kv.range({ key: Buffer.from(MARKER_KEY), serializable }, within(QUICK_MS)));
     const askFurther = (isLearner: boolean, mayServe: boolean) =>
       Promise.all([
-        isLearner ? undefined : orNothing(this.client.cluster.memberList({}, within(QUICK_MS))),
+        isLearner ? undefined : orNothing(this.members()),
         readMarker(true),
         mayServe ? readMarker(false) : undefined,
       ]);
@@ -43,7 +56,7 @@ export class EtcdMember {
     const status = await this.client.maintenance.status(within(QUICK_MS));
     const leader = status.leader === '0' ? null : hex(status.leader);
     const mayServe = !!leader && !status.isLearner;
-    const [list, local, agreed] = await ((mayServe && early) || askFurther(status.isLearner, mayServe));
+    const [members = null, local, agreed] = await ((mayServe && early) || askFurther(status.isLearner, mayServe));
     this.hasServed = agreed !== undefined;
     const marker = agreed ?? local;
     return {
@@ -51,18 +64,19 @@ export class EtcdMember {
       leader,
       isLearner: status.isLearner,
       revision: Number(status.header.revision),
-      members:
-        list?.members.map(({ ID, name, peerURLs, isLearner }) => ({
-          id: hex(ID),
-          name,
-          peerUrl: peerURLs[0] ?? '',
-          isLearner,
-        })) ?? null,
+      members,
       serving: agreed !== undefined,
       bytes: Number(status.dbSize),
       errors: status.errors.map((text) => text.trim()),
       marker: marker && (marker.kvs[0]?.value.toString() ?? null),
     };
+  }
+
+  private async members(): Promise<Member[]> {
+    const { members } = await this.client.cluster.memberList({}, within(QUICK_MS));
+    return members.map(({ ID, name, peerURLs, isLearner }) => {
+      return { id: hex(ID), name, peerUrl: peerURLs[0] ?? '', isLearner };
+    });
   }
 
   async put(key: string, value: string): Promise<void> {
@@ -111,11 +125,10 @@ export class EtcdMember {
   }
 
   /** Promotes the learner if it has started and is the one meant. etcd refuses until it has caught up. */
-  async promote(isMeant: (learner: NamedPeer) => boolean): Promise<void> {
-    const { members } = await this.client.cluster.memberList({}, within(QUICK_MS));
-    for (const { ID, name, peerURLs, isLearner } of members)
-      if (isLearner && name && isMeant({ name, peerUrl: peerURLs[0] ?? '' }))
-        await this.client.cluster.memberPromote({ ID }, within(CHANGE_MS));
+  async promote(isMeant: (learner: Member) => boolean): Promise<void> {
+    for (const member of await this.members())
+      if (member.isLearner && member.name && isMeant(member))
+        await this.client.cluster.memberPromote({ ID: decimal(member.id) }, within(CHANGE_MS));
   }
 
   async removeMember(id: string): Promise<void> {
@@ -160,19 +173,3 @@ export class EtcdMember {
     return new Map(kvs.map(({ key, mod_revision }) => [key.toString().slice(prefix.length), Number(mod_revision)]));
   }
 }
-
-/** The member behind a socket on this machine. */
-export const memberAt = (socket: string, certificates?: Certificates) =>
-  new EtcdMember(
-    new Etcd3({
-      hosts: `unix:${socket}`,
-      credentials: certificates && {
-        rootCertificate: Buffer.from(certificates.ca),
-        certChain: Buffer.from(certificates.cert),
-        privateKey: Buffer.from(certificates.key),
-      },
-      grpcOptions: { 'grpc.enable_http_proxy': 0, 'grpc.max_receive_message_length': -1 },
-      // Its retries and circuit breaker would hide the real error.
-      faultHandling: { global: noop, host: () => noop },
-    }),
-  );

@@ -3,17 +3,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 /** What one try found: the value that was waited for, or why it is not there yet. */
 export type Polled<Value, Reason> = { done: true; value: Value } | { done: false; reason: Reason };
 
-export function done(): Polled<void, never>;
-export function done<Value>(value: Value): Polled<Value, never>;
-export function done(value?: unknown): Polled<unknown, never> {
-  return { done: true, value };
-}
+export const done = <T extends [unknown?]>(...[value]: T): Polled<T[0], never> => ({ done: true, value });
 
-export function notYet(): Polled<never, void>;
-export function notYet<Reason>(reason: Reason): Polled<never, Reason>;
-export function notYet(reason?: unknown): Polled<never, unknown> {
-  return { done: false, reason };
-}
+export const notYet = <T extends [unknown?]>(...[reason]: T): Polled<never, T[0]> => ({ done: false, reason });
 
 type Check<Value, Reason> = () => Polled<Value, Reason> | Promise<Polled<Value, Reason>>;
 

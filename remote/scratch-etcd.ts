@@ -7,7 +7,7 @@ import { EtcdError, GRPCGenericError } from 'etcd3';
 import { decisiveLine } from '../core/logs/log-line.js';
 import { Fault, ignore } from '../core/finding.js';
 import { lines } from '../core/text.js';
-import { memberAt, type EtcdMember } from './etcd.js';
+import { EtcdMember } from './etcd.js';
 import { packageFile } from './package-files.js';
 import { done, notYet, pollUntil } from './poll.js';
 
@@ -81,7 +81,7 @@ export async function withScratchEtcd<T>(
   );
   const notServing = () => failure(`etcd ${programs.version} did not come to serve it`);
   const withMember = <R>(call: (member: EtcdMember) => Promise<R>) => {
-    const member = memberAt(socket);
+    const member = new EtcdMember(socket);
     return call(member).finally(() => member.close());
   };
   const servedRevision = async () => {

@@ -1,21 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { readFileSync, renameSync, writeFileSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
 
-/** Only a failed system call counts, as for a file that is missing or forbidden. */
-function emptyIfUnreadable(thrown: unknown): string {
-  if (thrown instanceof Error && 'syscall' in thrown) return '';
-  throw thrown;
-}
-
-/** For a file that need not be there, such as known_hosts or one under /proc. */
-export const readOrEmpty = (path: string) => readFile(path, 'utf8').catch(emptyIfUnreadable);
-
-export function readOrEmptySync(path: string): string {
+/** For a small file that need not be there, such as known_hosts or one under /proc. */
+export function readOrEmpty(path: string): string {
   try {
     return readFileSync(path, 'utf8');
   } catch (thrown) {
-    return emptyIfUnreadable(thrown);
+    // Only a failed system call counts, as for a file that is missing or forbidden.
+    if (thrown instanceof Error && 'syscall' in thrown) return '';
+    throw thrown;
   }
 }
 

@@ -118,7 +118,25 @@ export class Bbolt {
   }
 }
 
-export function kindOf({ bytes }: Page): number {
+/** The entries of a small top-level bucket of a file on a host, from the leaves under a page. Page 0 is the root. */
+export async function readBucket(readLeaves: (page: number) => Promise<Buffer[]>, bucket: string) {
+  const header = entriesOf(await readLeaves(0)).get(bucket);
+  if (!header || header.length < HEADER) throw new DamagedDatabase(`it has no bucket "${bucket}"`);
+  const root = Number(header.readBigUInt64LE(0));
+  // A small bucket has its only page inline.
+  return entriesOf(root ? await readLeaves(root) : [header.subarray(HEADER)]);
+}
+
+function entriesOf(leaves: Buffer[]): Map<string, Buffer> {
+  const entries = new Map<string, Buffer>();
+  for (const page of leaves.map((bytes) => ({ bytes, position: 0 }))) {
+    if (kindOf(page) !== LEAF) throw new DamagedDatabase('its page tree is broken');
+    visitLeaf(page, (key, value) => entries.set(key.toString('latin1'), value));
+  }
+  return entries;
+}
+
+function kindOf({ bytes }: Page): number {
   const kind = slice(bytes, 0, HEADER).readUInt16LE(8);
   if (kind !== BRANCH && kind !== LEAF) throw new DamagedDatabase('its page tree is broken');
   return kind;
@@ -134,7 +152,7 @@ function childrenOf({ bytes }: Page): number[] {
   return children;
 }
 
-export function visitLeaf({ bytes, position }: Page, visit: Visit): void {
+function visitLeaf({ bytes, position }: Page, visit: Visit): void {
   const end = elementsEnd(bytes);
   for (let at = HEADER, used = end; at < end; at += ELEMENT) {
     const [start, keySize] = [at + bytes.readUInt32LE(at + 4), bytes.readUInt32LE(at + 8)];

@@ -1,4 +1,5 @@
 import protobuf from 'protobufjs';
+import { parseJson, undefinedOn } from '../core/expected-errors.js';
 import { listedNode, type JsonNode } from '../core/init/neighbours.js';
 import type { StoredNode } from '../core/snapshots/copies.js';
 import { readKeyspace } from './keyspace.js';
@@ -22,13 +23,10 @@ type Node = JsonNode & {
 };
 
 function decodeNode(value: Buffer): Node {
-  try {
-    if (value.toString('latin1', 0, 4) !== 'k8s\0') return (JSON.parse(value.toString()) as Node | null) ?? {};
-    return (root.lookupType('Unknown').decode(value.subarray(4)) as { raw?: Node }).raw ?? {};
-  } catch {
-    // An encrypted Node is not JSON, and protobufjs has no type of error for a message that is malformed.
-    return {};
-  }
+  // An encrypted Node is not JSON.
+  if (value.toString('latin1', 0, 4) !== 'k8s\0') return parseJson(value.toString()) ?? {};
+  // protobufjs has no type of error for a message that is malformed.
+  return undefinedOn([Error], () => root.lookupType('Unknown').decode(value.subarray(4)) as { raw?: Node })?.raw ?? {};
 }
 
 /** Reads a Node as the API server stores it. One that is encrypted gives only its name. */

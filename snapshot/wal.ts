@@ -1,6 +1,7 @@
 // etcd's write-ahead log. The format is that of server/storage/wal in https://github.com/etcd-io/etcd.
 import crc32c from 'crc-32/crc32c.js';
 import protobuf from 'protobufjs';
+import { undefinedOn } from '../core/expected-errors.js';
 import { DamagedDatabase } from './bbolt.js';
 
 const { root } = protobuf.parse(`
@@ -87,13 +88,10 @@ function* recordsIn(file: Buffer) {
 }
 
 function soundRecord(bytes: Buffer, crc: number): Messages['Record'] | undefined {
-  try {
-    const record = decode('Record', bytes);
-    return record.type === RECORD.crc || record.crc === crc32c.buf(record.data, crc) >>> 0 ? record : undefined;
-  } catch {
-    // protobufjs has no type of error for a message that is malformed.
-    return undefined;
-  }
+  // protobufjs has no type of error for a message that is malformed.
+  const record = undefinedOn([Error], () => decode('Record', bytes));
+  const isSound = record && (record.type === RECORD.crc || record.crc === crc32c.buf(record.data, crc) >>> 0);
+  return isSound ? record : undefined;
 }
 
 /** This is how etcd tells a write that a crash cut off, and that it never acknowledged, from damage. */

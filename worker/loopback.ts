@@ -1,8 +1,8 @@
 import { once } from 'node:events';
+import { readFile } from 'node:fs/promises';
 import { createServer, isIPv4, type AddressInfo, type Server, type Socket } from 'node:net';
 import { endianness } from 'node:os';
 import { ignoreCode } from '../core/expected-errors.js';
-import { readOrEmpty } from '../remote/system-files.js';
 
 /** Holds one port on each of `hosts`: the wanted one if that is free. An address that the machine lacks is left out. */
 export async function listenOn(hosts: string[], wanted: number | undefined, onConnection: (socket: Socket) => void) {
@@ -31,7 +31,7 @@ export async function peerOf(socket: Ends): Promise<number | undefined> {
   // The kernel may miss a row while the table changes.
   for (let tries = 0; tries < 3; tries++) {
     for (const table of ['tcp', 'tcp6']) {
-      const user = peerIn(await readOrEmpty(`/proc/net/${table}`), socket);
+      const user = peerIn((await readFile(`/proc/net/${table}`, 'utf8').catch(ignoreCode())) ?? '', socket);
       if (user !== undefined) return user;
     }
   }

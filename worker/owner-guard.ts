@@ -9,7 +9,7 @@
 import { createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
 import { createServer, type IncomingMessage, type RequestListener } from 'node:http';
 import type { Socket } from 'node:net';
-import { readOrEmptySync } from '../remote/system-files.js';
+import { readOrEmpty } from '../remote/system-files.js';
 import { logUnexpected } from './log.js';
 import { listenOn, peerOf } from './loopback.js';
 
@@ -28,7 +28,7 @@ const NO_LOGIN = 2 ** 32 - 1;
 /** After sudo or su, the browser and `ssh -L` still run as the account that logged in. */
 function loginAccount(): number {
   // A kernel without auditing lacks the file.
-  const login = Number(readOrEmptySync('/proc/self/loginuid') || NO_LOGIN);
+  const login = Number(readOrEmpty('/proc/self/loginuid') || NO_LOGIN);
   return login === NO_LOGIN ? Number(/^\d+$/.exec(process.env.SUDO_UID ?? '') ?? process.getuid?.()) : login;
 }
 

@@ -3,7 +3,7 @@
 import { spawnSync } from 'node:child_process';
 import { Fault } from '../core/finding.js';
 import { lines } from '../core/text.js';
-import { readOrEmptySync } from '../remote/system-files.js';
+import { readOrEmpty } from '../remote/system-files.js';
 import { onPath } from './programs.js';
 
 export type PrivateNetwork = ReturnType<typeof privateNetwork>;
@@ -52,4 +52,4 @@ export function namespaceRemedy(valueOf: (setting: string) => string | undefined
     : 'In Docker, add "--security-opt seccomp=unconfined --security-opt apparmor=unconfined". In a systemd unit, remove RestrictNamespaces.';
 }
 
-const sysctl = (name: string) => readOrEmptySync(`/proc/sys/${name.replace('.', '/')}`).trim();
+const sysctl = (name: string) => readOrEmpty(`/proc/sys/${name.replace('.', '/')}`).trim();

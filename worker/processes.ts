@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { splitPair } from '../core/text.js';
 import { done, notYet, pollUntil } from '../remote/poll.js';
-import { readOrEmptySync } from '../remote/system-files.js';
+import { readOrEmpty } from '../remote/system-files.js';
 
 /** A process id is reused, after a reboot above all. With its start time it names one process. */
 export interface ProcessId {
@@ -14,18 +14,18 @@ export function identify(pid: number): ProcessId | undefined {
     const { status, stdout } = spawnSync('ps', ['-o', 'lstart=', '-p', String(pid)], { encoding: 'utf8' });
     return status === 0 ? { pid, started: stdout } : undefined;
   }
-  const [state, ...fields] = readOrEmptySync(`/proc/${pid}/stat`)
+  const [state, ...fields] = readOrEmpty(`/proc/${pid}/stat`)
     .replace(/^.*\) /s, '')
     .split(' ');
   if (!state || state === 'Z') return undefined;
-  return { pid, started: readOrEmptySync('/proc/sys/kernel/random/boot_id').trim() + fields[18] };
+  return { pid, started: readOrEmpty('/proc/sys/kernel/random/boot_id').trim() + fields[18] };
 }
 
 export const isAlive = ({ pid, started }: ProcessId) => identify(pid)?.started === started;
 
 /** The variables that one of our own processes was started with. Empty if the kernel does not show them. */
 export function environmentOf({ pid }: ProcessId): Record<string, string> {
-  const entries = readOrEmptySync(`/proc/${pid}/environ`).split('\0').filter(Boolean);
+  const entries = readOrEmpty(`/proc/${pid}/environ`).split('\0').filter(Boolean);
   return Object.fromEntries(entries.map((entry) => splitPair(entry)));
 }
 

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as declared from '../../core/actions/list.js';
+import { ignoreCode } from '../../core/expected-errors.js';
 import { entriesOf } from '../../core/host/journal.js';
 import { stagedFile } from '../../core/host/layout.js';
 import { alarmsOf, viewOf } from '../../core/host/observation.js';
-import { RESET_MESSAGE, resetCommand } from '../../core/host/reset-command.js';
+import { RESET_MESSAGE, resetCommand } from '../../core/host/commands.js';
 import { notYet, pollUntil } from '../../remote/poll.js';
 import { askEtcd, observe } from '../observe/observe.js';
 import { operationToken } from '../observe/tokens.js';
@@ -12,7 +13,6 @@ import { probeAndEvaluate } from '../steps/evaluate.js';
 import { ensureJoinSettings } from '../steps/join-address.js';
 import { onHost, type Step } from '../steps/step.js';
 import { keptVars, serviceVars } from '../steps/vars.js';
-import { ignoreAbort } from '../waiting.js';
 
 export const clusterReset = onHost(declared.clusterReset, async (step) => {
   const { operation, seen, with: inputs } = step;
@@ -36,7 +36,7 @@ export const clusterReset = onHost(declared.clusterReset, async (step) => {
   const over = new AbortController();
   await Promise.all([
     step.change('reset', vars).finally(() => over.abort()),
-    restorePath ?? clearAlarmsUntil(step, over.signal).catch(ignoreAbort),
+    restorePath ?? clearAlarmsUntil(step, over.signal).catch(ignoreCode('ABORT_ERR')),
   ]);
 });
 

@@ -3,7 +3,7 @@ import * as declared from '../../core/actions/list.js';
 import { areDifferentClusters, describeIdentity } from '../../core/cluster/identity.js';
 import { error, Fault, info, isError, warning } from '../../core/finding.js';
 import { viewOf, type ReachedNode } from '../../core/host/observation.js';
-import { saveCommand } from '../../core/host/save-command.js';
+import { saveCommand } from '../../core/host/commands.js';
 import { decisiveLine } from '../../core/logs/log-line.js';
 import { seedOf } from '../../core/plan/plan.js';
 import { factsOf } from '../../core/run/result.js';

@@ -75,18 +75,11 @@ export async function discover(session: Session, node: ClusterNode, operation = 
 }
 
 /** It uses the certificates of this very observation, since a reset or a join replaces them. */
-export function askEtcd<T>(
-  session: Session,
-  { node, install, seen }: ReachedNode,
-  use: (member: EtcdMember) => Promise<T>,
-): Promise<T> {
-  const { clientEndpoint, clientCertificates, dataDir } = install;
-  if (!clientEndpoint) return Promise.reject(new Error('nothing listens on its client port'));
-  if (!clientCertificates)
-    return Promise.reject(new Error(`there is no client certificate in ${dataDir}/server/tls/etcd`));
-  return session
-    .etcd(node)
-    .use({ endpoint: clientEndpoint, certificates: clientCertificates, processes: seen.etcdProcesses }, use);
+export async function askEtcd<T>(session: Session, server: ReachedNode, use: (member: EtcdMember) => Promise<T>) {
+  const { clientEndpoint: endpoint, clientCertificates: certificates, etcdProcesses, dataDir } = server.install;
+  if (!endpoint) throw new Error('nothing listens on its client port');
+  if (!certificates) throw new Error(`there is no client certificate in ${dataDir}/server/tls/etcd`);
+  return session.etcd(server.node).use({ endpoint, certificates, processes: etcdProcesses }, use);
 }
 
 export interface ObservedNodes {
@@ -109,17 +102,14 @@ export async function observe(
 ): Promise<ObservedNodes> {
   const one = async (node: ClusterNode): Promise<(ReachedNode | SilentNode)[]> => {
     try {
-      const reachedNode = await discover(session, node, operation);
-      if (runsEtcd(reachedNode.install)) {
-        const view = askEtcd(session, reachedNode, (member) => member.view()).catch((thrown: unknown) => ({
-          silent: `its etcd does not answer: ${session.redactor.scrub(messageOf(thrown))}`,
-        }));
-        const cutOff = hurried.includes(node.name)
-          ? [sleep(HURRIED_MS, { silent: 'its etcd does not answer yet' })]
-          : [];
-        reachedNode.seen.etcd = await Promise.race([view, ...cutOff]);
-      }
-      return [reachedNode];
+      const reached = await discover(session, node, operation);
+      if (!runsEtcd(reached.install)) return [reached];
+      const view = askEtcd(session, reached, (member) => member.view()).catch((thrown: unknown) => ({
+        silent: `its etcd does not answer: ${session.redactor.scrub(messageOf(thrown))}`,
+      }));
+      const cutOff = hurried.includes(node.name) ? [sleep(HURRIED_MS, { silent: 'its etcd does not answer yet' })] : [];
+      reached.seen.etcd = await Promise.race([view, ...cutOff]);
+      return [reached];
     } catch (thrown) {
       return session.scrub([findingOf(thrown, node.name)]).map((problem) => ({ node, problem }));
     } finally {

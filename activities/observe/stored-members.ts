@@ -3,10 +3,9 @@ import type { StoredMembers } from '../../core/doctor/leftover-members.js';
 import { ignore, messageOf } from '../../core/finding.js';
 import { databaseFile } from '../../core/host/layout.js';
 import { lines } from '../../core/text.js';
-import { membersFromPeerPort } from '../../remote/etcd-peer.js';
+import { membersFromPeerPort } from '../../remote/etcd-link.js';
 import { ForwardFailure, type Host } from '../../remote/host.js';
-import { readBucket } from '../../snapshot/bbolt-pages.js';
-import { DamagedDatabase } from '../../snapshot/bbolt.js';
+import { DamagedDatabase, readBucket } from '../../snapshot/bbolt.js';
 import type { Session } from '../session.js';
 
 /** The members in a database file on a host. It reads a few pages, and takes no lock. */

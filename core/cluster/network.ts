@@ -29,13 +29,3 @@ export function parseListeners(text: string): Endpoint[] {
     return { host: canonicalHost(host), port: parseInt(port, 16) };
   });
 }
-
-/** Global addresses by interface, from `ip -o addr`. */
-export function parseAddresses(text: string): { device: string; host: string }[] {
-  return [...text.matchAll(/^\d+:\s+(\S+)\s+inet6?\s+([^\s/]+).* scope global/gm)].map(
-    ([, device = '', host = '']) => ({
-      device,
-      host,
-    }),
-  );
-}

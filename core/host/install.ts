@@ -1,22 +1,16 @@
 import { posix } from 'node:path';
+import { z } from 'zod';
 import { undefinedOn } from '../expected-errors.js';
 import { Fault } from '../finding.js';
 import { splitPair } from '../text.js';
 import type { ClusterNode } from '../cluster/cluster-file.js';
+import { parseCertificate } from './certificate.js';
 import { DISTROS } from './distro.js';
 import { SECRET_KEYS } from './flags.js';
 import { onOneLine, type HostFacts } from './host-facts.js';
-import { fenceFiles, isOverride, hostPath } from './layout.js';
-import {
-  canonicalHost,
-  isWildcard,
-  parseAddresses,
-  parseEndpoint,
-  parseListeners,
-  type Endpoint,
-} from '../cluster/network.js';
-import { cloudName } from './node-name.js';
-import { findService } from './service.js';
+import { fenceFiles, hostPath } from './layout.js';
+import { canonicalHost, isWildcard, parseEndpoint, parseListeners, type Endpoint } from '../cluster/network.js';
+import { findService, type Service } from './service.js';
 import { configEntries, type Settings } from './settings.js';
 import { exactToken, parseToken, type Token } from '../cluster/token.js';
 
@@ -35,7 +29,7 @@ export type Install = ReturnType<typeof describeInstall>;
 
 export function describeInstall(node: ClusterNode, facts: HostFacts) {
   const service = findService(node, facts);
-  const own = findService(node, facts, isOverride);
+  const own = findService(node, facts, true);
   const { distro, settings } = service;
   const ownDataDir = posix.resolve('/', settings.get('data-dir') ?? hostPath(node, `/var/lib/rancher/${distro}`));
   const dataDir = posix.resolve(node.paths.dataDir ?? ownDataDir);
@@ -148,16 +142,40 @@ function datastore(settings: Settings, facts: HostFacts, server: string): 'etcd'
  * the host may have it. See https://github.com/k3s-io/k3s/blob/main/pkg/cli/server/server.go
  */
 function nodeAddress(settings: Settings, facts: HostFacts, advertised: Endpoint | undefined): string | undefined {
-  const addresses = parseAddresses(facts.fact('addresses'));
-  const of = (device?: string) => addresses.filter((address) => address.device === device).map(({ host }) => host);
+  // These are the lines of `ip -o addr`.
+  const listed = facts.fact('addresses').matchAll(/^\d+:\s+(\S+)\s+inet6?\s+([^\s/]+).* scope global/gm);
+  const addresses = [...listed].map(([, device, host]) => ({ device, host }));
+  const of = (device?: string) => addresses.find((address) => address.device === device)?.host;
   const stillOurs = addresses.length === 0 || addresses.some(({ host }) => host === advertised?.host);
   return (
     settings.list('node-ip').find(Boolean) ??
-    of(settings.get('flannel-iface'))[0] ??
+    of(settings.get('flannel-iface')) ??
     (stillOurs ? advertised?.host : undefined) ??
-    of(/\bdev (\S+)/.exec(facts.fact('route'))?.[1])[0] ??
+    of(/\bdev (\S+)/.exec(facts.fact('route'))?.[1]) ??
     addresses[0]?.host
   );
+}
+
+/**
+ * With these settings RKE2 takes the Node's name from the cloud's metadata service, whatever `node-name` says:
+ * https://github.com/rancher/rke2/blob/master/pkg/rke2/rke2_linux.go
+ */
+function isNamedByCloud({ settings, env }: Service): boolean {
+  return (
+    (settings.get('cloud-provider-name') ?? env.RKE2_CLOUD_PROVIDER_NAME) === 'aws' ||
+    settings.enabled('node-name-from-cloud-provider-metadata') ||
+    /^(1|t|true)$/i.test(env.RKE2_NODE_NAME_FROM_CLOUD_PROVIDER_METADATA ?? '')
+  );
+}
+
+/** The name that a cloud gave the Node at its last start, as the kubelet's certificate has it. */
+function cloudName(service: Service, facts: HostFacts, dataDir: string, address: string): string | undefined {
+  if (!isNamedByCloud(service)) return undefined;
+  // There is none before the first start, and a damaged one is written anew.
+  const certificate = parseCertificate(facts.read(`${dataDir}/agent/serving-kubelet.crt`) ?? '');
+  const isIp = z.ipv4().or(z.ipv6()).safeParse(address).success;
+  // A host that was cloned from another has that one's certificate until it starts.
+  return isIp && certificate?.checkIP(address) ? /^CN=(.+)$/m.exec(certificate.subject)?.[1] : undefined;
 }
 
 function readEtcdConfig(facts: HostFacts, path: string) {

@@ -3,22 +3,18 @@ import { Fault } from '../finding.js';
 import { lines, splitPair, unique } from '../text.js';
 import type { ClusterNode } from '../cluster/cluster-file.js';
 import { DISTRO_NAMES, DISTROS } from './distro.js';
-import { configArgument, parseFlags, SECRET_KEYS, type Flag } from './flags.js';
+import { configArgument, parseFlags, type Flag } from './flags.js';
 import type { HostFacts } from './host-facts.js';
-import { dropInDir, hostPath } from './layout.js';
-import { Settings, variableFor } from './settings.js';
+import { dropInDir, hostPath, isOverride } from './layout.js';
+import { Settings } from './settings.js';
 import { expandVariables, parseEnvironmentFile, parseService } from './unit-file.js';
 import { hasChange } from './versions.js';
 
 /** The RKE2 or K3s service of one host, as it would start now. Holds secrets. */
 export type Service = NonNullable<ReturnType<typeof readService>>;
 
-/** Finds the node's service. `ignore` leaves drop-ins out, to see the configuration without them. */
-export function findService(
-  node: ClusterNode,
-  facts: HostFacts,
-  ignore: (path: string) => boolean = () => false,
-): Service {
+/** Finds the node's service. With `isOwn`, it is as the user has configured it, without our join overrides. */
+export function findService(node: ClusterNode, facts: HostFacts, isOwn = false): Service {
   if (facts.fact('init').trim() !== 'systemd') {
     const remedy = 'OpenRC is not supported; restore this cluster by hand.';
     throw Fault.of('no-systemd', 'the host does not run systemd', remedy);
@@ -29,7 +25,7 @@ export function findService(
     .map((block) => Object.fromEntries(lines(block).map(splitPair)))
     // An alias is shown as the unit that it stands for.
     .filter((status, index, all) => status.FragmentPath && all.findIndex(({ Id }) => Id === status.Id) === index)
-    .flatMap((status) => readService(node, facts, status, ignore) ?? []);
+    .flatMap((status) => readService(node, facts, status, isOwn) ?? []);
 
   // The RKE2 tarball installs both units on every host, so what is in use tells the role.
   const running = services.filter(({ status }) => /^(active|activating)$/.test(status.ActiveState ?? ''));
@@ -52,12 +48,8 @@ export function findService(
   throw Fault.of('no-service', `no systemd unit runs "rke2 ${node.role}" or "k3s ${node.role}"`, remedy);
 }
 
-function readService(
-  node: ClusterNode,
-  facts: HostFacts,
-  status: Record<string, string>,
-  ignore: (path: string) => boolean,
-) {
+function readService(node: ClusterNode, facts: HostFacts, status: Record<string, string>, isOwn: boolean) {
+  const ignore = (path: string) => isOwn && isOverride(path);
   const unit = (status.Id ?? '').replace(/\.service$/, '');
   // Drop-ins that systemd has not loaded yet count too, since barring the unit from starting reloads it.
   const unitDropIns = unique([...(status.DropInPaths ?? '').split(' '), ...facts.list(dropInDir(node, unit))])
@@ -128,17 +120,3 @@ function matching(pattern: string, facts: HostFacts): string[] {
   const fits = new RegExp(name.startsWith('.') ? `^${source}$` : `^(?!\\.)${source}$`);
   return facts.list(posix.dirname(pattern)).filter((path) => fits.test(posix.basename(path)));
 }
-
-/** For a command that runs with some of the service's flags. The secret ones move from arguments to variables. */
-export function withSecretsInEnv({ distro, env: own, settings }: Service, isWanted: (key: string) => boolean) {
-  const [env, flags]: [Service['env'], Flag[]] = [{ ...own }, []];
-  for (const flag of settings.flags.filter(({ key }) => isWanted(key))) {
-    const variable = SECRET_KEYS.includes(flag.key) && variableFor(flag.key, DISTROS[distro].envPrefix);
-    if (variable) env[variable] = flag.value;
-    else flags.push(flag);
-  }
-  return { env, flags };
-}
-
-export const assignments = (env: Service['env']) =>
-  Object.entries(env).flatMap(([name, value]) => (/^[A-Za-z_]\w*$/.test(name) ? `${name}=${value}` : []));

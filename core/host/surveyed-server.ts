@@ -103,8 +103,7 @@ export function criticalSettings({ distro, settings, agentToken }: Install): Rec
 
 /** A mount point in /proc/self/mounts has its spaces in octal. */
 export function mountsUnder(dataDir: string, table: string): string[] {
-  return table
-    .split('\n')
+  return lines(table)
     .map((line) =>
       (line.split(' ')[1] ?? '').replace(/\\(\d{3})/g, (_, octal: string) => String.fromCharCode(parseInt(octal, 8))),
     )

@@ -55,7 +55,7 @@ run() {
   exec "$@"
 }
 status=0
-# This is `BINARY server --cluster-reset`, as core/host/reset-command.ts builds it.
+# This is `BINARY server --cluster-reset`, as core/host/commands.ts builds it.
 (with argv run) </dev/null || status=$?
 kill_all
 put "$step_dir/left" "$(member_name "$server/db/etcd")"

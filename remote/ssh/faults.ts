@@ -54,27 +54,25 @@ export const certificatesOf = ({ certificates, keys, usualKeys }: Hop) => [
 ];
 
 export async function loginRefused(hop: Hop, said: string[], passphrase?: string): Promise<Fault> {
-  const notes = await Promise.all([
-    ...[...hop.keys, ...hop.usualKeys].map((file) => whyLocked(file, passphrase)),
-    ...certificatesOf(hop).map(describeCertificate),
-  ]);
+  const locked = [...hop.keys, ...hop.usualKeys].flatMap((file) => whyLocked(file, passphrase));
+  const certificates = await Promise.all(certificatesOf(hop).map(describeCertificate));
   const remedy =
     'Check ssh.user and ssh.identityFile in the cluster file. A key with a passphrase needs the SSH agent, or ssh.passphrase.';
   const message = `${labelOf(hop)} did not accept any key for user ${hop.user}`;
-  return faultOn(hop.node, 'ssh-login', message, remedy, [...said, ...notes.flat()]);
+  return faultOn(hop.node, 'ssh-login', message, remedy, [...said, ...locked, ...certificates]);
 }
 
-async function whyLocked(file: string, passphrase: string | undefined): Promise<string[]> {
-  const parsed = ssh2.utils.parseKey(await readOrEmpty(file), passphrase);
+function whyLocked(file: string, passphrase: string | undefined): string[] {
+  const parsed = ssh2.utils.parseKey(readOrEmpty(file), passphrase);
   if (!(parsed instanceof Error) || !/passphrase/i.test(parsed.message)) return [];
   return [passphrase ? `ssh.passphrase does not open ${file}` : `${file} has a passphrase`];
 }
 
 /** A server does not say that a certificate has expired, or is for another user. */
-async function describeCertificate(file: string): Promise<string[]> {
+async function describeCertificate(file: string): Promise<string> {
   // ssh-keygen exits with an error for a file that is no certificate, which the last line reports.
   const listing = await promisify(execFile)('ssh-keygen', ['-Lf', file]).catch(ignoreCode());
   const [, valid, principals] = /Valid: ([^\n]*)\s+Principals:(.*?)Critical Options/s.exec(listing?.stdout ?? '') ?? [];
   const names = lines(principals).map((name) => name.trim());
-  return [valid ? `${file} is valid ${valid}, for ${names.join(', ')}` : `${file} cannot be read as a certificate`];
+  return valid ? `${file} is valid ${valid}, for ${names.join(', ')}` : `${file} cannot be read as a certificate`;
 }

@@ -8,7 +8,7 @@ import type { Endpoint } from '../../core/cluster/network.js';
 import { error, Fault, messageOf } from '../../core/finding.js';
 import { ForwardFailure, type Host } from '../host.js';
 import { done, notYet, pollUntil } from '../poll.js';
-import { loaderInput, START_OF_OUTPUT, type Script, type Vars } from '../scripts.js';
+import { loaderInput, type Script, type Vars } from '../scripts.js';
 import type { Connection } from './connection.js';
 import { logIn, type Credentials } from './login.js';
 import { Shell, shellCommand } from './shell.js';
@@ -111,12 +111,11 @@ export class SshHost implements Host {
       }
     }
     async function* output() {
-      isWhole = yield* shell.outputUntil(endMark);
+      isWhole = yield* shell.outputUntil(endMark, () => silence.refresh());
     }
 
     const source = Readable.from(input(), { objectMode: false }).on('error', (thrown) => giveUp(thrown));
     source.pipe(channel.stream, { end: !!file });
-    shell.onOutput = () => silence.refresh();
     const printed = Readable.from(output(), { objectMode: false });
     const ended = read(printed).then(async (result) => [isWhole ? 'whole' : await channel.exit, result] as const);
     const [status, result] = await Promise.race([ended, failed]).finally(() => {
@@ -137,13 +136,10 @@ export class SshHost implements Host {
   /** Connects by a program on the host. That needs no root. */
   private async relay(login: Connection, to: Endpoint, timeoutMs: number): Promise<Duplex> {
     const shell = await this.shell(login, 'none', SILENCE_MS);
-    const { channel } = shell;
-    channel.stream.write(loaderInput('relay', { host: to.host, port: to.port, seconds: timeoutMs / 1000 }));
-    const outcome = await this.within(timeoutMs + SILENCE_MS, shell, async () =>
-      (await shell.skipPast(START_OF_OUTPUT)) ? 'connected' : channel.exit,
-    );
-    if (outcome === 'connected') return shell.asStream();
-    channel.close();
+    shell.channel.stream.write(loaderInput('relay', { host: to.host, port: to.port, seconds: timeoutMs / 1000 }));
+    const outcome = await shell.start(timeoutMs + SILENCE_MS);
+    if (outcome === 'ready') return shell.asStream();
+    if (outcome === 'silent') throw this.silent('the shell', timeoutMs + SILENCE_MS);
     if (typeof outcome !== 'number') throw this.lost('the relay left no exit status');
     if (outcome !== NO_RELAY) throw new ForwardFailure(to, shell.evidence.at(-1)?.replace(/^.*: /, '') ?? 'no answer');
     throw new ForwardFailure(to, 'sshd does not allow TCP forwarding, and there is no python3, perl or bash', true);
@@ -187,53 +183,29 @@ export class SshHost implements Host {
   /** A loader that is ready for its input. Waits for a turn where sshd allows only a few sessions at once. */
   private async shell(login: Connection, sudo: 'none' | 'sudo' | Password, silenceMs: number): Promise<Shell> {
     const options = { deadline: Date.now() + silenceMs, intervalMs: () => 50 + Math.random() * 100 };
-    const opened = await pollUntil(async () => {
-      const shell = await this.tryShell(login, sudo, silenceMs);
-      if (shell) return done(shell);
-      this.economise();
-      return notYet();
-    }, options);
+    const opened = await pollUntil(() => this.tryShell(login, sudo, silenceMs), options);
     if (opened.done) return opened.value;
     throw this.lost(`sshd had no session to spare for ${silenceMs / 1000} s (MaxSessions)`);
   }
 
-  /** Undefined if sshd has no session to spare. */
   private async tryShell(login: Connection, sudo: 'none' | 'sudo' | Password, silenceMs: number) {
     const password = typeof sudo === 'object' ? sudo : undefined;
     const command = shellCommand(typeof sudo === 'object' ? 'password' : sudo);
     const channel = await login.exec(command).catch((thrown: unknown) => {
       throw this.lost(thrown);
     });
-    if (!channel) return undefined;
-    const shell = new Shell(channel);
-    const outcome = await this.within(silenceMs, shell, async () => {
-      const wrong = new Promise<'wrong'>((resolve) => {
-        shell.onPrompt = (count) =>
-          count > 1 ? resolve('wrong') : password && channel.stream.write(`${password.value}\n`);
-      });
-      const started = shell.skipPast(START_OF_OUTPUT).then(async (found) => (found ? 'ready' : channel.exit));
-      return Promise.race([wrong, started]);
-    });
-    shell.onPrompt = () => undefined;
-    if (outcome === 'ready') return shell;
-    channel.close();
-    if (outcome === 'busy') return undefined;
+    const shell = channel && new Shell(channel);
+    const outcome = await shell?.start(silenceMs, password?.value);
+    if (!shell || outcome === 'busy') {
+      this.economise();
+      return notYet();
+    }
+    if (outcome === 'ready') return done(shell);
+    if (outcome === 'silent') throw this.silent('the shell', silenceMs);
     if (outcome === undefined) throw this.lost('the shell left no exit status');
     // With passwd_tries=1, sudo does not ask again.
     if (password && (outcome === 'wrong' || /incorrect password/.test(shell.evidence.join()))) throw password.refuse();
     throw noSudo(this.node.name, login.hop.user, password !== undefined, shell.evidence);
-  }
-
-  private within<T>(ms: number, { channel }: Shell, work: () => Promise<T>): Promise<T> {
-    return new Promise<T>((resolve, reject) => {
-      const timer = setTimeout(() => {
-        reject(this.silent('the shell', ms));
-        channel.close();
-      }, ms);
-      void work()
-        .then(resolve, reject)
-        .finally(() => clearTimeout(timer));
-    });
   }
 
   private silent(what: string, ms: number) {

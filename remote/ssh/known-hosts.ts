@@ -6,9 +6,9 @@ import type { Hop } from './config.js';
 export const knownHostsName = (host: string, port: number) => (port === 22 ? host : `[${host}]:${port}`).toLowerCase();
 
 /** The text of a hop's known_hosts files, and the name that it has there. */
-export async function recordsOf({ knownHostsFiles, hostKeyAlias, host, port }: Hop) {
-  const texts = await Promise.all(knownHostsFiles.map(readOrEmpty));
-  return { text: texts.join('\n'), name: hostKeyAlias?.toLowerCase() ?? knownHostsName(host, port) };
+export function recordsOf({ knownHostsFiles, hostKeyAlias, host, port }: Hop) {
+  const text = knownHostsFiles.map(readOrEmpty).join('\n');
+  return { text, name: hostKeyAlias?.toLowerCase() ?? knownHostsName(host, port) };
 }
 
 function entriesFor(text: string, name: string) {

@@ -84,12 +84,12 @@ export class LibraryConnection implements Connection {
 
 async function login(hop: Hop, tunnel: Duplex | undefined, from: Hop | undefined): Promise<Client> {
   const { host, port, user } = hop;
-  const { text, name } = await recordsOf(hop);
+  const { text, name } = recordsOf(hop);
   const known = knownKeys(text, name);
   // Asking for a type of key that is not on record would look like a changed key.
   const isKnown = (algorithm: string) => known.some(({ type }) => type === algorithm.replace(/^rsa-.*/, 'ssh-rsa'));
   const serverHostKey = HOST_KEY_ALGORITHMS.toSorted((a, b) => Number(isKnown(b)) - Number(isKnown(a)));
-  const authHandler = await authMethods(hop);
+  const authHandler = authMethods(hop);
   let rejected: Buffer | undefined;
 
   const client = new ssh2.Client();
@@ -150,17 +150,12 @@ function endWhenSilent(client: Client, sock: Duplex): void {
   });
 }
 
-async function authMethods({ user: username, keys, usualKeys, agent }: Hop): Promise<AnyAuthMethod[]> {
-  const usable = async (files: string[]) =>
-    (await Promise.all(files.map(readOrEmpty)))
-      .filter((key) => {
-        const parsed = ssh2.utils.parseKey(key);
-        return !(parsed instanceof Error) && parsed.isPrivateKey();
-      })
-      .map((key): AnyAuthMethod => ({ type: 'publickey', username, key }));
-  return [
-    ...(await usable(keys)),
-    ...(agent ? [{ type: 'agent', username, agent } as const] : []),
-    ...(await usable(usualKeys.filter((file) => !keys.includes(file)))),
-  ];
+function authMethods({ user: username, keys, usualKeys, agent }: Hop): AnyAuthMethod[] {
+  const usable = (file: string): AnyAuthMethod[] => {
+    const key = readOrEmpty(file);
+    const parsed = ssh2.utils.parseKey(key);
+    return parsed instanceof Error || !parsed.isPrivateKey() ? [] : [{ type: 'publickey', username, key }];
+  };
+  const byAgent: AnyAuthMethod[] = agent ? [{ type: 'agent', username, agent }] : [];
+  return [...keys.flatMap(usable), ...byAgent, ...usualKeys.filter((file) => !keys.includes(file)).flatMap(usable)];
 }

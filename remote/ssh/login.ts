@@ -59,7 +59,7 @@ export async function logIn(node: ClusterNode, credentials: Credentials): Promis
 /** Whether the library would probably be refused. Servers count failed logins, so it is better not to try. */
 async function suitsProgram(hop: Hop, config: SshConfig): Promise<boolean> {
   const { keys, agent } = hop;
-  const { text, name } = await recordsOf(hop);
+  const { text, name } = recordsOf(hop);
   return (
     certificatesOf(hop).length > 0 ||
     hasAuthority(text, name) ||

@@ -95,12 +95,13 @@ export class ProgramConnection implements Connection {
     }
     const folder = await mkdtemp(`${tmpdir()}/requorum-`);
     const socket = withoutTokens(`${folder}/ssh`);
+    const hardwareKeys = hop.usualKeys.map((file) => `${file}_sk`);
     const options = [
       ...ALWAYS,
       `BatchMode=${passphrase ? 'no' : 'yes'}`,
       `ConnectTimeout=${hop.timeoutMs / 1000}`,
       `UserKnownHostsFile=${hop.knownHostsFiles.map(quoted).join(' ')}`,
-      ...present([...hop.keys, ...hop.usualKeys, ...hardwareKeys(hop)]).map((file) => `IdentityFile=${quoted(file)}`),
+      ...present([...hop.keys, ...hop.usualKeys, ...hardwareKeys]).map((file) => `IdentityFile=${quoted(file)}`),
       ...present(hop.certificates).map((file) => `CertificateFile=${quoted(file)}`),
       // Naming none would bring back the default keys, which the cluster file may have ruled out.
       'IdentityFile=none',
@@ -216,8 +217,6 @@ export class ProgramConnection implements Connection {
 const eventFor = ({ host, port }: Endpoint) => `to ${host}:${port}`;
 
 const present = (files: string[]) => files.filter((file) => existsSync(file));
-
-const hardwareKeys = ({ usualKeys }: Hop) => usualKeys.map((file) => `${file}_sk`);
 
 const exitOf = (child: Child) =>
   new Promise<number | undefined>((resolve) =>

@@ -12,8 +12,7 @@ export const shellCommand = (how: keyof typeof PREFIXES) => `${PREFIXES[how]}/bi
 /** The loader on a channel, told apart from what a login, its start-up files and sudo print around it. */
 export class Shell {
   /** Called with the number of times that sudo has asked for the password. */
-  onPrompt: (count: number) => void = () => undefined;
-  onOutput: () => void = () => undefined;
+  private onPrompt: ((count: number) => void) | undefined;
   private stderr = '';
   private prompts = 0;
   private unread: Buffer = Buffer.alloc(0);
@@ -26,7 +25,7 @@ export class Shell {
     channel.stderr.setEncoding('utf8').on('data', (chunk: string) => {
       const [before = '', ...after] = (this.stderr + chunk).split(PROMPT);
       this.stderr = (before + after.join('')).split(START_OF_OUTPUT).at(-1)?.slice(-4000) ?? '';
-      if (after.length) this.onPrompt((this.prompts += after.length));
+      if (after.length) this.onPrompt?.((this.prompts += after.length));
     });
   }
 
@@ -35,24 +34,36 @@ export class Shell {
     return lines(this.stderr).slice(-3);
   }
 
-  /** Drops the output up to the end of `mark`. False if there is none. */
-  async skipPast(mark: string): Promise<boolean> {
-    const output = this.outputUntil(mark);
-    for (;;) {
+  /** Waits until the loader or its script begins to print. If it does not, closes the channel and says why. */
+  async start(silenceMs: number, password?: string) {
+    let timer: NodeJS.Timeout | undefined;
+    const givenUp = new Promise<'silent' | 'wrong'>((resolve) => {
+      timer = setTimeout(resolve, silenceMs, 'silent');
+      this.onPrompt = (count) =>
+        count > 1 ? resolve('wrong') : password !== undefined && this.channel.stream.write(`${password}\n`);
+    });
+    const outcome = await Promise.race([givenUp, this.skipNoise()]).finally(() => clearTimeout(timer));
+    this.onPrompt = undefined;
+    if (outcome !== 'ready') this.channel.close();
+    return outcome;
+  }
+
+  private async skipNoise() {
+    for (const output = this.outputUntil(START_OF_OUTPUT); ;) {
       const { done, value } = await output.next();
-      if (done) return value;
+      if (done) return value ? 'ready' : this.channel.exit;
     }
   }
 
   /** The output before `mark`. Returns false if it ends without one. */
-  async *outputUntil(mark: string): AsyncGenerator<Buffer, boolean> {
+  async *outputUntil(mark: string, onOutput?: () => void): AsyncGenerator<Buffer, boolean> {
     let at: number;
     while ((at = this.unread.indexOf(mark)) < 0) {
       // The mark may begin in this chunk and end in the next.
       yield this.unread.subarray(0, -mark.length);
       const chunk = await this.next();
       if (!chunk) return false;
-      this.onOutput();
+      onOutput?.();
       this.unread = Buffer.concat([this.unread.subarray(-mark.length), chunk]);
     }
     yield this.unread.subarray(0, at);
@@ -60,18 +71,11 @@ export class Shell {
     return true;
   }
 
-  private async *output(): AsyncGenerator<Buffer, void> {
-    if (this.unread.length) yield this.unread;
-    for (let chunk; (chunk = await this.next());) yield chunk;
-  }
-
   /** The rest of its input and output. */
   asStream(): Duplex {
-    const [{ channel }, output] = [this, this.output()];
-    return new Duplex({
-      read() {
-        void output.next().then(({ done, value }) => this.push(done ? null : value));
-      },
+    const { channel } = this;
+    const stream = new Duplex({
+      read: () => void this.next().then((chunk) => stream.push(chunk ?? null)),
       write: (chunk: Buffer, _encoding, done) => void channel.stream.write(chunk, done),
       final(done) {
         channel.stream.end();
@@ -82,6 +86,8 @@ export class Shell {
         done(cause);
       },
     });
+    if (this.unread.length) stream.push(this.unread);
+    return stream;
   }
 
   /** A stream that breaks only ends the output here, since the channel's exit status reports the break. */

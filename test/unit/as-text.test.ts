@@ -9,7 +9,7 @@ import { Session } from '../../activities/session.js';
 import { parseCluster } from '../../core/cluster/cluster-file.js';
 import { draftNode, formatDraft, sshProblem } from '../../core/init/draft.js';
 import { meetsTarget, overrideFiles } from '../../core/host/join.js';
-import { resetCommand } from '../../core/host/reset-command.js';
+import { resetCommand } from '../../core/host/commands.js';
 import { formatCommand } from '../../core/host/unit-file.js';
 import { UsageFault, type Fault } from '../../core/finding.js';
 import { bindSteps } from '../../core/runbook/bind.js';

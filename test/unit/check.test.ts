@@ -1,8 +1,8 @@
 // The look before a step and the check after it, on the batches of the shipped restore.
 import { readFileSync } from 'node:fs';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
-import { rejoin } from '../../activities/actions/rejoin/rejoin.js';
-import { startService } from '../../activities/actions/start-service/start-service.js';
+import { rejoin } from '../../activities/actions/rejoin.js';
+import { startService } from '../../activities/actions/start-service.js';
 import type { Activity } from '../../activities/steps/activity.js';
 import { check } from '../../activities/steps/check.js';
 import { readiness } from '../../activities/steps/readiness.js';

@@ -1,8 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { meetsTarget, overrideFiles } from '../../core/host/join.js';
 import { summarise } from '../../core/host/observation.js';
-import { resetCommand } from '../../core/host/reset-command.js';
-import { saveCommand } from '../../core/host/save-command.js';
+import { resetCommand, saveCommand } from '../../core/host/commands.js';
 import { unappliedEdits } from '../../core/host/unapplied.js';
 import { unfitServers } from '../../core/preflight/servers.js';
 import { discover, K3S_UNIT, nodeOf, rke2, RKE2_CONFIG, type PaperHost } from './support/hosts.js';

@@ -4,7 +4,7 @@ import { copyFileSync, readFileSync, truncateSync } from 'node:fs';
 import { rootCertificates } from 'node:tls';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
-import { resetCommand } from '../../core/host/reset-command.js';
+import { resetCommand } from '../../core/host/commands.js';
 import { milderRepair } from '../../core/actions/cluster-reset.js';
 import { hostHazards } from '../../core/preflight/hazards.js';
 import { planLiveChange } from '../../core/etcd/live-change.js';

@@ -4,7 +4,7 @@ import { s3Settings } from '../../activities/snapshots/bucket.js';
 import { joinUrl, lastingOverride, meetsTarget, overrideFiles } from '../../core/host/join.js';
 import { summarise } from '../../core/host/observation.js';
 import { quotaOf } from '../../core/host/quota.js';
-import { resetCommand } from '../../core/host/reset-command.js';
+import { resetCommand } from '../../core/host/commands.js';
 import { unappliedEdits } from '../../core/host/unapplied.js';
 import { criticalSettings, surveyed } from '../../core/host/surveyed-server.js';
 import { refusal } from './support/files.js';

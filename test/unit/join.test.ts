@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { lastingOverride, meetsTarget, overrideFiles, type JoinTarget } from '../../core/host/join.js';
-import { resetCommand } from '../../core/host/reset-command.js';
+import { resetCommand } from '../../core/host/commands.js';
 import { fingerprint, formatToken, parseToken } from '../../core/cluster/token.js';
 import { unappliedEdits } from '../../core/host/unapplied.js';
 import { expandVariables, formatCommand, parseService } from '../../core/host/unit-file.js';

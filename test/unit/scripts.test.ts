@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { chmodSync, chownSync, statSync, utimesSync } from 'node:fs';
 import { describe } from 'vitest';
-import { RESET_MESSAGE } from '../../core/host/reset-command.js';
+import { RESET_MESSAGE } from '../../core/host/commands.js';
 import { checksumOn } from '../../remote/checksum.js';
 import { runJob } from '../../remote/wrapper.js';
 import { SHELLS, testsUnder, type LocalHost } from './support/local-host.js';

@@ -1,6 +1,6 @@
 import { lstatSync, readdirSync, readlinkSync, renameSync, symlinkSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { usersCredentials } from '../../core/host/credentials.js';
+import { usersCredentials } from '../../activities/steps/vars.js';
 import { discover, k3s, rke2, RKE2_CONFIG } from './support/hosts.js';
 import { SHELLS, testsUnder, type LocalHost } from './support/local-host.js';
 

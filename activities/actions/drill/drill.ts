@@ -4,6 +4,7 @@ import type { ValuesOf } from '../../../core/actions/action.js';
 import { findDrillCopies, type DrillPlan } from '../../../core/actions/drill/drill.js';
 import * as verdicts from '../../../core/actions/drill/findings.js';
 import * as declared from '../../../core/actions/list.js';
+import { ignoreCode } from '../../../core/expected-errors.js';
 import { Fault, findingsOf } from '../../../core/finding.js';
 import { stateDir } from '../../../core/host/layout.js';
 import type { ReachedCluster } from '../../../core/host/observation.js';
@@ -22,7 +23,6 @@ import { fetchSnapshot } from '../../snapshots/fetch-snapshot.js';
 import { findSnapshot } from '../../snapshots/find-snapshot.js';
 import { identitiesOf } from '../../snapshots/storage.js';
 import { onWorker, type Tools, type WorkerStep } from '../../steps/activity.js';
-import { ignoreAbort } from '../../waiting.js';
 import { bucketOnlyOnHosts, proveOffHostToken } from './off-host.js';
 import { Parts } from './parts.js';
 
@@ -106,7 +106,7 @@ async function untilClaimed({ session, signal, reached }: Drill): Promise<string
     }
     return notYet();
   };
-  return pollUntil(findClaimed, { intervalMs: 1000, signal }).then(({ value }) => value, ignoreAbort);
+  return pollUntil(findClaimed, { intervalMs: 1000, signal }).then(({ value }) => value, ignoreCode('ABORT_ERR'));
 }
 
 async function prove(context: Drill, parts: Parts) {

@@ -1,17 +1,37 @@
-import { messageOf } from '../../../core/finding.js';
-import { alarmsOf, hasReceipt, viewOf, type EtcdView, type ReachedNode } from '../../../core/host/observation.js';
-import { isNearQuota, quotaOf } from '../../../core/host/quota.js';
-import { required, seedOf, wantedBy } from '../../../core/plan/plan.js';
-import { MARKER_KEY } from '../../../remote/etcd.js';
-import { done, notYet, pollUntil } from '../../../remote/poll.js';
-import { askEtcd } from '../../observe/observe.js';
-import type { CheckContext } from '../../steps/activity.js';
+import * as declared from '../../core/actions/list.js';
+import { messageOf } from '../../core/finding.js';
+import { alarmsOf, hasReceipt, viewOf, type EtcdView, type ReachedNode } from '../../core/host/observation.js';
+import { isNearQuota, quotaOf } from '../../core/host/quota.js';
+import { required, seedOf, wantedBy } from '../../core/plan/plan.js';
+import { MARKER_KEY } from '../../remote/etcd.js';
+import { done, notYet, pollUntil } from '../../remote/poll.js';
+import { askEtcd } from '../observe/observe.js';
+import type { CheckContext } from '../steps/activity.js';
+import { ensureJoinSettings, seedAsTarget } from '../steps/join-address.js';
+import { onHost } from '../steps/step.js';
+import { keptVars, serviceVars } from '../steps/vars.js';
+
+export const startService = onHost(
+  declared.startService,
+  async (step) => {
+    const { node, batch, seen } = step;
+    if (node.runbookRole === 'control-plane' && batch.reset) {
+      // A server without etcd needs its join address at every start, and after a reset only the seed can answer.
+      await ensureJoinSettings(step, await seedAsTarget(step));
+      // It has no database, but its credentials may be newer than the restored cluster's.
+      const vars = { ...serviceVars(step), ...keptVars(step) };
+      if (seen.hasFence) await step.change('wipe', vars, { suffix: 'credentials', repeat: 'unfinished' });
+    }
+    await step.change('start', { ...serviceVars(step), expect_database: seen.runsEtcd ? 'present' : 'any' });
+  },
+  { besideCheck: async (check) => (check.planned?.writesMarker ? writeMarker(check) : undefined) },
+);
 
 /** It only reads what the check has seen, so it can poll often. */
 const EVERY_MS = 20;
 
 /** Writes the marker once the check has proven the seed the sole voter. If it cannot, it tells the check why. */
-export async function writeMarker(check: CheckContext): Promise<void> {
+async function writeMarker(check: CheckContext): Promise<void> {
   const { operation, batch, signal } = check;
   const { name } = seedOf(operation);
   let tried = check.results;
