@@ -148,7 +148,7 @@ describe('a seed with a join address, and a token that no longer fits', () => {
     expect(result.code, result.text).toBe(0);
     await expectRestored(lab, event);
     expect(calls).toBe(0);
-    expect(await out(host, `cat ${configFile(lab, host, 'zz-requorum-join.yaml')}`)).toMatch(/^#.*\ntoken-file: .*\n$/);
+    expect(await out(host, `cat ${configFile(lab, host, 'zz-requorum-join.yaml')}`)).toMatch(/^#.*\ntoken-file: .*$/);
   });
 });
 
