@@ -1,27 +1,24 @@
 import { randomUUID } from 'node:crypto';
 import { readFileSync, renameSync, writeFileSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
 
-/** Only a failed system call counts, as for a file that is missing or forbidden. */
-function emptyIfUnreadable(thrown: unknown): string {
-  if (thrown instanceof Error && 'syscall' in thrown) return '';
-  throw thrown;
-}
-
-/** For a file that need not be there, such as known_hosts or one under /proc. */
-export const readOrEmpty = (path: string) => readFile(path, 'utf8').catch(emptyIfUnreadable);
-
-export function readOrEmptySync(path: string): string {
+/** For a small file that need not be there, such as known_hosts or one under /proc. */
+export function readOrEmpty(path: string): string {
   try {
     return readFileSync(path, 'utf8');
   } catch (thrown) {
-    return emptyIfUnreadable(thrown);
+    // Only a failed system call counts, as for a file that is missing or forbidden.
+    if (thrown instanceof Error && 'syscall' in thrown) return '';
+    throw thrown;
   }
 }
 
-/** Only its owner may read the file. A reader finds the old text or the new, even after a power cut. */
-export function replaceFile(path: string, text: string): void {
+/** Has `make` create a file or a link beside `path`, and then puts that in its place in one step. */
+export function replaceWith(path: string, make: (draft: string) => void): void {
   const draft = `${path}.${randomUUID()}.draft`;
-  writeFileSync(draft, text, { mode: 0o600, flush: true });
+  make(draft);
   renameSync(draft, path);
 }
+
+/** Only its owner may read the file. A reader finds the old text or the new, even after a power cut. */
+export const replaceFile = (path: string, text: string) =>
+  replaceWith(path, (draft) => writeFileSync(draft, text, { mode: 0o600, flush: true }));

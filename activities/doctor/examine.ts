@@ -16,14 +16,14 @@ import { sharedFolder } from '../../core/snapshots/ownership.js';
 import { done, notYet, pollUntil } from '../../remote/poll.js';
 import { comparableDatabases, databasesOf } from '../observe/databases.js';
 import { answersAnyServer } from '../observe/ports.js';
-import { ownSnapshots } from '../snapshots/own-snapshots.js';
+import { ownSnapshots } from '../snapshots/storage.js';
 import { surveyNodes } from '../observe/survey-nodes.js';
 import { listCopies } from '../snapshots/list-copies.js';
 import { readLogs } from '../observe/logs.js';
 import { hashesOf } from '../observe/probes.js';
 import { returnedMembers } from '../observe/returned-members.js';
 import { readStoredMembers } from '../observe/stored-members.js';
-import { examineAgents } from '../rancher/examine.js';
+import { examineAgents } from '../rancher/node-agent.js';
 import type { Context } from '../session.js';
 
 /** How long a finding must last to be believed: a promotion is tried every 15 s, a restart and an election take 5 s. */
