@@ -2,13 +2,15 @@ import { Context as Activity } from '@temporalio/activity';
 import type { z } from 'zod';
 import { Fault, ignore, UsageFault } from '../core/finding.js';
 import type { Batch, Operation, Plan } from '../core/plan/plan.js';
+import type { Advice } from '../core/run/advice.js';
 import type { Notification } from '../core/run/notification.js';
-import { inputsOf, resumeRequest, runRequest } from '../core/run/request.js';
+import { inputsOf, resumeRequest, runRequest, type RunRequest } from '../core/run/request.js';
 import { requireSafeOrder } from '../core/runbook/order.js';
 import * as list from './actions/list.js';
 import { readCluster } from './catalog.js';
 import { readHandover } from './observe/other-runs.js';
 import type { Runner } from './runner.js';
+import { advise } from './runs/advise.js';
 import type { Archive, Question } from './runs/archive.js';
 import { askedCluster, clusterFileOf, scheduledCluster, type Names } from './runs/find-cluster.js';
 import { finish } from './runs/finish.js';
@@ -62,7 +64,9 @@ export function createActivities(tools: WorkerParts) {
   const byName = new Map(Object.values(list).map((one) => [one.action.name, one]));
   const actions: ActionActivities = {};
   for (const [name, one] of byName)
-    actions[name] = activity((context, request) => one.run(context, request, { findEtcd: tools.findEtcd, preflight }));
+    actions[name] = activity((context, request) =>
+      one.run(context, request, { findEtcd: tools.findEtcd, preflight, advise }),
+    );
 
   return {
     ...actions,
@@ -80,6 +84,16 @@ export function createActivities(tools: WorkerParts) {
     reopen: activity((context, typed: unknown, owner: string) => {
       const request = parseInput(resumeRequest, typed, '{"cluster": "prod"}');
       return reopen(context, askedCluster(tools, request), request, owner);
+    }),
+    advise: activity(async (context, asked: Pick<RunRequest, 'cluster' | 'servers'>): Promise<Advice> => {
+      const asker = Activity.current().info.workflowExecution?.workflowId;
+      // The session knows hosts by name, and a Plan's names may be another cluster file's.
+      context.session.reset();
+      const { advice } = await advise(context, askedCluster(tools, asked), asked.cluster, asker).finally(() =>
+        context.session.reset(),
+      );
+      // The warnings are about other days, and a large cluster has too many for a history.
+      return { ...advice, findings: advice.findings.filter(({ severity }) => severity !== 'warning') };
     }),
     readHandover: activity((_context, id: string) => readHandover(id)),
     searchable: () => Promise.resolve(hasSearchAttributes),

@@ -2,6 +2,7 @@ import { rm } from 'node:fs/promises';
 import { ApplicationFailure, Context as Activity } from '@temporalio/activity';
 import { Fault, findingsOf } from '../core/finding.js';
 import { CheckFailed } from '../core/run/check-failed.js';
+import { stateOfRun } from './observe/other-runs.js';
 import { Session, type Context } from './session.js';
 
 const HEARTBEAT_MS = 1000;
@@ -41,6 +42,7 @@ export class Runner {
           progress: (text) => (waiting = session.redactor.scrub(text)),
           signal: activity.cancellationSignal,
           attempt: activity.info.attempt,
+          stateOfRun: (claim) => stateOfRun(activity.client, claim, activity.info.workflowExecution?.workflowId),
         }),
       ]);
     } catch (thrown) {

@@ -1,3 +1,5 @@
+import type { Claim } from '../core/host/state-files.js';
+import type { RunStanding } from '../core/preflight/observables.js';
 import { inspect } from 'node:util';
 import type { ClusterNode } from '../core/cluster/cluster-file.js';
 import type { Request } from '../core/host/host-facts.js';
@@ -90,6 +92,8 @@ export interface Context {
   /** Aborts once nobody wants the result. */
   signal: AbortSignal;
   attempt: number;
+  /** What the asker's Temporal knows of the run that holds a claim. Some commands have none to ask. */
+  stateOfRun?(this: void, claim: Claim): Promise<RunStanding>;
 }
 
 export type OperationContext = Context & { operation: Operation };

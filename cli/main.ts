@@ -98,7 +98,7 @@ export async function main(args: string[]): Promise<number> {
   ofRun(command('report [run]', 'Write up a run for an auditor', () => import('./commands/report.js')))
     .option('--format <name>', "markdown, html or json (default: by the file's ending, else markdown)")
     .option('-o, --output <file>', 'write it to this file');
-  ofRun(command('status [run]', 'Show where a run stands', steerModule));
+  ofRun(command('status [run]', 'Show where a run stands', () => import('./commands/status.js')));
   ofRun(command('watch [run]', 'Follow a run until it ends or needs a person', steerModule));
   signed(ofRun(command('approve [run]', "Approve a run's plan, and follow it", steerModule)))
     .option('--confirm <cluster>', "the cluster's name, in place of being asked for it")

@@ -1,4 +1,5 @@
 import type { Finding } from '../core/finding.js';
+import { commandOf, describeNext, furtherFindings } from '../core/run/advice.js';
 import { TO_GO_ON } from '../core/run/command.js';
 import {
   AS_IT_WAS_LEFT,
@@ -6,6 +7,7 @@ import {
   describeCosts,
   describeMessages,
   describeSteps,
+  goesOnAsItIs,
   nextCommand,
   undoCommand,
 } from '../core/run/describe.js';
@@ -29,24 +31,28 @@ export function printRun(
   run: RunState,
   { withSteps, waitingFor = [], again }: PrintOptions = {},
 ): number {
-  const [next, undo] = [nextCommand(run), undoCommand(run)];
-  const choice = !next && hasEnded(run.state) ? again?.(run.findings) : undefined;
+  const [next, undo, { advice }] = [nextCommand(run), undoCommand(run), run];
+  const choice = hasEnded(run.state) && !run.unfinished ? again?.(run.findings) : undefined;
   const url = runs.link(run.id);
-  output.result({ ...run, waitingFor, next: next ?? choice ?? null, undo: undo ?? null, url: url ?? null }, () => {
+  output.result({ ...run, waitingFor, next: choice ?? next ?? null, undo: undo ?? null, url: url ?? null }, () => {
     if (withSteps)
       output.say([`${run.runbook} on ${run.cluster}, run ${run.id}`, ...(url ? [url] : []), '', ...describeSteps(run)]);
     if (withSteps && run.messages.length) output.say(['', ...describeMessages(run)]);
     if (withSteps && run.state === 'awaiting-approval') output.say(describeCosts(run.costs));
     output.say(['', ...waitingFor]);
     // Beside a plan, the findings have just been shown.
-    if (withSteps || run.state !== 'awaiting-approval') output.findings(run.findings);
+    if (withSteps || run.state !== 'awaiting-approval')
+      output.findings([...run.findings, ...furtherFindings(advice, run.findings)]);
     if (hasEnded(run.state) && run.kept.length)
       output.say(['What was moved aside is kept in:', ...run.kept.map(({ node, path }) => `  ${node}:${path}`)]);
     output.say(
       verdict(run),
       run.state === 'succeeded' ? 'green' : hasEnded(run.state) || run.state === 'blocked' ? 'red' : 'bold',
     );
-    if (next) output.say(`Next: ${next}`, 'bold');
+    if (advice && hasEnded(run.state) && !run.unfinished)
+      output.say(`${withSteps ? `At ${advice.at}: ` : ''}${advice.verdict.summary}`);
+    if (advice && commandOf(advice)) output.say(describeNext(advice), 'bold');
+    else if (next) output.say(`Next: ${next}`, 'bold');
     if (choice) output.say(`${TO_GO_ON}: ${choice}`, 'bold');
     if (undo) output.say(`Or go back: ${undo}`);
   });
@@ -60,7 +66,8 @@ function verdict(run: RunState): string {
   if (state === 'succeeded')
     return `Succeeded in ${formatDuration(Date.parse(endedAt ?? startedAt) - Date.parse(startedAt))}.`;
   if (state === 'refused') return `Refused. This run stopped no service, and changed no data.${earlier}`;
-  if (state === 'blocked') return `Blocked at step ${failed?.id}. Mend the cause, then resume.`;
+  if (state === 'blocked')
+    return `Blocked at step ${failed?.id}. ${goesOnAsItIs(run) ? 'Mend the cause, then resume.' : 'It cannot go on as it was planned.'}`;
   if (hasEnded(state))
     return `The run ${state === 'failed' ? 'failed' : 'was aborted'}.${disrupted ? '' : ` It stopped no service.${earlier}`}`;
   return `Run ${id} is ${state}.`;

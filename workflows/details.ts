@@ -1,16 +1,18 @@
 import { passes } from '../core/conditions/condition.js';
 import { isError } from '../core/finding.js';
 import type { Plan } from '../core/plan/plan.js';
+import { furtherFindings } from '../core/run/advice.js';
 import {
   AS_IT_WAS_LEFT,
   continuesOperation,
   describeFinding,
   describeMembers,
   describePlan,
+  goesOnAsItIs,
   undoCommand,
 } from '../core/run/describe.js';
 import { hasEnded, type CheckReport, type Phase, type RunState, type StepState } from '../core/run/state.js';
-import { TASK_QUEUE } from '../core/run/temporal.js';
+import { RESUME, TASK_QUEUE } from '../core/run/temporal.js';
 import { groupBy, plain, unique } from '../core/text.js';
 
 // The UI renders HTML and Markdown, so only this file's own words stand outside a code block.
@@ -35,7 +37,8 @@ const HEADINGS: Record<Phase, string> = {
 
 /** The Markdown of the Temporal UI's "Current Details": what is wrong, what to do, and then the record. */
 export function details(run: RunState, plan: Plan | undefined): string {
-  const findings = [...run.findings.filter(isError), ...run.findings.filter((found) => !isError(found))];
+  const all = [...run.findings, ...furtherFindings(run.advice, run.findings)];
+  const findings = [...all.filter(isError), ...all.filter((found) => !isError(found))];
   const steps = section('Steps, and what etcd said after each', entriesOf(run.steps).flatMap(describeEntry));
   const [costs, wholePlan] = [
     section('What is lost', plan?.costs.map((cost) => `- ${cost}`) ?? []),
@@ -77,6 +80,16 @@ const send = (update: string) => `**More Actions** → **Send an Update** → \`
 function advice(run: RunState): string[] {
   const { state, disrupted, unfinished, pauseRequested, cluster, operation } = run;
   const abort = disrupted ? '`abort` ends the run, and stopped servers stay stopped.' : '`abort` ends the run.';
+  const repair = run.advice?.recommended ?? run.advice?.afterwards;
+  if (repair && !goesOnAsItIs(run)) {
+    const { runbook, inputs, takeOver, loses } = repair;
+    const replaces = runbook === RESUME && state === 'blocked' ? run.id : undefined;
+    return [
+      `${run.advice?.recommended ? 'To go on' : 'Once you have seen to each error'}: **Workflows** → **Start Workflow**, with Task Queue \`${TASK_QUEUE}\`, Workflow Type \`${runbook}\` and this Data:`,
+      data({ cluster, inputs, takeOver: takeOver || undefined, replaces }),
+      ...section('That loses', [loses]),
+    ];
+  }
   switch (state) {
     case 'awaiting-approval':
       return [

@@ -9,7 +9,9 @@ import type { Finish } from '../activities/runs/finish.js';
 import { does } from '../core/effects.js';
 import { error, Fault, isError, type Finding } from '../core/finding.js';
 import { narrowed, stagesSnapshot, type Plan } from '../core/plan/plan.js';
+import { callsForAdvice } from '../core/run/advice.js';
 import { unproven, type Ending } from '../core/run/state.js';
+import { RESUME } from '../core/run/temporal.js';
 import { activities, findingsOfFailure, hasWebhook, searchable } from './activities.js';
 import { prepare, textOf, type UncheckedInput } from './prepare.js';
 import { Run, Stop } from './run.js';
@@ -20,7 +22,7 @@ export { deliverNotification, holdSchedule, readArchive } from './helpers.js';
 
 /** As the default export, this takes every workflow type: the type is a runbook's name, or `resume`. */
 export default async function runbook(request: UncheckedInput) {
-  const run = new Run(typeof request?.cluster === 'string' ? request.cluster : '');
+  const run = new Run({ cluster: textOf(request?.cluster) ?? '', servers: textOf(request?.servers) });
   let ending: Ending;
   let complete = false;
   try {
@@ -50,6 +52,8 @@ export default async function runbook(request: UncheckedInput) {
     run.apply({ type: 'found', findings });
     if (disrupted) run.apply({ type: 'disrupted' });
     if (ending === 'succeeded' && findings.some(isError)) ending = 'failed';
+    const isStuck = unfinished || callsForAdvice(run.state.findings) || (!run.plan && run.state.runbook === RESUME);
+    if (isStuck || (complete && leavesWork(run.plan))) await run.seekAdvice();
     // `refused` promises that the cluster is as it was.
     run.apply({ type: 'ended', state: ending === 'refused' && unfinished ? 'failed' : ending, unfinished });
     // A failure does not matter, since a worker also archives by itself whatever it finds missing.
@@ -69,6 +73,12 @@ export default async function runbook(request: UncheckedInput) {
     result,
   );
 }
+
+/** Whether the cluster may need another repair, although the run has done all its steps. */
+const leavesWork = (plan: Plan | undefined) => {
+  const { changes, fenced = [], undo, live } = plan?.operation ?? {};
+  return !!changes && (fenced.length > 0 || !!undo?.harmless || !!live?.absent);
+};
 
 /** A successor that could not read the Plan back leaves its operation open, as the former run had it. */
 function leftByFormerRun({ isSuccessor, state }: Run): Partial<Finish> {

@@ -1,6 +1,6 @@
 import { CancellationScope, workflowInfo } from '@temporalio/workflow';
 import type { Handover } from '../activities/observe/other-runs.js';
-import type { Reopened } from '../activities/runs/reopen.js';
+import type { Reopened } from '../core/planner/reopen.js';
 import { error } from '../core/finding.js';
 import { PLAN_VERSION, type Plan } from '../core/plan/plan.js';
 import type { ResumeRequest, RunRequest } from '../core/run/request.js';

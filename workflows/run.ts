@@ -16,6 +16,7 @@ import type { Plan } from '../core/plan/plan.js';
 import { verdictOf } from '../core/run/figures.js';
 import { COMMANDS, type Command, type OperatorMessage } from '../core/run/messages.js';
 import { isNews, notificationOf } from '../core/run/notification.js';
+import type { RunRequest } from '../core/run/request.js';
 import {
   hasEnded,
   initialState,
@@ -26,6 +27,7 @@ import {
   type RunState,
 } from '../core/run/state.js';
 import { notificationId, SEARCH_ATTRIBUTES } from '../core/run/temporal.js';
+import { activities, findingsOfFailure } from './activities.js';
 import { details } from './details.js';
 import { deliverNotification } from './helpers.js';
 
@@ -56,9 +58,10 @@ export class Run {
   private notifications = 0;
   private published = '';
 
-  constructor(cluster: string) {
+  /** `asked` is the cluster as the run's input names it. */
+  constructor(private readonly asked: Pick<RunRequest, 'cluster' | 'servers'>) {
     const { workflowId, workflowType } = workflowInfo();
-    this.state = initialState(workflowId, workflowType, cluster, new Date().toISOString());
+    this.state = initialState(workflowId, workflowType, asked.cluster, new Date().toISOString());
     setHandler(defineQuery<RunState>('status'), () => this.state, {
       description: 'The run, with each step and its etcd check',
     });
@@ -111,6 +114,14 @@ export class Run {
       }),
     );
     this.told = Promise.allSettled([this.told, started]);
+  }
+
+  /** Without an answer the run offers a resume, which then asks again. Nobody is there to advise on a scheduled run. */
+  async seekAdvice(): Promise<void> {
+    if (this.state.schedule) return;
+    const { advise } = activities({ summary: 'find the way on', timeoutMs: 120_000, retry: { attempts: 2 } });
+    const advice = await advise(this.asked).catch((thrown: unknown) => void findingsOfFailure(thrown));
+    this.apply({ type: 'advised', advice });
   }
 
   /** Returns the message that ended the wait, or undefined once `timeoutMs` has passed. */

@@ -116,6 +116,7 @@ async function runBatch(
     // Nobody is watching a scheduled run, and it would keep the next from starting.
     if (does('ends-run')(batch) || run.state.schedule || problems.some(isLockOut)) throw new Stop('failed', problems);
 
+    if (plan.operation.changes) await run.seekAdvice();
     const message = await run.waitForPerson('blocked', problems);
     if (message?.command === 'skip') {
       const [what, evidence] = [`${message.by} skipped step ${batch.step}`, problems.map(briefly)];

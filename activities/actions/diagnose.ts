@@ -1,14 +1,15 @@
 import * as declared from '../../core/actions/list.js';
-import { describeRecommendation, memberTable } from '../../core/doctor/describe.js';
+import { memberTable } from '../../core/doctor/describe.js';
 import { info } from '../../core/finding.js';
-import { examine } from '../doctor/examine.js';
+import { describeNext } from '../../core/run/advice.js';
 import { onWorker } from '../steps/activity.js';
 
-export const diagnose = onWorker(declared.diagnose, async ({ operation, ...context }) => {
-  const { facts, findings, recommended } = await examine(context, operation.cluster);
-  const members = info('members', 'what each member sees', 'Nothing.', { evidence: memberTable(facts) });
-  if (!recommended) return [...findings, members];
-  const input = JSON.stringify({ cluster: operation.cluster.name, inputs: recommended.inputs });
-  const [remedy, evidence] = [`Start that workflow type with ${input}`, describeRecommendation(recommended)];
-  return [...findings, info('recommended', `run ${recommended.runbook}`, remedy, { evidence }), members];
+export const diagnose = onWorker(declared.diagnose, async ({ operation: { cluster }, ...context }, { advise }) => {
+  const { facts, advice } = await advise(context, cluster);
+  const members = info('members', advice.verdict.summary, 'Nothing.', { evidence: memberTable(facts) });
+  if (!advice.recommended) return [...advice.findings, members];
+  const { runbook, inputs, takeOver } = advice.recommended;
+  const input = JSON.stringify({ cluster: cluster.name, inputs, takeOver: takeOver || undefined });
+  const [remedy, evidence] = [`Start that workflow type with ${input}`, describeNext(advice, 'Run:  ')];
+  return [...advice.findings, info('recommended', `run ${runbook}`, remedy, { evidence }), members];
 });

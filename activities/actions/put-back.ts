@@ -1,5 +1,5 @@
 import * as declared from '../../core/actions/list.js';
-import { askAboutRun, listKeptFiles } from '../../core/actions/put-back/find-undo.js';
+import { listKeptFiles } from '../../core/actions/put-back/find-undo.js';
 import { hadData } from '../../core/actions/put-back/findings.js';
 import { Fault } from '../../core/finding.js';
 import { hasStartedAfterReset } from '../../core/host/journal.js';
@@ -7,7 +7,6 @@ import { dropInDir, keptFolders, keptOverrides, keptRoots, stateDir } from '../.
 import { parseRecords } from '../../core/host/records.js';
 import { required, undoneBy } from '../../core/plan/plan.js';
 import { lines } from '../../core/text.js';
-import { hasTemporal, stateOfRun } from '../observe/other-runs.js';
 import { observer } from '../observe/rounds.js';
 import { onHost } from '../steps/step.js';
 import { keptVars, overrideVars, serviceVars } from '../steps/vars.js';
@@ -24,9 +23,6 @@ const observers = [
       databases: databases.map(([, member = '', folder = '']) => ({ member, folder })),
     };
   }),
-  observer(askAboutRun, async ({ localFiles }, claim) =>
-    hasTemporal() ? { state: await stateOfRun(claim), isOwnWorker: localFiles } : undefined,
-  ),
 ];
 
 export const putBack = onHost(

@@ -1,5 +1,5 @@
 import { serversOf, type Cluster } from '../../core/cluster/cluster-file.js';
-import { overridesOf, whyItCannotJoin } from '../../core/host/join.js';
+import { overridesOf, tokenStopsStart, whyItCannotJoin, whyOverrideIsNeeded } from '../../core/host/join.js';
 import { formatEndpoint, parseEndpoint } from '../../core/cluster/network.js';
 import { viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { etcdClustersOf, mainEtcdCluster, type EtcdCluster } from '../../core/etcd/clusters.js';
@@ -9,6 +9,8 @@ import type { SurveyedServer } from '../../core/host/surveyed-server.js';
 import type { Databases } from '../../core/etcd/survivors.js';
 import { diagnose } from '../../core/doctor/diagnose.js';
 import { silentServers, type ClusterFacts, type ExaminedServer } from '../../core/doctor/facts.js';
+import { isMidRestore } from '../../core/doctor/open-operation.js';
+import { findOperations } from '../../core/doctor/find-open.js';
 import { hasJustRestarted } from '../../core/doctor/units.js';
 import type { FindingCode } from '../../core/finding-codes.js';
 import { isError } from '../../core/finding.js';
@@ -20,6 +22,8 @@ import { ownSnapshots } from '../snapshots/storage.js';
 import { surveyNodes } from '../observe/survey-nodes.js';
 import { listCopies } from '../snapshots/list-copies.js';
 import { readLogs } from '../observe/logs.js';
+import { COMMON_OBSERVERS } from '../observe/observers.js';
+import { inRounds } from '../observe/rounds.js';
 import { hashesOf } from '../observe/probes.js';
 import { returnedMembers } from '../observe/returned-members.js';
 import { readStoredMembers } from '../observe/stored-members.js';
@@ -48,8 +52,6 @@ interface Memory {
   storage?: Pick<ClusterFacts, 'snapshots' | 'unlisted' | 'noLatest' | 'folder' | 'rancher'>;
 }
 
-export type Examination = Awaited<ReturnType<typeof examine>>;
-
 /** Observes the cluster until the findings have lasted, since an election or a join resembles a fault. Changes nothing. */
 export async function examine(context: Context, cluster: Cluster, label = cluster.name) {
   const memory: Memory = { restarts: new Map(), databases: {} };
@@ -59,10 +61,9 @@ export async function examine(context: Context, cluster: Cluster, label = cluste
   const polled = await pollUntil(
     async () => {
       const elapsedMs = Date.now() - startedAt;
-      const { facts, reached } = await collectFacts(context, cluster, label, memory);
-      const { findings, recommended } = diagnose(facts);
-      const examination = { facts, reached, recommended, findings: context.session.scrub(findings) };
-      const doubtful = findings.filter((found) => isError(found) || MUST_LAST_MS[found.code]);
+      const examination = await collectFacts(context, cluster, label, memory);
+      const { facts } = examination;
+      const doubtful = diagnose(facts).findings.filter((found) => isError(found) || MUST_LAST_MS[found.code]);
       const now = doubtful.map(({ code, node }) => `${code} ${node}`).join();
       const isUnsettled = facts.servers.some((server) => hasJustRestarted(server) && !server.looping);
       const waitMs = Math.max(isUnsettled ? RESTART_MS : 0, ...doubtful.map(({ code }) => MUST_LAST_MS[code] ?? 0));
@@ -85,8 +86,13 @@ async function collectFacts(context: Context, cluster: Cluster, label: string, m
   const etcdCluster = mainEtcdCluster(etcdClusters);
   const idle = servers.filter((server) => !etcdClusters.some((one) => one.servers.includes(server)));
 
+  const { operations, open } = await inRounds(context, COMMON_OBSERVERS, () => findOperations(reached));
+  // Every database is expected to differ then, and only the loss of a server makes it matter how.
+  const isRestoring = !!open && isMidRestore({ servers }, open) && !silentServers({ silent }).length;
+
   const isListed = ({ member }: SurveyedServer) => etcdCluster?.members.some(({ name }) => name === member);
   const unread = idle.filter((server) => {
+    if (isRestoring || server.database !== 'etcd') return false;
     const [view, known] = [viewOf(server), memory.databases[server.name]];
     if (view) return !(known && 'keys' in known && known.revision === view.revision);
     return !known && (!isListed(server) || server.databaseBytes < SMALL_DATABASE);
@@ -115,6 +121,8 @@ async function collectFacts(context: Context, cluster: Cluster, label: string, m
     servers: examined,
     silent,
     obstacles,
+    operations,
+    open,
     hashes,
     returned,
     agents: all.filter(({ seen }) => seen.role === 'agent').map(({ seen }) => seen),
@@ -158,9 +166,10 @@ async function examineServer(
   const isUnhealthy = (isIdle && runsEtcd) || service.state !== 'active' || hasJustRestarted(server);
   const all = isUnhealthy ? await readLogs(session, reachedNode) : {};
   const logs = freshLogs(all, service.state !== 'active' || looping).map(({ text }) => text);
-  const gone = server.formerMembers.filter(
-    ({ peerUrl }) => !etcdCluster?.members.some((member) => member.peerUrl === peerUrl),
-  );
+  const { install } = reachedNode;
+  const gone = server.formerMembers
+    .filter(({ peerUrl }) => !etcdCluster?.members.some((member) => member.peerUrl === peerUrl))
+    .flatMap(({ peerUrl }) => parseEndpoint(peerUrl)?.host ?? []);
   const view = viewOf(server);
   return {
     ...server,
@@ -170,12 +179,10 @@ async function examineServer(
     looping,
     symptoms: logs.flatMap((log) => diagnoseLog(log, name)),
     lastWords: lastWords(all),
-    cannotJoin: whyItCannotJoin(
-      reachedNode.install,
-      reachedNode.install.join,
-      gone.flatMap(({ peerUrl }) => parseEndpoint(peerUrl)?.host ?? []),
-    ),
-    overrides: overridesOf(reachedNode.install),
+    cannotJoin: whyItCannotJoin(install, install.join, gone),
+    nextStart: tokenStopsStart(name, install),
+    withoutOverrides: whyOverrideIsNeeded(install, gone),
+    overrides: overridesOf(install),
   };
 }
 

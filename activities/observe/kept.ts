@@ -1,3 +1,4 @@
+import { claimsOn } from '../../core/host/claims.js';
 import { isServer, type Cluster } from '../../core/cluster/cluster-file.js';
 import { Fault, findingsOf } from '../../core/finding.js';
 import { keptRoots, stateDir } from '../../core/host/layout.js';
@@ -17,7 +18,12 @@ export type Kept = KeptData['kept'][number];
 export async function listKept(session: Session, cluster: Cluster) {
   const { reached: servers, silent } = await observe(session, cluster.nodes.filter(isServer));
   const entries = await listOperations(session, servers);
-  const claimed = unique(servers.flatMap(({ seen }) => seen.claim?.operation ?? []));
+  const claimed = unique(
+    claimsOn(
+      servers.map(({ seen }) => seen),
+      entries,
+    ).open.map(({ operation }) => operation),
+  );
   const keptOn = async (server: ReachedNode) =>
     (await keptFoldersOn(session, server)).map(({ operation, ...folders }) => {
       const entry = entries.find((one) => one.id === operation && one.server === server);

@@ -40,6 +40,11 @@ export const COMMON_OBSERVERS = [
   }),
   observer(asked.listOperations, ({ session }, servers) => listOperations(session, servers)),
   observer(asked.readOperation, ({ session }, { entries, reference }) => readOperation(session, entries, reference)),
+  observer(
+    asked.askAboutRun,
+    async ({ localFiles, stateOfRun }, claim) =>
+      stateOfRun && { state: await stateOfRun(claim), isOwnWorker: localFiles },
+  ),
   observer(asked.unreadableSecrets, async ({ session }, refs) =>
     (await Promise.all(refs.map((ref) => session.secret(ref).then(() => [], findingsOf)))).flat(),
   ),

@@ -1,6 +1,8 @@
+import type { RunStanding } from '../../core/preflight/observables.js';
 import { asyncLocalStorage, Context as Activity } from '@temporalio/activity';
 import {
   ServiceError,
+  type Client,
   WorkflowNotFoundError,
   WorkflowUpdateFailedError,
   WorkflowUpdateRPCTimeoutOrCancelledError,
@@ -16,16 +18,15 @@ import { readHistory, storedPlanIn, type RecordedRun } from './history.js';
 /** False in the commands that run without Temporal, such as `plan`. */
 export const hasTemporal = () => asyncLocalStorage.getStore() !== undefined;
 
-/** What this Temporal knows of the run that holds a claim. One that is `waiting` is open, but blocked or paused. */
-export async function stateOfRun({ run, owner }: Claim): Promise<'open' | 'waiting' | 'ended' | 'unknown'> {
-  const { client, info } = Activity.current();
+/** What this Temporal knows of the run that holds a claim. The run that is `asking` is in nobody's way. */
+export async function stateOfRun(client: Client, { run, owner }: Claim, asking?: string): Promise<RunStanding> {
   try {
     await client.workflow.getHandle(run, owner).describe();
     // A Reset goes on under the same workflow id, which a person may also have given to this run.
     const { status, memo } = await client.workflow.getHandle(run).describe();
     // Its workflow lasts a moment longer, to have it archived.
     if (hasEnded(memo?.state as Phase)) return 'ended';
-    if (status.name !== 'RUNNING' || run === info.workflowExecution?.workflowId) return 'ended';
+    if (status.name !== 'RUNNING' || run === asking) return 'ended';
     return memo?.state === 'blocked' || memo?.state === 'paused' ? 'waiting' : 'open';
   } catch (thrown) {
     if (thrown instanceof WorkflowNotFoundError) return 'unknown';
@@ -69,10 +70,10 @@ export const readHandover = async (id: string) =>
 
 /** The hosts have locked that run out already, so it does no harm if it has just ended, or no worker answers for it. */
 export async function abortFormerRun(claim: Claim, message: OperatorMessage): Promise<void> {
-  const { client } = Activity.current();
+  const { client, info } = Activity.current();
   await client
     .withDeadline(Date.now() + 5000, async () => {
-      if (['open', 'waiting'].includes(await stateOfRun(claim)))
+      if (['open', 'waiting'].includes(await stateOfRun(client, claim, info.workflowExecution?.workflowId)))
         await client.workflow.getHandle(claim.run).executeUpdate('abort', { args: [message] });
     })
     .catch(

@@ -14,7 +14,7 @@ import type { Session } from '../session.js';
 export async function listOperations(session: Session, servers: ReachedNode[]): Promise<OperationOnServer[]> {
   const listings = servers.map(async (server) =>
     parseOperations(await session.host(server.node).run('operations', { state_dir: stateDir(server.node) })).map(
-      (record) => ({ ...record, server }),
+      (record) => ({ ...record, server, node: server.node.name }),
     ),
   );
   return (await Promise.all(listings)).flat();

@@ -113,7 +113,7 @@ async function release(context: Context & FinishRequest, reached: ReachedNode[])
       return [];
     } catch (thrown) {
       if (context.attempt < 3 && reached.some((one) => one.node.name === node.name)) throw thrown;
-      const remedy = `Once it is back: requorum resume -c ${operation.cluster.name}`;
+      const remedy = 'Nothing. Once it is back, the next run takes that claim over.';
       const evidence = findingsOf(thrown).map(({ message }) => message);
       return warning('claim-left', 'its claim could not be freed', remedy, { node: node.name, evidence });
     }

@@ -9,7 +9,7 @@ import { inRounds } from '../observe/rounds.js';
 import type { Context } from '../session.js';
 import { PATIENCE_MS, patiently } from '../waiting.js';
 
-const OBSERVERS = [...COMMON_OBSERVERS, ...Object.values(list).flatMap(({ observers = [] }) => observers)];
+export const OBSERVERS = [...COMMON_OBSERVERS, ...Object.values(list).flatMap(({ observers = [] }) => observers)];
 
 function planNow<Result>(context: Context, start: (now: number) => Planning<Result>): Promise<Result> {
   const now = Date.now();

@@ -1,3 +1,6 @@
+import type { Cluster } from '../../core/cluster/cluster-file.js';
+import type { ClusterFacts } from '../../core/doctor/facts.js';
+import type { Advice } from '../../core/run/advice.js';
 import type { Action } from '../../core/actions/action.js';
 import type { Result } from '../../core/conditions/index.js';
 import type { Finding } from '../../core/finding.js';
@@ -22,6 +25,7 @@ export interface Tools {
   /** An etcd that can read a database of this version. */
   findEtcd(this: void, version: string | undefined, progress: (text: string) => void): Promise<EtcdPrograms>;
   preflight(this: void, context: Context, request: PlanRequest): Promise<Plan>;
+  advise(this: void, context: Context, cluster: Cluster): Promise<{ facts: ClusterFacts; advice: Advice }>;
 }
 
 export type Outcome = StepResult | Finding[] | void;

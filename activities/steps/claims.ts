@@ -3,7 +3,7 @@ import { stateDir } from '../../core/host/layout.js';
 import type { ReachedNode } from '../../core/host/observation.js';
 import { parseRecords } from '../../core/host/records.js';
 import { formatClaim, parseClaim, type Claim } from '../../core/host/state-files.js';
-import { claimsTakenBy, serversOf, type Operation, type Plan, type PlannedNode } from '../../core/plan/plan.js';
+import { serversOf, undoneBy, type Operation, type Plan, type PlannedNode } from '../../core/plan/plan.js';
 import { claimedByOthers } from '../../core/preflight/servers.js';
 import type { Script, Vars } from '../../remote/scripts.js';
 import type { Caller } from '../../remote/wrapper.js';
@@ -65,7 +65,8 @@ export async function claim(context: Context, plan: Plan, claimant: Claimant): P
     plan: JSON.stringify(frozen),
     claim: formatClaim({ operation: operation.id, owner: operation.owner, holder, run }),
     take_from: follows.join(' '),
-    undoes: claimsTakenBy(operation).join(' '),
+    undoes: undoneBy(operation.undo).join(' '),
+    stale: (operation.staleOwners ?? []).join(' '),
     revision: operation.revision ?? '',
   };
   let displaced: Claim | undefined;
@@ -74,7 +75,7 @@ export async function claim(context: Context, plan: Plan, claimant: Claimant): P
     const { answer, claim: held, former } = await patiently(context, PATIENCE_MS, claimIt);
     if (former?.owner !== operation.owner) displaced ??= former;
     if (answer === 'claimed') continue;
-    const rivals = claimedByOthers([{ name: node.name, claim: held }], operation.id);
+    const rivals = claimedByOthers(held ? [{ ...held, node: node.name }] : [], operation.id);
     throw rivals.length ? new Fault(rivals) : lockedOut(node.name, held);
   }
   if (displaced) await abortFormerRun(displaced, { by, reason: `run ${run} has taken its place` });

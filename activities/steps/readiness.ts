@@ -1,5 +1,5 @@
 import { subjectsOf, type Need } from '../../core/actions/action.js';
-import { actionNamed } from '../../core/actions/index.js';
+import { actionNamed, needsOf } from '../../core/actions/index.js';
 import { passes } from '../../core/conditions/condition.js';
 import type { Expectation } from '../../core/conditions/index.js';
 import { does } from '../../core/effects.js';
@@ -21,7 +21,7 @@ export const isRepeated = ({ batch, resumedAt }: StepRequest) => {
 /** Observes the nodes that a step depends on. Undefined if there is nothing left to do; throws if it is not safe. */
 export async function readiness(step: WorkerStep, node: PlannedNode, explainNeeds: Activity['explainNeeds']) {
   const { operation, batch } = step;
-  const needs = actionNamed(batch.action).needs?.(batch.with) ?? [];
+  const needs = needsOf(batch, operation);
   const needed = (need: Need) => namesOf(subjectsOf(need, [node], operation.nodes));
   const involved = new Set([node.name, ...needs.flatMap(needed)]);
   // A voter is judged against the seed.
@@ -67,6 +67,6 @@ export async function readiness(step: WorkerStep, node: PlannedNode, explainNeed
   if (!first) return reached;
   const more = (await explainNeeds?.(step)) ?? [];
   const details = { node: node.name, evidence: [...more, ...rest] };
-  const remedy = 'Make that hold again. If you cannot, undo the operation and start anew.';
+  const remedy = 'Make that hold again.';
   throw new Fault(error('needs-unmet', `${batch.action} is not safe to run: ${first}`, remedy, details), true);
 }

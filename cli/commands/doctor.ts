@@ -1,10 +1,11 @@
-import { examine, type Examination } from '../../activities/doctor/examine.js';
 import { readLogs } from '../../activities/observe/logs.js';
 import type { Session } from '../../activities/session.js';
-import { describeRecommendation, memberTable } from '../../core/doctor/describe.js';
+import { memberTable } from '../../core/doctor/describe.js';
 import { isError } from '../../core/finding.js';
 import { reportMember } from '../../core/run/member-report.js';
 import { mapStrings } from '../../core/runbook/inputs.js';
+import { commandOf, describeNext } from '../../core/run/advice.js';
+import { consult } from '../consult.js';
 import { directly } from '../direct.js';
 import { EXIT } from '../exit-codes.js';
 import { saveAs, type Output } from '../output.js';
@@ -18,28 +19,33 @@ export interface DoctorOptions {
 export const doctor = (output: Output, options: DoctorOptions, version: string) =>
   directly(output, async (context) => {
     const cluster = loadCluster(options.cluster);
-    const examination = await examine(context, cluster, options.cluster);
-    const { facts, findings, recommended } = examination;
-    const problems = findings.filter(isError);
+    const examination = await consult(context, cluster, options.cluster);
+    const { facts, advice } = examination;
+    const { findings, verdict } = advice;
     // The bundle is written first: with --json, a failure to write it must be the only document printed.
     if (options.bundle) await writeBundle(context.session, examination, options.bundle, version);
 
-    output.result({ cluster: cluster.name, members: facts.servers.map(reportMember), findings, recommended }, () => {
+    const members = facts.servers.map(reportMember);
+    output.result({ cluster: cluster.name, members, ...advice, next: commandOf(advice) }, () => {
       output.say([...memberTable(facts), '']);
       output.findings(findings);
       if (findings.length) output.say('');
-      if (recommended) output.say(describeRecommendation(recommended), 'bold');
-      else if (problems.length) output.say('No runbook can help yet. Do what "Next" says.', 'bold');
-      else output.say('The cluster is healthy.', 'green');
+      output.say(verdict.summary, verdict.healthy ? 'green' : undefined);
+      output.say(describeNext(advice, 'Run:  '), 'bold');
     });
     if (options.bundle)
       output.note(`Wrote ${options.bundle}. It has host names, addresses and logs: read it before you share it.`);
-    return problems.length ? EXIT.failed : EXIT.done;
+    return findings.some(isError) ? EXIT.failed : EXIT.done;
   });
 
-async function writeBundle(session: Session, { reached, ...examination }: Examination, path: string, requorum: string) {
+async function writeBundle(
+  session: Session,
+  { reached, facts, advice }: Awaited<ReturnType<typeof consult>>,
+  path: string,
+  requorum: string,
+) {
   const logs = await Promise.all(reached.map(async (one) => [one.node.name, await readLogs(session, one)] as const));
-  const bundle = { version: 1, requorum, ...examination, logs: Object.fromEntries(logs) };
+  const bundle = { version: 1, requorum, facts, ...advice, logs: Object.fromEntries(logs) };
   const clean = mapStrings(bundle, (text) => session.redactor.scrub(text));
   await saveAs(path, `${JSON.stringify(clean, null, 2)}\n`, 0o600);
 }

@@ -1,8 +1,10 @@
 import { preflight } from '../../activities/runs/preflight.js';
-import { Fault, UsageFault } from '../../core/finding.js';
+import { Fault, isError, UsageFault } from '../../core/finding.js';
+import { callsForAdvice, commandOf, describeNext, furtherFindings } from '../../core/run/advice.js';
 import { commandToGoOn, TO_GO_ON } from '../../core/run/command.js';
 import { describePlan } from '../../core/run/describe.js';
 import { stepsOf } from '../../core/run/state.js';
+import { consult } from '../consult.js';
 import { directly } from '../direct.js';
 import { EXIT, refusalCode } from '../exit-codes.js';
 import type { Output } from '../output.js';
@@ -25,11 +27,16 @@ export async function plan(
   } catch (thrown) {
     if (!(thrown instanceof Fault) || thrown instanceof UsageFault) throw thrown;
     const { findings } = thrown;
-    const next = commandToGoOn(findings, reference, options, 'plan') ?? null;
-    output.result({ runbook: runbook.name, cluster: cluster.name, state: 'refused', findings, next }, () => {
-      output.findings(findings);
+    const choice = commandToGoOn(findings, reference, options, 'plan');
+    const { advice } = callsForAdvice(findings)
+      ? await directly(output, (context) => consult(context, cluster, options.cluster))
+      : {};
+    const next = choice ?? (advice && commandOf(advice)) ?? null;
+    output.result({ runbook: runbook.name, cluster: cluster.name, state: 'refused', findings, advice, next }, () => {
+      output.findings([...findings, ...furtherFindings(advice, findings).filter(isError)]);
       output.say('A run would be refused.', 'red');
-      if (next) output.say(`${TO_GO_ON}: ${next}`, 'bold');
+      if (advice) output.say([advice.verdict.summary, ...describeNext(advice)], 'bold');
+      if (choice) output.say(`${TO_GO_ON}: ${choice}`, 'bold');
     });
     return refusalCode(findings);
   }

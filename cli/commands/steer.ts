@@ -1,5 +1,4 @@
 // The commands that show or steer a run which has been started.
-import { undelivered } from '../../client/notifications.js';
 import { whoAmI, withRuns, type Runs } from '../../client/runs.js';
 import { UsageFault } from '../../core/finding.js';
 import { objection } from '../../core/run/state.js';
@@ -22,12 +21,6 @@ const onRun =
   (act: (runs: Runs, output: Output, id: string, options: SteerOptions) => Promise<number | void>) =>
   (output: Output, given: string | undefined, options: SteerOptions) =>
     withRuns(output.note, [], async (runs) => act(runs, output, await runs.choose(given, options.cluster), options));
-
-export const status = onRun(async (runs, output, id) => {
-  const { run, waitingFor } = await runs.status(id);
-  const findings = [...run.findings, ...(await undelivered(runs.client, run.id))];
-  return printRun(runs, output, { ...run, findings }, { withSteps: true, waitingFor });
-});
 
 export const watch = onRun((runs, output, id) => follow(runs, output, id, { approval: 'leave' }));
 

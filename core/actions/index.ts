@@ -1,7 +1,7 @@
-import type { Effect } from '../effects.js';
-import { required } from '../plan/plan.js';
+import { does, type Effect } from '../effects.js';
+import { required, type Batch, type Operation } from '../plan/plan.js';
 import { namesOf } from '../text.js';
-import { DISRUPTS, type Action } from './action.js';
+import { DISRUPTS, needs, type Action, type Need } from './action.js';
 import * as list from './list.js';
 
 export const ACTIONS = (Object.values(list) as Action[]).sort((a, b) => a.name.localeCompare(b.name));
@@ -14,3 +14,9 @@ export const actionNamed = (name: string) => required(BY_NAME.get(name), `action
 
 /** A name that this release does not know, as from a later one, may stand for anything. */
 export const effectsOf = (name: string): readonly Effect[] => BY_NAME.get(name)?.effects ?? DISRUPTS;
+
+/** A change to a cluster that serves stops nothing more once that has lost quorum, since it could not be finished. */
+export function needsOf(batch: Batch, { live }: Operation): Need[] {
+  const quorum = live && does('disrupts')(batch) && !does('starts')(batch) ? needs('seed', 'etcd: voter') : [];
+  return [...(actionNamed(batch.action).needs?.(batch.with) ?? []), ...quorum];
+}

@@ -2,7 +2,7 @@ import { nodeOfMember } from '../cluster/members.js';
 import { alarmsOf, viewOf } from '../host/observation.js';
 import { reportMember } from '../run/member-report.js';
 import { columns, formatBytes, plural, unique } from '../text.js';
-import { silentServers, type ClusterFacts, type Recommendation } from './facts.js';
+import { silentServers, type ClusterFacts } from './facts.js';
 
 export function memberTable({ servers, silent, hashes }: ClusterFacts): string[] {
   const rows = servers.map((server) => {
@@ -37,5 +37,3 @@ export function memberTable({ servers, silent, hashes }: ClusterFacts): string[]
     ...[...rows, ...unseen].sort(([a = ''], [b = '']) => a.localeCompare(b, 'en', { numeric: true })),
   ]);
 }
-
-export const describeRecommendation = ({ command, loses }: Recommendation) => [`Run:   ${command}`, `Loses: ${loses}`];

@@ -2,7 +2,11 @@ import type { SeenNode, SilentNode } from '../host/observation.js';
 import type { Hashes } from '../etcd/clusters.js';
 import type { SurveyedServer } from '../host/surveyed-server.js';
 import type { Databases } from '../etcd/survivors.js';
+import type { FindingCode } from '../finding-codes.js';
 import type { Finding } from '../finding.js';
+import type { HeldClaim, OperationOnNode } from '../host/claims.js';
+import type { Plan } from '../plan/plan.js';
+import type { RunStanding } from '../preflight/observables.js';
 import type { SnapshotCopy } from '../snapshots/copies.js';
 import type { StoredMembers } from './leftover-members.js';
 
@@ -16,10 +20,23 @@ export interface ExaminedServer extends SurveyedServer {
   lastWords: string[];
   /** Why it could not join, if it lost its database. */
   cannotJoin: string | undefined;
-  /** The join overrides that requorum has left there. */
+  /** Why its next start would fail, though it may run now. */
+  nextStart: Finding[];
+  /** The join overrides that requorum has left there, and what would go wrong without them. */
   overrides: string[];
+  withoutOverrides: string | undefined;
   /** The members in its database, if its etcd serves. */
   stored: StoredMembers | undefined;
+}
+
+export type RunClaim = HeldClaim & { state: RunStanding };
+
+/** The operation that holds the cluster. */
+export interface OpenOperation {
+  /** One for each run that holds a server, with what the asker's Temporal knows of it. A take-over may be half done. */
+  claims: [RunClaim, ...RunClaim[]];
+  /** Undefined if the servers' copies cannot be used. A resume then says why. */
+  plan: Plan | undefined;
 }
 
 /** All that the doctor has seen. Free of secrets. */
@@ -30,6 +47,9 @@ export interface ClusterFacts {
   agents: SeenNode[];
   silent: SilentNode[];
   obstacles: Finding[];
+  /** What the servers have recorded of past operations. */
+  operations: OperationOnNode[];
+  open?: OpenOperation | undefined;
   /** The HashKV of each member of the main cluster. */
   hashes: Hashes;
   databases: Databases;
@@ -54,10 +74,10 @@ export interface Repair {
   runbook: string;
   inputs: Record<string, string | string[]>;
   loses: string;
-}
-
-export interface Recommendation extends Repair {
-  command: string;
+  /** Whether it locks out a run that the asker's Temporal does not know. */
+  takeOver?: boolean | undefined;
+  /** What to do if preflight refuses it with one of these codes. Any other refusal can be mended, and loses less. */
+  orElse?: { codes: FindingCode[]; repair: Repair } | undefined;
 }
 
 /** A finding with its repair. An error with no repair prevents the other repairs, unless it has `blocksNothing`. */

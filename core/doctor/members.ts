@@ -74,7 +74,7 @@ function diagnoseServer(
   const newer = outranks(server, facts.databases[node], etcdCluster);
   if (newer) return [newer];
   if (!entry) {
-    if (!server.hasFence || database !== 'none')
+    if (!wasRemoved(facts, server))
       return mustRejoin(
         'not-a-member',
         `etcd does not list it${database === 'none' ? '' : ', and it has data from before'}`,
@@ -112,6 +112,12 @@ function diagnoseServer(
   if (server.service.state === 'activating' && (server.uptimeMs ?? 0) < BOOT_MS) return unitTrouble(server);
   const why = 'silent' in server.etcd ? server.etcd.silent : 'it follows no leader';
   return mustRejoin('member-down', `its member does not serve, though the others do: ${why}`);
+}
+
+/** A replacement that was given up leaves its server in the same state as a removal that was finished. */
+function wasRemoved({ operations }: ClusterFacts, { name, hasFence, database, journal }: ExaminedServer): boolean {
+  const last = operations.find(({ id, node }) => node === name && id === journal.at(-1)?.operation);
+  return hasFence && database === 'none' && (!last || last.closed?.outcome === 'succeeded');
 }
 
 export const cutOff = ({ name: node, peerEndpoint: { host, port } }: ExaminedServer) =>

@@ -1,4 +1,5 @@
 // What would spoil a future restore. These are warnings: the cluster itself is well.
+import { runCommand } from '../run/command.js';
 import { viewOf } from '../host/observation.js';
 import { isNearQuota } from '../host/quota.js';
 import { cannotStart } from '../preflight/cannot-start.js';
@@ -39,27 +40,30 @@ export function outlook(facts: ClusterFacts, members: ExaminedServer[]): Finding
   ];
 }
 
-function backups({ snapshots, unlisted, at }: ClusterFacts): Finding[] {
+export const hasRecentSnapshot = ({ snapshots, at }: ClusterFacts) =>
+  snapshots.some(({ createdAt }) => at - Date.parse(createdAt) < STALE_MS);
+
+function backups(facts: ClusterFacts): Finding[] {
+  const { snapshots, unlisted, at, cluster } = facts;
   const all = newestFirst(snapshots);
   const remote = all.filter(({ place }) => place.kind === 's3');
   const ageOf = (copy: { createdAt: string } | undefined) => at - Date.parse(copy?.createdAt ?? '');
-  const newest = (copies: typeof all) =>
-    copies[0] ? `the newest is ${formatDuration(ageOf(copies[0]))} old` : 'there is none';
+  const newest = (copies: typeof all) => (copies[0] ? `: the newest is ${formatDuration(ageOf(copies[0]))} old` : '');
   // The default schedule leaves 2.5 days on each server, but the bucket's count is shared by all of them.
   const isCutShort = remote.length >= 5 && ageOf(remote.at(-1)) < STALE_MS && ageOf(all.at(-1)) > STALE_MS;
   return [
     ...unlisted.map(asWarning),
-    !(ageOf(all[0]) < STALE_MS) &&
+    !hasRecentSnapshot(facts) &&
       warning(
         'no-recent-snapshot',
-        `there is no recent snapshot: ${newest(all)}`,
-        'Save one with "etcd-snapshot save", and check the schedule.',
+        `${unlisted.length ? 'the places that could be listed have' : 'there is'} no ${all.length ? 'recent ' : ''}snapshot${newest(all)}`,
+        `Check the servers' schedule, and save one now: ${runCommand('save-snapshot', cluster, {})}`,
       ),
     !unlisted.length &&
       !(ageOf(remote[0]) < STALE_MS) &&
       warning(
         'no-offsite-snapshot',
-        `no recent snapshot is off the hosts: in a bucket, ${newest(remote)}`,
+        `no bucket has a ${remote.length ? 'recent ' : ''}snapshot${newest(remote)}`,
         remote.length
           ? 'Uploads can fail in silence: look for S3 errors in the journal, and raise "etcd-s3-timeout".'
           : 'Set up "etcd-s3" or copy them elsewhere, and keep the token with them.',
@@ -73,7 +77,8 @@ function backups({ snapshots, unlisted, at }: ClusterFacts): Finding[] {
   ].filter((found) => typeof found === 'object');
 }
 
-function joining({ name: node, cannotJoin, overrides, hasFence, unit }: ExaminedServer, members: number): Finding[] {
+function joining(server: ExaminedServer, members: number): Finding[] {
+  const { name: node, cannotJoin, overrides, withoutOverrides } = server;
   return [
     cannotJoin !== undefined &&
       members > 1 &&
@@ -83,16 +88,11 @@ function joining({ name: node, cannotJoin, overrides, hasFence, unit }: Examined
     overrides.length > 0 &&
       warning(
         'override-kept',
-        "requorum's join settings are in place",
-        'Leave them, or put the same settings in your own configuration and then delete them.',
+        `requorum's join settings are in place, and ${withoutOverrides ? `needed: ${withoutOverrides}` : 'no longer needed'}`,
+        withoutOverrides
+          ? 'Do not delete them until your own configuration is mended.'
+          : 'Delete those files, and run "systemctl daemon-reload".',
         { node, evidence: overrides },
-      ),
-    hasFence &&
-      warning(
-        'left-fenced',
-        `${unit} runs, but is barred from starting again`,
-        'Read /etc/requorum/fenced.txt there.',
-        { node },
       ),
   ].filter((found) => typeof found === 'object');
 }

@@ -10,6 +10,7 @@ import {
   differingData,
   doubtAbout,
   hasUnread,
+  isListedBy,
   survivorsOf,
 } from '../etcd/survivors.js';
 import { error, isError } from '../finding.js';
@@ -40,10 +41,14 @@ export function withoutQuorum(facts: ClusterFacts): Diagnosed[] {
   const survivors = survivorsOf(servers, databases).filter(
     ({ server }) => !damaged.some(({ node }) => node === server.name),
   );
-  const members = votersOf(survivors[0]?.members);
+  const [newest] = survivors;
+  const members = votersOf(newest?.members);
   const hasMoved = ({ member, peerEndpoint }: ExaminedServer) =>
     members.some((one) => one.name === member && hostOfMember(one) !== peerEndpoint.host);
-  const able = survivors.map(({ server }) => server).filter((server) => !hasMoved(server));
+  const able = survivors
+    .filter((one) => one === newest || (newest && isListedBy(newest, one)))
+    .map(({ server }) => server)
+    .filter((server) => !hasMoved(server));
   const isEnough = isMajority(able.length, members.length);
   // A member that answers its peers is on, whatever SSH says.
   const isOnUnseen = Object.entries(answers).some(
@@ -78,15 +83,16 @@ export function withoutQuorum(facts: ClusterFacts): Diagnosed[] {
   ];
 
   if (!isEnough && hasUnread(databases)) return lost('a database could not be read', 'Mend that, and ask again.');
-  const [newest] = survivors;
   if (!newest) {
-    const [snapshot] = newestFirst(facts.snapshots);
-
+    const [snapshot, ...older] = newestFirst(facts.snapshots);
     const message = 'no server that answers has a sound database';
     if (facts.noLatest) return [...lost(message, 'Choose a snapshot, and run restore-snapshot.'), facts.noLatest];
-    if (!snapshot) return lost(message, 'Find a snapshot and its token, and run restore-snapshot with its path.');
-    const remedy = 'Restore a snapshot, unless a server that is off can come back with newer data.';
-    return lost(message, remedy, REPAIRS['restore-snapshot'](snapshot.name, snapshot.createdAt));
+    if (!snapshot) {
+      const unlisted = facts.unlisted.map((found) => ({ ...found, severity: 'error' as const }));
+      return [...lost(message, 'Find a snapshot and its token, and run restore-snapshot with its path.'), ...unlisted];
+    }
+    const remedy = `Restore a snapshot${silent.length ? ', unless a server that is off can come back with newer data' : ''}.`;
+    return lost(message, remedy, REPAIRS['restore-snapshot'](snapshot, older));
   }
   if (!belongTogether(survivors)) return [databasesDiffer(databases), ...causes];
   if (!isEnough) {

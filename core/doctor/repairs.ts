@@ -1,13 +1,32 @@
+import type { FindingCode } from '../finding-codes.js';
+import type { SnapshotCopy } from '../snapshots/copies.js';
 import type { Repair } from './facts.js';
 
 const WORKLOADS = (server: string) => `Workloads on ${server} restart.`;
 
+const DAMAGED: FindingCode[] = ['snapshot-corrupt', 'snapshot-incomplete', 'snapshot-no-bootstrap'];
+
+/** Each has to be fetched and read, and an older one than these is the operator's choice. */
+const MAX_SNAPSHOTS = 5;
+
+/** `older` are tried in turn, if the snapshot is damaged. */
+function restoreSnapshot({ name, createdAt }: SnapshotCopy, older: SnapshotCopy[]): Repair {
+  const [next, ...rest] = older.filter((one) => one.name !== name);
+  return {
+    runbook: 'restore-snapshot',
+    inputs: { snapshot: name },
+    loses: `Every change since ${createdAt}. ${WORKLOADS('the servers')}`,
+    orElse: next && { codes: DAMAGED, repair: restoreSnapshot(next, rest) },
+  };
+}
+
 /** What each runbook loses. The doctor prefers them in this order: the first ones must be done before the others can. */
 export const REPAIRS = {
-  resume: (): Repair => ({
-    runbook: 'resume',
-    inputs: {},
-    loses: 'What the operation was approved to lose. To go back instead, run undo.',
+  resume: (): Repair => ({ runbook: 'resume', inputs: {}, loses: 'What the operation was approved to lose.' }),
+  undo: (operation: string): Repair => ({
+    runbook: 'undo',
+    inputs: { operation },
+    loses: `Whatever was written since operation ${operation} moved the data. ${WORKLOADS('the servers')}`,
   }),
   'reclaim-space': (): Repair => ({
     runbook: 'reclaim-space',
@@ -39,11 +58,19 @@ export const REPAIRS = {
     inputs: { seed },
     loses: `Only writes that had not reached ${seed}. ${WORKLOADS('the servers')}`,
   }),
-  'restore-snapshot': (snapshot: string, takenAt: string): Repair => ({
-    runbook: 'restore-snapshot',
-    inputs: { snapshot },
-    loses: `Every change since ${takenAt}. ${WORKLOADS('the servers')}`,
-  }),
+  'restore-snapshot': (newest: SnapshotCopy, older: SnapshotCopy[]) =>
+    restoreSnapshot(
+      newest,
+      older.filter(({ name }, at) => older.findIndex((one) => one.name === name) === at).slice(0, MAX_SNAPSHOTS),
+    ),
+  'save-snapshot': (): Repair => ({ runbook: 'save-snapshot', inputs: {}, loses: 'Nothing.' }),
 };
+
+/** Ends an operation that cannot go on, so that another repair can begin. */
+export const giveUp = (operation: string): Repair => ({
+  runbook: 'undo',
+  inputs: { operation, onlyFree: 'true' },
+  loses: 'No data. The operation ends where it is, and its other steps do not run.',
+});
 
 export const rankOf = ({ runbook }: Repair) => Object.keys(REPAIRS).indexOf(runbook);

@@ -21,12 +21,12 @@ export function evidenceOf({ symptoms, lastWords }: ExaminedServer): string[] {
 /** A unit that does not come up, for a reason that is not in etcd. */
 export function unitTrouble(server: ExaminedServer): Finding[] {
   const { name: node, unit, service, looping, symptoms } = server;
-  const known = symptoms.find(isError);
+  const known = [...server.nextStart, ...symptoms].find(isError);
   const details = { node, evidence: evidenceOf(server) };
   const because = known ? `; ${known.message}` : '';
   const remedy =
     known?.remedy ??
-    `No runbook helps, since its data is not the cause. Read "journalctl -u ${unit}" there: undo the last change to its configuration, or install a later patch release.`;
+    `Nothing shows that its data is the cause, so no runbook is offered. Read "journalctl -u ${unit}" there: undo the last change to its configuration, or install a later patch release.`;
   if (looping) {
     const message = `${unit} keeps restarting (${plural(service.restarts, 'time')} so far), whatever its Node says${because}`;
     return [error('crash-loop', message, remedy, details)];

@@ -52,6 +52,11 @@ export function planLiveChange(
     (server) => staying.includes(server) || targets.includes(server.name) || !server.runsEtcd,
   );
 
+  // One that keeps trying to join gets in by itself, the moment that a dead member has gone.
+  const mayJoin = servers.filter(
+    (one) => !participants.includes(one) && !entryFor(etcdCluster, one) && !one.hasFence && !one.member,
+  );
+
   const findings = [
     ...participants
       .filter(({ name, runsEtcd }) => targets.includes(name) && !runsEtcd)
@@ -93,7 +98,7 @@ export function planLiveChange(
     /** The servers that were not seen and are members, with their addresses. */
     absentMembers: absentMembersOf(etcdCluster, servers, unseen),
     /** How many members remain that take no part. */
-    absent: down.length,
+    absent: down.length + mayJoin.length,
     findings,
     costs,
   };

@@ -42,7 +42,7 @@ export function survivorsOf<Server extends SeenNode>(servers: Server[], database
 
 type Survivor = ReturnType<typeof survivorsOf>[number];
 
-function isListedBy(newest: Survivor, { server, members }: Survivor): boolean {
+export function isListedBy(newest: Survivor, { server, members }: Survivor): boolean {
   if (newest.members.some(({ name }) => name === server.member)) return true;
   // If its own database has its name, and the newest has another for it, it has been reset or wiped.
   const own = members.find(({ name }) => name === server.member);
@@ -53,11 +53,22 @@ function isListedBy(newest: Survivor, { server, members }: Survivor): boolean {
   return shared.length > 1 && shared.some((member) => hostOfMember(member) === server.peerEndpoint.host);
 }
 
+/**
+ * A member that was removed while it was off still lists those that stayed. They must be most of its list, or the rest
+ * could form the old cluster again, as after a reset that kept the member's name.
+ */
+const hasLeft = ({ server, members }: Survivor, newest: Survivor) =>
+  !newest.members.some((one) => hostOfMember(one) === server.peerEndpoint.host) &&
+  members.some(({ name }) => name === newest.server.member) &&
+  isMajority(members.filter(({ id }) => id && newest.members.some((one) => one.id === id)).length, members.length);
+
 /** Whether they are of one cluster, so that their revisions can be compared. One that is behind may not know all. */
 export const belongTogether = (survivors: Survivor[]) =>
   survivors
     .filter(({ revision }) => survivors.every((other) => other.revision <= revision))
-    .every((newest) => survivors.every((other) => other === newest || isListedBy(newest, other)));
+    .every((newest) =>
+      survivors.every((other) => other === newest || isListedBy(newest, other) || hasLeft(other, newest)),
+    );
 
 /** However far behind a member is, it has every key that has not been written since, with the same value. */
 function keysThatDiffer(one: Survivor, other: Survivor): string[] {

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import type { ClusterNode } from '../cluster/cluster-file.js';
+import { error, type Finding } from '../finding.js';
 import { DISTROS } from './distro.js';
 import { hiddenSecrets, type Install, type JoinSettings } from './install.js';
 import { dropInDir, isOverride } from './layout.js';
@@ -159,6 +160,20 @@ function whyTokenIsWrong({ token: own, garbled }: JoinSettings, token: Token): s
   if (own && garbled)
     return `${own.location} begins with a byte-order mark, which the service takes for a part of the token`;
   return own && !opens(own, token) ? `the token in ${own.location} does not fit the restored cluster` : undefined;
+}
+
+/** A service reads its token only as it starts, so a wrong one shows at the next reboot. */
+export function tokenStopsStart(node: string, { join, storedToken: stored, unit, database }: Install): Finding[] {
+  if (database !== 'etcd' || !stored || !join.token || join.token.password === stored.password) return [];
+  const message = `the token in ${join.token.location} is not its cluster's, so ${unit} fails at every start`;
+  const remedy = `Put the token from ${stored.location} there. Its data is sound, and needs no restore.`;
+  return [error('token-mismatch', message, remedy, { node })];
+}
+
+/** What the server's own configuration would do wrong, if requorum's override were deleted. */
+export function whyOverrideIsNeeded(install: Install, gone: string[]): string | undefined {
+  const { ownJoin, storedToken: stored } = install;
+  return (stored && whyTokenIsWrong(ownJoin, stored)) ?? whyItCannotJoin(install, ownJoin, gone);
 }
 
 /** Why these settings would not lead a server with no database back into its cluster, if they would not. */

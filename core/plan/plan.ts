@@ -52,9 +52,6 @@ export const putsFilesBack = ({ undo }: Operation) => !!undo && !undo.rebuilds;
 export const undoneBy = (undo: Undo | undefined) =>
   undo ? [undo, ...(undo.replaces ?? [])].map(({ operation }) => operation) : [];
 
-/** The other operations whose claims give way to this one's. */
-export const claimsTakenBy = ({ undo, staleClaims = [] }: Partial<Operation>) => [...undoneBy(undo), ...staleClaims];
-
 /** The etcd servers that an undo leaves without a database, as they were. They must not start. */
 export const leftEmpty = (operation: Operation) =>
   membersOf(operation).filter((name) => putsFilesBack(operation) && operation.undo?.members[name] === null);

@@ -95,8 +95,8 @@ export const operation = object({
   revision: count.optional(),
   token: object({ fingerprint: text, location: text }).optional(),
   undo: undo.optional(),
-  /** Operations that were undone while a server was off, and whose claims that server still holds. */
-  staleClaims: z.array(id).optional(),
+  /** The runs whose claim a server still holds, although their operation has ended without it. */
+  staleOwners: texts.optional(),
   /** For a change to a cluster that goes on serving: how many of its members take no part, and who leaves. */
   live: object({ absent: z.int(), leaving: leaving.optional() }).optional(),
   /** The size of the seed's database, where no snapshot is brought. JSON has null for one that could not be read. */

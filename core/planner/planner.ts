@@ -2,9 +2,9 @@ import { actionNamed } from '../actions/index.js';
 import type { Cluster } from '../cluster/cluster-file.js';
 import { does } from '../effects.js';
 import { Fault, isError, type Finding } from '../finding.js';
-import { claimsTakenBy, PLAN_VERSION, withoutNodes, type Operation, type Plan } from '../plan/plan.js';
+import { PLAN_VERSION, undoneBy, withoutNodes, type Operation, type Plan } from '../plan/plan.js';
 import type { Planning } from '../plan/rounds.js';
-import { listOperations, unreadableSecrets } from '../preflight/observables.js';
+import { readClaims, unreadableSecrets } from '../preflight/observables.js';
 import { claimedByOthers } from '../preflight/servers.js';
 import { reachedServers, type Survey } from '../preflight/survey.js';
 import { refuseUnlessWaived } from '../preflight/waivers.js';
@@ -44,12 +44,12 @@ export function* planRun(request: PlanRequest, now: number): Planning<Plan> {
 
   const { snapshot, token, revision, undo, databaseBytes, reads } = choices;
   const changes = enabled.some(does('changes'));
-  const staleClaims = changes ? yield* staleClaimsIn(survey) : [];
+  const { open = [], stale = [] } = changes ? yield* readClaims(reachedServers(survey)) : {};
   // An undo that has not found its operation cannot tell whose claim it would take.
   const mindsClaims = changes && (undo || !enabled.some(does('undoes')));
   const secrets = enabled.flatMap((step) => actionNamed(step.uses).secrets?.(step.with) ?? []).filter(isSecretRef);
   const findings = refuseUnlessWaived(inputs, [
-    ...(mindsClaims ? claimedByOthers(survey.servers, id, ...claimsTakenBy({ undo, staleClaims })) : []),
+    ...(mindsClaims ? claimedByOthers(open, id, ...undoneBy(undo)) : []),
     ...survey.findings,
     ...editsTakenUp(survey, steps),
     ...planned.findings,
@@ -68,7 +68,7 @@ export function* planRun(request: PlanRequest, now: number): Planning<Plan> {
     revision,
     token,
     undo,
-    staleClaims,
+    staleOwners: unique(stale.map((claim) => claim.owner)),
     live: survey.change && { absent: survey.change.absent, leaving: survey.change.leaving },
     databaseBytes,
     changes,
@@ -107,15 +107,6 @@ function checkRequest({ cluster, runbook, scheduled, ...request }: PlanRequest) 
   const barred = scheduled ? unattended(runbook.name, uses, cluster).filter(isError) : [];
   if (barred.length) throw new Fault(barred);
   return { inputs, enabled };
-}
-
-/** The operations that a server still holds a claim for, although the others know that they have been undone. */
-function* staleClaimsIn(survey: Survey): Planning<string[]> {
-  const claimed = unique(survey.servers.flatMap(({ claim }) => claim?.operation ?? []));
-  const entries = claimed.length ? yield* listOperations(reachedServers(survey)) : [];
-  return claimed.filter((operation) =>
-    entries.some(({ id, closed }) => id === operation && closed?.outcome === 'undone'),
-  );
 }
 
 /** A unit that starts takes up any edit that is not in effect yet. */

@@ -60,7 +60,7 @@ export function resumedPlan(plan: Plan, { cluster, owner, present, silent, fence
     putsFilesBack(operation) &&
     operation.nodes.find((node) => node.runbookRole === 'peer' && !absent.includes(node));
   if (seed && !newSeed) {
-    const remedy = `Go back without it${operation.undo ? '' : ', and then restore from another seed'}: requorum run undo -c ${cluster.name} --set fenced=${seed.name}`;
+    const remedy = 'Bring it back and resume, or go back without it.';
     throw Fault.of('seed-fenced', 'the operation cannot go on without its seed', remedy, { node: seed.name });
   }
 

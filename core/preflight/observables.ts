@@ -1,14 +1,15 @@
 // What the planning of any action may have observed. activities/observe/observers.ts says how.
+import { claimsOn, type OperationOnNode } from '../host/claims.js';
 import type { ClusterNode } from '../cluster/cluster-file.js';
 import type { Endpoint } from '../cluster/network.js';
 import type { Hashes } from '../etcd/clusters.js';
 import type { Databases, DatabaseState } from '../etcd/survivors.js';
 import type { Finding } from '../finding.js';
 import type { ReachedNode, SilentNode } from '../host/observation.js';
-import type { Closing, OperationRecord } from '../host/state-files.js';
+import type { Claim, Closing } from '../host/state-files.js';
 import type { SurveyedServer } from '../host/surveyed-server.js';
 import type { Plan } from '../plan/plan.js';
-import { observable } from '../plan/rounds.js';
+import { observable, type Planning } from '../plan/rounds.js';
 import type { SecretRef } from '../secrets.js';
 
 export interface SurveyedNodes {
@@ -43,11 +44,22 @@ export const compareDatabases = observable<
 /** Undefined if there is no such file. */
 export const readHostFile = observable<{ node: ClusterNode; path: string }, string | undefined>('file');
 
-export interface OperationOnServer extends OperationRecord {
+export interface OperationOnServer extends OperationOnNode {
   server: ReachedNode;
 }
 
 export const listOperations = observable<ReachedNode[], OperationOnServer[]>('operations');
+
+export function* readClaims(reached: ReachedNode[]): Planning<ReturnType<typeof claimsOn>> {
+  const servers = reached.map(({ seen }) => seen);
+  return claimsOn(servers, servers.some(({ claim }) => claim) ? yield* listOperations(reached) : []);
+}
+
+/** What the asker's Temporal knows of a run. One that is `waiting` is open, but blocked or paused. */
+export type RunStanding = 'open' | 'waiting' | 'ended' | 'unknown';
+
+/** About the run that holds a claim. Undefined where there is no Temporal to ask. */
+export const askAboutRun = observable<Claim, { state: RunStanding; isOwnWorker: boolean } | undefined>('claiming run');
 
 export interface PastOperation {
   /** Without any way to a host or a secret. */

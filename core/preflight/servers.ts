@@ -1,3 +1,4 @@
+import type { HeldClaim } from '../host/claims.js';
 import { error, warning, type Finding } from '../finding.js';
 import type { SurveyedServer } from '../host/surveyed-server.js';
 import { formatBytes, unique } from '../text.js';
@@ -83,11 +84,10 @@ export function tooLittleDisk(servers: SurveyedServer[], seed: string, snapshotB
     });
 }
 
-export function claimedByOthers(servers: Pick<SurveyedServer, 'name' | 'claim'>[], ...allowed: string[]): Finding[] {
-  const first = servers.find(({ claim }) => claim && !allowed.includes(claim.operation));
-  if (!first?.claim) return [];
-  const message = `operation ${first.claim.operation} holds this cluster: ${first.claim.holder}`;
-  const remedy =
-    'Ask who runs it. If its run has ended or is lost, finish it with "requorum resume -c CLUSTER --take-over", or go back with "requorum run undo -c CLUSTER --take-over".';
-  return [error('cluster-claimed', message, remedy, { node: first.name })];
+/** `allowed` are the operations whose claims the caller may take. */
+export function claimedByOthers(claims: HeldClaim[], ...allowed: string[]): Finding[] {
+  const rival = claims.find(({ operation }) => !allowed.includes(operation));
+  if (!rival) return [];
+  const message = `operation ${rival.operation} holds this cluster: ${rival.holder}`;
+  return [error('cluster-claimed', message, 'That has to end first. Ask who runs it.', { node: rival.node })];
 }

@@ -3,11 +3,13 @@ import { fenceFiles } from '../host/layout.js';
 import type { ReachedNode } from '../host/observation.js';
 import type { Operation } from '../plan/plan.js';
 
-export function leftOpen({ id, undo, cluster }: Operation, withFence: ReachedNode[]): Finding {
+export function leftOpen({ id }: Operation, withFence: ReachedNode[]): Finding {
   const barred = withFence.length ? `, and ${withFence.map(({ node }) => node.name).join(', ')} cannot start` : '';
-  const again = ` If its seed cannot go on, begin again from another: requorum run undo -c ${cluster.name} --set seed=NAME`;
-  const remedy = undo ? `Resume it.${undo.rebuilds ? again : ''}` : 'Resume it, or undo it.';
-  return error('operation-open', `operation ${id} is unfinished: it holds the cluster${barred}`, remedy);
+  return error(
+    'operation-open',
+    `operation ${id} is unfinished: it holds the cluster${barred}`,
+    'It has to end before any other repair.',
+  );
 }
 
 /** A runbook may mean to leave a server stopped. But one that runs with a fence would not survive a reboot. */
@@ -30,7 +32,7 @@ export const leftOut = ({ fenced, snapshot, databaseBytes, live, undo, cluster }
   fenced.flatMap(({ name: node, late }) => {
     const left = (has: string, remedy: string) =>
       warning('fenced-server', `it was left out, and still has ${has}`, remedy, { node });
-    if (late) return left("this operation's claim", `Once it is back: requorum resume -c ${cluster.name}`);
+    if (late) return left("this operation's claim", `Once it is back: requorum doctor -c ${cluster.name}`);
     if (undo && !undo.rebuilds) {
       const remedy = `Once it is back, and unless "requorum doctor" finds it sound: requorum run replace-server -c ${cluster.name} --set server=${node}`;
       return left('whatever data the undone operation gave it', remedy);

@@ -5,12 +5,27 @@ import { RESUME } from './temporal.js';
 
 export const quoted = (word: string) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
-export function runCommand(runbook: string, cluster: string, inputs: Record<string, unknown>, verb = 'run'): string {
+/** `target` is a cluster, or the run that is resumed. */
+export function runCommand(
+  runbook: string,
+  target: string | { run: string },
+  inputs: Record<string, unknown>,
+  verb = 'run',
+): string {
+  const where = typeof target === 'string' ? ['-c', target] : [target.run];
   const sets = Object.entries(inputs).flatMap(([name, value]) => ['--set', `${name}=${String(value)}`]);
-  return ['requorum', ...(runbook === RESUME ? [] : [verb]), runbook, '-c', cluster, ...sets].map(quoted).join(' ');
+  return ['requorum', ...(runbook === RESUME ? [] : [verb]), runbook, ...where, ...sets].map(quoted).join(' ');
 }
 
 const LISTS = ['accept', 'fenced'];
+
+/** The inputs, with those that the errors offer. */
+export function withAnswers<Value>(given: Record<string, Value>, errors: Finding[]): Record<string, Value | string> {
+  const answered = new Map<string, Value | string>(Object.entries(given));
+  for (const [name, value] of errors.flatMap(({ inputs = {} }) => Object.entries(inputs)))
+    answered.set(name, LISTS.includes(name) ? unique(splitList([answered.get(name), value].join())).join() : value);
+  return Object.fromEntries(answered);
+}
 
 /** The command that was typed, with the inputs that answer every error. Undefined if an error has to be mended. */
 export function commandToGoOn(
@@ -21,10 +36,10 @@ export function commandToGoOn(
 ): string | undefined {
   const errors = findings.filter(isError);
   if (!errors.length || errors.some(({ inputs }) => !inputs)) return undefined;
-  const answered = new Map(set.map(splitPair));
-  for (const [name, value] of errors.flatMap(({ inputs = {} }) => Object.entries(inputs)))
-    answered.set(name, LISTS.includes(name) ? unique(splitList(`${answered.get(name) ?? ''},${value}`)).join() : value);
-  return [runCommand(runbook, cluster, Object.fromEntries(answered), verb), ...flags.map(quoted)].join(' ');
+  return [
+    runCommand(runbook, cluster, withAnswers(Object.fromEntries(set.map(splitPair)), errors), verb),
+    ...flags.map(quoted),
+  ].join(' ');
 }
 
 export const TO_GO_ON = 'If you have read each error, and choose to go on';

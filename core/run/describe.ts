@@ -3,6 +3,7 @@ import type { Finding } from '../finding.js';
 import type { Batch, Plan } from '../plan/plan.js';
 import { describePlace } from '../snapshots/copies.js';
 import { columns, formatBytes, groupBy, inWords, namesOf, plain } from '../text.js';
+import { commandOf } from './advice.js';
 import type { CheckReport, RunState, StepState } from './state.js';
 import { RESUME } from './temporal.js';
 
@@ -77,16 +78,20 @@ export const continuesOperation = ({ runbook, steps, resumes }: RunState) =>
 export const AS_IT_WAS_LEFT = 'Whatever an earlier run has stopped is still stopped.';
 
 /** The command that moves a run on, if it needs one. */
-export function nextCommand({ id, state, cluster, unfinished }: RunState): string | undefined {
+export function nextCommand({ id, state, cluster, unfinished, advice }: RunState): string | undefined {
   if (state === 'awaiting-approval') return `requorum approve ${id} --confirm ${cluster}`;
-  return state === 'blocked' || state === 'paused' || unfinished ? `requorum resume ${id}` : undefined;
+  const resume = state === 'blocked' || state === 'paused' || unfinished ? `requorum resume ${id}` : undefined;
+  return (advice && commandOf(advice)) ?? resume;
 }
 
+/** Whether a plain resume is the way on, and no other run. */
+export const goesOnAsItIs = (run: RunState) => nextCommand(run) === `requorum resume ${run.id}`;
+
 /** The command that gives a run up, and returns the cluster to what it was. It reverses only steps on nodes. */
-export const undoCommand = ({ cluster, operation, disrupted, state, unfinished, steps }: RunState) =>
-  disrupted &&
-  steps.some(({ node }) => node) &&
-  !steps.some(does('undoes')) &&
-  (state === 'blocked' || state === 'paused' || unfinished)
-    ? `requorum run undo -c ${cluster} --set operation=${operation}`
-    : undefined;
+export function undoCommand({ cluster, operation, disrupted, state, unfinished, steps, advice }: RunState) {
+  if (!disrupted || !(state === 'blocked' || state === 'paused' || unfinished)) return undefined;
+  if (advice && commandOf(advice)) return advice.back ?? undefined;
+  const changesMembers = steps.some(does('adds-member', 'removes-member')) && !steps.some(does('resets'));
+  const isReversible = steps.some(({ node }) => node) && !steps.some(does('undoes')) && !changesMembers;
+  return isReversible ? `requorum run undo -c ${cluster} --set operation=${operation}` : undefined;
+}

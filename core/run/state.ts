@@ -2,6 +2,7 @@ import type { Result } from '../conditions/index.js';
 import type { Effect } from '../effects.js';
 import { error, type Finding } from '../finding.js';
 import type { Batch, Plan } from '../plan/plan.js';
+import type { Advice } from './advice.js';
 import type { Command, OperatorMessage } from './messages.js';
 import { factsOf, type SnapshotFacts, type StepPart, type StepResult } from './result.js';
 import { RESUME } from './temporal.js';
@@ -69,6 +70,8 @@ export interface RunState {
   costs?: string[];
   /** Whether it continues the operation of an earlier run. */
   resumes?: boolean;
+  /** What to do next, as of the moment at which it blocked or ended. */
+  advice?: Advice | undefined;
   /** Who started it, by their own word. */
   by?: string | undefined;
   reason?: string | undefined;
@@ -88,6 +91,7 @@ export type RunEvent =
   | { type: 'found'; findings: Finding[] }
   | { type: 'result'; batch: number; result: Omit<StepResult, 'findings'> }
   | { type: 'disrupted' }
+  | { type: 'advised'; advice: Advice | undefined }
   | { type: 'waiting'; state: 'awaiting-approval' | 'paused' | 'blocked'; findings?: Finding[] }
   | { type: 'message'; command: Command; message: OperatorMessage }
   | { type: 'ended'; state: Ending; unfinished: boolean };
@@ -213,6 +217,8 @@ export function reduce(run: RunState, event: RunEvent, at: string): RunState {
     }
     case 'disrupted':
       return { ...run, disrupted: true };
+    case 'advised':
+      return { ...run, advice: event.advice };
     case 'waiting': {
       const { state, findings = [] } = event;
       const blocks = state === 'blocked' ? [...(run.blocks ?? []), { at, findings }].slice(-10) : run.blocks;
@@ -222,11 +228,11 @@ export function reduce(run: RunState, event: RunEvent, at: string): RunState {
       const { command, message } = event;
       const noted = { ...run, messages: [...run.messages, { command, by: message.by, reason: message.reason, at }] };
       if (command === 'pause') return { ...noted, pauseRequested: true };
-      if (command === 'abort') return noted;
+      if (command === 'abort') return { ...noted, advice: undefined };
       const going = waitsForPerson(run.state) && (command === 'approve' || run.state !== 'awaiting-approval');
       const pauseRequested = run.pauseRequested && command !== 'resume';
       return going
-        ? { ...noted, pauseRequested, state: 'running', findings: lasting, blocking: 0 }
+        ? { ...noted, pauseRequested, state: 'running', findings: lasting, blocking: 0, advice: undefined }
         : { ...noted, pauseRequested };
     }
     case 'ended': {

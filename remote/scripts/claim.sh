@@ -2,6 +2,7 @@
 # Claims this server for one run of one operation, and leaves the frozen Plan here.
 #   take_from: the earlier runs of this operation that it may follow, separated by spaces
 #   undoes: the operations that it closes for good, likewise
+#   stale: the runs whose operation has ended on the other servers, likewise
 #   revision: the one that it bumps etcd to, if any. A later restore goes above it, even with no database to read.
 
 is_among() {
@@ -18,7 +19,13 @@ if [ -e "$folder/closed" ]; then
   may_follow "$closer" || answer closed
 fi
 if [ -n "${claim_operation?}" ] && ! owns_claim && ! is_among "$claim_operation" "${undoes?}"; then
-  if [ "$claim_operation" != "$operation" ] || ! may_follow "${claim_owner?}"; then answer held; fi
+  if [ "$claim_operation" = "$operation" ]; then
+    may_follow "${claim_owner?}" || answer held
+  else
+    # A job that was left running may still be changing this server.
+    { [ -n "$claim_owner" ] && is_among "$claim_owner" "${stale-}" && flock -sn "$state_dir/running" true; } || answer held
+    [ ! -d "$state_dir/operations/$claim_operation" ] || put "$state_dir/operations/$claim_operation/closed" "superseded $claim_owner"
+  fi
 fi
 
 [ ! -e "$state_dir/claim" ] || record former <"$state_dir/claim"

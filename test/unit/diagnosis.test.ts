@@ -97,9 +97,9 @@ test.each([
 });
 
 test("another operation's claim refuses a run, and its own does not", () => {
-  const servers = [surveyed(1), surveyed(2, { claim: { operation: 'first', owner: 'run', holder: 'ana' } })];
-  expect(brief(claimedByOthers(servers, 'second'))).toEqual(['error cluster-claimed cp-2']);
-  expect(claimedByOthers(servers, 'first')).toEqual([]);
+  const claims = [{ operation: 'first', owner: 'run', holder: 'ana', node: 'cp-2' }];
+  expect(brief(claimedByOthers(claims, 'second'))).toEqual(['error cluster-claimed cp-2']);
+  expect(claimedByOthers(claims, 'first')).toEqual([]);
 });
 
 test('an estimate can be waived, and a token or a checksum cannot', () => {

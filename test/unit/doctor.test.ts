@@ -2,7 +2,9 @@
 import { describe, expect, test } from 'vitest';
 import { diagnose } from '../../core/doctor/diagnose.js';
 import type { ClusterFacts, ExaminedServer } from '../../core/doctor/facts.js';
+import { verdictOn } from '../../core/doctor/verdict.js';
 import { error, isError } from '../../core/finding.js';
+import { runCommand } from '../../core/run/command.js';
 import { snapshotCopy } from '../../core/snapshots/copies.js';
 import { nodeOf } from './support/hosts.js';
 import { brief, DOWN, member, server, surveyed } from './support/nodes.js';
@@ -11,7 +13,15 @@ const [HOUR, NOW] = [3_600_000, Date.parse('2026-03-01T12:00Z')];
 const THREE = [1, 2, 3].map(member);
 
 const examined = (n: number, change: Partial<ExaminedServer> = {}): ExaminedServer => ({
-  ...{ ...surveyed(n), looping: false, symptoms: [], lastWords: [], cannotJoin: undefined, overrides: [] },
+  ...{
+    ...surveyed(n),
+    looping: false,
+    symptoms: [],
+    lastWords: [],
+    cannotJoin: undefined,
+    overrides: [],
+    nextStart: [],
+  },
   ...change,
 });
 const seeing = (n: number, view: object, change = {}) => examined(n, { etcd: server(n, view).etcd, ...change });
@@ -36,12 +46,20 @@ const LOOPING = { looping: true, service: { state: 'activating', detail: 'auto-r
 const DAMAGED = { problem: 'it has no valid bbolt header', damaged: true };
 const NOSPACE = { errors: ['memberID:161 alarm:NOSPACE'] };
 
-const verdict = (facts: Partial<ClusterFacts>) =>
-  diagnose({
-    ...{ cluster: 'prod', at: NOW, agents: [], silent: [], obstacles: [], hashes: {}, databases: {}, answers: {} },
-    ...{ servers: [1, 2, 3].map((n) => examined(n)), snapshots: [saved('s3', 1)], unlisted: [], folder: [] },
-    ...facts,
-  });
+const factsOf = (facts: Partial<ClusterFacts>): ClusterFacts => ({
+  operations: [],
+  ...{ cluster: 'prod', at: NOW, agents: [], silent: [], obstacles: [], hashes: {}, databases: {}, answers: {} },
+  ...{ servers: [1, 2, 3].map((n) => examined(n)), snapshots: [saved('s3', 1)], unlisted: [], folder: [] },
+  ...facts,
+});
+
+function verdict(facts: Partial<ClusterFacts>) {
+  const { findings, repair, isBlocked } = diagnose(factsOf(facts));
+  return {
+    findings,
+    recommended: repair && !isBlocked ? { command: runCommand(repair.runbook, 'prod', repair.inputs) } : null,
+  };
+}
 
 test.each<[string, Partial<ClusterFacts>, string[], string | undefined]>([
   ['all is well', { hashes: hashes('a', 'a', 'a') }, [], undefined],
@@ -290,10 +308,63 @@ test.each<[Partial<ClusterFacts>, string[]]>([
     ['certificate-expiring cp-1', 'certificate-expired cp-3'],
   ],
   [
-    { servers: [examined(1, { freeBytes: 1 }), seeing(2, { bytes: 2 ** 31 - 1 }), examined(3)] },
+    { servers: [examined(1, { freeBytes: 2 ** 27 }), seeing(2, { bytes: 2 ** 31 - 1 }), examined(3)] },
     ['disk-space cp-1', 'near-quota cp-2'],
   ],
 ])('a healthy cluster is only warned of what would spoil a restore (%#)', (facts, warnings) => {
   const { findings, recommended } = verdict(facts);
   expect([brief(findings), recommended]).toEqual([warnings.map((text) => `warning ${text}`), null]);
+});
+
+describe('the verdict', () => {
+  const said = (facts: Partial<ClusterFacts>) => verdictOn(factsOf(facts), verdict(facts).findings);
+  const alone = { servers: [seeing(1, { members: [member(1)] })], silent: [silent(2), silent(3)] };
+  const deadAgent = { node: nodeOf({ name: 'worker-1', role: 'agent' }), problem: silent(9).problem };
+
+  test('"healthy" says how many servers may still fail', () => {
+    expect(said({})).toEqual({
+      healthy: true,
+      mayFail: 1,
+      unseen: [],
+      summary: 'The cluster is healthy. etcd has 3 voters, and outlives the loss of 1.',
+    });
+  });
+
+  test('the last of three servers is not called healthy, and is saved if there is no snapshot', () => {
+    expect(said(alone)).toMatchObject({ healthy: null, mayFail: 0, unseen: ['cp-2', 'cp-3'] });
+    expect(brief(verdict(alone).findings)).toContain('warning no-redundancy cp-1');
+    expect(verdict({ ...alone, snapshots: [] }).recommended?.command).toBe(
+      'requorum run save-snapshot -c prod --set fenced=cp-2,cp-3',
+    );
+  });
+
+  test('nor is a cluster whose only agent is down, or one of whose agents was not seen', () => {
+    expect(said({ silent: [deadAgent] })).toMatchObject({
+      healthy: false,
+      summary: expect.stringContaining('only agent'),
+    });
+    expect(said({ silent: [deadAgent], agents: [server(4)] })).toMatchObject({ healthy: null, unseen: ['worker-1'] });
+  });
+
+  test('with no server to examine it is unknown, and gives the first cause', () => {
+    expect(said({ servers: [], silent: [silent(1, 'ssh-login')] })).toMatchObject({
+      healthy: null,
+      summary: 'No server could be examined. cp-1: no answer.',
+    });
+  });
+
+  test('a server that would not start again is an error while it still runs', () => {
+    const nextStart = [error('token-mismatch', 'wrong token', 'Mend it.', { node: 'cp-2' })];
+    expect(said({ servers: [examined(1), examined(2, { nextStart }), examined(3)] }).healthy).toBe(false);
+  });
+});
+
+test.each([
+  [undefined, 'no longer needed', 'Delete those files'],
+  ['it has no join address', 'needed: it has no join address', 'Do not delete'],
+])('an override says whether deleting it is safe (%s)', (withoutOverrides, message, remedy) => {
+  const servers = [examined(1, { overrides: ['zz.yaml'], withoutOverrides }), examined(2), examined(3)];
+  expect(verdict({ servers }).findings).toMatchObject([
+    { message: expect.stringContaining(message), remedy: expect.stringContaining(remedy) },
+  ]);
 });

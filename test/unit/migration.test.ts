@@ -84,6 +84,7 @@ test("an undo of format 2 has the batches and choices of today's, with the plan 
     planned: { removals: true },
   });
   expect(comparable(plan.batches)).toEqual(comparable(today.batches));
-  expect(plan.operation).toEqual(today.operation);
+  // A resume finds the stale claims anew.
+  expect({ ...plan.operation, staleClaims: undefined, staleOwners: [] }).toEqual(today.operation);
   expect(plan.costs.toSorted()).toEqual(today.costs.toSorted());
 });

@@ -15,7 +15,7 @@ import { clusterOf, contextOf, errorsOf, hosts, observe } from './support/stored
 const temporal = vi.hoisted(() => ({ plan: undefined as unknown, open: [] as string[] }));
 vi.mock('../../activities/observe/observe.js', () => import('./support/stored.js'));
 vi.mock('../../activities/observe/other-runs.js', () => ({
-  stateOfRun: async ({ run }) => (temporal.open.includes(run) ? 'open' : 'ended'),
+  hasTemporal: () => true,
   originalPlan: async () => temporal.plan,
 }));
 beforeEach(() => void Object.assign(temporal, { plan: undefined, open: [] }));
@@ -36,7 +36,11 @@ function resume({ runbook = '', agents = 0, localFiles = true, ...request } = {}
   const catalog = { names: () => (runbook ? ['mine'] : []), pathOf: () => '', readRunbook: () => parse(runbook) };
   const cluster = clusterOf(hosts.length, agents);
   return reopen(
-    { ...contextOf(localFiles), catalog: catalog as unknown as Catalog },
+    {
+      ...contextOf(localFiles),
+      stateOfRun: async ({ run }) => (temporal.open.includes(run) ? 'open' : 'ended'),
+      catalog: catalog as unknown as Catalog,
+    },
     cluster,
     { cluster: 'prod', ...request },
     'bo',
@@ -82,7 +86,6 @@ describe('the schema', () => {
     ['a step on a node that it lacks', changed(plan, (p) => p.batches[2].nodes.push('stranger'))],
     ['no seed', changed(plan, (p) => (p.operation.nodes[0].runbookRole = 'peer'))],
     ['no need of a claim', changed(plan, (p) => (p.operation.changes = false))],
-    ['a pattern among the claims to take', changed(plan, (p) => (p.operation.staleClaims = ['*']))],
   ])('refuses %s', async (_, copy) => {
     store(copy, plan, plan);
     expect(await errorsOf(resume())).toMatchObject([

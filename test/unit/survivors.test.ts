@@ -24,13 +24,20 @@ const off = (n: number) => ({
 });
 
 function doctor(servers: SurveyedServer[], facts: Partial<ClusterFacts>) {
-  const { findings, recommended } = diagnose({
+  const { findings, repair } = diagnose({
     ...{ cluster: 'prod', at: 0, agents: [], silent: [], obstacles: [], hashes: {}, databases: {}, answers: {} },
-    ...{ snapshots: [], unlisted: [], folder: [] },
-    servers: servers.map((one) => ({ ...one, looping: false, symptoms: [], lastWords: [], overrides: [] })),
+    ...{ snapshots: [], unlisted: [], folder: [], operations: [] },
+    servers: servers.map((one) => ({
+      ...one,
+      looping: false,
+      symptoms: [],
+      lastWords: [],
+      overrides: [],
+      nextStart: [],
+    })),
     ...facts,
   });
-  return [findings.filter(isError).map(({ code }) => code), recommended?.runbook];
+  return [findings.filter(isError).map(({ code }) => code), repair?.runbook];
 }
 
 describe('members that the cluster file lacks', () => {

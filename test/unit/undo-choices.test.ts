@@ -12,13 +12,9 @@ import { packageFile } from '../../remote/package-files.js';
 import { planOf } from './support/plans.js';
 import { clusterOf, contextOf, errorsOf, hosts, observe } from './support/stored.js';
 
-const temporal = vi.hoisted(() => ({ state: 'ended' as string | undefined }));
+const temporal = { state: 'ended' as string | undefined };
 vi.mock('../../activities/observe/observe.js', () => import('./support/stored.js'));
 vi.mock('../../core/preflight/survey-cluster.js', () => ({ surveyCluster: vi.fn() }));
-vi.mock('../../activities/observe/other-runs.js', () => ({
-  hasTemporal: () => temporal.state !== undefined,
-  stateOfRun: async () => temporal.state,
-}));
 
 const shipped = (name: string) =>
   planOf(readFileSync(packageFile(`runbooks/${name}.yaml`), 'utf8'), ['seed', 'peer', 'peer']);
@@ -39,7 +35,8 @@ describe('an undo', () => {
   });
   const errors = async (request = {}, localFiles = true) => {
     const [survey, observers] = [await surveyed(), [...COMMON_OBSERVERS, ...(putBack.observers ?? [])]];
-    const { findings } = await inRounds(contextOf(localFiles), observers, () => findUndo(survey as never, request));
+    const context = { ...contextOf(localFiles), stateOfRun: temporal.state && (async () => temporal.state) };
+    const { findings } = await inRounds(context, observers, () => findUndo(survey as never, request));
     return findings.filter(isError).map(({ code }) => code);
   };
 

@@ -8,12 +8,13 @@ import { killGroup, SHELLS, testsUnder, type LocalHost } from './support/local-h
 const ticket = (host: LocalHost, change: Partial<Caller> = {}) =>
   ({ state_dir: host.path('state'), operation: 'op', owner: 'ana', claimed: true, ...change }) as Caller;
 
-function claim(host: LocalHost, { operation = 'op', owner = 'ana', take_from = '', undoes = '' } = {}) {
+function claim(host: LocalHost, { operation = 'op', owner = 'ana', take_from = '', undoes = '', stale = '' } = {}) {
   const text = formatClaim({ operation, owner, holder: `${owner} at her desk`, run: 'run' });
   return host.answer('claim', {
     ...ticket(host, { operation, owner }),
     take_from,
     undoes,
+    stale,
     run: 'run',
     claim: text,
     plan: owner,
@@ -136,6 +137,17 @@ describe.concurrent.each(SHELLS)('under %s', (shell) => {
       forget: '',
     });
     expect(await claim(host, { owner: 'ed', take_from: 'ana bo' })).toBe('closed');
+  });
+
+  test('a stale claim goes to the next operation, unless another run has taken it up since', async ({
+    host,
+    expect,
+  }) => {
+    await claim(host);
+    await claim(host, { owner: 'bo', take_from: 'ana' });
+    expect(await claim(host, { operation: 'next', owner: 'di', stale: 'ana' })).toBe('held');
+    expect(await claim(host, { operation: 'next', owner: 'di', stale: 'bo' })).toBe('claimed');
+    expect(await job(host, '', {}, { owner: 'bo' })).toMatchObject({ answer: 'closed' });
   });
 
   test('not even a job that always runs does so once its step is verified', async ({ host, expect }) => {

@@ -31,6 +31,7 @@ const defaultsFor = (plan: Plan) => ({
   check: (() => PASSED) as (operation: Operation, batch: Batch) => unknown,
   settle: (): unknown => [],
   finish: (): unknown => ({ findings: [], disrupted: false, unfinished: false }),
+  advise: (): unknown => undefined,
   archive: (): unknown => undefined,
 });
 type Stubs = ReturnType<typeof defaultsFor>;
@@ -61,6 +62,7 @@ export function useTemporal() {
       'check',
       'settle',
       'finish',
+      'advise',
       'archive',
     ] as const;
     worker = await Worker.create({

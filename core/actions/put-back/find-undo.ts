@@ -1,3 +1,4 @@
+import { claimsOn } from '../../host/claims.js';
 import { does } from '../../effects.js';
 import { Fault, isError, type Finding } from '../../finding.js';
 import { entriesOf, lastDisruption, needsUndo } from '../../host/journal.js';
@@ -6,7 +7,7 @@ import type { Claim, Closing } from '../../host/state-files.js';
 import { absentServers, notInClusterFile, unconfirmed } from '../../plan/plan-copies.js';
 import { undoneBy, type Plan, type Undo } from '../../plan/plan.js';
 import { observable, together, type Planning } from '../../plan/rounds.js';
-import { listOperations, readOperation } from '../../preflight/observables.js';
+import { askAboutRun, listOperations, readOperation } from '../../preflight/observables.js';
 import { reachedServers, type Survey } from '../../preflight/survey.js';
 import { groupBy, namesOf, unique } from '../../text.js';
 import {
@@ -22,12 +23,6 @@ import {
 } from './findings.js';
 
 export const listKeptFiles = observable<{ server: ReachedNode; undo: Undo }, KeptFiles>('kept files');
-
-/** What this Temporal knows of the run that holds a claim. Undefined where there is no Temporal to ask. */
-export const askAboutRun = observable<
-  Claim,
-  { state: 'open' | 'waiting' | 'ended' | 'unknown'; isOwnWorker: boolean } | undefined
->('claiming run');
 
 export type UndoRequest = Partial<Pick<Undo, 'operation' | 'onlyFree'>>;
 
@@ -91,7 +86,8 @@ export function* findUndo(survey: Survey, { operation: reference, onlyFree }: Un
   const wayOut = isOpen
     ? `A new restore needs the cluster freed first: requorum run undo -c ${operation.cluster.name} --set onlyFree=true`
     : undefined;
-  const later = laterOperations(servers, id, undoneBy(undo));
+  // Freeing the claims touches nothing that a later operation has made.
+  const later = onlyFree ? [] : laterOperations(servers, id, undoneBy(undo));
   // Any further findings would only be consequences of that later operation.
   if (later.some(({ code }) => code === 'later-operation')) return { undo, findings: later, kept: {}, wayOut };
 
@@ -155,22 +151,22 @@ const runsEnded = (claims: Claim[], closings: Closing[]) =>
 /** The operation to undo. An unfinished undo of it, which has `tried` that already, gives way to this one. */
 function* findUndone(servers: ReachedNode[], reference: string | undefined) {
   const seen = servers.map((server) => server.seen);
-  const claimed = seen.flatMap(({ claim }) => claim?.operation ?? []);
+  const entries = yield* listOperations(servers);
+  const { open, stale } = claimsOn(seen, entries);
+  const claimed = open.map(({ operation }) => operation);
   const chosen = reference ?? claimed[0] ?? lastDisruption(seen);
   if (!chosen) throw nothingToUndo('no operation has stopped a service of this cluster');
-  const entries = yield* listOperations(servers);
   const named = yield* readOperation({ entries, reference: chosen });
   const { id } = named.plan.operation;
 
   const holder = claimed[0] && claimed[0] !== id ? yield* readOperation({ entries, reference: claimed[0] }) : named;
   const { id: holderId, undo } = holder.plan.operation;
-  // A server that was off may hold the claim of an undo that has long ended.
-  const hasEnded = holder.closings.some(({ outcome }) => outcome === 'succeeded' || outcome === 'undone');
-  if (undo && claimed.includes(holderId) && !hasEnded && [holderId, ...undoneBy(undo)].includes(id)) {
+  if (undo && claimed.includes(holderId) && [holderId, ...undoneBy(undo)].includes(id)) {
     const undone = yield* readOperation({ entries, reference: undo.operation });
     return { ...undone, isOpen: true, tried: holder.plan, triedHolders: holder.holders };
   }
-  return { ...named, isOpen: claimed.includes(id), tried: undefined, triedHolders: [] };
+  const isOpen = [...open, ...stale].some(({ operation }) => operation === id);
+  return { ...named, isOpen, tried: undefined, triedHolders: [] };
 }
 
 const keepingSteps = ({ batches }: Plan) => unique(batches.filter(({ keeps }) => keeps.length).map(({ step }) => step));

@@ -8,7 +8,7 @@ import type { SurveyedServer } from '../../host/surveyed-server.js';
 import { membersOf, serversOf, type Plan, type PlannedNode, type Undo } from '../../plan/plan.js';
 import { namesOf, unique } from '../../text.js';
 
-const RESTORE_INSTEAD = 'Restore a snapshot instead: requorum run restore-snapshot.';
+const RESTORE_INSTEAD = 'Only a snapshot can bring that data back. A sound cluster needs neither.';
 
 /** `tries` are the unfinished undos of that operation. */
 export function laterOperations(servers: SurveyedServer[], operation: string, tries: string[] = []): Finding[] {

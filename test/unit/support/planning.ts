@@ -1,6 +1,6 @@
 // A cluster as a record of what planning would observe in it. The nodes go through the parsers that real ones do.
 import { readFileSync } from 'node:fs';
-import { askAboutRun, listKeptFiles } from '../../../core/actions/put-back/find-undo.js';
+import { listKeptFiles } from '../../../core/actions/put-back/find-undo.js';
 import { findCopies, openCopy } from '../../../core/actions/stage-snapshot/proof.js';
 import type { Cluster, ClusterNode } from '../../../core/cluster/cluster-file.js';
 import { error, isError, type Finding } from '../../../core/finding.js';
@@ -150,7 +150,7 @@ export class RecordedCluster {
         present: [],
         databases: [{ member: member(numberOf(node)).name, folder: `/kept/${node.name}` }],
       }))
-      .answer(askAboutRun, () => ({ state: 'ended', isOwnWorker: true }));
+      .answer(asked.askAboutRun, () => ({ state: 'ended', isOwnWorker: true }));
   }
 
   /** `runbook` is a shipped one's name, or the text of another. */
@@ -202,7 +202,7 @@ export class RecordedCluster {
     return this.states.get(name) ?? {};
   }
 
-  private survey(targets: ClusterNode[]): asked.SurveyedNodes {
+  survey(targets: ClusterNode[]): asked.SurveyedNodes {
     const off = targets.filter((node) => this.stateOf(node).isOff);
     const reached = targets.filter((node) => !off.includes(node)).map((node) => this.reach(node));
     return {

@@ -1,0 +1,45 @@
+import { undelivered } from '../../client/notifications.js';
+import { withRuns } from '../../client/runs.js';
+import { clusterOfRun } from '../../client/targets.js';
+import { UsageFault } from '../../core/finding.js';
+import { commandOf, describeNext } from '../../core/run/advice.js';
+import { EXIT } from '../exit-codes.js';
+import type { Output } from '../output.js';
+import { printRun } from '../print-run.js';
+import type { SteerOptions } from './steer.js';
+
+/** Without a run's id, it takes the open run, or else the latest. */
+export const status = (output: Output, given: string | undefined, { cluster }: SteerOptions) =>
+  withRuns(output.note, [], async (runs) => {
+    const id = await runs.choose(given, cluster).catch(async (thrown: unknown) => {
+      const hasNoRun = thrown instanceof UsageFault && thrown.findings[0]?.code === 'no-run';
+      if (!hasNoRun || !cluster || !(await showOthersOperation(output, cluster))) throw thrown;
+    });
+    if (!id) return EXIT.waiting;
+    const { run, waitingFor } = await runs.status(id);
+    const findings = [...run.findings, ...(await undelivered(runs.client, run.id))];
+    return printRun(runs, output, { ...run, findings }, { withSteps: true, waitingFor });
+  });
+
+/** A run on another Temporal shows only on the servers. Returns whether there is one. */
+async function showOthersOperation(output: Output, reference: string): Promise<boolean> {
+  const { cluster } = clusterOfRun(reference);
+  if (!cluster) return false;
+  const [{ consult }, { directly }] = await Promise.all([import('../consult.js'), import('../direct.js')]);
+  const { facts, advice } = await directly(output, (context) => consult(context, cluster, reference));
+  if (!facts.open) return false;
+  const { operation, run: id } = facts.open.claims[0];
+  const run = {
+    id,
+    operation,
+    runbook: facts.open.plan?.runbook ?? null,
+    cluster: cluster.name,
+    state: 'unknown',
+    steps: [],
+  };
+  output.result({ ...run, findings: advice.findings, advice, next: commandOf(advice) }, () => {
+    output.findings(advice.findings);
+    output.say(['Its run is not on this Temporal, so its steps cannot be shown.', ...describeNext(advice)], 'bold');
+  });
+  return true;
+}

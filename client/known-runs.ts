@@ -1,0 +1,18 @@
+import { stateOfRun } from '../activities/observe/other-runs.js';
+import { Fault, ignore } from '../core/finding.js';
+import type { Claim } from '../core/host/state-files.js';
+import type { RunStanding } from '../core/preflight/observables.js';
+import { openArchive } from '../worker/mirror.js';
+import { embeddedSettings } from '../worker/service-access.js';
+import { liveRecord } from '../worker/service-record.js';
+import { connect } from '../worker/temporal-client.js';
+import { sharedTemporal } from '../worker/temporal-settings.js';
+
+/** What can be known of a claim's run without starting the embedded service, which would let that run go on. */
+export async function stateIfKnown(claim: Claim): Promise<RunStanding> {
+  const ports = liveRecord()?.ports;
+  const settings = sharedTemporal() ?? (ports && embeddedSettings(ports));
+  const client = settings && (await connect(settings).catch(ignore(Fault)));
+  if (!client) return openArchive().has(claim.owner) ? 'ended' : 'unknown';
+  return stateOfRun(client, claim).finally(() => client.connection.close());
+}

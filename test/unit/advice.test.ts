@@ -1,0 +1,189 @@
+// Single cases of the adviser on the model of the hosts, among them each that a seeded incident once failed on.
+import { expect, test } from 'vitest';
+import { openCopy } from '../../core/actions/stage-snapshot/proof.js';
+import { Fault } from '../../core/finding.js';
+import { tokenStopsStart } from '../../core/host/join.js';
+import { commandOf } from '../../core/run/advice.js';
+import { Hosts } from './model/hosts.js';
+import { Interruption, Runs } from './model/runs.js';
+import { discover, rke2, RKE2_CONFIG } from './support/hosts.js';
+import { brief } from './support/nodes.js';
+
+function world(count = 3) {
+  const hosts = new Hosts(count, false);
+  let trap: [when: () => unknown, strike: () => void] | undefined;
+  const step = () => {
+    hosts.tick();
+    if (!trap?.[0]()) return;
+    const [, strike] = trap;
+    trap = undefined;
+    strike();
+  };
+  const operator = () => new Runs(hosts, { step, approved() {} });
+  const runs = operator();
+  hosts.snapshots.push({ time: 0, writes: [], on: undefined });
+  return {
+    hosts,
+    runs,
+    operator,
+    run: (words: string) => runs.type(`requorum run ${words}`),
+    doctor: (of = runs) => of.observations.advice(),
+    once: (when: () => unknown, strike: () => void) => void (trap = [when, strike]),
+  };
+}
+
+const errors = ({ findings }) =>
+  brief(findings.filter(({ severity }) => severity === 'error')).map((line) => line.slice(6));
+const plain = (advice) =>
+  commandOf(advice)
+    ?.replace(/op-\d+/, 'OP')
+    .replace(/run-\d+/, 'RUN');
+const leave = () => {
+  throw new Interruption('running');
+};
+
+test('a replacement stops changing things once quorum is lost, and the advice leads out past a late return', () => {
+  const { hosts, runs, run, doctor, once } = world();
+  const [first, second, third] = hosts.all;
+  once(
+    () => first.database!.members.length === 2,
+    () => second.powerOff(),
+  );
+  const blocked = run('replace-server --set server=cp-3');
+
+  expect([blocked.state, third.database]).toEqual(['blocked', expect.anything()]);
+  expect(errors(blocked.advice)).toEqual(['operation-open cp-1', 'quorum-lost null', 'unreachable cp-2']);
+  expect(plain(blocked.advice)).toBe(
+    'requorum run undo -c prod --set operation=OP --set onlyFree=true --set fenced=cp-2',
+  );
+  const { advice } = runs.type(commandOf(blocked.advice)!);
+  expect(plain(advice)).toBe('requorum run recover-quorum -c prod --set seed=cp-1 --set fenced=cp-2');
+  runs.type(commandOf(advice)!);
+
+  second.powerOn();
+  expect(second.claim).toBeDefined();
+  expect(plain(doctor())).toBe('requorum run add-server -c prod --set server=cp-2');
+  expect(runs.type(commandOf(doctor())!).state).toBe('succeeded');
+  expect([doctor().verdict.healthy, second.claim]).toEqual([true, undefined]);
+});
+
+test('the stop of a server waits for quorum, even after the check before it has passed', () => {
+  const { hosts, run, once } = world();
+  const [, second, third] = hosts.all;
+  once(
+    () =>
+      third.journal.some(({ step }) => step === 'killall') &&
+      [...third.operations.values()][0].receipts.killall.includes('verified'),
+    () => second.powerOff(),
+  );
+  expect(errors(run('replace-server --set server=cp-3'))).toEqual(['needs-unmet cp-1']);
+  expect(third.database).not.toBeNull();
+});
+
+test("another operator's replacement is taken over, and no undo is offered that could not reverse it", () => {
+  const { hosts, run, doctor, once, operator } = world();
+  once(() => hosts.all[2].hasFence, leave);
+  run('replace-server --set server=cp-3');
+  expect(plain(doctor())).toBe('requorum watch RUN');
+  const advice = doctor(operator());
+  expect(plain(advice)).toBe('requorum resume -c prod --take-over');
+  expect(advice.back).toMatch(/ --set onlyFree=true --take-over$/);
+});
+
+test('no undo is offered for an unfinished undo', () => {
+  const { hosts, run, doctor, once, operator } = world();
+  run('restore-snapshot --set snapshot=snapshot-0');
+  once(() => hosts.all[0].hasFence, leave);
+  run('undo');
+  expect(doctor(operator())).toMatchObject({ recommended: { runbook: 'resume' }, back: null });
+});
+
+test('a restore whose seed dies is undone, unless a peer has the restored data by then', () => {
+  const advised = (when: (hosts: Hosts) => unknown) => {
+    const { hosts, run, once } = world();
+    once(
+      () => when(hosts),
+      () => hosts.all[0].powerOff(),
+    );
+    return plain(run('restore-snapshot --set snapshot=snapshot-0').advice);
+  };
+  expect(advised(({ all }) => all[0].database!.marker)).toBe(
+    'requorum run undo -c prod --set operation=OP --set fenced=cp-1 --set accept=fenced-not-undone',
+  );
+  expect(advised((hosts) => hosts.serving.has(hosts.all[1]) && hosts.all[1].database!.marker)).toContain(
+    'onlyFree=true',
+  );
+});
+
+test('a damaged snapshot is passed over for the one before it, and named', () => {
+  const { hosts, runs, doctor } = world(1);
+  hosts.snapshots.push({ time: 9, writes: [], on: undefined });
+  Object.assign(hosts.all[0], { database: null, serviceRuns: false });
+  const open = runs.observations.answers.get(openCopy.question)!;
+  runs.observations.answers.set(openCopy.question, (query) => {
+    if (query.copy.name === 'snapshot-9')
+      throw Fault.of('snapshot-corrupt', 'snapshot-9 fails its checksum', 'Take another.');
+    return open(query);
+  });
+  const advice = doctor();
+  expect(plain(advice)).toBe('requorum run restore-snapshot -c prod --set snapshot=snapshot-0');
+  expect(advice.findings.at(-1)).toMatchObject({
+    code: 'repair-passed-over',
+    message: expect.stringContaining('snapshot-9'),
+  });
+});
+
+test('a full disk is named beside the open operation, and has to be mended before the resume', () => {
+  const { hosts, run, once } = world();
+  once(
+    () => hosts.all[0].hasFence,
+    () => (hosts.all[1].isFull = true),
+  );
+  const { advice } = run('restore-snapshot --set snapshot=snapshot-0');
+  expect(errors(advice)).toEqual(['operation-open cp-1', 'disk-full cp-2']);
+  expect(advice).toMatchObject({ recommended: null, afterwards: { once: 'mended', runbook: 'resume' } });
+});
+
+test('a server that was removed while it was off does not make the survivors look like two clusters', () => {
+  const { hosts, run, doctor } = world();
+  hosts.all[0].powerOff();
+  run('remove-server --set server=cp-1 --set fenced=cp-1');
+  hosts.all[1].powerOff();
+  hosts.all[0].powerOn();
+  expect(plain(doctor())).toBe('requorum run recover-quorum -c prod --set seed=cp-3 --set fenced=cp-2');
+});
+
+test('removing a dead member succeeds although a waiting server joins at once', () => {
+  const { hosts, run } = world(5);
+  run('remove-server --set server=cp-2');
+  hosts.all[2].powerOff();
+  hosts.all[1].hasFence = false;
+  hosts.all[1].powerOn();
+  expect(run('remove-server --set server=cp-3 --set fenced=cp-3').state).toBe('succeeded');
+  expect(hosts.serving.has(hosts.all[1])).toBe(true);
+});
+
+test('a take-over that was cut off between two servers is still a take-over', () => {
+  const { hosts, run, doctor, once, operator } = world();
+  once(() => hosts.all[2].hasFence, leave);
+  const { id } = run('replace-server --set server=cp-3');
+  const second = operator();
+  once(() => hosts.all[0].claim!.owner !== id, leave);
+  second.type('requorum resume -c prod --take-over');
+  expect(plain(doctor(second))).toBe('requorum resume -c prod --take-over');
+});
+
+test('a token that would fail the next start is found while the service runs', () => {
+  const problems = (token: string) => {
+    const files = {
+      [RKE2_CONFIG]: `token: ${token}\ndata-dir: /data`,
+      '/data/server/token': 'right',
+      '/data/server/db/etcd/member/wal/0.wal': '',
+    };
+    return tokenStopsStart('cp-2', discover({ ...rke2(files), status: { 'rke2-server': 'active enabled' } }));
+  };
+  expect(problems('right')).toEqual([]);
+  expect(problems('wrong')).toMatchObject([
+    { code: 'token-mismatch', remedy: expect.stringContaining('/data/server/token') },
+  ]);
+});
