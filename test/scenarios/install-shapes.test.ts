@@ -29,7 +29,7 @@ const unitFiles = (hosts: LabHost[]) => Promise.all(hosts.map((host) => out(host
 const nodesWith = (result, code: string) =>
   result.json.findings.filter((found) => found.code === code).map(({ node }) => node);
 
-describe('U1: K3s from the install script, with everything in its unit', () => {
+describe('K3s from the install script, with everything in its unit', () => {
   const flags = ['--disable=servicelb,traefik', '--a-future-flag', 'two "words"; $(id) 100%%', '--future=a=b'];
   const world = useLab({ distro: 'k3s', flags, dataDir: { path: '/srv/k3s', setBy: 'flag' } });
 
@@ -55,7 +55,7 @@ describe('U1: K3s from the install script, with everything in its unit', () => {
     for (const host of lab.servers) expect(await exists(host, host.path('/var/lib/rancher/k3s/server'))).toBe(false);
   });
 
-  test('U2: an edit that the service has not taken up is named, and one that moves its data is refused', async () => {
+  test('an edit that the service has not taken up is named, and one that moves its data is refused', async () => {
     const host = world.lab.servers[2];
     await world.lab.servers[0].saveSnapshot();
     const original = (await host.readFile(unitFile(host))).toString();
@@ -79,7 +79,7 @@ describe('U1: K3s from the install script, with everything in its unit', () => {
   });
 });
 
-describe('U3: K3s from Ansible, with no join flags and no killall script', () => {
+describe('K3s from Ansible, with no join flags and no killall script', () => {
   const world = useLab({ distro: 'k3s', installer: 'ansible', agents: 1 });
 
   test('every wiped server rejoins, and keeps the override that its own unit cannot do without', async () => {
@@ -105,7 +105,7 @@ describe('U3: K3s from Ansible, with no join flags and no killall script', () =>
   });
 });
 
-describe('C9: K3s with split roles', () => {
+describe('K3s with split roles', () => {
   const etcdOnly = {
     ...{ 'disable-apiserver': true, 'disable-controller-manager': true, 'disable-scheduler': true },
     'node-taint': 'node-role.kubernetes.io/etcd=true:NoExecute',
@@ -124,7 +124,7 @@ describe('C9: K3s with split roles', () => {
   });
 });
 
-describe('C13: a data directory in a drop-in', () => {
+describe('a data directory in a drop-in', () => {
   const dataDir = { path: '/srv/k3s', setBy: 'drop-in' } as const;
   const world = useLab({ distro: 'k3s', dataDir });
 
@@ -149,7 +149,7 @@ describe('C13: a data directory in a drop-in', () => {
   });
 });
 
-describe.each(['rpm', 'opt'] as const)('U5 and C3: RKE2 from %s, joined through a virtual IP', (installer) => {
+describe.each(['rpm', 'opt'] as const)('RKE2 from %s, joined through a virtual IP', (installer) => {
   const world = useLab({ distro: 'rke2', installer, servers: 2 });
 
   test('the virtual IP is down with the cluster, so the rejoin goes round it, and then it counts again', async () => {
@@ -192,7 +192,7 @@ describe.skipIf(skip)('hosts with only IPv6', () => {
   });
 });
 
-describe.skipIf(skip)('C10: hardened hosts, with an etcd user and a strict umask', () => {
+describe.skipIf(skip)('hardened hosts, with an etcd user and a strict umask', () => {
   // Kernel parameters are the whole machine's, so each host only gets files in their place, among its own mounts.
   const harden = `useradd --system --user-group etcd
     for pair in vm/overcommit_memory=1 vm/panic_on_oom=0 kernel/panic=10 kernel/panic_on_oops=1 \\

@@ -1,4 +1,4 @@
-// Configurations (C) and units (U) in the shapes that public repositories and reports show. docs/installs.md lists them.
+// Configurations and units in the shapes that public repositories and reports show. docs/installs.md lists them.
 import { describe, expect, test } from 'vitest';
 import { s3Settings } from '../../activities/snapshots/bucket.js';
 import { joinUrl, lastingOverride, meetsTarget, overrideFiles } from '../../core/host/join.js';
@@ -28,14 +28,14 @@ const unit = (name: string, body: string, folder = '/etc/systemd/system') => ({
 const whyOverrideStays = (install: ReturnType<typeof discover>) =>
   lastingOverride(nodeOf(), install, { token, server: 'https://192.0.2.11:6443', gone: [] }).reasons.join();
 
-test('C1: no config file at all', () => {
+test('no config file at all', () => {
   expect(discover(k3s(['--cluster-init']))).toMatchObject({
     ...{ distro: 'k3s', role: 'server', nodeName: 'cp-2', address: '192.0.2.12', configDropIns: [] },
     ...{ dataDir: '/var/lib/rancher/k3s', join: { server: undefined, token: undefined } },
   });
 });
 
-test('C2: a first RKE2 server, whose token is only in its data directory', () => {
+test('a first RKE2 server, whose token is only in its data directory', () => {
   const install = ofRke2("tls-san:\n  - api.example.com\netcd-snapshot-schedule-cron: '0 */5 * * *'\n", {
     '/var/lib/rancher/rke2/server/token': `K10${'a'.repeat(64)}::server:example-token\n`,
   });
@@ -48,7 +48,7 @@ test('C2: a first RKE2 server, whose token is only in its data directory', () =>
 });
 
 test.each(['server', 'agent'] as const)(
-  'C3: a joiner through a virtual IP, which only its unit shows to be a(n) %s',
+  'a joiner through a virtual IP, which only its unit shows to be a(n) %s',
   (role) => {
     const host = rke2({ [RKE2_CONFIG]: 'server: https://192.0.2.10:9345\ntoken: example-token\n' });
     // It holds the virtual IP just now.
@@ -66,7 +66,7 @@ test.each(['server', 'agent'] as const)(
   },
 );
 
-test.each(['644', '"0644"'])('C4: cluster-init and server together, with the mode %s', (mode) => {
+test.each(['644', '"0644"'])('cluster-init and server together, with the mode %s', (mode) => {
   const install = ofK3s(
     `cluster-init: true\nserver: https://192.0.2.11:6443\nwrite-kubeconfig-mode: ${mode}\netcd-snapshot-compress: true\n`,
   );
@@ -81,7 +81,7 @@ test.each([
   ['etcd-s3-skip-ssl-verify: yes\netcd-s3-region: eu-1', { verifyTls: false, region: 'eu-1' }],
   ['etcd-s3-bucket-lookup-type: dns\netcd-s3-proxy: none', { pathStyle: false }],
   [`etcd-s3-endpoint-ca: ${btoa('-----BEGIN CERTIFICATE-----')}`, { ca: '-----BEGIN CERTIFICATE-----' }],
-])('C5: inline S3 on one server only, with %j', async (more, expected) => {
+])('inline S3 on one server only, with %j', async (more, expected) => {
   const install = ofRke2(`etcd-s3: true
 etcd-s3-endpoint: s3.example.com:9000
 etcd-s3-bucket: backups
@@ -96,19 +96,19 @@ ${more}`);
   });
 });
 
-test('C6: S3 through a Secret names no bucket, and is off for the reset', async () => {
+test('S3 through a Secret names no bucket, and is off for the reset', async () => {
   const install = ofRke2('etcd-s3: true\netcd-s3-config-secret: snapshot-s3\n');
   expect(install.settings.get('etcd-s3-config-secret')).toBe('snapshot-s3');
   expect(await bucketOf(install)).toMatchObject({ bucket: undefined, credentials: undefined });
   expect(resetOf(install)).toBe(RESET);
 });
 
-test('C7: quoted keys', () => {
+test('quoted keys', () => {
   const { settings } = ofRke2('"etcd-s3": true\n"etcd-snapshot-schedule-cron": "03 * * * *"\n');
   expect([settings.enabled('etcd-s3'), settings.get('etcd-snapshot-schedule-cron')]).toEqual([true, '03 * * * *']);
 });
 
-test.each([0, 2, '\t'])('C8: JSON in drop-ins, indented by %j', (indent) => {
+test.each([0, 2, '\t'])('JSON in drop-ins, indented by %j', (indent) => {
   const json = (value: object) => JSON.stringify(value, null, indent);
   const install = ofRke2('tls-san: [a]', {
     [`${RKE2_CONFIG}.d/40-rancherd.yaml`]: json({ server: 'https://192.0.2.99:9345', 'tls-san+': ['b'] }),
@@ -119,7 +119,7 @@ test.each([0, 2, '\t'])('C8: JSON in drop-ins, indented by %j', (indent) => {
   expect(install.rancherFiles).toContain(`${RKE2_CONFIG}.d/50-rancher.yaml`);
 });
 
-test('C9: split roles', () => {
+test('split roles', () => {
   const etcdOnly = ofK3s(`disable-apiserver: true
 disable-controller-manager: true
 disable-scheduler: true
@@ -133,7 +133,7 @@ node-taint: "node-role.kubernetes.io/etcd=true:NoExecute"`);
 test.each([
   ['cis', 'cilium'],
   ['cis-1.6', '\n  - cilium'],
-])('C10: hardened, with the profile %s', (profile, cni) => {
+])('hardened, with the profile %s', (profile, cni) => {
   const install = ofRke2(`profile: ${profile}\nselinux: true\ncni: ${cni}\ndisable-kube-proxy: true\n`);
   const server = surveyed(
     summarise('cp-2', install) as never,
@@ -145,7 +145,7 @@ test.each([
   expect([install.settings.list('cni'), server.preparation.profile]).toEqual([['cilium'], profile]);
 });
 
-test('C11: the quota inside a list of strings', () => {
+test('the quota inside a list of strings', () => {
   const config = 'etcd-arg:\n  - "quota-backend-bytes=4294967296"\n';
   const appended = { [`${RKE2_CONFIG}.d/1.yaml`]: 'etcd-arg+: heartbeat-interval=250' };
   expect(quotaOf(ofRke2(config, appended))).toBe(2 ** 32);
@@ -157,14 +157,14 @@ test.each([
   ['y', 'true'],
   ['off', 'false'],
   ['NO', 'false'],
-])('C12: the YAML 1.1 boolean %s is %s', (word, expected) => {
+])('the YAML 1.1 boolean %s is %s', (word, expected) => {
   expect(criticalSettings(ofK3s(`---\ndisable-network-policy: ${word}\nflannel-backend: host-gw\n`))).toMatchObject({
     'disable-network-policy': expected,
     'flannel-backend': 'host-gw',
   });
 });
 
-test('C13: the data directory in a drop-in', () => {
+test('the data directory in a drop-in', () => {
   const files = {
     [`${K3S_CONFIG}.d/99-data-dir.yaml`]: 'data-dir: /srv/k3s\n',
     '/srv/k3s/server/db/etcd/member/wal/0.wal': '',
@@ -176,7 +176,7 @@ test('C13: the data directory in a drop-in', () => {
   });
 });
 
-test('C14: a template with bare tokens, Python lists and a repeated key', () => {
+test('a template with bare tokens, Python lists and a repeated key', () => {
   const install = ofRke2(`server: https://192.0.2.10:9345
 agent-token: example-agent
 token: 0012345678901234567890
@@ -197,7 +197,7 @@ test.each([
   ['example-token', 'K3S_TOKEN=example-token'],
   ["it's", `K3S_TOKEN='it'"'"'s'`],
   ['$x "y"', 'K3S_TOKEN="\\$x \\"y\\""'],
-])('U1: the install script, with the token %s in its environment file', (password, line) => {
+])('the install script, with the token %s in its environment file', (password, line) => {
   const args = ['--data-dir', '/srv/k3s', '--disable=servicelb,traefik', '--kubelet-arg=allowed-unsafe-sysctls=a.b'];
   const install = discover(k3s(args, { [`${K3S_UNIT}.env`]: `${line}\nK3S_URL='https://192.0.2.11:6443'\n` }));
   expect(install).toMatchObject({
@@ -207,7 +207,7 @@ test.each([
   expect(resetOf(install)).toBe(`${args.join(' ')} --cluster-init ${RESET}`);
 });
 
-describe('U2: edited by hand', () => {
+describe('edited by hand', () => {
   const install = discover({
     files: unit(
       'k3s',
@@ -244,7 +244,7 @@ describe('U2: edited by hand', () => {
   });
 });
 
-describe('U3: the Ansible install', () => {
+describe('the Ansible install', () => {
   test('a server has nothing to join, whatever the transient unit of its first start had', () => {
     const files = {
       ...unit(
@@ -273,7 +273,7 @@ describe('U3: the Ansible install', () => {
   });
 });
 
-test('U4: k3s-ansible, with cluster-init in the file and the token among the extra arguments', () => {
+test('k3s-ansible, with cluster-init in the file and the token among the extra arguments', () => {
   const install = discover(
     k3s(['--token', 'example-token', '--disable', 'traefik'], { [K3S_CONFIG]: 'cluster-init: true' }),
   );
@@ -286,7 +286,7 @@ test.each([
   ['/usr/local/bin', '/usr/local/lib/systemd/system', '/usr/local/lib/systemd/system/rke2-server.env'],
   ['/usr/bin', '/usr/lib/systemd/system', '/etc/sysconfig/rke2-server'],
   ['/opt/rke2/bin', '/etc/systemd/system', '/etc/default/rke2-server'],
-])('U5: RKE2 in %s, with its unit in %s and its token in %s', (bin, units, envFile) => {
+])('RKE2 in %s, with its unit in %s and its token in %s', (bin, units, envFile) => {
   const sources = ['/etc/default/%N', '/etc/sysconfig/%N', `${units}/%N.env`].map((path) => `EnvironmentFile=-${path}`);
   const body = `Type=notify\n${sources.join('\n')}\nExecStart=${bin}/rke2 server\nExecStopPost=-/bin/sh -c "pkill kubelet"`;
   expect(
@@ -296,7 +296,7 @@ test.each([
   });
 });
 
-describe('U6: other names', () => {
+describe('other names', () => {
   const files = {
     ...unit(
       'k3s-server',
