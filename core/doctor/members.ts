@@ -29,7 +29,12 @@ export function withQuorum(
       const message = `${server.unit} is ${server.service.state}${server.runsEtcd ? ', and its data is intact' : ''}`;
       const remedy = 'Start it, unless someone has stopped it on purpose.';
       const code = server.runsEtcd && !etcdCluster.servers.includes(server) ? 'member-down' : 'service-stopped';
-      return [{ ...error(code, message, remedy, { node: server.name }), repair: start }];
+      return [
+        {
+          ...error(code, message, remedy, { node: server.name }),
+          repair: missedItsSteps(facts, server) ? REPAIRS.resume() : start,
+        },
+      ];
     }),
     ...absentMembers(facts, etcdCluster),
     ...(facts.returned ?? []).map((finding) => ({ ...finding, blocksNothing: true })),
@@ -37,6 +42,10 @@ export function withQuorum(
     ...(facts.servers.some(({ runsApi }) => runsApi) ? [] : [{ ...noApi(), blocksNothing: true }]),
   ];
 }
+
+/** A server without etcd that was off during a restore needs that restore's steps, and not just a start. */
+const missedItsSteps = ({ operations }: ClusterFacts, { runsEtcd, claim }: ExaminedServer) =>
+  !runsEtcd && operations.some(({ id, closed }) => id === claim?.operation && closed?.outcome === 'succeeded');
 
 function isStartable(facts: ClusterFacts, etcdCluster: EtcdCluster, server: ExaminedServer): boolean {
   const entry = entryFor(etcdCluster, server);

@@ -186,6 +186,7 @@ test('a server that dies part way can be left out, and joins through another res
     3,
     expect.stringContaining('--set fenced=cp-3'),
   ]);
+  expect(blocked.json.next).toBe(`requorum resume ${id} --set fenced=cp-3`);
   const result = await resume(id, '--set', 'fenced=cp-3');
   expect([result.code, result.json.operation], result.text).toEqual([0, blocked.json.operation]);
   await expectRestored(lab, event, [seed, peer]);

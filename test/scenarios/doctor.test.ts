@@ -121,7 +121,10 @@ test('an unfinished operation is named, and its command finishes it', async () =
 
   const diagnosis = await doctor(world);
   expect([diagnosis.code, errorCodes(diagnosis)], diagnosis.text).toEqual([1, ['operation-open']]);
-  expect(finding(diagnosis, 'operation-open').remedy).toContain('requorum run undo');
+  expect([diagnosis.json.next, diagnosis.json.back]).toEqual([
+    expect.stringMatching(/^requorum resume -c \S+$/),
+    expect.stringContaining('requorum run undo'),
+  ]);
   await takeAdvice(world, diagnosis);
 
   await expectRestored(lab, event);

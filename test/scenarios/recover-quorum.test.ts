@@ -1,7 +1,16 @@
 import { expect, test } from 'vitest';
 import { waitFor } from '../../dist/lab/index.js';
 import { expectData, expectFree, expectOneCluster, out, takeDown, write } from '../support/cluster.js';
-import { doctor, expectClean, expectSameData, keepWriting, run, succeed, takeAdvice } from '../support/doctor.js';
+import {
+  doctor,
+  expectClean,
+  expectSameData,
+  keepWriting,
+  run,
+  saveIfAdvised,
+  succeed,
+  takeAdvice,
+} from '../support/doctor.js';
 import { errorCodes, finding } from '../support/operator.js';
 import { expectMovedOn, revisionOf } from '../support/revisions.js';
 import { useLab } from '../support/suite.js';
@@ -33,7 +42,12 @@ test('with two of three servers lost, every write that the survivor had is kept'
   await expectMovedOn([survivor], seen);
   await expectSameData([survivor], '/steady/', written);
   expect(finding(result, 'fenced-server').remedy).toContain('add-server');
-  await expectClean(world);
+  await saveIfAdvised(world, result);
+  expect((await expectClean(world)).json.verdict).toMatchObject({
+    healthy: null,
+    mayFail: 0,
+    unseen: ['cp-1', 'cp-3'],
+  });
 
   // Together the two that return have quorum in the old cluster.
   await Promise.all([first.powerOn(), third.powerOn()]);

@@ -38,6 +38,12 @@ test.each(Object.entries(POINTS))(
       message: expect.stringContaining(id),
       remedy: expect.stringContaining('--take-over'),
     });
+    const seen = await second.cli('status', '-c', file, '--json');
+    expect([seen.code, seen.json.operation, seen.json.next], seen.text).toEqual([
+      3,
+      operation,
+      `requorum resume -c ${file} --take-over`,
+    ]);
 
     const taking = await second.cli(
       'resume',

@@ -267,7 +267,8 @@ test("an undo whose seed dies is begun again from another server's old database"
   const { event, was, seen, id, rest } = await dieDuringUndo(first, 'restore');
 
   const stuck = await operator.cli('resume', id, '--set', 'fenced=cp-1', '--json');
-  expect(finding(stuck, 'seed-fenced').remedy).toMatch(/requorum run undo -c lab --set fenced=cp-1$/);
+  expect(errorCodes(stuck), stuck.text).toEqual(['seed-fenced']);
+  expect(stuck.json.next).toMatch(/^requorum run undo -c lab .*--set fenced=cp-1 --set accept=fenced-not-undone$/);
   expect(errorCodes(await undo('--set', 'fenced=cp-1'))).toEqual(['fenced-not-undone']);
   const again = await undo('--set', 'fenced=cp-1', '--set', 'accept=fenced-not-undone');
   expect(again.code, again.text).toBe(0);
@@ -275,7 +276,10 @@ test("an undo whose seed dies is begun again from another server's old database"
 
   await first.powerOn();
   const stale = await operator.cli('resume', '-c', 'lab', '--json');
-  expect(finding(stale, 'stale-claim').remedy).toContain('requorum run add-server -c lab --set server=cp-1');
+  expect([errorCodes(stale), stale.json.next], stale.text).toEqual([
+    ['stale-claim'],
+    'requorum run add-server -c lab --set server=cp-1',
+  ]);
   await succeed(world, 'add-server', { server: 'cp-1' });
   await expectUndone(event, was, seen);
 });

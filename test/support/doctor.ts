@@ -26,6 +26,11 @@ export async function takeAdvice({ operator }: World, diagnosis) {
   return result;
 }
 
+/** The last server of a cluster is not well until there is a snapshot. */
+export async function saveIfAdvised(world: World, { json: { advice } }) {
+  if (advice?.recommended?.runbook === 'save-snapshot') await takeAdvice(world, { json: advice });
+}
+
 export function run({ lab, operator }: World, runbook: string, inputs: Record<string, string> = {}) {
   const sets = Object.entries(inputs).flatMap(([name, value]) => ['--set', `${name}=${value}`]);
   return operator.cli('run', runbook, '-c', lab.clusterFile, ...sets, '--yes', '--json');

@@ -4,6 +4,7 @@ import { error, warning } from '../../core/finding.js';
 import type { Plan } from '../../core/plan/plan.js';
 import type { Command } from '../../core/run/messages.js';
 import type { RunState } from '../../core/run/state.js';
+import { nextCommand } from '../../core/run/describe.js';
 import { planOf } from '../unit/support/plans.js';
 import { fail, gate, PASSED, start, StubbedRun, useTemporal } from './stubbed-runs.js';
 
@@ -77,8 +78,8 @@ describe('walking a plan', () => {
   });
 
   test.each([
-    ['preflight', ['preflight', 'archive']],
-    ['claim', ['preflight', 'claim', 'finish', 'archive']],
+    ['preflight', ['preflight', 'advise', 'archive']],
+    ['claim', ['preflight', 'claim', 'finish', 'advise', 'archive']],
   ])('a failed %s refuses the run before any step', async (name, calls) => {
     const run = await start(plan(STOP), { [name]: () => fail('cluster-claimed') });
     const status = await run.ended();
@@ -87,11 +88,21 @@ describe('walking a plan', () => {
 });
 
 describe('a step that fails', () => {
+  test("it blocks with the adviser's command, or with a plain resume if that gives none", async () => {
+    const command = 'requorum run undo -c prod --set fenced=cp-1';
+    const advice = { findings: [], recommended: { runbook: 'undo', inputs: {}, command, loses: 'Nothing.' } };
+    const run = await start(plan(STOP), { act: () => fail('unreachable'), advise: () => advice });
+    expect(nextCommand(await run.until('blocked'))).toBe(command);
+
+    const other = await start(plan(STOP), { act: () => fail('unreachable'), advise: () => fail('unknown-cluster') });
+    expect(nextCommand(await other.until('blocked'))).toBe(`requorum resume ${other.id}`);
+  });
+
   test('it blocks the run, and each resume tries it again with a later resumedAt', async () => {
     let failures = 2;
     const run = await start(plan(STOP, START), { act: () => (failures-- > 0 ? fail('step-failed') : undefined) });
     expect(rows(await run.until('blocked', 'step-failed'))).toEqual(['stop cp-1 failed', 'start cp-1 pending']);
-    expect(run.calls).toEqual(['preflight', 'claim', 'stop cp-1']);
+    expect(run.calls).toEqual(['preflight', 'claim', 'stop cp-1', 'advise']);
 
     await run.send('resume');
     await run.until('blocked');

@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { breakLab, mendLab, type Distro, type FaultName } from '../../../dist/lab/index.js';
 import { expectData, expectFree, expectOneCluster, write } from '../../support/cluster.js';
-import { doctor, expectClean, expectSameData, succeed, takeAdvice } from '../../support/doctor.js';
+import { doctor, expectClean, expectSameData, saveIfAdvised, succeed, takeAdvice } from '../../support/doctor.js';
 import { errorCodes, finding } from '../../support/operator.js';
 import { useLab } from '../../support/suite.js';
 
@@ -40,7 +40,7 @@ export function testRepairs(distro: Distro, faults = Object.keys(EXPECTED) as Fa
     const diagnosis = await doctor(world);
     expect([diagnosis.code, finding(diagnosis, code)?.node], diagnosis.text).toEqual([1, node]);
     expect(diagnosis.json.recommended, diagnosis.text).toMatchObject(recommended);
-    await takeAdvice(world, diagnosis);
+    await saveIfAdvised(world, await takeAdvice(world, diagnosis));
     await expectClean(world);
 
     // Servers that were off come back with their old data, one at a time.
