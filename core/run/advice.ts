@@ -67,9 +67,10 @@ export const callsForAdvice = (findings: Finding[]) =>
 
 /** `lead` stands before a command that can be typed now. */
 export function describeNext({ recommended, afterwards, watch, findings }: Advice, lead = 'Next:'): string[] {
-  const once = { mended: 'Once the errors are mended', chosen: TO_GO_ON };
   if (recommended) return [`${lead} ${recommended.command}`, `Loses: ${recommended.loses}`];
-  if (afterwards) return [`${once[afterwards.once]}: ${afterwards.command}`, `Loses: ${afterwards.loses}`];
+  if (afterwards?.once === 'chosen') return [`${TO_GO_ON}: ${afterwards.command}`, `Loses: ${afterwards.loses}`];
+  if (afterwards)
+    return ['The errors have to be mended first.', `${lead} ${afterwards.command}`, `Loses: ${afterwards.loses}`];
   if (watch) return [`${lead} ${watch}`];
   return findings.some(isError) ? ['No runbook can help yet. Do what "Next" says.'] : [];
 }
