@@ -8,7 +8,8 @@ import type { Script, Vars } from './scripts.js';
 export interface Host {
   /** Returns the script's output. A script that exits with an error, or whose output is cut short, throws. */
   run(script: Script, vars: Vars, options?: { timeoutMs?: number }): Promise<string>;
-  upload(local: string, remote: string): Promise<void>;
+  /** It leaves the whole file or none. Files whose path begins with `replaces` are deleted first. */
+  upload(local: string, remote: string, replaces?: string): Promise<void>;
   /** The whole file, or its first `bytes`. */
   download(remote: string, local: string, bytes?: number): Promise<void>;
   /**

@@ -21,7 +21,7 @@ export async function stage(step: Step, snapshot: FrozenSnapshot, workersFile: s
   const part = `${staged}.${randomBytes(4).toString('hex')}`;
   if (!seedsFile) {
     step.progress(`sending the snapshot to ${node.name}`);
-    await session.host(node).upload(workersFile, part);
+    await session.host(node).upload(workersFile, part, `${staged}.`);
   }
   await step.change('stage', {
     staged,

@@ -1,5 +1,6 @@
 import type { Action } from '../../core/actions/action.js';
 import { error, Fault } from '../../core/finding.js';
+import { diskFull } from '../../core/host/disk-full.js';
 import type { ReachedNode } from '../../core/host/observation.js';
 import { withCause } from '../../core/logs/blocked.js';
 import { decisiveLine } from '../../core/logs/log-line.js';
@@ -75,5 +76,8 @@ export async function runChange(context: OperationContext, node: PlannedNode, jo
   const line = decisiveLine(text);
   const remedy = `Read ${stepFolder(caller, job.step)}/log on that host, and mend the cause.`;
   const failed = error('step-failed', `${job.step} ${how}`, remedy, { node: node.name, evidence: line ? [line] : [] });
-  throw new Fault(withCause(failed, [{ prefix: '', text }]), job.repeat !== 'never');
+  throw new Fault(
+    diskFull(node.name, lines(text)) ?? withCause(failed, [{ prefix: '', text }]),
+    job.repeat !== 'never',
+  );
 }

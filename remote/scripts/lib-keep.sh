@@ -7,7 +7,10 @@ keep_copy() {
   [ -e "$1" ] && [ ! -e "$2/$3" ] || return 0
   mkdir -p "$2"
   rm -rf "$2/.partial"
-  cp -aH "$1" "$2/.partial"
+  if ! cp -aH "$1" "$2/.partial"; then
+    rm -rf "$2/.partial"
+    exit 1
+  fi
   sync -f "$2"
   mv -T "$2/.partial" "$2/$3"
   sync "$2"

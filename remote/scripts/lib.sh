@@ -39,10 +39,23 @@ export_all() {
   done
 }
 
+# fill FILE BYTES: writes standard input to the file. If that fails it says why, and leaves no part to keep a disk full.
+fill() {
+  # Unlike the printf of dash, cat gives the system's reason.
+  fill_error=$({ cat >"$1"; } 2>&1) && return
+  [ ! -f "$1" ] || rm -f "$1"
+  die "cannot write $2 bytes to $1: ${fill_error##*: }"
+}
+
+# write_text FILE TEXT
+write_text() {
+  printf '%s' "$2" 2>/dev/null | fill "$1" "${#2}"
+}
+
 # put FILE TEXT: after a power cut the file is whole, or as it was.
 put() {
   mkdir -p "${1%/*}"
-  printf '%s' "$2" >"$1.part"
+  write_text "$1.part" "$2"
   sync "$1.part"
   mv -f "$1.part" "$1"
   sync "${1%/*}"
@@ -51,7 +64,8 @@ put() {
 # append FILE LINE, unless it is there. The line break in front ends whatever a power cut left half written.
 append() {
   ! grep -sqxF -e "$2" "$1" || return 0
-  printf '\n%s\n' "$2" >>"$1"
+  append_error=$({ printf '\n%s\n' "$2" | cat >>"$1"; } 2>&1) ||
+    die "cannot write $((${#2} + 2)) bytes to $1: ${append_error##*: }"
   sync "$1" "${1%/*}"
 }
 

@@ -3,14 +3,12 @@
 # It first gets the patch that bumps its revision: `head` over its start, and `tail` from byte `end` on.
 
 mkdir -p "$(dirname "${staged:?}")"
-[ -z "${source?}" ] || cat "$source" >"${part:?}"
+trap 'rm -f "$part"' EXIT
+[ -z "${source?}" ] || fill "${part:?}" "$(stat -Lc %s "$source")" <"$source"
 truncate -s "${end:?}" "$part"
 printf '%s' "${tail?}" | base64 -d >>"$part"
 printf '%s' "${head?}" | base64 -d 1<>"$part"
-if [ "$(sha256sum <"$part")" != "${sha256:?}  -" ]; then
-  rm -f "$part"
-  die 'the file is not the one that preflight verified'
-fi
+[ "$(sha256sum <"$part")" = "${sha256:?}  -" ] || die 'the file is not the one that preflight verified'
 sync "$part"
 mv -f "$part" "$staged"
 sync "$(dirname "$staged")"

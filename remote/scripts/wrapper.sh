@@ -18,14 +18,17 @@ start_job() {
   mkdir -p "$dir"
   rm -f "$dir/done" "$dir/status"
   [ ! -e "$dir/log" ] || mv "$dir/log" "$dir/log.$last_attempt"
-  printf '%s' "${loader:?}" >"$dir/loader.sh"
-  printf '%s' "${job:?}" >"$dir/job.sh"
+  write_text "$dir/loader.sh" "${loader:?}"
+  write_text "$dir/job.sh" "${job:?}"
   # The input may hold secrets. The job deletes it before it does anything else.
-  printf '%s\n%s' "${seconds:?}" "${input:?}" >"$dir/input.part"
+  write_text "$dir/input.part" "${seconds:?}
+${input:?}"
+  trap 'rm -f "$dir/input"' EXIT
   mv "$dir/input.part" "$dir/input"
   [ "$latest" -eq "$order" ] || put "$folder/latest" "$order"
   append "$state_dir/journal" "$operation $step ${action:?}"
   put "$dir/begun" "$attempt $resumed_at $(date -u +%FT%TZ)"
+  trap - EXIT
 
   # A unit of its own survives logind's KillUserProcesses, which setsid does not.
   if ! systemd-run --quiet "--unit=requorum-$attempt" "--description=requorum: $step of $operation" -p KillMode=process \
@@ -55,6 +58,11 @@ while :; do
     if [ -e "$dir/done" ] && { [ "$repeat" != always ] || [ "$last_attempt" = "$attempt" ]; }; then report 'done'; fi
     [ "$latest" -le "$order" ] || answer superseded
     if [ "$last_attempt" = "$attempt" ] || { [ -n "$last_attempt" ] && [ "$repeat" = never ] && [ "$resumed_at" -le "$last_resumed_at" ]; }; then
+      # On a full disk a job can write neither its status nor its log, so the reason has to come from here.
+      if [ ! -s "$dir/status" ]; then
+        write_text "$dir/status.part" unknown
+        rm "$dir/status.part"
+      fi
       [ -e "$dir/status" ] || report interrupted
       report failed
     fi

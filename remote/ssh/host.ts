@@ -1,11 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { createReadStream, createWriteStream } from 'node:fs';
+import { stat } from 'node:fs/promises';
 import { Readable, type Duplex } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import type { ClusterNode } from '../../core/cluster/cluster-file.js';
 import type { Endpoint } from '../../core/cluster/network.js';
 import { error, Fault, messageOf } from '../../core/finding.js';
+import { diskFull } from '../../core/host/disk-full.js';
 import { ForwardFailure, type Host } from '../host.js';
 import { done, notYet, pollUntil } from '../poll.js';
 import { loaderInput, type Script, type Vars } from '../scripts.js';
@@ -50,8 +52,9 @@ export class SshHost implements Host {
   }
 
   // Transfers go through sudo like everything else; SFTP could not read root's files.
-  async upload(local: string, remote: string): Promise<void> {
-    await this.exec('write-file', { path: remote }, local, text, SILENCE_MS);
+  async upload(local: string, remote: string, replaces = ''): Promise<void> {
+    const { size: bytes } = await stat(local);
+    await this.exec('write-file', { path: remote, bytes, replaces }, local, text, SILENCE_MS);
   }
 
   async download(remote: string, local: string, bytes?: number): Promise<void> {
@@ -130,7 +133,8 @@ export class SshHost implements Host {
     if (typeof status !== 'number') throw this.lost(`${script} left no exit status`);
     const details = { node: this.node.name, evidence: shell.evidence };
     const remedy = 'Mend that on the host, then try again.';
-    throw new Fault(error('script-failed', `${script} exited with status ${status}`, remedy, details), true);
+    const exited = error('script-failed', `${script} exited with status ${status}`, remedy, details);
+    throw new Fault(diskFull(this.node.name, shell.evidence) ?? exited, true);
   }
 
   /** Connects by a program on the host. That needs no root. */
