@@ -140,7 +140,7 @@ interface Declaration<With, Planned> {
   /** Whether `plan` runs again after an approval, to refuse what has become unsafe. Its choices stay frozen. */
   plansAgain?: boolean;
   /** What a plan says is lost or disturbed on these nodes. */
-  costs?(nodes: string): string;
+  costs?(nodes: string, survey: Survey): string;
   /** Rewrites the batches, as to add checks to later ones. The steps get their turn in the runbook's order. */
   rewrite?(batches: Batch[], step: BoundStep<With> & { order: number }, operation: Operation): Batch[];
 

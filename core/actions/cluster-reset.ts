@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { isServer } from '../cluster/cluster-file.js';
 import { memberLabel } from '../cluster/members.js';
 import { does } from '../effects.js';
 import { entryFor, etcdClustersOf } from '../etcd/clusters.js';
@@ -63,7 +64,9 @@ export const clusterReset = action({
     batches.map((batch) => (batch.order > order ? { ...batch, reset: { step: id, from, wipes: [] } } : batch)),
 });
 
-function lossOf({ choices: { snapshot, changesSince = [] }, now }: Draft, isFromCurrent: boolean): string[] {
+function lossOf({ choices: { snapshot, changesSince = [] }, now, cluster }: Draft, isFromCurrent: boolean): string[] {
+  if (!snapshot && isFromCurrent && cluster.nodes.filter(isServer).length === 1)
+    return ['All that the database of the server holds is kept.'];
   if (!snapshot)
     return isFromCurrent
       ? ['Writes that had not reached the seed are lost. All that it has is kept.']

@@ -31,7 +31,8 @@ export const defragment = action({
   plan: (_, { survey, choices: { databaseBytes } }) => ({
     findings: databaseBytes ? tooLittleDisk(survey.servers, '', databaseBytes / 2) : [],
   }),
-  costs: () => 'Each member in turn answers nothing while it defragments.',
+  costs: (_, { servers }) =>
+    `${servers.length === 1 ? 'etcd' : 'Each member in turn'} answers nothing while it defragments.`,
 });
 
 export const disarm = action({

@@ -1,4 +1,6 @@
 import { error } from '../finding.js';
+import type { Survey } from '../preflight/survey.js';
+import { namesOf } from '../text.js';
 import { action, ANY_NODE, DISRUPTS, needs } from './action.js';
 
 /** What is no longer known of a node once its service stops or starts. */
@@ -20,6 +22,18 @@ export const standDown = action({
   timeout: '3m',
 });
 
+function apiMeanwhile({ servers, change }: Survey): string {
+  if (!change)
+    return `The Kubernetes API is down while ${servers.length === 1 ? 'the server is stopped' : 'no server runs'}.`;
+  const stopped = [change.leaving?.name, ...change.joining];
+  const serving = servers.filter(
+    ({ name, runsApi, service }) => runsApi && service.state === 'active' && !stopped.includes(name),
+  );
+  return serving.length
+    ? `The Kubernetes API goes on serving on ${namesOf(serving).join(', ')}.`
+    : 'No other server serves the Kubernetes API meanwhile.';
+}
+
 export const stopService = action({
   ...onNodes,
   name: 'stop-service',
@@ -28,7 +42,7 @@ export const stopService = action({
   takes: RUNNING,
   repeats: 'always',
   timeout: '3m',
-  costs: (nodes) => `RKE2 or K3s stops on ${nodes}. The Kubernetes API is down while no server runs.`,
+  costs: (nodes, survey) => `RKE2 or K3s stops on ${nodes}. ${apiMeanwhile(survey)}`,
   effects: [...DISRUPTS, 'stops'],
 });
 
@@ -40,7 +54,10 @@ export const killall = action({
   gives: () => ['etcd: down'],
   repeats: 'always',
   timeout: '4m',
-  costs: (nodes) => `All workloads on ${nodes} are killed, and restart afterwards.`,
+  costs: (nodes, { change }) =>
+    change?.leaving?.forGood && change.leaving.name === nodes
+      ? `All workloads on ${nodes} are killed, and do not restart there.`
+      : `All workloads on ${nodes} are killed, and restart afterwards.`,
 });
 
 export const restartService = action({

@@ -57,6 +57,7 @@ export function* planRun(request: PlanRequest, now: number): Planning<Plan> {
     ...(survey.seed ? unsafeOrder(steps, nodes) : []),
   ]);
 
+  const leftOut = plans.flatMap(({ leaveOut }) => leaveOut?.nodes ?? []);
   const { name, token: tokenRef, s3, disposable, notify } = cluster;
   const operation: Operation = {
     id,
@@ -89,13 +90,18 @@ export function* planRun(request: PlanRequest, now: number): Planning<Plan> {
       ...plans.flatMap(({ losses = [] }) => losses),
       ...survey.costs,
       ...plans.flatMap(({ costs = [] }) => costs),
-      ...unique(
-        willRun(steps).flatMap(({ uses, nodes = [] }) => actionNamed(uses).costs?.(namesOf(nodes).join(', ')) ?? []),
-      ),
+      ...unique(willRun(steps).flatMap((step) => costOf(step, survey, leftOut))),
     ],
     findings,
     fingerprints: survey.fingerprints,
   };
+}
+
+/** A step costs nothing on the nodes that it leaves alone. */
+function costOf({ uses, nodes }: RunbookStep, survey: Survey, leftOut: string[]): string | [] {
+  const names = namesOf(nodes ?? []).filter((name) => !leftOut.includes(name));
+  if (nodes && !names.length) return [];
+  return actionNamed(uses).costs?.(names.join(', '), survey) ?? [];
 }
 
 /** Refuses what is wrong whatever state the cluster is in. */

@@ -294,6 +294,17 @@ describe('replacing a server', () => {
     expect(plan.costs).toContain(`Member ${member(1).name} (id1) is removed from etcd.`);
   });
 
+  test('costs only what happens to that server', () => {
+    const replaced = new RecordedCluster().plan('replace-server', { server: 'cp-3' }).costs;
+    expect(replaced).toContain('RKE2 or K3s stops on cp-3. The Kubernetes API goes on serving on cp-1, cp-2.');
+    expect(replaced).toContain('All workloads on cp-3 are killed, and restart afterwards.');
+    const removed = new RecordedCluster().plan('remove-server', { server: 'cp-3' }).costs;
+    expect(removed).toContain('All workloads on cp-3 are killed, and do not restart there.');
+    const off = new RecordedCluster().set({ isOff: true }, 'cp-3');
+    const { costs } = off.plan('remove-server', { server: 'cp-3', fenced: ['cp-3'] });
+    expect(costs.filter((cost) => /stops on|killed|evicted/.test(cost))).toEqual([]);
+  });
+
   test('is refused without quorum, or if the members that stay differ', () => {
     const replace = (prod: RecordedCluster) => refused(() => prod.plan('replace-server', { server: 'cp-3' }));
     const differing = new RecordedCluster().answer(asked.readHashes, ({ members }) =>
