@@ -32,10 +32,10 @@ export async function locate(context: Context, reference: string, reachedCluster
     throw UsageFault.of('unreadable-file', `${reference} is not a file on this machine`, remedy);
   }
   const { findSnapshot } = await import('../activities/snapshots/find-snapshot.js');
-  const { cluster, silent } = reachedCluster;
+  const { cluster } = reachedCluster;
   const query = parseSnapshotQuery(reference, namesOf(cluster.nodes));
   const { copies, findings, byTime } = await findSnapshot(context, reachedCluster, query);
-  const doubts = byTime ? [...silent, ...byTime.unlisted].map(notRead) : [];
+  const doubts = byTime?.unlisted.map(notRead) ?? [];
   const [copy] = copies;
   assert(copy, 'findSnapshot gives a copy or throws');
   return { copy, findings: [...doubts, ...findings.filter((found) => !isError(found))] };

@@ -233,7 +233,8 @@ export class Runs {
   /** For a run that no longer replays, the archive's record says more than the history does. */
   private async stateOf({ workflowId: id, status, closeTime }: WorkflowExecutionDescription): Promise<RunState> {
     // A worker of an earlier release may be the one that answers.
-    const answer = await this.ask(id, (handle) => queryIfReplays<RunState>(handle, 'status'));
+    const standing = closeTime ? 'The run has ended, and is kept.' : 'The run is kept, and goes on by itself.';
+    const answer = await this.ask(id, (handle) => queryIfReplays<RunState>(handle, 'status'), standing);
     let run = answer && migrateRun(answer);
     if (closeTime) run ??= (await askArchive<RunRecord>(this.client, { id }))[0]?.run;
     run ??= (await this.ask(id, readHistory)).run;
@@ -247,7 +248,11 @@ export class Runs {
     });
   }
 
-  private async ask<T>(id: string, call: (handle: WorkflowHandle) => Promise<T>): Promise<T> {
+  private async ask<T>(
+    id: string,
+    call: (handle: WorkflowHandle) => Promise<T>,
+    standing = 'The run is kept.',
+  ): Promise<T> {
     try {
       return await this.client.withDeadline(Date.now() + ANSWER_MS, () => call(this.client.workflow.getHandle(id)));
     } catch (thrown) {
@@ -258,7 +263,7 @@ export class Runs {
         throw UsageFault.of('not-now', messageOf(thrown.cause), `See "requorum status ${id}".`);
       const cause = causeOf(thrown);
       const evidence = [isGrpcServiceError(cause) ? cause.details : messageOf(cause)];
-      const remedy = `Check that Temporal is up and that "requorum worker" runs against it. The run is kept, and goes on by itself.`;
+      const remedy = `Check that Temporal is up and that "requorum worker" runs against it. ${standing}`;
       throw new Fault(error('no-worker', `no worker answers for run ${id}`, remedy, { evidence }), true);
     }
   }

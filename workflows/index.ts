@@ -48,7 +48,8 @@ export default async function runbook(request: UncheckedInput) {
   await CancellationScope.nonCancellable(async () => {
     if (run.plan) run.apply({ type: 'found', findings: await settle(run, run.plan) });
     const finished = run.plan ? await finish(run, run.plan, ending, complete) : leftByFormerRun(run);
-    const { findings = [], disrupted, unfinished = false } = finished;
+    const { findings = [], disrupted, unfinished = false, absent = [] } = finished;
+    run.apply({ type: 'not-kept', folders: absent });
     run.apply({ type: 'found', findings });
     if (disrupted) run.apply({ type: 'disrupted' });
     if (ending === 'succeeded' && findings.some(isError)) ending = 'failed';
@@ -111,12 +112,13 @@ async function settle({ state }: Run, { operation, batches }: Plan): Promise<Fin
 }
 
 function finish(run: Run, { operation, batches }: Plan, outcome: Ending, complete: boolean): Promise<Partial<Finish>> {
-  const { disrupted } = run.state;
+  const { disrupted, kept } = run.state;
   const request = {
     operation: narrowed(operation, []),
     outcome,
     complete,
     disrupted,
+    kept,
     steps: (batches.at(-1)?.order ?? 0) + 1,
     stageStep: batches.find(stagesSnapshot)?.step,
   };

@@ -81,8 +81,7 @@ export const pruneSnapshots = onWorker(
     const [tags, planned] = [new Set(snapshots.map(planning.tagOf)), new Set(plan.doomed)];
     if (!plan.proven.every((tag) => tags.has(tag))) {
       const message = 'the snapshot that was proven usable is no longer to be found';
-      const problems = [...reached.silent, ...unlisted];
-      throw new Fault([error('plan-outdated', message, 'Start a new run.'), ...problems], problems.length > 0);
+      throw new Fault([...unlisted, error('plan-outdated', message, 'Start a new run.')], unlisted.length > 0);
     }
     const listed = snapshots.filter((copy) => planned.has(planning.tagOf(copy)));
     const unused = listed.filter(({ name }) => !inUse.includes(stem(name)));
@@ -95,7 +94,8 @@ export const pruneSnapshots = onWorker(
     const [hidden, deleted] = [doomed.filter(isHidden), doomed.filter((copy) => !isHidden(copy))];
 
     // A store may accept a delete, and yet change nothing.
-    const after = await listCopies(context, reached);
+    // Nothing was deleted on a silent server.
+    const after = await listCopies(context, { ...reached, silent: [] });
     const gone = new Set(doomed.map(planning.tagOf));
     const left = namesOf(after.snapshots.filter((copy) => gone.has(planning.tagOf(copy))));
     if (left.length) {
@@ -109,7 +109,7 @@ export const pruneSnapshots = onWorker(
       ...(hidden.length ? [versionsKept(hidden)] : []),
       ...locks,
       ...spared.map((name) => info('snapshot-spared', `${name} stays, since an open run uses it`, 'Nothing.')),
-      ...[...reached.silent, ...unlisted].map(({ message, remedy, node }) =>
+      ...unlisted.map(({ message, remedy, node }) =>
         warning('not-pruned', `some snapshots are not pruned: ${message}`, remedy, { node }),
       ),
       ...after.unlisted.map(({ message, remedy, node }) =>

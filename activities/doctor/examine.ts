@@ -138,7 +138,8 @@ async function collectFacts(context: Context, cluster: Cluster, label: string, m
 
 async function storageOf(context: Context, cluster: Cluster, servers: ReachedNode[], all: ReachedNode[]) {
   const [listing, rancher] = await Promise.all([
-    listCopies(context, { cluster, servers }),
+    // A silent server gets a finding of its own.
+    listCopies(context, { cluster, servers, silent: [] }),
     examineAgents(context.session, all),
   ]);
   const { own, refusal, twin } = await ownSnapshots(context, { cluster, servers }, listing.snapshots);
@@ -164,7 +165,7 @@ async function examineServer(
     (service.restarts > firstRestarts && service.restarts > 1) ||
     (service.detail === 'auto-restart' && service.restarts > 2);
   const isUnhealthy = (isIdle && runsEtcd) || service.state !== 'active' || hasJustRestarted(server);
-  const all = isUnhealthy ? await readLogs(session, reachedNode) : {};
+  const { texts: all, unread } = isUnhealthy ? await readLogs(session, reachedNode) : { texts: {}, unread: [] };
   const logs = freshLogs(all, service.state !== 'active' || looping).map(({ text }) => text);
   const { install } = reachedNode;
   const gone = server.formerMembers
@@ -178,7 +179,7 @@ async function examineServer(
       : undefined,
     looping,
     symptoms: logs.flatMap((log) => diagnoseLog(log, name)),
-    lastWords: lastWords(all),
+    lastWords: [...unread, ...lastWords(all)],
     cannotJoin: whyItCannotJoin(install, install.join, gone),
     nextStart: tokenStopsStart(name, install),
     withoutOverrides: whyOverrideIsNeeded(install, gone),

@@ -46,7 +46,8 @@ export async function databaseOf(context: Context, server: ReachedNode): Promise
     return { revision: view.revision, members: view.members, marker: view.marker ?? '', alarms, bytes: view.bytes };
   }
   // Only etcd itself reads the whole write-ahead log.
-  const damage = loggedDamage(freshLogs(await readLogs(context.session, server), true));
+  const { texts } = await readLogs(context.session, server);
+  const damage = loggedDamage(freshLogs(texts, true));
   if (damage) return { problem: damage, damaged: true };
   // A unit that keeps restarting may have written to it meanwhile.
   const first = await databaseIn(context, server);

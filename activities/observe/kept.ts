@@ -5,7 +5,9 @@ import { keptRoots, stateDir } from '../../core/host/layout.js';
 import type { ReachedNode } from '../../core/host/observation.js';
 import { parseRecords } from '../../core/host/records.js';
 import { undoneBy } from '../../core/plan/plan.js';
+import type { RunState } from '../../core/run/state.js';
 import { groupBy, lines, unique } from '../../core/text.js';
+import { tryRun } from '../../remote/host.js';
 import type { Session } from '../session.js';
 import { observe } from './observe.js';
 import { listOperations, readOperation } from './past-operations.js';
@@ -59,6 +61,17 @@ async function keptFoldersOn(session: Session, { node, seen }: ReachedNode) {
     bytes: own.reduce((sum, { bytes }) => sum + bytes, 0),
     paths: own.map(({ path }) => path),
   }));
+}
+
+/** Those of a plan's folders that were never made, since there was nothing to move. One that is not seen may exist. */
+export async function absentAmong(session: Session, reached: ReachedNode[], folders: RunState['kept']) {
+  const absent = reached.map(async ({ node }) => {
+    const own = folders.filter((folder) => folder.node === node.name);
+    if (!own.length) return [];
+    const listing = await tryRun(session.host(node), 'absent', { paths: own.map(({ path }) => path) });
+    return own.filter(({ path }) => lines(listing ?? '').includes(path));
+  });
+  return (await Promise.all(absent)).flat();
 }
 
 export async function purgeKept(session: Session, { servers }: KeptData, doomed: Kept[]): Promise<void> {

@@ -1,5 +1,5 @@
 import type { ClusterNode } from '../../core/cluster/cluster-file.js';
-import { error, Fault } from '../../core/finding.js';
+import { error, Fault, type Finding } from '../../core/finding.js';
 import { stateDir } from '../../core/host/layout.js';
 import type { ReachedNode } from '../../core/host/observation.js';
 import { parseOperations, RECEIPT_FORMAT } from '../../core/host/state-files.js';
@@ -8,7 +8,6 @@ import type { Plan } from '../../core/plan/plan.js';
 import { newerFormat, parsePlan } from '../../core/planner/stored-plan.js';
 import type { OperationOnServer, PastOperation } from '../../core/preflight/observables.js';
 import { suggest, unique } from '../../core/text.js';
-import { tryRun } from '../../remote/host.js';
 import type { Session } from '../session.js';
 
 export async function listOperations(session: Session, servers: ReachedNode[]): Promise<OperationOnServer[]> {
@@ -35,9 +34,18 @@ export async function readOperation(
 
   const newer = own.find(({ format }) => format > RECEIPT_FORMAT);
   if (newer) throw newerFormat(newer.server.node.name, id);
+  const unread: Finding[] = [];
   const read = own.map(async ({ server: { node } }) => {
     const file = planFile(node, id);
-    const content = await tryRun(session.host(node), 'read-file', { path: file });
+    const content = await session
+      .host(node)
+      .run('read-file', { path: file })
+      .catch((thrown: unknown) => {
+        if (!(thrown instanceof Fault)) throw thrown;
+        // The script fails if the file is gone. Any other failure says nothing of the file.
+        unread.push(...thrown.findings.filter(({ code }) => code !== 'script-failed'));
+        return undefined;
+      });
     const from = { node: node.name, file, operation: id };
     return content === undefined ? [] : { ...from, plan: parsePlan(content, from) };
   });
@@ -48,6 +56,7 @@ export async function readOperation(
     const closings = own.flatMap(({ closed }) => closed ?? []);
     return { plan: copies[0].plan, holders: copies.map(({ node }) => node), closings };
   }
+  if (unread.length) throw new Fault(unread, true);
   const remedy = `Look for operations/${id}/plan.json in the servers' state folders. If it is gone for good, delete the file "claim" in each, and restore again.`;
   throw new Fault(error('plan-lost', `no server has a readable plan of operation ${id}`, remedy), true);
 }

@@ -5,9 +5,10 @@ import { stagedFile } from '../../core/host/layout.js';
 import { isSeen, viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { putsFilesBack, seedOf, serversOf, staysDown, undoneBy, type Operation } from '../../core/plan/plan.js';
 import { leftOpen, leftOut, leftWithFence, removed } from '../../core/run/closing.js';
-import type { Ending } from '../../core/run/state.js';
+import type { Ending, RunState } from '../../core/run/state.js';
 import { namesOf } from '../../core/text.js';
 import { liftCordons } from '../kubernetes/cordons.js';
+import { absentAmong } from '../observe/kept.js';
 import { observe, type ObservedNodes } from '../observe/observe.js';
 import type { Context, OperationContext } from '../session.js';
 import { tellHost } from '../steps/claims.js';
@@ -25,6 +26,8 @@ export interface FinishRequest {
   steps: number;
   /** The step that stages the snapshot, if any. */
   stageStep: string | undefined;
+  /** The folders into which its steps were to move data. */
+  kept?: RunState['kept'];
 }
 
 export interface Finish {
@@ -32,24 +35,32 @@ export interface Finish {
   disrupted: boolean;
   /** Whether the operation stays open, with its claims and fences. */
   unfinished: boolean;
+  /** Those of the folders that do not exist. */
+  absent?: RunState['kept'];
 }
 
 /** Tidies up after a run. One that stopped a service and ended part way keeps its fences and claims. */
 export async function finish(outer: Context, request: FinishRequest): Promise<Finish> {
   const context = { ...outer, ...request };
-  const { operation, outcome, complete } = request;
+  const { operation, complete, kept = [] } = request;
   await rm(context.scratch, { recursive: true, force: true });
   if (!operation.changes) return { findings: [], disrupted: false, unfinished: false };
 
-  const { nodes, reached } = await observeServers(context, complete ? PATIENCE_MS : 0);
+  const observed = await observeServers(context, complete ? PATIENCE_MS : 0);
+  const absent = await absentAmong(context.session, observed.reached, kept);
+  return { ...(await close(context, observed)), absent };
+}
+
+async function close(context: Context & FinishRequest, { nodes, reached }: ObservedNodes): Promise<Finish> {
+  const { operation, outcome, complete } = context;
   const servers = nodes.filter(isSeen);
   const withFence = reached.filter(({ seen }) => seen.hasFence);
   const holdsAny = servers.some(({ claim }) => claim?.owner === operation.owner);
   // A Reset makes a workflow forget what it has done, and an undo inherits the fences of another.
   const disrupted =
-    request.disrupted || hasDisrupted(servers, operation.id) || (!!operation.undo && holdsAny && withFence.length > 0);
+    context.disrupted || hasDisrupted(servers, operation.id) || (!!operation.undo && holdsAny && withFence.length > 0);
   const isOurs = holdsAny || servers.every(({ closed }) => closed?.owner === operation.owner);
-  if (!isOurs) return { findings: [], disrupted: request.disrupted, unfinished: false };
+  if (!isOurs) return { findings: [], disrupted: context.disrupted, unfinished: false };
 
   const isAnyStuck = withFence.some(({ node }) => !staysDown(operation).includes(node.name));
   const isClosed = !holdsAny && servers.length > 0;
@@ -62,7 +73,7 @@ export async function finish(outer: Context, request: FinishRequest): Promise<Fi
   const staying = reached.filter((one) => !isRemoved(one));
   const tidies = disrupted && !putsFilesBack(operation);
   const findings = [
-    ...(tidies ? await tidyOverrides(context, staying, request.steps).catch(notTidied(context)) : []),
+    ...(tidies ? await tidyOverrides(context, staying, context.steps).catch(notTidied(context)) : []),
     ...(disrupted ? withFence.map((one) => (isRemoved(one) ? removed(operation, one) : leftWithFence(one))) : []),
     ...(operation.live && !complete ? await liftCordons(context.session, operation) : []),
     ...(complete ? leftOut(operation) : []),

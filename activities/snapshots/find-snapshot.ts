@@ -1,6 +1,7 @@
 import { stat } from 'node:fs/promises';
-import { error, Fault } from '../../core/finding.js';
-import type { Source } from '../../core/host/observation.js';
+import { ignoreCode } from '../../core/expected-errors.js';
+import { error, Fault, findingsOf, systemReason, type Finding } from '../../core/finding.js';
+import type { SearchedSource, Source } from '../../core/host/observation.js';
 import {
   chooseCopies,
   describePlace,
@@ -23,14 +24,14 @@ import { identify, identitiesOf, ownSnapshots } from './storage.js';
 const bare = ({ name, place, size, createdAt }: StoredCopy): SnapshotCopy => ({ name, place, size, createdAt });
 
 /** Looks on every server, in the order given, and in the bucket. A time means one of this cluster's snapshots. */
-export async function findSnapshot(context: Context, source: Source, query: SnapshotQuery): Promise<Found> {
+export async function findSnapshot(context: Context, source: SearchedSource, query: SnapshotQuery): Promise<Found> {
   context.progress('looking for the snapshot');
   if (query.kind !== 'name' && query.kind !== 'newest')
     return { copies: await atOnePlace(context, source, query), others: [], findings: [] };
 
   const { snapshots: all, unlisted: failures } = await listCopies(context, source);
   const ownership = query.kind === 'newest' ? await ownSnapshots(context, source, all, query.before) : undefined;
-  if (ownership?.refusal) throw new Fault([ownership.refusal, ...failures]);
+  if (ownership?.refusal) throw new Fault([...failures, ownership.refusal]);
   const among = ownership?.own ?? all;
   const copies = chooseCopies(query, among);
   const others = unique(namesOf(newestFirst(among)))
@@ -43,16 +44,20 @@ export async function findSnapshot(context: Context, source: Source, query: Snap
     const remedy = file ? `That is the name of an ETCDSnapshotFile. Its file is ${file}.` : offer;
     const what =
       query.kind === 'name' ? `named ${query.name}` : query.before ? `from before ${query.before}` : 'at all';
-    const message = `there is no snapshot ${what} on the servers or in a bucket`;
-    throw new Fault([error('snapshot-missing', message, remedy), ...failures]);
+    if (failures.length) throw notKnown(`a snapshot ${what}`, failures, others.length || file ? remedy : undefined);
+    const servers = source.servers.map(({ node }) => node.name).sort();
+    throw Fault.of('snapshot-missing', `there is no snapshot ${what} on ${servers.join(', ')} or in a bucket`, remedy);
   }
   if (!ownership) return { copies: await ofOneSnapshot(context, source, copies), others, findings: [] };
 
   // For `latest` and `before:`, a place that could not be listed may hold a newer snapshot.
-  const findings = failures.map(({ message, remedy, node }) => {
-    const doubt = `a newer snapshot may exist, since ${message}`;
-    return error('snapshots-unlisted', doubt, `${remedy} Or give the snapshot by name.`, { node });
-  });
+  // The caller knows of the silent servers, and decides what they mean.
+  const findings = failures
+    .filter((found) => !source.silent.includes(found))
+    .map(({ message, remedy, node }) => {
+      const doubt = `a newer snapshot may exist, since ${message}`;
+      return error('snapshots-unlisted', doubt, `${remedy} Or give the snapshot by name.`, { node });
+    });
   const { own, ids, twin, notes } = ownership;
   return {
     copies: copies.map(bare),
@@ -60,6 +65,16 @@ export async function findSnapshot(context: Context, source: Source, query: Snap
     findings: [...findings, ...notes],
     byTime: { own: own.map(bare), ids, twin, unlisted: failures },
   };
+}
+
+/** A search that missed a place fails for that reason, and never for want of a snapshot. */
+function notKnown(what: string, causes: Finding[], offer?: string): Fault {
+  const doubt = `Until then it is not known whether there is ${what}.`;
+  return new Fault(
+    causes.map((cause, index) =>
+      index ? cause : { ...cause, remedy: [cause.remedy, doubt, offer ?? []].flat().join(' ') },
+    ),
+  );
 }
 
 /** Files of one name need not be copies of each other. */
@@ -78,28 +93,42 @@ async function ofOneSnapshot(context: Context, source: Source, copies: StoredCop
 
 type Place = Exclude<SnapshotQuery, { kind: 'name' | 'newest' }>;
 
-async function atOnePlace({ session, localFiles }: Context, source: Source, query: Place) {
-  const { servers } = source;
-  const missing = (message: string, remedy: string, cause?: unknown) =>
-    new Fault(error('snapshot-missing', message, remedy), false, { cause });
+async function atOnePlace({ session, localFiles }: Context, source: SearchedSource, query: Place) {
+  const { servers, silent } = source;
+  const missing = (message: string, remedy: string) => Fault.of('snapshot-missing', message, remedy);
   if (query.kind === 's3') {
-    const copy = await withBucket(session, source, (s3) => s3.find(query.bucket, query.key));
+    const copy = await withBucket(session, source, (s3) => s3.find(query.bucket, query.key)).catch(
+      (thrown: unknown) => {
+        // The servers have the bucket's settings.
+        if (servers.length || !silent.length) throw thrown;
+        throw new Fault([...silent, ...findingsOf(thrown)], false, { cause: thrown });
+      },
+    );
     if (copy) return [copy];
     const remedy = 'Check the bucket, the folder and the name, or use "latest".';
     throw missing(`there is no object ${describePlace(query)}`, remedy);
   }
   if (query.kind === 'file') {
     if (!localFiles) throw new Fault(notOnWorker(query.path, servers[0]?.node.name, servers[0]?.install.snapshotDir));
-    const refuse = (cause?: unknown): never => {
-      throw missing(`there is no file ${query.path} on this machine`, 'Check the path.', cause);
-    };
-    const file = await stat(query.path).catch(refuse);
-    if (!file.isFile()) refuse();
+    const file = await stat(query.path)
+      .catch(ignoreCode('ENOENT'))
+      .catch((cause: unknown) => {
+        const message = `cannot read ${query.path}: ${systemReason(cause)}`;
+        throw new Fault(error('unreadable-file', message, 'Check the path, and who may read it.'), false, { cause });
+      });
+    if (!file?.isFile()) throw missing(`there is no file ${query.path} on this machine`, 'Check the path.');
     return [snapshotCopy(query, file.size, file.mtime)];
   }
   const asked = servers.filter(({ node }) => !query.node || node.name === query.node);
   const copies = (await Promise.all(asked.map((server) => filesOn(session, server, [query.path], 0)))).flat();
   const where = asked.map(({ node }) => node.name).join(', ') || query.node;
+  const unasked = silent.filter(({ node }) => !query.node || node === query.node);
+  if (!copies.length && unasked.length) throw notKnown(`a file ${query.path}`, unasked);
+  if (!copies.length && !asked.length)
+    throw missing(
+      `${where ?? 'every server'} is left out, so ${query.path} cannot be read`,
+      'Give another copy, or use "latest".',
+    );
   if (!copies.length) throw missing(`there is no file ${query.path} on ${where}`, 'Check the path, or use "latest".');
   requireAlike(query.path, copies, ({ size, createdAt }) => `${size} ${createdAt}`);
   return copies;

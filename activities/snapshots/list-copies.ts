@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { Fault, findingsOf } from '../../core/finding.js';
-import type { ReachedNode, Source } from '../../core/host/observation.js';
+import type { ReachedNode, SearchedSource, Source } from '../../core/host/observation.js';
 import { snapshotCopy, type SnapshotCopy } from '../../core/snapshots/copies.js';
 import { groupBy, lines, unique } from '../../core/text.js';
 import type { Context, Session } from '../session.js';
@@ -9,15 +9,18 @@ import { s3Settings, withS3 } from './bucket.js';
 export const snapshotFolders = ({ install: { snapshotDir, dataDir } }: ReachedNode) =>
   unique([snapshotDir, `${dataDir}/server/db/snapshots`]);
 
-/** The files in every server's snapshot folders and in the bucket, and the places that could not be listed. */
-export async function listCopies({ session }: Context, source: Source) {
+/** The files in every server's snapshot folders and in the bucket, and why places could not be listed, the first cause first. */
+export async function listCopies({ session }: Context, source: SearchedSource) {
   const listings = await Promise.allSettled([
     ...source.servers.map((server) => filesOn(session, server, snapshotFolders(server), 1)),
     ...bucketsOf(source).map((servers) => inBucket(session, { ...source, servers })),
   ]);
   return {
     snapshots: listings.flatMap((listing) => (listing.status === 'fulfilled' ? listing.value : [])),
-    unlisted: listings.flatMap((listing) => (listing.status === 'rejected' ? findingsOf(listing.reason) : [])),
+    unlisted: [
+      ...source.silent,
+      ...listings.flatMap((listing) => (listing.status === 'rejected' ? findingsOf(listing.reason) : [])),
+    ],
   };
 }
 

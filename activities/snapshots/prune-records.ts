@@ -63,7 +63,8 @@ async function pruneVia(context: Context, reached: ReachedCluster, { node, insta
 /** A Node that the cluster file lacks is given no folders, so that its records do not count as stale. */
 async function storageOf(context: Context, reached: ReachedCluster, nodes: string[]): Promise<records.Storage> {
   const { cluster, servers, silent } = reached;
-  const { snapshots, unlisted } = await listCopies(context, reached);
+  // A silent server puts only its own records in doubt, and it is given no folders below.
+  const { snapshots, unlisted } = await listCopies(context, { cluster, servers, silent: [] });
   const { bucket, folder } = await s3Settings(context.session, cluster, servers);
   const namesIn = (kind: string) => new Set(namesOf(snapshots.filter(({ place }) => place.kind === kind)));
   const folders = servers.flatMap((server) => {

@@ -37,7 +37,7 @@ export async function readStorage(context: Context, reachedCluster: ReachedClust
     nodes: nodeNamesOf(servers),
     knowsAllNodes: !silent.length,
     bases: unique(['on-demand', 'etcd-snapshot', ...names]),
-    unlisted: session.scrub([...silent, ...unlisted, ...failures]),
+    unlisted: session.scrub([...unlisted, ...failures]),
   };
 }
 

@@ -23,9 +23,9 @@ export async function explain(
 
   const { unit, service } = reachedNode.seen;
   const remedy = `Read "journalctl -u ${unit}" on that host, and mend the cause.`;
-  const texts = await readLogs(session, reachedNode);
+  const { texts, unread } = await readLogs(session, reachedNode);
   const crashed = looping || service.detail === 'auto-restart' || service.state === 'failed';
-  const logs = lastWords(texts, crashed);
+  const logs = [...unread, ...lastWords(texts, crashed)];
   const fresh = freshLogs(texts, crashed);
   // In a crash loop, the unmet conditions are only a consequence.
   if (looping) {

@@ -44,7 +44,15 @@ async function writeBundle(
   path: string,
   requorum: string,
 ) {
-  const logs = await Promise.all(reached.map(async (one) => [one.node.name, await readLogs(session, one)] as const));
+  const logs = await Promise.all(
+    reached.map(async (one) => {
+      const {
+        texts,
+        unread: [unread],
+      } = await readLogs(session, one);
+      return [one.node.name, unread ? { ...texts, unread } : texts] as const;
+    }),
+  );
   const bundle = { version: 1, requorum, facts, ...advice, logs: Object.fromEntries(logs) };
   const clean = mapStrings(bundle, (text) => session.redactor.scrub(text));
   await saveAs(path, `${JSON.stringify(clean, null, 2)}\n`, 0o600);

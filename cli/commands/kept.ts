@@ -18,7 +18,10 @@ export const list = (output: Output, options: { cluster: string }) =>
   directly(output, async ({ session }) => {
     const { kept, findings } = await listKept(session, loadCluster(options.cluster));
     output.result({ kept, findings }, () => {
-      output.say(kept.length ? table(kept) : 'Nothing is kept.');
+      const none = findings.length
+        ? 'Not every server could be read, so it is not known what is kept.'
+        : 'Nothing is kept.';
+      output.say(kept.length ? table(kept) : none);
       output.findings(findings);
     });
     return findings.length ? EXIT.failed : EXIT.done;
@@ -50,10 +53,8 @@ export const purge = (output: Output, reference: string | undefined, options: { 
     }
     if (chosen && !doomed.length) {
       const known = unique(kept.map(({ operation }) => operation));
-      throw new UsageFault([
-        error('unknown-operation', `nothing is kept of ${chosen}`, suggest(chosen, known)),
-        ...findings,
-      ]);
+      const message = `nothing is kept of ${chosen}${findings.length ? ' on the servers that could be read' : ''}`;
+      throw new UsageFault([...findings, error('unknown-operation', message, suggest(chosen, known))]);
     }
 
     if (doomed.length) output.say(table(doomed));

@@ -59,6 +59,8 @@ export const find = (
       if (rows.length) output.say(columns([['TAKEN', 'NAME', 'HOLDS IT'], ...rows]));
       output.findings(findings);
       if (newest) output.say(`The newest that holds ${object} is ${newest.location}`, 'green');
+      else if (findings.some(({ code }) => code === 'not-checked'))
+        output.say(`Not every snapshot could be read, so it is not known whether one holds ${object}.`, 'red');
       else output.say(`${object} is in none of ${plural(rows.length, 'snapshot')}.`, 'red');
     });
     return newest ? EXIT.done : EXIT.failed;
@@ -76,11 +78,12 @@ async function stored(context: Context, reachedCluster: ReachedCluster) {
   const { ownSnapshots } = await import('../../activities/snapshots/storage.js');
   const { snapshots, unlisted } = await listCopies(context, reachedCluster);
   const { own, ids, refusal, notes } = await ownSnapshots(context, reachedCluster, snapshots);
-  if (refusal) throw new Fault({ ...refusal, remedy: 'Name the snapshots to search. "snapshots list" shows them.' });
+  const remedy = 'Name the snapshots to search. "snapshots list" shows them.';
+  if (refusal) throw new Fault([...context.session.scrub(unlisted), { ...refusal, remedy }]);
   return {
     copies: own,
     ids,
-    findings: [...context.session.scrub([...reachedCluster.silent, ...unlisted]).map(notRead), ...notes],
+    findings: [...context.session.scrub(unlisted).map(notRead), ...notes],
   };
 }
 

@@ -15,8 +15,8 @@ export const list = (output: Output, options: { cluster: string }) =>
     output.result({ snapshots: listingOf(storage), otherFiles: others, findings }, () => {
       output.say(describeStorage(storage, Date.now()));
       if (others.length) output.say(`Not snapshots: ${plural(others.length, 'other file')}. --json names them.`, 'dim');
-      if (!storage.clusterIds.length)
-        output.say("No server has a database, so other clusters' snapshots are not marked.", 'yellow');
+      if (!storage.clusterIds.length && storage.copies.length)
+        output.say("No server's database was read, so other clusters' snapshots are not marked.", 'yellow');
       output.findings(findings);
     });
     return findings.length ? EXIT.failed : EXIT.done;

@@ -61,7 +61,7 @@ export const pruneSnapshots = action({
       throw Fault.of('invalid-input', 'nothing says which snapshots stay', remedy);
     }
     const { reached, storage, unread } = yield* surveyStorage(cluster);
-    if (storage.clusterIds.length !== 1) throw new Fault([unsureOfCluster(storage), ...storage.unlisted]);
+    if (storage.clusterIds.length !== 1) throw new Fault([...storage.unlisted, unsureOfCluster(storage)]);
 
     const before = olderThan ? now - parseDuration(olderThan) : Infinity;
     const due = expired(storage, { keep: keep ?? 0, before });

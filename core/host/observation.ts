@@ -184,6 +184,11 @@ export interface Source {
   servers: ReachedNode[];
 }
 
+/** A search has to be told why servers are missing from it, or it would take their silence for having nothing. */
+export interface SearchedSource extends Source {
+  silent: Finding[];
+}
+
 /** A cluster with the servers that answer, and why the others do not. */
 export interface ReachedCluster {
   cluster: Cluster;

@@ -2,7 +2,7 @@
 import type { BoundStep, Draft, OwnSurvey, StepPlan } from '../actions/action.js';
 import { actionNamed } from '../actions/index.js';
 import { does } from '../effects.js';
-import { headline } from '../finding.js';
+import { headline, isError } from '../finding.js';
 import type { PlannedNode } from '../plan/plan.js';
 import { orFindings, type Planning } from '../plan/rounds.js';
 import { surveyCluster } from '../preflight/survey-cluster.js';
@@ -46,8 +46,8 @@ export function* planSteps<Step extends BoundStep>(
     steps[at] = { ...step, planned: plan.planned, forLater: plan.forLater, skip: plan.skip };
     draft.choices = { ...draft.choices, ...plan.choices };
     plans.push(plan);
-    // Two steps of one action may find the same.
-    const known = findings.map(headline);
+    // Two steps of one action may find the same, and a step may fail for what the survey has found.
+    const known = [...first.survey.findings.filter(isError), ...findings].map(headline);
     findings.push(...(plan.findings ?? []).filter((found) => !known.includes(headline(found))));
   }
   return { survey: first.survey, choices: draft.choices, nodes, steps, plans, findings };

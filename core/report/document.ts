@@ -67,16 +67,13 @@ function summary(report: Report): [string, Cell][] {
   const inputs = Object.entries(report.inputs).map(([name, value]) => `${name} = ${String(value)}`);
   const because = (reason: string | null) => (reason ? `: ${reason}` : '');
   const approvers = approvals.map(({ by, at, reason }) => `${by} at ${time(at)}${because(reason)}`);
-  const needsApproval = report.steps.some(does('asks-approval'));
   const facts: Record<string, Cell | null | undefined | false> = {
     Run: [report.id, ...report.continues.map((id) => `continues ${id}`)],
     Purpose: report.summary,
     Inputs: inputs.length > 0 && inputs,
     Started: `${time(startedAt)} by ${report.startedBy ?? 'someone who gave no name'}${because(report.reason)}`,
     Ended: endedAt ? `${time(endedAt)}, after ${span(secondsBetween(startedAt, endedAt))}` : 'not yet',
-    'Approved by': approvers.length
-      ? [...approvers, 'Names are as the sender gave them.']
-      : `nobody${needsApproval || !report.steps.length ? '' : ': it needs no approval'}`,
+    'Approved by': approvers.length ? [...approvers, 'Names are as the sender gave them.'] : noApprover(report),
     Snapshot: snapshot && [
       snapshot.location,
       `taken ${time(snapshot.createdAt)}${snapshot.sha256 ? `; ${snapshot.keys} keys at revision ${snapshot.revision}` : '; not verified'}`,
@@ -88,6 +85,14 @@ function summary(report: Report): [string, Cell][] {
     'Outage (RTO)': outageOf(report),
   };
   return Object.entries(facts).filter((row): row is [string, Cell] => !!row[1]);
+}
+
+function noApprover({ steps, beganElsewhere }: Report): string {
+  const approvals = steps.filter(does('asks-approval'));
+  if (steps.length && !approvals.length) return 'nobody: it needs no approval';
+  return beganElsewhere || approvals.some(({ state }) => state === 'done')
+    ? 'not known: the operation began in a run of which there is no record here'
+    : 'nobody';
 }
 
 function outageOf({ outage, recoverySeconds, isDrill }: Report): Cell {

@@ -4,6 +4,7 @@ import { headline } from '../finding.js';
 import { stepLabel } from '../run/describe.js';
 import { figuresOf, isDrill, outageOf } from '../run/figures.js';
 import type { RunState } from '../run/state.js';
+import { RESUME } from '../run/temporal.js';
 import { unique } from '../text.js';
 import type { RunRecord } from './record.js';
 
@@ -33,6 +34,8 @@ export function reportOf({ run, plan }: RunRecord, earlier: RunState[]) {
     startedBy: first.schedule ? `schedule ${first.schedule}` : (first.by ?? null),
     reason: first.reason ?? null,
     continues: earlier.map((one) => one.id),
+    /** Whether its operation began in a run of which there is no record here. */
+    beganElsewhere: first.resumes ?? first.runbook === RESUME,
     approvals: messages
       .filter(({ command }) => command === 'approve')
       .map(({ by, reason, at }) => ({ by, reason: reason ?? null, at })),

@@ -87,7 +87,7 @@ export type RunEvent =
   | { type: 'planned'; plan: Plan }
   | { type: 'step'; batch: number; node?: string; state: StepState['state']; note?: string | undefined }
   | { type: 'checked'; batch: number; check: CheckReport }
-  | { type: 'kept'; folders: RunState['kept'] }
+  | { type: 'kept' | 'not-kept'; folders: RunState['kept'] }
   | { type: 'found'; findings: Finding[] }
   | { type: 'result'; batch: number; result: Omit<StepResult, 'findings'> }
   | { type: 'disrupted' }
@@ -209,6 +209,12 @@ export function reduce(run: RunState, event: RunEvent, at: string): RunState {
       };
     case 'kept':
       return { ...run, kept: [...run.kept, ...event.folders] };
+    case 'not-kept': {
+      const kept = run.kept.filter(
+        ({ node, path }) => !event.folders.some((one) => one.node === node && one.path === path),
+      );
+      return { ...run, kept };
+    }
     case 'found':
       return { ...run, findings: [...lasting, ...event.findings, ...run.findings.slice(lasting.length)] };
     case 'result': {

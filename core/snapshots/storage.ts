@@ -104,7 +104,8 @@ export function describeStorage(storage: SnapshotStorage, now: number): string[]
       marks.map((mark) => MARKS[mark]).join(', '),
     ];
   });
-  return rows.length
-    ? columns([['TAKEN', 'AGE', 'NAME', 'SIZE', 'COPIES', 'NOTES'], ...rows])
+  if (rows.length) return columns([['TAKEN', 'AGE', 'NAME', 'SIZE', 'COPIES', 'NOTES'], ...rows]);
+  return storage.unlisted.length
+    ? ['Not every place could be listed, so it is not known whether there are snapshots.']
     : ['There are no snapshots.'];
 }

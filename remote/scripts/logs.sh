@@ -1,8 +1,10 @@
 # shellcheck shell=sh
 # On RKE2, etcd's own errors are in its pod's log and not in the journal. One start of K3s can log a thousand lines.
 
+journal=$(journalctl -u "${unit:?}.service" -n 2000 --no-pager -o cat 2>/dev/null) ||
+  printf 'journalctl exited with status %s' "$?" | record unread
 {
-  journalctl -u "${unit:?}.service" -n 2000 --no-pager -o cat || true
+  [ -z "$journal" ] || printf '%s\n' "$journal"
   # With a `log` setting, the journal has only systemd's own lines.
   [ ! -f "${log_file?}" ] || tail -n 2000 -- "$log_file"
 } 2>/dev/null | record journal

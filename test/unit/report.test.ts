@@ -98,6 +98,20 @@ describe('RPO and RTO', () => {
   });
 });
 
+describe('who approved', () => {
+  const approvedBy = (run: RunState) => /Approved by \| (.*) \|/.exec(markdownOf(run))?.[1];
+
+  test('is not known where the run that was approved has no record', () => {
+    const resumed = new Played('two', 1000).walk(undefined, indexOf('restart')).end('succeeded');
+    expect(approvedBy(resumed)).toMatch(/^not known/);
+    expect(approvedBy(initialState('three', 'resume', 'prod', at(0)))).toMatch(/^not known/);
+  });
+
+  test('is nobody for a run that ended before its approval', () => {
+    expect(approvedBy(new Played('one', 0).walk(indexOf('approve')).end('failed'))).toBe('nobody');
+  });
+});
+
 interface Texts {
   node: string;
   reason: string;

@@ -69,6 +69,6 @@ test("every server's folder is listed, and not only the first one's", async () =
   const { asked, endpoint } = await store(createHttp());
   const servers = ['one', 'two', 'one/'].map((folder) => serverWith(`etcd-s3-folder: ${folder}`));
   const cluster = { s3: { endpoint: `http://${endpoint}`, via: 'worker' } };
-  await listCopies({ session: session() } as never, { cluster, servers } as never);
+  await listCopies({ session: session() } as never, { cluster, servers, silent: [] } as never);
   expect(asked.sort()).toEqual(['one/', 'two/']);
 });

@@ -1,8 +1,8 @@
 import { isServer } from '../../cluster/cluster-file.js';
 import { authorityOf } from '../../cluster/identity.js';
 import { nodeOfMember } from '../../cluster/members.js';
-import { warning, type Finding } from '../../finding.js';
-import { nodeNamesOf, type ReachedNode, type Source } from '../../host/observation.js';
+import { isError, warning, type Finding } from '../../finding.js';
+import { nodeNamesOf, type ReachedNode, type SearchedSource, type Source } from '../../host/observation.js';
 import type { Operation } from '../../plan/plan.js';
 import { observable, orFindings, type Planning } from '../../plan/rounds.js';
 import { agentTokenProblems } from '../../preflight/agent-token.js';
@@ -31,7 +31,7 @@ interface OpenedSnapshot {
   lastWrite: number;
 }
 
-export const findCopies = observable<Source & { query: SnapshotQuery }, Found>('snapshot copies');
+export const findCopies = observable<SearchedSource & { query: SnapshotQuery }, Found>('snapshot copies');
 export const openCopy = observable<Source & { copy: SnapshotCopy }, OpenedSnapshot>('snapshot content');
 export const readClusterIds = observable<ReachedNode[], (string | undefined)[]>('cluster ids');
 
@@ -41,7 +41,9 @@ export function* proveSnapshot(draft: Draft, reference: string): Planning<StepPl
   const isSeed = ({ node }: ReachedNode) => Number(node.name === survey.seed);
   const servers = reachedServers(survey).sort((a, b) => isSeed(b) - isSeed(a));
   const query = parseSnapshotQuery(reference, namesOf(cluster.nodes));
-  const { copies, others, findings, byTime } = yield* findCopies({ cluster, servers, query });
+  // The survey reports each silent server. With no server at all, the bucket's settings are not known either.
+  const silent = servers.length ? [] : survey.findings.filter(isError);
+  const { copies, others, findings, byTime } = yield* findCopies({ cluster, servers, silent, query });
 
   const failures: Finding[] = [];
   for (const copy of copies) {
