@@ -1,4 +1,5 @@
-import { COMPONENTS, ETCD, type Component } from './components.js';
+import type { FindingCode } from '../finding-codes.js';
+import { COMPONENTS, ETCD, OWN_SUPERVISOR, type Component } from './components.js';
 import { messageIn, withoutSecrets } from './log-line.js';
 import { REASONS, type Reason } from './reasons.js';
 
@@ -16,7 +17,9 @@ const isEtcds = (line: string) => /\{"level":.*"caller":|:\d\d\.\d+ [A-Z] \| /.t
 
 export function chainOf(line: string): Chain {
   const errors = messageIn(line).split(/(?<=:) /);
-  const named = errors.flatMap((error) => COMPONENTS.find(({ shape }) => shape.test(error)) ?? []);
+  const named = errors
+    .flatMap((error) => COMPONENTS.find(({ shape }) => shape.test(error)) ?? [])
+    .filter(({ code }) => code !== 'join-unreachable' || !OWN_SUPERVISOR.test(line));
   const component = named.find(({ isRemote }) => isRemote) ?? named.at(-1) ?? (isEtcds(line) ? ETCD : undefined);
 
   // A reason may span several errors, as "lookup NAME: i/o timeout" does. A vague one counts only as the innermost.
@@ -33,4 +36,4 @@ export function innermostOf(line: string): string {
   return errors.slice(Math.max(from, 0)).join(': ').slice(0, 200);
 }
 
-export const checkFor = ({ check, inS3 }: Reason, isS3: boolean) => (isS3 && inS3 ? inS3 : check);
+export const checkFor = ({ check, checkIn }: Reason, called: FindingCode) => checkIn?.[called] ?? check;

@@ -20,16 +20,19 @@ export interface Component {
 export const ETCD_LOGS =
   "On RKE2, etcd's own errors are in /var/log/pods/kube-system_etcd-*/; if there is no such pod, read agent/logs/kubelet.log.";
 export const API_LOGS =
-  'Check etcd first, since the API server needs it. On RKE2, read /var/log/pods/kube-system_kube-apiserver-*/ and kube-system_etcd-*/; if there are no such pods, read agent/logs/kubelet.log.';
+  'The cause is in the log of the API server or of the datastore that it needs; check kube-apiserver-arg too. On RKE2, read /var/log/pods/kube-system_kube-apiserver-*/ and kube-system_etcd-*/; if there are no such pods, read agent/logs/kubelet.log.';
 export const RUNTIME_LOGS =
   'Read agent/containerd/containerd.log, and check registries.yaml and any config.toml.tmpl. etcd is not at fault, and a restore does not help.';
 export const IMAGES_CHECK =
   'Check the route to the registry, registries.yaml, system-default-registry and any proxy. Without a registry, agent/images needs the archives of this very release. A restore does not help.';
 
+/** A server's agent calls its own supervisor here. One that joins goes through its load balancer, on port 6444. */
+export const OWN_SUPERVISOR = /\/\/(127\.0\.0\.1|localhost|\[::1\]):(6443|9345)\b/;
+
 export const ETCD: Component = {
   code: 'etcd-unavailable',
   shape:
-    /etcdserver:|etcd-endpoints|:(2379|2380|2399)\b|\[-\]etcd|rejected connection|data ?store|managed database|(?<![/\w-])etcd(?![/\w-])/i,
+    /etcdserver:|etcd-endpoints|:(2379|2380|2399)\b|\[-\]etcd|rejected connection|data ?store|(?<![/\w-])etcd(?![/\w-])/i,
   fails: 'etcd, or a request to it, fails',
   remedy: `${ETCD_LOGS} Check whether the other servers run, and ports 2379 and 2380 between them.`,
   endedBy: ['tested', 'serving'],
@@ -56,15 +59,15 @@ export const COMPONENTS: Component[] = [
   {
     code: 'datastore-failed',
     shape:
-      /storage endpoint|building kine|kine\.sock|\bpq:|SQLSTATE|\bError 1\d{3}\b|:(3306|5432)\b|\[mysql\]|pgconn|SQL logic|no such table|database is locked|to compact to revision|compact failed|ping (database )?connection/i,
+      /storage endpoint|building kine|kine\.sock|\bpq:|SQLSTATE|\bError 1\d{3}\b|:(3306|5432)\b|\[mysql\]|pgconn|SQL logic|no such table|from sqlite to etcd|database is locked|to compact to revision|compact failed|ping (database )?connection/i,
     fails: "the server's SQL or external datastore fails",
-    remedy:
-      'Check datastore-endpoint and its quoting, and that database itself. This server has no embedded etcd, so no reset or snapshot helps.',
+    remedy: 'Check datastore-endpoint and its quoting, and that database itself. No etcd reset or snapshot helps.',
     isRemote: true,
   },
   {
     code: 'image-pull-failed',
-    shape: /pull(ing)? (and unpack )?image|PullImage|(sandbox|runtime) image|ErrImage|ImagePull|import images/i,
+    shape:
+      /pull(ing)? (and unpack )?image|PullImage|(sandbox|runtime) image|ErrImage|ImagePull|import images|import(ing)? \S+\/agent\/images\/|(get|pull) image|resolve reference|https?:\/\/[^\s/]+\/v2\/("|\S+\/(manifests|blobs)\/)/i,
     fails: 'an image cannot be fetched',
     remedy: IMAGES_CHECK,
     isRemote: true,
@@ -122,7 +125,7 @@ export const COMPONENTS: Component[] = [
   {
     code: 'runtime-failed',
     shape:
-      /containerd|container runtime|cri connection|cri-dockerd|docker\.sock|\brunc\b|OCI runtime|pod ?sandbox|snapshotter|failed to reserve (container|sandbox)/i,
+      /containerd|container runtime|cri (connection|startup)|CRI (service|plugin)|connect to cri|cri-dockerd|docker\.sock|\brunc\b|OCI runtime|pod ?sandbox|snapshotter|failed to reserve (container|sandbox)/i,
     fails: 'the container runtime fails',
     remedy: RUNTIME_LOGS,
     endedBy: ['runtime'],
@@ -158,7 +161,7 @@ export const COMPONENTS: Component[] = [
   },
   {
     code: 'controller-failed',
-    shape: /(controller-manager|scheduler) (exited|panic)|error starting controllers/i,
+    shape: /(controller-manager|scheduler) (exited|panic)|(error starting|failed to start( wrangler)?) controllers/i,
     fails: 'a controller manager or the scheduler exits',
     remedy: 'Check the arguments that the configuration passes to it, and that the API server answers.',
     isDependent: true,

@@ -5,7 +5,7 @@ const OUT_OF_DATE = ['certificate has expired'];
 const EARLY = /current time \S+ is before/;
 /** Certificates that are not the cluster's own. */
 const FOREIGN =
-  /pull|image|registry|webhook|S3|bucket|helm|chart|oidc|cattle|https:\/\/[a-z][\w-]*\.[\w.-]+(:443)?[/"\\]/i;
+  /pull|image|registry|webhook|S3|bucket|helm|chart|oidc|cattle|storage endpoint|building kine|https:\/\/[a-z][\w-]*\.[\w.-]+(:443)?[/"\\]/i;
 const OWN = /127\.0\.0\.1|localhost|\[::1\]|:(644[34]|9345|2379|2380)\b|rejected connection|CA cert/;
 
 const RENEW =
@@ -78,6 +78,7 @@ export const CREDENTIALS = [
       'identity transformer tried to read encrypted data',
       'no matching key was found for the provided',
       { phrases: ['no matching prefix found', 'invalid padding on input'], with: /transform|[Ss]ecret|decrypt/ },
+      { phrases: ['unable to transform key'], unless: /kms|rpc error|timed out|deadline/i },
       { phrases: ['illegal base64 data at input'], with: /failed to list \*core\.Secret/ },
     ],
     message:
@@ -133,6 +134,19 @@ export const CREDENTIALS = [
       'Copy server/tls and server/cred, and look for empty files there and in agent/. A leaf certificate that is moved aside with its key is made anew at the next start. Take a CA file or service.key from another server.',
     endedBy: ['started', 'serving', 'reset'],
   }),
+  cause('credentials-damaged', {
+    // K3s keeps this certificate as JSON: tlsStorage in pkg/cluster/https.go.
+    patterns: [
+      {
+        phrases: ['dynamiclistener'],
+        with: /failed to update cert[^:]*: (invalid character|unexpected (end of JSON|EOF)|EOF|illegal base64)/,
+      },
+    ],
+    message: "the supervisor's cached serving certificate cannot be read, as after a power cut or a full disk",
+    remedy:
+      'Move server/tls/dynamic-cert.json aside, and restart: it is made anew. Leave the rest of server/tls alone.',
+    endedBy: ['started'],
+  }),
   symptom('key-rotation-refused', {
     patterns: [
       'hash does not match between',
@@ -180,7 +194,13 @@ export const CREDENTIALS = [
     endedBy: ['started'],
   }),
   symptom('certificate-untrusted', {
-    patterns: [{ phrases: ['certificate signed by unknown authority'], with: OWN, unless: FOREIGN }],
+    patterns: [
+      {
+        phrases: ['certificate signed by unknown authority'],
+        with: anyOf(OWN, /authenticate the request/),
+        unless: FOREIGN,
+      },
+    ],
     message:
       'a certificate is not from the CA that the other side trusts: one of them has files from before a restore or from another cluster, or a proxy is between them',
     remedy:

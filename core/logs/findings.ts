@@ -9,6 +9,7 @@ import { DOCTOR, TRUST } from './signature.js';
 
 const PAGER = 'A pager has cut the line: pass --no-pager to journalctl, and --full to systemctl.';
 const MORE = `${ETCD_LOGS} ${DOCTOR} asks the servers themselves.`;
+const KILLED = 'If the process died without a word, look in "journalctl -k" for a kill for want of memory.';
 const sentences = (...all: (string | false | undefined)[]) => all.filter(Boolean).join(' ');
 
 /** What a signature says of its line, with the reason that the line's innermost error gives. */
@@ -17,9 +18,10 @@ export function wordsOf({ signature, last }: Recognised): Pick<Finding, 'message
   const message = signature.message.replace('SUBJECT', subject);
   const remedy = signature.remedy.replace('SUBJECT', subject);
   const { reason, component } = chainOf(last.text);
-  if (!signature.addsReason || !reason) return { message, remedy };
-  const isS3 = component?.code === 's3-unavailable' || signature.code.startsWith('s3-');
-  return { message: `${message}: ${reason.means}`, remedy: sentences(checkFor(reason, isS3), remedy) };
+  if (!signature.addsReason) return { message, remedy };
+  if (!reason) return { message: isCut(last.text) ? `${message}; the reason is cut off the line` : message, remedy };
+  const called = signature.code.startsWith('s3-') ? 's3-unavailable' : (component?.code ?? signature.code);
+  return { message: `${message}: ${reason.means}`, remedy: sentences(checkFor(reason, called), remedy) };
 }
 
 export function findingOf(one: Recognised, node?: string): Finding {
@@ -46,13 +48,25 @@ export function findingOf(one: Recognised, node?: string): Finding {
   };
 }
 
-export function notRecognised(scanner: Scanner, { line, isLasting }: NonNullable<Diagnosis['unexplained']>): Finding {
-  const message = isLasting
-    ? 'not recognised: no known fault fits this line, which repeats to the end of the log'
-    : 'not recognised: no known fault fits the most decisive line of this log';
+type Unexplained = NonNullable<Diagnosis['unexplained']>;
+
+function whyUnknown({ line, isLasting, ends }: Unexplained): string {
+  if (isCut(line.text)) return 'the cause is not in these lines, since the most decisive one is cut short';
+  if (ends && chainOf(line.text).reason?.isVague)
+    return 'the process gave up on something, and the cause is not in that line';
+  if (ends) return 'no known fault fits the most decisive line of this log';
+  if (isLasting) return 'no known fault fits this line, which repeats to the end of the log';
+  if (hasGravity(line.text, 'exit')) return 'the service failed, and the cause is not in these lines';
+  return 'these lines show no cause: this error neither ended the process nor repeats to the end of the log';
+}
+
+export function notRecognised(scanner: Scanner, unexplained: Unexplained): Finding {
+  const { line, isLasting, ends } = unexplained;
+  const message = `not recognised: ${whyUnknown(unexplained)}`;
   const remedy = sentences(
     'Read that line and those before it, and do not reset or wipe anything on a guess.',
     isCut(line.text) && PAGER,
+    !ends && !isLasting && KILLED,
     MORE,
   );
   const evidence = [...errorBefore(scanner, line), line].map(({ text }) => quotable(text));

@@ -3,6 +3,7 @@ import { PROXY_CHECK, PROXY_REFUSAL } from './reasons.js';
 import { cause, symptom, waiting } from './signature.js';
 
 const NO_RESTORE = 'etcd is not at fault, and a restore does not help.';
+const PROGRAM = '(k3s|rke2|etcd|kube|containerd|runc)[\\w-]*';
 const CLUSTER_PORT = /:(2379|2380|644[34]|9345)\b|\/cacerts|for peer|remote-peer-id|remote-member-id/;
 
 /** What the host, its container runtime and its network cause. */
@@ -77,6 +78,22 @@ export const HOST = [
     remedy: `Check the architecture and the checksum of the download, and the processor type of a virtual machine. ${NO_RESTORE}`,
     endedBy: ['started'],
   }),
+  cause('host-unprepared', {
+    patterns: ['Failed to load environment files'],
+    message: 'systemd cannot read an environment file that the unit names',
+    remedy: 'Compare the EnvironmentFile lines of "systemctl cat" with the files that exist.',
+    endedBy: ['started', 'active'],
+  }),
+  symptom('host-unprepared', {
+    patterns: [
+      { phrases: ['SELinux is preventing'], with: new RegExp(`preventing (\\S*/)?${PROGRAM} from`), atStart: true },
+      { phrases: ['permissive=0'], with: new RegExp(`denied .*comm="${PROGRAM}"`), atStart: true },
+    ],
+    message: "SELinux denies one of the cluster's programs access",
+    remedy:
+      'Check that container-selinux and rke2-selinux or k3s-selinux are installed, that "selinux" is set, and the labels ("restorecon -R"). "ausearch -m avc" lists the denials. A restore does not help.',
+    endedBy: ['started', 'reset'],
+  }),
   cause('kubelet-failed', {
     patterns: ['could not restore state from checkpoint'],
     message: "the kubelet's saved state is damaged, or does not fit the host's processors or its present policy",
@@ -114,6 +131,7 @@ export const HOST = [
     patterns: [
       'failed to get sandbox image',
       'failed to get runtime image',
+      'failed to extract runtime image',
       {
         phrases: ['failed to pull image', 'failed to pull and unpack', 'Back-off pulling image'],
         with: /hardened-(etcd|kubernetes)|rke2-runtime/,

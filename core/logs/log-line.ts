@@ -17,11 +17,13 @@ const HARMLESS = anyOf(
   /context canceled|use of closed network connection|http: Server closed|failing open/,
   /invalid capacity 0 on image filesystem|unable to find data in memory cache|Nameserver limits/,
   /metrics\.k8s\.io|the object has been modified|Unable to remove old endpoints|failed to get summary stats/,
-  /(ContainerStatus|DeleteContainer|RemoveContainer).*not found|required revision has been compacted/,
+  /(ContainerStatus|DeleteContainer|RemoveContainer).*not found|revision has been compact/,
   /grpc: addrConn.*operation was canceled|Proxy error: (write|read) failed|Image garbage collection failed once/,
   /Failed to load kernel module|Failed to get the info of the filesystem|Done waiting for|client-side throttling/,
   /could not convert event object|failed to update managedFields|orphaned pod|path does not exist, ignoring/,
   /Unable to fetch (pod|container) log stats|Failed to create existing container|failed to write status|bookmark expired/,
+  // These list flags, such as --fail-swap-on.
+  /Running (kube[\w-]+|cloud-controller-manager) --/,
 );
 
 /** Healthy starts log these for a while. They matter only if they go on to the end of the log. */

@@ -19,9 +19,11 @@ export interface Diagnosis {
   /** Most decisive first, and each code once. */
   recognised: Recognised[];
   /** The gravest line that nothing recognised accounts for. */
-  unexplained: Pick<Unmatched, 'line' | 'isLasting'> | undefined;
+  unexplained: Pick<Unmatched, 'line' | 'isLasting' | 'ends'> | undefined;
 }
 
+/** So many characters of log may lie between a line and the exit that it explains. */
+const SHORTLY = 10_000;
 const RANKS = Object.keys(TRUST);
 export const rankOf = ({ signature, ended }: Recognised) => (ended ? RANKS.length : RANKS.indexOf(signature.trust));
 export const explains = ({ signature, ended }: Recognised) => !ended && TRUST[signature.trust].explains;
@@ -45,6 +47,8 @@ function matched(scanner: Scanner): Recognised[] {
   const all = SIGNATURES.flatMap((signature): Recognised[] => {
     const match = scanner.matches.get(signature);
     if (!match || match.weight < 0.999 || (signature.atEnd && match.last.at !== end)) return [];
+    const untilExit = (scanner.marks.get('exited')?.at ?? -1) - match.last.at;
+    if (signature.beforeExit && (untilExit < 0 || untilExit > SHORTLY)) return [];
     // Nothing marks the end of most symptoms in a server that stays up.
     const hasFaded = match.last.state === 'started' && end - match.last.at > LONG && !isFatal(match.last.text);
     if (hasFaded && (signature.trust === 'symptom' || signature.trust === 'waiting')) return [];
@@ -105,7 +109,7 @@ function unexplained(scanner: Scanner, recognised: Recognised[], rest: Unmatched
   if (!best) {
     const exit = scanner.marks.get('exited');
     const hasExited = exit && !endOf(scanner, exit, ['started', 'reset']);
-    return gravest ?? (hasExited ? { line: exit, isLasting: false } : undefined);
+    return gravest ?? (hasExited ? { line: exit, isLasting: false, ends: false } : undefined);
   }
   if (!gravest || !isFatal(gravest.line.text)) return undefined;
   const { line, reason } = gravest;

@@ -1,3 +1,4 @@
+import type { FindingCode } from '../finding-codes.js';
 import { anyOf } from './log-line.js';
 import type { ChainCode } from './signature.js';
 
@@ -6,8 +7,8 @@ export interface Reason {
   shape: RegExp;
   means: string;
   check: string;
-  /** What to check instead if the component is S3. */
-  inS3?: string;
+  /** What to check instead, by the code of the component that was called. */
+  checkIn?: Partial<Record<FindingCode, string>>;
   /** The finding's code where the chain names no component. */
   code?: ChainCode;
   /** The fault is the host's or a setting's, whichever component the chain names. */
@@ -25,13 +26,28 @@ export const PROXY_REFUSAL = anyOf(
 export const PROXY_CHECK =
   "Look for HTTP_PROXY and HTTPS_PROXY in the unit's environment files. NO_PROXY must cover every node's address and name, the join address, and the pod and service ranges. Restart the service after a change.";
 
+const OWN_NAME = 'Use a name that the certificate has, or add this one to tls-san on every server.';
+const OWN_CAS = 'The log of the other side says why. Compare the CA files in server/tls on both, and their clocks.';
+const S3_KEYS =
+  "Check the S3 keys and the bucket's policy. With an instance role, check that the host gets its credentials, or give keys. If the role worked for some hours, the cached credentials have lapsed: restart the service, and install a later patch release.";
+
 /** Of two that fit one error, the earlier counts. */
 export const REASONS: Reason[] = [
+  {
+    // What follows is the webhook's own text, which may look like any other reason.
+    shape: /admission webhook \S+ denied the request/,
+    means: 'it was reached, and refuses the write',
+    check: 'The line gives its reason: change the object, or the policy.',
+  },
   {
     shape: PROXY_REFUSAL,
     means: 'an HTTP proxy is in the way, and does not pass the request on',
     check: PROXY_CHECK,
-    inS3: 'Put the endpoint in NO_PROXY, or correct etcd-s3-proxy.',
+    checkIn: {
+      's3-unavailable': 'Put the endpoint in NO_PROXY, or correct etcd-s3-proxy.',
+      'image-pull-failed':
+        "Check HTTPS_PROXY, CONTAINERD_HTTPS_PROXY and NO_PROXY in the unit's environment files, and that the proxy allows that registry.",
+    },
     code: 'proxy-refused',
   },
   {
@@ -98,24 +114,45 @@ export const REASONS: Reason[] = [
     isLocal: true,
   },
   {
+    shape: /listen tcp\d?: lookup /,
+    means: 'the name that it is to listen on does not resolve',
+    check: "Put that name, most often the host's own or localhost, in /etc/hosts.",
+    code: 'host-unprepared',
+    isLocal: true,
+  },
+  {
     shape: /no such host|server misbehaving|failure in name resolution|lookup \S+( on \S+)?: /i,
     means: 'its name does not resolve',
     check: 'Check the spelling, the DNS record and /etc/resolv.conf.',
-    inS3: 'etcd-s3-endpoint takes a host and port alone. If the name has the bucket in front, set etcd-s3-bucket-lookup-type to path.',
+    checkIn: {
+      's3-unavailable':
+        'etcd-s3-endpoint takes a host and port alone. If the name has the bucket in front, set etcd-s3-bucket-lookup-type to path.',
+    },
     code: 'network-failed',
   },
   {
     shape: /signed by unknown authority|certificate is not trusted|unknown certificate authority/i,
     means: 'its certificate is from a CA that this side does not trust',
     check: 'See who issued it, with "openssl s_client -connect HOST:PORT".',
-    inS3: 'Name the file of that CA in etcd-s3-endpoint-ca.',
+    checkIn: {
+      's3-unavailable': 'Name the file of that CA in etcd-s3-endpoint-ca.',
+      'image-pull-failed':
+        "Name that CA as the registry's ca_file in registries.yaml, or add it to the host's trust store.",
+      'datastore-failed': 'Name the file of that CA in datastore-cafile.',
+      'webhook-failed': "Compare the caBundle in the webhook's configuration with the certificate that its pods serve.",
+    },
     code: 'certificate-untrusted',
   },
   {
     shape: /certificate is (not )?valid for|doesn't contain any IP SANs|relies on legacy Common Name/i,
     means: 'its certificate does not have the name or address that was dialled',
-    check: "Use a name that the certificate has. For one of the cluster's servers, add this one to tls-san.",
-    inS3: 'Use a name that the certificate has. If the bucket is in front of it, set etcd-s3-bucket-lookup-type to path.',
+    check: 'Use a name that the certificate has, or have one issued with this name.',
+    checkIn: {
+      'join-unreachable': OWN_NAME,
+      'api-unavailable': OWN_NAME,
+      's3-unavailable':
+        'Use a name that the certificate has. If the bucket is in front of it, set etcd-s3-bucket-lookup-type to path.',
+    },
     code: 'certificate-untrusted',
   },
   {
@@ -127,52 +164,95 @@ export const REASONS: Reason[] = [
   {
     shape: /tls: (bad certificate|certificate required)|didn't provide a certificate|incompatible key usage/i,
     means: "one side rejects the other's certificate",
-    check: 'The log of the other side says why. Compare the CA files in server/tls on both, and their clocks.',
+    check: 'The log of the other side says why. Check the client certificate that it is given, and both clocks.',
+    checkIn: { 'etcd-unavailable': OWN_CAS, 'api-unavailable': OWN_CAS, 'join-unreachable': OWN_CAS },
     code: 'certificate-untrusted',
   },
   {
     shape: /gave HTTP response to HTTPS|does not look like a TLS handshake|HTTP request to an HTTPS/i,
     means: 'one side speaks TLS and the other plain HTTP',
     check: 'Check the scheme and the port. A load balancer must pass TCP through.',
-    inS3: 'Set etcd-s3-insecure only for an endpoint that speaks plain HTTP.',
+    checkIn: {
+      's3-unavailable': 'Set etcd-s3-insecure only for an endpoint that speaks plain HTTP.',
+      'image-pull-failed':
+        'For a registry that speaks plain HTTP, list it as an http:// endpoint under mirrors in registries.yaml.',
+    },
     code: 'network-failed',
   },
   {
     shape: /Endpoint url cannot have|does not follow ip address or domain|Endpoint: .* too many colons/i,
     means: 'the endpoint is not a bare host name',
     check: 'Give etcd-s3-endpoint a host and port, with no scheme or path.',
+    code: 's3-unavailable',
   },
   {
-    shape: /authorization header is malformed|region \S+ is wrong|Moved Permanently|using the specified endpoint/i,
+    shape:
+      /authorization header is malformed|region \S+ is wrong|(S3|bucket).*Moved Permanently|using the specified endpoint/i,
     means: 'the bucket is in another region, or at another endpoint',
     check: 'Set etcd-s3-region and etcd-s3-endpoint to those of the bucket.',
+    code: 's3-unavailable',
   },
   {
     shape: /bucket (\S+ )?does not exist|NoSuchBucket|bucket name (was not set|c)|specified bucket is not valid/i,
     means: 'no bucket has that name there',
     check: 'Check etcd-s3-bucket and the endpoint. A folder goes in etcd-s3-folder.',
+    code: 's3-unavailable',
+  },
+  {
+    shape: /specified key does not exist|NoSuchKey/,
+    means: 'the bucket has no object of that name',
+    check: 'List the bucket. Give the bare name of the snapshot, and its folder in etcd-s3-folder.',
+    code: 's3-unavailable',
+  },
+  {
+    shape: /etcd-s3-proxy|proxy URL must include|no certificates loaded from etcd-s3/,
+    means: 'the value of etcd-s3-proxy or etcd-s3-endpoint-ca cannot be used',
+    check: 'The proxy needs a scheme and a host, and the CA must be in PEM.',
+    code: 's3-unavailable',
   },
   {
     shape: /difference between the request time|RequestTimeTooSkewed/i,
     means: "the host's clock is too far from the store's",
     check: 'Check "timedatectl".',
+    code: 's3-unavailable',
   },
   {
     shape: /etcd-s3-config-secret|s3 configuration was not set/i,
     means: 'the S3 settings could not be read',
     check: 'The Secret that etcd-s3-config-secret names must be in kube-system, and any other S3 setting overrides it.',
+    code: 's3-unavailable',
+  },
+  {
+    shape:
+      /Access Denied\.|AccessDenied|Access ?Key ?Id|signature we calculated|SignatureDoesNotMatch|provided token has expired|ExpiredToken/,
+    means: 'the S3 credentials are refused, or lack a permission',
+    check: S3_KEYS,
+    code: 's3-unavailable',
+  },
+  {
+    shape: /403 Forbidden/,
+    means: 'the request is forbidden, by the other side or by a proxy on the way',
+    check: 'See who answers, with "curl -v" from this host, before you change any credentials.',
+    code: 'access-refused',
   },
   {
     shape: anyOf(
-      /Access ?Denied|Access ?Key ?Id|signature we calculated|SignatureDoesNotMatch|token has expired|ExpiredToken/,
-      /Unauthorized|not authorized|(password|user) authentication failed|provide credentials|no pg_hba\.conf entry/,
-      /403 Forbidden|invalid username\/password|failed to get credentials|authorization failed/,
+      /Access denied|token has expired|Unauthorized|not authorized|(password|user) authentication failed/,
+      /provide credentials|no pg_hba\.conf entry|invalid username\/password|failed to get credentials/,
+      /authorization failed|no basic auth credentials|authentication required/,
     ),
     means: 'the credentials are refused, or lack a permission',
-    check:
-      'Check which token, certificate or password it is given. One from before a restore or a reinstall may no longer count.',
+    check: 'Check the credentials that this caller is given for that address.',
+    checkIn: {
+      's3-unavailable': S3_KEYS,
+      'image-pull-failed': "Check the image's name, and that registry's auth in registries.yaml.",
+      'datastore-failed':
+        'Check the user and password in datastore-endpoint, and from which hosts the database admits them.',
+      'join-unreachable': 'Compare the token with server/token on that server.',
+      'api-unavailable':
+        "Check the caller's kubeconfig or service account token: one from before a restore may no longer count.",
+    },
     code: 'access-refused',
-    inS3: "Check the keys and the bucket's policy. If it worked for some hours with an instance role, the cached credentials have lapsed: restart the service, and install a later patch release.",
   },
   {
     shape:
@@ -185,6 +265,10 @@ export const REASONS: Reason[] = [
     shape: /404 (page )?Not Found|manifest unknown|MANIFEST_UNKNOWN|resolve reference .* not found/i,
     means: 'what answers there does not have what was asked for',
     check: 'Check the name and the port, and what a load balancer leads to.',
+    checkIn: {
+      'image-pull-failed': 'Check that the registry or its mirror has that image and tag.',
+      's3-unavailable': 'Check etcd-s3-endpoint, the bucket, the folder and the name of the snapshot.',
+    },
   },
   {
     shape: /toomanyrequests|429 Too Many|SlowDown|reduce your request rate/i,
@@ -202,6 +286,11 @@ export const REASONS: Reason[] = [
     check:
       'During a start that is a race with the making of the default roles: start again, and install a later patch release. If it stays, check the role binding of that user.',
     code: 'access-refused',
+  },
+  {
+    shape: /pod cidr not assigned/,
+    means: 'the controller manager has given its Node no pod range',
+    check: 'Check that the controller manager runs, and that cluster-cidr has room for another Node.',
   },
   {
     shape: /request is too large|larger than max/,
@@ -226,10 +315,17 @@ export const REASONS: Reason[] = [
     code: 'network-failed',
   },
   {
-    shape: /executable file not found|exec format error|command not found/i,
-    means: 'a program is missing, or is for another processor',
+    shape: /executable file not found|exec format error|command not found|error while loading shared libraries/i,
+    means: 'a program is missing, or is for another processor or system',
     check: 'Check that the program in the line is installed, and on the PATH of the unit.',
     code: 'host-unprepared',
+  },
+  {
+    shape: /fork\/exec \S+: (permission denied|operation not permitted)/,
+    means: 'the host forbids it to run a program',
+    check: 'Look for a policy that covers the path in the line: fapolicyd, SELinux, AppArmor, or noexec on its mount.',
+    code: 'host-unprepared',
+    isLocal: true,
   },
   {
     shape: /(?<!etcdserver: )permission denied|operation not permitted/i,
@@ -287,7 +383,11 @@ export const REASONS: Reason[] = [
     shape: /deadline exceeded|timed out|time-?out(?![=-])|context canceled/i,
     means: 'no answer came in time',
     check: '',
-    inS3: 'Check the route and any proxy. For a large snapshot, raise etcd-s3-timeout.',
+    checkIn: {
+      's3-unavailable': 'Check the route and any proxy. For a large snapshot, raise etcd-s3-timeout.',
+      'image-pull-failed':
+        'If the way out is an HTTP proxy, the unit that pulls needs HTTPS_PROXY in its own environment.',
+    },
     isVague: true,
   },
 ];

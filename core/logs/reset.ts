@@ -73,6 +73,13 @@ export const RESET = [
     remedy: 'Check data-dir. On a new host, make that folder, empty, and restore again. The snapshot is not at fault.',
     endedBy: ['reset'],
   }),
+  cause('file-unusable', {
+    patterns: ['not empty or could not be read'],
+    message: 'etcd restores only into an empty folder, and this one has files in it or cannot be read',
+    remedy:
+      'Check that no etcd still runs and writes there, and who owns the folder. Delete nothing in it. The snapshot is not at fault.',
+    endedBy: ['reset'],
+  }),
   symptom('pod-cleanup-stuck', {
     patterns: ['static pod cleanup timed out'],
     message: 'RKE2 gave up waiting for its old etcd and API server pods to go',

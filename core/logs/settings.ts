@@ -1,6 +1,7 @@
 import { cause } from './signature.js';
 
 const WHERE = 'It may be in config.yaml, a drop-in, or the unit. The data is not at fault, so reset and wipe nothing.';
+const NOT_YAML = ['yaml: line ', 'yaml: unmarshal'];
 
 /** Settings that a program refuses, or that do not fit the host or the data. */
 export const SETTINGS = [
@@ -29,6 +30,9 @@ export const SETTINGS = [
       'unrecognized feature gate',
       'cannot set feature gate',
       'unknown admission plugin',
+      'is a required flag',
+      { phrases: ['admission-plugins plugin'], with: /is unknown/ },
+      { phrases: ['Error: --', 'Error: [--'], fatal: true },
       'failed to validate kubelet flags',
       'failed to validate kubelet configuration',
       { phrases: ['invalid argument ', 'invalid value ', 'invalid boolean value'], with: /" for \\*"?(flag )?-/ },
@@ -39,25 +43,55 @@ export const SETTINGS = [
   }),
   cause('setting-invalid', {
     patterns: [
+      {
+        phrases: ['is deprecated', 'been deprecated', 'no longer supported', 'has been removed', 'was removed in'],
+        with: /\b(flag|option|backend|setting)\b|--[a-z]/i,
+        fatal: true,
+      },
+    ],
+    message: 'this release no longer takes a setting that an earlier one did',
+    remedy: `Replace or remove it, as the line says. ${WHERE}`,
+    endedBy: ['started', 'reset'],
+  }),
+  cause('setting-invalid', {
+    patterns: [
+      { phrases: NOT_YAML, with: /private registry config|registries\.yaml/ },
+      { phrases: NOT_YAML, fatal: true, after: ['registries', 250] },
+    ],
+    message: 'registries.yaml cannot be parsed',
+    remedy: 'Correct that file at the place that the line names. The data is not at fault, so reset and wipe nothing.',
+    endedBy: ['started', 'reset'],
+  }),
+  cause('api-mismatch', {
+    patterns: ['incompatible down-level server detected'],
+    message: 'this node is of a newer release than the server that it joins',
+    remedy: 'Upgrade the servers first, or install their release here.',
+    endedBy: ['started'],
+  }),
+  cause('setting-invalid', {
+    patterns: [
       { phrases: ['invalid flag use'], unless: /--cluster-reset required/ },
       'must share the same IP version',
       '--server is required',
       'only https:// URLs are supported',
       'invalid value provided for --',
       'must be true when using --profile',
+      'Invalid server url, failed to parse',
+      'embedded registry mirror requires',
+      '--cloud-provider-config requires',
+      "can't set node-external-ip while",
+      'incorrectly formatted control',
+      'invalid control plane probe config',
+      'multus must be used alongside',
+      'if multus is the first value',
+      'unsupported CNI ',
       {
         phrases: ['invalid ', 'failed to parse ', 'failed to validate ', 'cannot configure '],
         with: /(invalid|parse|validate|configure) (--|cluster-(cidr|dns)|service-cidr|node-(external-)?ip|ip format|tls-|port range|egress|server url|config location|system-default|node taints|unknown flannel|IPv4)/i,
         fatal: true,
       },
       {
-        phrases: [
-          'yaml: line ',
-          'yaml: unmarshal',
-          'converting YAML to JSON',
-          'must be greater than',
-          'Invalid value ',
-        ],
+        phrases: [...NOT_YAML, 'converting YAML to JSON', 'must be greater than', 'Invalid value '],
         fatal: true,
       },
     ],

@@ -27,6 +27,8 @@ export const MARKS = {
   api: ['Kube API server is now running', 'Successfully registered node'],
   ready: ['Fast updating node status as it just became ready', 'event="NodeReady"'],
   cloudSetup: ['is-enabled --quiet nm-cloud-setup'],
+  /** The file is parsed straight after this line, and older releases do not name it in the error. */
+  registries: ['Using private registry config file'],
   runtime: ['containerd is now running'],
   synced: ['Pod for etcd is synced', 'Pod for kube-apiserver is synced'],
   tunnelled: ['connected to proxy'],
@@ -124,6 +126,8 @@ export interface Signature {
   subject?: RegExp;
   /** It means something only as the log's last line. */
   atEnd?: true;
+  /** It means something only if the service fails shortly after it. */
+  beforeExit?: true;
   /** Wiping the server and rejoining it cures it. */
   curedByReplacing?: true;
 }

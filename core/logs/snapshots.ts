@@ -56,7 +56,7 @@ export const SNAPSHOTS = [
     endedBy: ['reset'],
   }),
   cause('snapshot-missing', {
-    patterns: ['snapshot path does not exist', 'snapshot path must be a file'],
+    patterns: ['no etcd restore path was specified', 'snapshot path does not exist', 'snapshot path must be a file'],
     message: 'the restore path is not a file on that server',
     remedy: 'Pass the absolute path of the file: a relative one is looked for under the data directory.',
     next: '"requorum snapshots list -c CLUSTER" shows what there is.',
@@ -103,6 +103,12 @@ export const SNAPSHOTS = [
       "Read the server's log, and list the snapshots before you save again. A large database or a slow bucket takes longer than some releases wait.",
   }),
   aside('snapshot-save-failed', {
+    patterns: [{ phrases: ['could not rename'], with: /\.part to .*no such file/ }],
+    message:
+      "a snapshot's unfinished file was gone at the end of the save, most often because two saves ran at once under one name",
+    remedy: 'Save one at a time, and do not trust a snapshot of that name: save another.',
+  }),
+  aside('snapshot-save-failed', {
     addsReason: true,
     patterns: [
       'snapshot save already in progress',
@@ -112,7 +118,7 @@ export const SNAPSHOTS = [
       'failed to compress snapshot',
       'Failed to take etcd snapshot',
       'Failed to take scheduled snapshot',
-      { phrases: ['could not rename'], with: /\.part to / },
+      { phrases: ['could not rename'], with: /\.part to /, unless: /no such file/ },
     ],
     message: 'a snapshot could not be saved',
     remedy:

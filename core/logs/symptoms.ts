@@ -1,7 +1,15 @@
-import { API_LOGS, ETCD_LOGS, RUNTIME_LOGS } from './components.js';
-import { DOCTOR, symptom, waiting } from './signature.js';
+import { API_LOGS, ETCD_LOGS, OWN_SUPERVISOR, RUNTIME_LOGS } from './components.js';
+import { anyOf } from './log-line.js';
+import { DOCTOR, symptom, waiting, type Signature } from './signature.js';
 
 const LEASE_LOST = ['leaderelection lost', 'leader election lost'];
+const SLOW = {
+  message:
+    'the datastore answers too slowly, which can make a start or a lease run out of time: most often its disk is slow, or the host is overloaded',
+  remedy:
+    'Measure the latency of the disk under server/db, or of the external database if there is one, and see what else uses it and the CPU. Check that any other members run. A restore does not help.',
+  endedBy: ['started'],
+} satisfies Partial<Signature>;
 
 /** What many faults have in common, from the most telling to the least. */
 export const SYMPTOMS = [
@@ -42,12 +50,13 @@ export const SYMPTOMS = [
     patterns: [{ phrases: ['failed to get CA certs'], with: /cacerts: (40[0134] |Unauthorized)/ }],
     message:
       'what answers at the join address is no supervisor, which gives its CA to anyone: the token was not even tried',
-    remedy: 'Check the port in "server": RKE2 joins on 9345, not on 6443. Then check what a load balancer leads to.',
+    remedy:
+      'Check the port in "server": RKE2 joins on 9345, not on 6443. Then check what a load balancer leads to, and whether an HTTP proxy answers instead.',
     endedBy: ['started', 'admitted', 'joined', 'reset'],
   }),
   symptom('join-unreachable', {
     addsReason: true,
-    patterns: [{ phrases: ['failed to get CA certs'], unless: /x509: / }],
+    patterns: [{ phrases: ['failed to get CA certs'], unless: anyOf(/x509: /, OWN_SUPERVISOR) }],
     message:
       'the node gets no proper answer from its join address: that server may be down or starting, or the address, a firewall or a proxy may be wrong',
     remedy:
@@ -85,11 +94,17 @@ export const SYMPTOMS = [
       { phrases: ['took too long'], with: /("took":"|too long \()([\d.m]*\ds|[5-9]\d\d[\d.]*ms)/, times: 3 },
       { phrases: ['(total time: '], with: /total time: \d{4,}(\.\d+)?ms/, times: 3 },
     ],
-    message:
-      'the datastore answers too slowly, which can make a start or a lease run out of time: most often its disk is slow, or the host is overloaded',
-    remedy:
-      'Measure the latency of the disk under server/db, and see what else uses it and the CPU. Check that the other members run. A restore does not help.',
-    endedBy: ['started'],
+    ...SLOW,
+  }),
+  // One stall of five seconds is enough to lose a lease.
+  symptom('etcd-slow', {
+    ...SLOW,
+    patterns: [
+      { phrases: ['slow fdatasync', 'took too long'], with: /("took":"|too long \()([5-9]|\d\d+|\d+m\d+)(\.\d+)?s/ },
+      { phrases: ['(total time: '], with: /"[^"]*etcd3.*total time: ([5-9]\d{3}|\d{5,})(\.\d+)?ms/ },
+    ],
+    beforeExit: true,
+    yieldsTo: 'process-killed',
   }),
   symptom('lease-lost', {
     patterns: LEASE_LOST,
@@ -127,7 +142,12 @@ export const SYMPTOMS = [
     endedBy: ['started', 'ready'],
   }),
   waiting('runtime-failed', {
-    patterns: [{ phrases: ['Waiting for containerd startup', 'Waiting for cri connection'], times: 3 }],
+    patterns: [
+      {
+        phrases: ['Waiting for containerd startup', 'Waiting for cri connection', 'Waiting for CRI startup'],
+        times: 3,
+      },
+    ],
     message: 'the node waits for its container runtime, which does not answer',
     remedy: RUNTIME_LOGS,
     endedBy: ['started', 'runtime', 'synced', 'tested', 'reset'],
@@ -139,6 +159,27 @@ export const SYMPTOMS = [
     remedy:
       "Read agent/logs/kubelet.log and agent/containerd/containerd.log, then that pod's log in /var/log/pods. Nothing here blames etcd's data.",
     endedBy: ['started', 'synced', 'reset'],
+  }),
+  waiting('api-unavailable', {
+    patterns: [{ phrases: ['failed to get CA certs'], with: OWN_SUPERVISOR, unless: /x509: / }],
+    message: 'this server gets no proper answer from its own supervisor port, and these lines do not say why',
+    remedy:
+      'Read the other errors of this start, and see what listens on that port with "ss -ltnp". No other server is involved.',
+    endedBy: ['started', 'admitted', 'reset'],
+  }),
+  waiting('controller-failed', {
+    patterns: [{ phrases: ['Waiting for untainted node'], times: 3 }],
+    message: 'the server waits for a cloud controller to initialise a Node, and these lines do not say why none does',
+    remedy:
+      "Check that a Node has registered, and read the cloud controller's log. With disable-cloud-controller, another one has to run.",
+    endedBy: ['started', 'reset'],
+  }),
+  waiting('datastore-failed', {
+    patterns: [{ phrases: ['waiting for data to be populated by another server'], times: 3 }],
+    message:
+      "the server waits for another one, which has locked the cluster's keys in the datastore and not yet written them",
+    remedy: 'Read the log of the server that was started first. Delete nothing in the datastore.',
+    endedBy: ['started'],
   }),
   waiting('etcd-unavailable', {
     patterns: [

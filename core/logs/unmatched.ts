@@ -1,6 +1,7 @@
 import { groupBy } from '../text.js';
 import type { Line } from './block.js';
 import { chainOf, checkFor, innermostOf, type Chain } from './chain.js';
+import type { Component } from './components.js';
 import { hasGravity, isCut, isFatal, isHarmless, isNoise, messageIn } from './log-line.js';
 import { endOf } from './recovery.js';
 import type { Scanner } from './scanner.js';
@@ -12,6 +13,10 @@ export interface Unmatched extends Chain {
   line: Line;
   /** Whether it repeats to the end of the log. */
   isLasting: boolean;
+  /** Whether the process ended on it. */
+  ends: boolean;
+  /** Whether it is one of the last lines of the log. */
+  isLast: boolean;
 }
 
 const FAILURE =
@@ -20,18 +25,30 @@ const WAIT = /\b(waiting|retrying|took too long|not (yet )?(ready|available))\b/
 const CONTROLLER = /[IWE]\d{4} \d\d:|, requeuing/;
 /** systemd's and the shell's own lines, and the frames of a stack trace. */
 const BYSTANDER = /systemd\[\d+\]: |\.service: |(^|\]: )(\s*\/|\t|\+ |goroutine |\S+\(.*\)$)|level=debug/;
+const EXITED = /main process exited, code=exited/i;
+const HAS_LEVEL = /level\W{1,4}\w|[IWE]\d{4} \d\d:|[A-Z]{4}\[| [A-Z] \| |Trace\[/;
+/** A host, an address or a path. */
+const SUBJECT = /[\w-]\.[a-z]{2,}|\d:\d|\/\w|lookup /;
 const REPEATS = 3;
 /** So many lines may follow one that still counts as the end of the log. */
 const SLACK = 3;
 
 /** Such lines, the gravest first, and among those the latest. */
 export function unmatchedLines(scanner: Scanner): Unmatched[] {
-  const tail = scanner.tail().filter(({ text }) => isFatal(text) || !BYSTANDER.test(text));
+  const all = scanner.tail();
+  const tail = all.filter(({ text }) => isFatal(text) || !BYSTANDER.test(text));
+  // A program that fails may print its error with no level, and exit.
+  const lastWords = new Set(
+    all
+      .filter(({ text }, index) => EXITED.test(all[index + 1]?.text ?? '') && !HAS_LEVEL.test(text))
+      .map(({ at }) => at),
+  );
+  const endsOn = ({ text, at }: Line) => isFatal(text) || lastWords.has(at);
   const isStuckStopping = scanner.lastLine?.state === 'stopping';
   const suspects = tail
     .map((line, index) => ({ line, fromEnd: tail.length - 1 - index, message: messageIn(line.text) }))
     .filter(({ line }) => !line.isKnown && (line.state !== 'stopping' || isStuckStopping) && !isHarmless(line.text))
-    .filter(({ line, message }) => isGrave(line) || FAILURE.test(message) || WAIT.test(message))
+    .filter(({ line, message }) => isGrave(line) || endsOn(line) || FAILURE.test(message) || WAIT.test(message))
     .filter(({ line }) => !endOf(scanner, line, ['started', 'reset']));
   // Times, ports and ids differ between the repetitions of one error.
   const groups = groupBy(suspects, ({ message }) => message.replace(/[\da-f]*\d[\da-f.]*/g, '#').slice(0, 300));
@@ -41,18 +58,40 @@ export function unmatchedLines(scanner: Scanner): Unmatched[] {
     const period = (group[0].fromEnd - fromEnd) / Math.max(group.length - 1, 1);
     const isLasting = group.length >= REPEATS && fromEnd <= 2 * period + SLACK;
     const chain = chainOf(line.text);
-    return isLasting || countsAlone(line, message, chain, fromEnd < SLACK) ? [{ line, isLasting, ...chain }] : [];
+    const ends = isFatal(line.text) || (endsOn(line) && (!!chain.reason || FAILURE.test(message)));
+    if (ends) chain.component ??= announced(tail[tail.length - 2 - fromEnd], message);
+    const isLast = fromEnd < SLACK;
+    const counts = isLasting || (ends && line.state !== 'stopping') || countsAlone(line, message, chain, isLast);
+    return counts ? [{ line, isLasting, ends, isLast, ...chain }] : [];
   });
   // A long stack trace or a busy log may have pushed these out of the tail.
   const earlier = [scanner.unknown.get('fatal'), scanner.unknown.get('error')].flatMap((line) =>
     line && line.at < (tail[0]?.at ?? Infinity) && !isRoutine(line) && !endOf(scanner, line, ['started', 'reset'])
-      ? { line, isLasting: false, ...chainOf(line.text) }
+      ? { line, isLasting: false, ends: isFatal(line.text), isLast: false, ...chainOf(line.text) }
       : [],
   );
-  const weightOf = ({ line, isLasting }: Unmatched) => (isFatal(line.text) ? 4 : +isLasting * 2 + +isGrave(line));
-  return [...earlier, ...found]
-    .filter(({ line, component }) => isFatal(line.text) || !endOf(scanner, line, component?.endedBy ?? []))
+  const weightOf = ({ line, isLasting, ends }: Unmatched) => (ends ? 4 : +isLasting * 2 + +isGrave(line));
+  return [...earlier, ...withSharedFailures(found)]
+    .filter(({ line, component, ends }) => ends || !endOf(scanner, line, component?.endedBy ?? []))
     .sort((a, b) => weightOf(b) - weightOf(a) || b.line.at - a.line.at);
+}
+
+/** Callers word one failure differently, so it also lasts if enough of them meet it, up to the end of the log. */
+function withSharedFailures(found: Unmatched[]): Unmatched[] {
+  const isShared = ({ component, reason }: Unmatched) =>
+    !!component &&
+    !!reason &&
+    found.filter((one) => one.component === component && one.reason === reason).length >= REPEATS;
+  return found.map((one) => (one.isLast && isShared(one) ? { ...one, isLasting: true } : one));
+}
+
+/** Older releases return an error of S3 as it is, straight after they have logged that they call it. */
+function announced(before: Line | undefined, message: string): Component | undefined {
+  if (!before || isGrave(before) || message.includes(': ')) return undefined;
+  const { component } = chainOf(before.text);
+  return component?.code === 's3-unavailable' && /Checking|Retrieving|Uploading|Saving/.test(before.text)
+    ? component
+    : undefined;
 }
 
 const isGrave = ({ text }: Line) => isFatal(text) || hasGravity(text, 'error');
@@ -70,32 +109,52 @@ function countsAlone(line: Line, message: string, { component, reason }: Chain, 
 }
 
 /** The signature that a line's chain of errors amounts to, if it names a component or a reason that stands alone. */
-export function inferSignature({ line, component, reason, isLasting }: Unmatched): Signature | undefined {
-  const ends = isFatal(line.text);
+export function inferSignature(unmatched: Unmatched): Signature | undefined {
+  const { line, component, reason, isLasting, ends } = unmatched;
   const guess = ends && isCut(line.text) ? completed(line) : undefined;
   if (guess) return guess;
+  if (!isDecisive(unmatched)) return undefined;
   const isLocal = reason?.isLocal || (reason?.code === 'file-unusable' && component?.isDependent);
   // What is cut off a line may name another component.
-  const blamed = isLocal || (isCut(line.text) && !component?.isRemote) ? undefined : component;
-  const code = blamed?.code ?? (ends || isLasting || isLocal ? reason?.code : undefined);
+  const isUncertain = isCut(line.text) && (!component?.isRemote || component.isDependent);
+  const blamed = isLocal || isUncertain ? undefined : component;
+  const code = blamed?.code ?? (standsAlone(unmatched) || isLocal ? reason?.code : undefined);
   if (!code || (blamed?.isOftenNamed && !reason && !ends)) return undefined;
 
   const what = [blamed?.fails, reason?.means].filter(Boolean).join(': ');
   const how = ends ? 'the process ended on' : isLasting ? 'the log repeats to its end' : 'the log has';
+  const trust = trustOf({ ...unmatched, component: blamed });
   return {
     code,
-    trust: trustOf(ends, { component: blamed, reason }),
+    trust,
     patterns: [],
-    message: `${what}; ${how} "${innermostOf(line.text)}"`,
-    remedy: [reason && checkFor(reason, code === 's3-unavailable'), blamed?.remedy].filter(Boolean).join(' '),
+    message: `${what}; ${how} "${innermostOf(line.text)}"${trust === 'waiting' ? ', which does not say why' : ''}`,
+    remedy: [reason && checkFor(reason, code), blamed?.remedy].filter(Boolean).join(' '),
     endedBy: [],
   };
 }
 
-function trustOf(ends: boolean, { component, reason }: Chain): Signature['trust'] {
+/** Any server logs stray errors. One that is neither fatal nor lasting must be definite, and the log's last word. */
+function isDecisive({ component, reason, isLasting, ends, isLast }: Unmatched): boolean {
+  // A call to S3 is not tried again until the next snapshot, and is never blamed for anything else.
+  if (ends || isLasting || component?.code === 's3-unavailable') return true;
+  return isLast && !!reason && !reason.isVague;
+}
+
+/** "401 Unauthorized" does not say who refused whom, so no advice can fit it. */
+function standsAlone({ line, reason, isLasting, ends }: Unmatched): boolean {
+  if (reason?.code === 's3-unavailable') return true;
+  const message = messageIn(line.text);
+  return (
+    (ends || isLasting) && (SUBJECT.test(message) || (message.includes(': ') && reason?.code !== 'access-refused'))
+  );
+}
+
+function trustOf({ line, ends, component, reason }: Unmatched): Signature['trust'] {
   if (!ends && component?.code === 's3-unavailable') return 'aside';
   if (!component?.isDependent || (reason && !reason.isVague)) return ends ? 'cause' : 'inferred';
-  return ends && !reason ? 'symptom' : 'waiting';
+  // A line that wraps no error says less than any symptom before it.
+  return ends && !reason && messageIn(line.text).includes(': ') ? 'symptom' : 'waiting';
 }
 
 /** So much of a phrase must be left of a line that a pager has cut. */

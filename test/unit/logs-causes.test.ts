@@ -19,6 +19,8 @@ const BUSY = Array.from({ length: 10 }, (_, n) => klog('I', `"Observed pod start
 const WEBHOOK =
   'Internal error occurred: failed calling webhook "secrets.example.com": failed to call webhook: Post "https://hook.policy.svc:443/check": no endpoints available for service "hook"';
 const NO_LEADER = zap('warn', 'failed to publish local member to cluster through raft');
+const STALL = zap('warn', 'slow fdatasync', { took: '8.2s' });
+const EXITED = 'systemd[1]: k3s.service: Main process exited, code=exited, status=1/FAILURE';
 const S3 = 'Failed to check S3 bucket';
 
 // prettier-ignore
@@ -31,6 +33,15 @@ const CHAINS: [code: string, says: string, chain: string][] = [
   ['s3-unavailable', 'etcd-s3-folder', `${S3}: The specified bucket does not exist`],
   ['s3-unavailable', 'timedatectl', `${S3}: The difference between the request time and the current time is too large.`],
   ['s3-unavailable', 'kube-system', `${S3}: failed to get config from etcd-s3-config-secret "a": not found`],
+  ['s3-unavailable', 'bare name', 'The specified key does not exist.'],
+  ['s3-unavailable', 'scheme and a host', 'proxy URL must include scheme and host'],
+  ['s3-unavailable', 'S3 keys', 'Access Denied.'],
+  ['image-pull-failed', 'by a proxy', 'failed to get image a/b:1: Get "https://r.example.com/v2/": 403 Forbidden'],
+  ['host-unprepared', '/etc/hosts', 'stream server error: listen tcp: lookup cp-1: no such host'],
+  ['host-unprepared', 'fapolicyd', 'fork/exec /opt/bin/kubelet: operation not permitted'],
+  ['webhook-failed', 'refuses the write', 'admission webhook "a.example.com" denied the request: Unauthorized'],
+  ['pod-network-failed', 'no pod range', 'flannel exited: node "a" pod cidr not assigned'],
+  ['datastore-failed', 'has expired', 'creating storage endpoint: dial tcp 127.0.0.1:5432: x509: certificate has expired'],
   ['datastore-failed', 'credentials', 'creating storage endpoint: building kine: pq: password authentication failed for user "k3s"'],
   ['datastore-failed', 'no more connections', 'creating storage endpoint: Error 1040: Too many connections'],
   ['datastore-failed', 'nothing listens', 'creating storage endpoint: dial tcp 192.0.2.5:2379: connect: connection refused'],
@@ -130,6 +141,19 @@ test.each([
   ['a mention of the API server does not blame it', [UP, ...thrice(logrus('error', 'Failed to watch apiserver addresses: something new'))], ['error not-recognised']],
   ['a good start proves nothing if the last one died after it', [STARTING, UP, ...BUSY, fatal(WEBHOOK), STARTING, UP], ['error webhook-failed']],
   ['until it has lasted longer', [STARTING, UP, fatal(WEBHOOK), STARTING, UP, ...BUSY], ['info recovered']],
+  ['a stray error blames nothing', [UP, klog('E', 'write tcp 192.0.2.1:6443->192.0.2.9:4000: write: broken pipe')], ['error not-recognised']],
+  ['nor does an early one', [STARTING, logrus('error', 'failed to pull image "a": lookup r.example.com: no such host'), ...BUSY], ['error not-recognised']],
+  ['but one that many callers meet to the end does', [STARTING, ...['pods', 'nodes', 'leases'].map((kind) => klog('E', `Get "https://127.0.0.1:6443/api/${kind}": connection refused`))], ['warning api-unavailable']],
+  ['a refusal by nobody in particular blames nothing', [fatal('401 Unauthorized')], ['error not-recognised']],
+  ['nor does a line that is cut before its cause', thrice(`${logrus('error', 'failed to retrieve configuration from server: Get').slice(0, -1)}>`), ['error not-recognised']],
+  ['an error with no level ends the process that exits after it', [STARTING, 'containerd: fork/exec /opt/containerd: operation not permitted', EXITED], ['error host-unprepared']],
+  ['a fatal line that wraps no error comes after a symptom', [zap('warn', 'failed to get cluster response'), fatal('etcd cluster join failed')], ['warning join-failed', 'warning etcd-unavailable']],
+  ['a long stall explains the exit after it', [UP, STALL, klog('E', 'Get "https://127.0.0.1:6444/api": timeout'), EXITED], ['warning etcd-slow']],
+  ['but not a kill', [UP, klog('I', 'Trace[1]: "List etcd3" (total time: 9000ms):'), 'k3s.service: Main process exited, code=killed, status=9/KILL'], ['warning process-killed']],
+  ['a denial by SELinux explains a wait', ['SELinux is preventing /usr/bin/etcd from write access on the file db.', ...thrice(info('Waiting for etcd server to become available'))], ['warning host-unprepared', 'warning etcd-unavailable']],
+  ['a setting that is gone ends a start', [fatal('the widget flag is deprecated. Use --gadget instead.')], ['error setting-invalid']],
+  ['an unknown error in a restore does not blame etcd', [fatal('start managed database: unexpected EOF')], ['error not-recognised']],
+  ['a flag that lacks a value ends a start', ['Error: [service-account-issuer is a required flag]'], ['error setting-invalid']],
   ['a start that does not end is not healthy', [STARTING, info('Reconciling bootstrap data between datastore and disk')], ['error not-ready']],
 ])('%s', (_, log, expected) => {
   expect(brief(...log)).toEqual(expected);
@@ -144,6 +168,8 @@ test.each([
   ['watches that fall behind a compaction', thrice(klog('W', 'watch chan error: etcdserver: mvcc: required revision has been compacted'))],
   ['a watch that a compaction has closed', thrice(logrus('error', 'Failed to watch apiserver addresses: could not convert event object to endpoint'))],
   ['a webhook that fails open', thrice(klog('W', 'Failed calling webhook, failing open a.example.com: failed calling webhook "a.example.com": EOF'))],
+  ["kine's word for a compaction", thrice(logrus('error', 'error while range on /registry/pods/: revision has been compact'))],
+  ['a list of flags', thrice(info('Running kubelet --fail-swap-on=false'))],
   ['an orderly stop', ['Stopping Lightweight Kubernetes...', fatal('leaderelection lost for k3s'), "k3s.service: Failed with result 'exit-code'.", 'Stopped Lightweight Kubernetes.']],
 ])('a server that is up has no trouble with %s', (_, log) => {
   expect(read(STARTING, UP, ...log)).toMatchObject({ troubled: false, findings: [{ severity: 'info' }] });
@@ -161,6 +187,15 @@ test.each([
   ["the API server's port as RKE2's join address", [fatal('preparing server: failed to get CA certs: https://cp-1:6443/cacerts: 401 Unauthorized')], /9345/, /server\/token/],
   ["a bucket's private CA", [logrus('error', 'Failed to record snapshots for cluster: Head "https://192.0.2.40:9000/b/": x509: certificate signed by unknown authority')], /etcd-s3-endpoint-ca/, /certificate rotate/],
   ['lapsed S3 credentials', [UP, logrus('warning', 'Failed to upload snapshot metadata to S3: Access Denied')], /instance role.*restart/, /etcd-s3-timeout/],
+  ['a bare 401 after a call to S3', [info('Checking if S3 bucket b exists'), fatal('401 Unauthorized')], /S3 keys/, /token/],
+  ["a registry's 401", [fatal('failed to pull image "a/b:1": 401 Unauthorized')], /auth in registries/, /token/],
+  ["a registry's private CA", [fatal('failed to pull image "a/b:1": x509: certificate signed by unknown authority')], /ca_file/, /server\/tls/],
+  ["a server's own supervisor", [logrus('error', 'failed to get CA certs: Get "https://127.0.0.1:9345/cacerts": EOF')], /own supervisor/, /join/],
+  ['a damaged serving certificate', [logrus('error', 'dynamiclistener [::]:9345: failed to update cert with connection local address: EOF')], /dynamic-cert\.json/, /join/],
+  ['a broken registries.yaml', [fatal('failed to load private registry configuration from /etc/r.yaml: yaml: line 3: bad')], /registries\.yaml/, /config\.yaml/],
+  ['a bare error about registries.yaml', [info('Using private registry config file at /etc/r.yaml'), fatal('yaml: line 3: bad')], /registries\.yaml/, /config\.yaml/],
+  ['a restore into a folder with files', [fatal('start managed database: data-dir "/db/etcd" not empty or could not be read')], /empty folder/, /2380/],
+  ['two saves at once', [logrus('error', 'Failed to take etcd snapshot: could not rename /s/a.part to /s/a (rename /s/a.part /s/a: no such file or directory)')], /one at a time/, /data-dir/],
   ['a peer behind a proxy', ['health check for peer 2b3c could not connect: Forbidden'], /NO_PROXY/, /firewalled/],
   ["containerd's database", [info('starting containerd'), 'panic: invalid page type: 4: 10'], /Leave server\/db alone/, /replace-server/],
 ])('the advice for %s', (_, log, wanted, unwanted) => {
