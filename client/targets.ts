@@ -41,6 +41,7 @@ export const clusterName = (reference: string) =>
 export const workerKnowsMore = () => sharedTemporal() !== undefined || liveRecord()?.automatic === false;
 
 /** How a run's input names a cluster, and the file itself where this command has it. */
+/** `servers` is a digest of the servers in the caller's own file, which the worker's file has to match. */
 export function clusterOfRun(reference: string, mayBeUnknown = workerKnowsMore()) {
   const cluster =
     mayBeUnknown && !isKnown('cluster', reference) ? undefined : loadCluster(reference, { needsName: true });

@@ -91,7 +91,10 @@ async function approval(
   }
 }
 
-/** With `known` problems, it begins as if its first attempt had just met them. */
+/**
+ * `firstResumedAt` is when a person asked for a failed step to run again, or 0. With `known` problems, it begins as if
+ * its first attempt had just met them.
+ */
 async function runBatch(
   run: Run,
   plan: Plan,

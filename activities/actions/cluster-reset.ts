@@ -29,13 +29,15 @@ export const clusterReset = onHost(declared.clusterReset, async (step) => {
     ...resetCommand(install, token, restorePath, operation.snapshot?.bytes ?? operation.databaseBytes),
     ...(restorePath ? {} : await lastWrites(step)),
     from: inputs.from,
+    // The name of its etcd member before this reset. `seen` has it as it is now, and `node` as it was at planning.
     member: (followsReset(step) ? seen.member : step.node.member) ?? '',
     holds_snapshot_data: !!restorePath && (await holdsSnapshotData(step)),
-    message: RESET_MESSAGE,
+    success_phrase: RESET_MESSAGE,
   };
   const over = new AbortController();
   await Promise.all([
     step.change('reset', vars).finally(() => over.abort()),
+    // A staged snapshot has no alarms.
     restorePath ?? clearAlarmsUntil(step, over.signal).catch(ignoreCode('ABORT_ERR')),
   ]);
 });
@@ -72,7 +74,7 @@ async function clearAlarmsUntil({ session, node }: Step, signal: AbortSignal): P
   await pollUntil(clearAlarms, { intervalMs: 2000, signal });
 }
 
-/** The plan knows the member's name only up to the operation's first reset. */
+/** The plan knows the member's name only up to the operation's first reset. The journal has a step's other changes as `STEP+suffix`. */
 const followsReset = ({ operation, batch, seen }: Step) =>
   entriesOf([seen], operation.id).some(
     ({ action, step }) => action === batch.action && step.split('+')[0] !== batch.step,

@@ -37,6 +37,7 @@ export const stageSnapshot = onHost(
     const { place, size, bytes, sha256, alarms } = snapshot;
 
     // Retention may have removed the seed's own copy since preflight, so a retry sends the worker's.
+    // `size` is that of the stored file, and `bytes` that of the unpacked one.
     const isAsStored = size === bytes && !alarms?.length;
     const canUseSeedsFile =
       place.kind === 'server' && place.node === step.node.name && isAsStored && step.attempt === 1;

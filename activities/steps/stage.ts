@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { stagedFile } from '../../core/host/layout.js';
 import { nextRevision } from '../../core/etcd/revision.js';
-import { frozen, type FrozenSnapshot } from '../../core/snapshots/content.js';
+import { describeProven, type FrozenSnapshot } from '../../core/snapshots/content.js';
 import { snapshotCopy } from '../../core/snapshots/copies.js';
 import { bumpRevision } from '../../snapshot/bump.js';
 import type { SnapshotContent } from '../../snapshot/inspect.js';
@@ -39,5 +39,5 @@ export async function stage(step: Step, snapshot: FrozenSnapshot, workersFile: s
 export function stageMade(step: Step, content: SnapshotContent, seedsFile?: string): Promise<void> {
   const staged = stagedFile(step.install.dataDir, step.operation.id);
   const copy = snapshotCopy({ kind: 'server', node: step.node.name, path: staged }, content.bytes, new Date());
-  return stage(step, frozen(copy, content), content.path, seedsFile);
+  return stage(step, describeProven(copy, content), content.path, seedsFile);
 }

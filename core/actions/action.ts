@@ -112,6 +112,7 @@ interface Declaration<With, Planned> {
   effects: readonly Effect[];
   /** Whom a step without `nodes` acts on: the seed, nobody, or it must name them. */
   defaultNodes?: 'seed' | 'nobody' | 'invalid';
+  /** The roles of the nodes on which it may run. */
   runsOn?: readonly RunbookRole[];
   /** Why it cannot run on several nodes at once. */
   oneAtATime?: string;
@@ -123,6 +124,7 @@ interface Declaration<With, Planned> {
   defaults?(place: StepInOrder<With>): Partial<With> | undefined;
 
   // Its rules of order.
+  /** What has to hold before it, and what its check then waits for. */
   needs?(values: With): Need[];
   gives?(values: With): Fact[];
   /** Subjects, such as `etcd`, of which nothing is known afterwards. */
@@ -133,9 +135,11 @@ interface Declaration<With, Planned> {
   order?(place: StepInOrder<With>, known: Record<'before' | 'atEnd', (node: Participant) => Fact[]>): OrderProblem[];
 
   // Its planning.
+  /** What the survey of the cluster has to cover for it. */
   scope?(step: BoundStep<With>, steps: BoundStep[]): Scope;
   /** Takes the place of the usual survey, for an action that has to choose the seed or the steps. */
   survey?(step: BoundStep<With>, draft: Draft, request: SurveyRequest): Planning<OwnSurvey | undefined>;
+  /** Decides what the step will do, or refuses it. */
   plan?(step: BoundStep<NoInfer<With>>, draft: Draft): StepPlan<Planned> | Planning<StepPlan<Planned>>;
   /** Whether `plan` runs again after an approval, to refuse what has become unsafe. Its choices stay frozen. */
   plansAgain?: boolean;

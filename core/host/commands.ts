@@ -13,9 +13,9 @@ export const RESET_MESSAGE = 'restart without --cluster-reset flag now';
 export function resetCommand(install: Install, token: Token, restorePath: string | undefined, bytes = 0) {
   const { envPrefix, resetFlags } = DISTROS[install.distro];
   const { settings } = install;
-  const isKept = (key: string) => !/^(server|token|etcd-s3.*|cluster-init|cluster-reset.*)$/.test(key);
+  const isPassedOn = (key: string) => !/^(server|token|etcd-s3.*|cluster-init|cluster-reset.*)$/.test(key);
   // The files override a variable, but the seed's drop-in has put the same value into them.
-  const { env, flags } = withSecretsInEnv(install, isKept);
+  const { env, flags } = withSecretsInEnv(install, isPassedOn);
   const args = flags.flatMap(({ words }) => words);
   delete env[`${envPrefix}_URL`];
   // A stored token alone is not enough: without a configured one, a new host would make up its own.
@@ -54,8 +54,8 @@ export function resetCommand(install: Install, token: Token, restorePath: string
 export function saveCommand(install: Install, name: string) {
   const { joinPort } = DISTROS[install.distro];
   const { settings, joinEndpoint } = install;
-  const isKept = (key: string) => /^(config|node-name|etcd-s3.*|etcd-snapshot-(dir|compress))$/.test(key);
-  const { env, flags } = withSecretsInEnv(install, isKept);
+  const isPassedOn = (key: string) => /^(config|node-name|etcd-s3.*|etcd-snapshot-(dir|compress))$/.test(key);
+  const { env, flags } = withSecretsInEnv(install, isPassedOn);
   const args = [`--name=${name}`, `--data-dir=${install.dataDir}`];
   args.push(...flags.map(({ key, value }) => `--${key}=${value}`));
   if (settings.get('log')) args.push('--alsologtostderr');

@@ -20,24 +20,24 @@ const UNSURVEYED: Survey = {
 };
 
 /**
- * `asked` has the nodes to survey and those that are off. It is undefined if every step observes for itself.
+ * `nodesToSurvey` has the nodes to survey and those that are off. It is undefined if every step observes for itself.
  * `bind` gives the steps: without their nodes at first, and with them once the survey has found them.
  */
 export function* planSteps<Step extends BoundStep>(
   given: Pick<Draft, 'cluster' | 'inputs' | 'now' | 'approved'>,
-  asked: Pick<SurveyRequest, 'nodes' | 'fenced' | 'approvedSeed'> | undefined,
+  nodesToSurvey: Pick<SurveyRequest, 'nodes' | 'fenced' | 'approvedSeed'> | undefined,
   bind: (nodes?: PlannedNode[]) => Step[],
 ) {
   const before: Draft = { ...given, survey: UNSURVEYED, steps: willRun(bind()), choices: {} };
-  const request = asked && { ...asked, seed: given.inputs.seed as string | undefined };
-  const candidates = given.approved ? bind() : before.steps;
-  const first = request ? yield* survey(before, request, candidates) : { survey: UNSURVEYED };
-  const nodes = plannedNodes(first.survey);
-  const steps = bind(nodes).map((step) => ({ ...step, skip: step.skip ?? first.skips?.get(step.id) }));
-  const draft: Draft = { ...before, survey: first.survey, choices: { ...first.choices } };
+  const request = nodesToSurvey && { ...nodesToSurvey, seed: given.inputs.seed as string | undefined };
+  const maySurvey = given.approved ? bind() : before.steps;
+  const surveyed = request ? yield* survey(before, request, maySurvey) : { survey: UNSURVEYED };
+  const nodes = plannedNodes(surveyed.survey);
+  const steps = bind(nodes).map((step) => ({ ...step, skip: step.skip ?? surveyed.skips?.get(step.id) }));
+  const draft: Draft = { ...before, survey: surveyed.survey, choices: { ...surveyed.choices } };
 
-  const plans: StepPlan<unknown>[] = [first];
-  const findings = [...(first.findings ?? [])];
+  const plans: StepPlan<unknown>[] = [surveyed];
+  const findings = [...(surveyed.findings ?? [])];
   for (const [at, step] of steps.entries()) {
     if (step.skip) continue;
     const planning = planStep(step, { ...draft, steps: willRun(steps) });
@@ -47,21 +47,22 @@ export function* planSteps<Step extends BoundStep>(
     draft.choices = { ...draft.choices, ...plan.choices };
     plans.push(plan);
     // Two steps of one action may find the same, and a step may fail for what the survey has found.
-    const known = [...first.survey.findings.filter(isError), ...findings].map(headline);
+    const known = [...surveyed.survey.findings.filter(isError), ...findings].map(headline);
     findings.push(...(plan.findings ?? []).filter((found) => !known.includes(headline(found))));
   }
-  return { survey: first.survey, choices: draft.choices, nodes, steps, plans, findings };
+  return { survey: surveyed.survey, choices: draft.choices, nodes, steps, plans, findings };
 }
 
 function* planStep(step: BoundStep, draft: Draft): Planning<StepPlan<unknown>> {
   const action = actionNamed(step.uses);
   const plan = (!draft.approved || action.plansAgain ? action.plan?.(step, draft) : undefined) ?? {};
+  // It is a generator if the action has to observe something first.
   return 'next' in plan ? yield* plan : plan;
 }
 
-/** One of the `candidates` may survey in its own way. Otherwise the survey covers what all the steps need. */
-function* survey(draft: Draft, request: SurveyRequest, candidates: BoundStep[]): Planning<OwnSurvey> {
-  for (const step of candidates) {
+/** One of the steps that `maySurvey` may survey in its own way. Otherwise the survey covers what all the steps need. */
+function* survey(draft: Draft, request: SurveyRequest, maySurvey: BoundStep[]): Planning<OwnSurvey> {
+  for (const step of maySurvey) {
     const surveying = actionNamed(step.uses).survey?.(step, draft, request);
     const own = surveying && (yield* surveying);
     if (own) return own;

@@ -42,7 +42,7 @@ export interface Reopened {
   frozen?: Plan | undefined;
   /** Whether a person has to see the Plan before the run claims anything. */
   asks?: boolean;
-  /** The owners of the earlier runs. */
+  /** The Temporal run ids of the earlier runs, whose claims it takes. */
   follows: string[];
   disrupted: boolean;
   /** The approvals that still stand. One does once a service has stopped on the strength of it. */

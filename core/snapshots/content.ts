@@ -25,13 +25,13 @@ export interface Content {
 }
 
 /** A snapshot that has been read and proven. A Plan describes the original so, and the seed its staged copy. */
-export interface FrozenSnapshot extends ReturnType<typeof frozen> {
+export interface FrozenSnapshot extends ReturnType<typeof describeProven> {
   /** The alarms that the original has, and the staged file has not. */
   alarms?: string[] | undefined;
 }
 
-/** `sha256` and `bytes` are of the unzipped file. */
-export function frozen(copy: SnapshotCopy, content: Content & { sha256: string; bytes: number }) {
+/** `sha256` and `bytes` are of the unpacked file, with its alarms taken out. */
+export function describeProven(copy: SnapshotCopy, content: Content & { sha256: string; bytes: number }) {
   const { sha256, bytes, revision, keys, digest, hasLeases, kubernetesVersions } = content;
   return { ...copy, sha256, bytes, revision, keys, digest, hasLeases, kubernetesVersions };
 }

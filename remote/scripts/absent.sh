@@ -6,4 +6,4 @@ list() {
     [ -e "$path" ] || printf '%s\n' "$path"
   done
 }
-with paths list
+with_items_of paths list

@@ -13,5 +13,5 @@ list_databases() {
   done
 }
 cat "${state_dir:?}/operations/${operation:?}"/*/kept 2>/dev/null | record noted
-with folders list_files | record present
-with folders list_databases | record databases
+with_items_of folders list_files | record present
+with_items_of folders list_databases | record databases

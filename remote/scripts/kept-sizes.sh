@@ -6,4 +6,4 @@ sizes() {
     [ ! -d "$root" ] || find "$root" -mindepth 1 -maxdepth 1 -type d -exec du -sk {} +
   done
 }
-with roots sizes
+with_items_of roots sizes

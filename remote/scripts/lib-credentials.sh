@@ -24,7 +24,7 @@ distros_credentials() {
 }
 
 # The kept copy holds a link and not what it leads to, so that must not change. A copy takes the link's place.
-detach_credentials() {
+replace_credential_symlinks() {
   for name in $credential_folders $(distros_credentials); do
     path=${data_dir:?}/server/$name
     if [ "$name" != token ] && [ -L "$path" ] && [ -e "$path" ]; then

@@ -61,7 +61,7 @@ kill_all() {
     env "${data_dir_variable:?}=$data_dir" timeout -s KILL 90 "$killall" </dev/null >"${step_dir:?}/killall.log" 2>&1 || true
   fi
   # A kubelet would start these again from before the restore. The service writes new ones.
-  with manifests rm -f
+  with_items_of manifests rm -f
 
   tries=0
   while pids=$(leftovers) && [ -n "$pids" ]; do

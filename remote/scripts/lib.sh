@@ -20,8 +20,8 @@ record() {
   echo
 }
 
-# with LIST COMMAND...: runs the command with the list's items as further arguments.
-with() {
+# with_items_of LIST COMMAND...: runs the command with the list's items as further arguments.
+with_items_of() {
   with_list=$1 with_index=0
   shift
   while eval "[ $with_index -lt \$$with_list ]"; do

@@ -6,4 +6,4 @@ list() {
     [ ! -e "$path" ] || find -L "$path" -maxdepth "${depth:?}" -type f -printf '%s %T@ %p\n'
   done
 }
-with paths list
+with_items_of paths list

@@ -37,10 +37,10 @@ existing() {
 ask_versions() {
   for path; do timeout 20 "$path" --version 2>/dev/null </dev/null | record "version $path"; done
 }
-with programs ask_versions
-with files read_files
-with folders list_folders
-with marks existing | record marks
+with_items_of programs ask_versions
+with_items_of files read_files
+with_items_of folders list_folders
+with_items_of marks existing | record marks
 
 [ ! -f "${password_file-}" ] || stat -c %Y "$password_file" | record password
 [ ! -e "${state_dir:?}/claim" ] || record claim <"$state_dir/claim"

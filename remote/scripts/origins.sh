@@ -21,4 +21,4 @@ scan() {
       nice grep -aoE -m "$lines" "$pattern" | sort -u | record "$path"
   done
 }
-with paths scan
+with_items_of paths scan

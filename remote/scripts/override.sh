@@ -9,7 +9,7 @@ write_pairs() {
     shift 2
   done
 }
-with overrides keep_overrides
-with write write_pairs
-with remove rm -f
+with_items_of overrides keep_overrides
+with_items_of write write_pairs
+with_items_of remove rm -f
 systemctl daemon-reload

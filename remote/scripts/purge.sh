@@ -3,5 +3,5 @@
 
 lock_state
 [ "${claim_operation?}" = "${seen_claim?}" ] || answer held
-with folders rm -rf --one-file-system --
+with_items_of folders rm -rf --one-file-system --
 answer purged

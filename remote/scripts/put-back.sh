@@ -60,15 +60,15 @@ put_back_override() {
 }
 
 case ${database:?} in
-  move | copy) is_original "$server/db/etcd" || with databases put_back_database ;;
+  move | copy) is_original "$server/db/etcd" || with_items_of databases put_back_database ;;
   none) displace_database ;;
 esac
 case $database in move | none) with databases put_back_sqlite ;; esac
 for name in token cred tls; do with credentials put_back_credential; done
 
 if [ -d "${former_overrides:?}" ]; then
-  with overrides keep_overrides
-  with overrides rm -f
+  with_items_of overrides keep_overrides
+  with_items_of overrides rm -f
   for file in "$former_overrides"/*.yaml; do put_back_override "$file" "${config_drop_ins:?}"; done
   for file in "$former_overrides"/*.conf; do put_back_override "$file" "${unit_drop_ins:?}"; done
   systemctl daemon-reload

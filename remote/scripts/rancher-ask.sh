@@ -2,7 +2,7 @@
 # Asks Rancher for a node's plan, from that node, as its agent would. The agent's installer needs curl too.
 
 command -v curl >/dev/null || die 'curl is missing'
-with env export_all
+with_items_of env export_all
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 

@@ -12,7 +12,7 @@ flock -sn "${state_dir:?}/running" true || answer running
 folder=${state_dir:?}/operations/${operation:?}
 # Should the operation be continued, the step that staged the file has to run again.
 [ -z "${forget?}" ] || rm -rf "${folder:?}/$forget" "$folder/latest"
-with staged remove_staged
+with_items_of staged remove_staged
 put "$folder/closed" "${outcome:?} ${owner:?} ${members?}"
 rm "$state_dir/claim"
 sync "$state_dir"

@@ -4,4 +4,4 @@
 remove() {
   for path; do rm -f -- "${path%/*/*}/.metadata/${path##*/}" "$path"; done
 }
-with paths remove
+with_items_of paths remove

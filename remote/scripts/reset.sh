@@ -6,7 +6,7 @@ require_stopped
 # The killall script adds seconds to the outage, and has usually just run.
 [ -z "$(leftovers)" ] || kill_all
 # The kubelet would start the old static pods from these.
-with manifests rm -f
+with_items_of manifests rm -f
 server=${data_dir:?}/server
 
 # The file `left` has the member's name as our last try left it. Only a reset changes that name, so another one means
@@ -28,7 +28,7 @@ if [ ! -e "$step_dir/kept" ]; then
   fi
   note_kept
 fi
-detach_credentials
+replace_credential_symlinks
 
 if [ "$from" = current ]; then
   [ -d "$server/db/etcd/member/wal" ] || die 'there is no database, and a reset would found an empty cluster'
@@ -51,16 +51,16 @@ fi
 run() {
   # This is systemd's default umask. A stricter one leaves files that the etcd user cannot read.
   umask 022
-  with env export_all
+  with_items_of env export_all
   exec "$@"
 }
 status=0
 # This is `BINARY server --cluster-reset`, as core/host/commands.ts builds it.
-(with argv run) </dev/null || status=$?
+(with_items_of argv run) </dev/null || status=$?
 kill_all
 put "$step_dir/left" "$(member_name "$server/db/etcd")"
 
 [ "$status" -eq 0 ] || exit "$status"
 # Newer releases also exit 0 when they are told to shut down.
-grep -qF -e "${message:?}" "$step_dir/log" || die 'the reset exited without saying that it had finished'
+grep -qF -e "${success_phrase:?}" "$step_dir/log" || die 'the reset exited without saying that it had finished'
 sync -f "$server/db"

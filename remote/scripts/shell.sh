@@ -5,7 +5,7 @@ printf '%s\n' "${run:?}" >"${step_dir:?}/script.sh"
 start() {
   umask 022
   unset LC_ALL
-  with env export_all
+  with_items_of env export_all
   exec /bin/sh -e "$1" </dev/null
 }
 start "$step_dir/script.sh"

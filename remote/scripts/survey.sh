@@ -15,7 +15,7 @@ check_writable() {
   for tool in flock timeout sha256sum find awk sync; do command -v "$tool" >/dev/null || echo "$tool"; done
   command -v "${binary:?}" >/dev/null || printf '%s\n' "$binary"
 } | record missing
-with folders check_writable | record read-only
+with_items_of folders check_writable | record read-only
 timeout 20 "$binary" --version 2>/dev/null </dev/null | record version
 df -Pk "$(nearest "${data_dir:?}/server/db")" 2>/dev/null | record disk
 readlink -m "$data_dir" | record data-dir

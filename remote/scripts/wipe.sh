@@ -14,7 +14,7 @@ if [ -d "$data_dir/server" ]; then
   for name in token cred tls; do
     keep_copy "$PWD/$name" "${kept_credentials:?}" "$(free_name "$kept_credentials" "$name")"
   done
-  detach_credentials
+  replace_credential_symlinks
   # A server refuses to start if these are newer than the restored cluster's. It gets new ones when it joins.
   # shellcheck disable=SC2046 # the names have no spaces
   rm -f $(distros_credentials)

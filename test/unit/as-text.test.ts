@@ -133,7 +133,7 @@ steps:
           ...resetCommand(install, install.join.token!, `${dataDir}/staged`),
           ...{ data_dir: dataDir, kept_database: `${dataDir}/kept`, kept_credentials: `${dataDir}/credentials` },
           ...{ unit: 'k3s', fence_file: host.path('fenced'), killall: `${dataDir}/killall`, manifests: [] },
-          ...{ from: 'staged', holds_snapshot_data: false, member: '', message: 'reset' },
+          ...{ from: 'staged', holds_snapshot_data: false, member: '', success_phrase: 'reset' },
         };
         const ticket = { state_dir: `${dataDir}/state`, operation: 'op', owner: 'ana', claimed: false };
         const outcome = await runJob(host, ticket, { ...job, step: 'reset', script: 'reset', vars }, () => undefined);

@@ -44,7 +44,14 @@ function resetter(host: LocalHost, from: string) {
   const ticket = { state_dir: host.path('state'), operation: 'op', owner: 'ana', claimed: false };
   return (writes: string, says = RESET_MESSAGE, status = '0', holds_snapshot_data = false) => {
     const command = { argv: [host.path('rke2'), writes, says, status], env: ['RKE2_TOKEN=new token'] };
-    const vars = { ...server, ...command, from, holds_snapshot_data, member: 'cp-1-old', message: RESET_MESSAGE };
+    const vars = {
+      ...server,
+      ...command,
+      from,
+      holds_snapshot_data,
+      member: 'cp-1-old',
+      success_phrase: RESET_MESSAGE,
+    };
     const job = {
       step: 'reset',
       action: 'cluster-reset',

@@ -83,7 +83,7 @@ describe.concurrent.each(SHELLS)('under %s', (shell) => {
     moveAndLink(host, 'tls/server-ca.crt', 'ca.crt');
     host.write({ 'step/log': 'done' });
     const argv = ['sh', '-c', 'printf ", restored" >>~/data/server/tls/server-ca.crt'];
-    const reset = { argv, env: [], from: 'staged', holds_snapshot_data: false, member: '', message: 'done' };
+    const reset = { argv, env: [], from: 'staged', holds_snapshot_data: false, member: '', success_phrase: 'done' };
     await host.run('reset', { ...vars, ...reset, manifests: [], killall: '' });
     expect(host.read('data/server/tls/server-ca.crt')).toBe('tls/server-ca.crt, restored');
     expect(intactIn(host, 'kept')).toEqual(ALL);

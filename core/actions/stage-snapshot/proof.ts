@@ -9,7 +9,7 @@ import { agentTokenProblems } from '../../preflight/agent-token.js';
 import { tooLittleDisk } from '../../preflight/servers.js';
 import * as fit from '../../preflight/snapshot-fit.js';
 import { reachedServers } from '../../preflight/survey.js';
-import { frozen, type Content } from '../../snapshots/content.js';
+import { describeProven, type Content } from '../../snapshots/content.js';
 import {
   describePlace,
   parseSnapshotQuery,
@@ -65,7 +65,7 @@ export function* proveSnapshot(draft: Draft, reference: string): Planning<StepPl
     return {
       lastWrite,
       choices: {
-        snapshot: { ...frozen(copy, content), alarms },
+        snapshot: { ...describeProven(copy, content), alarms },
         token,
         storedNodes,
         changesSince: [...replaced, ...opened.changesSince],
