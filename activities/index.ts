@@ -102,7 +102,7 @@ export function createActivities(tools: WorkerParts) {
       Promise.resolve(cluster)
         .then((name) => webhookOf(name, false) ?? webhookOf(name, true))
         .catch(ignore(Fault))
-        .catch((error: unknown) => Activity.current().log.warn('The webhook was not looked up', { error }))
+        .catch((error: unknown) => void Activity.current().log.warn('The webhook was not looked up', { error }))
         .then(Boolean),
     notify: activity(async (context, cluster: string, news: Notification) => {
       const url = webhookOf(cluster, !!news.schedule);

@@ -54,3 +54,6 @@ export const COMMON_OBSERVERS = [
 /** A finding for each server that is named in `fenced`, and that answers all the same. */
 export const fencedThatAnswer = (context: Context, from: ReachedNode[], fenced: FencedNode[]) =>
   inRounds(context, COMMON_OBSERVERS, () => answeringFenced(from, fenced));
+
+export const claimsNow = (context: Context, servers: ReachedNode[]) =>
+  inRounds(context, COMMON_OBSERVERS, () => asked.readClaims(servers));

@@ -15,8 +15,10 @@ export const actionNamed = (name: string) => required(BY_NAME.get(name), `action
 /** A name that this release does not know, as from a later one, may stand for anything. */
 export const effectsOf = (name: string): readonly Effect[] => BY_NAME.get(name)?.effects ?? DISRUPTS;
 
-/** A change to a cluster that serves stops nothing more once that has lost quorum, since it could not be finished. */
+/** Once quorum is lost, a change of members neither stops the server that leaves nor wipes any: its data may be needed. */
 export function needsOf(batch: Batch, { live }: Operation): Need[] {
-  const quorum = live && does('disrupts')(batch) && !does('starts')(batch) ? needs('seed', 'etcd: voter') : [];
+  const stopsLeaver =
+    does('disrupts')(batch) && !does('starts')(batch) && batch.nodes.includes(live?.leaving?.name ?? '');
+  const quorum = live && (stopsLeaver || does('moves-data')(batch)) ? needs('seed', 'etcd: voter') : [];
   return [...(actionNamed(batch.action).needs?.(batch.with) ?? []), ...quorum];
 }

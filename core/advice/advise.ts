@@ -61,15 +61,18 @@ function recommend(
   facts: ClusterFacts,
   asker?: string,
 ): Recommendation {
-  const own = runbook === RESUME && facts.open && claimOf(facts.open).run === asker ? asker : undefined;
-  const command = runCommand(runbook, own ? { run: own } : facts.cluster, inputs) + (takeOver ? ' --take-over' : '');
+  // With the cluster alone, a resume would go to whichever of its runs is open.
+  const run = runbook === RESUME && facts.open ? claimOf(facts.open).run : '';
+  const target = /^[a-z0-9]/i.test(run) ? { run, cluster: run === asker ? undefined : facts.cluster } : facts.cluster;
+  const command = runCommand(runbook, target, inputs) + (takeOver ? ' --take-over' : '');
   return { runbook, inputs, takeOver, command, loses };
 }
 
 /** An undo cannot reverse a change of members or another undo, and can only end those. */
 function wayBack({ inputs: { fenced }, takeOver }: Repair, facts: ClusterFacts): string | null {
   const { operation, batches = [] } = facts.open?.plan ?? {};
-  if (!operation || operation.undo || !batches.some(does('disrupts'))) return null;
+  if (!operation || operation.undo || !batches.some((batch) => does('disrupts')(batch) && batch.nodes.length))
+    return null;
   const undo = operation.live ? giveUp(operation.id) : REPAIRS.undo(operation.id);
   return recommend({ ...undo, takeOver, inputs: fenced?.length ? { ...undo.inputs, fenced } : undo.inputs }, facts)
     .command;

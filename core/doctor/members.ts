@@ -32,7 +32,9 @@ export function withQuorum(
       return [
         {
           ...error(code, message, remedy, { node: server.name }),
-          repair: missedItsSteps(facts, server) ? REPAIRS.resume() : start,
+          repair: missedItsSteps(facts, server)
+            ? { ...REPAIRS.resume(), orElse: start && { codes: ['later-operation'], repair: start } }
+            : start,
         },
       ];
     }),

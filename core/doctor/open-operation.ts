@@ -1,5 +1,5 @@
 // What an unfinished operation means for the other findings, and how to get out of it.
-import { does } from '../effects.js';
+import { does, type Effect } from '../effects.js';
 import { survivorsOf } from '../etcd/survivors.js';
 import type { FindingCode } from '../finding-codes.js';
 import { error } from '../finding.js';
@@ -7,6 +7,7 @@ import { hasDisrupted } from '../host/journal.js';
 import { viewOf, type SeenNode } from '../host/observation.js';
 import { absentServers } from '../plan/plan-copies.js';
 import type { Plan } from '../plan/plan.js';
+import { RESUME } from '../run/temporal.js';
 import { namesOf } from '../text.js';
 import type { ClusterFacts, Diagnosed, OpenOperation, Repair } from './facts.js';
 import { giveUp, REPAIRS } from './repairs.js';
@@ -22,6 +23,8 @@ const WHILE_STOPPED: FindingCode[] = [
   'api-unavailable',
 ];
 
+const WHILE_JOINING: FindingCode[] = ['not-a-member', 'stale-member', 'stuck-learner'];
+
 const CANNOT_RESUME: FindingCode[] = ['seed-fenced', 'fenced-member', 'later-operation', 'foreign-file'];
 const CANNOT_UNDO: FindingCode[] = [
   'no-survivor',
@@ -31,7 +34,9 @@ const CANNOT_UNDO: FindingCode[] = [
   'later-operation',
 ];
 
-const replacesAllData = (plan: Plan | undefined) => !!plan?.batches.some(does('resets', 'undoes'));
+const willRun = (plan: Plan | undefined) => plan?.batches.filter(({ skip }) => !skip) ?? [];
+
+const replacesAllData = (plan: Plan | undefined) => willRun(plan).some(does('resets', 'undoes'));
 
 /** The claim of the run that is open on the asker's Temporal, if there is one. */
 export const claimOf = ({ claims }: OpenOperation) =>
@@ -63,6 +68,7 @@ export function duringOperation(facts: ClusterFacts, open: OpenOperation, health
     { ...error('operation-open', message, remedy, { node: claim.node, evidence }), repair },
     ...others.map(({ repair: own, ...found }) => {
       if (!own) return found;
+      if (own.runbook === 'start-servers' && repair?.runbook === RESUME && replacesAllData(open.plan)) return found;
       const isOff = facts.silent.some(({ node }) => node.name === found.node);
       const first = isOff
         ? 'Switch it on if you can. Otherwise make sure that it stays off.'
@@ -77,11 +83,18 @@ function isExplained(facts: ClusterFacts, open: OpenOperation, { code, node, rep
   if (isMidRestore(facts, open)) return WHILE_STOPPED.includes(code);
   const { plan } = open;
   if (!plan) return false;
+  // Another engineer's file may give the servers other names.
+  const { nodeName } = facts.servers.find(({ name }) => name === node) ?? {};
+  const planned = plan.operation.nodes.find((one) => one.nodeName === nodeName)?.name ?? '';
+  const isTarget = (...effects: Effect[]) =>
+    plan.batches.filter(does(...effects)).some(({ nodes }) => nodes.includes(planned));
+  if (!replacesAllData(plan))
+    return node
+      ? (!!repair || code === 'not-a-member') && isTarget('stops', 'starts')
+      : repair?.runbook === plan.runbook;
   // Until it stops anything, a restore is itself the repair.
-  if (replacesAllData(plan))
-    return !!repair && code === 'quorum-lost' && !hasDisrupted(facts.servers, plan.operation.id);
-  const targets = plan.batches.filter(does('stops', 'starts')).flatMap(({ nodes }) => nodes);
-  return repair?.runbook === plan.runbook || ((!!repair || code === 'not-a-member') && targets.includes(node ?? ''));
+  if (!hasDisrupted(facts.servers, plan.operation.id)) return !!repair && code === 'quorum-lost';
+  return WHILE_JOINING.includes(code) && isTarget('adds-member');
 }
 
 function wayOut(facts: ClusterFacts, open: OpenOperation, others: Diagnosed[]): Repair {
@@ -98,21 +111,23 @@ function wayOut(facts: ClusterFacts, open: OpenOperation, others: Diagnosed[]): 
   });
   const free = by(giveUp(claim.operation));
   if (!plan) return by(resume);
-  const needsAnother = others.some(({ repair }) => repair);
-  const isDisrupted = hasDisrupted(facts.servers, claim.operation);
-  const givingUp: FindingCode[] = [...CANNOT_RESUME, 'plan-unconfirmed'];
+  const repairs = others.flatMap(({ repair }) => repair?.runbook ?? []).filter((name) => name !== 'save-snapshot');
+  const finishing = by(resume, [...CANNOT_RESUME, 'plan-unconfirmed'], free);
 
   if (!replacesAllData(plan)) {
-    // It was planned for the members as they were, and its old database is of no use to a member that it has removed.
+    // A repair was planned for the members as they were. What a user's own runbook still has to do is not known.
+    const changes = willRun(plan).filter(does('disrupts'));
+    const isRepair = !!plan.operation.live || (changes.length > 0 && changes.every(does('starts')));
     const hasLostServer =
       absentServers(
         plan.operation,
         facts.servers.map((seen) => ({ seen })),
       ).length > 0;
-    return needsAnother || hasLostServer ? free : by(resume, givingUp, free);
+    return isRepair && (repairs.length || hasLostServer) ? free : finishing;
   }
-  if (!isDisrupted) return by(resume, givingUp, free);
-  if (needsAnother && !isMidRestore(facts, open)) return free;
+  if (!hasDisrupted(facts.servers, claim.operation)) return finishing;
+  // A unit that is merely stopped can be started by hand, and the restore then finished.
+  if (repairs.some((name) => name !== 'start-servers') && !isMidRestore(facts, open)) return free;
   // An undo would set aside what the new cluster has taken since it started.
   const back = hasNewData(facts, claim.operation) ? free : by(REPAIRS.undo(claim.operation), CANNOT_UNDO, free);
   return by(resume, CANNOT_RESUME, back);

@@ -54,7 +54,11 @@ export function planLiveChange(
 
   // One that keeps trying to join gets in by itself, the moment that a dead member has gone.
   const mayJoin = servers.filter(
-    (one) => !participants.includes(one) && !entryFor(etcdCluster, one) && !one.hasFence && !one.member,
+    (one) =>
+      !participants.includes(one) &&
+      !entryFor(etcdCluster, one) &&
+      !one.member &&
+      ['active', 'activating'].includes(one.service.state),
   );
 
   const findings = [

@@ -120,6 +120,13 @@ function corruptAlarm(survivors: Survivor[], databases: Databases): Finding | un
 export const conflictAmong = (survivors: Survivor[], databases: Databases) =>
   belongTogether(survivors) ? differingData(survivors, databases) : databasesDiffer(databases);
 
+/** A member that has been removed would rejoin, or found a cluster of its own: https://github.com/k3s-io/k3s/issues/4023 */
+export function unfitToStart(survivors: Survivor[], databases: Databases): Finding | undefined {
+  const [newest, ...others] = survivors;
+  const areMembers = !newest || others.every((other) => isListedBy(newest, other));
+  return areMembers ? conflictAmong(survivors, databases) : databasesDiffer(databases);
+}
+
 /** Why the newest database need not be the right one, so that a person has to name the seed. */
 export const doubtAbout = (survivors: Survivor[], databases: Databases) =>
   conflictAmong(survivors, databases) ?? corruptAlarm(survivors, databases);

@@ -2,7 +2,7 @@ import { isServer } from '../cluster/cluster-file.js';
 import { etcdClustersOf } from '../etcd/clusters.js';
 import { staleDatabases } from '../etcd/live-change.js';
 import { accountFor, fencedMajority, unaccountedMembers, unlistedMember, type FencedNode } from '../etcd/membership.js';
-import { chooseSurvivor, conflictAmong, survivorsOf } from '../etcd/survivors.js';
+import { chooseSurvivor, survivorsOf, unfitToStart } from '../etcd/survivors.js';
 import { error } from '../finding.js';
 import { together, type Planning } from '../plan/rounds.js';
 import { namesOf } from '../text.js';
@@ -23,7 +23,7 @@ export function* surveyWhole(request: SurveyRequest, nodes: SurveyedNodes): Plan
   const withData = reached.filter(({ seen }) => seen.database === 'etcd');
   const databases = trustsSeed || startsCold ? yield* compareDatabases({ servers: withData }) : {};
   const running = servers.filter(({ name, etcdProcesses }) => starting.includes(name) || etcdProcesses.length);
-  const conflict = startsCold && conflictAmong(survivorsOf(running, databases), databases);
+  const conflict = startsCold && unfitToStart(survivorsOf(running, databases), databases);
   const survivor = trustsSeed ? chooseSurvivor(servers, databases, request.seed) : undefined;
   const wanted = survivor ? survivor.seed : (request.approvedSeed ?? request.seed);
   const isWanted = ({ node }: { node: { name: string } }) => (wanted ?? node.name) === node.name;

@@ -8,11 +8,12 @@ export const quoted = (word: string) => (/^[\w@%+=:,./-]+$/.test(word) ? word : 
 /** `target` is a cluster, or the run that is resumed. */
 export function runCommand(
   runbook: string,
-  target: string | { run: string },
+  target: string | { run: string; cluster?: string | undefined },
   inputs: Record<string, unknown>,
   verb = 'run',
 ): string {
-  const where = typeof target === 'string' ? ['-c', target] : [target.run];
+  const where =
+    typeof target === 'string' ? ['-c', target] : [target.run, ...(target.cluster ? ['-c', target.cluster] : [])];
   const sets = Object.entries(inputs).flatMap(([name, value]) => ['--set', `${name}=${String(value)}`]);
   return ['requorum', ...(runbook === RESUME ? [] : [verb]), runbook, ...where, ...sets].map(quoted).join(' ');
 }

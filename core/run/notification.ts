@@ -1,6 +1,7 @@
 import { headline, isError } from '../finding.js';
 import { formatDuration } from '../text.js';
-import { nextCommand } from './describe.js';
+import { commandOf } from './advice.js';
+import { goesOnAsItIs, nextCommand } from './describe.js';
 import { figuresOf } from './figures.js';
 import { DRILL_HELD } from './result.js';
 import { hasEnded, type Phase, type RunState } from './state.js';
@@ -32,7 +33,9 @@ export function notificationOf(run: RunState, at: string) {
   const { id, runbook, cluster, state } = run;
   const errors = run.findings.filter(isError);
   const warnings = run.findings.filter(({ severity }) => severity === 'warning');
-  const [figures, next] = [figuresOf(run), nextCommand(run) ?? null];
+  // A command that fences a server or waives an error must be read with its reasons, for which a message has no room.
+  const needsReading = run.advice && commandOf(run.advice) && !goesOnAsItIs(run);
+  const [figures, next] = [figuresOf(run), needsReading ? `requorum status ${id}` : (nextCommand(run) ?? null)];
   const { dataAgeSeconds: age, recoverySeconds: recovery } = figures;
   const lines = [
     `${runbook} on ${cluster} ${HEADLINES[state] ?? state} (run ${id})`,

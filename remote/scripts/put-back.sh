@@ -63,8 +63,8 @@ case ${database:?} in
   move | copy) is_original "$server/db/etcd" || with_items_of databases put_back_database ;;
   none) displace_database ;;
 esac
-case $database in move | none) with databases put_back_sqlite ;; esac
-for name in token cred tls; do with credentials put_back_credential; done
+case $database in move | none) with_items_of databases put_back_sqlite ;; esac
+for name in token cred tls; do with_items_of credentials put_back_credential; done
 
 if [ -d "${former_overrides:?}" ]; then
   with_items_of overrides keep_overrides

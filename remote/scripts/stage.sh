@@ -3,8 +3,12 @@
 # It first gets the patch that bumps its revision: `head` over its start, and `tail` from byte `end` on.
 
 mkdir -p "$(dirname "${staged:?}")"
+: "${part:?}"
 trap 'rm -f "$part"' EXIT
-[ -z "${source?}" ] || fill "${part:?}" "$(stat -Lc %s "$source")" <"$source"
+if [ -n "${source?}" ]; then
+  bytes=$(stat -Lc %s "$source")
+  fill "$part" "$bytes" <"$source"
+fi
 truncate -s "${end:?}" "$part"
 printf '%s' "${tail?}" | base64 -d >>"$part"
 printf '%s' "${head?}" | base64 -d 1<>"$part"

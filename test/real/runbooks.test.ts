@@ -11,7 +11,7 @@ import {
   out,
   write,
 } from '../support/cluster.js';
-import { doctor, expectClean, expectSameData, succeed, takeAdvice } from '../support/doctor.js';
+import { doctor, expectClean, expectSameData, saveIfAdvised, succeed, takeAdvice } from '../support/doctor.js';
 import { POINTS, resetsOn, startRestore, untilState, useLabWithBarriers } from '../support/interruptions.js';
 import { errorCodes, Operator } from '../support/operator.js';
 import { createSecret, expectNodes, expectSecret, lacksRealK3s, realLab } from '../support/real-k3s.js';
@@ -137,7 +137,7 @@ describe.skipIf(lacksRealK3s('the runbooks on a real K3s'))('a real K3s', { time
 
     const diagnosis = await doctor(world);
     expect(diagnosis.json.recommended, diagnosis.text).toMatchObject({ runbook: 'recover-quorum' });
-    await takeAdvice(world, diagnosis);
+    await saveIfAdvised(world, await takeAdvice(world, diagnosis));
 
     await expectData([survivor], [survivor], { has: ['last-write'], lacks: [] });
     await expectMovedOn([survivor], seen);

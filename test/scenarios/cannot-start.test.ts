@@ -1,7 +1,7 @@
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import type { LabHost } from '../../dist/lab/index.js';
 import { configFile, expectRestored, incident, type Incident } from '../support/cluster.js';
-import { expectClean, succeed } from '../support/doctor.js';
+import { doctor, succeed } from '../support/doctor.js';
 import { errorCodes, finding } from '../support/operator.js';
 import { useLab } from '../support/suite.js';
 
@@ -46,13 +46,17 @@ test("servers whose agent-token is not the snapshot's", async () => {
   expect((await plan('restore-snapshot', 'accept=agent-token-differs')).code).toBe(0);
 });
 
-test('a hardened host that would not start is refused only where it has to start, and the doctor warns', async () => {
+test('a hardened host that would not start is refused only where it has to start, and the doctor says so', async () => {
   await configure(world.lab.servers[1], 'profile: cis-1.6\nprotect-kernel-defaults: false\n');
   const result = await expectRefusal('unknown-profile', 'cp-2');
   expect(errorCodes(result)).toContain('host-unprepared');
   await expectRefusal('host-unprepared', 'cp-2', 'replace-server', 'server=cp-2');
   expect(errorCodes(await plan('replace-server', 'server=cp-1'))).not.toContain('host-unprepared');
-  expect(finding(await expectClean(world), 'unknown-profile').severity).toBe('warning');
+  const diagnosis = await doctor(world);
+  expect([errorCodes(diagnosis), finding(diagnosis, 'unknown-profile').severity]).toEqual([
+    ['host-unprepared'],
+    'warning',
+  ]);
 });
 
 test('a host without images, in a cluster that has them in archives', async () => {

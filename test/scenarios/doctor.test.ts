@@ -122,7 +122,7 @@ test('an unfinished operation is named, and its command finishes it', async () =
   const diagnosis = await doctor(world);
   expect([diagnosis.code, errorCodes(diagnosis)], diagnosis.text).toEqual([1, ['operation-open']]);
   expect([diagnosis.json.next, diagnosis.json.back]).toEqual([
-    expect.stringMatching(/^requorum resume -c \S+$/),
+    `requorum resume ${id} -c ${lab.clusterFile}`,
     expect.stringContaining('requorum run undo'),
   ]);
   await takeAdvice(world, diagnosis);

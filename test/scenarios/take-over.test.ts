@@ -42,7 +42,7 @@ test.each(Object.entries(POINTS))(
     expect([seen.code, seen.json.operation, seen.json.next], seen.text).toEqual([
       3,
       operation,
-      `requorum resume -c ${file} --take-over`,
+      `requorum resume ${id} -c ${file} --take-over`,
     ]);
 
     const taking = await second.cli(

@@ -1,13 +1,16 @@
 // Single cases of the adviser on the model of the hosts, among them each that a seeded incident once failed on.
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { openCopy } from '../../core/actions/stage-snapshot/proof.js';
 import { Fault } from '../../core/finding.js';
+import { claimsOn } from '../../core/host/claims.js';
 import { tokenStopsStart } from '../../core/host/join.js';
 import { commandOf } from '../../core/run/advice.js';
+import { notificationOf } from '../../core/run/notification.js';
+import { initialState } from '../../core/run/state.js';
 import { Hosts } from './model/hosts.js';
 import { Interruption, Runs } from './model/runs.js';
 import { discover, rke2, RKE2_CONFIG } from './support/hosts.js';
-import { brief } from './support/nodes.js';
+import { brief, journalOf } from './support/nodes.js';
 
 function world(count = 3) {
   const hosts = new Hosts(count, false);
@@ -86,7 +89,7 @@ test("another operator's replacement is taken over, and no undo is offered that 
   run('replace-server --set server=cp-3');
   expect(plain(doctor())).toBe('requorum watch RUN');
   const advice = doctor(operator());
-  expect(plain(advice)).toBe('requorum resume -c prod --take-over');
+  expect(plain(advice)).toBe('requorum resume RUN -c prod --take-over');
   expect(advice.back).toMatch(/ --set onlyFree=true --take-over$/);
 });
 
@@ -170,7 +173,7 @@ test('a take-over that was cut off between two servers is still a take-over', ()
   const second = operator();
   once(() => hosts.all[0].claim!.owner !== id, leave);
   second.type('requorum resume -c prod --take-over');
-  expect(plain(doctor(second))).toBe('requorum resume -c prod --take-over');
+  expect(plain(doctor(second))).toBe('requorum resume RUN -c prod --take-over');
 });
 
 test('a token that would fail the next start is found while the service runs', () => {
@@ -186,4 +189,59 @@ test('a token that would fail the next start is found while the service runs', (
   expect(problems('wrong')).toMatchObject([
     { code: 'token-mismatch', remedy: expect.stringContaining('/data/server/token') },
   ]);
+});
+
+test('a restore that waits for its last peer to join is finished, and not given up', () => {
+  const { hosts, run, once } = world();
+  const last = hosts.all[2];
+  once(
+    () => hosts.all[1].joins && !hosts.all[1].hasFence && hosts.serving.size === 2 && hosts.all[0].database!.marker,
+    () => (last.isCutOff = true),
+  );
+  const { advice } = run('restore-snapshot --set snapshot=snapshot-0');
+  expect([last.hasFence, errors(advice)]).toEqual([false, ['operation-open cp-1', 'join-unreachable cp-3']]);
+  expect(advice.afterwards.runbook).toBe('resume');
+});
+
+test('a server that was removed while it was off is not started with the others', () => {
+  const { hosts, run } = world();
+  hosts.all[0].powerOff();
+  run('remove-server --set server=cp-1 --set fenced=cp-1');
+  hosts.all[0].powerOn();
+  for (const host of hosts.all) host.serviceRuns = host.etcdRuns = false;
+  expect(errors(run('start-servers --set servers=cp-1,cp-2,cp-3'))).toEqual(['databases-differ null']);
+});
+
+describe('a claim on cp-2', () => {
+  const claim = { operation: 'op-2', owner: 'second', holder: '', run: 'typed-id' };
+  const isStale = (onFirst: object, journal: string[] = []) => {
+    const servers = [
+      { name: 'cp-1', claim: undefined, journal: [] },
+      { name: 'cp-2', claim, journal: journalOf(journal) },
+    ];
+    return claimsOn(servers, [{ node: 'cp-1', format: 1, runs: ['typed-id'], ...onFirst } as never]).stale.length > 0;
+  };
+  const closed = (id: string, outcome: string, owner: string) => ({ id, closed: { outcome, owner, members: [] } });
+
+  test('is stale once cp-1 has seen its run end, or has done other work without it', () => {
+    expect(isStale(closed('op-2', 'aborted', 'second'))).toBe(true);
+    expect(isStale(closed('op-2', 'undone', 'other'), ['op-2 stop stop-service'])).toBe(true);
+    expect(isStale(closed('op-3', 'succeeded', 'other'))).toBe(true);
+  });
+
+  test('is not for a rival that was refused, nor for an earlier run with the same id', () => {
+    expect(isStale(closed('op-3', 'refused', 'other'))).toBe(false);
+    expect(isStale(closed('op-2', 'aborted', 'first'), ['op-2 stop stop-service'])).toBe(false);
+  });
+});
+
+test('a notification sends its reader to the reasons of a command that fences a server', () => {
+  const { hosts, run, once } = world();
+  once(
+    () => hosts.all[0].database!.marker,
+    () => hosts.all[0].powerOff(),
+  );
+  const { advice } = run('restore-snapshot --set snapshot=snapshot-0');
+  const blocked = { ...initialState('run', 'restore-snapshot', 'prod', advice.at), state: 'blocked' as const, advice };
+  expect(notificationOf(blocked, advice.at).next).toBe('requorum status run');
 });

@@ -1,3 +1,4 @@
+import type { HeldClaim } from '../../../core/host/claims.js';
 import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { bulkhead } from 'cockatiel';
 import type { ValuesOf } from '../../../core/actions/action.js';
@@ -17,6 +18,7 @@ import { withScratchEtcd } from '../../../remote/scratch-etcd.js';
 import type { SnapshotContent } from '../../../snapshot/inspect.js';
 import { readKeys } from '../../observe/databases.js';
 import { reachServers } from '../../observe/observe.js';
+import { claimsNow } from '../../observe/observers.js';
 import { observer } from '../../observe/rounds.js';
 import type { Context } from '../../session.js';
 import { fetchSnapshot } from '../../snapshots/fetch-snapshot.js';
@@ -52,8 +54,8 @@ const observers = [
   observer(findDrillCopies, (context, { cluster, query }) =>
     inTurnToPlan(context, async () => {
       const reached = await reachServers(context, cluster);
-      const claimed = reached.servers.find(({ seen }) => seen.claim);
-      if (claimed) return { claimed: claimed.node.name };
+      const [claim] = (await claimsNow(context, reached.servers)).open;
+      if (claim) return { claimed: claim.node };
       return findSnapshot(context, reached, query).then(
         ({ byTime, ...found }) => ({
           found: { ...found, byTime: byTime && { ...byTime, unlisted: context.session.scrub(byTime.unlisted) } },
@@ -72,12 +74,13 @@ export const drill = onWorker(
     if (!copy) return { findings };
     return inTurn(outer, async () => {
       const reached = await reachServers(outer, outer.operation.cluster);
+      const { stale } = await claimsNow(outer, reached.servers);
       await mkdir(outer.scratch, { recursive: true, mode: 0o700 });
       const over = new AbortController();
       const scratch = await mkdtemp(`${outer.scratch}/drill-`);
       const signal = AbortSignal.any([outer.signal, over.signal]);
       const context = { ...outer, ...tools, scratch, signal, reached, copy };
-      const claimed = untilClaimed(context).finally(() => over.abort());
+      const claimed = untilClaimed(context, stale).finally(() => over.abort());
       const parts = new Parts(context, findings, splitList(String(waivers?.accept ?? '')));
       let content: SnapshotContent | undefined;
       try {
@@ -98,9 +101,9 @@ export const drill = onWorker(
 );
 
 /** The first server to be claimed, or nothing once the drill is over. */
-async function untilClaimed({ session, signal, reached }: Drill): Promise<string | undefined> {
+async function untilClaimed({ session, signal, reached }: Drill, stale: HeldClaim[]): Promise<string | undefined> {
   const findClaimed = async () => {
-    for (const { node } of reached.servers) {
+    for (const { node } of reached.servers.filter((one) => !stale.some((claim) => claim.node === one.node.name))) {
       const claim = await tryRun(session.host(node), 'list-files', { paths: [`${stateDir(node)}/claim`], depth: 0 });
       if (claim) return done(node.name);
     }

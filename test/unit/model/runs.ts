@@ -53,8 +53,7 @@ export class Runs {
     const takeOver = words.includes('--take-over');
     if (verb === 'watch') return this.walk(this.runs.get(words[0]));
     if (verb === 'run') return this.start(words[0], inputs, takeOver);
-    const former =
-      this.runs.get(words[0]) ?? [...this.runs.values()].find(({ state }) => ['running', 'blocked'].includes(state));
+    const former = this.runs.get(words[0]);
     const isOpen = former && ['running', 'blocked'].includes(former.state);
     if (isOpen && !takeOver && !Object.keys(inputs).length) return this.walk(former);
     const request = {
