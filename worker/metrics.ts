@@ -64,7 +64,7 @@ function memosOf(client: Client, query: string) {
 const isVerdict = ({ isDrill, state, cause }: ArchivedRun) =>
   isDrill && state !== 'aborted' && cause !== GAVE_WAY && cause !== 'schedule-overlap';
 
-const GAUGES = {
+export const GAUGES = {
   temporal_up: 'Whether this worker can list the open runs.',
   drill_last_success_timestamp_seconds: 'When the last successful drill ended; 0 if there has been none.',
   drill_failing: 'Whether the last drill that came to a verdict failed.',

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
+import { GAUGES } from '../../worker/metrics.js';
 import { lacksPromtool, promtool } from '../support/metrics.js';
 import { folderWith } from '../unit/support/files.js';
 
@@ -9,7 +10,7 @@ const pathOf = (path: string) => fileURLToPath(new URL(`../../${path}`, import.m
 const read = (path: string) => readFileSync(pathOf(path), 'utf8');
 const RULES = pathOf('examples/alerts.yaml');
 const rules: { alert: string; expr: string }[] = parse(readFileSync(RULES, 'utf8')).groups[0].rules;
-const served = [...read('worker/metrics.ts').matchAll(/\bgauge\(\s*'(\w+)'/g)].map(([, name]) => `requorum_${name}`);
+const served = Object.keys(GAUGES).map((name) => `requorum_${name}`);
 
 const DAY = 86_400;
 /** The test's clock starts at 0, and the alerts are read two hours later. */
