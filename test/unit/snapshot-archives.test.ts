@@ -253,7 +253,10 @@ onHost.for(['file', 'server', 's3'] as const)(
     const context = {
       scratch: host.path('scratch'),
       progress: () => undefined,
-      session: { host: () => ({ upload: copyFile, download: copyFile }), secret: () => 'example' },
+      session: {
+        host: () => ({ upload: (from, to) => copyFile(from, to), download: copyFile }),
+        secret: () => 'example',
+      },
     };
     const {
       sha256,

@@ -346,7 +346,7 @@ describe('operator messages', () => {
 
     const status = await run.ended();
     expect(status).toMatchObject({ state: 'aborted', unfinished: true, messages: [{ command: 'abort', by }] });
-    expect(run.calls).toEqual(['preflight', 'claim', 'stop cp-1', 'finish', 'archive']);
+    expect(run.calls).toEqual(['preflight', 'claim', 'stop cp-1', 'finish', 'advise', 'archive']);
     expect(finished(run)).toMatchObject([{ outcome: 'aborted', complete: false, disrupted: true }]);
   });
 
