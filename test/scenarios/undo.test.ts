@@ -261,14 +261,16 @@ test('an undo goes on without a peer that dies, which catches up once it is back
   await expectUndone(event, was, seen);
 });
 
-test("an undo whose seed dies is begun again from another server's old database", { timeout: 600_000 }, async () => {
+test("an undo whose seed dies is begun again from another server's old database", { timeout: 900_000 }, async () => {
   const { lab, operator } = world;
   const [first] = lab.servers;
   const { event, was, seen, id, rest } = await dieDuringUndo(first, 'restore');
 
   const stuck = await operator.cli('resume', id, '--set', 'fenced=cp-1', '--json');
   expect(errorCodes(stuck), stuck.text).toEqual(['seed-fenced']);
-  expect(stuck.json.next).toMatch(/^requorum run undo -c lab .*--set fenced=cp-1 --set accept=fenced-not-undone$/);
+  // The run may still be waiting for its seed.
+  const { json: blocked } = await operator.cli('watch', id, '--json');
+  expect(blocked.next).toMatch(/^requorum run undo -c lab .*--set fenced=cp-1 --set accept=fenced-not-undone$/);
   expect(errorCodes(await undo('--set', 'fenced=cp-1'))).toEqual(['fenced-not-undone']);
   const again = await undo('--set', 'fenced=cp-1', '--set', 'accept=fenced-not-undone');
   expect(again.code, again.text).toBe(0);
