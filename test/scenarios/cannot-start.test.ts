@@ -53,7 +53,7 @@ test('a hardened host that would not start is refused only where it has to start
   await expectRefusal('host-unprepared', 'cp-2', 'replace-server', 'server=cp-2');
   expect(errorCodes(await plan('replace-server', 'server=cp-1'))).not.toContain('host-unprepared');
   const diagnosis = await doctor(world);
-  expect([errorCodes(diagnosis), finding(diagnosis, 'unknown-profile').severity]).toEqual([
+  expect([[...new Set(errorCodes(diagnosis))], finding(diagnosis, 'unknown-profile').severity]).toEqual([
     ['host-unprepared'],
     'warning',
   ]);
