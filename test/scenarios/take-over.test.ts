@@ -32,18 +32,18 @@ test.each(Object.entries(POINTS))(
     const file = second.clusterFile(lab, (cluster) =>
       cluster.servers.reverse().forEach((node) => (node.name = `my-${node.name}`)),
     );
-    const timid = await second.cli('resume', '-c', file, '--json');
-    expect([timid.code, errorCodes(timid)], timid.text).toEqual([4, ['cluster-claimed']]);
-    expect(finding(timid, 'cluster-claimed')).toMatchObject({
-      message: expect.stringContaining(id),
-      remedy: expect.stringContaining('--take-over'),
-    });
     const seen = await second.cli('status', '-c', file, '--json');
     expect([seen.code, seen.json.operation, seen.json.next], seen.text).toEqual([
       3,
       operation,
       `requorum resume ${id} -c ${file} --take-over`,
     ]);
+    const timid = await second.cli('resume', '-c', file, '--json');
+    expect([timid.code, errorCodes(timid)], timid.text).toEqual([4, ['cluster-claimed']]);
+    expect(finding(timid, 'cluster-claimed')).toMatchObject({
+      message: expect.stringContaining(id),
+      remedy: expect.stringContaining('--take-over'),
+    });
 
     const taking = await second.cli(
       'resume',
