@@ -1,8 +1,10 @@
 import { undelivered } from '../../client/notifications.js';
 import { withRuns } from '../../client/runs.js';
 import { clusterOfRun } from '../../client/targets.js';
+import { undefinedOn } from '../../core/expected-errors.js';
 import { UsageFault } from '../../core/finding.js';
 import { commandOf, describeNext } from '../../core/run/advice.js';
+import { hasEnded } from '../../core/run/state.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
 import { printRun } from '../print-run.js';
@@ -17,22 +19,34 @@ export const status = (output: Output, given: string | undefined, { cluster }: S
     });
     if (!id) return EXIT.waiting;
     const { run, waitingFor } = await runs.status(id);
+    // Another engineer may have begun an operation since.
+    const isOver = hasEnded(run.state) && !run.unfinished;
+    if (!given && cluster && isOver && (await showOthersOperation(output, cluster))) return EXIT.waiting;
     const findings = [...run.findings, ...(await undelivered(runs.client, run.id))];
     return printRun(runs, output, { ...run, findings }, { withSteps: true, waitingFor });
   });
 
 /** A run on another Temporal shows only on the servers. Returns whether there is one. */
 async function showOthersOperation(output: Output, reference: string): Promise<boolean> {
-  const { cluster } = clusterOfRun(reference);
+  // A run's status does not depend on the cluster file, so one that cannot be read is no error here.
+  const cluster = undefinedOn([UsageFault], () => clusterOfRun(reference, true).cluster);
   if (!cluster) return false;
-  const [{ consult }, { directly }] = await Promise.all([import('../consult.js'), import('../direct.js')]);
-  const { facts, advice } = await directly(output, (context) => consult(context, cluster, reference));
-  if (!facts.open) return false;
-  const { operation, run: id } = facts.open.claims[0];
+  const [{ reachServers }, { consult }, { directly }] = await Promise.all([
+    import('../../activities/observe/observe.js'),
+    import('../consult.js'),
+    import('../direct.js'),
+  ]);
+  const found = await directly(output, async (context) => {
+    const { servers } = await reachServers(context, cluster);
+    return servers.some(({ seen }) => seen.claim) ? consult(context, cluster, reference) : undefined;
+  });
+  if (!found?.facts.open?.claims.some(({ state }) => state === 'unknown')) return false;
+  const [open, { advice }] = [found.facts.open, found];
+  const { operation, run: id } = open.claims[0];
   const run = {
     id,
     operation,
-    runbook: facts.open.plan?.runbook ?? null,
+    runbook: open.plan?.runbook ?? null,
     cluster: cluster.name,
     state: 'unknown',
     steps: [],
