@@ -146,6 +146,10 @@ export const FINDING_CODES = {
     'prune-failed': ['Files are still there after their deletion. In a log: retention fails', 'error'],
     'records-near-limit': ['The ConfigMap of snapshots nears 1 MiB', 'warning:setting'],
   },
+  'Reading objects': {
+    'object-unopened': ['An object [cannot be decrypted or decoded](objects.md#what-cannot-be-opened). The rest were read', 'error'],
+    'unknown-fields': ['An object has [fields that are newer](objects.md#what-cannot-be-opened) than this release knows, so it is not whole', 'error'],
+  },
   'Drills and schedules': {
     'snapshot-stale': ['The snapshot is older than `maxAge`', 'error:waivable'],
     'object-missing': ['The snapshot lacks an object in `require`', 'error'],

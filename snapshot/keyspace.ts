@@ -15,7 +15,7 @@ interface Options<T> {
 }
 
 /** Several million keys. Beyond it, the process would run out of memory with no word of why. */
-const MAX_KEY_MEMORY = 2 ** 30;
+export const MAX_KEY_MEMORY = 2 ** 30;
 const MEMORY_PER_KEY = 250;
 const NOTHING = Buffer.alloc(0);
 
@@ -31,21 +31,26 @@ export async function readKeyspace<T>(path: string, options: Options<T>) {
   }
 }
 
+/** An entry of etcd's bucket `key`. The key is given as Latin-1. */
+export function readEntry(stamp: Buffer, entry: Buffer) {
+  const key = dig(entry, 1)?.toString('latin1');
+  // `etcdutl snapshot restore --bump-revision` leaves an empty entry, which only holds its revision.
+  if (stamp.length < 17 || (key === undefined && entry.length))
+    throw new DamagedDatabase('it has an entry that is not an etcd key');
+  return { key, revision: Number(stamp.readBigUInt64BE(0)), isDeletion: stamp.length > 17 };
+}
+
 async function replay<T>(database: Bbolt, { upTo = Infinity, digest: hashes = true, extract }: Options<T>) {
   const live = new Map<string, { hash: string; bytes: number; extracted: T }>();
   // An etcd that has taken no write is at revision 1.
   let [revision, memory] = [1, 0];
 
   const isEtcd = await database.each('key', (stamp, entry) => {
-    const key = dig(entry, 1)?.toString('latin1');
-    // `etcdutl snapshot restore --bump-revision` leaves an empty entry, which only holds its revision.
-    if (stamp.length < 17 || (key === undefined && entry.length))
-      throw new DamagedDatabase('it has an entry that is not an etcd key');
-    const main = Number(stamp.readBigUInt64BE(0));
+    const { key, revision: main, isDeletion } = readEntry(stamp, entry);
     if (main > upTo) return;
     revision = main;
     if (key === undefined) return;
-    const [isDeletion, before] = [stamp.length > 17, live.size];
+    const before = live.size;
     if (isDeletion) live.delete(key);
     else
       live.set(key, {
@@ -79,7 +84,7 @@ async function replay<T>(database: Bbolt, { upTo = Infinity, digest: hashes = tr
   };
 }
 
-async function readMetadata(database: Bbolt) {
+export async function readMetadata(database: Bbolt) {
   const [members, alarms] = [[] as string[], new Set<string>()];
   let compacted = 0;
   const versions: { cluster?: string | undefined; storage?: string | undefined } = {};

@@ -1,0 +1,58 @@
+// JSON with every integer exact. Node 20's own rounds those beyond 2^53, which Kubernetes keeps.
+
+/** An integer that a number cannot hold is a bigint, so write this with {@link exactJson}. */
+export type Json = null | boolean | number | bigint | string | Json[] | JsonMap;
+
+export interface JsonMap {
+  [key: string]: Json | undefined;
+}
+
+export const isJsonMap = (value: Json | undefined): value is JsonMap =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+/** The value at a path of keys, if there is one. */
+export const valueAt = (value: Json | undefined, ...path: string[]) =>
+  path.reduce((inner, key) => (isJsonMap(inner) && Object.hasOwn(inner, key) ? inner[key] : undefined), value);
+
+export const exactInteger = (digits: string) =>
+  Number.isSafeInteger(Number(digits)) ? Number(digits) : BigInt(digits);
+
+/** A word that the text lacks, to mark the integers that pass through it as strings. */
+function markFor(text: string): string {
+  for (;;) {
+    const mark = `int${Math.random().toString(36).slice(2)}:`;
+    if (!text.includes(mark)) return mark;
+  }
+}
+
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+
+/** Throws a SyntaxError that quotes the text, which may have secrets. */
+export function parseExact(text: string): Json {
+  const rounded = JSON.parse(text) as Json;
+  if (!/(?:^|[:,[])\s*-?\d{16}/.test(text)) return rounded;
+  const mark = markFor(text);
+  const marked = text.replace(STRING_OR_NUMBER, (token) => (/^-?\d{16,}$/.test(token) ? `"${mark}${token}"` : token));
+  return JSON.parse(marked, (_, value: unknown) =>
+    typeof value === 'string' && value.startsWith(mark) ? exactInteger(value.slice(mark.length)) : value,
+  ) as Json;
+}
+
+/** As JSON.stringify, with bigints as plain integers. */
+export function exactJson(value: unknown, indent?: number): string {
+  let hasBigints = false;
+  const write = (mark: string) =>
+    JSON.stringify(
+      value,
+      (_, one: unknown) => {
+        if (typeof one !== 'bigint') return one;
+        hasBigints = true;
+        return `${mark}${one}`;
+      },
+      indent,
+    );
+  const text = write('');
+  if (!hasBigints) return text;
+  const mark = markFor(text);
+  return write(mark).replace(new RegExp(`"${mark}(-?\\d+)"`, 'g'), '$1');
+}

@@ -1,0 +1,129 @@
+import { error, type Finding } from '../finding.js';
+import { groupBy, inWords, plural, unique } from '../text.js';
+import type { Json, JsonMap } from './json.js';
+
+/** An object as the API server serves it. */
+export interface ApiObject extends JsonMap {
+  apiVersion: string;
+  kind: string;
+  metadata: JsonMap & {
+    name: string;
+    namespace?: string;
+    uid?: string;
+    deletionTimestamp?: string;
+    labels?: Record<string, string>;
+    annotations?: Record<string, string>;
+    ownerReferences?: (JsonMap & {
+      apiVersion: string;
+      kind: string;
+      name: string;
+      uid: string;
+      controller?: boolean;
+    })[];
+  };
+  spec?: Json;
+  status?: Json;
+}
+
+/** What an etcd key says of its object, with no need to open it. */
+export interface ObjectRef {
+  key: string;
+  /** Empty for the core group. */
+  group: string;
+  /** As `resource`, where neither this release nor a definition in the snapshot knows the kind. */
+  kind: string;
+  /** The plural that the API's paths have, such as `deployments`. */
+  resource: string;
+  /** Empty for an object of the whole cluster. */
+  namespace: string;
+  name: string;
+}
+
+export interface StoredObject extends ObjectRef {
+  object: ApiObject;
+  /** At which this version was written. It is also the object's `resourceVersion`. */
+  revision: number;
+  /** Fields that `object` lacks since the table does, such as `spec.template.spec.#45`. */
+  unknownFields: string[];
+  /** Only where deleted objects were asked for. */
+  deletion?: {
+    /** At which it began. */
+    revision: number;
+    /** False while the object, its namespace or its definition is still terminating. */
+    isFinished: boolean;
+    /** Another object has the name now. */
+    isReplaced: boolean;
+    /** The deletion began before the history does, so `object` is the oldest version left, and may be terminating. */
+    isBeforeHistory: boolean;
+  };
+}
+
+const UNOPENED = {
+  'no-token': [
+    'encrypted, and no token was given',
+    "Give --token-file with a copy of a server's server/token, or -c CLUSTER.",
+  ],
+  'wrong-token': [
+    'encrypted, and the token does not open the snapshot',
+    'Use the token that the cluster had when the snapshot was taken.',
+  ],
+  'no-key': [
+    'encrypted with a key that the snapshot does not hold',
+    'Try a snapshot from before or after the rotation of the keys. Keys from an encryption-provider-config of your own are in no snapshot.',
+  ],
+  provider: [
+    'encrypted by a provider other than aescbc and secretbox',
+    'Restore the snapshot onto a spare server that has the provider, and read it with kubectl.',
+  ],
+  'unknown-kind': ['of a kind or version that this release does not know', 'Upgrade requorum.'],
+  damaged: ['stored in a form that cannot be decoded', 'Try another snapshot.'],
+  compacted: ['deleted, and the history has no version from before', 'Try an earlier snapshot.'],
+} as const;
+
+export type UnopenedReason = keyof typeof UNOPENED;
+
+/** Its message is the reason and no more, so it holds nothing of the object. */
+export class CannotOpen extends Error {
+  constructor(readonly reason: UnopenedReason) {
+    super(reason);
+  }
+}
+
+export interface Unopened extends ObjectRef {
+  reason: UnopenedReason;
+}
+
+/** Completes "it is". */
+export const whyUnopened = ({ reason }: Unopened) => UNOPENED[reason][0];
+
+/** How far back a snapshot knows of deletions. */
+export interface History {
+  /** Every change after this revision is there. */
+  fromRevision: number;
+  toRevision: number;
+  /** etcd keeps no times, so these are the first and the last renewal of a Lease in the history. Null without one. */
+  since: string | null;
+  until: string | null;
+}
+
+export const describeHistory = ({ fromRevision, toRevision, since, until }: History) =>
+  `the snapshot's history has the changes after revision ${fromRevision}, up to ${toRevision}: ` +
+  (since && until ? `from about ${since} to ${until}` : 'their times are not known');
+
+/** Such as `Secret shop/database`. */
+export const describeObject = ({ kind, namespace, name }: Pick<ObjectRef, 'kind' | 'namespace' | 'name'>) =>
+  `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
+
+/** Names every object that is missing from a reading, or is not whole. */
+export function readingProblems(reading: { objects: StoredObject[]; unopened: Unopened[] }): Finding[] {
+  const problems = [...groupBy(reading.unopened, ({ reason }) => reason).values()].map((group) => {
+    const [why, remedy] = UNOPENED[group[0].reason];
+    const message = `${plural(group.length, 'object')} could not be opened: ${why}`;
+    return error('object-unopened', message, remedy, { evidence: group.map(describeObject) });
+  });
+  const partial = reading.objects.filter(({ unknownFields }) => unknownFields.length);
+  if (!partial.length) return problems;
+  const message = `this release does not know some fields of ${plural(partial.length, 'object')}, so they are missing`;
+  const evidence = partial.map((one) => `${describeObject(one)}: ${inWords(unique(one.unknownFields))}`);
+  return [...problems, error('unknown-fields', message, 'Upgrade requorum.', { evidence })];
+}

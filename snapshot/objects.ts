@@ -1,0 +1,207 @@
+// Kubernetes' objects in an etcd database, with no etcd or API server.
+import { open, type FileHandle } from 'node:fs/promises';
+import { setImmediate } from 'node:timers/promises';
+import type { Token } from '../core/cluster/token.js';
+import { undefinedOn } from '../core/expected-errors.js';
+import { decodeObject } from '../core/objects/decode.js';
+import { deletionSpans, lastDeletion, type Span } from '../core/objects/deletion.js';
+import { valueAt } from '../core/objects/json.js';
+import { builtInKinds, customKind, fullName, refOf, storedName, type Kind } from '../core/objects/kinds.js';
+import { parseSelector } from '../core/objects/labels.js';
+import { selects, type Selection } from '../core/objects/selection.js';
+import { applyDefinition, asServed } from '../core/objects/served.js';
+import {
+  CannotOpen,
+  type ApiObject,
+  type History,
+  type ObjectRef,
+  type StoredObject,
+  type Unopened,
+} from '../core/objects/stored.js';
+import { decrypter } from './encryption.js';
+import { NODES, readNode } from './nodes.js';
+import { indexVersions, readValue, type Version } from './versions.js';
+
+const [BOOTSTRAP, LEASES, NAMESPACES] = ['/bootstrap/', '/registry/leases/', '/registry/namespaces/'];
+const DEFINITIONS = '/registry/apiextensions.k8s.io/customresourcedefinitions/';
+
+export interface Wanted {
+  /** Everything by default. A function is asked before an object is opened. */
+  wants?: Selection | ((ref: ObjectRef) => boolean) | undefined;
+  /** In place of the live objects: those deleted or terminating, each as it was before its deletion began. */
+  deleted?: boolean | undefined;
+}
+
+export interface Opening {
+  /** Opens encrypted Secrets. Of several, any that fits is used. */
+  token?: Token | Token[] | undefined;
+  /** Saves memory: other namespaces are as if they were empty. */
+  namespaces?: string[] | undefined;
+}
+
+export interface ObjectReading {
+  /** In the order of their keys. */
+  objects: StoredObject[];
+  /** Those that are wanted, or may be: what cannot be opened shows neither its labels nor that it is terminating. */
+  unopened: Unopened[];
+  history: History;
+}
+
+/** `path` is an unpacked snapshot. Throws a UsageFault for a selection that means nothing in it. */
+export function readObjects(path: string, { token, ...wanted }: Wanted & Pick<Opening, 'token'> = {}) {
+  const namespaces = typeof wanted.wants === 'object' ? wanted.wants.namespaces : undefined;
+  return withObjects(path, { token, namespaces }, (objects) => objects.read(wanted));
+}
+
+/** For several readings with one pass over the file. */
+export async function withObjects<T>(path: string, opening: Opening, use: (objects: SnapshotObjects) => Promise<T>) {
+  const file = await open(path);
+  try {
+    const { namespaces = [], token = [] } = opening;
+    const index = await indexVersions(file, (key) => {
+      if (!namespaces.length || key.startsWith(LEASES)) return true;
+      const namespace = storedName(key)?.namespace;
+      return !namespace || namespaces.includes(namespace);
+    });
+    return await use(new SnapshotObjects(file, index, [token].flat()));
+  } finally {
+    await file.close();
+  }
+}
+
+export class SnapshotObjects {
+  readonly history: History;
+  /** The built-in kinds, and those that the snapshot defines or holds. */
+  readonly kinds: Kind[];
+  private readonly versions: Map<string, Version[]>;
+  private readonly refs: [key: string, ref: ObjectRef][] = [];
+  private readonly decrypt: (value: Buffer) => Buffer;
+  private readonly nullTimes: boolean;
+  private readonly spans = new Map<string, Span[]>();
+  /** Keys are read in order, so the objects of one kind come together. */
+  private definition?: { key: string; object: ApiObject | undefined };
+
+  constructor(
+    private readonly file: FileHandle,
+    { versions, compacted, revision }: Awaited<ReturnType<typeof indexVersions>>,
+    tokens: Token[],
+  ) {
+    this.versions = versions;
+    const bootstraps = this.writesUnder(BOOTSTRAP).map(([key, one]): [string, string] => [
+      key,
+      readValue(file, one).toString(),
+    ]);
+    this.decrypt = decrypter(
+      bootstraps.filter(([, value]) => value),
+      tokens,
+    );
+
+    // No kubelet is newer than the API server.
+    const minors = [...new Map(this.writesUnder(NODES))].flatMap(
+      ([name, one]) => /^v1\.(\d+)/.exec(readNode(name, readValue(file, one)).version)?.[1] ?? [],
+    );
+    this.nullTimes = minors.length > 0 && minors.every((minor) => Number(minor) < 34);
+
+    const kinds = new Map(builtInKinds().map((kind) => [kind.stored, kind]));
+    for (const [name, one] of new Map(this.writesUnder(DEFINITIONS)))
+      kinds.set(name, customKind(name, valueAt(this.tryOpen(one)?.spec, 'names')));
+    for (const key of [...versions.keys()].sort()) {
+      const name = storedName(key);
+      if (!name) continue;
+      const kind = kinds.get(name.kind) ?? customKind(name.kind);
+      kinds.set(name.kind, kind);
+      this.refs.push([key, refOf(key, name, kind)]);
+    }
+    this.kinds = [...kinds.values()];
+
+    const renewals = this.writesUnder(LEASES)
+      .map(([, one]) => one)
+      .filter((one) => one.revision > compacted)
+      .sort((a, b) => a.revision - b.revision);
+    const [since, until] = [this.firstRenewal(renewals), this.firstRenewal(renewals.toReversed())];
+    this.history = { fromRevision: compacted, toRevision: revision, since, until };
+  }
+
+  async read(wanted: Wanted = {}): Promise<ObjectReading> {
+    const reading: ObjectReading = { objects: [], unopened: [], history: this.history };
+    for await (const one of this.each(wanted))
+      if ('object' in one) reading.objects.push(one);
+      else reading.unopened.push(one);
+    return reading;
+  }
+
+  /** One at a time, for more objects than memory holds. */
+  async *each({ wants = {}, deleted = false }: Wanted = {}): AsyncGenerator<StoredObject | Unopened> {
+    const isWanted = typeof wants === 'function' ? wants : selects(wants, this.kinds);
+    const hasLabels = parseSelector(typeof wants === 'function' ? '' : (wants.selector ?? ''));
+    let pausedAt = Date.now();
+    for (const [key, ref] of this.refs) {
+      // Reads are synchronous, so heartbeats need their turn.
+      if (Date.now() - pausedAt > 20) pausedAt = await setImmediate().then(Date.now);
+      if (!isWanted(ref)) continue;
+      const found = this.find(key, ref, deleted);
+      if (found && ('reason' in found || hasLabels(found.object.metadata.labels))) yield found;
+    }
+  }
+
+  private find(key: string, ref: ObjectRef, deleted: boolean): StoredObject | Unopened | undefined {
+    const writes = this.versions.get(key) ?? [];
+    try {
+      const around = deleted
+        ? [NAMESPACES + ref.namespace, DEFINITIONS + fullName(ref)].flatMap((one) => this.spansOf(one))
+        : [];
+      const found = deleted
+        ? lastDeletion(writes, (one) => !!this.open(one).object.metadata.deletionTimestamp, around)
+        : writes.slice(-1).flatMap((version) => (version.length ? { version } : []))[0];
+      if (!found) return undefined;
+      const { version, ...deletion } = found;
+      if (!version) throw new CannotOpen('compacted');
+      const { object, unknownFields } = this.open(version);
+      const definition = this.definitionOf(ref);
+      if (definition) applyDefinition(object, definition);
+      return { ...ref, kind: object.kind, object, revision: version.revision, unknownFields, ...deletion };
+    } catch (thrown) {
+      if (thrown instanceof CannotOpen) return { ...ref, reason: thrown.reason };
+      throw thrown;
+    }
+  }
+
+  private open(version: Version) {
+    const { object, unknownFields } = decodeObject(this.decrypt(readValue(this.file, version)), this.nullTimes);
+    return { object: asServed(object, version.revision), unknownFields };
+  }
+
+  private tryOpen(version: Version | undefined) {
+    return version && undefinedOn([CannotOpen], () => this.open(version).object);
+  }
+
+  /** Each write but the deletions, with the rest of its key. */
+  private writesUnder(prefix: string): [name: string, Version][] {
+    const found: [string, Version][] = [];
+    for (const [key, writes] of this.versions)
+      if (key.startsWith(prefix)) for (const one of writes) if (one.length) found.push([key.slice(prefix.length), one]);
+    return found;
+  }
+
+  private spansOf(key: string): Span[] {
+    const isTerminating = (one: Version) => !!this.tryOpen(one)?.metadata.deletionTimestamp;
+    const spans = this.spans.get(key) ?? deletionSpans(this.versions.get(key) ?? [], isTerminating);
+    this.spans.set(key, spans);
+    return spans;
+  }
+
+  private definitionOf(ref: ObjectRef) {
+    const key = DEFINITIONS + fullName(ref);
+    if (this.definition?.key !== key)
+      this.definition = { key, object: this.tryOpen(this.versions.get(key)?.findLast(({ length }) => length)) };
+    return this.definition.object;
+  }
+
+  private firstRenewal(leases: Version[]): string | null {
+    for (const lease of leases) {
+      const time = valueAt(this.tryOpen(lease)?.spec, 'renewTime');
+      if (typeof time === 'string') return `${time.slice(0, 19)}Z`;
+    }
+    return null;
+  }
+}
