@@ -23,6 +23,11 @@ const EXAMPLES: Record<string, string[]> = {
   'snapshots inspect': ['./on-demand-cp-1-1767610800.zip --token-file prod.token', 'latest -c prod'],
   'snapshots diff': ['latest -c prod', './monday.zip ./tuesday.zip'],
   'snapshots find': ['secret/shop/database -c prod', 'node/cp-1 ./monday.zip ./tuesday.zip'],
+  'snapshots get': [
+    './monday.zip deploy/web configmaps -n shop',
+    'before:20m secret/database -n shop -c prod --reveal-secrets',
+    './monday.zip --deleted --json',
+  ],
   'schedules apply': ['-c prod.yaml', '--clusters /etc/requorum/clusters'],
   'schedules list': ['-c prod'],
   'kept list': ['-c prod'],

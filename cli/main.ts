@@ -139,6 +139,17 @@ export async function main(args: string[]): Promise<number> {
   )
     .option(...NAMED_CLUSTER)
     .option('--limit <count>', 'read only so many, from the newest');
+  snapshots(
+    'get <snapshot> [kind[/name]...]',
+    'Print its objects, as YAML for kubectl apply',
+    () => import('./commands/snapshots-get.js'),
+  )
+    .option(...NAMED_CLUSTER)
+    .option('-n, --namespace <name>', 'only what is in this one; repeat it for more', collect)
+    .option('-l, --selector <labels>', 'only those with these labels, as kubectl takes them')
+    .option('--deleted', 'those that its own history shows to have been deleted, as they were before')
+    .option('--token-file <file>', 'open encrypted Secrets with this token')
+    .option('--reveal-secrets', 'print Secrets too');
 
   const schedules = group('schedules', "Manage the cluster files' schedules");
   withFolders(

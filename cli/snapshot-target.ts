@@ -33,7 +33,7 @@ export async function locate(context: Context, reference: string, reachedCluster
   }
   const { findSnapshot } = await import('../activities/snapshots/find-snapshot.js');
   const { cluster } = reachedCluster;
-  const query = parseSnapshotQuery(reference, namesOf(cluster.nodes));
+  const query = parseSnapshotQuery(reference, namesOf(cluster.nodes), Date.now());
   const { copies, findings, byTime } = await findSnapshot(context, reachedCluster, query);
   const doubts = byTime?.unlisted.map(notRead) ?? [];
   const [copy] = copies;

@@ -147,6 +147,11 @@ export const FINDING_CODES = {
     'records-near-limit': ['The ConfigMap of snapshots nears 1 MiB', 'warning:setting'],
   },
   'Reading objects': {
+    'object-missing': ['The snapshot lacks an object or a namespace that was named', 'error'],
+    'nothing-selected': ['No object of the snapshot passes the filters', 'info'],
+    'secrets-hidden': ['These Secrets were left out, since `--reveal-secrets` was not given', 'info'],
+    'snapshot-history': ['How far back the snapshot [knows of deletions](objects.md#what-was-just-deleted)', 'info'],
+    'owners-left-out': ['The YAML [has no owner references](objects.md#yaml-and-json), since the owners may be gone', 'info'],
     'object-unopened': ['An object [cannot be decrypted or decoded](objects.md#what-cannot-be-opened). The rest were read', 'error'],
     'unknown-fields': ['An object has [fields that are newer](objects.md#what-cannot-be-opened) than this release knows, so it is not whole', 'error'],
   },

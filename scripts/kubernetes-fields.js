@@ -2,8 +2,8 @@
 //
 //   node scripts/kubernetes-fields.js FOLDER...
 //
-// Each folder is one release, oldest first, and holds checkouts of kubernetes/api and kubernetes/apimachinery.
-// The earlier ones add the kinds and fields that have been removed since.
+// Each folder is one release, oldest first. It is named as 1.34, and holds checkouts of kubernetes/api and
+// kubernetes/apimachinery. The earlier ones add the kinds and fields that have been removed since.
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import protobuf from 'protobufjs';
@@ -52,6 +52,8 @@ function readPackage(file) {
 const table = new Map();
 
 function addRelease(folder) {
+  const [, minor] = /^1\.(\d+)$/.exec(basename(folder)) ?? [];
+  if (!minor) throw new Error(`${folder} is not named as a release, such as 1.34`);
   const packages = readdirSync(folder, { recursive: true })
     .filter(
       (path) => basename(path) === 'generated.proto' && !/vendor|testapigroup|examples|runtime|meta.v1beta1/.test(path),
@@ -82,7 +84,7 @@ function addRelease(folder) {
           omit,
         });
       }
-      table.set(name, { fields, isKind: struct.isKind, apiVersion });
+      table.set(name, { fields, isKind: struct.isKind, apiVersion, since: table.get(name)?.since ?? minor });
     }
   }
 }
@@ -96,18 +98,19 @@ used.add('meta/v1.WatchEvent');
 const rows = [];
 for (const name of used) {
   if (!table.has(name)) throw new Error(`No Go struct was found for ${name}`);
-  const { fields, apiVersion } = table.get(name);
+  const { fields, apiVersion, isKind, since } = table.get(name);
   const words = [...fields].map(([id, { json, shape, type, omit }]) => {
     if (json === undefined) throw new Error(`No Go field was found for field ${id} of ${name}`);
     if (type.includes('.')) used.add(type);
     return `${id}:${json}${omit}:${shape}${type.startsWith(`${apiVersion}.`) ? type.slice(apiVersion.length) : type}`;
   });
-  rows.push([name, ...words].join(' '));
+  rows.push([isKind ? `${name}@${since}` : name, ...words].join(' '));
 }
 
 writeFileSync(
   new URL('../core/objects/field-table.ts', import.meta.url),
   `// Written by scripts/kubernetes-fields.js. A row is a message, and then its fields as NUMBER:NAME:TYPE.
+// After a kind, @ gives the first minor release that has it, of those that were read.
 // After a name, ? is Go's omitempty and ! its omitzero. A field with no name is inlined.
 // Before a type, * is a pointer, [] a list and {} a map. A type that begins with a dot is of the row's API version.
 export const FIELD_TABLE: string = \`

@@ -2,30 +2,40 @@ import { createHash } from 'node:crypto';
 import { stat } from 'node:fs/promises';
 import type { Content } from '../core/snapshots/content.js';
 import type { ErrorCode } from '../core/finding-codes.js';
-import { error, Fault, type Finding } from '../core/finding.js';
+import { error, Fault, UsageFault, type Finding } from '../core/finding.js';
 import { DamagedDatabase } from './bbolt.js';
 import { readContent, type Hashing } from './content.js';
 import { hashPart } from './sha256.js';
 import { COPY_AGAIN, unpack } from './unpack.js';
 
-export interface SnapshotContent extends Content {
-  /** The unpacked file. */
+interface Unpacked {
   path: string;
   sha256: string;
   bytes: number;
 }
 
+export type SnapshotContent = Content & Unpacked;
+
 /** All that could be learnt of a file, sound or not. */
-export interface Reading {
+export interface Reading<T = SnapshotContent> {
   checksum: 'ok' | 'mismatch' | 'missing' | 'unchecked';
-  content?: SnapshotContent;
+  content?: T;
   /** Why it cannot be restored. The first is the cause. */
   problems: Finding[];
 }
 
 /** Reads as much of a file as can be read. An archive's snapshot is unpacked to `unpackTo`. */
-export async function readSnapshot(file: string, name: string, unpackTo: string, hashing: Hashing): Promise<Reading> {
-  const reading: Reading = { checksum: 'unchecked', problems: [] };
+export const readSnapshot = (file: string, name: string, unpackTo: string, hashing: Hashing): Promise<Reading> =>
+  readSnapshotWith(file, name, unpackTo, async (found) => ({ ...(await readContent(found.path, hashing)), ...found }));
+
+/** Unpacks a file and checks its checksum, and has `read` make the content of it. */
+export async function readSnapshotWith<T>(
+  file: string,
+  name: string,
+  unpackTo: string,
+  read: (unpacked: Unpacked, checksum: Reading['checksum']) => Promise<T>,
+) {
+  const reading: Reading<T> = { checksum: 'unchecked', problems: [] };
   let subject = name;
   const unusable = (code: ErrorCode, why: string) =>
     reading.problems.push(error(code, `${subject} ${why}`, COPY_AGAIN));
@@ -39,8 +49,9 @@ export async function readSnapshot(file: string, name: string, unpackTo: string,
     if (!sums)
       unusable('snapshot-incomplete', `is cut off, or is not a snapshot: its ${bytes} bytes do not end in a checksum`);
     else if (!sums.intact) unusable('snapshot-corrupt', 'is corrupt: its content does not match its checksum');
-    reading.content = { ...(await readContent(path, hashing)), path, bytes, sha256: sums?.sha256 ?? '' };
+    reading.content = await read({ path, bytes, sha256: sums?.sha256 ?? '' }, reading.checksum);
   } catch (thrown) {
+    if (thrown instanceof UsageFault) throw thrown;
     if (thrown instanceof Fault) reading.problems.push(...thrown.findings);
     else if (thrown instanceof DamagedDatabase)
       unusable('snapshot-corrupt', `is not a sound etcd database: ${thrown.message}`);

@@ -42,7 +42,6 @@ export interface Opening {
 export interface ObjectReading {
   /** In the order of their keys. */
   objects: StoredObject[];
-  /** Those that are wanted, or may be: what cannot be opened shows neither its labels nor that it is terminating. */
   unopened: Unopened[];
   history: History;
 }
@@ -76,7 +75,8 @@ export class SnapshotObjects {
   private readonly versions: Map<string, Version[]>;
   private readonly refs: [key: string, ref: ObjectRef][] = [];
   private readonly decrypt: (value: Buffer) => Buffer;
-  private readonly nullTimes: boolean;
+  /** Of the cluster's Kubernetes. With no Node to tell it, the latest is assumed. */
+  private readonly minor: number;
   private readonly spans = new Map<string, Span[]>();
   /** Keys are read in order, so the objects of one kind come together. */
   private definition?: { key: string; object: ApiObject | undefined };
@@ -100,7 +100,7 @@ export class SnapshotObjects {
     const minors = [...new Map(this.writesUnder(NODES))].flatMap(
       ([name, one]) => /^v1\.(\d+)/.exec(readNode(name, readValue(file, one)).version)?.[1] ?? [],
     );
-    this.nullTimes = minors.length > 0 && minors.every((minor) => Number(minor) < 34);
+    this.minor = minors.length ? Math.max(...new Set(minors.map(Number))) : Infinity;
 
     const kinds = new Map(builtInKinds().map((kind) => [kind.stored, kind]));
     for (const [name, one] of new Map(this.writesUnder(DEFINITIONS)))
@@ -122,6 +122,10 @@ export class SnapshotObjects {
     this.history = { fromRevision: compacted, toRevision: revision, since, until };
   }
 
+  /** Whether any key, live or deleted, is of that namespace. */
+  readonly hasNamespace = (name: string) =>
+    this.versions.has(NAMESPACES + name) || this.refs.some(([, { namespace }]) => namespace === name);
+
   async read(wanted: Wanted = {}): Promise<ObjectReading> {
     const reading: ObjectReading = { objects: [], unopened: [], history: this.history };
     for await (const one of this.each(wanted))
@@ -130,45 +134,56 @@ export class SnapshotObjects {
     return reading;
   }
 
-  /** One at a time, for more objects than memory holds. */
-  async *each({ wants = {}, deleted = false }: Wanted = {}): AsyncGenerator<StoredObject | Unopened> {
+  /** One at a time, for more objects than memory holds. A lower `rank` comes earlier. */
+  async *each(
+    { wants = {}, deleted = false }: Wanted = {},
+    rank: (ref: ObjectRef) => number = () => 0,
+  ): AsyncGenerator<StoredObject | Unopened> {
     const isWanted = typeof wants === 'function' ? wants : selects(wants, this.kinds);
-    const hasLabels = parseSelector(typeof wants === 'function' ? '' : (wants.selector ?? ''));
+    const selector = typeof wants === 'function' ? '' : (wants.selector?.trim() ?? '');
+    const hasLabels = parseSelector(selector);
     let pausedAt = Date.now();
-    for (const [key, ref] of this.refs) {
+    for (const [key, ref] of this.refs.filter(([, one]) => isWanted(one)).sort(([, a], [, b]) => rank(a) - rank(b))) {
       // Reads are synchronous, so heartbeats need their turn.
       if (Date.now() - pausedAt > 20) pausedAt = await setImmediate().then(Date.now);
-      if (!isWanted(ref)) continue;
       const found = this.find(key, ref, deleted);
-      if (found && ('reason' in found || hasLabels(found.object.metadata.labels))) yield found;
+      if (!found) continue;
+      if ('reason' in found) yield { ...found, isDoubtful: found.isDoubtful || !!selector };
+      else if (hasLabels(found.object.metadata.labels)) yield found;
     }
   }
 
   private find(key: string, ref: ObjectRef, deleted: boolean): StoredObject | Unopened | undefined {
     const writes = this.versions.get(key) ?? [];
+    const owners = deleted ? [NAMESPACES + ref.namespace, DEFINITIONS + fullName(ref)] : [];
+    const gone = deleted
+      ? lastDeletion(
+          writes,
+          this.isTerminating,
+          owners.flatMap((one) => this.spansOf(one)),
+        )
+      : undefined;
+    const version = gone ? gone.version : writes.at(-1);
+    if (!version?.length) return gone && { ...ref, reason: 'compacted', isDoubtful: false };
+    const isDoubtful = deleted && !gone;
     try {
-      const around = deleted
-        ? [NAMESPACES + ref.namespace, DEFINITIONS + fullName(ref)].flatMap((one) => this.spansOf(one))
-        : [];
-      const found = deleted
-        ? lastDeletion(writes, (one) => !!this.open(one).object.metadata.deletionTimestamp, around)
-        : writes.slice(-1).flatMap((version) => (version.length ? { version } : []))[0];
-      if (!found) return undefined;
-      const { version, ...deletion } = found;
-      if (!version) throw new CannotOpen('compacted');
       const { object, unknownFields } = this.open(version);
+      if (isDoubtful) return undefined;
       const definition = this.definitionOf(ref);
       if (definition) applyDefinition(object, definition);
-      return { ...ref, kind: object.kind, object, revision: version.revision, unknownFields, ...deletion };
+      const found = { ...ref, kind: object.kind, object, revision: version.revision, unknownFields };
+      return gone ? { ...found, deletion: gone.deletion } : found;
     } catch (thrown) {
-      if (thrown instanceof CannotOpen) return { ...ref, reason: thrown.reason };
+      if (thrown instanceof CannotOpen) return { ...ref, reason: thrown.reason, isDoubtful };
       throw thrown;
     }
   }
 
+  private readonly isTerminating = (version: Version) => !!this.tryOpen(version)?.metadata.deletionTimestamp;
+
   private open(version: Version) {
-    const { object, unknownFields } = decodeObject(this.decrypt(readValue(this.file, version)), this.nullTimes);
-    return { object: asServed(object, version.revision), unknownFields };
+    const { object, unknownFields } = decodeObject(this.decrypt(readValue(this.file, version)), this.minor < 34);
+    return { object: asServed(object, version.revision, this.minor), unknownFields };
   }
 
   private tryOpen(version: Version | undefined) {
@@ -184,8 +199,7 @@ export class SnapshotObjects {
   }
 
   private spansOf(key: string): Span[] {
-    const isTerminating = (one: Version) => !!this.tryOpen(one)?.metadata.deletionTimestamp;
-    const spans = this.spans.get(key) ?? deletionSpans(this.versions.get(key) ?? [], isTerminating);
+    const spans = this.spans.get(key) ?? deletionSpans(this.versions.get(key) ?? [], this.isTerminating);
     this.spans.set(key, spans);
     return spans;
   }

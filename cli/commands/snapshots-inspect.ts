@@ -73,7 +73,7 @@ export const inspect = (output: Output, reference: string, options: { cluster?: 
     return facts.usable ? EXIT.done : EXIT.failed;
   });
 
-async function tokensFor({ session }: Context, tokenFile?: string, reachedCluster?: ReachedCluster) {
+export async function tokensFor({ session }: Context, tokenFile?: string, reachedCluster?: ReachedCluster) {
   if (tokenFile)
     return clusterFileToken(session, { token: { file: resolve(tokenFile) } }).catch((thrown: unknown) => {
       throw new UsageFault(

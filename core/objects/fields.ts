@@ -15,7 +15,7 @@ export interface Field {
 const ROWS = new Map(
   FIELD_TABLE.trim()
     .split('\n')
-    .map((row) => [row.split(' ', 1).join(''), row]),
+    .map((row) => [row.split(/[@ ]/, 1).join(''), row]),
 );
 
 /** Undefined for a message that the table lacks. */
@@ -31,9 +31,10 @@ export function fieldsOf(named: string): Field[] | undefined {
   });
 }
 
-/** Each kind in each of its groups. */
-export const tableKinds = () =>
-  [...ROWS].flatMap(([message, row]) => {
-    const [, group = '', kind = ''] = /^(?:(.*)\/)?\w+\.(\w+)$/.exec(message) ?? [];
-    return / 1:metadata\??:meta\/v1\.ObjectMeta/.test(row) && !kind.endsWith('Spec') ? { group, kind } : [];
-  });
+/** Each version of each kind of object, and the first minor release that has it. */
+export const TABLE_KINDS = [...ROWS.values()].flatMap((row) => {
+  const [, apiVersion = '', group = '', kind, since] = /^((?:(\S*)\/)?\w+)\.(\w+)@(\d+) /.exec(row) ?? [];
+  return kind && / 1:metadata\??:meta\/v1\.ObjectMeta/.test(row)
+    ? { apiVersion, group, kind, since: Number(since) }
+    : [];
+});

@@ -2,7 +2,7 @@ import { UsageFault } from '../finding.js';
 import { KINDS, pluralOf } from '../snapshots/kinds.js';
 import { keyText, objectOf } from '../snapshots/objects.js';
 import { groupBy, inWords, suggest, unique } from '../text.js';
-import { tableKinds } from './fields.js';
+import { TABLE_KINDS } from './fields.js';
 import { valueAt, type Json } from './json.js';
 import type { ObjectRef } from './stored.js';
 
@@ -27,7 +27,7 @@ export function builtInKinds(): Kind[] {
     { group: 'apiextensions.k8s.io', kind: 'CustomResourceDefinition' },
     { group: 'apiregistration.k8s.io', kind: 'APIService' },
   ];
-  return [...groupBy([...tableKinds(), ...inJson], ({ kind }) => kind)].map(([kind, homes]) => {
+  return [...groupBy([...TABLE_KINDS, ...inJson], ({ kind }) => kind)].map(([kind, homes]) => {
     const groups = unique(homes.map(({ group }) => group)).sort();
     const [known, resource] = [KINDS.find((one) => one.kind === kind), pluralOf(kind).toLowerCase()];
     const short = [known?.short ?? [], kind === 'CustomResourceDefinition' ? 'crds' : []].flat();

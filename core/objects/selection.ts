@@ -1,5 +1,4 @@
 import { UsageFault } from '../finding.js';
-import { splitList } from '../text.js';
 import { fullName, resolveKind, type Kind } from './kinds.js';
 import { parseSelector } from './labels.js';
 import type { ObjectRef } from './stored.js';
@@ -26,7 +25,10 @@ function parts(text: string, alone: 'kind' | 'name'): { kind?: string; name?: st
 }
 
 function termsOf({ kinds = [], names = [] }: Selection) {
-  return [kinds.flatMap(splitList).map((text) => parts(text, 'kind')), names.map((text) => parts(text, 'name'))];
+  return [
+    kinds.flatMap((text) => text.split(',')).map((text) => parts(text.trim(), 'kind')),
+    names.map((text) => parts(text, 'name')),
+  ];
 }
 
 /** Throws a UsageFault for what is wrong whatever the snapshot holds. */

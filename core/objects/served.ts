@@ -1,13 +1,7 @@
 // What the API server does to a stored object before it serves it.
-import { isJsonMap, valueAt, type Json, type JsonMap } from './json.js';
+import { fieldsOf, TABLE_KINDS, type Field } from './fields.js';
+import { exactJson, isJsonMap, valueAt, type Json, type JsonMap } from './json.js';
 import { CannotOpen, type ApiObject } from './stored.js';
-
-/** Objects that nobody has written since these versions were removed are still stored in them. v1 has the same fields. */
-const SAME_AS_V1 = `
-  apiregistration.k8s.io/v1beta1 batch/v1beta1 coordination.k8s.io/v1beta1 node.k8s.io/v1beta1
-  rbac.authorization.k8s.io/v1beta1 scheduling.k8s.io/v1beta1`
-  .trim()
-  .split(/\s+/);
 
 const defined = (map: JsonMap): JsonMap =>
   Object.fromEntries(Object.entries(map).filter(([, one]) => one !== undefined));
@@ -36,8 +30,36 @@ function definitionV1(stored: ApiObject): ApiObject {
   return { ...stored, apiVersion: 'apiextensions.k8s.io/v1', spec };
 }
 
-/** Throws CannotOpen for what is no object. */
-export function asServed(stored: Json, revision: number): ApiObject {
+const flatFields = (message: string): Field[] =>
+  (fieldsOf(message) ?? []).flatMap((field) => (field.name ? field : flatFields(field.type)));
+
+/** Whether a message has a place for every value. */
+function fits(value: Json | undefined, message: string): boolean {
+  if (!message.includes('.') || !isJsonMap(value)) return true;
+  const fields = flatFields(message);
+  return Object.entries(value).every(([name, inner]) => {
+    const field = fields.find((one) => one.name === name);
+    const items = field?.shape === '{}' && isJsonMap(inner) ? Object.values(inner) : [inner].flat();
+    return field ? items.every((item) => fits(item, field.type)) : inner === null;
+  });
+}
+
+/**
+ * A kind is stored as beta for one release after it has become stable, and an object stays so until it is written
+ * again. It is given the stable version where nothing else would change.
+ */
+function stableVersion({ apiVersion, kind, ...content }: ApiObject, minor: number): string {
+  // The only built-in kind that is not in the table, and has a beta version with the same fields.
+  if (apiVersion === 'apiregistration.k8s.io/v1beta1') return 'apiregistration.k8s.io/v1';
+  const stable = /^(.*\/v\d+)(?:alpha|beta)\d+$/.exec(apiVersion)?.[1];
+  const target = stable && TABLE_KINDS.find((one) => one.apiVersion === stable && one.kind === kind);
+  // In beta an empty selector took no pod, and in v1 it takes all.
+  const meansOther = kind === 'PodDisruptionBudget' && exactJson(valueAt(content.spec, 'selector') ?? null) === '{}';
+  return target && target.since <= minor && !meansOther && fits(content, `${stable}.${kind}`) ? stable : apiVersion;
+}
+
+/** `minor` is that of the cluster's Kubernetes. Throws CannotOpen for what is no object. */
+export function asServed(stored: Json, revision: number, minor: number): ApiObject {
   const named = [['apiVersion'], ['kind'], ['metadata', 'name']].every(
     (path) => typeof valueAt(stored, ...path) === 'string',
   );
@@ -45,7 +67,7 @@ export function asServed(stored: Json, revision: number): ApiObject {
   const object = stored as ApiObject;
   object.metadata.resourceVersion = String(revision);
   delete object.metadata.selfLink;
-  if (SAME_AS_V1.includes(object.apiVersion)) object.apiVersion = object.apiVersion.replace(/beta1$/, '');
+  object.apiVersion = stableVersion(object, minor);
   return object.apiVersion === 'apiextensions.k8s.io/v1beta1' ? definitionV1(object) : object;
 }
 

@@ -91,6 +91,8 @@ export class CannotOpen extends Error {
 
 export interface Unopened extends ObjectRef {
   reason: UnopenedReason;
+  /** It may not be wanted at all: only its content would show its labels, or whether it is terminating. */
+  isDoubtful: boolean;
 }
 
 /** Completes "it is". */
@@ -115,10 +117,12 @@ export const describeObject = ({ kind, namespace, name }: Pick<ObjectRef, 'kind'
   `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
 
 /** Names every object that is missing from a reading, or is not whole. */
-export function readingProblems(reading: { objects: StoredObject[]; unopened: Unopened[] }): Finding[] {
-  const problems = [...groupBy(reading.unopened, ({ reason }) => reason).values()].map((group) => {
+export function readingProblems(reading: { objects: Omit<StoredObject, 'object'>[]; unopened: Unopened[] }): Finding[] {
+  const groups = groupBy(reading.unopened, ({ reason, isDoubtful }) => `${reason} ${isDoubtful}`);
+  const problems = [...groups.values()].map((group) => {
     const [why, remedy] = UNOPENED[group[0].reason];
-    const message = `${plural(group.length, 'object')} could not be opened: ${why}`;
+    const which = group[0].isDoubtful ? ' that may be selected' : '';
+    const message = `${plural(group.length, 'object')}${which} could not be opened: ${why}`;
     return error('object-unopened', message, remedy, { evidence: group.map(describeObject) });
   });
   const partial = reading.objects.filter(({ unknownFields }) => unknownFields.length);

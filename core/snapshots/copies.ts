@@ -1,6 +1,6 @@
 import { UsageFault, type Finding } from '../finding.js';
 import { shapeOf, TIMED, timeInName } from './names.js';
-import { suggest } from '../text.js';
+import { DURATION, parseDuration, suggest } from '../text.js';
 
 export type SnapshotPlace =
   | { kind: 'server'; node: string; path: string }
@@ -39,16 +39,17 @@ export function describePlace(place: SnapshotPlace): string {
   return place.kind === 'server' ? `${place.node}:${place.path}` : `file://${place.path}`;
 }
 
-export function parseSnapshotQuery(text: string, servers: string[]): SnapshotQuery {
+/** `now` is what an age such as `before:20m` counts back from. */
+export function parseSnapshotQuery(text: string, servers: string[], now: number): SnapshotQuery {
   const reject = (message: string, remedy: string) =>
     UsageFault.of('invalid-input', `snapshot "${text}" ${message}`, remedy);
   if (text === 'latest') return { kind: 'newest' };
   if (text.startsWith('before:')) {
-    const before = parseTime(text.slice('before:'.length).trim());
+    const before = parseTime(text.slice('before:'.length).trim(), now);
     if (before) return { kind: 'newest', before };
     throw reject(
       'has no usable time',
-      'Write a time with its zone, as in before:2026-03-01T14:30Z or before:2026-03-01T15:30+01:00.',
+      'Write an age, as in before:20m, or a time with its zone, as in before:2026-03-01T14:30Z or before:2026-03-01T15:30+01:00.',
     );
   }
   if (text.startsWith('s3://')) {
@@ -66,7 +67,8 @@ export function parseSnapshotQuery(text: string, servers: string[]): SnapshotQue
 }
 
 /** A time of day needs its zone: the operator, the worker and the servers may each be in another. A date is UTC. */
-function parseTime(text: string): string | undefined {
+function parseTime(text: string, now: number): string | undefined {
+  if (DURATION.test(text)) return new Date(Math.max(now - parseDuration(text), 0)).toISOString();
   const [, date] = /^(\d{4}-\d\d-\d\d)(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d))?$/.exec(text) ?? [];
   const time = Date.parse(text.replace(' ', 'T'));
   const isRealDate = date && !Number.isNaN(time) && new Date(date).toISOString().startsWith(date);

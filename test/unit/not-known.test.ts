@@ -31,7 +31,7 @@ describe('a search that finds no snapshot', () => {
     findSnapshot(
       context,
       { cluster: {}, servers: [reached('cp-2')], silent: [], ...source },
-      parseSnapshotQuery(reference, ['cp-1', 'cp-2']),
+      parseSnapshotQuery(reference, ['cp-1', 'cp-2'], 0),
     ).then((): Finding[] => [], findingsOf);
 
   test.for(['latest', 'nightly', '/backups/nightly', 'cp-1:/backups/nightly'])(

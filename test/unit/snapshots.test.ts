@@ -58,12 +58,15 @@ describe('reading', () => {
 });
 
 describe('choosing', () => {
-  const parse = (text: string) => parseSnapshotQuery(text, ['cp-1', 'cp-2']);
+  const parse = (text: string) => parseSnapshotQuery(text, ['cp-1', 'cp-2'], Date.parse('2026-03-01T14:30Z'));
 
   test.each([
     ['latest', { kind: 'newest' }],
     ['before:2026-03-01', { kind: 'newest', before: '2026-03-01T00:00:00.000Z' }],
     ['before: 2026-03-01 00:30+01:00', { kind: 'newest', before: '2026-02-28T23:30:00.000Z' }],
+    ['before:20m', { kind: 'newest', before: '2026-03-01T14:10:00.000Z' }],
+    ['before:1d2h', { kind: 'newest', before: '2026-02-28T12:30:00.000Z' }],
+    ['before:99999999999d', { kind: 'newest', before: '1970-01-01T00:00:00.000Z' }],
     ['s3://backups/a/b.zip', { kind: 's3', bucket: 'backups', key: 'a/b.zip' }],
     ['/srv/a', { kind: 'server', node: undefined, path: '/srv/a' }],
     ['cp-2:/srv/a', { kind: 'server', node: 'cp-2', path: '/srv/a' }],
@@ -75,6 +78,8 @@ describe('choosing', () => {
 
   test.each([
     ['before:2026-03-01T14:30', /no usable time/],
+    ['before:20', /no usable time/],
+    ['before:-20m', /no usable time/],
     ['before:01/02/2026', /no usable time/],
     ['before:2026-02-30', /no usable time/],
     ['before:2026-03-01T25:00Z', /no usable time/],

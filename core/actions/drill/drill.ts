@@ -43,9 +43,9 @@ export const drill = action({
   effects: [...ALONE, 'drills'],
   timeout: '1h',
 
-  *plan({ with: { snapshot = 'latest', require } }, { cluster, inputs: { seed, fenced, accept } }) {
+  *plan({ with: { snapshot = 'latest', require } }, { cluster, now, inputs: { seed, fenced, accept } }) {
     requiredObjects(require);
-    const query = parseSnapshotQuery(snapshot, namesOf(cluster.nodes));
+    const query = parseSnapshotQuery(snapshot, namesOf(cluster.nodes), now);
     const seen = yield* findDrillCopies({ cluster, query });
     if ('claimed' in seen) throw new Fault(gaveWay(seen.claimed));
     const chosen: DrillPlan = 'found' in seen ? choose(seen.found, query) : seen;

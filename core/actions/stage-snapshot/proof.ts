@@ -40,7 +40,7 @@ export function* proveSnapshot(draft: Draft, reference: string): Planning<StepPl
   const { cluster, survey } = draft;
   const isSeed = ({ node }: ReachedNode) => Number(node.name === survey.seed);
   const servers = reachedServers(survey).sort((a, b) => isSeed(b) - isSeed(a));
-  const query = parseSnapshotQuery(reference, namesOf(cluster.nodes));
+  const query = parseSnapshotQuery(reference, namesOf(cluster.nodes), draft.now);
   // The survey reports each silent server. With no server at all, the bucket's settings are not known either.
   const silent = servers.length ? [] : survey.findings.filter(isError);
   const { copies, others, findings, byTime } = yield* findCopies({ cluster, servers, silent, query });

@@ -1,0 +1,63 @@
+// Objects as YAML that `kubectl apply` takes.
+import { Document, visit } from 'yaml';
+import { isJsonMap, valueAt, type Json } from './json.js';
+import type { ApiObject, ObjectRef } from './stored.js';
+
+/** What other objects need comes before them. */
+const FIRST = `Namespace CustomResourceDefinition StorageClass PriorityClass RuntimeClass ResourceQuota LimitRange
+  ServiceAccount Secret ConfigMap PersistentVolume PersistentVolumeClaim`.split(/\s+/);
+
+export const applyRank = ({ kind }: ObjectRef) => (FIRST.includes(kind) ? FIRST.indexOf(kind) : FIRST.length);
+
+/** With the uid of an owner that is gone, the garbage collector would delete the object at once. */
+const OF_THE_SERVER = `uid resourceVersion generation creationTimestamp deletionTimestamp deletionGracePeriodSeconds
+  managedFields ownerReferences`.split(/\s+/);
+const JOB_LABELS = ['controller-uid', 'batch.kubernetes.io/controller-uid'];
+
+function drop(from: Json | undefined, ...names: string[]): void {
+  if (isJsonMap(from)) for (const name of names) delete from[name];
+}
+
+/** Without what ties it to the object that it was, and would have it refused or deleted. */
+export function forApply(stored: ApiObject): ApiObject {
+  const object = structuredClone(stored);
+  const { metadata, spec } = object;
+  const type = `${object.apiVersion} ${object.kind}`;
+  drop(metadata, ...OF_THE_SERVER);
+  if (type === 'v1 Pod') drop(spec, 'ephemeralContainers');
+  if (type === 'v1 PersistentVolume') drop(valueAt(spec, 'claimRef'), 'uid', 'resourceVersion');
+  if (type === 'v1 PersistentVolumeClaim') drop(metadata.annotations, 'pv.kubernetes.io/bind-completed');
+  if (type === 'batch/v1 Job' && !valueAt(spec, 'manualSelector')) {
+    drop(spec, 'selector');
+    drop(metadata.labels, ...JOB_LABELS);
+    drop(valueAt(spec, 'template', 'metadata', 'labels'), ...JOB_LABELS);
+  }
+  return object;
+}
+
+/** JSON lets these stand. kubectl's YAML refuses them or takes them for line breaks, and a terminal obeys some. */
+export const escapeControls = (text: string) =>
+  text.replace(
+    /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g,
+    (one) => `\\u${one.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+
+// Readers of YAML disagree on what is a number, a date or a truth value. So only what none could mistake is left bare.
+const isBare = (text: string) =>
+  /^[A-Za-z/]([\w./:@-]*[\w/])?$/.test(text) && !/^(y|n|yes|no|on|off|true|false|null|e[-\d]\d*)$/i.test(text);
+const isLines = (text: string) => /^\S.*\n/.test(text) && !/[^\P{C}\n]|[\u2028\u2029]| \n| $|\n\n$/u.test(text);
+
+export function toYaml(object: Json): string {
+  const document = new Document(object, { aliasDuplicateObjects: false });
+  visit(document, {
+    Scalar(place, node) {
+      if (typeof node.value !== 'string') return;
+      node.type = isBare(node.value)
+        ? 'PLAIN'
+        : place !== 'key' && isLines(node.value)
+          ? 'BLOCK_LITERAL'
+          : 'QUOTE_DOUBLE';
+    },
+  });
+  return escapeControls(document.toString({ lineWidth: 0, doubleQuotedAsJSON: true, indentSeq: false }));
+}
