@@ -52,7 +52,7 @@ export function decrypter(bootstraps: [fingerprint: string, value: string][], to
       // Neither library has a type of error for a wrong key.
       const plain = Buffer.from(undefinedOn([Error], () => cipher(secret, value.subarray(length))) ?? []);
       // CBC has no check of its own, and one wrong key in 256 gives valid padding.
-      if ([PROTOBUF_MAGIC, '{"ap', '{"ki'].includes(plain.toString('latin1', 0, 4))) return plain;
+      if ([PROTOBUF_MAGIC, '{"'].some((start) => plain.toString('latin1', 0, start.length) === start)) return plain;
     }
     throw new CannotOpen('no-key');
   };

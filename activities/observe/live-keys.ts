@@ -48,8 +48,10 @@ export async function lossesSince(context: Context, servers: ReachedNode[], snap
   try {
     const { entries, caveat } = await limit.execute(({ signal }) => liveKeys({ ...context, signal }, servers, false));
     const lastWrite = [...entries.values()].reduce((highest, { revision }) => Math.max(highest, revision), 0);
-    const losses = describeLoss(compare(snapshot.entries, entries));
-    return { changesSince: caveat ? [...losses, caveat] : losses, lastWrite };
+    const difference = compare(snapshot.entries, entries);
+    const losses = describeLoss(difference);
+    if (caveat) return { changesSince: [...losses, caveat], lastWrite };
+    return { changesSince: losses, lastWrite, deletedSince: difference.removed };
   } catch (thrown) {
     const late = `it took more than ${formatDuration(LIMIT_MS)}`;
     const why = thrown instanceof TaskCancelledError ? late : messageOf(thrown);

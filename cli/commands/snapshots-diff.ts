@@ -1,4 +1,5 @@
 import type { ReachedCluster } from '../../core/host/observation.js';
+import { commandsToBringBack } from '../../core/run/bring-back.js';
 import { compare, describeDifference } from '../../core/snapshots/diff.js';
 import { Fault, isError, UsageFault, warning } from '../../core/finding.js';
 import { describePlace } from '../../core/snapshots/copies.js';
@@ -29,9 +30,11 @@ export const diff = (output: Output, a: string, b: string | undefined, options: 
     const to = await (typeof second === 'string' ? stored(second) : live(second));
     const difference = compare(from.entries, to.entries);
     const findings = [...from.findings, ...to.findings];
-    output.result({ from: from.label, to: to.label, ...difference, findings }, () => {
+    const next = commandsToBringBack(difference.removed, options.cluster ?? 'CLUSTER', from.label);
+    output.result({ from: from.label, to: to.label, ...difference, next, findings }, () => {
       output.say([`From ${from.label}`, `to   ${to.label}`, '', ...describeDifference(difference)]);
       output.findings(findings);
+      if (next.length) output.say(['', 'To bring back what was removed, with no rollback:', ...next], 'bold');
     });
     return findings.some(isError) ? EXIT.failed : EXIT.done;
   });

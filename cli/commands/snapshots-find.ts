@@ -1,7 +1,8 @@
 import type { ReachedCluster, Source } from '../../core/host/observation.js';
 import { readCopy } from '../../activities/snapshots/fetch-snapshot.js';
 import type { Context } from '../../activities/session.js';
-import { keyText, parseObject } from '../../core/snapshots/objects.js';
+import { commandsToRestore } from '../../core/run/bring-back.js';
+import { keyText, objectOf, parseObject } from '../../core/snapshots/objects.js';
 import { Fault, findingsOf, UsageFault, type Finding } from '../../core/finding.js';
 import { describePlace, type SnapshotCopy } from '../../core/snapshots/copies.js';
 import { grouped } from '../../core/snapshots/storage.js';
@@ -55,13 +56,17 @@ export const find = (
       name,
       holds ? `yes, as written at revision ${revision}` : holds === null ? 'unreadable' : 'no',
     ]);
-    output.result({ object, newest, snapshots, searched, findings }, () => {
+    const next = newest?.key
+      ? commandsToRestore([objectOf(newest.key)], options.cluster ?? 'CLUSTER', newest.location)
+      : [];
+    output.result({ object, newest, snapshots, searched, next, findings }, () => {
       if (rows.length) output.say(columns([['TAKEN', 'NAME', 'HOLDS IT'], ...rows]));
       output.findings(findings);
       if (newest) output.say(`The newest that holds ${object} is ${newest.location}`, 'green');
       else if (findings.some(({ code }) => code === 'not-checked'))
         output.say(`Not every snapshot could be read, so it is not known whether one holds ${object}.`, 'red');
       else output.say(`${object} is in none of ${plural(rows.length, 'snapshot')}.`, 'red');
+      if (next.length) output.say(['To bring it back, with no rollback:', ...next], 'bold');
     });
     return newest ? EXIT.done : EXIT.failed;
   });

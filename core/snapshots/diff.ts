@@ -1,5 +1,5 @@
 import { capitalised, columns, groupBy, inWords, plural } from '../text.js';
-import { byKind, counted, isChurn, keyText, objectOf, type LiveKey, type ObjectName } from './objects.js';
+import { byKind, counted, isChurn, isDear, keyText, objectOf, type LiveKey, type ObjectName } from './objects.js';
 
 /** etcd keys, in order. */
 export type Difference = Record<'added' | 'removed' | 'changed', string[]>;
@@ -47,13 +47,51 @@ function byKinds(objects: ObjectName[]): string {
   return inWords([...named, ...(rest ? [plural(rest, 'other object')] : [])]);
 }
 
+const MAX_NAMESPACES = 5;
+
+/** Names the dearest objects of each namespace, and begins with the namespaces that have the most. */
+function byName(objects: ObjectName[], lead: string): string[] {
+  const groups = [...groupBy(objects.sort(byKind), ({ namespace }) => namespace)].sort(
+    ([, a], [, b]) => b.length - a.length,
+  );
+  const named = groups.slice(0, MAX_NAMESPACES).map(([namespace, group]) => {
+    const names = group.map(({ kind, name }) => `${kind} ${name}`);
+    return `${lead} ${namespace ? `in ${namespace}` : 'outside namespaces'}: ${inWords(names, MAX_NAMES)}.`;
+  });
+  const rest = groups.slice(MAX_NAMESPACES).map(([namespace]) => namespace || 'no namespace');
+  return rest.length ? [...named, `${lead} in ${inWords(rest, 20)}: more, which "snapshots diff" lists.`] : named;
+}
+
+function lostByName(added: string[]): string[] {
+  const objects = added.map(objectOf).filter(isDear);
+  const whole = new Set(objects.filter(({ kind }) => kind === 'Namespace').map(({ name }) => name));
+  const inside = (name: string) => objects.filter(({ namespace }) => namespace === name);
+  const namespaces = [...whole].slice(0, MAX_NAMESPACES).map((name) => {
+    const names = inside(name)
+      .sort(byKind)
+      .map((one) => `${one.kind} ${one.name}`);
+    return `Lost: the whole namespace ${name}${names.length ? `, with ${inWords(names, MAX_NAMES)}` : ''}.`;
+  });
+  const more = [...whole].slice(MAX_NAMESPACES);
+  return [
+    ...namespaces,
+    ...(more.length ? [`Lost too: the whole of ${inWords(more, 50)}.`] : []),
+    ...byName(
+      objects.filter(({ kind, namespace }) => kind !== 'Namespace' && !whole.has(namespace)),
+      'Lost',
+    ),
+  ];
+}
+
 /** Says what a restore would lose, given the difference between the snapshot and the cluster now. */
 export function describeLoss({ added, removed, changed }: Difference): string[] {
   const ofKubernetes = (keys: string[]) => byKinds(notable(keys.filter((key) => key.startsWith('/registry/'))));
   const [lost, reverted, revived] = [added, changed, removed].map(ofKubernetes);
   const lines = [
     lost && `You will lose ${lost}, made since the snapshot.`,
+    ...lostByName(added),
     reverted && `You will lose the changes to ${reverted}.`,
+    ...byName(changed.map(objectOf).filter(isDear), 'Set back'),
     revived && `What has been deleted since comes back: ${revived}.`,
   ].filter((line): line is string => !!line);
   return lines.length ? lines : ['No Kubernetes object has changed since, apart from leases and events.'];

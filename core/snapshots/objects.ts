@@ -37,6 +37,19 @@ export const isChurn = ({ kind, name }: ObjectName) =>
   ['Lease', 'Event', 'masterleases', 'peerserverleases', 'events.events.k8s.io'].includes(kind) ||
   name === 'compact_rev_key';
 
+/** Controllers, kubelets and the servers write these, and would do so again. */
+const MADE_AGAIN = new Set(
+  `Pod ReplicaSet ControllerRevision Endpoints EndpointSlice Job Node CSINode CSIStorageCapacity VolumeAttachment
+  IPAddress CertificateSigningRequest etcdsnapshotfiles.k3s.cattle.io ranges`.split(/\s+/),
+);
+
+/** Whether somebody would miss it. */
+export const isDear = (object: ObjectName) =>
+  object.kind !== OTHER_KEY &&
+  !isChurn(object) &&
+  !MADE_AGAIN.has(object.kind) &&
+  !(object.kind === 'ConfigMap' && /^(kube-root-ca\.crt|(k3s|rke2)-etcd-snapshots)$/.test(object.name));
+
 const RANKS = new Map(KINDS.map(({ kind }, index) => [kind, index]));
 /** Custom resources come after what people write themselves, and before what controllers make again. */
 const CUSTOM_RANK = KINDS.findIndex(({ kind }) => kind === 'ClusterRoleBinding') + 0.5;

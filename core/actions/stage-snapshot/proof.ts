@@ -9,6 +9,7 @@ import { agentTokenProblems } from '../../preflight/agent-token.js';
 import { tooLittleDisk } from '../../preflight/servers.js';
 import * as fit from '../../preflight/snapshot-fit.js';
 import { reachedServers } from '../../preflight/survey.js';
+import { commandsToBringBack } from '../../run/bring-back.js';
 import { describeProven, type Content } from '../../snapshots/content.js';
 import {
   describePlace,
@@ -29,6 +30,8 @@ interface OpenedSnapshot {
   /** What has changed in the cluster since, and the revision of the last of those changes. */
   changesSince: string[];
   lastWrite: number;
+  /** The keys that are gone since, if the cluster serves and so could take them back. */
+  deletedSince?: string[];
 }
 
 export const findCopies = observable<SearchedSource & { query: SnapshotQuery }, Found>('snapshot copies');
@@ -62,13 +65,19 @@ export function* proveSnapshot(draft: Draft, reference: string): Planning<StepPl
     // If no token opens the snapshot, the run is refused anyway.
     const origin = files.ServerCA ? yield* originProblems(draft, copy, content, files.ServerCA, byTime) : [];
     const replaced = origin.filter(({ code }) => code === 'authority-replaced').map(({ message }) => `${message}.`);
+    const commands = replaced.length
+      ? []
+      : commandsToBringBack(opened.deletedSince ?? [], cluster.name, describePlace(copy.place));
+    const milder = commands.length
+      ? [`To get back only what was deleted, with no outage and no loss: ${commands.join(' && ')}`]
+      : [];
     return {
       lastWrite,
       choices: {
         snapshot: { ...describeProven(copy, content), alarms },
         token,
         storedNodes,
-        changesSince: [...replaced, ...opened.changesSince],
+        changesSince: [...replaced, ...opened.changesSince, ...milder],
       },
       // Such an agent runs on with the certificates that it has, but would not start again.
       leaveOut: { nodes: refusedAgents, why: 'their token would be refused' },
