@@ -1,12 +1,11 @@
 import { withCopy } from '../../activities/snapshots/fetch-snapshot.js';
-import { Fault, isError } from '../../core/finding.js';
+import { Fault, isError, UsageFault } from '../../core/finding.js';
 import { exactJson } from '../../core/objects/json.js';
 import { isSecret, listingFindings, type Listing } from '../../core/objects/listing.js';
 import { applyRank, escapeControls, forApply, toYaml } from '../../core/objects/manifest.js';
 import { checkSelection, type Selection } from '../../core/objects/selection.js';
 import type { ApiObject } from '../../core/objects/stored.js';
 import { describePlace } from '../../core/snapshots/copies.js';
-import { splitList } from '../../core/text.js';
 import { readSnapshotWith } from '../../snapshot/inspect.js';
 import { withObjects, type SnapshotObjects } from '../../snapshot/objects.js';
 import { directly } from '../direct.js';
@@ -26,8 +25,11 @@ interface Options {
 
 export const get = (output: Output, reference: string, kinds: string[], options: Options) =>
   directly(output, async (context) => {
-    const namespaces = options.namespace?.flatMap((text) => (splitList(text).length ? splitList(text) : text));
+    const namespaces = options.namespace?.flatMap((text) => text.split(','));
     const selection = { kinds: kinds.flatMap((text) => text.split(',')), namespaces, selector: options.selector };
+    // An unset variable must not select everything.
+    if (options.selector?.trim() === '')
+      throw UsageFault.of('invalid-input', 'the selector is empty', 'Give labels, or leave out --selector.');
     checkSelection(selection);
     const reachedCluster = options.cluster ? await reachCluster(context, options.cluster) : undefined;
     const token = await tokensFor(context, options.tokenFile, reachedCluster);

@@ -58,6 +58,18 @@ function stableVersion({ apiVersion, kind, ...content }: ApiObject, minor: numbe
   return target && target.since <= minor && !meansOther && fits(content, `${stable}.${kind}`) ? stable : apiVersion;
 }
 
+/** Most defaults are stored. These are not, since the server changes the object after it has set them. */
+function fillBuiltIn({ apiVersion, kind, metadata, spec, status }: ApiObject): void {
+  const type = `${apiVersion} ${kind}`;
+  if (/^v1 PersistentVolume(Claim)?$/.test(type) && isJsonMap(status)) status.phase ??= 'Pending';
+  const labels = type === 'batch/v1 Job' && valueAt(spec, 'template', 'metadata', 'labels');
+  if (isJsonMap(labels)) metadata.labels ??= { ...labels } as Record<string, string>;
+  // Protobuf has no place for the kind of an object inside another.
+  if (type === 'apps/v1 StatefulSet')
+    for (const claim of mapsIn(valueAt(spec, 'volumeClaimTemplates')))
+      Object.assign(claim, { apiVersion: 'v1', kind: 'PersistentVolumeClaim' });
+}
+
 /** `minor` is that of the cluster's Kubernetes. Throws CannotOpen for what is no object. */
 export function asServed(stored: Json, revision: number, minor: number): ApiObject {
   const named = [['apiVersion'], ['kind'], ['metadata', 'name']].every(
@@ -68,6 +80,7 @@ export function asServed(stored: Json, revision: number, minor: number): ApiObje
   object.metadata.resourceVersion = String(revision);
   delete object.metadata.selfLink;
   object.apiVersion = stableVersion(object, minor);
+  fillBuiltIn(object);
   return object.apiVersion === 'apiextensions.k8s.io/v1beta1' ? definitionV1(object) : object;
 }
 

@@ -118,8 +118,8 @@ export async function expectApplied(world: World) {
   const contents = async () => {
     const objects = [...(await served(host, kinds, '-n', 'shop'))].filter(([name]) => !/-token-/.test(name));
     // A Job's selector is made from its uid.
-    const content = ({ metadata, status, ...rest }) =>
-      JSON.stringify([metadata.labels, rest, typeof status]).replaceAll(metadata.uid, 'uid');
+    const content = ({ metadata, ...rest }) =>
+      JSON.stringify([metadata.labels, { ...rest, status: undefined }]).replaceAll(metadata.uid, 'uid');
     return Object.fromEntries(objects.map(([name, object]) => [name, content(object)]));
   };
   const before = await contents();

@@ -265,7 +265,9 @@ describe('objects', () => {
     const added = [...keys('pods', 40), ...keys('secrets', 12), ...keys('deployments', 3), ...churn];
     expect(describeLoss({ added, changed: keys('ingress', 2), removed: keys('networkpolicies', 1) })).toEqual([
       'You will lose 3 Deployments, 12 Secrets and 40 Pods, made since the snapshot.',
+      'Lost in a: Deployment n0, Deployment n1, Deployment n2, Secret n0, Secret n1 and 10 more.',
       'You will lose the changes to 2 Ingresses.',
+      'Set back in a: Ingress n0 and Ingress n1.',
       'What has been deleted since comes back: 1 NetworkPolicy.',
     ]);
     expect(describeDifference({ added: [], removed: [], changed: churn })).toEqual([
