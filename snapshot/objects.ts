@@ -62,16 +62,27 @@ export async function withObjects<T>(path: string, opening: Opening, use: (objec
       const namespace = storedName(key)?.namespace;
       return !namespace || namespaces.includes(namespace);
     });
-    return await use(new SnapshotObjects(file, index, [token].flat()));
+    return await use(await SnapshotObjects.of(file, index, [token].flat()));
   } finally {
     await file.close();
   }
 }
 
+/** Reads are synchronous, so heartbeats need their turn. */
+async function* paced<T>(items: Iterable<T>) {
+  let pausedAt = Date.now();
+  for (const item of items) {
+    if (Date.now() - pausedAt > 20) pausedAt = await setImmediate().then(Date.now);
+    yield item;
+  }
+}
+
+type Index = Awaited<ReturnType<typeof indexVersions>>;
+
 export class SnapshotObjects {
   readonly history: History;
   /** The built-in kinds, and those that the snapshot defines or holds. */
-  readonly kinds: Kind[];
+  readonly kinds: Kind[] = [];
   private readonly versions: Map<string, Version[]>;
   private readonly refs: [key: string, ref: ObjectRef][] = [];
   private readonly decrypt: (value: Buffer) => Buffer;
@@ -81,9 +92,9 @@ export class SnapshotObjects {
   /** Keys are read in order, so the objects of one kind come together. */
   private definition?: { key: string; object: ApiObject | undefined };
 
-  constructor(
+  private constructor(
     private readonly file: FileHandle,
-    { versions, compacted, revision }: Awaited<ReturnType<typeof indexVersions>>,
+    { versions, compacted, revision }: Index,
     tokens: Token[],
   ) {
     this.versions = versions;
@@ -102,24 +113,28 @@ export class SnapshotObjects {
     );
     this.minor = minors.length ? Math.max(...new Set(minors.map(Number))) : Infinity;
 
-    const kinds = new Map(builtInKinds().map((kind) => [kind.stored, kind]));
-    for (const [name, one] of new Map(this.writesUnder(DEFINITIONS)))
-      kinds.set(name, customKind(name, valueAt(this.tryOpen(one)?.spec, 'names')));
-    for (const key of [...versions.keys()].sort()) {
-      const name = storedName(key);
-      if (!name) continue;
-      const kind = kinds.get(name.kind) ?? customKind(name.kind);
-      kinds.set(name.kind, kind);
-      this.refs.push([key, refOf(key, name, kind)]);
-    }
-    this.kinds = [...kinds.values()];
-
     const renewals = this.writesUnder(LEASES)
       .map(([, one]) => one)
       .filter((one) => one.revision > compacted)
       .sort((a, b) => a.revision - b.revision);
     const [since, until] = [this.firstRenewal(renewals), this.firstRenewal(renewals.toReversed())];
     this.history = { fromRevision: compacted, toRevision: revision, since, until };
+  }
+
+  static async of(file: FileHandle, index: Index, tokens: Token[]): Promise<SnapshotObjects> {
+    const objects = new SnapshotObjects(file, index, tokens);
+    const kinds = new Map(builtInKinds().map((kind) => [kind.stored, kind]));
+    for await (const [name, one] of paced(new Map(objects.writesUnder(DEFINITIONS))))
+      kinds.set(name, customKind(name, valueAt(objects.tryOpen(one)?.spec, 'names')));
+    for await (const key of paced([...index.versions.keys()].sort())) {
+      const name = storedName(key);
+      if (!name) continue;
+      const kind = kinds.get(name.kind) ?? customKind(name.kind);
+      kinds.set(name.kind, kind);
+      objects.refs.push([key, refOf(key, name, kind)]);
+    }
+    objects.kinds.push(...kinds.values());
+    return objects;
   }
 
   /** Whether any key, live or deleted, is of that namespace. */
@@ -142,10 +157,8 @@ export class SnapshotObjects {
     const isWanted = typeof wants === 'function' ? wants : selects(wants, this.kinds);
     const selector = typeof wants === 'function' ? '' : (wants.selector?.trim() ?? '');
     const hasLabels = parseSelector(selector);
-    let pausedAt = Date.now();
-    for (const [key, ref] of this.refs.filter(([, one]) => isWanted(one)).sort(([, a], [, b]) => rank(a) - rank(b))) {
-      // Reads are synchronous, so heartbeats need their turn.
-      if (Date.now() - pausedAt > 20) pausedAt = await setImmediate().then(Date.now);
+    const wanted = this.refs.filter(([, ref]) => isWanted(ref)).sort(([, a], [, b]) => rank(a) - rank(b));
+    for await (const [key, ref] of paced(wanted)) {
       const found = this.find(key, ref, deleted);
       if (!found) continue;
       if ('reason' in found) yield { ...found, isDoubtful: found.isDoubtful || !!selector };

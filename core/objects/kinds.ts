@@ -82,11 +82,12 @@ export function resolveKind(typed: string, kinds: Kind[]): Kind[] {
   const groups = [rest.join('.'), ...(/^v\d/.test(rest[0] ?? '') ? [rest.slice(1).join('.')] : [])];
   const where = (test: (own: string, group: string) => boolean) =>
     named.filter((kind) => groups.some((group) => kind.groups.some((own) => test(own, group))));
-  const found = [
-    rest.length ? where((own, group) => own === group) : named.filter(({ stored }) => !stored.includes('.')),
-    // kubectl takes the beginning of a group, as in `storageclass.storage`.
-    where((own, group) => (!rest.length || !!group) && own.startsWith(group)),
-  ].find((some) => some.length);
+  // kubectl takes the beginning of a group, as in `storageclass.storage`.
+  const inGroup = [where((own, group) => own === group), where((own, group) => !!group && own.startsWith(group))];
+  // Most clusters do not serve the other built-in kinds, whose names custom resources have too, such as Workload.
+  const common = named.filter(({ stored }) => KINDS.some(({ kind }) => kind === stored));
+  const inAny = [common, named.filter(({ stored }) => stored.includes('.')), named];
+  const found = (rest.length ? inGroup : inAny).find((some) => some.length);
   if (found && found.length > 1) {
     const remedy = `Write one of ${inWords(found.map(fullName)).replace(/ and (?=\S+$)/, ' or ')}.`;
     throw UsageFault.of('invalid-input', `"${typed}" could mean several kinds`, remedy);
