@@ -114,6 +114,21 @@ describe('decoding', () => {
     expect(objects[1].object.apiVersion).toBe(expected);
   });
 
+  test('what the API server adds on reading is added', async () => {
+    const { objects } = await read([
+      ['jobs/shop/a', stored('batch/v1', 'Job', { 1: { 1: 'a' }, 2: { 6: { 1: labelled('web') } } })],
+      ['persistentvolumeclaims/shop/a', stored('v1', 'PersistentVolumeClaim', { 1: { 1: 'a' }, 3: { 1: '' } })],
+      ['persistentvolumeclaims/shop/b', stored('v1', 'PersistentVolumeClaim', { 1: { 1: 'b' }, 3: { 1: 'Bound' } })],
+      ['statefulsets/shop/a', stored('apps/v1', 'StatefulSet', { 1: { 1: 'a' }, 2: { 4: { 1: { 1: 'data' } } } })],
+    ]);
+    expect(objects.map(({ object }) => object)).toMatchObject([
+      { metadata: { labels: { app: 'web' } } },
+      { status: { phase: 'Pending' } },
+      { status: { phase: 'Bound' } },
+      { spec: { volumeClaimTemplates: [{ apiVersion: 'v1', kind: 'PersistentVolumeClaim' }] } },
+    ]);
+  });
+
   test('a custom resource whose stored version is not served is given one that is', async () => {
     const versions = [
       { name: 'v1', served: false, storage: false },
