@@ -2,13 +2,24 @@
 import { availableParallelism, loadavg } from 'node:os';
 import { agents } from './agents.js';
 import { drills } from './drills.js';
+import { get } from './get.js';
 import { inspect } from './inspect.js';
 import { large } from './large.js';
 import { fiveServers, threeServers } from './outage.js';
 import { overhead } from './overhead.js';
 import { recovery } from './recovery.js';
 
-const ALL = { 'outage-3': threeServers, 'outage-5': fiveServers, overhead, large, drills, agents, inspect, recovery };
+const ALL = {
+  'outage-3': threeServers,
+  'outage-5': fiveServers,
+  overhead,
+  large,
+  drills,
+  agents,
+  inspect,
+  get,
+  recovery,
+};
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(ALL);
 if (!names.every((name) => Object.hasOwn(ALL, name))) throw new Error(`Choose among: ${Object.keys(ALL).join(' ')}`);
 
