@@ -25,7 +25,10 @@ const outside = (layer, allowed) =>
       allowTypeImports: layer === 'workflows' && other === 'activities',
     }));
 
-const noIo = { regex: '^(node:(?!crypto$|path$)|ssh2|etcd3|@aws-sdk|@temporalio)', message: 'core/ does no I/O.' };
+const noIo = {
+  regex: '^(node:(?!crypto$|path$|zlib$)|ssh2|etcd3|@aws-sdk|@temporalio)',
+  message: 'core/ does no I/O.',
+};
 
 const product = Object.keys(layers).filter((layer) => layer !== 'lab');
 

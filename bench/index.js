@@ -8,6 +8,7 @@ import { large } from './large.js';
 import { fiveServers, threeServers } from './outage.js';
 import { overhead } from './overhead.js';
 import { recovery } from './recovery.js';
+import { restoreObjects } from './restore-objects.js';
 
 const ALL = {
   'outage-3': threeServers,
@@ -19,6 +20,7 @@ const ALL = {
   inspect,
   get,
   recovery,
+  'restore-objects': restoreObjects,
 };
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(ALL);
 if (!names.every((name) => Object.hasOwn(ALL, name))) throw new Error(`Choose among: ${Object.keys(ALL).join(' ')}`);

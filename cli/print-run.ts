@@ -1,4 +1,5 @@
 import type { Finding } from '../core/finding.js';
+import { describeCounts, objectFields } from '../core/object-list.js';
 import { commandOf, describeNext, furtherFindings } from '../core/run/advice.js';
 import { TO_GO_ON } from '../core/run/command.js';
 import {
@@ -24,6 +25,9 @@ export interface PrintOptions {
   again?: ((findings: Finding[]) => string | undefined) | undefined;
 }
 
+/** Above this a run's JSON has only counts, and its report has the list. */
+const MAX_OBJECTS = 1000;
+
 /** Prints where a run stands, and returns the exit code for it. */
 export function printRun(
   runs: Runs,
@@ -34,7 +38,9 @@ export function printRun(
   const [next, undo, { advice }] = [nextCommand(run), undoCommand(run), run];
   const choice = hasEnded(run.state) && !run.unfinished ? again?.(run.findings) : undefined;
   const url = runs.link(run.id);
-  output.result({ ...run, waitingFor, next: choice ?? next ?? null, undo: undo ?? null, url: url ?? null }, () => {
+  const { objectGroups, ...rest } = run;
+  const shown = { ...rest, ...objectFields(objectGroups, MAX_OBJECTS) };
+  output.result({ ...shown, waitingFor, next: choice ?? next ?? null, undo: undo ?? null, url: url ?? null }, () => {
     if (withSteps)
       output.say([`${run.runbook} on ${run.cluster}, run ${run.id}`, ...(url ? [url] : []), '', ...describeSteps(run)]);
     if (withSteps && run.messages.length) output.say(['', ...describeMessages(run)]);
@@ -43,6 +49,7 @@ export function printRun(
     // Beside a plan, the findings have just been shown.
     if (withSteps || run.state !== 'awaiting-approval')
       output.findings([...run.findings, ...furtherFindings(advice, run.findings)]);
+    if (objectGroups) output.say(`Objects: ${describeCounts(objectGroups)}. For the list: requorum report ${run.id}`);
     if (hasEnded(run.state) && run.kept.length)
       output.say(['What was moved aside is kept in:', ...run.kept.map(({ node, path }) => `  ${node}:${path}`)]);
     output.say(

@@ -78,7 +78,7 @@ export function parseSets(sets: string[], runbook: Runbook | undefined, isShared
       );
 
     const path = resolve(expandHome(value));
-    const mayBePath = value.includes('/') || (!isShared && value !== 'latest');
+    const mayBePath = value.includes('/') || (!isShared && value !== 'latest' && value !== 'now');
     inputs.set(name, (type ?? name) === 'snapshot' && mayBePath && isReadableFile(path) ? `file://${path}` : value);
   }
   return Object.fromEntries(inputs);

@@ -20,6 +20,8 @@ export type Effect =
   | 'undoes'
   /** It runs the user's own script, of which nothing more is known. */
   | 'runs-script'
+  /** It writes Kubernetes objects from a snapshot, or reverses that. `undo` has nothing to do with it. */
+  | 'changes-objects'
   | 'saves-snapshot'
   | 'drills'
   | 'asks-approval'

@@ -298,6 +298,18 @@ export const FINDING_CODES = {
     'secret-in-history': ["A Secret's content is among the `objects`, and would be in the run's history", 'error:waivable'],
     'chart-values-exposed': ['The Helm controller is too old to read values from a Secret', 'error:waivable'],
   },
+  'Restoring objects': {
+    'no-filter': ['Nothing says which objects to bring back', 'error'],
+    'no-objects': ['The snapshot lacks what the filter names, or has nothing that it chooses', 'error'],
+    'too-many-objects': ["The names of the chosen objects do not fit into a run's history", 'error'],
+    'objects-unopened': ['Some of the chosen objects cannot be opened, so the rest would come back without them', 'error:waivable'],
+    'fields-lost': ['An object has fields that the cluster, or this release, does not know', 'error:waivable'],
+    'objects-failed': ['Objects were refused, or did not stay. The evidence has the reason for each', 'error'],
+    'objects-terminating': ['What a run waits for: objects that have yet to go', 'error', 'info'],
+    'objects-left': ['`undo-objects` has left objects that were changed, or would take others or data with them', 'warning:unchanged'],
+    'objects-operation': ['The operation wrote objects, which `undo-objects` reverses and `undo` does not', 'error'],
+    'ledger-sealed': ["No token opens the servers' record of what a run wrote", 'error'],
+  },
   Rancher: {
     'backup-location': ['The backup is not in the bucket, or the operator could not use that bucket', 'error'],
     'backup-damaged': ['The archive is cut off or damaged', 'error'],

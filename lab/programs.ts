@@ -5,13 +5,13 @@ import { put } from './files.js';
 import { run } from './processes.js';
 import { messageOf } from './wait.js';
 
+const KUBERNETES = ['kubernetes-server=1.34', 'kubernetes-client=1.34'] as const;
+
 // A group comes whole from one place, so that a client always matches its server.
 const groups = {
   etcd: { programs: ['etcd', 'etcdctl'], packages: ['etcd'] },
-  kubernetes: {
-    programs: ['kube-apiserver', 'kubectl'],
-    packages: ['kubernetes-server=1.34', 'kubernetes-client=1.34'],
-  },
+  kubernetes: { programs: ['kube-apiserver', 'kubectl'], packages: KUBERNETES },
+  controllers: { programs: ['kube-controller-manager'], packages: KUBERNETES, folder: 'kubernetes' },
   openssh: { programs: ['sshd', 'ssh-keygen'], packages: ['openssh'] },
   minio: { programs: ['minio'], packages: ['minio-server'] },
 } as const;
@@ -29,12 +29,12 @@ export const which = (program: string) =>
 
 /** Finds a group of programs on PATH or in the cache, installing it from conda-forge if need be. */
 export async function findPrograms<G extends Group>(group: G, progress: (line: string) => void): Promise<Found<G>> {
-  const { programs, packages } = groups[group];
+  const { programs, packages, folder } = { folder: group as string, ...groups[group] };
   const table = (locate: (name: string) => string | undefined) =>
     Object.fromEntries(programs.map((name) => [name, locate(name)])) as Found<G>;
   if (programs.every(which)) return table(which);
 
-  const prefix = join(cacheDir(), group);
+  const prefix = join(cacheDir(), folder);
   const installed = join(prefix, '.installed');
   if (!existsSync(installed)) {
     const advice = `The lab needs ${programs.join(' and ')}. Put ${programs.length > 1 ? 'them' : 'it'} on PATH, or`;

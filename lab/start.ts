@@ -3,6 +3,7 @@ import { mkdtempSync, readFileSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
+import { startControllers } from './controllers.js';
 import { put } from './files.js';
 import { waitHealthy } from './health.js';
 import { Host, type Surroundings } from './host.js';
@@ -21,7 +22,7 @@ import { rotateCa, rotateToken } from './rotate.js';
 import type { Lab, LabOptions } from './types.js';
 import { messageOf, waitFor } from './wait.js';
 
-type Options = Required<Omit<LabOptions, 'quotaBytes' | 'beforeInstall' | 'k3s' | keyof Shape>>;
+type Options = Required<Omit<LabOptions, 'controllers' | 'quotaBytes' | 'beforeInstall' | 'k3s' | keyof Shape>>;
 
 const CLUSTER_NAME = 'lab';
 const versions = { rke2: 'v1.34.3+rke2r1', k3s: 'v1.34.3+k3s1' };
@@ -135,6 +136,7 @@ export async function startLab(given: LabOptions): Promise<Lab> {
   if (ipv6 && kind !== 'machine') throw new Error('IPv6 works on machine hosts only.');
   if (distro === 'rke2' && (installer === 'ansible' || flags || dataDir?.setBy === 'flag'))
     throw new Error("The lab's RKE2 units have no flags.");
+  if (given.controllers && kind !== 'loopback') throw new Error('The controllers run beside loopback hosts only.');
   checkRealK3s(given);
 
   // Installing can take minutes, so it comes before there is a folder to leave behind.
@@ -144,7 +146,9 @@ export async function startLab(given: LabOptions): Promise<Lab> {
 
   const dir = realpathSync(mkdtempSync(join(tmpdir(), 'requorum-lab-')));
   let keeper: Keeper | undefined;
+  let stopControllers: (() => Promise<void>) | undefined;
   async function stop(): Promise<void> {
+    await stopControllers?.();
     await keeper?.stop();
     rmSync(dir, { recursive: true, force: true });
   }
@@ -176,6 +180,7 @@ export async function startLab(given: LabOptions): Promise<Lab> {
     if (plan.s3) await createBucket(plan.s3);
     await waitHealthy(lab.servers, agentHosts, onProgress);
     if (installer === 'ansible') await Promise.all(lab.servers.map((host) => host.finishInstall()));
+    if (given.controllers) stopControllers = await startControllers(dir, distro, first, onProgress);
     const started: Lab = {
       dir,
       distro,

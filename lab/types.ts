@@ -12,6 +12,8 @@ export interface LabOptions {
   agents?: number;
   /** Starts MinIO and puts the etcd-s3-* settings, with their keys, in each server's config.yaml. */
   s3?: boolean;
+  /** Runs a real kube-controller-manager against the first server. Loopback hosts only: a real K3s has its own. */
+  controllers?: boolean;
   /** etcd's quota, set by `etcd-arg` on each server. The `nospace` fault needs a small one, such as 16 MiB. */
   quotaBytes?: number;
   /** Goes in front of every host's name, and so its Node's: `new-` gives `new-cp-1`. */

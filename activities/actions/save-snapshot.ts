@@ -42,7 +42,7 @@ export const saveSnapshot = onWorker(declared.saveSnapshot, async (request) => {
   });
 });
 
-const canSave = (seen: ReachedNode['seen']) => seen.service.state === 'active' && !!viewOf(seen)?.serving;
+export const canSave = (seen: ReachedNode['seen']) => seen.service.state === 'active' && !!viewOf(seen)?.serving;
 
 /** A server that has founded a cluster of its own would be backed up in the real one's place, if it came first. */
 async function requireOneCluster({ session }: Context, servers: ReachedNode[]): Promise<void> {
@@ -61,7 +61,7 @@ async function save(context: Request, server: ReachedNode) {
   // A problem with the cluster file's token fails a backup, but must not fail a repair that saves a snapshot.
   const isBackup = !nodes.length;
   const source = { cluster, servers: [server] };
-  const copy = await takeSnapshot(context, server);
+  const copy = await takeSnapshot(context, server, context.with.name ?? 'on-demand', context.batch.timeoutMs);
   const content = await fetchSnapshot(context, source, copy);
   const { token, problems } = await proveToken(context, source, copy.name, content);
   if (!token) throw new Fault(problems.filter(isError));
@@ -88,18 +88,22 @@ async function save(context: Request, server: ReachedNode) {
 }
 
 /** Has the server save one, and returns the file that has appeared, whatever the command says. */
-async function takeSnapshot(context: Request, server: ReachedNode): Promise<SnapshotCopy> {
+export async function takeSnapshot(
+  context: Context,
+  server: ReachedNode,
+  name: string,
+  timeoutMs: number,
+): Promise<SnapshotCopy> {
   const { node, install } = server;
-  const { batch, signal } = context;
-  const { name = 'on-demand' } = context.with;
+  const { signal } = context;
   const list = async () =>
     (await filesOn(context.session, server, [install.snapshotDir], 1)).filter((one) => one.name.startsWith(`${name}-`));
   const before = namesOf(await list());
-  const deadline = Date.now() + batch.timeoutMs;
+  const deadline = Date.now() + timeoutMs;
 
   context.progress(`${node.name}: saving a snapshot`);
-  const vars = { ...saveCommand(install, name), seconds: Math.ceil(batch.timeoutMs / 1000) };
-  const said = await context.session.host(node).run('save-snapshot', vars, { timeoutMs: batch.timeoutMs + 10_000 });
+  const vars = { ...saveCommand(install, name), seconds: Math.ceil(timeoutMs / 1000) };
+  const said = await context.session.host(node).run('save-snapshot', vars, { timeoutMs: timeoutMs + 10_000 });
   const findNew = async () => {
     if (Date.now() >= deadline) return done(undefined);
     // Names count in seconds, so a second snapshot can take the place of the first.

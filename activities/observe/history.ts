@@ -166,12 +166,13 @@ class HistoryReader {
   }
 
   private onCompleted({ name, batch }: Activity, answer: unknown): void {
-    const { report, earlier, disrupted, unfinished, snapshot, parts } = answer as Partial<
+    const { report, earlier, disrupted, unfinished, snapshot, parts, objectGroups } = answer as Partial<
       StepResult & Pick<RunState, 'disrupted' | 'unfinished'> & { report: CheckReport; earlier: boolean }
     >;
     if (disrupted) this.apply({ type: 'disrupted' });
     this.unfinished = unfinished ?? this.unfinished;
-    if (snapshot ?? parts) this.apply({ type: 'result', batch, result: { snapshot, parts } });
+    if (snapshot ?? parts ?? objectGroups)
+      this.apply({ type: 'result', batch, result: { snapshot, parts, objectGroups } });
     if (name !== 'check' || !report) return;
     this.apply({ type: 'checked', batch, check: report });
     this.apply({ type: 'kept', folders: this.recorded.plan?.batches[batch]?.keeps ?? [] });

@@ -1,7 +1,7 @@
 import { decide, type Answer, type Observable, type Planning, type Question } from '../../core/plan/rounds.js';
 import type { Context } from '../session.js';
 
-/** How one thing that planning asks for is observed. It must change nothing. */
+/** How one thing that planning asks for is observed. It must change nothing: saving a snapshot is the most that one does. */
 export interface Observer {
   question: string;
   observe(context: Context, query: unknown): Promise<unknown>;

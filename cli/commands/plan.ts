@@ -1,5 +1,6 @@
 import { preflight } from '../../activities/runs/preflight.js';
 import { Fault, isError, UsageFault } from '../../core/finding.js';
+import { objectFields } from '../../core/object-list.js';
 import { callsForAdvice, commandOf, describeNext, furtherFindings } from '../../core/run/advice.js';
 import { commandToGoOn, TO_GO_ON } from '../../core/run/command.js';
 import { describePlan } from '../../core/run/describe.js';
@@ -22,7 +23,8 @@ export async function plan(
     const frozen = await directly(output, (context) =>
       preflight(context, { cluster, runbook, inputs, operation: 'OPERATION', owner: '' }),
     );
-    output.result({ ...frozen, cluster: cluster.name, steps: stepsOf(frozen) }, describePlan(frozen));
+    const objects = objectFields(frozen.operation.objects);
+    output.result({ ...frozen, ...objects, cluster: cluster.name, steps: stepsOf(frozen) }, describePlan(frozen));
     return EXIT.done;
   } catch (thrown) {
     if (!(thrown instanceof Fault) || thrown instanceof UsageFault) throw thrown;

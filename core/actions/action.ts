@@ -67,7 +67,7 @@ export interface Draft {
   /** The steps that will run. Earlier ones have their `planned` and `forLater`. */
   steps: BoundStep[];
   /** The choices that hold for the whole operation. */
-  choices: Partial<Pick<Operation, 'snapshot' | 'token' | 'revision' | 'undo' | 'databaseBytes'>> & {
+  choices: Partial<Pick<Operation, 'snapshot' | 'token' | 'revision' | 'undo' | 'databaseBytes' | 'objects'>> & {
     /** The Nodes in the snapshot that is restored. */
     storedNodes?: StoredNode[];
     /** What has changed in the cluster since that snapshot. */

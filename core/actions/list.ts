@@ -5,6 +5,8 @@ export { drain, uncordon } from './drain.js';
 export { drill } from './drill/drill.js';
 export { approval, check, diagnose, http, shell } from './general.js';
 export { apply, installChart, waitFor } from './kubernetes.js';
+export { restoreObjects, verifyObjects } from './objects/restore-objects.js';
+export { undoObjects } from './objects/undo-objects.js';
 export { pruneSnapshots } from './prune-snapshots.js';
 export { putBack } from './put-back/put-back.js';
 export * from './rancher/actions.js';

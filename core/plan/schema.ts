@@ -8,6 +8,7 @@ import type { Effect } from '../effects.js';
 import type { FindingCode } from '../finding-codes.js';
 import type { Finding } from '../finding.js';
 import { OPERATION_ID } from '../host/state-files.js';
+import { OUTCOMES, type ObjectGroup } from '../object-list.js';
 import type { FrozenSnapshot } from '../snapshots/content.js';
 import type { SnapshotCopy } from '../snapshots/copies.js';
 
@@ -79,6 +80,15 @@ export const undo = kept.extend({
 
 const leaving: z.ZodType<Leaving> = object({ name: text, nodeName: text.nullable(), addresses: texts, forGood: flag });
 
+const objectGroup: z.ZodType<ObjectGroup> = object({
+  apiVersion: text,
+  kind: text,
+  namespace: text.nullable(),
+  names: texts,
+  outcome: z.enum(OUTCOMES),
+  reason: text,
+});
+
 export const operation = object({
   id,
   /** The run that holds the claims. */
@@ -101,6 +111,8 @@ export const operation = object({
   live: object({ absent: z.int(), leaving: leaving.optional() }).optional(),
   /** The size of the seed's database, where no snapshot is brought. JSON has null for one that could not be read. */
   databaseBytes: count.optional().catch(undefined),
+  /** What it does with each Kubernetes object. Its snapshot is then only read, and etcd is not rolled back. */
+  objects: z.array(objectGroup).optional(),
 });
 
 export const batch = object({

@@ -1,6 +1,7 @@
 // What a report says, apart from how Markdown or HTML show it. Every string here is plain text, and none is trusted.
 import { does } from '../effects.js';
 import { headline, isError, type Finding } from '../finding.js';
+import { byOutcome } from '../object-list.js';
 import { describeMembers } from '../run/describe.js';
 import { secondsBetween } from '../run/figures.js';
 import type { StepState } from '../run/state.js';
@@ -29,6 +30,10 @@ export function documentOf(report: Report, now: string) {
     Findings: sorted.length && {
       head: ['Severity', 'Finding', 'Next'],
       rows: sorted.map((found) => [found.severity, findingLines(found), found.remedy]),
+    },
+    Objects: report.objects?.length && {
+      head: ['Outcome', 'Kind', 'Namespace', 'Name', 'Why'],
+      rows: byOutcome(report.objects).map((one) => [one.outcome, one.kind, one.namespace ?? '', one.name, one.reason]),
     },
     Timeline: timeline && { timeline },
     'Steps, and the evidence for each': steps.length && {

@@ -1,6 +1,7 @@
 import { does } from '../effects.js';
 import { passes } from '../conditions/condition.js';
 import { headline } from '../finding.js';
+import { objectFields } from '../object-list.js';
 import { stepLabel } from '../run/describe.js';
 import { figuresOf, isDrill, outageOf } from '../run/figures.js';
 import type { RunState } from '../run/state.js';
@@ -44,6 +45,7 @@ export function reportOf({ run, plan }: RunRecord, earlier: RunState[]) {
     ...figuresOf(run, earlier),
     outage: outageOf(runs.flatMap((one) => one.steps)),
     costs: plan?.costs ?? [],
+    ...objectFields(run.objectGroups),
     steps,
     notChecked: notChecked(run),
     findings,
@@ -79,7 +81,7 @@ function notChecked(run: RunState): string[] {
           'A drill does not show that the servers restart and rejoin, nor how long that takes. A rehearsal does.',
         ]
       : []),
-    ...(steps.some(does('resets', 'drills'))
+    ...(steps.some(does('resets', 'drills', 'changes-objects'))
       ? ['Workloads, and the data in their volumes, are not checked. A snapshot does not hold that data.']
       : []),
   ]);

@@ -28,7 +28,7 @@ export const removed = ({ cluster }: Operation, { node: { name: node }, seen }: 
     { node },
   );
 
-export const leftOut = ({ fenced, snapshot, databaseBytes, live, undo, cluster }: Operation) =>
+export const leftOut = ({ fenced, snapshot, databaseBytes, live, undo, cluster, objects }: Operation) =>
   fenced.flatMap(({ name: node, late }) => {
     const left = (has: string, remedy: string) =>
       warning('fenced-server', `it was left out, and still has ${has}`, remedy, { node });
@@ -38,6 +38,6 @@ export const leftOut = ({ fenced, snapshot, databaseBytes, live, undo, cluster }
       return left('whatever data the undone operation gave it', remedy);
     }
     const remedy = `Once it is back: requorum run add-server -c ${cluster.name} --set server=${node}`;
-    const isOut = live ? live.leaving?.name === node : (snapshot ?? databaseBytes) !== undefined;
+    const isOut = live ? live.leaving?.name === node : !objects && (snapshot ?? databaseBytes) !== undefined;
     return isOut ? left('the old data', remedy) : [];
   });

@@ -1,5 +1,6 @@
 import { does } from '../effects.js';
 import type { Finding } from '../finding.js';
+import { describeObjects } from '../object-list.js';
 import type { Batch, Plan } from '../plan/plan.js';
 import { describePlace } from '../snapshots/copies.js';
 import { columns, formatBytes, groupBy, inWords, namesOf, plain } from '../text.js';
@@ -33,7 +34,9 @@ export const describeCosts = (costs: string[] = []) =>
 
 export function describePlan({ runbook, summary, operation, batches, costs, findings }: Plan): string[] {
   const { cluster, nodes, fenced, snapshot, token, undo } = operation;
-  const seed = nodes.filter(({ runbookRole }) => runbookRole === 'seed').map(({ name }) => ['seed', name]);
+  const seed = nodes
+    .filter(({ runbookRole }) => runbookRole === 'seed' && !operation.objects)
+    .map(({ name }) => ['seed', name]);
   const facts = undo ? [['undoes', undo.operation], ...(undo.rebuilds ? seed : [])] : seed;
   if (fenced.length) facts.push(['fenced', some(namesOf(fenced))]);
   if (snapshot) {
@@ -53,6 +56,7 @@ export function describePlan({ runbook, summary, operation, batches, costs, find
     '',
     'Steps, with what is checked after each:',
     ...indent(columns(steps)),
+    ...describeObjects(operation.objects),
     ...describeCosts(costs),
     ...(findings.length ? ['', ...findings.flatMap(describeFinding)] : []),
   ];

@@ -1,4 +1,5 @@
 import type { Finding } from '../finding.js';
+import type { ObjectGroup } from '../object-list.js';
 import { describePlace, type SnapshotCopy } from '../snapshots/copies.js';
 
 /** The snapshot that a run restores, saves or drills. What could not be read is null. */
@@ -18,6 +19,7 @@ export interface StepResult {
   findings: Finding[];
   snapshot?: SnapshotFacts | undefined;
   parts?: StepPart[];
+  objectGroups?: ObjectGroup[] | undefined;
 }
 
 /** The code of a step that gave way to another run. Nothing is wrong, so its run is refused or aborted, not failed. */

@@ -1,6 +1,7 @@
 import type { Result } from '../conditions/index.js';
 import type { Effect } from '../effects.js';
 import { error, type Finding } from '../finding.js';
+import type { ObjectGroup } from '../object-list.js';
 import type { Batch, Plan } from '../plan/plan.js';
 import type { Advice } from './advice.js';
 import type { Command, OperatorMessage } from './messages.js';
@@ -66,6 +67,8 @@ export interface RunState {
   /** Folders that hold what was moved aside. */
   kept: { node: string; path: string }[];
   snapshot?: SnapshotFacts | undefined;
+  /** What has become of each Kubernetes object, once a step has said so. */
+  objectGroups?: ObjectGroup[] | undefined;
   /** What its plan says is lost or disturbed. */
   costs?: string[];
   /** Whether it continues the operation of an earlier run. */
@@ -218,8 +221,8 @@ export function reduce(run: RunState, event: RunEvent, at: string): RunState {
     case 'found':
       return { ...run, findings: [...lasting, ...event.findings, ...run.findings.slice(lasting.length)] };
     case 'result': {
-      const { snapshot = run.snapshot, parts } = event.result;
-      return { ...run, snapshot, steps: inBatch(event.batch, (step) => ({ ...step, parts })) };
+      const { snapshot = run.snapshot, objectGroups = run.objectGroups, parts } = event.result;
+      return { ...run, snapshot, objectGroups, steps: inBatch(event.batch, (step) => ({ ...step, parts })) };
     }
     case 'disrupted':
       return { ...run, disrupted: true };

@@ -42,7 +42,6 @@ export async function expectNoSecrets(lab: Lab, operator: Operator, id: string, 
   plain.push(keyLine(await out(first, `cat ${first.dataDir}/server/tls/etcd/client.key`)));
   const secrets = plain.flatMap((secret) => [secret, Buffer.from(secret).toString('base64').slice(0, -4)]);
 
-  const history = await operator.temporal().workflow.getHandle(id).fetchHistory();
   const homeFiles = readdirSync(operator.home, { recursive: true }).map((name) => `${operator.home}/${name}`);
   const onHosts = lab.servers.map((host) =>
     out(
@@ -52,13 +51,7 @@ export async function expectNoSecrets(lab: Lab, operator: Operator, id: string, 
   );
   // Each place with something that must be in it, so that an empty one cannot pass.
   const places = {
-    history: [
-      JSON.stringify(
-        history.events!.map((event) => ({ ...event })),
-        decodePayloads,
-      ),
-      'cluster-reset',
-    ],
+    history: [await historyText(operator, id), 'cluster-reset'],
     'process arguments': [processes, '--cluster-reset-restore-path='],
     'terminal output': [operator.transcript, 'wipe-db'],
     "the worker's log and Temporal's database": [
@@ -78,6 +71,15 @@ export async function expectNoSecrets(lab: Lab, operator: Operator, id: string, 
       place,
     ).toEqual([]);
   }
+}
+
+/** With its payloads readable. */
+export async function historyText(operator: Operator, id: string) {
+  const { events } = await operator.temporal().workflow.getHandle(id).fetchHistory();
+  return JSON.stringify(
+    events!.map((event) => ({ ...event })),
+    decodePayloads,
+  );
 }
 
 function decodePayloads(_key: string, value) {

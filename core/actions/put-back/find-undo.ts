@@ -1,7 +1,7 @@
 import { claimsOn } from '../../host/claims.js';
 import { does } from '../../effects.js';
 import { Fault, isError, type Finding } from '../../finding.js';
-import { entriesOf, lastDisruption, needsUndo } from '../../host/journal.js';
+import { entriesOf, needsUndo } from '../../host/journal.js';
 import type { ReachedNode, SeenNode } from '../../host/observation.js';
 import type { Claim, Closing } from '../../host/state-files.js';
 import { absentServers, notInClusterFile, unconfirmed } from '../../plan/plan-copies.js';
@@ -10,6 +10,7 @@ import { observable, together, type Planning } from '../../plan/rounds.js';
 import { askAboutRun, listOperations, readOperation } from '../../preflight/observables.js';
 import { reachedServers, type Survey } from '../../preflight/survey.js';
 import { groupBy, namesOf, unique } from '../../text.js';
+import { lastToUndo, refuseObjects } from '../objects/not-for-undo.js';
 import {
   endsRun,
   hadData,
@@ -45,6 +46,7 @@ export function* findUndo(survey: Survey, { operation: reference, onlyFree }: Un
   const { plan, holders, closings, isOpen, tried, triedHolders } = yield* findUndone(reached, reference);
   const { operation, batches } = plan;
   const { id } = operation;
+  if (!onlyFree) refuseObjects(plan, isOpen);
   const earlier = tried?.operation.undo;
   const absent = absentServers(operation, reached);
   const hasServed = !!earlier?.rebuilds || mayHaveServed(plan, servers, tried ? [] : absent);
@@ -154,7 +156,7 @@ function* findUndone(servers: ReachedNode[], reference: string | undefined) {
   const entries = yield* listOperations(servers);
   const { open, stale } = claimsOn(seen, entries);
   const claimed = open.map(({ operation }) => operation);
-  const chosen = reference ?? claimed[0] ?? lastDisruption(seen);
+  const chosen = reference ?? claimed[0] ?? lastToUndo(seen);
   if (!chosen) throw nothingToUndo('no operation has stopped a service of this cluster');
   const named = yield* readOperation({ entries, reference: chosen });
   const { id } = named.plan.operation;

@@ -1,0 +1,151 @@
+// A Kubernetes object, with the fields that restoring has to know of. All others pass through untouched.
+import type { ListedObject, Outcome } from '../../object-list.js';
+
+type Texts = Partial<Record<string, string>>;
+
+export interface OwnerReference {
+  apiVersion: string;
+  kind: string;
+  name: string;
+  uid: string;
+  controller?: boolean;
+}
+
+export interface ManagedFields {
+  manager?: string;
+  operation?: string;
+  apiVersion?: string;
+  subresource?: string;
+  fieldsType?: string;
+  fieldsV1?: { 'f:spec'?: object; 'f:metadata'?: object };
+}
+
+type Optional<Fields> = { [Name in keyof Fields]?: Fields[Name] | undefined };
+
+export type Metadata = { name: string } & Optional<{
+  namespace: string;
+  uid: string;
+  resourceVersion: string;
+  creationTimestamp: string;
+  deletionTimestamp: string;
+  generateName: string;
+  labels: Texts;
+  annotations: Texts;
+  finalizers: string[];
+  ownerReferences: OwnerReference[];
+  managedFields: ManagedFields[];
+}>;
+
+export type Spec = Optional<{
+  // Services
+  type: string;
+  clusterIP: string;
+  clusterIPs: string[];
+  healthCheckNodePort: number;
+  ports: { nodePort?: number | undefined }[];
+  selector: { matchLabels?: Texts };
+  // Claims and volumes
+  volumeName: string;
+  dataSource: { kind: string; name: string };
+  dataSourceRef: { kind: string; name: string };
+  claimRef: { name: string } & Optional<{ namespace: string; uid: string; resourceVersion: string }>;
+  persistentVolumeReclaimPolicy: string;
+  volumeClaimTemplates: { metadata?: { name?: string } }[];
+  replicas: number;
+  ordinals: { start?: number };
+  // Pods and Jobs
+  nodeName: string;
+  priority: number;
+  ephemeralContainers: unknown[];
+  manualSelector: boolean;
+  template: { metadata?: { labels?: Texts } };
+  // CustomResourceDefinitions and HelmCharts
+  group: string;
+  names: { kind: string };
+  targetNamespace: string;
+}>;
+
+export type Resource = { apiVersion: string; kind: string; metadata: Metadata } & Optional<{
+  spec: Spec;
+  status: { phase?: string; hard?: object; conditions?: { type: string; status: string; message?: string }[] };
+  type: string;
+  data: Texts;
+  secrets: { name?: string }[];
+  imagePullSecrets: unknown[];
+  aggregationRule: object;
+  rules: unknown;
+}>;
+
+/** An object's address. For a kind that has no namespaces, the API layer ignores `namespace`. */
+export interface Ref {
+  apiVersion: string;
+  kind: string;
+  namespace?: string | null | undefined;
+  name: string;
+}
+
+export const refOf = ({ apiVersion, kind, metadata: { namespace, name } }: Resource): Ref => ({
+  apiVersion,
+  kind,
+  namespace,
+  name,
+});
+
+export const coreRef = (kind: string, name: string, namespace?: string): Ref => ({
+  apiVersion: 'v1',
+  kind,
+  namespace,
+  name,
+});
+
+type Typed = Pick<Ref, 'apiVersion' | 'kind'>;
+
+export const groupOf = ({ apiVersion }: Typed) => apiVersion.slice(0, Math.max(apiVersion.indexOf('/'), 0));
+
+/** Such as `Secret` or `Deployment.apps`. A kind's name alone may also be that of a custom resource. */
+export const typeOf = (one: Typed) => (groupOf(one) ? `${one.kind}.${groupOf(one)}` : one.kind);
+
+export const idOfRef = (ref: Ref) => `${typeOf(ref)}/${ref.namespace ?? ''}/${ref.name}`;
+export const idOf = (object: Resource) => idOfRef(refOf(object));
+
+export const CRD = 'CustomResourceDefinition.apiextensions.k8s.io';
+export const CLAIM = 'PersistentVolumeClaim';
+export const VOLUME = 'PersistentVolume';
+
+/** The type of the objects that a CustomResourceDefinition defines. */
+export const definedBy = (one: Resource) =>
+  typeOf(one) === CRD ? `${one.spec?.names?.kind}.${one.spec?.group}` : undefined;
+
+const BUILT_IN =
+  /^(\w*|(admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events|flowcontrol\.apiserver|internal\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage|storagemigration)\.k8s\.io)$/;
+
+export const isCustom = (one: Typed) => !BUILT_IN.test(groupOf(one));
+
+export const describeRef = ({ kind, namespace, name }: Ref) => `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
+export const describe = (object: Resource) => describeRef(refOf(object));
+
+export const ownersOf = ({ metadata }: Resource) => metadata.ownerReferences ?? [];
+
+export const hasCondition = ({ status }: Resource, ...types: string[]) =>
+  !!status?.conditions?.some((one) => types.includes(one.type) && one.status === 'True');
+
+export const isTokenSecret = (one: Resource) =>
+  typeOf(one) === 'Secret' && !!one.metadata.annotations?.['kubernetes.io/service-account.name'];
+
+export const accountOf = ({ metadata: { annotations, namespace } }: Resource) =>
+  coreRef('ServiceAccount', annotations?.['kubernetes.io/service-account.name'] ?? '', namespace);
+
+/** Without the keys that match. Undefined if none is left, as the API server would have it. */
+export function omit(texts: Texts | undefined, keys: RegExp): Texts | undefined {
+  const rest = Object.entries(texts ?? {}).filter(([key]) => !keys.test(key));
+  return rest.length ? Object.fromEntries(rest) : undefined;
+}
+
+export const listed = ({ apiVersion, kind, namespace, name }: Ref, outcome: Outcome, reason: string): ListedObject => ({
+  apiVersion,
+  kind,
+  namespace: namespace ?? null,
+  name,
+  outcome,
+  reason,
+});

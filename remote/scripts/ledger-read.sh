@@ -1,0 +1,5 @@
+# shellcheck shell=sh
+# Prints the pages of an operation's record of objects, as NAME:PAGE.
+
+cd "${state_dir:?}/operations/${operation:?}/ledger" 2>/dev/null || exit 0
+find . -type f -name '*.page' -exec grep -H . {} +

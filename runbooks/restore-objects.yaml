@@ -1,0 +1,29 @@
+# yaml-language-server: $schema=./runbook.schema.json
+version: 1
+name: restore-objects
+summary: Bring objects back from a snapshot, with no rollback and no outage.
+inputs:
+  snapshot: { type: snapshot, description: 'A name, path, s3:// URL, latest, before:<time>, or now' }
+  namespaces:
+    { type: string, required: false, description: 'These namespaces and what is in them, with commas between.' }
+  kinds: { type: string, required: false, description: 'Kinds as kubectl takes them, with commas between.' }
+  names: { type: string, required: false, description: 'NAME or KIND/NAME, with commas between.' }
+  selector: { type: string, required: false, description: A label selector. }
+  deleted:
+    type: boolean
+    default: false
+    description: "Only what the snapshot's own history shows to have been deleted, as it was before."
+  existing: { type: string, default: keep, description: 'keep or replace: what becomes of an object that exists.' }
+steps:
+  - { id: approve, uses: approval }
+  - id: restore
+    uses: restore-objects
+    with:
+      snapshot: $inputs.snapshot
+      namespaces: $inputs.namespaces
+      kinds: $inputs.kinds
+      names: $inputs.names
+      selector: $inputs.selector
+      deleted: $inputs.deleted
+      existing: $inputs.existing
+  - { id: verify, uses: verify-objects }
