@@ -301,6 +301,7 @@ export const FINDING_CODES = {
   'Restoring objects': {
     'no-filter': ['Nothing says which objects to bring back', 'error'],
     'no-objects': ['The snapshot lacks what the filter names, or has nothing that it chooses', 'error'],
+    'objects-of-another-cluster': ['The snapshot is of another cluster, or of this one before it was set up anew', 'error:waivable'],
     'too-many-objects': ["The names of the chosen objects do not fit into a run's history", 'error'],
     'objects-unopened': ['Some of the chosen objects cannot be opened, so the rest would come back without them', 'error:waivable'],
     'fields-lost': ['An object has fields that the cluster, or this release, does not know', 'error:waivable'],

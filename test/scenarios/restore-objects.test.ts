@@ -1,6 +1,7 @@
 // Each test has a namespace of its own in one cluster, whose Secrets are encrypted and whose controllers are real.
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { waitFor } from '../../dist/lab/index.js';
 import { isAlive } from '../../dist/worker/processes.js';
@@ -272,12 +273,14 @@ test('what an older schema allowed is named in the plan, and fields are dropped 
   expect(outcomesOf(done.json, 'reason')['Database/pruned']).toContain('the API server changed spec.legacy');
 });
 
-test('a run needs a filter that chooses something', async () => {
+test("a run needs a filter that chooses something from one of this cluster's snapshots", async () => {
+  const another = fileURLToPath(new URL('../fixtures/snapshots/etcd-snapshot-server-1-1767607200', import.meta.url));
   const snapshot = await save();
   for (const [inputs, exit, code] of [
     [{}, 4, 'no-filter'],
     [{ namespaces: 'nowhere' }, 4, 'no-objects'],
     [{ namespaces: 'default,nowhere' }, 4, 'no-objects'],
+    [{ snapshot: another, kinds: 'namespaces' }, 4, 'objects-of-another-cluster'],
     [{ kinds: 'deploymnet' }, 2, 'invalid-input'],
   ] as const) {
     const refused = await plan({ snapshot, ...inputs });

@@ -31,13 +31,7 @@ export async function get(host: LabHost, ...args: string[]) {
   return text.trim() ? JSON.parse(text) : undefined;
 }
 
-export const object = (
-  apiVersion: string,
-  kind: string,
-  namespace: string | undefined,
-  name: string,
-  more: any = {},
-) => ({
+export const object = (apiVersion: string, kind: string, namespace: string | undefined, name: string, more = {}) => ({
   ...{ apiVersion, kind, ...more },
   metadata: { namespace, name, ...more.metadata },
 });
@@ -170,7 +164,8 @@ export async function contentOf(host: LabHost, at: string) {
     .flatMap(({ items }) => items)
     // Before 1.24, Kubernetes makes a token for each account.
     .filter(({ type }) => type !== 'kubernetes.io/service-account-token')
-    .map(({ metadata: { name, labels, annotations, ownerReferences }, status, secrets: _, ...rest }) => {
+    .map(({ metadata: { name, labels, annotations, ownerReferences }, status, ...rest }) => {
+      delete rest.secrets;
       delete rest.spec?.claimRef;
       delete annotations?.['pv.kubernetes.io/bound-by-controller'];
       const owners = ownerReferences?.map(({ kind, name, controller }) => ({ kind, name, controller }));

@@ -26,12 +26,12 @@ const VERSIONS = {
 const OF_CLUSTER = ['Namespace', 'PersistentVolume', 'CustomResourceDefinition', 'ValidatingWebhookConfiguration'];
 
 /** From KIND/NAME. */
-function make(label: string, { metadata = {}, ...more }: any = {}): any {
+function make(label: string, { metadata = {}, ...more } = {}) {
   const [kind, name] = label.split('/');
   const namespace = OF_CLUSTER.includes(kind) ? undefined : 'shop';
   return { apiVersion: VERSIONS[kind] ?? 'v1', kind, ...more, metadata: { name, namespace, uid: label, ...metadata } };
 }
-const edited = (one, { metadata = {}, spec = {}, ...more }: any) => ({
+const edited = (one, { metadata = {}, spec = {}, ...more }) => ({
   ...{ ...one, ...more },
   ...{ metadata: { ...one.metadata, ...metadata }, spec: one.spec && { ...one.spec, ...spec } },
 });
@@ -44,10 +44,10 @@ const ownedBy = (label: string, metadata = {}) => {
 const labelOf = ({ kind, metadata }) => `${kind}/${metadata.name}`;
 const DYING = { metadata: { deletionTimestamp: '2026-03-01T10:00:00Z' } };
 
-function plan(chosen: any[], { others = [], live = [], existing = 'keep', approved = [], unserved = [] }: any = {}) {
+function plan(chosen, { others = [], live = [], existing = 'keep', approved = [], unserved = [] } = {}) {
   const candidates = withNeeds(chosen, others);
   const cluster = {
-    objects: new Map<string, any>(live.map((one) => [idOf(one), one])),
+    objects: new Map(live.map((one) => [idOf(one), one])),
     services: live.filter(({ kind }) => kind === 'Service'),
     revisions: live.filter(({ kind }) => kind === 'Secret'),
     served: new Set(
@@ -65,7 +65,7 @@ function plan(chosen: any[], { others = [], live = [], existing = 'keep', approv
 }
 
 /** Each is in an earlier level than the next, whichever way round the snapshot has them. */
-function expectOrder(objects: any[]) {
+function expectOrder(objects) {
   const { of } = plan(objects.toReversed());
   const levels = objects.map((one) => of[labelOf(one)].level);
   expect(levels).toEqual([...new Set(levels)].sort((a, b) => a - b));
@@ -254,7 +254,7 @@ describe('volumes', () => {
   ])('a claim whose volume is %s after the approval', (_, policy, then, live, expected) => {
     const others = [volume(policy)];
     const approved = toListed(plan([claim], { others, live: then }).of[CLAIM]);
-    const move: any = moveFor(plan([claim], { others, live, approved: [approved] }).of[CLAIM], approved, undefined);
+    const move = moveFor(plan([claim], { others, live, approved: [approved] }).of[CLAIM], approved, undefined);
     expect(move.outcome ?? move).toBe(expected);
   });
 });
@@ -436,10 +436,10 @@ describe('a run', () => {
 });
 
 describe('undo-objects', () => {
-  function undo(written: any[], { changed = [], theirs = [], unlisted = [] }: any = {}) {
+  function undo(written, { changed = [], theirs = [], unlisted = [] } = {}) {
     const entryOf = (one) => ({ ref: refOf(one), level: 0, reason: '', uid: one.metadata.uid, print: printOf(one) });
     const ledger = new Map(written.map((one) => [idOf(one), { ...entryOf(one), outcome: 'created' as const }]));
-    const objects = new Map<string, any>([...written, ...changed, ...theirs].map((one) => [idOf(one), one]));
+    const objects = new Map([...written, ...changed, ...theirs].map((one) => [idOf(one), one]));
     const reversals = decideUndo(ledger, { objects, around: [...objects.values()], unlisted }, 'op');
     return Object.fromEntries(
       reversals.filter((one) => one.outcome !== 'deleted').map((one) => [labelOf(one.live!), one.reason]),
@@ -508,7 +508,7 @@ describe('undo-objects', () => {
         action,
         effects: effectsOf(action),
       }));
-      return lastToUndo([{ name: 'cp-1', journal }] as any);
+      return lastToUndo([{ name: 'cp-1', journal }]);
     };
     expect(last('cluster-reset', 'restore-objects')).toBe('op-1');
     expect(last('restore-objects', 'cluster-reset')).toBe('op-1');

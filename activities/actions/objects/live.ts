@@ -1,5 +1,5 @@
 // What the cluster has of the objects that a restore or an undo is about.
-import { concernedBy, versionedType, type Live } from '../../../core/objects/restore/decide.js';
+import { concernedBy, KUBE_SYSTEM, versionedType, type Live } from '../../../core/objects/restore/decide.js';
 import { releaseIn } from '../../../core/objects/restore/helm.js';
 import type { Ledger } from '../../../core/objects/restore/ledger.js';
 import type { Candidate } from '../../../core/objects/restore/needs.js';
@@ -22,7 +22,7 @@ export async function liveOf(api: ObjectApi, candidates: Candidate[]): Promise<L
     services: stored.some((one) => typeOf(one) === 'Service') ? await api.list(coreRef('Service', '')) : [],
     revisions: revisions.flat(),
     served: new Set(served.flat()),
-    objects: await api.find(concernedBy(candidates)),
+    objects: await api.find([KUBE_SYSTEM, ...concernedBy(candidates)]),
   };
 }
 

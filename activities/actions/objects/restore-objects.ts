@@ -40,7 +40,7 @@ const observers = [
   observer(readChosen, async (context, { copy, selection, deleted, ...source }) => {
     const content = await fetchSnapshot(context, source, copy);
     const chosen = await choose(context, source, content.path, { selection, deleted });
-    return { ...chosen, snapshot: describeProven(copy, content) };
+    return { ...chosen, clusterId: content.clusterId, snapshot: describeProven(copy, content) };
   }),
   observer(readLive, (context, { servers, candidates }) => withApi(context, servers, (api) => liveOf(api, candidates))),
   observer(tryObjects, async (context, { servers, trials }) => {

@@ -3,10 +3,10 @@ import { error, Fault, info, type Finding } from '../../finding.js';
 import type { ReachedNode } from '../../host/observation.js';
 import type { ListedObject } from '../../object-list.js';
 import { costsOf, emptyVolumes } from '../../objects/restore/costs.js';
-import { decide, toListed, writes, type Decision, type Live } from '../../objects/restore/decide.js';
+import { decide, KUBE_SYSTEM, toListed, writes, type Decision, type Live } from '../../objects/restore/decide.js';
 import { foretells, trialsOf, type Refusal, type Trial } from '../../objects/restore/dry-run.js';
 import type { Candidate } from '../../objects/restore/needs.js';
-import { describe, idOf, listed, type Resource } from '../../objects/restore/resource.js';
+import { describe, idOf, idOfRef, listed, type Resource } from '../../objects/restore/resource.js';
 import { checkSelection, isUnfiltered } from '../../objects/selection.js';
 import { describeHistory, describeObject, readingProblems, whyUnopened, type Unopened } from '../../objects/stored.js';
 import { observable, orFindings, type Planning } from '../../plan/rounds.js';
@@ -123,7 +123,7 @@ function* planObjects(
     choices: { snapshot, objects: forPlan([...objects, ...unopened.map(asSkipped)]) },
     losses: emptyVolumes(decisions, live),
     costs: costsOf(decisions),
-    findings: [...findings, ...notOpened(unopened), ...lost],
+    findings: [...findings, ...otherCluster(snapshot.name, chosen, live), ...notOpened(unopened), ...lost],
   };
 }
 
@@ -142,6 +142,15 @@ function nothingChosen(snapshot: string, absent: string[], { deleted, snapshot: 
       ? 'For what has just been deleted, add --set deleted=true.'
       : '"requorum snapshots find" says which snapshots have an object.';
   return error('no-objects', message, remedy);
+}
+
+function otherCluster(snapshot: string, { clusterId }: Chosen, { objects }: Live): Finding[] {
+  const own = objects.get(idOfRef(KUBE_SYSTEM))?.metadata.uid;
+  const evidence = [`the uid of kube-system is ${clusterId ?? 'missing'} in the snapshot, and ${own} in the cluster`];
+  const remedy = 'Name one of this cluster\'s from "requorum snapshots list".';
+  return clusterId === own
+    ? []
+    : [error('objects-of-another-cluster', `${snapshot} is not of this cluster`, remedy, { evidence })];
 }
 
 const asSkipped = (one: Unopened) =>

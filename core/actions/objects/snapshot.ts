@@ -18,6 +18,8 @@ export interface Filter {
 }
 
 export interface Chosen {
+  /** The uid of its namespace kube-system. */
+  clusterId?: string | undefined;
   candidates: Candidate[];
   /** The candidates, as they were read. */
   read: StoredObject[];

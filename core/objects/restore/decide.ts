@@ -48,6 +48,9 @@ export const toListed = (one: Decision): ListedObject => resource.listed(refOf(o
 
 export const writes = ({ outcome }: Pick<Decision, 'outcome'>) => outcome === 'created' || outcome === 'replaced';
 
+/** Its uid tells clusters apart. */
+export const KUBE_SYSTEM = coreRef('Namespace', 'kube-system');
+
 /** The objects whose present state `decide` has to know. */
 export function concernedBy(candidates: Candidate[]): Ref[] {
   const stored = candidates.map(({ object }) => object);

@@ -18,7 +18,7 @@ export async function admission(host: LabHost, namespace: string, judge: Judge) 
   const authority = issue({ name: 'webhooks' });
   let isAsked = false;
   const server = createServer(issue({ name, hosts: ['127.0.0.1'] }, authority), async (incoming, outgoing) => {
-    const { apiVersion, kind, request } = (await json(incoming)) as any;
+    const { apiVersion, kind, request } = await json(incoming);
     isAsked ||= request.name === name;
     const message = request.namespace === namespace ? await judge(request) : undefined;
     const response = { uid: request.uid, allowed: !message, status: { message } };
@@ -27,7 +27,7 @@ export async function admission(host: LabHost, namespace: string, judge: Judge) 
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const webhook = {
     ...{ name, sideEffects: 'None', admissionReviewVersions: ['v1'], timeoutSeconds: 30 },
-    clientConfig: { url: `https://127.0.0.1:${(server.address() as any).port}/`, caBundle: btoa(authority.cert) },
+    clientConfig: { url: `https://127.0.0.1:${server.address().port}/`, caBundle: btoa(authority.cert) },
     rules: [{ apiGroups: ['*'], apiVersions: ['*'], operations: ['*'], resources: ['*/*'], scope: 'Namespaced' }],
     namespaceSelector: {
       matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'In', values: [namespace, 'default'] }],
