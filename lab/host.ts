@@ -210,6 +210,16 @@ export class Host implements LabHost {
     );
   }
 
+  async setDiskFull(isFull: boolean): Promise<void> {
+    const isFillable = !this.plan.root && (await this.sh('mountpoint /var/lib', { check: false })).code === 0;
+    if (!isFillable) throw new Error('setDiskFull needs machine hosts, and the option fillableDisks');
+    // Shrinking it first saves memory and time.
+    const fill = `mount -o remount,size=$(($(df -m --output=used /var/lib | tail -n 1) + 16))m /var/lib
+      cat /dev/zero >>/var/lib/filler; [ "$(df --output=avail /var/lib | tail -n 1)" -lt 1024 ]`;
+    const free = 'rm -f /var/lib/filler; mount -o remount,size=4g /var/lib';
+    await waitFor(`${this.name}'s disk`, () => this.sh(isFull ? fill : free), { timeoutMs: 20_000 });
+  }
+
   private async changeProfile(change: Partial<Profile>): Promise<void> {
     const file = this.path(PROFILE_PATH);
     const profile = JSON.parse((await this.readFile(file)).toString()) as Profile;

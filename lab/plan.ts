@@ -21,6 +21,7 @@ export interface Plan {
   dir: string;
   kind: 'loopback' | 'machine';
   hosts: HostPlan[];
+  fillableDisks?: boolean | undefined;
   s3?: Bucket;
   minio?: string;
   /** The folder with the lab's copy of a real K3s. */

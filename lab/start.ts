@@ -21,7 +21,7 @@ import { rotateCa, rotateToken } from './rotate.js';
 import type { Lab, LabOptions } from './types.js';
 import { messageOf, waitFor } from './wait.js';
 
-type Options = Required<Omit<LabOptions, 'quotaBytes' | 'beforeInstall' | 'k3s' | keyof Shape>>;
+type Options = Required<Omit<LabOptions, 'quotaBytes' | 'beforeInstall' | 'fillableDisks' | 'k3s' | keyof Shape>>;
 
 const CLUSTER_NAME = 'lab';
 const versions = { rke2: 'v1.34.3+rke2r1', k3s: 'v1.34.3+k3s1' };
@@ -152,6 +152,7 @@ export async function startLab(given: LabOptions): Promise<Lab> {
   try {
     const plan = await makePlan(dir, options);
     if (isReal) plan.k3s = copyRealK3s(k3s, dir);
+    plan.fillableDisks = given.fillableDisks;
     const site = siteIn(plan);
     keeper = startKeeper(plan, site.keeperPrefix);
     const clusterFile = await prepareAccess(plan, site, openssh['ssh-keygen']);

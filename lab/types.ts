@@ -30,6 +30,8 @@ export interface LabOptions {
   dataDir?: { path: string; setBy: 'flag' | 'drop-in' };
   /** The hosts have IPv6 addresses and no others. Machine hosts only. */
   ipv6?: boolean;
+  /** Each host's /var/lib is a file system of its own, in memory, for `setDiskFull`. Machine hosts only. */
+  fillableDisks?: boolean;
   /** Prepares a host that has booted, and has nothing installed yet. */
   beforeInstall?: (host: LabHost) => Promise<unknown>;
   /**
@@ -130,6 +132,8 @@ export interface LabHost {
   setSudo(allowed: boolean): Promise<void>;
   /** What `df` reports as available. Loopback hosts only. */
   setFreeDisk(bytes: number | undefined): Promise<void>;
+  /** Whether writes under /var/lib really fail for lack of space, across reboots. Needs `fillableDisks`. */
+  setDiskFull(isFull: boolean): Promise<void>;
   /** What `--version` and the Node say. */
   setVersion(version: string): Promise<void>;
   /** Gives a stopped host another node IP. SSH stays where it was. Loopback hosts only. */

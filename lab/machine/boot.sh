@@ -5,6 +5,11 @@ set -eu
 case $1 in
   cgroup)
     echo $$ >"$CGROUP/cgroup.procs"
+    if [ -n "$FILLABLE" ] && [ ! -e "$HOST/var-lib" ]; then
+      mkdir "$HOST/var-lib"
+      mount -t tmpfs -o size=4g,mode=755 tmpfs "$HOST/var-lib"
+      cp -a "$LAB/rootfs/var/lib/." "$HOST/var-lib"
+    fi
     exec unshare --net sh "$0" network
     ;;
   network)
@@ -28,6 +33,7 @@ esac
 mkdir -p "$HOST/work" "$HOST/root"
 mount -t overlay overlay -o "lowerdir=$LAB/rootfs,upperdir=$HOST/disk,workdir=$HOST/work" "$HOST/root"
 cd "$HOST/root"
+[ -z "$FILLABLE" ] || mount --bind "$HOST/var-lib" var/lib
 
 while read -r target source; do
   if [ -d "$source" ]; then mkdir -p ".$target"; else mkdir -p ".${target%/*}" && touch ".$target"; fi

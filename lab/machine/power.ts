@@ -101,6 +101,7 @@ export function machineHosts(plan: Plan): Hosts {
           NETWORK: MACHINE_NETWORK,
           NUMBER: host.number,
           ADDRESS: host.address,
+          FILLABLE: plan.fillableDisks ? 'yes' : '',
         };
         return (init = await launch('boot.sh', ['cgroup'], env, systemdUnder));
       },
@@ -136,5 +137,10 @@ export function machineHosts(plan: Plan): Hosts {
   }
 
   // The bridge's process is tied to this one, and ends with it.
-  return { power, close: () => removeCgroup(cgroups) };
+  async function close() {
+    await removeCgroup(cgroups);
+    const disks = plan.hosts.map(({ dir }) => join(dir, 'var-lib')).filter((dir) => existsSync(dir));
+    if (disks.length) await execute({ file: 'umount', args: ['--lazy', ...disks] });
+  }
+  return { power, close };
 }

@@ -103,7 +103,8 @@ export async function machineSite(progress: (line: string) => void): Promise<(pl
       user: 'ops',
       programs: Object.fromEntries(names.map((name) => [name, `${BIN}/${name}`])) as Site['programs'],
       main: `${APP}/dist/lab/stand-in/main.js`,
-      keeperPrefix: [],
+      // The disks outlast their hosts' reboots as mounts that only the keeper sees.
+      keeperPrefix: plan.fillableDisks ? ['unshare', '--mount'] : [],
       prepare: (host, keys) => prepare(plan, host, keys),
       shell: (_, init, args) => ({
         file: 'nsenter',

@@ -20,8 +20,7 @@ export interface Service {
   stop(): Promise<void>;
 }
 
-export function embeddedService(): Service {
-  const operator = new Operator();
+export function embeddedService(operator = new Operator()): Service {
   return {
     operator,
     async kill(part) {

@@ -23,7 +23,7 @@ export const VERSION = 'v2.11.3';
 /** Content of the backup that no run has a reason to record. */
 const CANARIES = ['join-token-of-', 'ldap-bind-password', 'a-setting-of-no-concern'];
 
-class World {
+export class World {
   engineer!: Operator;
   readonly door = new FrontDoor();
   readonly downstream = new Downstream(this.door);

@@ -1,0 +1,178 @@
+// One entry for each shipped runbook that changes a host: the cluster that it meets, and what it must leave.
+import { expect } from 'vitest';
+import type { LabHost } from '../../../dist/lab/index.js';
+import { exists, out, takeDown } from '../../support/cluster.js';
+import type { FaultName } from './mishaps.js';
+import type { Entry, Stage } from './scene.js';
+
+/** What loopback hosts can have, where a cluster has only one server. */
+const ON_ONE_LOOPBACK_HOST: FaultName[] = [
+  'a killed worker',
+  'a killed Temporal',
+  'a second operator',
+  'a cut connection',
+  'a power cut',
+];
+
+const names = (hosts: LabHost[]) => hosts.map(({ name }) => name).join();
+
+/** Every server has a snapshot that lacks a write, so a rollback is always on offer, and always shows. */
+async function cluster({ startLab, write, pick }: Stage) {
+  const lab = await startLab();
+  const { servers } = lab;
+  const target = pick(servers);
+  await write(target);
+  const snapshots = await Promise.all(servers.map((host) => host.saveSnapshot()));
+  const unsaved = await write(target);
+  // A linearizable read shows that the write has reached that member.
+  await Promise.all(servers.map((host) => host.etcdctl('get', unsaved)));
+  const others = servers.filter((host) => host !== target);
+  const snapshot = snapshots[servers.indexOf(target)];
+  return { lab, target, others, snapshot, unsaved, scene: { cluster: lab.clusterFile, servers } };
+}
+
+const memberOf = async (asked: LabHost, { address }: LabHost) =>
+  (await asked.members()).find(({ peerURLs }) => new URL(peerURLs[0]).hostname === address)?.id;
+
+const rancher = () => import('./rancher.js');
+
+export const RUNBOOKS: Record<string, Entry> = {
+  'restore-snapshot': {
+    seeds: [10, 12, 14],
+    async prepare(stage) {
+      const { scene, snapshot, unsaved } = await cluster(stage);
+      return {
+        ...scene,
+        inputs: { snapshot: snapshot.name },
+        expect: ({ finished, keys }) => finished && expect(keys).not.toContain(unsaved),
+      };
+    },
+  },
+  undo: {
+    seeds: [1, 3],
+    async prepare(stage) {
+      const { scene, lab, target, snapshot, unsaved } = await cluster(stage);
+      await stage.run('restore-snapshot', lab, { snapshot: snapshot.name });
+      const setAside = await stage.write(target);
+      return {
+        ...scene,
+        expect: ({ finished, keys }) =>
+          finished && expect([keys.includes(unsaved), keys.includes(setAside)]).toEqual([true, false]),
+      };
+    },
+  },
+  'recover-quorum': {
+    seeds: [1, 5],
+    async prepare(stage) {
+      const { scene, others } = await cluster(stage);
+      await Promise.all(others.map((host) => host.powerOff()));
+      return { ...scene, inputs: { fenced: names(others) } };
+    },
+  },
+  rehearse: {
+    seeds: [1, 5],
+    async prepare(stage) {
+      const { scene, lab } = await cluster(stage);
+      return { ...scene, cluster: stage.operator.clusterFile(lab, (file) => (file.disposable = true)) };
+    },
+  },
+  'remove-server': {
+    seeds: [2, 3, 5],
+    async prepare(stage) {
+      const { scene, target } = await cluster(stage);
+      return {
+        ...scene,
+        inputs: { server: target.name },
+        mayStayOut: [target],
+        expect: ({ finished, members }) => finished && expect(names(members)).not.toContain(target.name),
+      };
+    },
+  },
+  'replace-server': {
+    seeds: [1, 3, 6],
+    async prepare(stage) {
+      const { scene, target } = await cluster(stage);
+      const former = await memberOf(target, target);
+      return {
+        ...scene,
+        inputs: { server: target.name },
+        expect: async ({ finished, members }) =>
+          finished && expect(await memberOf(members[0], target)).not.toBe(former),
+      };
+    },
+  },
+  'add-server': {
+    seeds: [2, 3],
+    async prepare(stage) {
+      const { scene, lab, target } = await cluster(stage);
+      await stage.run('remove-server', lab, { server: target.name });
+      return {
+        ...scene,
+        inputs: { server: target.name },
+        mayStayOut: [target],
+        expect: ({ finished, members }) => finished && target.isOn && expect(names(members)).toContain(target.name),
+      };
+    },
+  },
+  'start-servers': {
+    seeds: [1, 2],
+    quick: [2],
+    async prepare(stage) {
+      const { scene, others } = await cluster(stage);
+      await takeDown(others);
+      return { ...scene, inputs: { servers: names(others) } };
+    },
+  },
+  'reclaim-space': {
+    seeds: [2, 6],
+    async prepare(stage) {
+      const { scene, target } = await cluster(stage);
+      const { revision } = JSON.parse(await target.etcdctl('put', '/history', 'old', '-w', 'json')).header;
+      await target.etcdctl('put', '/history', 'new');
+      return {
+        ...scene,
+        expect: ({ finished, members }) =>
+          finished && expect(members[0].etcdctl('get', '/history', `--rev=${revision}`)).rejects.toThrow('compacted'),
+      };
+    },
+  },
+  'save-snapshot': {
+    seeds: [5],
+    async prepare(stage) {
+      const { scene } = await cluster(stage);
+      const saved = (host: LabHost) => out(host, `find ${host.dataDir}/server/db/snapshots -name 'wanted-*'`);
+      return {
+        ...scene,
+        inputs: { name: 'wanted' },
+        // It may be on a server that has died since.
+        expect: async ({ finished, members }) =>
+          finished && members.length === 3 && expect((await Promise.all(members.map(saved))).join('')).not.toBe(''),
+      };
+    },
+  },
+  'prune-snapshots': {
+    seeds: [4],
+    async prepare(stage) {
+      const { scene, target, snapshot } = await cluster(stage);
+      const old = snapshot.path.replace(/\d+$/, (seconds) => String(Number(seconds) - 86_400));
+      await target.sh(`cp ${snapshot.path} ${old} && touch -d yesterday ${old}`);
+      return {
+        ...scene,
+        inputs: { keep: '1' },
+        async expect({ members }) {
+          if (members.includes(target)) expect(await exists(target, snapshot.path), 'the newest').toBe(true);
+        },
+      };
+    },
+  },
+  'migrate-rancher': {
+    seeds: [2],
+    faults: ON_ONE_LOOPBACK_HOST,
+    prepare: async (stage) => (await rancher()).migration(stage),
+  },
+  'repair-rancher-agents': {
+    seeds: [1],
+    faults: ON_ONE_LOOPBACK_HOST,
+    prepare: async (stage) => (await rancher()).repair(stage),
+  },
+};
