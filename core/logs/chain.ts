@@ -1,7 +1,7 @@
 import type { FindingCode } from '../finding-codes.js';
 import { COMPONENTS, ETCD, OWN_SUPERVISOR, type Component } from './components.js';
 import { messageIn, withoutSecrets } from './log-line.js';
-import { REASONS, type Reason } from './reasons.js';
+import { REASONS, SQL_ANSWER, type Reason } from './reasons.js';
 
 /** What a line's chain of wrapped errors says. Go writes one as "outer: inner: innermost". */
 export interface Chain {
@@ -25,7 +25,17 @@ export function chainOf(line: string): Chain {
   // A reason may span several errors, as "lookup NAME: i/o timeout" does. A vague one counts only as the innermost.
   const [whole, end] = [errors.join(' '), errors.slice(-1).join()];
   const reason = REASONS.find(({ shape, isVague }) => shape.test(isVague ? end : whole));
-  return { component, reason };
+  // A database server's full disk or lack of memory is not this host's.
+  const isForeign = (reason?.isLocal || reason?.code === 'file-unusable') && SQL_ANSWER.test(whole);
+  return { component, reason: isForeign ? undefined : reason };
+}
+
+const OF_HOST = REASONS.filter(({ isLocal, isVague }) => isLocal && !isVague);
+
+/** The fault of the host that the errors at the start of `text` name, if any. */
+export function hostReasonIn(text: string): Reason | undefined {
+  const errors = text.slice(0, 300);
+  return OF_HOST.find(({ shape }) => shape.test(errors));
 }
 
 /** The innermost error in the log's own words, fit to show. */

@@ -34,7 +34,7 @@ export const ETCD: Component = {
   shape:
     /etcdserver:|etcd-endpoints|:(2379|2380|2399)\b|\[-\]etcd|rejected connection|data ?store|(?<![/\w-])etcd(?![/\w-])/i,
   fails: 'etcd, or a request to it, fails',
-  remedy: `${ETCD_LOGS} Check whether the other servers run, and ports 2379 and 2380 between them.`,
+  remedy: `${ETCD_LOGS} If there are other servers, check that they run, and ports 2379 and 2380 between them.`,
   endedBy: ['tested', 'serving'],
   isOftenNamed: true,
   isDependent: true,

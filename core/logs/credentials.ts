@@ -1,4 +1,4 @@
-import { anyOf } from './log-line.js';
+import { anyOf, OF_A_POD } from './log-line.js';
 import { cause, hint, symptom } from './signature.js';
 
 const OUT_OF_DATE = ['certificate has expired'];
@@ -6,7 +6,9 @@ const EARLY = /current time \S+ is before/;
 /** Certificates that are not the cluster's own. */
 const FOREIGN =
   /pull|image|registry|webhook|S3|bucket|helm|chart|oidc|cattle|storage endpoint|building kine|https:\/\/[a-z][\w-]*\.[\w.-]+(:443)?[/"\\]/i;
-const OWN = /127\.0\.0\.1|localhost|\[::1\]|:(644[34]|9345|2379|2380)\b|rejected connection|CA cert/;
+const OWN = /127\.0\.0\.1|localhost|\[::1\]|:(644[34]|9345|2379|2380)\b|CA cert/;
+/** The line is about whoever has called, which may be a program that is no part of the cluster. */
+const CALLER = /rejected connection|authenticate the request/;
 
 const RENEW =
   'Check the clock first, and copy server/tls. A restart renews expired leaf certificates; if the error stays, move server/tls/dynamic-cert.json aside and delete the Secret rke2-serving or k3s-serving. Leave the CA files alone.';
@@ -30,7 +32,7 @@ export const CREDENTIALS = [
     ],
     message: 'no token is configured, and a restore or a join needs one',
     remedy:
-      'Keep a copy of the token that it has. Then set "token" to the content of server/token on a server of the cluster. A restore needs the token of the snapshot\'s time, so do not make one up.',
+      'Keep a copy of the token that it has. Then set "token" to the content of server/token on a server of the cluster, or in a backup. A restore needs the token of the snapshot\'s time, so do not make one up.',
     endedBy: ['started', 'reset'],
   }),
   cause('token-invalid', {
@@ -42,7 +44,8 @@ export const CREDENTIALS = [
       'invalid token format',
     ],
     message: 'the token does not have the form of a server token',
-    remedy: 'Copy it again from server/token on a server of the cluster. One made by "token create" joins only agents.',
+    remedy:
+      'Copy it again from server/token on a server of the cluster, or in a backup. One made by "token create" joins only agents.',
     endedBy: ['started', 'reset'],
   }),
   cause('join-refused', {
@@ -87,6 +90,14 @@ export const CREDENTIALS = [
       'Copy server/cred/encryption-config.json from every server first. Delete no Secrets and rotate no keys. Give secrets-encryption the value that it had when they were written, in a reset too.',
     endedBy: ['reset'],
   }),
+  cause('file-unusable', {
+    patterns: ['encryption provider configuration file'],
+    addsReason: true,
+    message: 'the API server cannot use the file that has the keys for Secrets',
+    remedy:
+      'Copy server/cred first. Mend what the line names, or put that file back from a backup or from another server if there is one. New keys cannot read the stored Secrets.',
+    endedBy: ['api', 'reset'],
+  }),
   cause('node-password-rejected', {
     patterns: [
       {
@@ -125,13 +136,13 @@ export const CREDENTIALS = [
           'x509: malformed certificate',
           'failed to parse private key',
         ],
-        unless: FOREIGN,
+        unless: anyOf(FOREIGN, OF_A_POD, /\bsecret\b|ingress/),
       },
     ],
     message:
       'a certificate or key file is empty or damaged, or does not fit its pair, as after a power cut or a full disk',
     remedy:
-      'Copy server/tls and server/cred, and look for empty files there and in agent/. A leaf certificate that is moved aside with its key is made anew at the next start. Take a CA file or service.key from another server.',
+      'Copy server/tls and server/cred, and look for empty files there and in agent/. A leaf certificate that is moved aside with its key is made anew at the next start. A CA file or service.key must be the same one: take it from a backup, or from another server if there is one.',
     endedBy: ['started', 'serving', 'reset'],
   }),
   cause('credentials-damaged', {
@@ -154,20 +165,21 @@ export const CREDENTIALS = [
       'secret-encrypt error ID',
       { phrases: ['incorrect stage: ', 'invalid hash: '], with: /found on node/ },
     ],
-    message: 'a step of secrets-encrypt was refused: most often the servers are not all at the same stage',
+    message:
+      'a step of secrets-encrypt was refused: most often a server has not been restarted since the last step, or is at another stage',
     remedy:
-      'Copy server/cred from every server. Compare "secrets-encrypt status" on them, and read the log of the one that was asked. Restart the others one at a time before the next step.',
+      'Copy server/cred from every server. Run "secrets-encrypt status" on each, and read the log of the one that was asked. Restart each server, one at a time, before the next step.',
   }),
   symptom('stale-tokens', {
     patterns: [{ phrases: ['invalid bearer token', 'error in cryptographic primitive'], times: 3 }],
     message:
       'the API server rejects service account tokens, as when pods still hold those from before a restore or a change of service.key',
     remedy:
-      'Restart those pods, CNI and DNS first. If it goes on, compare server/tls/service.key and the clocks across the servers.',
+      'Restart those pods, CNI and DNS first. If it goes on, check the clocks, and that server/tls/service.key is the same as before and on any other servers.',
     endedBy: ['started'],
   }),
   cause('certificate-expired', {
-    patterns: [{ phrases: OUT_OF_DATE, with: OWN, unless: anyOf(EARLY, FOREIGN) }],
+    patterns: [{ phrases: OUT_OF_DATE, with: OWN, unless: anyOf(EARLY, FOREIGN, CALLER) }],
     message: "one of the cluster's certificates has expired, or a clock is wrong",
     remedy: RENEW,
     endedBy: ['started'],
@@ -175,6 +187,7 @@ export const CREDENTIALS = [
   symptom('certificate-expired', {
     patterns: [
       { phrases: OUT_OF_DATE, unless: anyOf(EARLY, FOREIGN, OWN) },
+      { phrases: OUT_OF_DATE, with: CALLER, unless: anyOf(EARLY, FOREIGN) },
       { phrases: [' expired at '], with: /\.crt: certificate/ },
     ],
     message:
@@ -197,14 +210,14 @@ export const CREDENTIALS = [
     patterns: [
       {
         phrases: ['certificate signed by unknown authority'],
-        with: anyOf(OWN, /authenticate the request/),
+        with: anyOf(OWN, CALLER),
         unless: FOREIGN,
       },
     ],
     message:
       'a certificate is not from the CA that the other side trusts: one of them has files from before a restore or from another cluster, or a proxy is between them',
     remedy:
-      'Copy server/tls, and compare its CA files across the servers. If they agree, "certificate rotate" with the service stopped renews the leaf certificates. Leave the CA files alone.',
+      'Copy server/tls, and compare its CA files with those of the caller and of any other servers. If they agree, "certificate rotate" with the service stopped renews the leaf certificates. Leave the CA files alone.',
     endedBy: ['started', 'reset'],
   }),
   hint('certificate-expiring', {

@@ -1,3 +1,5 @@
+import { anyOf } from './log-line.js';
+import { SQL_ANSWER } from './reasons.js';
 import { cause, DOCTOR, hint, symptom, type Pattern, type Signature } from './signature.js';
 
 /** These programs use bbolt too, and log its errors in the same words. */
@@ -18,8 +20,12 @@ const DAMAGED = {
 const BBOLT: Pattern[] = [
   { phrases: ['failed to get all reachable pages', 'invalid freelist page', 'assertion failed: Page expected to be'] },
   { phrases: ['already freed', 'invalid page type'], with: /page \d+ already freed|panic/ },
-  // Only the crashing goroutine, which comes first, says anything.
-  { phrases: ['bbolt.(*', 'boltdb/bolt.(*', 'bbolt/internal/'], after: ['crash', 2000] },
+  // Only the crashing goroutine, which comes first, says anything. A nil pointer is as often a bug of the caller.
+  {
+    phrases: ['bbolt.(*', 'boltdb/bolt.(*', 'bbolt/internal/'],
+    after: ['crash', 2000],
+    notAfter: ['nilPointer', 2000],
+  },
 ];
 
 const RUNTIME_DAMAGED = cause('runtime-database-damaged', {
@@ -40,7 +46,7 @@ export const DATABASE = [
         phrases: ['no space left on device'],
         with: /etcd|server\/db|\/(wal|snap)\/|fatal|FATA|panic/,
         // The kernel says the same of other limits, and a pod's volume is not the server's disk.
-        unless: /inotify|watch|cgroup|keyring|kubelet\/pods|pull|snapshotter/i,
+        unless: anyOf(/inotify|watch|cgroup|keyring|kubelet\/pods|pull|snapshotter/, SQL_ANSWER),
       },
     ],
     message: 'a disk that the server writes to is full',
@@ -104,12 +110,19 @@ export const DATABASE = [
   RUNTIME_DAMAGED,
   cause('database-locked', {
     patterns: [
-      'db file is flocked by another process',
       'another etcd process is using',
       { phrases: ['file already locked'], unless: /purge|failed to lock file/ },
     ],
     message: "another process has etcd's files open, most often an etcd that outlived its service",
     remedy: 'See which with "fuser -v" on server/db/etcd/member/snap/db, and move no data while it runs.',
+    endedBy: ['started', 'serving', 'reset'],
+  }),
+  // etcd logs this after ten seconds, whatever it waits for.
+  symptom('database-locked', {
+    patterns: ['db file is flocked by another process'],
+    message: 'etcd is slow to open its database: another process has it open, or it is large and the disk is slow',
+    remedy:
+      'Run "fuser -v" on server/db/etcd/member/snap/db. If that shows only one process, wait. Move no data meanwhile.',
     endedBy: ['started', 'serving', 'reset'],
   }),
   cause('sqlite-damaged', {
@@ -130,10 +143,10 @@ export const DATABASE = [
       { phrases: ['alarm raised', 'alarm activated', 'Alarm on etcd', 'due to an alarm'], with: /CORRUPT/ },
     ],
     message:
-      "etcd found that its members' data differs, and refuses requests; the member that logs this may be a sound one",
+      'etcd found data that does not match, and refuses requests; of several members, the one that logs this may be sound',
     remedy:
       'Copy server/db/etcd on every server. Do not disarm the alarm while the member that differs is in the cluster.',
-    next: `${DOCTOR} names that member; then run replace-server --set server=NAME.`,
+    next: `Of several members, ${DOCTOR} names that one; then run replace-server --set server=NAME. A single server has no sound copy to take, and needs restore-snapshot.`,
     endedBy: ['disarmed', 'reset'],
   }),
   cause('nospace', {
@@ -161,9 +174,9 @@ export const DATABASE = [
       'cluster version of remote member is not compatible',
       'due to server version incompatibility',
     ],
-    message: "this release's etcd does not fit the version of its data or of the other members",
+    message: "this release's etcd does not fit the version of its data, or of any other members",
     remedy:
-      'Install the release that last ran there, or that the others run. Going back needs a snapshot taken by the older release.',
+      'Install the release that last ran there, or that any other servers run. Going back needs a snapshot taken by the older release.',
     endedBy: ['started', 'serving', 'reset'],
   }),
   cause('bootstrap-missing', {
@@ -186,7 +199,8 @@ export const DATABASE = [
     patterns: [
       {
         phrases: ['failed to defragment etcd database'],
-        unless: /no space|learner|connection refused|Unavailable|permission denied/,
+        with: /deadline exceeded|context canceled|>\s*$/,
+        unless: /connection refused|Unavailable|connection error/,
       },
     ],
     message: 'the defragmentation at start-up did not finish, which happens with a large database or a slow disk',

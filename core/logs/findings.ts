@@ -2,7 +2,7 @@ import { error, info, type Finding } from '../finding.js';
 import type { Line } from './block.js';
 import { chainOf, checkFor } from './chain.js';
 import { ETCD_LOGS } from './components.js';
-import { hasGravity, isCut, isFatal, isNoise, quotable } from './log-line.js';
+import { FRAME, hasGravity, isCut, isFatal, isNoise, quotable } from './log-line.js';
 import type { Diagnosis, Recognised } from './rank.js';
 import type { Scanner } from './scanner.js';
 import { DOCTOR, TRUST } from './signature.js';
@@ -10,6 +10,9 @@ import { DOCTOR, TRUST } from './signature.js';
 const PAGER = 'A pager has cut the line: pass --no-pager to journalctl, and --full to systemctl.';
 const MORE = `${ETCD_LOGS} ${DOCTOR} asks the servers themselves.`;
 const KILLED = 'If the process died without a word, look in "journalctl -k" for a kill for want of memory.';
+/** An excerpt that ends on one of these is of a start, though it lacks the start's first line. */
+const START_WAITS =
+  /(msg="|[A-Z]{4}\[\d+\] )(Waiting (for|to) |Polling for API|Pod for \S+ not synced|Tunnel server egress proxy waiting)/;
 const sentences = (...all: (string | false | undefined)[]) => all.filter(Boolean).join(' ');
 
 /** What a signature says of its line, with the reason that the line's innermost error gives. */
@@ -92,8 +95,21 @@ export function doubtAbout(scanner: Scanner, last: Line): Finding | undefined {
     const message = 'not recognised: the lines of this log are cut short, and a fault may be in what is missing';
     return error('not-recognised', message, PAGER, { evidence: [quotable(cut.text)] });
   }
+  if (
+    scanner
+      .tail()
+      .slice(-3)
+      .some(({ text }) => FRAME.test(text))
+  ) {
+    const message =
+      'not recognised: the log ends in a stack trace, and lacks the line that says why the program crashed';
+    const remedy =
+      'Pass more of the log: that line is above the trace, and begins with "panic:", "fatal error:" or "SIG".';
+    return error('not-recognised', message, remedy, { evidence: [quotable(last.text)] });
+  }
   const hasFinished = (['active', 'reset'] as const).some((mark) => (scanner.marks.get(mark)?.at ?? -1) > last.start);
-  if (last.state !== 'starting' || hasFinished) return undefined;
+  const isStarting = last.state === 'starting' || (!last.state && START_WAITS.test(last.text));
+  if (!isStarting || hasFinished) return undefined;
   const message = 'the log ends before the service is up, and shows no error';
   const remedy = `If it has only just been started, read the log again in a minute. Otherwise it hangs after this line. ${MORE}`;
   return error('not-ready', message, remedy, { evidence: [quotable(last.text)] });

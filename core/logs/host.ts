@@ -1,4 +1,5 @@
 import { IMAGES_CHECK, RUNTIME_LOGS } from './components.js';
+import { OF_A_POD } from './log-line.js';
 import { PROXY_CHECK, PROXY_REFUSAL } from './reasons.js';
 import { cause, symptom, waiting } from './signature.js';
 
@@ -61,13 +62,16 @@ export const HOST = [
     endedBy: ['reset', 'started'],
   }),
   cause('host-unprepared', {
-    patterns: ['status=203/EXEC', 'requires additional privilege', 'must run as root', 'must be run as root'],
+    patterns: [
+      'status=203/EXEC',
+      { phrases: ['requires additional privilege', 'must run as root', 'must be run as root'], unless: OF_A_POD },
+    ],
     message: 'the program cannot be run: it is missing, may not be executed, or is not run as root',
     remedy: 'Run it as root. Check the path in ExecStart, its SELinux label, and noexec on its mount.',
     endedBy: ['reset', 'started'],
   }),
   cause('host-unprepared', {
-    patterns: [{ phrases: ['Control process exited'], after: ['cloudSetup', 300] }],
+    patterns: [{ phrases: ['Control process exited'], after: ['cloudSetup', 300], notAfter: ['noCloudSetup', 300] }],
     message: 'the unit does not start while nm-cloud-setup is enabled, since that breaks the routes of pods',
     remedy: 'Disable nm-cloud-setup.service and its timer, and reboot.',
     endedBy: ['started'],
@@ -82,6 +86,20 @@ export const HOST = [
     patterns: ['Failed to load environment files'],
     message: 'systemd cannot read an environment file that the unit names',
     remedy: 'Compare the EnvironmentFile lines of "systemctl cat" with the files that exist.',
+    endedBy: ['started', 'active'],
+  }),
+  cause('host-unprepared', {
+    patterns: ['Lightweight Kub', 'Rancher Kub', 'k3s.service', 'k3s-agent', 'rke2-'].map(
+      (unit) => `Dependency failed for ${unit}`,
+    ),
+    message: 'systemd does not start the service, because a unit or a mount that it requires has failed',
+    remedy: `"systemctl --failed" names it. ${NO_RESTORE}`,
+    endedBy: ['starting'],
+  }),
+  symptom('host-unprepared', {
+    patterns: [{ phrases: ['start-pre operation timed out'], with: /k3s|rke2/ }],
+    message: 'a command that the unit runs before the service did not finish in time',
+    remedy: `"systemctl status" shows which ExecStartPre it was. Run that by hand. ${NO_RESTORE}`,
     endedBy: ['started', 'active'],
   }),
   symptom('host-unprepared', {
@@ -99,6 +117,13 @@ export const HOST = [
     message: "the kubelet's saved state is damaged, or does not fit the host's processors or its present policy",
     remedy: `Move aside the checkpoint file that the line names, and restart. ${NO_RESTORE}`,
     endedBy: ['started', 'ready'],
+  }),
+  // RKE2 starts its kubelet again and again, and stays up itself.
+  symptom('kubelet-failed', {
+    patterns: [{ phrases: ['Kubelet exited: exit status'], with: /Kubelet exited/ }],
+    message: 'the kubelet exits, and these lines do not say why; no static pod starts without it',
+    remedy: `Read the last lines of agent/logs/kubelet.log, and check kubelet-arg. ${NO_RESTORE}`,
+    endedBy: ['started', 'ready', 'synced', 'reset'],
   }),
   cause('out-of-memory', {
     patterns: [
@@ -121,9 +146,18 @@ export const HOST = [
     addsReason: true,
     endedBy: ['started', 'runtime', 'reset'],
   }),
+  // containerd logs this as a warning, and then that it has booted successfully.
+  cause('runtime-failed', {
+    patterns: [{ phrases: ['failed to load plugin'], with: /io\.containerd\.(grpc\.v1\.cri|cri\.v1)/ }],
+    message: 'containerd runs without its CRI plugin, so the kubelet cannot use it',
+    remedy: `Mend what the line names, most often in config.toml.tmpl or registries.yaml. ${NO_RESTORE}`,
+    addsReason: true,
+    endedBy: ['started', 'runtime', 'reset'],
+  }),
   cause('runtime-failed', {
     patterns: ['snapshotter cannot be enabled'],
     message: "containerd's snapshotter does not work on the file system of the data directory",
+    addsReason: true,
     remedy: `Load the overlay module, or put agent/containerd on ext4 or XFS, or set another snapshotter. ${NO_RESTORE}`,
     endedBy: ['started', 'runtime', 'reset'],
   }),
@@ -149,7 +183,7 @@ export const HOST = [
         unless: /Observed a panic|panic serving/,
       },
     ],
-    message: 'the program crashed, which is a bug in it and no sign of damaged data',
+    message: 'the program crashed, most often on a bug of its own; that alone is no sign of damaged data',
     remedy:
       'The first frames of the stack trace say where, and an error just before it may say why. Install a later patch release.',
     endedBy: ['started', 'reset'],
@@ -163,6 +197,25 @@ export const HOST = [
     remedy:
       'Check "df -h" for the data directory and /var/lib/kubelet, and free space. Delete nothing in server/db/etcd.',
     endedBy: ['started'],
+  }),
+  waiting('program-crashed', {
+    patterns: [
+      '[signal SIG',
+      { phrases: ['Segmentation fault'], unless: OF_A_POD },
+      'code=dumped, status=',
+      'code=killed, status=11/SEGV',
+      { phrases: [': segfault at '], with: new RegExp(`${PROGRAM}\\[\\d+\\]: segfault`) },
+    ],
+    message: 'the program crashed, and these lines do not say why: a bug, a damaged file, or a fault of the host',
+    remedy:
+      'Read the lines before it, and "dmesg". Compare the checksum of the program with that of its release. Wipe nothing on a guess.',
+    endedBy: ['started', 'reset'],
+  }),
+  waiting('runtime-failed', {
+    patterns: [{ phrases: ['Node became not ready'], with: /pleg was last seen|container runtime is down/ }],
+    message: 'the Node is not ready, because its container runtime does not answer the kubelet in time',
+    remedy: `Check the load of the host and of its disk. ${RUNTIME_LOGS}`,
+    endedBy: ['started', 'ready'],
   }),
   waiting('process-killed', {
     patterns: ['code=killed, status=9/KILL'],

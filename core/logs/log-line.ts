@@ -22,6 +22,9 @@ const HARMLESS = anyOf(
   /Failed to load kernel module|Failed to get the info of the filesystem|Done waiting for|client-side throttling/,
   /could not convert event object|failed to update managedFields|orphaned pod|path does not exist, ignoring/,
   /Unable to fetch (pod|container) log stats|Failed to create existing container|failed to write status|bookmark expired/,
+  /status=0\/SUCCESS|error:? ?<nil>|->(RECOVERING|HEALTHY|PREFERRED|ACTIVE)\b|during parsing of last run time/,
+  // containerd tries every plugin that it has.
+  /skip loading plugin|(load plugin|use snapshotter).*(aufs|btrfs|devmapper|zfs|blockfile|tracing)/,
   // These list flags, such as --fail-swap-on.
   /Running (kube[\w-]+|cloud-controller-manager) --/,
 );
@@ -30,6 +33,7 @@ const HARMLESS = anyOf(
 const PASSING = anyOf(
   /readyz:? 500|tls: bad certificate|runtime core not ready|apiserver not ready|Skipping pod synchronization/,
   /no nodes have reconciled ETCDSnapshotFile|Failed to connect to proxy|Remotedialer proxy error|error in remotedialer/,
+  /failed to load cni during init/,
 );
 
 /** systemd reports that the service failed, but not why. */
@@ -41,14 +45,32 @@ export const EXITS = [
   'Failed to start Lightweight',
   'Failed to start Rancher',
   'service failed because',
+  'Control process exited',
+  'request repeated too quickly',
+  'start operation timed out',
+  'Active: failed',
+  ...['exit-code', 'signal', 'core-dump'].map((result) => `Result: ${result}`),
 ];
+
+const UNIT = /systemd\[\d+\]: ([\w@.:\\-]+\.(?:service|scope|slice|mount)): /;
+const OUR_UNIT = /^(k3s|rke2|rancher|etcd|kube|containerd|docker|cri-docker).*\.service$/;
+
+/** A whole journal has systemd's lines about every unit, and about each container. */
+export function isOfAnotherUnit(line: string): boolean {
+  const unit = UNIT.exec(line.slice(0, 300))?.[1];
+  return !!unit && !OUR_UNIT.test(unit);
+}
+
+/** The kubelet passes on the errors of any pod, volume and probe, in the words of programs that are not the cluster's. */
+export const OF_A_POD =
+  /Error syncing pod|(Start|Create)Container|RunPodSandbox|ExecSync|Probe (failed|errored)|MountVolume/;
 
 // logrus, zap (whose quotes may be escaped), Go itself, klog and capnslog, behind whatever prefix.
 // Each looks behind only once it has found something, which makes the search ten times faster.
 export const GRAVITY = {
   /** Newer releases log the error that ends them as a request to shut down: pkg/signals/signals.go in K3s. */
   fatal:
-    /level=(?:fatal|panic|error msg="Shutdown request)|FATA\[|PANI\[|level\\{0,3}": ?\\{0,3}"(?:fatal|panic)|panic: |fatal error: |Error: (?<=(?:^|\]: |stderr F )Error: )|F\d{4} \d\d:|"command failed" err| C \| /gm,
+    /level=(?:fatal|panic|error msg="Shutdown request)|FATA\[|PANI\[|level\\{0,3}": ?\\{0,3}"(?:fatal|panic)|panic: |fatal error: |Error: (?<=(?:^|\]: |stderr F )Error: )|F\d{4} \d\d:|"command failed" err|"Failed to (?:start ContainerManager|start cAdvisor|run kubelet)"| C \| /gm,
   error:
     /level=error|ERRO\[|level\\{0,3}": ?\\{0,3}"error|E\d{4} \d\d:| E \| |ERROR[\]: ]|error: (?<=(?:^|\]: )error: )|Error from server|Unable to connect/gm,
   warning: /level=warn|WARN\[|level\\{0,3}": ?\\{0,3}"warn|W\d{4} \d\d:| W \| |Failed to|Waiting for/g,
@@ -61,6 +83,9 @@ export const isFatal = (line: string) => hasGravity(line, 'fatal') && !line.incl
 
 export const isHarmless = (line: string) => line.includes(RESET_DONE) || (HARMLESS.test(line) && !isFatal(line));
 export const isNoise = (line: string) => isHarmless(line) || (PASSING.test(line) && !isFatal(line));
+
+/** A line of Go's stack trace, or of the registers after it. */
+export const FRAME = /\.(go|s):\d+ \+0x|\bgoroutine \d+ .*\]:$|(^|: )(r[a-z\d]{1,5}|[cfg]s|pc|lr|sp) +0x[\da-f]+$/;
 
 /** A pager ends a line that it cuts with ">", and "systemctl status" puts dots in it. */
 export const isCut = (line: string) => /(?<!<\/?\w{1,9}|-)>\s*$|="[^"]*(?:…|\.\.\.)\s*$/.test(line.slice(-400));
@@ -118,7 +143,7 @@ export function messageIn(line: string): string {
 
 /** A secret setting and its value. The listed words are no values: they follow "token:" in upstream's own errors. */
 const SECRET_SETTING =
-  /((?:token|password|secret[-_]?(?:access[-_]?)?key|access[-_]?key(?:[-_]?id)?)\\*["']?(?: ?= ?|: ?)|--[\w-]{0,20}(?:token|-key)(?:\\*", ?| +)|Authorization: \w+ | -t (?<=(?:server|agent) .{0,200}))(?!(?:failed|Get|CA|token|to|is|not|or|hash|https:)[\s/])(\\*"[^"]+|'[^']+|[^\s"]+)/gi;
+  /((?:token|password|secret[-_]?(?:access[-_]?)?key|access[-_]?key(?:[-_]?id)?)\\*["']?(?: ?= ?|: ?)|--[\w-]{0,20}(?:token|-key)(?:\\*", ?| +)|Authorization: \w+ | -t (?<=(?:server|agent) .{0,200}))(?!(?:failed|Get|CA|token|to|is|no|not|or|permission|hash|https:)[\s/])(\\*"[^"]+|'[^']+|[^\s"]+)/gi;
 /** MySQL's form of a datastore-endpoint, which is no URL. */
 const SECRET_DSN = /(?<=\w:)[^\s:@]{1,200}(?=@(?:tcp|unix)\()/g;
 const WIDTH = 600;

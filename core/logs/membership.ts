@@ -45,7 +45,7 @@ export const MEMBERSHIP = [
     message: "etcd's member list does not have this server at its present address",
     remedy:
       'Compare "Found" with "expect". If you can, give the host its old address back and pin node-ip: that loses nothing.',
-    next: 'Otherwise run replace-server --set server=NAME if the others have quorum, and recover-quorum only if they do not.',
+    next: 'Otherwise run replace-server --set server=NAME if other servers have quorum, and recover-quorum only if they do not, or if this is the only server.',
     endedBy: ['started', 'tested', 'reset'],
   }),
   cause('address-changed', {
@@ -53,7 +53,7 @@ export const MEMBERSHIP = [
     message: 'etcd is set to listen on an address that this host does not have',
     remedy:
       'Compare node-ip with "ip address": the interface may not be up yet. If you can, give the host its old address back.',
-    next: 'Otherwise correct node-ip, and run replace-server --set server=NAME if the others have quorum.',
+    next: 'Otherwise correct node-ip. Then run replace-server --set server=NAME if other servers have quorum, or recover-quorum if this is the only server.',
     endedBy: ['started', 'tested', 'serving', 'reset'],
   }),
   // https://github.com/etcd-io/etcd/issues/13119, https://github.com/k3s-io/k3s/issues/5070
@@ -74,16 +74,16 @@ export const MEMBERSHIP = [
     ],
     message: "etcd still lists an earlier member with this server's name or address",
     remedy:
-      'Check that no other live host has that name or address, and that the rest have quorum. Then remove the old member, and see it gone from the member list. Wiping this server again does not help.',
-    next: 'replace-server --set server=NAME does that.',
+      'Check that no other live host has that name or address, and that any other servers have quorum. Then remove the old member, and see it gone from the member list. Wiping this server again does not help.',
+    next: 'replace-server --set server=NAME does that. If this is the only server, keep its database and run recover-quorum.',
     endedBy: ['started', 'tested', 'reset'],
   }),
   cause('member-removed', {
     patterns: ['tombstone file has been detected but'],
     message: 'this server was removed from etcd, and has no address to rejoin',
     remedy:
-      'Set "server" to a live server. Do not delete server/db while it has none: it would found a second cluster.',
-    next: 'add-server --set server=NAME brings it back.',
+      'Set "server" to a live server, if there is one. Do not delete server/db while it has none: it would found a second cluster.',
+    next: `add-server --set server=NAME brings it back. With no other server left, ${DOCTOR} says what can be restored.`,
     endedBy: ['started', 'joined', 'reset'],
     curedByReplacing: true,
   }),
@@ -111,7 +111,7 @@ export const MEMBERSHIP = [
     message:
       'etcd 3.6 does not start, because its database lists several learners: after an upgrade from 3.5, most likely members that left or were promoted long ago',
     remedy:
-      'Upgrade no further server, and copy server/db/etcd. While a server still runs etcd 3.5, bring this one and the others to a release with etcd 3.5.26, such as v1.32.12 or v1.33.8, which corrects the list. Then upgrade again.',
+      'Upgrade no further server, and copy server/db/etcd. While another server still runs etcd 3.5, bring all of them to a release with etcd 3.5.26, such as v1.32.12 or v1.33.8, which corrects the list. If none does, or this is the only server, go back to such a release with a snapshot from before the upgrade. Then upgrade again.',
     next: `Run ${DOCTOR}, which names leftover members on the servers that serve.`,
     endedBy: ['started', 'tested', 'serving', 'reset'],
   }),

@@ -1,4 +1,4 @@
-import { cause, symptom, waiting, type Signature } from './signature.js';
+import { cause, symptom, waiting, type Pattern, type Signature } from './signature.js';
 import { REPAIR } from '../rancher/verdict.js';
 
 const CREDENTIALS = 'the server has asked for the client to provide credentials';
@@ -8,6 +8,20 @@ const RENEW = {
   next: `Run: ${REPAIR}`,
   endedBy: ['planned'],
 } satisfies Partial<Signature>;
+
+/** The agent logs every command's end at "info", and with "err: <nil>" whatever its exit code. */
+const commandEnds = (code: RegExp): Pattern => ({
+  phrases: [' and exit code: '],
+  with: new RegExp(`finished with err: .* and exit code: (?:${code.source})(?!\\d)`),
+});
+const command = (code: RegExp) =>
+  ({
+    patterns: [commandEnds(code), { ...commandEnds(/0/), clears: true }],
+    subject: /Command (.*) finished with err/,
+    endedBy: ['installed'],
+  }) satisfies Partial<Signature>;
+const ITS_OUTPUT = 'The lines with ":stderr]" before it are its output.';
+const SERVER_JOURNAL = 'Read the journal of the RKE2 or K3s unit on that node.';
 
 /** What rancher-system-agent logs, and what Rancher says of it. */
 export const RANCHER = [
@@ -59,6 +73,37 @@ export const RANCHER = [
     message: 'Rancher has no machine left with the etcd role, and sets up no new one by itself',
     remedy:
       'Keep the snapshots and the token. Add one machine with the etcd role, and restore a snapshot through Rancher, not by hand.',
+    endedBy: ['provisioned'],
+  }),
+  symptom('plan-failed', {
+    ...command(/12[67]/),
+    message: 'a command of rancher-system-agent failed, because a program was not found or may not be run',
+    remedy: `${ITS_OUTPUT} Check that the program is installed, on the PATH of the agent's unit, and not on a noexec mount. If it is rke2 or k3s, look further up for why its install failed.`,
+  }),
+  waiting('plan-failed', {
+    ...command(/(?!12[67])-?[1-9]\d*/),
+    message: 'a command of rancher-system-agent failed, and has not succeeded since; its exit code does not say why',
+    remedy: `${ITS_OUTPUT} ${SERVER_JOURNAL}`,
+  }),
+  waiting('plan-failed', {
+    patterns: ['error executing instruction', 'error applying plan -- check'],
+    addsReason: true,
+    message: 'rancher-system-agent failed to apply its plan',
+    remedy: `Look in the agent's journal for the command that failed. ${SERVER_JOURNAL}`,
+    endedBy: ['installed', 'provisioned'],
+  }),
+  waiting('probes-failing', {
+    patterns: ['error loading CA cert for probe', 'client cert/key for probe', 'ca cert to pool for probe'],
+    message:
+      'rancher-system-agent lacks the certificates that the server writes as it starts; in the first minutes that is normal, and later it means that the server does not come up',
+    remedy: `${SERVER_JOURNAL} Do not make or copy those files.`,
+    endedBy: ['commanded'],
+  }),
+  waiting('rancher-unreachable', {
+    patterns: ['waiting for cluster agent to connect', 'waiting for agent to check in'],
+    message: 'Rancher waits for one of its agents to call, and does not say why none does',
+    remedy:
+      "Read the journal of rancher-system-agent on that node, and the log of the cattle-cluster-agent pod. Both must resolve, reach and trust Rancher's name.",
     endedBy: ['provisioned'],
   }),
   waiting('probes-failing', {

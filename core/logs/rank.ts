@@ -51,7 +51,7 @@ function matched(scanner: Scanner): Recognised[] {
     if (signature.beforeExit && (untilExit < 0 || untilExit > SHORTLY)) return [];
     // Nothing marks the end of most symptoms in a server that stays up.
     const hasFaded = match.last.state === 'started' && end - match.last.at > LONG && !isFatal(match.last.text);
-    if (hasFaded && (signature.trust === 'symptom' || signature.trust === 'waiting')) return [];
+    if (hasFaded && ['symptom', 'nearby', 'waiting'].includes(signature.trust)) return [];
     return [{ ...match, signature, ended: endOf(scanner, match.last, signature.endedBy) }];
   });
   const wraps = (outer: Recognised, inner: Recognised) =>

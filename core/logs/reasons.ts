@@ -26,7 +26,10 @@ export const PROXY_REFUSAL = anyOf(
 export const PROXY_CHECK =
   "Look for HTTP_PROXY and HTTPS_PROXY in the unit's environment files. NO_PROXY must cover every node's address and name, the join address, and the pod and service ranges. Restart the service after a change.";
 
-const OWN_NAME = 'Use a name that the certificate has, or add this one to tls-san on every server.';
+/** How PostgreSQL's and MySQL's drivers pass on an error of the database server. */
+export const SQL_ANSWER = /\bpq: |SQLSTATE|\bError \d{1,4}( \(\w{5}\))?: /;
+
+const OWN_NAME = 'Use a name that the certificate has, or add this one to tls-san on each server.';
 const OWN_CAS = 'The log of the other side says why. Compare the CA files in server/tls on both, and their clocks.';
 const S3_KEYS =
   "Check the S3 keys and the bucket's policy. With an instance role, check that the host gets its credentials, or give keys. If the role worked for some hours, the cached credentials have lapsed: restart the service, and install a later patch release.";
@@ -66,6 +69,14 @@ export const REASONS: Reason[] = [
     isLocal: true,
   },
   {
+    shape:
+      /\b(chmod|l?chown|link|symlink|rename|flock|fallocate|sync|mkdir|open) \/\S+( \S+)?: (operation not supported|function not implemented)/,
+    means: 'the file system cannot do that, as is common with network and shared folders',
+    check: 'See with "findmnt -T" what the path in the line is on. The data directory needs a local file system.',
+    code: 'file-unusable',
+    isLocal: true,
+  },
+  {
     shape: anyOf(
       /function not implemented|(protocol|operation|family) not supported|: no such device$|Module \S+ not found/,
       /do you need to insmod|missing kernel module|kernel needs to be upgraded|Couldn't load (match|target)/,
@@ -93,7 +104,7 @@ export const REASONS: Reason[] = [
   },
   {
     shape:
-      /cannot assign requested address|no such network interface|unable to find interface|no IPv[46] address found|interface \S+ (is not up|does not have)/i,
+      /(?<!connect: )cannot assign requested address|no such network interface|unable to find interface|no IPv[46] address found|interface \S+ (is not up|does not have)/i,
     means: 'the host does not have the address or the interface that it is set to use',
     check: 'Compare node-ip, bind-address and flannel-iface with "ip address". The interface may come up too late.',
     code: 'setting-invalid',
@@ -255,14 +266,32 @@ export const REASONS: Reason[] = [
     code: 'access-refused',
   },
   {
-    shape:
-      /could not find the requested resource|no matches for kind|no kind \S+ is registered|unknown service runtime/i,
-    means: 'one side asks for an API that the other does not have, as when their versions differ',
-    check: 'Compare the releases on both sides, and with the one that last wrote the data.',
+    shape: /no kind \S+ is registered|unknown group version/i,
+    means: 'a file or a stored object has a kind or an apiVersion that this release does not know',
+    check:
+      'If the line names a file, correct its apiVersion: upgrades remove old ones. If it names a key under /registry, install the release that last wrote the data.',
     code: 'api-mismatch',
   },
   {
-    shape: /404 (page )?Not Found|manifest unknown|MANIFEST_UNKNOWN|resolve reference .* not found/i,
+    shape: /no matches for kind/i,
+    means: 'the cluster has no such kind at that apiVersion: an upgrade has removed it, or its CRD is not installed',
+    check: 'Compare the line with "kubectl api-resources".',
+    code: 'api-mismatch',
+  },
+  {
+    shape: /unknown service runtime/i,
+    means: 'the runtime does not offer that CRI: its CRI plugin is disabled or has failed to load, or it is too old',
+    check: 'Look for "failed to load plugin" in containerd\'s log, and for disabled_plugins in its configuration.',
+    code: 'runtime-failed',
+  },
+  {
+    shape: /invalid character '<' looking for beginning/,
+    means: 'a web page came in place of the answer, as from a proxy or from another service at that address',
+    check: 'See who answers, with "curl -v" from this host.',
+  },
+  {
+    shape:
+      /404 (page )?Not Found|could not find the requested resource|manifest unknown|MANIFEST_UNKNOWN|resolve reference .* not found/i,
     means: 'what answers there does not have what was asked for',
     check: 'Check the name and the port, and what a load balancer leads to.',
     checkIn: {
@@ -303,7 +332,8 @@ export const REASONS: Reason[] = [
     check: 'Raise its limit, or lower that of the servers.',
   },
   {
-    shape: /no route to host|network is unreachable|host is down/i,
+    shape:
+      /no route to host|network is unreachable|host is down|(tcp|udp)\d? \S+ \w+: (operation not permitted|permission denied)/i,
     means: 'there is no route to it, or a firewall rejects the connection',
     check: 'Check that the host is on, and firewalld or other rules on both sides.',
     code: 'network-failed',
@@ -350,6 +380,12 @@ export const REASONS: Reason[] = [
     shape: /unexpected end of JSON|invalid character '|checkpoint is corrupted|gzip: invalid|magic number mismatch/i,
     means: 'a file or an answer is empty or damaged',
     check: 'Look at the file or the address that the chain names. A power cut or a full disk can leave a file empty.',
+    code: 'file-unusable',
+  },
+  {
+    shape: /\byaml: (line \d|unmarshal)|converting YAML to JSON/,
+    means: 'a file is not valid YAML',
+    check: 'Correct it at the place that the line names.',
     code: 'file-unusable',
   },
   {

@@ -97,7 +97,7 @@ export const RESET = [
     patterns: [RESET_DONE, 'cluster membership has been reset'],
     message: 'the reset finished; newer releases log that as an error',
     remedy:
-      'Start this server without --cluster-reset. Before any other server starts, move its server/db/etcd aside and give it this one to join. Do not delete server/db: it holds the local snapshots.',
+      'Start this server without --cluster-reset. If there are other servers: before each starts, move its server/db/etcd aside and give it this one to join. Do not delete server/db: it holds the local snapshots.',
     endedBy: ['starting'],
   }),
 ];

@@ -1,5 +1,6 @@
 import { Block, type Line } from './block.js';
-import { GRAVITY, isFatal, isNoise } from './log-line.js';
+import { hostReasonIn } from './chain.js';
+import { GRAVITY, isFatal, isNoise, isOfAnotherUnit } from './log-line.js';
 import { oldestFirst } from './newest-first.js';
 import { phraseFinder } from './phrases.js';
 import { plainText } from './plain-text.js';
@@ -27,6 +28,9 @@ const findClues = phraseFinder<Clue>([
 ]);
 
 const AMBIGUOUS = SIGNATURES.filter(({ near }) => near);
+const CLEARABLE = new Set(SIGNATURES.filter((signature) => patternsOf(signature).some(({ clears }) => clears)));
+/** So many subjects of such a signature are remembered. */
+const SUBJECTS = 20;
 
 /** The size of a block. A line that is longer is read in overlapping pieces. */
 const PIECE = 65_536;
@@ -38,6 +42,12 @@ const REACH = 1500;
 /** The prompt, closing tag, or Markdown fence and greeting that may follow the last line of a pasted log. */
 const TRAILER = /(?:^|\n)(?:[\s>`~]|\^C|<\/\w+>|lines \d.*)*(?:(?<=```\s+)[\p{L}\s,.!?']+)?$/u;
 
+/** "failed to read WAL: cannot allocate memory" is no damage: the host's own error at the end of a line is its cause. */
+function hasInnerCause({ trust, addsReason, code }: Signature, rest: string): boolean {
+  const reason = trust === 'cause' && !addsReason ? hostReasonIn(rest) : undefined;
+  return !!reason && reason.code !== code;
+}
+
 const asWritten = (pasted: string) => joinWrapped(plainText(pasted));
 
 /** Keeps the last line of each sort and the end of the log, so its memory does not grow with the log. */
@@ -47,6 +57,7 @@ export class Scanner {
   /** Lines that are neither noise nor in any signature. */
   readonly unknown = new Map<'fatal' | 'error', Line>();
   lastLine: Line | undefined;
+  private readonly bySubject = new Map<Signature, Map<string, Match>>();
   private blocks: Block[] = [];
   private pending = '';
 
@@ -116,9 +127,12 @@ export class Scanner {
       const column = at - line.at;
       // Connections and leases fail in every orderly stop.
       if ((line.state === 'stopping' && signature.trust !== 'cause') || !this.fits(pattern, line, column)) return;
+      if (isOfAnotherUnit(line.text) || hasInnerCause(signature, line.text.slice(column + phrase.length))) return;
       const { near } = signature;
       const meant = near && this.since(near.mark, line) <= REACH ? near.instead : signature;
-      this.count(meant, { first: line, last: line, phrase, column, weight: 1 / (pattern.times ?? 1) });
+      const match = { first: line, last: line, phrase, column, weight: 1 / (pattern.times ?? 1) };
+      if (CLEARABLE.has(meant)) this.countBySubject(meant, match, pattern);
+      else this.count(meant, match);
       // Too few of them make no finding, and must not hide an error.
       if (!pattern.times) block.known.add(line.at);
     });
@@ -143,9 +157,22 @@ export class Scanner {
 
   private fits(pattern: Pattern, line: Line, column: number): boolean {
     if (pattern.after && this.since(pattern.after[0], line) > pattern.after[1]) return false;
+    if (pattern.notAfter && this.since(pattern.notAfter[0], line) <= pattern.notAfter[1]) return false;
     if (pattern.atStart && line.state === 'started') return false;
     const near = line.text.slice(Math.max(0, column - REACH), column + REACH);
     return (pattern.with?.test(near) ?? true) && !pattern.unless?.test(near) && (!pattern.fatal || isFatal(line.text));
+  }
+
+  /** One command's success says nothing of another's failure. */
+  private countBySubject(signature: Signature, match: Match, { clears }: Pattern): void {
+    const subject = signature.subject?.exec(match.last.text.slice(0, REACH))?.[1] ?? '';
+    const open = new Map([...(this.bySubject.get(signature) ?? [])].slice(-SUBJECTS));
+    open.delete(subject);
+    if (!clears) open.set(subject, match);
+    this.bySubject.set(signature, open);
+    const latest = [...open.values()].at(-1);
+    if (latest) this.matches.set(signature, latest);
+    else this.matches.delete(signature);
   }
 
   private count(signature: Signature, match: Match): void {

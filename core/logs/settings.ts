@@ -1,3 +1,4 @@
+import { OF_A_POD } from './log-line.js';
 import { cause } from './signature.js';
 
 const WHERE = 'It may be in config.yaml, a drop-in, or the unit. The data is not at fault, so reset and wipe nothing.';
@@ -5,6 +6,37 @@ const NOT_YAML = ['yaml: line ', 'yaml: unmarshal'];
 
 /** Settings that a program refuses, or that do not fit the host or the data. */
 export const SETTINGS = [
+  cause('setting-invalid', {
+    patterns: [
+      {
+        phrases: [
+          'loading audit policy file',
+          'initializing audit webhook',
+          'admission control configuration from',
+          'failed to read plugin config',
+          "couldn't init admission plugin",
+          'egress selector config',
+          'failed to read tracing config',
+          'invalid authentication config',
+          'failed to load kubelet config file',
+        ],
+        unless: /level=info|INFO\[|I\d{4} \d\d:/,
+      },
+    ],
+    subject:
+      /(audit policy|audit webhook|admission|egress selector|tracing|authentication|kubelet)(?= (?:file|plugin|con)|:)/,
+    addsReason: true,
+    message: 'the SUBJECT configuration file cannot be used, so the program that reads it exits',
+    remedy:
+      'Correct that file, or the argument that names it. On RKE2 the pod must have it mounted too. The data is not at fault, so reset and wipe nothing.',
+    endedBy: ['api', 'reset'],
+  }),
+  cause('setting-invalid', {
+    patterns: [{ phrases: ['Unit configuration has fatal error', 'has a bad unit file setting'], with: /k3s|rke2/ }],
+    message: "systemd cannot parse the service's unit",
+    remedy: '"systemd-analyze verify" on the unit names the line. Correct it, and run "systemctl daemon-reload".',
+    endedBy: ['starting'],
+  }),
   cause('setting-invalid', {
     // etcd logs this as a warning, and exits: server/etcdmain/etcd.go.
     patterns: [
@@ -15,6 +47,7 @@ export const SETTINGS = [
       'unknown auto-compaction-mode',
       'error parsing CompactionRetention',
       'expected IP in URL for binding',
+      'KeyFile and CertFile are not presented',
     ],
     message: 'etcd refuses one of its settings, and exits at each start',
     remedy: `Correct or remove the etcd-arg that the line names, and restart. If it wants text where it got a number, give the value a unit, such as "1h". ${WHERE}`,
@@ -22,11 +55,16 @@ export const SETTINGS = [
   }),
   cause('setting-invalid', {
     patterns: [
-      'flag provided but not defined',
-      'unknown flag: -',
-      'unknown shorthand flag',
-      'bad flag syntax',
-      'flag needs an argument',
+      {
+        phrases: [
+          'flag provided but not defined',
+          'unknown flag: -',
+          'unknown shorthand flag',
+          'bad flag syntax',
+          'flag needs an argument',
+        ],
+        unless: OF_A_POD,
+      },
       'unrecognized feature gate',
       'cannot set feature gate',
       'unknown admission plugin',
@@ -35,7 +73,11 @@ export const SETTINGS = [
       { phrases: ['Error: --', 'Error: [--'], fatal: true },
       'failed to validate kubelet flags',
       'failed to validate kubelet configuration',
-      { phrases: ['invalid argument ', 'invalid value ', 'invalid boolean value'], with: /" for \\*"?(flag )?-/ },
+      {
+        phrases: ['invalid argument ', 'invalid value ', 'invalid boolean value'],
+        with: /" for \\*"?(flag )?-/,
+        unless: OF_A_POD,
+      },
     ],
     message: 'a program does not know a flag or its value, as happens when an upgrade has removed it',
     remedy: `Correct or remove the flag that the line names: look in kubelet-arg, kube-apiserver-arg and the like too. ${WHERE}`,
@@ -92,6 +134,8 @@ export const SETTINGS = [
       },
       {
         phrases: [...NOT_YAML, 'converting YAML to JSON', 'must be greater than', 'Invalid value '],
+        // The API server refuses an object in the same words.
+        unless: /" is invalid: |encryption provider/,
         fatal: true,
       },
     ],

@@ -16,6 +16,7 @@ export const MARKS = {
     'Starting k3s agent',
     'Starting rke2 agent',
     ...ofUnit('Starting'),
+    'Active: activating (start',
   ],
   exited: EXITS,
   stopping: ofUnit('Stopping'),
@@ -27,9 +28,10 @@ export const MARKS = {
   api: ['Kube API server is now running', 'Successfully registered node'],
   ready: ['Fast updating node status as it just became ready', 'event="NodeReady"'],
   cloudSetup: ['is-enabled --quiet nm-cloud-setup'],
+  noCloudSetup: ['unit file state for nm-cloud-setup'],
   /** The file is parsed straight after this line, and older releases do not name it in the error. */
   registries: ['Using private registry config file'],
-  runtime: ['containerd is now running'],
+  runtime: ['containerd is now running', 'Start streaming server'],
   synced: ['Pod for etcd is synced', 'Pod for kube-apiserver is synced'],
   tunnelled: ['connected to proxy'],
   joining: ['Managed etcd cluster not yet initialized'],
@@ -57,8 +59,12 @@ export const MARKS = {
   downloading: ['Retrieving etcd snapshot'],
   /** rancher-system-agent has written to its plan; Rancher has nothing left to wait for. */
   planned: ['updated plan secret'],
+  /** One of that agent's commands has succeeded, and the installer among them. */
+  commanded: ['<nil> and exit code: 0'],
+  installed: ['run.sh] finished with err: <nil> and exit code: 0'],
   provisioned: ['provisioning done'],
   crash: ['panic: ', 'unexpected fault address', 'fatal error: fault', 'runtime.sigpanic'],
+  nilPointer: ['nil pointer dereference'],
   /** containerd has a bbolt database too, which crashes in the same words. */
   containerd: [
     'containerd/containerd/',
@@ -82,6 +88,9 @@ export interface Pattern {
   atStart?: true;
   /** It must come at most so many characters after that mark. */
   after?: [Mark, number];
+  notAfter?: [Mark, number];
+  /** The line is no fault, and ends the one that has the same `Signature.subject`. */
+  clears?: true;
   /** How often a line that healthy starts have too must come, with no recovery between. @default 1 */
   times?: number;
 }
@@ -98,6 +107,8 @@ export const TRUST = {
   aside: { severity: 'error', explains: false },
   /** An error that no signature has, and whose chain names a component and a reason. */
   inferred: { severity: 'warning', explains: true },
+  /** A fault of the host, which may or may not be what troubles the server. */
+  nearby: { severity: 'warning', explains: true },
   /** Shows only that one component waits for another. */
   waiting: { severity: 'warning', explains: true },
   /** Working clusters log it too. */
@@ -122,7 +133,7 @@ export interface Signature {
   yieldsTo?: FindingCode;
   /** Its phrases say what failed, and the finding adds why, from the innermost error of the line. */
   addsReason?: true;
-  /** Finds in the line what SUBJECT stands for in the message and the remedy. */
+  /** Finds what the line is about. SUBJECT stands for that in the message and the remedy. */
   subject?: RegExp;
   /** It means something only as the log's last line. */
   atEnd?: true;
@@ -149,6 +160,7 @@ export const cause = withTrust<ErrorCode>('cause');
 export const maybeMeant = withTrust<CodeWith<'warning:log'>>('maybe-meant');
 export const symptom = withTrust<CodeWith<'warning:log'>>('symptom');
 export const aside = withTrust<ErrorCode>('aside');
+export const nearby = withTrust<CodeWith<'warning:log'>>('nearby');
 export const waiting = withTrust<CodeWith<'warning:log'>>('waiting');
 export const hint = withTrust<CodeWith<'warning:log'>>('hint');
 export const note = withTrust<CodeWith<'info'>>('note');

@@ -2,6 +2,7 @@ import { RANCHER } from './rancher.js';
 import { CREDENTIALS } from './credentials.js';
 import { DATABASE } from './database.js';
 import { HOST } from './host.js';
+import { KERNEL } from './kernel.js';
 import { MEMBERSHIP } from './membership.js';
 import { RESET } from './reset.js';
 import { SETTINGS } from './settings.js';
@@ -16,6 +17,7 @@ export const SIGNATURES = [
   DATABASE,
   SETTINGS,
   HOST,
+  KERNEL,
   MEMBERSHIP,
   CREDENTIALS,
   SYMPTOMS,

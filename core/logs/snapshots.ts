@@ -14,7 +14,7 @@ export const SNAPSHOTS = [
     ],
     message: "the server's token is not the one that the datastore or snapshot was encrypted with",
     remedy:
-      'Save server/token, server/cred and any server/db/etcd-old-* first, and delete no bootstrap key. Find the token of that time, in server/token on another server or in a backup, and configure it on every server. It cannot be recovered from a snapshot.',
+      'Save server/token, server/cred and any server/db/etcd-old-* first, and delete no bootstrap key. Find the token of that time, in a backup or in server/token on any other server, and configure it on every server. It cannot be recovered from a snapshot.',
     next: '"requorum snapshots inspect SNAPSHOT --token-file FILE" tests a token, and restore-snapshot restores with it.',
     endedBy: ['reset', 'started'],
   }),

@@ -40,9 +40,9 @@ export const SYMPTOMS = [
       },
     ],
     message:
-      'this member cannot get the agreement of a majority: most members may be down, or only this one may be cut off from them',
+      'this member cannot get the agreement of a majority: most members may be down, only this one may be cut off from them, or a disk may stall',
     remedy:
-      'Check whether the other servers run, and port 2380 between them. Do not reset on the word of one log: if the others have quorum, that splits the cluster.',
+      'If there are other servers, check that they run, and port 2380 between them. Do not reset on the word of one log: if they have quorum, that splits the cluster. On a single server, check its disk, and whether etcd still lists a member that is gone.',
     next: `Run ${DOCTOR}. start-servers starts those that are stopped; recover-quorum is for a majority that is gone for good.`,
     endedBy: ['started', 'tested', 'elected', 'serving', 'reset'],
   }),
@@ -74,7 +74,7 @@ export const SYMPTOMS = [
       { phrases: ['dropped internal Raft message'], with: /remote-peer-active\W+false/ },
     ],
     message: 'this member cannot reach another: that one may be down, starting, firewalled, or gone but still listed',
-    remedy: "Read that server's own log, and check port 2380. One lost member of three needs no restore.",
+    remedy: "Read that server's own log, and check port 2380. A lost member needs no restore while a majority runs.",
     next: `Run ${DOCTOR}.`,
     endedBy: ['connected', 'started', 'reset'],
   }),
@@ -92,9 +92,14 @@ export const SYMPTOMS = [
         times: 3,
       },
       { phrases: ['took too long'], with: /("took":"|too long \()([\d.m]*\ds|[5-9]\d\d[\d.]*ms)/, times: 3 },
-      { phrases: ['(total time: '], with: /total time: \d{4,}(\.\d+)?ms/, times: 3 },
     ],
     ...SLOW,
+  }),
+  // A request to the API server is as slow when it waits for a webhook.
+  symptom('etcd-slow', {
+    ...SLOW,
+    patterns: [{ phrases: ['(total time: '], with: /total time: \d{4,}(\.\d+)?ms/, unless: /ing webhook/, times: 3 }],
+    yieldsTo: 'webhook-failed',
   }),
   // One stall of five seconds is enough to lose a lease.
   symptom('etcd-slow', {
@@ -107,7 +112,7 @@ export const SYMPTOMS = [
     yieldsTo: 'process-killed',
   }),
   symptom('lease-lost', {
-    patterns: LEASE_LOST,
+    patterns: [...LEASE_LOST, { phrases: ['failed to renew lease '], unless: /context canceled/ }],
     message:
       'a controller could not renew its lease in time, and exited: the datastore or API server was slow, without quorum, or stopping',
     remedy:
@@ -119,7 +124,7 @@ export const SYMPTOMS = [
     message:
       'a client asks for a newer revision than the server has: it may remember the time before a restore, or that server may lag',
     remedy:
-      'After a restore, restart the agents in batches, then CNI pods and controllers. Otherwise check that the members agree.',
+      'After a restore, restart the agents in batches, then CNI pods and controllers. Otherwise, if there are several members, check that they agree.',
     next: `${DOCTOR} compares them.`,
     endedBy: ['started'],
   }),
@@ -197,9 +202,16 @@ export const SYMPTOMS = [
     ],
     message:
       'the server is waiting for its etcd, and these lines do not say why; in the first minutes of a start that is normal',
-    remedy: `${ETCD_LOGS} Check that most of the other servers run: without them it has no quorum.`,
+    remedy: `${ETCD_LOGS} If there are other servers, check that they run: etcd needs a majority.`,
     next: `Pass that log too, or run ${DOCTOR}.`,
     endedBy: ['started', 'tested', 'reset'],
+  }),
+  waiting('etcd-unavailable', {
+    patterns: ['is unhealthy: failed to commit proposal'],
+    addsReason: true,
+    message: 'an etcd member fails its health check',
+    remedy: `${ETCD_LOGS} Check the certificates that etcdctl was given too.`,
+    next: `Run ${DOCTOR}.`,
   }),
   waiting('api-unavailable', {
     patterns: [

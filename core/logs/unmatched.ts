@@ -2,7 +2,7 @@ import { groupBy } from '../text.js';
 import type { Line } from './block.js';
 import { chainOf, checkFor, innermostOf, type Chain } from './chain.js';
 import type { Component } from './components.js';
-import { hasGravity, isCut, isFatal, isHarmless, isNoise, messageIn } from './log-line.js';
+import { FRAME, hasGravity, isCut, isFatal, isHarmless, isNoise, messageIn } from './log-line.js';
 import { endOf } from './recovery.js';
 import type { Scanner } from './scanner.js';
 import type { Signature } from './signature.js';
@@ -19,12 +19,16 @@ export interface Unmatched extends Chain {
   isLast: boolean;
 }
 
+/** Within a name, such as that of the pod "error-page", these words mean nothing. */
 const FAILURE =
-  /\b(fail(ed|s|ure|ing)|error|unable|cannot|can't|could ?n[o']t|refused|denied|rejected|invalid|timed out|exceeded|exited|not found|no such)\b|x509:/i;
+  /(?<![\w/-])(fail(ed|s|ure|ing)|error|unable|cannot|can't|could ?n[o']t|refused|denied|rejected|invalid|timed out|exceeded|exited|not found|no such|unhealthy|unreachable|unauthorized|forbidden|corrupt(ed)?|unexpected EOF)(?![\w/-])|x509:/i;
+/** How shells, wrappers, the kernel and kubectl's tables tell of a failure, with no level or at "info". */
+const OUTCOME =
+  /exit(ed with)? (status|code):? -?[1-9]|non-zero exit|core dumped|^Killed$|soft lockup|^\S+ +NotReady\b|\d\/\d+ +(Init:)?(CrashLoopBackOff|Error|ImagePullBackOff|ErrImagePull)\b/;
 const WAIT = /\b(waiting|retrying|took too long|not (yet )?(ready|available))\b/i;
 const CONTROLLER = /[IWE]\d{4} \d\d:|, requeuing/;
-/** systemd's and the shell's own lines, and the frames of a stack trace. */
-const BYSTANDER = /systemd\[\d+\]: |\.service: |(^|\]: )(\s*\/|\t|\+ |goroutine |\S+\(.*\)$)|level=debug/;
+/** systemd's own lines, a shell's trace, and the calls of a stack trace. */
+const BYSTANDER = /systemd\[\d+\]: |\.service: |(^|\]: )(\t|\+ |goroutine |\S+\(.*\)$)|level=debug/;
 const EXITED = /main process exited, code=exited/i;
 const HAS_LEVEL = /level\W{1,4}\w|[IWE]\d{4} \d\d:|[A-Z]{4}\[| [A-Z] \| |Trace\[/;
 /** A host, an address or a path. */
@@ -36,7 +40,7 @@ const SLACK = 3;
 /** Such lines, the gravest first, and among those the latest. */
 export function unmatchedLines(scanner: Scanner): Unmatched[] {
   const all = scanner.tail();
-  const tail = all.filter(({ text }) => isFatal(text) || !BYSTANDER.test(text));
+  const tail = all.filter(({ text }) => isFatal(text) || !(BYSTANDER.test(text) || FRAME.test(text)));
   // A program that fails may print its error with no level, and exit.
   const lastWords = new Set(
     all
@@ -48,12 +52,14 @@ export function unmatchedLines(scanner: Scanner): Unmatched[] {
   const suspects = tail
     .map((line, index) => ({ line, fromEnd: tail.length - 1 - index, message: messageIn(line.text) }))
     .filter(({ line }) => !line.isKnown && (line.state !== 'stopping' || isStuckStopping) && !isHarmless(line.text))
-    .filter(({ line, message }) => isGrave(line) || endsOn(line) || FAILURE.test(message) || WAIT.test(message))
+    .filter(
+      ({ line, message }) => isGrave(line) || endsOn(line) || [FAILURE, OUTCOME, WAIT].some((one) => one.test(message)),
+    )
     .filter(({ line }) => !endOf(scanner, line, ['started', 'reset']));
   // Times, ports and ids differ between the repetitions of one error.
   const groups = groupBy(suspects, ({ message }) => message.replace(/[\da-f]*\d[\da-f.]*/g, '#').slice(0, 300));
 
-  const found = [...groups.values()].flatMap((group): Unmatched[] => {
+  const found = [...groups.values()].flatMap((group): Candidate[] => {
     const { line, fromEnd, message } = group.at(-1) ?? group[0];
     const period = (group[0].fromEnd - fromEnd) / Math.max(group.length - 1, 1);
     const isLasting = group.length >= REPEATS && fromEnd <= 2 * period + SLACK;
@@ -62,7 +68,8 @@ export function unmatchedLines(scanner: Scanner): Unmatched[] {
     if (ends) chain.component ??= announced(tail[tail.length - 2 - fromEnd], message);
     const isLast = fromEnd < SLACK;
     const counts = isLasting || (ends && line.state !== 'stopping') || countsAlone(line, message, chain, isLast);
-    return counts ? [{ line, isLasting, ends, isLast, ...chain }] : [];
+    const times = isNoise(line.text) ? group.length : 1;
+    return counts || isNoise(line.text) ? [{ line, isLasting, ends, isLast, counts, times, ...chain }] : [];
   });
   // A long stack trace or a busy log may have pushed these out of the tail.
   const earlier = [scanner.unknown.get('fatal'), scanner.unknown.get('error')].flatMap((line) =>
@@ -76,13 +83,18 @@ export function unmatchedLines(scanner: Scanner): Unmatched[] {
     .sort((a, b) => weightOf(b) - weightOf(a) || b.line.at - a.line.at);
 }
 
+/** A line that healthy starts have too does not count alone, but adds all its `times` to a failure that others share. */
+type Candidate = Unmatched & { counts: boolean; times: number };
+
 /** Callers word one failure differently, so it also lasts if enough of them meet it, up to the end of the log. */
-function withSharedFailures(found: Unmatched[]): Unmatched[] {
+function withSharedFailures(found: Candidate[]): Unmatched[] {
   const isShared = ({ component, reason }: Unmatched) =>
     !!component &&
     !!reason &&
-    found.filter((one) => one.component === component && one.reason === reason).length >= REPEATS;
-  return found.map((one) => (one.isLast && isShared(one) ? { ...one, isLasting: true } : one));
+    found
+      .filter((one) => one.component === component && one.reason === reason)
+      .reduce((sum, { times }) => sum + times, 0) >= REPEATS;
+  return found.flatMap((one) => (one.isLast && isShared(one) ? { ...one, isLasting: true } : one.counts ? one : []));
 }
 
 /** Older releases return an error of S3 as it is, straight after they have logged that they call it. */
@@ -103,7 +115,11 @@ function countsAlone(line: Line, message: string, { component, reason }: Chain, 
   if (isNoise(line.text) || line.state === 'stopping') return false;
   if (isRoutine(line)) return isLast && isGrave(line);
   if (isGrave(line) || (component && reason && !reason.isVague)) return true;
+  // Kubernetes' own programs log their failures as errors, and their pods' at "info".
+  const isPlain = !CONTROLLER.test(line.text);
+  if (isPlain && OUTCOME.test(message)) return true;
   if (!FAILURE.test(message)) return false;
+  if (isPlain && reason && !reason.isVague) return true;
   const isWarning = hasGravity(line.text, 'warning');
   return line.state === 'started' ? isLast && (isWarning || !!reason) : isLast || isWarning;
 }
@@ -135,9 +151,10 @@ export function inferSignature(unmatched: Unmatched): Signature | undefined {
 }
 
 /** Any server logs stray errors. One that is neither fatal nor lasting must be definite, and the log's last word. */
-function isDecisive({ component, reason, isLasting, ends, isLast }: Unmatched): boolean {
+function isDecisive({ line, component, reason, isLasting, ends, isLast }: Unmatched): boolean {
+  if (ends || isLasting) return true;
   // A call to S3 is not tried again until the next snapshot, and is never blamed for anything else.
-  if (ends || isLasting || component?.code === 's3-unavailable') return true;
+  if (component?.code === 's3-unavailable') return !!reason || isGrave(line) || hasGravity(line.text, 'warning');
   return isLast && !!reason && !reason.isVague;
 }
 

@@ -21,6 +21,7 @@ const WEBHOOK =
 const NO_LEADER = zap('warn', 'failed to publish local member to cluster through raft');
 const STALL = zap('warn', 'slow fdatasync', { took: '8.2s' });
 const EXITED = 'systemd[1]: k3s.service: Main process exited, code=exited, status=1/FAILURE';
+const BAD_MANIFEST = 'failed to process /srv/server/manifests/a.yaml: yaml: line 3: did not find expected key';
 const S3 = 'Failed to check S3 bucket';
 
 // prettier-ignore
@@ -52,7 +53,11 @@ const CHAINS: [code: string, says: string, chain: string][] = [
   ['join-unreachable', 'does not have', 'failed to retrieve configuration from server: https://cp-1:6443/v1-rke2/config: 404 Not Found'],
   ['cni-not-ready', 'CNI', 'Container runtime network not ready: cni plugin not initialized'],
   ['tunnel-failed', 'not ready to serve', 'error dialing backend: proxy error from 127.0.0.1:9345 while dialing 192.0.2.7:10250, code 502: 502 Bad Gateway'],
-  ['manifest-failed', 'versions differ', 'Failed to process config: no matches for kind "Ingress" in version "extensions/v1beta1"'],
+  ['manifest-failed', 'CRD is not installed', 'Failed to process config: no matches for kind "Ingress" in version "extensions/v1beta1"'],
+  ['api-mismatch', 'last wrote the data', 'failed to decode /registry/a: no kind "A" is registered for version "v9"'],
+  ['runtime-failed', 'disabled_plugins', 'validate service connection: unknown service runtime.v1.RuntimeService'],
+  ['join-unreachable', 'a web page', "failed to retrieve configuration from server: invalid character '<' looking for beginning of value"],
+  ['file-unusable', 'findmnt', 'chmod /srv/server/db: operation not supported'],
   ['pod-failing', 'keeps crashing', 'failed to StartContainer for web with CrashLoopBackOff'],
   ['pod-network-failed', 'a program is missing', 'kube-proxy exited: exec: "iptables": executable file not found in $PATH'],
   ['runtime-failed', 'empty or damaged', 'failed to start container runtime: unexpected end of JSON input'],
@@ -90,8 +95,12 @@ test.each(CHAINS)('a chain that no signature has gives %s, and says "%s"', (code
   }
 });
 
+test('a manifest that is not YAML is named, and is no setting', () => {
+  expect(brief(UP, logrus('error', BAD_MANIFEST))).toEqual(['warning manifest-failed']);
+});
+
 test('every component and every reason has a chain above', () => {
-  const chains = CHAINS.map(([, , chain]) => chainOf(fatal(chain)));
+  const chains = [...CHAINS.map(([, , chain]) => chain), BAD_MANIFEST].map((chain) => chainOf(fatal(chain)));
   expect(COMPONENTS.filter((one) => !chains.some(({ component }) => component === one))).toEqual([]);
   expect(REASONS.filter((one) => !chains.some(({ reason }) => reason === one))).toEqual([]);
 });
