@@ -146,7 +146,7 @@ export const DATABASE = [
       'etcd found data that does not match, and refuses requests; of several members, the one that logs this may be sound',
     remedy:
       'Copy server/db/etcd on every server. Do not disarm the alarm while the member that differs is in the cluster.',
-    next: `Of several members, ${DOCTOR} names that one; then run replace-server --set server=NAME. A single server has no sound copy to take, and needs restore-snapshot.`,
+    next: `Of several members, ${DOCTOR} names that one; then run replace-server --set server=NAME. On a single server, run it too and wipe nothing: the alarm may be left from former members.`,
     endedBy: ['disarmed', 'reset'],
   }),
   cause('nospace', {

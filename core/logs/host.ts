@@ -165,7 +165,6 @@ export const HOST = [
     patterns: [
       'failed to get sandbox image',
       'failed to get runtime image',
-      'failed to extract runtime image',
       {
         phrases: ['failed to pull image', 'failed to pull and unpack', 'Back-off pulling image'],
         with: /hardened-(etcd|kubernetes)|rke2-runtime/,
@@ -173,6 +172,14 @@ export const HOST = [
     ],
     message: 'an image that the node needs to start cannot be fetched',
     remedy: IMAGES_CHECK,
+    addsReason: true,
+    endedBy: ['tested', 'reset'],
+  }),
+  cause('image-pull-failed', {
+    patterns: ['failed to extract runtime image'],
+    message: "RKE2's runtime image was found, but cannot be read to its end or unpacked into the data directory",
+    remedy:
+      'The end of the line says which: check the path, the archive or the registry that it names. A restore does not help.',
     addsReason: true,
     endedBy: ['tested', 'reset'],
   }),

@@ -23,7 +23,8 @@ const HARMLESS = anyOf(
   /could not convert event object|failed to update managedFields|orphaned pod|path does not exist, ignoring/,
   /Unable to fetch (pod|container) log stats|Failed to create existing container|failed to write status|bookmark expired/,
   /status=0\/SUCCESS|error:? ?<nil>|->(RECOVERING|HEALTHY|PREFERRED|ACTIVE)\b|during parsing of last run time/,
-  // containerd tries every plugin that it has.
+  // containerd tries every plugin that it has, and the kubelet every runtime.
+  /Registration of the \w+ container factory failed|failed to unmarshal etcd key: unexpected end of JSON/,
   /skip loading plugin|(load plugin|use snapshotter).*(aufs|btrfs|devmapper|zfs|blockfile|tracing)/,
   // These list flags, such as --fail-swap-on.
   /Running (kube[\w-]+|cloud-controller-manager) --/,
@@ -70,7 +71,7 @@ export const OF_A_POD =
 export const GRAVITY = {
   /** Newer releases log the error that ends them as a request to shut down: pkg/signals/signals.go in K3s. */
   fatal:
-    /level=(?:fatal|panic|error msg="Shutdown request)|FATA\[|PANI\[|level\\{0,3}": ?\\{0,3}"(?:fatal|panic)|panic: |fatal error: |Error: (?<=(?:^|\]: |stderr F )Error: )|F\d{4} \d\d:|"command failed" err|"Failed to (?:start ContainerManager|start cAdvisor|run kubelet)"| C \| /gm,
+    /level=(?:fatal|panic|error msg="Shutdown request)|FATA\[|\[FATAL\]|PANI\[|level\\{0,3}": ?\\{0,3}"(?:fatal|panic)|panic: |fatal error: |Error: (?<=(?:^|\]: |stderr F )Error: )|F\d{4} \d\d:|"command failed" err|"Failed to (?:start ContainerManager|start cAdvisor|run kubelet)"| C \| /gm,
   error:
     /level=error|ERRO\[|level\\{0,3}": ?\\{0,3}"error|E\d{4} \d\d:| E \| |ERROR[\]: ]|error: (?<=(?:^|\]: )error: )|Error from server|Unable to connect/gm,
   warning: /level=warn|WARN\[|level\\{0,3}": ?\\{0,3}"warn|W\d{4} \d\d:| W \| |Failed to|Waiting for/g,

@@ -111,7 +111,7 @@ export const MEMBERSHIP = [
     message:
       'etcd 3.6 does not start, because its database lists several learners: after an upgrade from 3.5, most likely members that left or were promoted long ago',
     remedy:
-      'Upgrade no further server, and copy server/db/etcd. While another server still runs etcd 3.5, bring all of them to a release with etcd 3.5.26, such as v1.32.12 or v1.33.8, which corrects the list. If none does, or this is the only server, go back to such a release with a snapshot from before the upgrade. Then upgrade again.',
+      'Upgrade no further server, and copy server/db/etcd. While another server still runs etcd 3.5, bring all of them to a release with etcd 3.5.26, such as v1.32.12 or v1.33.8, which corrects the list. If none does, or this is the only server, install such a release here, and restore a snapshot from before the upgrade only if its etcd refuses the data. Then upgrade again.',
     next: `Run ${DOCTOR}, which names leftover members on the servers that serve.`,
     endedBy: ['started', 'tested', 'serving', 'reset'],
   }),

@@ -33,6 +33,7 @@ const EXITED = /main process exited, code=exited/i;
 const HAS_LEVEL = /level\W{1,4}\w|[IWE]\d{4} \d\d:|[A-Z]{4}\[| [A-Z] \| |Trace\[/;
 /** A host, an address or a path. */
 const SUBJECT = /[\w-]\.[a-z]{2,}|\d:\d|\/\w|lookup /;
+const PATH = /(^|[\s"'[])\/[\w.-]+\//;
 const REPEATS = 3;
 /** So many lines may follow one that still counts as the end of the log. */
 const SLACK = 3;
@@ -130,7 +131,9 @@ export function inferSignature(unmatched: Unmatched): Signature | undefined {
   const guess = ends && isCut(line.text) ? completed(line) : undefined;
   if (guess) return guess;
   if (!isDecisive(unmatched)) return undefined;
-  const isLocal = reason?.isLocal || (reason?.code === 'file-unusable' && component?.isDependent);
+  // What cannot be parsed is a file only if the line names one.
+  const isOfFile = reason?.code === 'file-unusable' && PATH.test(messageIn(line.text));
+  const isLocal = reason?.isLocal || (isOfFile && component?.isDependent);
   // What is cut off a line may name another component.
   const isUncertain = isCut(line.text) && (!component?.isRemote || component.isDependent);
   const blamed = isLocal || isUncertain ? undefined : component;

@@ -47,10 +47,17 @@ test.each([
   ['a connection that a firewall forbids', [fatal('dial tcp 192.0.2.9:80: connect: operation not permitted')], 'error network-failed', 'file-unusable'],
   ['a connection with no port left', [fatal('dial tcp 192.0.2.9:80: connect: cannot assign requested address')], 'error not-recognised', 'setting-invalid'],
   ['requests that wait for a webhook', [...thrice(klog('I', 'Trace[1]: "Create" url:/api/v1/secrets (total time: 10001ms):')), klog('E', WEBHOOK)], 'warning webhook-failed', 'etcd-slow'],
+  ['an answer that cannot be parsed', [fatal('etcd cluster join failed: unexpected end of JSON input')], 'error etcd-unavailable', 'file-unusable'],
   ['the files that a probe lacks', [logrus('error', 'error loading CA cert for probe (etcd) /a/b.crt: open /a/b.crt: no such file or directory')], 'warning probes-failing', 'file-unusable'],
 ])('%s is not taken for what it looks like', (_, log, first, lookalike) => {
   expect(brief(...log)[0]).toBe(first);
   expect(read(...log).findings.map(({ code }) => code)).not.toContain(lookalike);
+});
+
+test('an image that cannot be unpacked is not said to be out of reach', () => {
+  const [found] = read(fatal('failed to extract runtime image: open /srv/data/bin/runc: text file busy')).findings;
+  expect(found?.message).toContain('unpacked');
+  expect(found?.remedy).not.toContain('proxy');
 });
 
 test('an outdated audit policy is mended in its file', () => {
@@ -120,6 +127,7 @@ test.each([
   ['a first install under Rancher', [ended(LIST, 127), NO_CERTIFICATE, ended('cat name', 1), NO_CERTIFICATE, ended('cat name', 0), ended(LIST, 0), PLANNED]],
   ['a plan that succeeds at the second try', [ended('run.sh', 1), logrus('error', 'error executing instruction 0: <nil>'), ended('run.sh', 0), PLANNED]],
   ["containerd's plugins for other file systems", [logrus('warning', 'failed to load plugin io.containerd.snapshotter.v1.devmapper'), info('skip loading plugin aufs: modprobe aufs failed: exit status 1: Module aufs not found')]],
+  ["the kubelet's search for other runtimes", [klog('I', 'Registration of the crio container factory failed: no such file or directory')]],
   ['an empty drive', ['kernel: I/O error, dev sr0, sector 0', ...QUIET]],
   ["a pod's memory limit", ['kernel: Memory cgroup out of memory: Killed process 900 (java)', ...QUIET]],
   ["a pod's failed probe", [klog('I', '"Probe failed" output="Segmentation fault: exit status 139"'), ...QUIET]],
