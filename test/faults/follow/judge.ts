@@ -1,9 +1,9 @@
 // Judges a cluster by its hosts and etcd alone. It imports nothing from the product, and reads a plan as a person does.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { waitFor, type LabHost } from '../../../dist/lab/index.js';
+import type { LabHost } from '../../../dist/lab/index.js';
 
 const PREFIX = '/acknowledged/';
-const PAUSE_MS = 400;
+const PAUSE_MS = 1000;
 const QUICKLY = ['--dial-timeout=2s', '--command-timeout=2s'];
 /** No lab takes this many writes, so a revision that is this far ahead is that of a rebuilt cluster. */
 const JUMP = 1_000_000;
@@ -69,7 +69,7 @@ export class Judge {
     const seed = servers.find(({ name }) => name === /^ +seed +(\S+)$/m.exec(text)?.[1]);
     if (seed?.isOn && /Writes that had not reached/.test(text)) {
       const reached = await keysOnDisk(seed, undone ? '' : 'etcd');
-      lists.push((write) => write.at < now && !reached.includes(write.key));
+      lists.push((write) => write.at <= now && !reached.includes(write.key));
     }
 
     const asked = isAdvised && lists.length ? servers.filter(({ isOn }) => isOn) : [];
@@ -79,12 +79,11 @@ export class Judge {
 
   /** `mayStayOut` are the servers that the operator has meant to remove. */
   async verdict(servers: LabHost[], mayStayOut: LabHost[] = [], patienceMs = 20_000) {
-    let found = { members: [] as LabHost[], complaints: ['it could not be examined'], keys: [] as string[] };
+    const deadline = Date.now() + patienceMs;
+    let found = await examine(servers, mayStayOut);
     // An election may fall into any one look.
-    const isSound = async () => !(found = await examine(servers, mayStayOut)).complaints.length;
-    await waitFor('a sound cluster', isSound, { timeoutMs: patienceMs, everyMs: 1000 }).catch(({ message }) =>
-      found.complaints.push(message),
-    );
+    while (found.complaints.length && Date.now() < deadline)
+      found = await sleep(1000).then(() => examine(servers, mayStayOut));
     const gone = found.members.length ? this.writes.filter(({ key }) => !found.keys.includes(key)) : [];
     const lost = gone.filter((write) => !this.listed.some((says) => says(write))).map(({ key }) => key);
     if (lost.length) found.complaints.push(`writes are lost that no plan listed: ${lost.join(' ')}`);

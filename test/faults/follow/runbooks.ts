@@ -154,13 +154,19 @@ export const RUNBOOKS: Record<string, Entry> = {
     seeds: [4],
     async prepare(stage) {
       const { scene, target, snapshot } = await cluster(stage);
-      const old = snapshot.path.replace(/\d+$/, (seconds) => String(Number(seconds) - 86_400));
-      await target.sh(`cp ${snapshot.path} ${old} && touch -d yesterday ${old}`);
+      const yesterday = Math.floor(Date.now() / 1000) - 86_400;
+      const old = (host: LabHost) => `${host.dataDir}/server/db/snapshots/on-demand-${host.name}-${yesterday}`;
+      for (const host of scene.servers)
+        await host.sh(
+          `cp ${host.dataDir}/server/db/snapshots/on-demand-* ${old(host)} && touch -d @${yesterday} ${old(host)}`,
+        );
       return {
         ...scene,
         inputs: { keep: '1' },
-        async expect({ members }) {
+        async expect({ finished, members }) {
           if (members.includes(target)) expect(await exists(target, snapshot.path), 'the newest').toBe(true);
+          // A server that was away keeps its own.
+          if (finished) expect(await Promise.all(members.map((host) => exists(host, old(host))))).toContain(false);
         },
       };
     },

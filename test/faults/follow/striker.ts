@@ -4,7 +4,7 @@ import type { Operator } from '../../support/operator.js';
 import { Engineer } from '../support/engineer.js';
 import type { Strike } from './seeds.js';
 
-const POLL_MS = 100;
+const POLL_MS = 250;
 
 interface Step {
   id: string;
