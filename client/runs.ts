@@ -164,19 +164,22 @@ export class Runs {
     isReached: (status: Status) => boolean | Promise<boolean>,
   ): Promise<RunState> {
     let failingSince: number | undefined;
-    const check = async () => {
-      const askedAt = Date.now();
-      const status = await this.status(id).catch(async (thrown: unknown) => {
-        failingSince ??= askedAt;
+    const look = async () => {
+      const status = await this.status(id);
+      // This may ask Temporal too, as for the plan that is to be approved.
+      const answer = (await isReached(status)) ? done(status.run) : notYet();
+      failingSince = undefined;
+      return answer;
+    };
+    const check = () =>
+      look().catch(async (thrown: unknown) => {
+        failingSince ??= Date.now();
         if (!(thrown instanceof Fault && thrown.transient) || Date.now() > failingSince + RESTART_MS) throw thrown;
         onWait?.(thrown);
         // The service may be in the middle of its restart, and the next try tells.
         await this.reconnect().catch(ignore(Fault));
+        return notYet();
       });
-      if (!status) return notYet();
-      failingSince = undefined;
-      return (await isReached(status)) ? done(status.run) : notYet();
-    };
     const pause = () => (failingSince ? 1000 : intervalMs);
     return (await pollUntil(check, { intervalMs: pause, signal })).value;
   }
