@@ -1,11 +1,10 @@
 import type { FileHandle } from 'node:fs/promises';
-import { Bbolt, DamagedDatabase, ELEMENT, fnv1a, HEADER, LEAF } from './bbolt.js';
+import { Bbolt, DamagedDatabase, ELEMENT, fnv1a, HEADER, IS_BUCKET, LEAF } from './bbolt.js';
 
 /** The keys are Latin-1 strings, so that each character is one byte. */
 type Entries = Map<string, Buffer>;
 
 const META = 4;
-const IS_BUCKET = 1;
 const NO_FREELIST = 2n ** 64n - 1n;
 const MAX_ENTRIES = 1000;
 

@@ -10,6 +10,7 @@ const MAGIC = 0xed0cdaed;
 export const HEADER = 16;
 export const ELEMENT = 16;
 export const [BRANCH, LEAF] = [1, 2];
+export const IS_BUCKET = 1;
 const MAX_DEPTH = 64;
 /** etcd caps a request far below this, so a larger page is damage, and must not be allocated. */
 const MAX_PAGE_BYTES = 256 * 2 ** 20;
@@ -56,6 +57,37 @@ export class Bbolt {
     return this.walk(this.page(this.meta.root), visit);
   }
 
+  /**
+   * Checks every bucket as `bbolt check` does: each page is the one that it says, belongs to one bucket, and has its keys
+   * in order between its parent's. A page that an older one has replaced, as after a lost write, fails that.
+   */
+  async check(): Promise<void> {
+    const seen = new Uint8Array(Math.ceil(this.meta.pages / 8));
+    const ahead: [id: number, from?: Buffer | undefined, below?: Buffer | undefined][] = [[this.meta.root]];
+    for (let next, pausedAt = Date.now(); (next = ahead.pop());) {
+      if (Date.now() - pausedAt > 20) pausedAt = await setImmediate().then(Date.now);
+      const [id, from, below] = next;
+      const page = this.page(id);
+      if (Number(page.bytes.readBigUInt64LE(0)) !== id) throw new DamagedDatabase(`page ${id} holds another page`);
+      this.mark(seen, id, page);
+      const keys = keysOf(page, from, below);
+      if (kindOf(page) === BRANCH) {
+        if (!keys.length) throw new DamagedDatabase('its page tree is broken');
+        const copies = keys.map((key) => Buffer.from(key));
+        for (const [at, child] of childrenOf(page).entries()) ahead.push([child, copies[at], copies[at + 1] ?? below]);
+        continue;
+      }
+      let element = HEADER;
+      visitLeaf(page, (_, value) => {
+        const isBucket = page.bytes.readUInt32LE((element += ELEMENT) - ELEMENT) & IS_BUCKET;
+        if (!isBucket) return;
+        const root = Number(slice(value, 0, 16).readBigUInt64LE(0));
+        if (root) ahead.push([root]);
+        else keysOf({ bytes: value.subarray(16), position: 0 });
+      });
+    }
+  }
+
   /** The position of the two bytes that count the entries of a one-page bucket. Zeroing them empties the bucket. */
   async countPosition(bucket: string): Promise<number | undefined> {
     const top = await this.topOf(bucket);
@@ -77,8 +109,7 @@ export class Bbolt {
 
   /** No page may be read twice, and no two entries overlap, so the work is bounded by the file's size. */
   private async walk(top: Page, visit: Visit): Promise<void> {
-    const { pageSize, pages } = this.meta;
-    const seen = new Uint8Array(Math.ceil(pages / 8));
+    const seen = new Uint8Array(Math.ceil(this.meta.pages / 8));
     const ahead: [id: number, depth: number][] = [];
     let [page, depth, pausedAt] = [top, 0, Date.now()];
     for (;;) {
@@ -91,11 +122,15 @@ export class Bbolt {
       // Reads are synchronous, which is many times faster, so heartbeats need their turn.
       if (Date.now() - pausedAt > 20) pausedAt = await setImmediate().then(Date.now);
       [page, depth] = [this.page(next[0]), next[1]];
-      for (let id = next[0]; id < next[0] + page.bytes.length / pageSize; id++) {
-        const bits = seen[id >> 3] ?? 0;
-        if (bits & (1 << (id & 7))) throw new DamagedDatabase('its pages form a loop');
-        seen[id >> 3] = bits | (1 << (id & 7));
-      }
+      this.mark(seen, next[0], page);
+    }
+  }
+
+  private mark(seen: Uint8Array, first: number, { bytes }: Page): void {
+    for (let id = first; id < first + bytes.length / this.meta.pageSize; id++) {
+      const bits = seen[id >> 3] ?? 0;
+      if (bits & (1 << (id & 7))) throw new DamagedDatabase('its pages form a loop');
+      seen[id >> 3] = bits | (1 << (id & 7));
     }
   }
 
@@ -161,6 +196,22 @@ function visitLeaf({ bytes, position }: Page, visit: Visit): void {
     used = start + keySize + value.length;
     visit(bytes.subarray(start, start + keySize), value, position + start + keySize);
   }
+}
+
+/** A page's keys, which have to ascend from `from` on, and stay under `below`. */
+function keysOf(page: Page, from?: Buffer, below?: Buffer): Buffer[] {
+  const { bytes } = page;
+  const keys: Buffer[] = [];
+  if (kindOf(page) === LEAF) visitLeaf(page, (key) => keys.push(key));
+  else
+    for (let at = HEADER, end = elementsEnd(bytes); at < end; at += ELEMENT)
+      keys.push(slice(bytes, at + bytes.readUInt32LE(at), bytes.readUInt32LE(at + 4)));
+  const isInOrder = (key: Buffer, at: number) => {
+    const next = keys[at + 1] ?? below;
+    return (!from || key.compare(from) >= 0) && (!next || key.compare(next) < 0);
+  };
+  if (!keys.every(isInOrder)) throw new DamagedDatabase('its keys are out of order');
+  return keys;
 }
 
 function slice(page: Buffer, start: number, length: number): Buffer {

@@ -6,7 +6,8 @@ import { readKeyspace } from './keyspace.js';
 import { NODES, readNode } from './nodes.js';
 import { dig } from './protobuf.js';
 
-const [BOOTSTRAP, SECRETS] = ['/bootstrap/', '/registry/secrets/'];
+export const BOOTSTRAP = '/bootstrap/';
+const SECRETS = '/registry/secrets/';
 const KUBE_SYSTEM = '/registry/namespaces/kube-system';
 export const NODE_LEASES = '/registry/leases/kube-node-lease/';
 

@@ -10,6 +10,8 @@ interface Options<T> {
   upTo?: number;
   /** @default true */
   digest?: boolean;
+  /** Whether to check the structure of the whole file first, for one that has no checksum. */
+  checks?: boolean;
   /** Must not keep `value`, whose memory is used again. */
   extract: (key: string, value: Buffer, revision: number) => T;
 }
@@ -24,6 +26,7 @@ export async function readKeyspace<T>(path: string, options: Options<T>) {
   const file = await open(path);
   try {
     const database = await Bbolt.open(file);
+    if (options.checks) await database.check();
     const found = { ...(await replay(database, options)), ...(await readMetadata(database)) };
     return { ...found, revision: Math.max(found.revision, found.compacted) };
   } finally {
@@ -82,9 +85,13 @@ async function replay<T>(database: Bbolt, { upTo = Infinity, digest: hashes = tr
 async function readMetadata(database: Bbolt) {
   const [members, alarms] = [[] as string[], new Set<string>()];
   let compacted = 0;
+  /** The last raft entry that the file has. etcd 3.4 does not store the term. */
+  const applied = { term: 0, index: 0 };
   const versions: { cluster?: string | undefined; storage?: string | undefined } = {};
   await database.each('meta', (name, value) => {
     if (name.toString() === 'storageVersion') versions.storage = versionIn(value);
+    if (name.toString() === 'consistent_index' && value.length === 8) applied.index = Number(value.readBigUInt64BE(0));
+    if (name.toString() === 'term' && value.length === 8) applied.term = Number(value.readBigUInt64BE(0));
     if (name.toString().endsWith('CompactRev') && value.length >= 8)
       compacted = Math.max(compacted, Number(value.readBigUInt64BE(0)));
   });
@@ -99,7 +106,7 @@ async function readMetadata(database: Bbolt) {
   await database.each('alarm', (key) => alarms.add(key.at(-1) === 1 ? 'NOSPACE' : 'CORRUPT'));
   // The version that its cluster ran at, such as `3.5.0`, or that of its storage format if that is later.
   const etcdVersion = etcdNeeded(versions.cluster, versions.storage);
-  return { compacted, etcdVersion, members: storedMembers(members), alarms: [...alarms] };
+  return { compacted, applied, etcdVersion, members: storedMembers(members), alarms: [...alarms] };
 }
 
 const versionIn = (value: Buffer) => /^\d+\.\d+\.\d+/.exec(value.toString('latin1', 0, 20))?.[0];

@@ -2,25 +2,34 @@
 import crc32c from 'crc-32/crc32c.js';
 import protobuf from 'protobufjs';
 import { undefinedOn } from '../core/expected-errors.js';
+import type { LogRemains } from '../core/etcd/damaged-log.js';
+import { unique } from '../core/text.js';
 import { DamagedDatabase } from './bbolt.js';
 
 const { root } = protobuf.parse(`
   syntax = "proto2";
   message Record { optional int64 type = 1; optional uint32 crc = 2; optional bytes data = 3; }
-  message Entry { optional int32 type = 1; optional uint64 term = 2; optional uint64 index = 3; }
+  message Entry { optional int32 type = 1; optional uint64 term = 2; optional uint64 index = 3; optional bytes data = 4; }
   message HardState { optional uint64 term = 1; optional uint64 commit = 3; }
-  message Snapshot { optional uint64 index = 1; optional uint64 term = 2; }`);
+  message Snapshot { optional uint64 index = 1; optional uint64 term = 2; }
+  message Request { optional Key put = 4; optional Key delete = 5; optional Txn txn = 6; }
+  message Txn { repeated Op success = 2; repeated Op failure = 3; }
+  message Op { optional Key put = 2; optional Key delete = 3; optional Txn txn = 4; }
+  message Key { optional bytes key = 1; }`);
+
+type Op = Record<'put' | 'delete', { key: Buffer } | null> & { txn: Record<'success' | 'failure', Op[]> | null };
 
 interface Messages {
   Record: { type: number; crc: number; data: Buffer };
-  Entry: { type: number; term: number; index: number };
+  Entry: { type: number; term: number; index: number; data: Buffer };
   HardState: { term: number; commit: number };
   Snapshot: { term: number; index: number };
+  Request: Op;
 }
 
 function decode<Name extends keyof Messages>(name: Name, bytes: Buffer): Messages[Name] {
   const type = root.lookupType(name);
-  return type.toObject(type.decode(bytes), { longs: Number, defaults: true }) as Messages[Name];
+  return type.toObject(type.decode(bytes), { longs: Number, defaults: true, arrays: true }) as Messages[Name];
 }
 
 const encode = <Name extends keyof Messages>(name: Name, message: Messages[Name]) =>
@@ -72,6 +81,57 @@ export function readWal(files: Buffer[]): WriteAheadLog {
   return { last: { term, index }, isWhole, commit: record && { at, record } };
 }
 
+/** What can still be read of a damaged log's last files, oldest first, beyond the entry `applied`. */
+export function readRemains(files: Buffer[], applied: number): LogRemains {
+  const entries: Messages['Entry'][] = [];
+  let isEndRead = false;
+  for (const record of files.flatMap((file) => [...recordsAroundDamage(file)])) {
+    if (!record) isEndRead = false;
+    if (record?.type !== RECORD.entry) continue;
+    const entry = decode('Entry', record.data);
+    while ((entries.at(-1)?.index ?? -1) >= entry.index) entries.pop();
+    entries.push(entry);
+    isEndRead = true;
+  }
+  const beyond = entries.filter(({ index }) => index > applied);
+  const last = entries.at(-1)?.index ?? 0;
+  // A request of etcd's v2 store is another message, and has none of Kubernetes' keys.
+  const requests = beyond
+    .filter(({ type }) => type === NORMAL_ENTRY)
+    .flatMap(({ data }) => undefinedOn([Error], () => decode('Request', data)) ?? []);
+  return {
+    entries: Math.max(0, last - applied),
+    read: beyond.length,
+    keys: unique(requests.flatMap(keysOf)),
+    // A log that stops short of the database file has lost its end.
+    isEndRead: isEndRead && last >= applied,
+  };
+}
+
+const keysOf = ({ put, delete: deleted, txn }: Op): string[] => [
+  ...[put, deleted].flatMap((request) => request?.key.toString('latin1') ?? []),
+  ...(txn ? [...txn.success, ...txn.failure].flatMap(keysOf) : []),
+];
+
+/**
+ * Gives undefined for what cannot be read. Every record stores the checksum so far, so the one after a damaged record,
+ * or at worst the next but one, can be checked again.
+ */
+function* recordsAroundDamage(file: Buffer) {
+  let [crc, isInDamage] = [0, false];
+  for (let at = 0; at + 8 <= file.length; at += 8) {
+    if (!file.readUInt32LE(at) && !file.readUInt32LE(at + 4)) continue;
+    const length = file.readUIntLE(at, 6);
+    const bytes = file.subarray(at + 8, at + 8 + length);
+    // A record begins with the tag of its type.
+    const record = bytes.length === length && bytes[0] === 8 ? recordIn(bytes) : undefined;
+    const isSound = record && (record.type === RECORD.crc ? at === 0 : continues(record, crc));
+    if (isSound || !isInDamage) yield isSound ? record : undefined;
+    if (isSound) at += Math.ceil(length / 8) * 8;
+    [crc, isInDamage] = [record?.crc ?? crc, !isSound];
+  }
+}
+
 /** Each record follows its length, and is padded to 8 bytes. Its checksum continues that of the record before. */
 function* recordsIn(file: Buffer) {
   for (let at = 0, crc = 0; at + 8 <= file.length && file.readBigUInt64LE(at);) {
@@ -87,11 +147,14 @@ function* recordsIn(file: Buffer) {
   }
 }
 
+// protobufjs has no type of error for a message that is malformed.
+const recordIn = (bytes: Buffer) => undefinedOn([Error], () => decode('Record', bytes));
+
+const continues = ({ data, crc }: Messages['Record'], before: number) => crc === crc32c.buf(data, before) >>> 0;
+
 function soundRecord(bytes: Buffer, crc: number): Messages['Record'] | undefined {
-  // protobufjs has no type of error for a message that is malformed.
-  const record = undefinedOn([Error], () => decode('Record', bytes));
-  const isSound = record && (record.type === RECORD.crc || record.crc === crc32c.buf(record.data, crc) >>> 0);
-  return isSound ? record : undefined;
+  const record = recordIn(bytes);
+  return record && (record.type === RECORD.crc || continues(record, crc)) ? record : undefined;
 }
 
 /** This is how etcd tells a write that a crash cut off, and that it never acknowledged, from damage. */

@@ -6,7 +6,7 @@ import { etcdClustersOf, mainEtcdCluster, type EtcdCluster } from '../../core/et
 import { freshLogs, lastWords } from '../../core/logs/blocked.js';
 import { diagnoseLog } from '../../core/logs/index.js';
 import type { SurveyedServer } from '../../core/host/surveyed-server.js';
-import type { Databases } from '../../core/etcd/survivors.js';
+import { usableData, type Databases } from '../../core/etcd/survivors.js';
 import { diagnose } from '../../core/doctor/diagnose.js';
 import { silentServers, type ClusterFacts, type ExaminedServer } from '../../core/doctor/facts.js';
 import { isMidRestore } from '../../core/doctor/open-operation.js';
@@ -94,14 +94,17 @@ async function collectFacts(context: Context, cluster: Cluster, label: string, m
   const unread = idle.filter((server) => {
     if (isRestoring || server.database !== 'etcd') return false;
     const [view, known] = [viewOf(server), memory.databases[server.name]];
-    if (view) return !(known && 'keys' in known && known.revision === view.revision);
+    if (view) return !(usableData(known)?.keys && usableData(known)?.revision === view.revision);
     return !known && (!isListed(server) || server.databaseBytes < SMALL_DATABASE);
   });
-  // Without quorum one of them may become the seed, so their values have to be compared.
-  const read = !etcdClusters.length && idle.length > 1 ? comparableDatabases : databasesOf;
+  // Without quorum one of them may become the seed, so their values and their logs have to be read.
+  const read = (some: ReachedNode[]) =>
+    etcdClusters.length
+      ? databasesOf(context, some)
+      : comparableDatabases(context, { servers: some, token: cluster.token });
   const [hashes, databases, examined, storage, returned] = await Promise.all([
     etcdCluster && etcdCluster.servers.length > 1 ? hashesOf(context, etcdCluster.servers.flatMap(reachedOf)) : {},
-    read(context, unread.flatMap(reachedOf)),
+    read(unread.flatMap(reachedOf)),
     Promise.all(
       servers.flatMap((server) =>
         reachedOf(server).map((one) => examineServer(context, server, one, idle.includes(server), etcdCluster, memory)),
@@ -191,9 +194,7 @@ const idleMembers = ({ members, servers }: EtcdCluster) =>
   members.filter(({ id }) => !servers.some((server) => viewOf(server)?.id === id));
 
 const possibleMembers = (servers: SurveyedServer[], silent: ClusterFacts['silent'], databases: Databases) => [
-  ...Object.values(databases).flatMap((databaseState) =>
-    databaseState && 'members' in databaseState ? databaseState.members : [],
-  ),
+  ...Object.values(databases).flatMap((state) => usableData(state)?.members ?? []),
   ...servers.flatMap(({ formerMembers }) => formerMembers),
   ...silentServers({ silent }).map(({ node: { host } }) => ({
     peerUrl: `https://${formatEndpoint({ host, port: 2380 })}`,

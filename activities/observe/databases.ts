@@ -1,19 +1,22 @@
 import { stat } from 'node:fs/promises';
-import type { Databases, DatabaseState } from '../../core/etcd/survivors.js';
-import { messageOf } from '../../core/finding.js';
+import type { Database, Databases, DatabaseState } from '../../core/etcd/survivors.js';
+import { messageOf, onFault } from '../../core/finding.js';
 import { databaseFile } from '../../core/host/layout.js';
 import { alarmsOf, byName, viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { freshLogs, loggedDamage } from '../../core/logs/blocked.js';
+import type { Comparison } from '../../core/preflight/observables.js';
 import type { LiveKey } from '../../core/snapshots/objects.js';
 import { MARKER_KEY, type EtcdMember } from '../../remote/etcd.js';
 import { DamagedDatabase } from '../../snapshot/bbolt.js';
-import { hashOfValue } from '../../snapshot/content.js';
+import { openWithToken } from '../../snapshot/bootstrap.js';
+import { BOOTSTRAP, hashOfValue } from '../../snapshot/content.js';
 import { readKeyspace } from '../../snapshot/keyspace.js';
 import { withScratchFile } from '../scratch-file.js';
 import type { Context } from '../session.js';
 import { readLogs } from './logs.js';
 import { askEtcd } from './observe.js';
-import { walOf } from './wal.js';
+import { clusterFileToken, tokensOn } from './tokens.js';
+import { remainsOf, walOf } from './wal.js';
 
 export async function readKeys(member: EtcdMember, at: number, withValues: boolean, signal: AbortSignal) {
   const entries = new Map<string, LiveKey>();
@@ -38,6 +41,10 @@ export async function withDatabase<T>(
   });
 }
 
+/** Only etcd itself reads the whole write-ahead log. */
+const damageLoggedOn = async ({ session }: Context, server: ReachedNode) =>
+  loggedDamage(freshLogs((await readLogs(session, server)).texts, true));
+
 /** What a server's database holds: as its etcd reports it, or as the file has it if etcd is silent. */
 export async function databaseOf(context: Context, server: ReachedNode): Promise<DatabaseState> {
   const view = viewOf(server.seen);
@@ -45,65 +52,105 @@ export async function databaseOf(context: Context, server: ReachedNode): Promise
     const alarms = alarmsOf(view).map(({ alarm }) => alarm);
     return { revision: view.revision, members: view.members, marker: view.marker ?? '', alarms, bytes: view.bytes };
   }
-  // Only etcd itself reads the whole write-ahead log.
-  const { texts } = await readLogs(context.session, server);
-  const damage = loggedDamage(freshLogs(texts, true));
-  if (damage) return { problem: damage, damaged: true };
-  // A unit that keeps restarting may have written to it meanwhile.
-  const first = await databaseIn(context, server);
-  return 'problem' in first ? databaseIn(context, server) : first;
+  const damage = await damageLoggedOn(context, server);
+  if (damage) return { problem: damage.problem, damaged: true };
+  const read = await readFileOn(context, server, undefined);
+  return 'problem' in read ? read : read.database;
 }
 
-/** What a database file on a server holds: by default its own. */
-async function databaseIn(context: Context, server: ReachedNode, file?: string): Promise<DatabaseState> {
-  let marker = '';
-  const extract = (key: string, value: Buffer, revision: number) => {
-    if (key === MARKER_KEY) marker = value.toString();
-    return { revision, bytes: value.length, hash: hashOfValue(value) };
-  };
+/** A database file on a server: its own, or one that is `keptIn` a folder. */
+async function readFileOn(context: Context, server: ReachedNode, keptIn: string | undefined, checks = false) {
   const read = async (copy: string) => {
-    const { revision, members, alarms, keys } = await readKeyspace(copy, { extract, digest: false });
+    const values = new Map<string, string>();
+    const extract = (key: string, value: Buffer, revision: number) => {
+      if (key === MARKER_KEY || key.startsWith(BOOTSTRAP)) values.set(key, value.toString());
+      return { revision, bytes: value.length, hash: hashOfValue(value) };
+    };
+    const { revision, members, alarms, keys, applied } = await readKeyspace(copy, { extract, digest: false, checks });
     const { size: bytes } = await stat(copy);
-    return { revision, members, alarms, keys, bytes, marker: keys.has(MARKER_KEY) ? marker : '' };
+    const live = new Map([...values].filter(([key, value]) => value && keys.has(key)));
+    const database: Database = { revision, members, alarms, keys, bytes, marker: live.get(MARKER_KEY) ?? '' };
+    live.delete(MARKER_KEY);
+    return {
+      database,
+      applied,
+      bootstrap: new Map([...live].map(([key, value]) => [key.slice(BOOTSTRAP.length), value])),
+    };
   };
-  return withDatabase(context, server, read, file).catch(unreadable);
+  const attempt = () => withDatabase(context, server, read, keptIn && `${keptIn}/member/snap/db`);
+  // A unit that keeps restarting may have written to it meanwhile.
+  return attempt().catch(attempt).catch(unreadable);
 }
 
-const unreadable = (thrown: unknown): DatabaseState => ({
-  problem: messageOf(thrown),
-  damaged: thrown instanceof DamagedDatabase,
-});
+const unreadable = (thrown: unknown) => ({ problem: messageOf(thrown), damaged: thrown instanceof DamagedDatabase });
 
 export function databasesOf(context: Context, servers: ReachedNode[]): Promise<Databases> {
   const withData = servers.filter(({ seen }) => seen.runsEtcd && seen.database === 'etcd');
   return byName(withData, (server) => databaseOf(context, server));
 }
 
-async function withValues(context: Context, server: ReachedNode): Promise<DatabaseState> {
-  const state = await databaseOf(context, server);
-  if ('problem' in state || state.keys) return state;
+/** Undefined if etcd does not give them. A member that is unwell may fail a long read, and still have a sound file. */
+async function servedValues(context: Context, server: ReachedNode) {
+  const database = await databaseOf(context, server);
+  if ('problem' in database) return undefined;
   context.progress(`reading the keys of ${server.node.name}`);
-  return askEtcd(context.session, server, (member) => readKeys(member, state.revision, true, context.signal)).then(
-    (keys) => ({ ...state, keys }),
-    // A member that is unwell may fail a long read, and still have a sound file.
-    () => databaseIn(context, server),
+  return askEtcd(context.session, server, (member) => readKeys(member, database.revision, true, context.signal)).then(
+    (keys) => ({ database: { ...database, keys }, applied: undefined }),
+    () => undefined,
   );
 }
 
 /** The database file lags behind the write-ahead log, so only that shows who has the last writes. */
-async function withLog(context: Context, server: ReachedNode, keptIn: string | undefined): Promise<DatabaseState> {
-  const state = await (keptIn ? databaseIn(context, server, `${keptIn}/member/snap/db`) : withValues(context, server));
-  if ('problem' in state) return state;
-  return walOf(context, server, keptIn).then(({ last }) => ({ ...state, lastEntry: last }), unreadable);
+async function withLog(context: Context, server: ReachedNode, query: Comparison): Promise<DatabaseState> {
+  const { name } = server.node;
+  const keptIn = query.keptIn?.[name];
+  const withoutLog = (problem: string) => fileAlone(context, server, query, problem);
+  if (query.damagedLogs?.includes(name)) return withoutLog('its write-ahead log is damaged');
+  const isServed = !keptIn && viewOf(server.seen)?.members;
+  const damage = keptIn || isServed ? undefined : await damageLoggedOn(context, server);
+  if (damage) return damage.isInLog ? withoutLog(damage.problem) : { problem: damage.problem, damaged: true };
+
+  const read = (isServed && (await servedValues(context, server))) || (await readFileOn(context, server, keptIn));
+  if ('problem' in read) return read;
+  const log = await walOf(context, server, keptIn).catch(unreadable);
+  if ('problem' in log) return log.damaged ? withoutLog(log.problem) : log;
+  // etcd would take new entries for ones that it has applied already, and drop them.
+  if (read.applied && read.applied.index > log.last.index)
+    return withoutLog(`its write-ahead log ends at index ${log.last.index}, before its database file`);
+  return { ...read.database, lastEntry: log.last };
 }
 
-type KeptIn = Partial<Record<string, string>>;
+/** For a member whose log has this `problem`. The disk that damaged one file may have damaged the other. */
+async function fileAlone(context: Context, server: ReachedNode, query: Comparison, problem: string) {
+  const keptIn = query.keptIn?.[server.node.name];
+  const unfit = (why: string, damaged: boolean): DatabaseState => ({
+    problem: `${problem}, and its database file ${damaged ? 'is damaged too' : 'is not proven'}: ${why}`,
+    damaged,
+  });
+  const read = await readFileOn(context, server, keptIn, true);
+  if ('problem' in read) return unfit(read.problem, read.damaged);
+  const { database, applied, bootstrap } = read;
+  if (database.alarms?.includes('CORRUPT')) return unfit('it has a CORRUPT alarm', true);
+  if (!bootstrap.size) return unfit('it has no bootstrap data', true);
 
-/**
- * The databases among which a seed is chosen. Each comes with a hash of every value, so that a corrupt one shows.
- * `keptIn` has, by server, the folder of a database that has been moved aside. The others are read in place.
- */
-export function comparableDatabases(context: Context, servers: ReachedNode[], keptIn?: KeptIn) {
-  const members = servers.filter(({ seen }) => seen.runsEtcd);
-  return byName(members, (server) => withLog(context, server, keptIn?.[server.node.name]));
+  const given = await clusterFileToken(context.session, query).catch(onFault([]));
+  const tokens = [...[server, ...query.servers].flatMap(tokensOn), ...given];
+  const token = tokens.find((one) => openWithToken(bootstrap, one));
+  // The key is named after its token, so a value that the same token does not open has been changed.
+  if (!token)
+    return tokens.some(({ fingerprint }) => bootstrap.has(fingerprint))
+      ? unfit('its bootstrap data does not decrypt', true)
+      : unfit('no token opens its bootstrap data. Give the right one as "token" in the cluster file', false);
+
+  const remains = await remainsOf(context, server, keptIn, applied.index).catch((thrown: unknown) => ({
+    problem: messageOf(thrown),
+  }));
+  const fileOnly = { token: { fingerprint: token.fingerprint, location: token.location }, remains };
+  return { problem, damaged: true, file: { ...database, lastEntry: applied, fileOnly } };
+}
+
+/** The databases among which a seed is chosen. Each comes with a hash of every value, so that a corrupt one shows. */
+export function comparableDatabases(context: Context, query: Comparison): Promise<Databases> {
+  const members = query.servers.filter(({ seen }) => seen.runsEtcd);
+  return byName(members, (server) => withLog(context, server, query));
 }

@@ -33,7 +33,7 @@ export const COMMON_OBSERVERS = [
     return hashesOf(context, anew ? (await observe(context.session, nodes)).reached : members);
   }),
   observer(asked.readDatabase, databaseOf),
-  observer(asked.compareDatabases, (context, { servers, keptIn }) => comparableDatabases(context, servers, keptIn)),
+  observer(asked.compareDatabases, comparableDatabases),
   observer(asked.readHostFile, async ({ session }, { node, path }) => {
     const host = session.host(node);
     return (await host.run('list-files', { paths: [path], depth: 0 })) ? host.run('read-file', { path }) : undefined;

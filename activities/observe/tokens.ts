@@ -3,7 +3,7 @@ import { Fault, findingsOf, type Finding } from '../../core/finding.js';
 import type { ReachedNode, Source } from '../../core/host/observation.js';
 import { serversOf } from '../../core/plan/plan.js';
 import { noBootstrap, unusedToken, wrongToken } from '../../core/preflight/snapshot-fit.js';
-import { describeSecret } from '../../core/secrets.js';
+import { describeSecret, type SecretRef } from '../../core/secrets.js';
 import type { Content } from '../../core/snapshots/content.js';
 import { openWithToken } from '../../snapshot/bootstrap.js';
 import type { Context, OperationContext, Session } from '../session.js';
@@ -11,7 +11,7 @@ import { discover } from './observe.js';
 
 const located = (token: Token, location: string) => ({ ...token, location, fingerprint: fingerprint(token.password) });
 
-export async function clusterFileToken(session: Session, { token: ref }: Source['cluster']) {
+export async function clusterFileToken(session: Session, { token: ref }: { token?: SecretRef | undefined }) {
   if (!ref) return [];
   const token = parseToken(await session.secret(ref));
   if (!token) {

@@ -3,14 +3,18 @@ import { isServer } from '../cluster/cluster-file.js';
 import { memberLabel } from '../cluster/members.js';
 import { does } from '../effects.js';
 import { entryFor, etcdClustersOf } from '../etcd/clusters.js';
-import { isError, warning, type Finding } from '../finding.js';
+import { beyondTheFile } from '../etcd/damaged-log.js';
+import { describePosition, type Database } from '../etcd/survivors.js';
+import { error, isError, warning, type Finding } from '../finding.js';
 import { viewOf } from '../host/observation.js';
 import type { SurveyedServer } from '../host/surveyed-server.js';
 import { seedAgentTokenProblems } from '../preflight/agent-token.js';
+import { seedsData } from '../preflight/survey.js';
 import { workerInside } from '../preflight/worker-inside.js';
 import { formatDuration, namesOf } from '../text.js';
-import { action, DISRUPTS, DOWN, needs, type BoundStep, type Draft } from './action.js';
+import { action, DISRUPTS, DOWN, needs, stages, type BoundStep, type Draft, type StepPlan } from './action.js';
 import { unfitForNewData } from './new-data.js';
+import { logHasChanged, stagesDatabase } from './stage-database.js';
 
 const isFirst = ({ id }: BoundStep, steps: BoundStep[]) => steps.find(does('resets'))?.id === id;
 
@@ -48,9 +52,12 @@ export const clusterReset = action({
   *plan(step, draft) {
     const { survey, steps, choices } = draft;
     if (!isFirst(step, steps)) return {};
+    const data = seedsData(survey);
+    if (data?.fileOnly && step.with.from === 'current') return withoutReplay(step, draft);
+    const fileLoss = data ? lossOfLog(survey.seed, data) : [];
     // An undo has proven its own seed, and keeps one copy of its database more.
-    if (choices.undo) return { findings: unfitForNewData(draft, 5) };
-    const isFromCurrent = step.with.from === 'current';
+    if (choices.undo) return { findings: unfitForNewData(draft, 5), losses: fileLoss };
+    const isFromCurrent = step.with.from === 'current' || (!!data?.fileOnly && !choices.snapshot);
     const findings = [
       ...(isFromCurrent ? yield* seedAgentTokenProblems(survey) : []),
       ...unfitForNewData(draft, 4),
@@ -58,20 +65,48 @@ export const clusterReset = action({
       // A server that could not be asked may well be serving.
       ...(survey.findings.some(isError) ? [] : milderRepair(survey.servers, !isFromCurrent)),
     ];
-    return { findings, losses: lossOf(draft, isFromCurrent) };
+    return {
+      findings,
+      losses: isFromCurrent && fileLoss.length ? [...fileLoss, ...lossOfOthers(draft)] : lossOf(draft, isFromCurrent),
+    };
   },
   rewrite: (batches, { id, order, with: { from } }) =>
     batches.map((batch) => (batch.order > order ? { ...batch, reset: { step: id, from, wipes: [] } } : batch)),
 });
 
-function lossOf({ choices: { snapshot, changesSince = [] }, now, cluster }: Draft, isFromCurrent: boolean): string[] {
-  if (!snapshot && isFromCurrent && cluster.nodes.filter(isServer).length === 1)
-    return ['All that the database of the server holds is kept.'];
+/** A reset from the seed's own data replays its log. With a damaged one, only a restore of the database file is left. */
+function withoutReplay({ id }: BoundStep, { steps, survey, approved }: Draft): StepPlan {
+  const { seed } = survey;
+  if (approved) return { findings: [logHasChanged(seed, true)] };
+  const later = steps.slice(steps.findIndex((step) => step.id === id) + 1);
+  const [staging, restoring] = later.filter((step) => stages(step) || does('moves-data', 'starts')(step));
+  const restores = restoring && does('resets')(restoring) && restoring.gives.includes('data: snapshot');
+  if (staging && stagesDatabase(staging) && restores) return { skip: `the write-ahead log of ${seed} is damaged` };
+  const message = `the write-ahead log of ${seed} is damaged, so a reset from its current data would fail`;
+  const remedy = 'Run recover-quorum, which restores its database file.';
+  return { findings: [error('database-damaged', message, remedy, { node: seed })] };
+}
+
+const hasOneServer = ({ cluster }: Draft) => cluster.nodes.filter(isServer).length === 1;
+
+const lossOfLog = (seed: string, data: Database) =>
+  data.fileOnly
+    ? [
+        `The write-ahead log of ${seed} is damaged. Its database file is whole, and all that it has is kept: ${describePosition(data)}.`,
+        beyondTheFile(data.fileOnly),
+      ]
+    : [];
+
+const lossOfOthers = (draft: Draft) => (hasOneServer(draft) ? [] : ['Writes that had not reached the seed are lost.']);
+
+function lossOf(draft: Draft, isFromCurrent: boolean): string[] {
+  const { snapshot, changesSince = [] } = draft.choices;
+  if (!snapshot && isFromCurrent && hasOneServer(draft)) return ['All that the database of the server holds is kept.'];
   if (!snapshot)
     return isFromCurrent
       ? ['Writes that had not reached the seed are lost. All that it has is kept.']
       : ['Every change to the cluster after the snapshot that this run saves is lost.'];
-  const age = formatDuration(now - Date.parse(snapshot.createdAt));
+  const age = formatDuration(draft.now - Date.parse(snapshot.createdAt));
   return [
     `The snapshot is ${age} old: every change to the cluster since ${snapshot.createdAt} is lost.`,
     ...changesSince,

@@ -1,5 +1,6 @@
 // What the actions share that give servers new data.
 import { highestRevision, nextRevision, revisionOvertaken } from '../etcd/revision.js';
+import { usableData } from '../etcd/survivors.js';
 import type { Finding } from '../finding.js';
 import type { Planning } from '../plan/rounds.js';
 import { hostHazards } from '../preflight/hazards.js';
@@ -17,7 +18,7 @@ export function* planRevision({ survey, approved, now }: Draft, ...known: number
     return { findings: [...disk, ...(revision ? revisionOvertaken(survey.servers, revision) : [])] };
   }
   const earlier = yield* listOperations(reachedServers(survey));
-  const stored = Object.values(survey.databases ?? {}).map((one) => (one && 'revision' in one ? one.revision : 0));
+  const stored = Object.values(survey.databases ?? {}).map((one) => usableData(one)?.revision ?? 0);
   const all = [...known, ...stored, ...earlier.map(({ revision }) => revision || 0), highestRevision(survey.servers)];
   return { choices: { revision: nextRevision(Math.max(...all), now) } };
 }

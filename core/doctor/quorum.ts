@@ -11,10 +11,13 @@ import {
   doubtAbout,
   hasUnread,
   isListedBy,
+  possibleSeeds,
   survivorsOf,
+  usableData,
 } from '../etcd/survivors.js';
 import { error, isError } from '../finding.js';
 import { newestFirst } from '../snapshots/copies.js';
+import { capitalised } from '../text.js';
 import {
   isStopped,
   silentServers,
@@ -50,6 +53,13 @@ export function withoutQuorum(facts: ClusterFacts): Diagnosed[] {
     .map(({ server }) => server)
     .filter((server) => !hasMoved(server));
   const isEnough = isMajority(able.length, members.length);
+  // Without enough of them, a whole database file beside a damaged log may be the newest data that is left.
+  const seeds = isEnough
+    ? survivors
+    : possibleSeeds(servers, databases).filter(
+        ({ server, fileOnly }) => fileOnly ?? survivors.some((one) => one.server === server),
+      );
+  const [best] = seeds;
   // A member that answers its peers is on, whatever SSH says.
   const isOnUnseen = Object.entries(answers).some(
     ([host, isOn]) => isOn && !servers.some(({ peerEndpoint }) => peerEndpoint.host === host),
@@ -69,7 +79,12 @@ export function withoutQuorum(facts: ClusterFacts): Diagnosed[] {
         ? { ...problem, remedy: 'Switch it on if you can. Otherwise make sure that it stays off.', blocksNothing: true }
         : unexamined(problem),
     ),
-    ...damaged.map((found) => ({ ...found, remedy: 'It cannot be the seed of a reset.', blocksNothing: true })),
+    ...damaged.map((found) => {
+      const remedy = usableData(databases[found.node])?.fileOnly
+        ? 'It cannot start as it is. Check its disk, and delete none of its files.'
+        : 'It cannot be the seed of a reset.';
+      return { ...found, remedy, blocksNothing: true };
+    }),
     ...servers.filter(hasMoved).map(({ name: node, peerEndpoint: { host } }) => {
       const message = `etcd does not know it by its address, ${host}`;
       const remedy = 'Put the old address back if you can, and pin "node-ip".';
@@ -83,7 +98,7 @@ export function withoutQuorum(facts: ClusterFacts): Diagnosed[] {
   ];
 
   if (!isEnough && hasUnread(databases)) return lost('a database could not be read', 'Mend that, and ask again.');
-  if (!newest) {
+  if (!best) {
     const [snapshot, ...older] = newestFirst(facts.snapshots);
     const message = 'no server that answers has a sound database';
     if (facts.noLatest) return [...lost(message, 'Choose a snapshot, and run restore-snapshot.'), facts.noLatest];
@@ -94,14 +109,25 @@ export function withoutQuorum(facts: ClusterFacts): Diagnosed[] {
     const remedy = `Restore a snapshot${silent.length ? ', unless a server that is off can come back with newer data' : ''}.`;
     return lost(message, remedy, REPAIRS['restore-snapshot'](snapshot, older));
   }
-  if (!belongTogether(survivors)) return [databasesDiffer(databases), ...causes];
+  if (!belongTogether(seeds)) return [databasesDiffer(databases), ...causes];
   if (!isEnough) {
-    const message = `${able.length} of its ${members.length} members can run, which is no quorum`;
+    const [{ name }, voters] = [best.server, newest ? members.length : votersOf(best.members).length];
+    const message =
+      voters === 1 && !able.length
+        ? 'its only member cannot run'
+        : `${able.length} of its ${voters} members can run, which is no quorum`;
     // The command would name a seed, and so make a choice that is the operator's.
-    const doubt = doubtAbout(survivors, databases);
+    const doubt = doubtAbout(seeds, databases);
     if (doubt) return [...lost(message, 'Bring the others back, or choose a seed as below.'), doubt];
-    const remedy = `Bringing the others back loses nothing. If they are gone, rebuild from ${newest.server.name}, which has the newest data.`;
-    return lost(message, remedy, REPAIRS['recover-quorum'](newest.server.name));
+    const rebuild = best.fileOnly
+      ? `rebuild from the database file of ${name}, which has the newest data. No snapshot is needed.`
+      : `rebuild from ${name}, which has the newest data.`;
+    const areAllSeen = servers.filter(({ runsEtcd }) => runsEtcd).length >= voters;
+    const remedy =
+      areAllSeen && best.fileOnly
+        ? capitalised(rebuild)
+        : `Bringing the others back loses nothing. If they are gone, ${rebuild}`;
+    return lost(message, remedy, REPAIRS['recover-quorum'](name, best.fileOnly));
   }
 
   const differing = differingData(survivors, databases);

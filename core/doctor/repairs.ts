@@ -1,3 +1,4 @@
+import { beyondTheFile, type WholeFile } from '../etcd/damaged-log.js';
 import type { FindingCode } from '../finding-codes.js';
 import type { SnapshotCopy } from '../snapshots/copies.js';
 import type { Repair } from './facts.js';
@@ -53,10 +54,10 @@ export const REPAIRS = {
     inputs: { server },
     loses: `${loses} ${WORKLOADS(server)}`,
   }),
-  'recover-quorum': (seed: string): Repair => ({
+  'recover-quorum': (seed: string, fileOnly?: WholeFile): Repair => ({
     runbook: 'recover-quorum',
     inputs: { seed },
-    loses: `Only writes that had not reached ${seed}. ${WORKLOADS('the servers')}`,
+    loses: `Only writes that had not reached ${fileOnly ? `the database file of ${seed}. ${beyondTheFile(fileOnly)}` : `${seed}.`} ${WORKLOADS('the servers')}`,
   }),
   'restore-snapshot': (newest: SnapshotCopy, older: SnapshotCopy[]) =>
     restoreSnapshot(

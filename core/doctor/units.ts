@@ -10,7 +10,10 @@ export function ownDamage({ databases }: ClusterFacts, { name: node, symptoms }:
   if (!databaseState || !('damaged' in databaseState) || !databaseState.damaged) return logged;
   const evidence = logged?.evidence ?? [];
   const why = evidence.some((line) => line.includes(databaseState.problem)) ? '' : `: ${databaseState.problem}`;
-  return error('database-damaged', `its etcd database is damaged${why}`, '', { node, evidence });
+  const what = databaseState.file
+    ? "etcd's write-ahead log is damaged, though its database file is whole"
+    : 'its etcd database is damaged';
+  return error('database-damaged', what + why, '', { node, evidence });
 }
 
 export function evidenceOf({ symptoms, lastWords }: ExaminedServer): string[] {

@@ -4,27 +4,35 @@ import { viewOf, type SeenNode } from '../host/observation.js';
 import { keyText, type LiveKey } from '../snapshots/objects.js';
 import { inWords, namesOf, unique } from '../text.js';
 import { describeEtcdCluster, etcdClusterOf, isMajority, type EtcdCluster } from './clusters.js';
+import type { WholeFile } from './damaged-log.js';
 
-/** What one server's database holds, or why that is unknown. */
-export type DatabaseState =
-  | {
-      revision: number;
-      /** The end of its write-ahead log. It is read where a seed has to be chosen. */
-      lastEntry?: { term: number; index: number };
-      members: NamedPeer[];
-      marker?: string;
-      alarms?: string[];
-      bytes?: number;
-      keys?: Map<string, LiveKey>;
-    }
-  | { problem: string; damaged: boolean };
+export interface Database {
+  revision: number;
+  /** The end of its write-ahead log. It is read where a seed has to be chosen. A term of 0 is unknown. */
+  lastEntry?: { term: number; index: number };
+  members: NamedPeer[];
+  marker?: string;
+  alarms?: string[];
+  bytes?: number;
+  keys?: Map<string, LiveKey>;
+  /** Set if only the file can be used. `lastEntry` is then the last that the file has. */
+  fileOnly?: WholeFile;
+}
+
+/** What one server's database holds, or why that is unknown. With `file`, only the write-ahead log is damaged. */
+export type DatabaseState = Database | { problem: string; damaged: boolean; file?: Database };
 export type Databases = Partial<Record<string, DatabaseState>>;
 
-type Position = Pick<Extract<DatabaseState, { revision: number }>, 'revision' | 'lastEntry'>;
+/** What a rebuild from that server would start from. */
+export const usableData = (state: DatabaseState | undefined) => (state && 'problem' in state ? state.file : state);
+
+type Position = Pick<Database, 'revision' | 'lastEntry'>;
 
 /** Above zero if the first has newer data. This is raft's own rule, which never elects a member that lacks a write. */
 const lead = ({ lastEntry: one, revision }: Position, { lastEntry: other, revision: otherRevision }: Position) =>
-  one && other ? one.term - other.term || one.index - other.index : revision - otherRevision;
+  one && other
+    ? (one.term && other.term && one.term - other.term) || one.index - other.index
+    : revision - otherRevision;
 
 /** The servers whose database can be read, the newest first. A learner's may lack writes, and cannot be reset. */
 export function survivorsOf<Server extends SeenNode>(servers: Server[], databases: Databases) {
@@ -37,8 +45,12 @@ export function survivorsOf<Server extends SeenNode>(servers: Server[], database
     survivors
       .filter(({ server }) => etcdClusterOf(servers, one.server.name)?.servers.includes(server))
       .reduce<Position>((newest, other) => (lead(other, newest) > 0 ? other : newest), one);
-  return survivors.toSorted((a, b) => lead(positionOf(b), positionOf(a)));
+  return survivors.toSorted((a, b) => lead(positionOf(b), positionOf(a)) || +!!a.fileOnly - +!!b.fileOnly);
 }
+
+/** The same with those whose log is damaged and whose file is whole. They cannot start, but can be the seed of a rebuild. */
+export const possibleSeeds = <Server extends SeenNode>(servers: Server[], databases: Databases) =>
+  survivorsOf(servers, Object.fromEntries(servers.map(({ name }) => [name, usableData(databases[name])])));
 
 type Survivor = ReturnType<typeof survivorsOf>[number];
 
@@ -133,10 +145,13 @@ export const doubtAbout = (survivors: Survivor[], databases: Databases) =>
 
 export const describeDatabases = (databases: Databases) =>
   Object.entries(databases as Record<string, DatabaseState>).map(([name, state]) => {
-    if ('problem' in state) return `${name}: ${state.problem}`;
-    const { revision, lastEntry } = state;
-    return `${name}: revision ${revision}${lastEntry ? `, raft term ${lastEntry.term}, index ${lastEntry.index}` : ''}`;
+    if (!('problem' in state)) return `${name}: ${describePosition(state)}`;
+    if (!state.file) return `${name}: ${state.problem}`;
+    return `${name}: ${describePosition(state.file)} in its database file; its write-ahead log is damaged`;
   });
+
+export const describePosition = ({ revision, lastEntry }: Position) =>
+  `revision ${revision}${lastEntry ? `, raft ${lastEntry.term ? `term ${lastEntry.term}, ` : ''}index ${lastEntry.index}` : ''}`;
 
 export const hasUnread = (databases: Databases) =>
   Object.values(databases).some((one) => one && 'problem' in one && !one.damaged);
@@ -173,7 +188,7 @@ export function chooseSurvivor(
   databases: Databases,
   given: string | undefined,
 ): { seed: string | undefined; findings: Finding[] } {
-  const survivors = survivorsOf(servers, databases);
+  const survivors = possibleSeeds(servers, databases);
   const evidence = describeDatabases(databases);
   const [newest] = survivors;
   const chosen = given ? survivors.find(({ server }) => server.name === given) : newest;

@@ -1,6 +1,7 @@
 import type { Finding } from '../finding.js';
 import { groupBy, lines } from '../text.js';
 import { innermostOf } from './chain.js';
+import { LOG_DAMAGED } from './database.js';
 import { wordsOf } from './findings.js';
 import { decisiveLine, isFatal, quotable } from './log-line.js';
 import { diagnose, explains, isRoot, rankOf } from './rank.js';
@@ -50,12 +51,13 @@ export function lastWords(logs: Record<string, string>, crashed = true): string[
 
 const diagnosisOf = ({ text }: Excerpt) => diagnose(new Scanner().write(text).end());
 
-/** etcd's own few words for the damage to its database, if it has logged any. */
-export function loggedDamage(excerpts: Excerpt[]): string | undefined {
-  const damage = excerpts
+/** etcd's own few words for the damage to its data, if it has logged any, and whether that is only in its write-ahead log. */
+export function loggedDamage(excerpts: Excerpt[]): { problem: string; isInLog: boolean } | undefined {
+  const all = excerpts
     .flatMap((excerpt) => diagnosisOf(excerpt).recognised)
-    .find(({ signature, ended }) => signature.code === 'database-damaged' && !ended);
-  return damage && innermostOf(damage.first.text);
+    .filter(({ signature, ended }) => signature.code === 'database-damaged' && !ended);
+  const damage = all.find(({ signature }) => signature !== LOG_DAMAGED) ?? all[0];
+  return damage && { problem: innermostOf(damage.first.text), isInLog: damage.signature === LOG_DAMAGED };
 }
 
 /** Adds to the finding of a blocked run what its logs show, if they are recognised. */

@@ -17,6 +17,32 @@ const DAMAGED = {
   curedByReplacing: true,
 } satisfies Partial<Signature>;
 
+export const LOG_DAMAGED = cause('database-damaged', {
+  ...DAMAGED,
+  patterns: [
+    'walpb: crc mismatch',
+    'wal: crc mismatch',
+    'wal: file not found',
+    'wal: snapshot not found',
+    'wal: snapshot mismatch',
+    'wal: slice bounds out of range',
+    'wal: conflicting metadata',
+    'max entry size limit exceeded',
+    'do not increase continuously',
+    'Was the raft log corrupted',
+    { phrases: ['tocommit('], with: /is out of range/ },
+    { phrases: ['is out of range ['], with: /state\.commit \d+ is out/ },
+    {
+      phrases: ['failed to read WAL', 'failed to repair WAL', 'read wal error'],
+      unless: /permission denied|no space|too many open|already locked/,
+    },
+  ],
+  message: "this member's own write-ahead log is damaged, or has lost entries; its database file may well be whole",
+  remedy:
+    'Stop the service, copy server/db and server/token, and check the disk. Delete no WAL or snap file. A plain --cluster-reset fails on this log, and a restore crashes on it too, until server/db/etcd is moved aside.',
+  next: `Run ${DOCTOR}. If the other servers have quorum, replace-server --set server=NAME loses nothing. If not, recover-quorum can rebuild from the database file, which has the writes that no snapshot has.`,
+});
+
 const BBOLT: Pattern[] = [
   { phrases: ['failed to get all reachable pages', 'invalid freelist page', 'assertion failed: Page expected to be'] },
   { phrases: ['already freed', 'invalid page type'], with: /page \d+ already freed|panic/ },
@@ -75,26 +101,10 @@ export const DATABASE = [
       "snap: snapshot file doesn't exist",
       'of the backend is missing',
       'does not match with snapshot (index',
-      'walpb: crc mismatch',
-      'wal: crc mismatch',
-      'wal: file not found',
-      'wal: snapshot not found',
-      'wal: snapshot mismatch',
-      'wal: slice bounds out of range',
-      'wal: conflicting metadata',
-      'max entry size limit exceeded',
-      'do not increase continuously',
-      'Was the raft log corrupted',
       'found data inconsistency with peers',
       // etcd reads a revision from a key that is too short.
       'slice bounds out of range [:8] with capacity 5',
       'failed to unmarshal mvccpb.KeyValue',
-      { phrases: ['tocommit('], with: /is out of range/ },
-      { phrases: ['is out of range ['], with: /state\.commit \d+ is out/ },
-      {
-        phrases: ['failed to read WAL', 'failed to repair WAL', 'read wal error'],
-        unless: /permission denied|no space|too many open|already locked/,
-      },
       {
         phrases: ['failed to open database', 'cannot open database at'],
         with: /member\/snap\/db.{0,40}(invalid database|checksum error|file size too small|version mismatch)/,
@@ -107,6 +117,7 @@ export const DATABASE = [
     patterns: BBOLT.map((pattern) => ({ ...pattern, unless: RUNTIME })),
     near: { mark: 'containerd', instead: RUNTIME_DAMAGED },
   }),
+  LOG_DAMAGED,
   RUNTIME_DAMAGED,
   cause('database-locked', {
     patterns: [

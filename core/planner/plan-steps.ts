@@ -29,7 +29,11 @@ export function* planSteps<Step extends BoundStep>(
   bind: (nodes?: PlannedNode[]) => Step[],
 ) {
   const before: Draft = { ...given, survey: UNSURVEYED, steps: willRun(bind()), choices: {} };
-  const request = nodesToSurvey && { ...nodesToSurvey, seed: given.inputs.seed as string | undefined };
+  const request = nodesToSurvey && {
+    ...nodesToSurvey,
+    seed: given.inputs.seed as string | undefined,
+    token: given.cluster.token,
+  };
   const maySurvey = given.approved ? bind() : before.steps;
   const surveyed = request ? yield* survey(before, request, maySurvey) : { survey: UNSURVEYED };
   const nodes = plannedNodes(surveyed.survey);

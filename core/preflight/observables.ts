@@ -35,11 +35,18 @@ export const readHashes = observable<{ members: ReachedNode[]; anew?: boolean },
 
 export const readDatabase = observable<ReachedNode, DatabaseState>('database');
 
-/** With a hash of each value, and the end of the write-ahead log. `keptIn` has the folders of those that are not in place. */
-export const compareDatabases = observable<
-  { servers: ReachedNode[]; keptIn?: Partial<Record<string, string>> },
-  Databases
->('databases');
+export interface Comparison {
+  servers: ReachedNode[];
+  /** The cluster file's, for a database file that has to be proven without its log. */
+  token?: SecretRef | undefined;
+  /** By server, the folder of a database that has been moved aside. The others are read in place. */
+  keptIn?: Partial<Record<string, string>>;
+  /** The servers whose log is known to be damaged. Only its last files are read here, and etcd reads more. */
+  damagedLogs?: string[];
+}
+
+/** With a hash of each value, and the end of the write-ahead log. */
+export const compareDatabases = observable<Comparison, Databases>('databases');
 
 /** Undefined if there is no such file. */
 export const readHostFile = observable<{ node: ClusterNode; path: string }, string | undefined>('file');

@@ -14,14 +14,14 @@ import { fingerprintsOf, reachedServers, type Survey, type SurveyRequest } from 
 
 /** For a run in which every server takes part. */
 export function* surveyWhole(request: SurveyRequest, nodes: SurveyedNodes): Planning<Survey> {
-  const { trustsSeed, movesData, starting = [] } = request;
+  const { trustsSeed, movesData, starting = [], token } = request;
   const { servers } = nodes;
   const reached = reachedServers(nodes);
   const silent = nodes.silent.filter(({ node }) => isServer(node));
 
   const startsCold = starting.length > 0 && !etcdClustersOf(servers).length;
   const withData = reached.filter(({ seen }) => seen.database === 'etcd');
-  const databases = trustsSeed || startsCold ? yield* compareDatabases({ servers: withData }) : {};
+  const databases = trustsSeed || startsCold ? yield* compareDatabases({ servers: withData, token }) : {};
   const running = servers.filter(({ name, etcdProcesses }) => starting.includes(name) || etcdProcesses.length);
   const conflict = startsCold && unfitToStart(survivorsOf(running, databases), databases);
   const survivor = trustsSeed ? chooseSurvivor(servers, databases, request.seed) : undefined;

@@ -1,10 +1,10 @@
 // What every survey of a cluster asks and gives. A run either takes the whole cluster, or changes one that goes on
 // serving.
-import { isServer, type ClusterNode } from '../cluster/cluster-file.js';
+import { isServer, type Cluster, type ClusterNode } from '../cluster/cluster-file.js';
 import { fingerprint } from '../cluster/token.js';
 import type { LiveChange, LiveRequest } from '../etcd/live-change.js';
 import type { FencedNode } from '../etcd/membership.js';
-import type { Databases } from '../etcd/survivors.js';
+import { usableData, type Databases } from '../etcd/survivors.js';
 import { warning, type Finding } from '../finding.js';
 import { viewOf, type ReachedNode } from '../host/observation.js';
 import type { SurveyedServer } from '../host/surveyed-server.js';
@@ -29,6 +29,8 @@ export interface SurveyRequest extends Scope {
   seed: string | undefined;
   /** The seed of an approved Plan. It stays the seed where any server would do. */
   approvedSeed?: string | undefined;
+  /** The cluster file's. */
+  token?: Cluster['token'];
 }
 
 export interface Survey {
@@ -52,6 +54,9 @@ export interface Survey {
 export const reachedServers = ({ reached }: Pick<Survey, 'reached'>) => reached.filter(({ node }) => isServer(node));
 
 export const surveyedSeed = ({ servers, seed }: Survey) => servers.find(({ name }) => name === seed);
+
+/** What the seed has, where it was chosen for its data. */
+export const seedsData = ({ databases, seed }: Survey) => usableData(databases?.[seed]);
 
 export const leftOut = ({ node, message, evidence }: Finding, remedy: string) =>
   warning('left-out', `it is left out: ${message}`, remedy, { node, evidence });

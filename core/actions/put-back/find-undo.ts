@@ -5,11 +5,12 @@ import { entriesOf, lastDisruption, needsUndo } from '../../host/journal.js';
 import type { ReachedNode, SeenNode } from '../../host/observation.js';
 import type { Claim, Closing } from '../../host/state-files.js';
 import { absentServers, notInClusterFile, unconfirmed } from '../../plan/plan-copies.js';
-import { undoneBy, type Plan, type Undo } from '../../plan/plan.js';
+import { seedOf, undoneBy, type Plan, type Undo } from '../../plan/plan.js';
 import { observable, together, type Planning } from '../../plan/rounds.js';
 import { askAboutRun, listOperations, readOperation } from '../../preflight/observables.js';
 import { reachedServers, type Survey } from '../../preflight/survey.js';
 import { groupBy, namesOf, unique } from '../../text.js';
+import { fromFileAlone } from '../stage-database.js';
 import {
   endsRun,
   hadData,
@@ -31,6 +32,8 @@ export interface UndoProof {
   findings: Finding[];
   /** By server: where its old database and password file are kept, unless they are still in place. */
   kept: Record<string, { database?: string | undefined; passwords?: string | undefined }>;
+  /** The servers whose old write-ahead log the operation found damaged. */
+  damagedLogs?: string[];
   /** For an operation that is unfinished: what to say where it cannot be undone. */
   wayOut: string | undefined;
 }
@@ -117,6 +120,9 @@ export function* findUndo(survey: Survey, { operation: reference, onlyFree }: Un
     undo,
     wayOut,
     kept: Object.fromEntries(kept.map((one) => [one.name, one])),
+    damagedLogs: batches.some(({ planned }) => fromFileAlone.safeParse(planned).success)
+      ? namesOf(servers.filter(({ nodeName }) => nodeName === seedOf(operation).nodeName))
+      : [],
     findings: [
       ...later,
       ...(yield* runsEnded(claims, closings)),

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { does } from '../../effects.js';
 import { leftEmpty, membersOf, withoutNodes, type Batch } from '../../plan/plan.js';
-import { action, DISRUPTS, DOWN, needs, SERVERS, stages, type BoundStep } from '../action.js';
+import { action, DISRUPTS, DOWN, needs, SERVERS, type BoundStep } from '../action.js';
+import { stagesDatabase } from '../stage-database.js';
 import { surveyApprovedUndo, surveyForUndo } from './survey.js';
 
 export const putBack = action({
@@ -54,11 +55,13 @@ export const putBack = action({
   },
 });
 
-/** Whether these steps reset the seed from what was put back, and make a snapshot of its stopped database to restore. */
+/**
+ * Whether these steps reset the seed from what was put back, and make a snapshot of its stopped database to restore.
+ * That reset is skipped where the seed's log is damaged.
+ */
 function isRebuild(after: BoundStep[]): boolean {
-  const first = after.find(does('moves-data', 'starts'));
-  const needsFact = (step: BoundStep, wanted: string) => step.needs.some(({ fact }) => fact === wanted);
-  const isFromCurrent = !!first && does('resets')(first) && needsFact(first, 'database: current');
-  const makesSnapshot = after.some((step) => stages(step) && needsFact(step, 'etcd: down'));
-  return isFromCurrent && makesSnapshot && !after.some(does('undoes'));
+  const first = after.find((step) => does('moves-data', 'starts')(step) || stagesDatabase(step));
+  const isFromCurrent =
+    !!first && !does('starts')(first) && first.needs.some(({ fact }) => fact === 'database: current');
+  return isFromCurrent && after.some(stagesDatabase) && !after.some(does('undoes'));
 }

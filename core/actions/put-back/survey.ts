@@ -1,5 +1,5 @@
 import { does } from '../../effects.js';
-import { chooseSurvivor } from '../../etcd/survivors.js';
+import { chooseSurvivor, usableData } from '../../etcd/survivors.js';
 import { error, isError, warning, type Finding } from '../../finding.js';
 import { hasDisrupted } from '../../host/journal.js';
 import type { Undo } from '../../plan/plan.js';
@@ -61,10 +61,16 @@ export function* surveyApprovedUndo(operation: string, planned: Undo, request: S
 }
 
 /** A rebuild has the server with the newest old database as its seed. */
-function* chooseSeed(survey: Survey, request: SurveyRequest, { undo, kept }: UndoProof): Planning<OwnSurvey> {
+function* chooseSeed(
+  survey: Survey,
+  request: SurveyRequest,
+  { undo, kept, damagedLogs }: UndoProof,
+): Planning<OwnSurvey> {
   const databases = yield* compareDatabases({
     servers: survey.reached.filter(({ node }) => undo.members[node.name] !== null),
     keptIn: Object.fromEntries(Object.entries(kept).map(([name, { database }]) => [name, database])),
+    token: request.token,
+    damagedLogs,
   });
   const asBefore = survey.servers.map((server) => ({
     ...server,
@@ -72,8 +78,8 @@ function* chooseSeed(survey: Survey, request: SurveyRequest, { undo, kept }: Und
     etcd: kept[server.name]?.database ? { silent: 'its old database is not in use' } : server.etcd,
   }));
   const { seed = '', findings } = chooseSurvivor(asBefore, databases, request.seed);
-  const database = databases[seed];
-  if (!database || 'problem' in database) return { survey, findings };
+  const database = usableData(databases[seed]);
+  if (!database) return { survey, findings };
 
   const again = yield* surveyCluster({ ...request, seed, movesData: true });
   return {
