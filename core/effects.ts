@@ -6,6 +6,8 @@ export type Effect =
   | 'disrupts'
   /** What it changes gives an undo nothing to reverse. */
   | 'needs-no-undo'
+  /** It marks a Node as unschedulable, until a later step lifts that. */
+  | 'cordons'
   /** It fences a unit and stops it. */
   | 'stops'
   /** It lifts a unit's fence and starts it. */

@@ -184,6 +184,7 @@ export const FINDING_CODES = {
     'fenced-answers': ['A server that is named in `fenced` is on', 'error'],
     'fenced-server': ['A server was left out, and has to be brought back', 'warning:chosen'],
     'server-removed': ["A removed server's unit stays barred from starting", 'info'],
+    'left-cordoned': ['A Node is still cordoned by an operation that has ended', 'warning:doctor'],
     'left-fenced': ['A unit runs, but is barred from starting again', 'error'],
     'override-kept': ['Part of the [join override](installs.md#join-overrides) stays', 'warning:unchanged'],
     'drain-blocked': ['Pods [could not be evicted](doctor.md#while-the-cluster-serves)', 'error'],

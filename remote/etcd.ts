@@ -88,7 +88,11 @@ export class EtcdMember {
   }
 
   async get(key: string): Promise<string | undefined> {
-    return (await this.client.kv.range({ key: Buffer.from(key) }, within(QUICK_MS))).kvs[0]?.value.toString();
+    return (await this.getBytes(key))?.toString();
+  }
+
+  async getBytes(key: string): Promise<Buffer | undefined> {
+    return (await this.client.kv.range({ key: Buffer.from(key) }, within(QUICK_MS))).kvs[0]?.value;
   }
 
   /** Every key at one revision, a page at a time. It needs no quorum. */

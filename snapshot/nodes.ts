@@ -1,6 +1,7 @@
 import protobuf from 'protobufjs';
 import { parseJson, undefinedOn } from '../core/expected-errors.js';
 import { listedNode, type JsonNode } from '../core/init/neighbours.js';
+import { CORDON_LABEL } from '../core/kubernetes/objects.js';
 import type { StoredNode } from '../core/snapshots/copies.js';
 import { readKeyspace } from './keyspace.js';
 
@@ -10,7 +11,8 @@ export const NODES = '/registry/minions/';
 const { root } = protobuf.parse(`
   syntax = "proto2";
   message Unknown { optional Node raw = 2; }
-  message Node { optional ObjectMeta metadata = 1; optional NodeStatus status = 3; }
+  message Node { optional ObjectMeta metadata = 1; optional NodeSpec spec = 2; optional NodeStatus status = 3; }
+  message NodeSpec { optional bool unschedulable = 4; }
   message ObjectMeta { optional Time creationTimestamp = 8; map<string, string> labels = 11; map<string, string> annotations = 12; }
   message Time { optional uint32 seconds = 1; }
   message NodeStatus { repeated NodeAddress addresses = 5; optional NodeSystemInfo nodeInfo = 7; }
@@ -19,6 +21,7 @@ const { root } = protobuf.parse(`
 
 type Node = JsonNode & {
   metadata?: { creationTimestamp?: string | { seconds: number }; annotations?: Record<string, string> };
+  spec?: { unschedulable?: boolean };
   status?: { nodeInfo?: { kubeletVersion?: string } };
 };
 
@@ -41,6 +44,12 @@ export function readNode(name: string, value: Buffer): StoredNode {
     isEtcd: isTrue('node-role.kubernetes.io/etcd'),
     asksRemoval: isTrue('etcd.rke2.cattle.io/remove') || isTrue('etcd.k3s.cattle.io/remove'),
   };
+}
+
+/** The operation that has cordoned a stored Node, if it is still cordoned. */
+export function cordonOf(value: Buffer): string | undefined {
+  const { metadata, spec } = decodeNode(value);
+  return spec?.unschedulable ? metadata?.labels?.[CORDON_LABEL] : undefined;
 }
 
 /** The Nodes and the members in an etcd database. */

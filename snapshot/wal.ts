@@ -35,7 +35,7 @@ function decode<Name extends keyof Messages>(name: Name, bytes: Buffer): Message
 const encode = <Name extends keyof Messages>(name: Name, message: Messages[Name]) =>
   Buffer.from(root.lookupType(name).encode(message).finish());
 
-const RECORD = { entry: 2, state: 3, crc: 4, snapshot: 5 };
+const RECORD = { metadata: 1, entry: 2, state: 3, crc: 4, snapshot: 5 };
 const NORMAL_ENTRY = 0;
 const SECTOR = 512;
 
@@ -84,14 +84,18 @@ export function readWal(files: Buffer[]): WriteAheadLog {
 /** What can still be read of a damaged log's last files, oldest first, beyond the entry `applied`. */
 export function readRemains(files: Buffer[], applied: number): LogRemains {
   const entries: Messages['Entry'][] = [];
-  let isEndRead = false;
+  let [isEndRead, commit] = [false, 0];
   for (const record of files.flatMap((file) => [...recordsAroundDamage(file)])) {
-    if (!record) isEndRead = false;
-    if (record?.type !== RECORD.entry) continue;
-    const entry = decode('Entry', record.data);
+    // No checksum covers a record's type, so what it holds may be of another.
+    const read = <Name extends keyof Messages>(name: Name) =>
+      record && undefinedOn([Error], () => decode(name, record.data));
+    if (record?.type === RECORD.state) commit = read('HardState')?.commit ?? Infinity;
+    if (record && record.type !== RECORD.entry) continue;
+    const entry = read('Entry');
+    isEndRead = !!entry;
+    if (!entry) continue;
     while ((entries.at(-1)?.index ?? -1) >= entry.index) entries.pop();
     entries.push(entry);
-    isEndRead = true;
   }
   const beyond = entries.filter(({ index }) => index > applied);
   const last = entries.at(-1)?.index ?? 0;
@@ -103,8 +107,8 @@ export function readRemains(files: Buffer[], applied: number): LogRemains {
     entries: Math.max(0, last - applied),
     read: beyond.length,
     keys: unique(requests.flatMap(keysOf)),
-    // A log that stops short of the database file has lost its end.
-    isEndRead: isEndRead && last >= applied,
+    // A log that stops short of the database file, or of what it marks as committed, has lost its end.
+    isEndRead: isEndRead && last >= Math.max(applied, commit),
   };
 }
 
@@ -150,7 +154,8 @@ function* recordsIn(file: Buffer) {
 // protobufjs has no type of error for a message that is malformed.
 const recordIn = (bytes: Buffer) => undefinedOn([Error], () => decode('Record', bytes));
 
-const continues = ({ data, crc }: Messages['Record'], before: number) => crc === crc32c.buf(data, before) >>> 0;
+const continues = ({ type, data, crc }: Messages['Record'], before: number) =>
+  Object.values(RECORD).includes(type) && crc === crc32c.buf(data, before) >>> 0;
 
 function soundRecord(bytes: Buffer, crc: number): Messages['Record'] | undefined {
   const record = recordIn(bytes);

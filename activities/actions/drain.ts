@@ -1,12 +1,12 @@
 import * as declared from '../../core/actions/list.js';
 import { error, Fault, findingsOf, info, reasonOf } from '../../core/finding.js';
 import { nodeNameOf } from '../../core/host/observation.js';
-import { keyOf, whyNot, type KubeObject } from '../../core/kubernetes/objects.js';
+import { CORDON_LABEL, keyOf, whyNot, type KubeObject } from '../../core/kubernetes/objects.js';
 import { podsToEvict, type Pod } from '../../core/kubernetes/pods.js';
 import { serversOf } from '../../core/plan/plan.js';
 import { plural } from '../../core/text.js';
 import { Api } from '../kubernetes/api.js';
-import { CORDON_LABEL, cordonPatch, uncordonAll } from '../kubernetes/cordons.js';
+import { cordonPatch, uncordonAll } from '../kubernetes/cordons.js';
 import { observe } from '../observe/observe.js';
 import { onHost, type Step } from '../steps/step.js';
 import { PATIENCE_MS, patiently, poll } from '../waiting.js';

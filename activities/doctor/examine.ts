@@ -1,7 +1,7 @@
 import { serversOf, type Cluster } from '../../core/cluster/cluster-file.js';
 import { overridesOf, tokenStopsStart, whyItCannotJoin, whyOverrideIsNeeded } from '../../core/host/join.js';
 import { formatEndpoint, parseEndpoint } from '../../core/cluster/network.js';
-import { viewOf, type ReachedNode } from '../../core/host/observation.js';
+import { nodeNameOf, viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { etcdClustersOf, mainEtcdCluster, type EtcdCluster } from '../../core/etcd/clusters.js';
 import { freshLogs, lastWords } from '../../core/logs/blocked.js';
 import { diagnoseLog } from '../../core/logs/index.js';
@@ -13,9 +13,11 @@ import { isMidRestore } from '../../core/doctor/open-operation.js';
 import { findOperations } from '../../core/doctor/find-open.js';
 import { hasJustRestarted } from '../../core/doctor/units.js';
 import type { FindingCode } from '../../core/finding-codes.js';
-import { isError } from '../../core/finding.js';
+import { isError, messageOf } from '../../core/finding.js';
 import { sharedFolder } from '../../core/snapshots/ownership.js';
 import { done, notYet, pollUntil } from '../../remote/poll.js';
+import { cordonOf, NODES } from '../../snapshot/nodes.js';
+import { askEtcd } from '../observe/observe.js';
 import { comparableDatabases, databasesOf } from '../observe/databases.js';
 import { answersAnyServer } from '../observe/ports.js';
 import { ownSnapshots } from '../snapshots/storage.js';
@@ -28,7 +30,7 @@ import { hashesOf } from '../observe/probes.js';
 import { returnedMembers } from '../observe/returned-members.js';
 import { readStoredMembers } from '../observe/stored-members.js';
 import { examineAgents } from '../rancher/node-agent.js';
-import type { Context } from '../session.js';
+import type { Context, Session } from '../session.js';
 
 /** How long a finding must last to be believed: a promotion is tried every 15 s, a restart and an election take 5 s. */
 const MUST_LAST_MS: Partial<Record<FindingCode, number>> = {
@@ -86,7 +88,7 @@ async function collectFacts(context: Context, cluster: Cluster, label: string, m
   const etcdCluster = mainEtcdCluster(etcdClusters);
   const idle = servers.filter((server) => !etcdClusters.some((one) => one.servers.includes(server)));
 
-  const { operations, open } = await inRounds(context, COMMON_OBSERVERS, () => findOperations(reached));
+  const { operations, open, alsoOpen } = await inRounds(context, COMMON_OBSERVERS, () => findOperations(reached));
   // Every database is expected to differ then, and only the loss of a server makes it matter how.
   const isRestoring = !!open && isMidRestore({ servers }, open) && !silentServers({ silent }).length;
 
@@ -126,6 +128,7 @@ async function collectFacts(context: Context, cluster: Cluster, label: string, m
     obstacles,
     operations,
     open,
+    alsoOpen,
     hashes,
     returned,
     agents: all.filter(({ seen }) => seen.role === 'agent').map(({ seen }) => seen),
@@ -145,11 +148,17 @@ async function storageOf(context: Context, cluster: Cluster, servers: ReachedNod
     listCopies(context, { cluster, servers, silent: [] }),
     examineAgents(context.session, all),
   ]);
-  const { own, refusal, twin } = await ownSnapshots(context, { cluster, servers }, listing.snapshots);
+  const { own, refusal, twin, unidentified } = await ownSnapshots(context, { cluster, servers }, listing.snapshots);
   // A server that is off may have taken the newest.
   const allAnswer = serversOf(cluster).length === servers.length;
   const noLatest = refusal ?? (allAnswer ? twin : undefined);
-  return { ...listing, snapshots: own, noLatest, rancher, folder: sharedFolder(listing.snapshots) };
+  return {
+    ...listing,
+    snapshots: own,
+    noLatest,
+    rancher,
+    folder: [...unidentified, ...sharedFolder(listing.snapshots)],
+  };
 }
 
 async function examineServer(
@@ -180,6 +189,7 @@ async function examineServer(
     stored: view?.serving
       ? await readStoredMembers(session.host(reachedNode.node), server.dataDir, view.id)
       : undefined,
+    cordon: view?.serving ? await cordonOn(session, reachedNode) : undefined,
     looping,
     symptoms: logs.flatMap((log) => diagnoseLog(log, name)),
     lastWords: [...unread, ...lastWords(all)],
@@ -189,6 +199,13 @@ async function examineServer(
     overrides: overridesOf(install),
   };
 }
+
+/** From its own etcd, since the doctor asks no API server. */
+const cordonOn = (session: Session, server: ReachedNode) =>
+  askEtcd(session, server, (member) => member.getBytes(NODES + nodeNameOf(server.seen))).then(
+    (value) => ({ by: value && cordonOf(value) }),
+    (thrown: unknown) => ({ problem: messageOf(thrown) }),
+  );
 
 const idleMembers = ({ members, servers }: EtcdCluster) =>
   members.filter(({ id }) => !servers.some((server) => viewOf(server)?.id === id));

@@ -1,10 +1,8 @@
 import { findingsOf, reasonOf, warning, type Finding } from '../../core/finding.js';
-import { serversOf, type Operation } from '../../core/plan/plan.js';
+import { viewOf, type ReachedNode } from '../../core/host/observation.js';
+import { CORDON_LABEL } from '../../core/kubernetes/objects.js';
 import type { Session } from '../session.js';
-import { Api } from './api.js';
-
-/** Labels a Node that a run has cordoned with the operation's id. A Node that a person has cordoned never gets it. */
-export const CORDON_LABEL = 'requorum/cordoned-by';
+import { apiOf, type Api } from './api.js';
 
 export const cordonPatch = (operation: string | null) => ({
   metadata: { labels: { [CORDON_LABEL]: operation } },
@@ -16,15 +14,17 @@ export async function uncordonAll(api: Api, ...filters: string[]): Promise<void>
     await api.patch({ resource: 'nodes', name: metadata.name }, cordonPatch(null));
 }
 
-/** For an operation that ends before its own uncordon. */
-export async function liftCordons(session: Session, operation: Operation): Promise<Finding[]> {
-  const selector = `--selector=${CORDON_LABEL}=${operation.id}`;
-  try {
-    await uncordonAll(new Api(session, serversOf(operation)), selector);
-    return [];
-  } catch (thrown) {
-    const message = 'whether this run has left a Node cordoned is not checked';
-    const evidence = session.scrub(findingsOf(thrown)).map(reasonOf);
-    return [warning('not-checked', message, `Run "kubectl uncordon ${selector}".`, { evidence })];
-  }
+/** Lifts the cordons of the operation `id`, which has ended before its own uncordon. */
+export async function liftCordons(session: Session, servers: ReachedNode[], id: string): Promise<Finding[]> {
+  const selector = `--selector=${CORDON_LABEL}=${id}`;
+  const notLifted = (evidence: string[]) => {
+    const message = `whether operation ${id} has left a Node cordoned is not checked`;
+    return [warning('not-checked', message, `Once the API serves, run "kubectl uncordon ${selector}".`, { evidence })];
+  };
+  // Each API server would take until its deadline to say so.
+  if (!servers.some(({ seen }) => viewOf(seen)?.serving)) return notLifted(['no etcd member serves']);
+  return uncordonAll(apiOf(session, servers), selector).then(
+    () => [],
+    (thrown: unknown) => notLifted(session.scrub(findingsOf(thrown)).map(reasonOf)),
+  );
 }

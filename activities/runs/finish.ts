@@ -72,10 +72,12 @@ async function close(context: Context & FinishRequest, { nodes, reached }: Obser
   const isRemoved = ({ node }: ReachedNode) => !!leaving?.forGood && leaving.name === node.name;
   const staying = reached.filter((one) => !isRemoved(one));
   const tidies = disrupted && !putsFilesBack(operation);
+  // An undo that was refused has not closed the operation, which may yet be finished.
+  const cordonedBy = complete ? operation.undo?.cordons && operation.undo.operation : operation.live && operation.id;
   const findings = [
     ...(tidies ? await tidyOverrides(context, staying, context.steps).catch(notTidied(context)) : []),
     ...(disrupted ? withFence.map((one) => (isRemoved(one) ? removed(operation, one) : leftWithFence(one))) : []),
-    ...(operation.live && !complete ? await liftCordons(context.session, operation) : []),
+    ...(cordonedBy ? await liftCordons(context.session, reached, cordonedBy) : []),
     ...(complete ? leftOut(operation) : []),
     ...(await release({ ...context, disrupted }, reached)),
   ];

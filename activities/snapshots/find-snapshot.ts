@@ -18,7 +18,7 @@ import { namesOf, unique } from '../../core/text.js';
 import type { Context } from '../session.js';
 import { withBucket } from './bucket.js';
 import { filesOn, listCopies } from './list-copies.js';
-import { identify, identitiesOf, ownSnapshots } from './storage.js';
+import { identify, ownSnapshots, readIdentities } from './storage.js';
 
 /** Drops a copy's origin, which does not belong in the Plan. */
 const bare = ({ name, place, size, createdAt }: StoredCopy): SnapshotCopy => ({ name, place, size, createdAt });
@@ -58,11 +58,11 @@ export async function findSnapshot(context: Context, source: SearchedSource, que
       const doubt = `a newer snapshot may exist, since ${message}`;
       return error('snapshots-unlisted', doubt, `${remedy} Or give the snapshot by name.`, { node });
     });
-  const { own, ids, twin, notes } = ownership;
+  const { own, ids, twin, notes, unidentified } = ownership;
   return {
     copies: copies.map(bare),
     others,
-    findings: [...findings, ...notes],
+    findings: [...findings, ...unidentified, ...notes],
     byTime: { own: own.map(bare), ids, twin, unlisted: failures },
   };
 }
@@ -82,12 +82,12 @@ async function ofOneSnapshot(context: Context, source: Source, copies: StoredCop
   const [first, second] = copies;
   if (!first || !second) return copies;
   requireAlike(first.name, copies, ({ createdAt }) => createdAt);
-  const [identities] = await Promise.all([
-    identitiesOf(context.session, source.servers),
+  const [{ identities, unread }, failures] = await Promise.all([
+    readIdentities(context.session, source.servers),
     identify(context, source, copies, false),
   ]);
   const chosen = oneClustersCopies(first.name, copies, identities);
-  if (!Array.isArray(chosen)) throw new Fault(chosen);
+  if (!Array.isArray(chosen)) throw new Fault([...unread, ...failures, chosen]);
   return chosen.map(bare);
 }
 

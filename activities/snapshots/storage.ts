@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import { authorityOf, isKnown, isSameCluster, type Identity } from '../../core/cluster/identity.js';
-import { findingsOf, onFault, type Finding } from '../../core/finding.js';
+import { Fault, findingsOf, onFault, warning, type Finding } from '../../core/finding.js';
 import { databaseFile } from '../../core/host/layout.js';
 import { nodeNamesOf, type ReachedCluster, type ReachedNode, type Source } from '../../core/host/observation.js';
 import { parseRecords } from '../../core/host/records.js';
@@ -8,7 +8,6 @@ import { looksLikeSnapshot, newestFirst, pathIn } from '../../core/snapshots/cop
 import { dependsOnTokens, isBefore, nextToRead, ownership, type Owner } from '../../core/snapshots/ownership.js';
 import type { Origin, SnapshotStorage, StoredCopy } from '../../core/snapshots/storage.js';
 import { groupBy, plural, unique } from '../../core/text.js';
-import { tryRun } from '../../remote/host.js';
 import { clusterFileToken, proveToken, tokensOn } from '../observe/tokens.js';
 import type { Context, Session } from '../session.js';
 import { withBucket } from './bucket.js';
@@ -24,8 +23,8 @@ export async function readStorage(context: Context, reachedCluster: ReachedClust
   const candidates = copies.filter(looksLikeSnapshot);
 
   context.progress(`identifying ${plural(candidates.length, 'file')}`);
-  const [identities, failures] = await Promise.all([
-    identitiesOf(session, servers),
+  const [{ identities, unread }, failures] = await Promise.all([
+    readIdentities(session, servers),
     identify(context, reachedCluster, candidates, true),
   ]);
   const given = await clusterFileToken(session, cluster).catch(onFault([]));
@@ -37,14 +36,14 @@ export async function readStorage(context: Context, reachedCluster: ReachedClust
     nodes: nodeNamesOf(servers),
     knowsAllNodes: !silent.length,
     bases: unique(['on-demand', 'etcd-snapshot', ...names]),
-    unlisted: session.scrub([...unlisted, ...failures]),
+    unlisted: session.scrub(onePerPlace([...unlisted, ...unread, ...failures])),
   };
 }
 
 /** The files are read where they are, which is far quicker than fetching them. */
 async function originsOn(session: Session, { node }: ReachedNode, paths: string[], tokens: boolean) {
-  const output = await tryRun(session.host(node), 'origins', { paths, tokens }, { timeoutMs: 600_000 });
-  const records = parseRecords(output ?? '');
+  const output = await session.host(node).run('origins', { paths, tokens }, { timeoutMs: 600_000 });
+  const records = parseRecords(output);
   return paths.map((path): Origin | undefined => {
     const text = records.get(path);
     if (text === undefined) return undefined;
@@ -54,26 +53,49 @@ async function originsOn(session: Session, { node }: ReachedNode, paths: string[
   });
 }
 
-/** Which cluster each server belongs to, whether or not it runs. */
-export const identitiesOf = (session: Session, servers: ReachedNode[]): Promise<Identity[]> =>
-  Promise.all(
-    servers.map(async (server) => {
-      const [origin] = await originsOn(session, server, [databaseFile(server.install.dataDir)], false);
-      return { id: origin?.cluster, authority: authorityOf(server.install.serverCa) };
+/** The first cause on a server, or in the bucket, stands for the rest. */
+const onePerPlace = (failures: Finding[]) =>
+  [...groupBy(failures, ({ node }) => node ?? '').values()].map(([first]) => first);
+
+/** Which cluster each server belongs to, whether or not it runs. `unread` says why a database could not be asked. */
+export async function readIdentities(session: Session, servers: ReachedNode[]) {
+  const unread: Finding[] = [];
+  const identities = await Promise.all(
+    servers.map(async (server): Promise<Identity> => {
+      const origins = await originsOn(session, server, [databaseFile(server.install.dataDir)], false).catch(
+        (thrown: unknown) => void unread.push(...findingsOf(thrown, server.node.name)),
+      );
+      return { id: origins?.[0]?.cluster, authority: authorityOf(server.install.serverCa) };
     }),
   );
+  return { identities, unread };
+}
+
+/** For a caller that decides by them, and so cannot do without one. */
+export async function identitiesOf(session: Session, servers: ReachedNode[]): Promise<Identity[]> {
+  const { identities, unread } = await readIdentities(session, servers);
+  if (unread.length) throw new Fault(unread, true);
+  return identities;
+}
 
 /**
  * Notes on each copy whose it is, and fetches none. To find its `tokens` too, a server has to read all of the file.
- * Returns why the bucket did not say, if so.
+ * Returns why a server or the bucket did not say, if so.
  */
 export async function identify(context: Context, source: Source, copies: StoredCopy[], tokens: boolean) {
-  const [failures] = await Promise.all([
-    identifyInBucket(context, source, copies).then((): Finding[] => [], findingsOf),
-    ...source.servers.map((server) => identifyOn(context.session, server, copies, tokens)),
+  const failuresOf = (work: Promise<void>, node?: string) =>
+    work.then(
+      (): Finding[] => [],
+      (thrown: unknown) => findingsOf(thrown, node),
+    );
+  const failures = await Promise.all([
+    failuresOf(identifyInBucket(context, source, copies)),
+    ...source.servers.map((server) =>
+      failuresOf(identifyOn(context.session, server, copies, tokens), server.node.name),
+    ),
   ]);
   context.signal.throwIfAborted();
-  return failures;
+  return failures.flat();
 }
 
 async function identifyOn(session: Session, server: ReachedNode, all: StoredCopy[], tokens: boolean) {
@@ -106,8 +128,9 @@ export async function ownSnapshots(context: Context, source: Source, copies: Sto
   const { session } = context;
   const { cluster, servers } = source;
   const [given] = await clusterFileToken(session, cluster).catch(onFault([]));
+  const { identities, unread } = await readIdentities(session, copies.length ? servers : []);
   const owner: Owner = {
-    servers: copies.length ? await identitiesOf(session, servers) : [],
+    servers: identities,
     tokens: servers.flatMap(tokensOn).map(({ fingerprint }) => fingerprint),
     fileToken: given?.fingerprint,
     nodes: nodeNamesOf(servers),
@@ -117,13 +140,32 @@ export async function ownSnapshots(context: Context, source: Source, copies: Sto
   const newest = [...places].flatMap(([node, all]) =>
     [all, all.filter(isBefore(before))].flatMap((some) => some.slice(0, node ? MAX_ON_SERVER : MAX_IN_BUCKET)),
   );
-  await identify(context, source, unique(newest), dependsOnTokens(owner));
+  const failures = await identify(context, source, unique(newest), dependsOnTokens(owner));
 
   const read: StoredCopy[] = [];
   for (let copy; (copy = nextToRead(copies, owner, read, before)); read.push(copy))
     await readOrigin(context, source, copy, owner);
-  return ownership(copies, owner, before);
+  const causes = session.scrub(onePerPlace([...unread, ...failures]));
+  const found = ownership(copies, owner, before);
+  const [cause] = causes;
+  return {
+    ...found,
+    // What could not be read might have settled it.
+    refusal:
+      found.refusal && cause
+        ? { ...cause, remedy: `${cause.remedy} Until then, ${found.refusal.message}. ${found.refusal.remedy}` }
+        : found.refusal,
+    unidentified: causes.map(notIdentified),
+  };
 }
+
+const notIdentified = ({ node, message, remedy, evidence }: Finding) =>
+  warning(
+    'not-checked',
+    `which cluster ${node ? 'its' : "the bucket's"} files are of could not be read: ${message}`,
+    remedy,
+    { node, evidence },
+  );
 
 /** A copy that cannot be read is passed over. A step that uses it says what is wrong. */
 async function readOrigin(context: Context, source: Source, copy: StoredCopy, { servers }: Owner): Promise<void> {

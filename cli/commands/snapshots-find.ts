@@ -77,13 +77,13 @@ async function stored(context: Context, reachedCluster: ReachedCluster) {
   const { listCopies } = await import('../../activities/snapshots/list-copies.js');
   const { ownSnapshots } = await import('../../activities/snapshots/storage.js');
   const { snapshots, unlisted } = await listCopies(context, reachedCluster);
-  const { own, ids, refusal, notes } = await ownSnapshots(context, reachedCluster, snapshots);
+  const { own, ids, refusal, notes, unidentified } = await ownSnapshots(context, reachedCluster, snapshots);
   const remedy = 'Name the snapshots to search. "snapshots list" shows them.';
   if (refusal) throw new Fault([...context.session.scrub(unlisted), { ...refusal, remedy }]);
   return {
     copies: own,
     ids,
-    findings: [...context.session.scrub(unlisted).map(notRead), ...notes],
+    findings: [...context.session.scrub(unlisted).map(notRead), ...unidentified, ...notes],
   };
 }
 

@@ -1,6 +1,7 @@
 import { undelivered } from '../../client/notifications.js';
 import { withRuns } from '../../client/runs.js';
 import { clusterOfRun } from '../../client/targets.js';
+import { openOperations } from '../../core/doctor/facts.js';
 import { undefinedOn } from '../../core/expected-errors.js';
 import { UsageFault } from '../../core/finding.js';
 import { commandOf, describeNext } from '../../core/run/advice.js';
@@ -40,8 +41,10 @@ async function showOthersOperation(output: Output, reference: string): Promise<b
     const { servers } = await reachServers(context, cluster);
     return servers.some(({ seen }) => seen.claim) ? consult(context, cluster, reference) : undefined;
   });
-  if (!found?.facts.open?.claims.some(({ state }) => state === 'unknown')) return false;
-  const [open, { advice }] = [found.facts.open, found];
+  const open =
+    found && openOperations(found.facts).find(({ claims }) => claims.some(({ state }) => state === 'unknown'));
+  if (!open) return false;
+  const { advice } = found;
   const { operation, run: id } = open.claims[0];
   const run = {
     id,

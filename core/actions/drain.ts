@@ -7,7 +7,7 @@ export const drain = action({
   ...onNodes,
   name: 'drain',
   summary: 'Cordon the Node and evict its pods, as PodDisruptionBudgets allow',
-  effects: ['changes'],
+  effects: ['changes', 'cordons'],
   timeout: '5m',
   needs: () => needs('node', 'approval: given'),
   // An eviction is a write through an API server. The repair must not wait for what only it can bring back.

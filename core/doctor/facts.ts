@@ -27,6 +27,8 @@ export interface ExaminedServer extends SurveyedServer {
   withoutOverrides: string | undefined;
   /** The members in its database, if its etcd serves. */
   stored: StoredMembers | undefined;
+  /** The operation that has cordoned its Node, if its etcd serves. */
+  cordon?: { by: string | undefined } | { problem: string } | undefined;
 }
 
 export type RunClaim = HeldClaim & { state: RunStanding };
@@ -49,7 +51,10 @@ export interface ClusterFacts {
   obstacles: Finding[];
   /** What the servers have recorded of past operations. */
   operations: OperationOnNode[];
+  /** The open operation that has to be seen to first. */
   open?: OpenOperation | undefined;
+  /** Others, which began on servers that it could not reach. */
+  alsoOpen?: OpenOperation[] | undefined;
   /** The HashKV of each member of the main cluster. */
   hashes: Hashes;
   databases: Databases;
@@ -63,7 +68,7 @@ export interface ClusterFacts {
   noLatest?: Finding | undefined;
   /** Places whose snapshots could not be listed. */
   unlisted: Finding[];
-  /** What is amiss with the bucket's folder. */
+  /** What is amiss with the bucket's folder, or keeps the snapshots from being told from other clusters'. */
   folder: Finding[];
   /** What keeps the nodes that Rancher provisioned from their plans. */
   rancher?: Finding[];
@@ -88,5 +93,8 @@ export interface Diagnosed extends Finding {
 
 export const silentServers = ({ silent }: Pick<ClusterFacts, 'silent'>) =>
   silent.filter(({ node }) => node.role === 'server');
+
+export const openOperations = ({ open, alsoOpen = [] }: Pick<ClusterFacts, 'open' | 'alsoOpen'>) =>
+  open ? [open, ...alsoOpen] : [];
 
 export const isStopped = ({ service }: SeenNode) => ['inactive', 'failed'].includes(service.state);

@@ -2,14 +2,14 @@
 import { does, type Effect } from '../effects.js';
 import { survivorsOf } from '../etcd/survivors.js';
 import type { FindingCode } from '../finding-codes.js';
-import { error } from '../finding.js';
+import { error, type Finding } from '../finding.js';
 import { hasDisrupted } from '../host/journal.js';
 import { viewOf, type SeenNode } from '../host/observation.js';
 import { absentServers } from '../plan/plan-copies.js';
 import type { Plan } from '../plan/plan.js';
 import { RESUME } from '../run/temporal.js';
 import { namesOf } from '../text.js';
-import type { ClusterFacts, Diagnosed, OpenOperation, Repair } from './facts.js';
+import { openOperations, type ClusterFacts, type Diagnosed, type OpenOperation, type Repair } from './facts.js';
 import { giveUp, REPAIRS } from './repairs.js';
 
 /** What any cluster looks like between the stop and the last start of a restore. */
@@ -50,22 +50,22 @@ export const isMidRestore = ({ servers }: { servers: SeenNode[] }, { claims: [cl
 
 /** Puts the operation first. It drops only the findings that are the operation's own doing, or what it sets out to mend. */
 export function duringOperation(facts: ClusterFacts, open: OpenOperation, health: Diagnosed[]): Diagnosed[] {
-  const others = health.filter((found) => !isExplained(facts, open, found));
-  const claim = claimOf(open);
-  const barred = namesOf(facts.servers.filter(({ hasFence }) => hasFence));
-  const evidence = [claim.holder, ...(barred.length ? [`barred from starting: ${barred.join(', ')}`] : [])];
-  const stage = hasDisrupted(facts.servers, claim.operation)
-    ? 'has stopped or started services'
-    : 'has stopped no service';
-  const message = `operation ${claim.operation} is unfinished: it holds the cluster, and ${stage}`;
-  const repair = claim.state === 'open' ? undefined : wayOut(facts, open, others);
+  const all = openOperations(facts);
+  const others = health.filter((found) => !all.some((one) => isExplained(facts, one, found)));
+  const repair = claimOf(open).state === 'open' ? undefined : wayOut(facts, open, others);
   const remedy = !repair
     ? 'Its run is still going.'
     : repair.takeOver
       ? 'Its run may still be going elsewhere, so ask who runs it. --take-over locks that run out.'
-      : 'It has to end before any other repair.';
+      : all.length > 1
+        ? 'No operation can go on while another holds a server, so this one has to be given up.'
+        : 'It has to end before any other repair.';
   return [
-    { ...error('operation-open', message, remedy, { node: claim.node, evidence }), repair },
+    { ...unfinished(facts, open, remedy), repair },
+    ...all.slice(1).map((one) => ({
+      ...unfinished(facts, one, `See to operation ${claimOf(open).operation} first.`),
+      blocksNothing: true,
+    })),
     ...others.map(({ repair: own, ...found }) => {
       if (!own) return found;
       if (own.runbook === 'start-servers' && repair?.runbook === RESUME && replacesAllData(open.plan)) return found;
@@ -76,6 +76,17 @@ export function duringOperation(facts: ClusterFacts, open: OpenOperation, health
       return { ...found, remedy: first, blocksNothing: true };
     }),
   ];
+}
+
+function unfinished(facts: ClusterFacts, open: OpenOperation, remedy: string): Finding {
+  const { operation, holder, node } = claimOf(open);
+  const isAlone = openOperations(facts).length === 1;
+  const held = facts.servers.filter(({ claim }) => isAlone || claim?.operation === operation);
+  const barred = namesOf(held.filter(({ hasFence }) => hasFence));
+  const evidence = [holder, ...(barred.length ? [`barred from starting: ${barred.join(', ')}`] : [])];
+  const stage = hasDisrupted(facts.servers, operation) ? 'has stopped or started services' : 'has stopped no service';
+  const message = `operation ${operation} is unfinished: it holds ${isAlone ? 'the cluster' : namesOf(held).join(', ')}, and ${stage}`;
+  return error('operation-open', message, remedy, { node, evidence });
 }
 
 function isExplained(facts: ClusterFacts, open: OpenOperation, { code, node, repair }: Diagnosed): boolean {
@@ -110,6 +121,7 @@ function wayOut(facts: ClusterFacts, open: OpenOperation, others: Diagnosed[]): 
     orElse: next && { codes, repair: next },
   });
   const free = by(giveUp(claim.operation));
+  if (facts.alsoOpen?.length) return free;
   if (!plan) return by(resume);
   const repairs = others.flatMap(({ repair }) => repair?.runbook ?? []).filter((name) => name !== 'save-snapshot');
   const finishing = by(resume, [...CANNOT_RESUME, 'plan-unconfirmed'], free);

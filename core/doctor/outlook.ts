@@ -1,6 +1,6 @@
 // What would spoil a future restore. These are warnings: the cluster itself is well.
 import { runCommand } from '../run/command.js';
-import { viewOf } from '../host/observation.js';
+import { nodeNameOf, viewOf } from '../host/observation.js';
 import { isNearQuota } from '../host/quota.js';
 import { cannotStart } from '../preflight/cannot-start.js';
 import { clockSkew, disabled } from '../preflight/hazards.js';
@@ -8,7 +8,7 @@ import { tooLittleDisk, unfitServers } from '../preflight/servers.js';
 import { error, warning, type Finding } from '../finding.js';
 import { newestFirst } from '../snapshots/copies.js';
 import { formatBytes, formatDuration, parseDuration } from '../text.js';
-import type { ClusterFacts, ExaminedServer } from './facts.js';
+import { openOperations, type ClusterFacts, type ExaminedServer } from './facts.js';
 import { leftoverMembers } from './leftover-members.js';
 
 /** Two rounds of the default schedule, and some slack. */
@@ -29,6 +29,7 @@ export function outlook(facts: ClusterFacts, members: ExaminedServer[]): Finding
     ...[...cannotStart(servers, servers), ...clockSkew(servers)].map(asWarning),
     ...servers.flatMap((server) => [...joining(server, members.length), ...disabled(server), ...fullness(server)]),
     ...leftoverMembers(members),
+    ...members.flatMap((server) => leftCordoned(facts, server)),
     ...facts.silent
       .filter(({ node }) => node.role === 'agent')
       .map(({ problem }) => asWarning({ ...problem, remedy: 'A restore would leave this agent out.' })),
@@ -95,6 +96,19 @@ function joining(server: ExaminedServer, members: number): Finding[] {
         { node, evidence: overrides },
       ),
   ].filter((found) => typeof found === 'object');
+}
+
+function leftCordoned(facts: ClusterFacts, server: ExaminedServer): Finding[] {
+  const { name: node, cordon } = server;
+  if (cordon && 'problem' in cordon) {
+    const details = { node, evidence: [cordon.problem] };
+    return [warning('not-checked', 'whether its Node is cordoned was not checked', 'Run the doctor again.', details)];
+  }
+  if (!cordon?.by || openOperations(facts).some(({ claims }) => claims[0].operation === cordon.by)) return [];
+  const message = `its Node takes no pods: operation ${cordon.by} cordoned it, and has ended`;
+  return [
+    warning('left-cordoned', message, `Unless that is meant, run "kubectl uncordon ${nodeNameOf(server)}".`, { node }),
+  ];
 }
 
 function fullness(server: ExaminedServer): Finding[] {

@@ -141,7 +141,7 @@ export function withoutQuorum(facts: ClusterFacts): Diagnosed[] {
     const repair = REPAIRS['start-servers'](names, seed.name);
     return lost(
       `${names.join(', ')} ${names.length > 1 ? 'are' : 'is'} stopped, with data intact`,
-      'Start them. No reset is needed.',
+      `Start ${names.length > 1 ? 'them' : 'it'}. No reset is needed.`,
       repair,
     );
   }

@@ -62,3 +62,6 @@ export function whyNot(object: KubeObject | undefined, type: string, status = 'T
   if (condition.status === status) return undefined;
   return [`${condition.type} is ${condition.status}`, condition.message ?? condition.reason].filter(Boolean).join(': ');
 }
+
+/** Labels a Node that a run has cordoned with the operation's id. A Node that a person has cordoned never gets it. */
+export const CORDON_LABEL = 'requorum/cordoned-by';

@@ -70,6 +70,8 @@ export const undo = kept.extend({
   /** Whether only its claim has to go: it stopped nothing, or the operator has asked for no more (`onlyFree`). */
   harmless: flag,
   onlyFree: flag.optional(),
+  /** Whether that operation may have left a Node cordoned. */
+  cordons: flag.optional(),
   /**
    * Whether the restored cluster may have served. Putting the files back would then take etcd's revision backwards, so
    * the cluster is rebuilt from a copy of the seed's old database.

@@ -76,7 +76,11 @@ export function describeNext({ recommended, afterwards, watch, findings }: Advic
 }
 
 /** What the adviser has found, and the run has not said. */
-export const furtherFindings = (advice: Advice | undefined, said: Finding[]) =>
-  (advice?.findings ?? []).filter(
-    ({ code, node }) => code !== 'operation-open' && !said.some((one) => one.code === code && one.node === node),
+export function furtherFindings(advice: Advice | undefined, said: Finding[]): Finding[] {
+  const { findings = [] } = advice ?? {};
+  // A run has named the open operation, but never more than one.
+  const namesEach = findings.filter(({ code }) => code === 'operation-open').length > 1;
+  return findings.filter(({ code, node }) =>
+    code === 'operation-open' ? namesEach : !said.some((one) => one.code === code && one.node === node),
   );
+}

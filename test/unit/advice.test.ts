@@ -4,7 +4,7 @@ import { openCopy } from '../../core/actions/stage-snapshot/proof.js';
 import { Fault } from '../../core/finding.js';
 import { claimsOn } from '../../core/host/claims.js';
 import { tokenStopsStart } from '../../core/host/join.js';
-import { commandOf } from '../../core/run/advice.js';
+import { commandOf, furtherFindings } from '../../core/run/advice.js';
 import { notificationOf } from '../../core/run/notification.js';
 import { initialState } from '../../core/run/state.js';
 import { Hosts } from './model/hosts.js';
@@ -244,4 +244,79 @@ test('a notification sends its reader to the reasons of a command that fences a 
   const { advice } = run('restore-snapshot --set snapshot=snapshot-0');
   const blocked = { ...initialState('run', 'restore-snapshot', 'prod', advice.at), state: 'blocked' as const, advice };
   expect(notificationOf(blocked, advice.at).next).toBe('requorum status run');
+});
+
+describe('two operations, each begun on the servers that the other could not reach', () => {
+  function split(second: string) {
+    const all = world();
+    const { hosts, run, once, operator } = all;
+    const [first, ...others] = hosts.all;
+    for (const host of others) host.powerOff();
+    once(() => first.hasFence, leave);
+    const { plan } = run('recover-quorum --set fenced=cp-2,cp-3');
+    first.powerOff();
+    for (const host of others) host.powerOn();
+    const later = operator();
+    once(() => others.every(({ hasFence }) => hasFence), leave);
+    later.type(`requorum run ${second} --set fenced=cp-1`);
+    first.powerOn();
+    return { ...all, later, ids: [plan.operation.id, others[0].claim!.operation] };
+  }
+
+  test('are both named with what they hold, also after a refusal', () => {
+    const { doctor, operator, ids } = split('recover-quorum');
+    const open = (findings) => findings.filter(({ code }) => code === 'operation-open').map(({ message }) => message);
+    const both = [
+      `operation ${ids[0]} is unfinished: it holds cp-1, and has stopped or started services`,
+      `operation ${ids[1]} is unfinished: it holds cp-2, cp-3, and has stopped or started services`,
+    ];
+    expect(open(doctor(operator()).findings)).toEqual(both);
+    const refused = operator().type('requorum run recover-quorum');
+    expect(open(furtherFindings(refused.advice, refused.findings))).toEqual(both);
+  });
+
+  test("a run of one's own that is still going is watched", () => {
+    const { doctor, later, hosts } = split('recover-quorum');
+    expect(commandOf(doctor(later))).toBe(`requorum watch ${hosts.all[1].claim!.run}`);
+  });
+
+  test.each(['recover-quorum', 'restore-snapshot --set snapshot=snapshot-0'])(
+    'the earlier is given up on its own servers alone, and the advice leads out of a later %s',
+    (second) => {
+      const { hosts, doctor, operator, ids } = split(second);
+      const third = operator();
+      const command = commandOf(doctor(third))!;
+      expect(command).toBe(`requorum run undo -c prod --set operation=${ids[0]} --set onlyFree=true --take-over`);
+      const freed = third.type(command);
+      expect([freed.state, ...hosts.all.map(({ claim }) => claim?.operation)]).toEqual([
+        'succeeded',
+        undefined,
+        ids[1],
+        ids[1],
+      ]);
+
+      const typed: string[] = [];
+      for (let next; typed.length < 4 && (next = commandOf(doctor(third))); third.type(next)) typed.push(next);
+      expect(doctor(third).verdict, typed.join('\n')).toMatchObject({ healthy: true, mayFail: 1 });
+    },
+  );
+});
+
+test('on one server, no words speak of others', () => {
+  const { hosts, run, doctor } = world(1);
+  expect(doctor().verdict.summary).toBe(
+    'The cluster is healthy. etcd has 1 voter, and would not outlive the loss of one.',
+  );
+  const { costs } = run('recover-quorum').plan;
+  expect(costs[0]).toBe('All that the database of the server holds is kept.');
+  Object.assign(hosts.all[0], { serviceRuns: false, etcdRuns: false });
+  const stopped = doctor().findings[0];
+  Object.assign(hosts.all[0], { database: null });
+  const wiped = doctor().findings[0];
+
+  expect([stopped, wiped].map(({ message, remedy }) => [message, remedy])).toEqual([
+    ['no etcd member serves: cp-1 is stopped, with data intact', 'Start it. No reset is needed.'],
+    ['no etcd member serves: no server that answers has a sound database', 'Restore a snapshot.'],
+  ]);
+  expect(costs.join(' ')).not.toMatch(/others|peers|not reached/);
 });

@@ -5,11 +5,11 @@ import { absentAmong } from '../../activities/observe/kept.js';
 import { readOperation } from '../../activities/observe/past-operations.js';
 import { Session } from '../../activities/session.js';
 import { findSnapshot } from '../../activities/snapshots/find-snapshot.js';
-import { readStorage } from '../../activities/snapshots/storage.js';
+import { identify, identitiesOf, ownSnapshots, readStorage } from '../../activities/snapshots/storage.js';
 import { error, Fault, findingsOf, type Finding } from '../../core/finding.js';
 import { summarise } from '../../core/host/observation.js';
 import { initialState, reduce } from '../../core/run/state.js';
-import { parseSnapshotQuery } from '../../core/snapshots/copies.js';
+import { parseSnapshotQuery, snapshotCopy } from '../../core/snapshots/copies.js';
 import { describeStorage } from '../../core/snapshots/storage.js';
 import { missingSecrets } from '../../worker/missing-secrets.js';
 import { discover, nodeOf, rke2 } from './support/hosts.js';
@@ -61,6 +61,37 @@ test('an empty listing says that there are no snapshots only if every place was 
     describeStorage(await readStorage(context, { cluster: {} as never, servers: [reached('cp-2')], silent }), 0);
   expect(await listing([])).toEqual(['There are no snapshots.']);
   expect(await listing([refusedKey])).toEqual([expect.stringContaining('not known')]);
+});
+
+describe('a server that fails while its files are asked whose they are', () => {
+  const lost = error('ssh-lost', 'the connection broke', 'Try again.', { node: 'cp-2' });
+  const path = `${install.snapshotDir}/etcd-snapshot-cp-2-1772334000`;
+  const copy = snapshotCopy({ kind: 'server', node: 'cp-2', path }, 32, new Date(0));
+  const run = (script: string) => (script === 'origins' ? Promise.reject(new Fault(lost)) : Promise.resolve(''));
+  const failing = { ...(context as object), session: sessionWith({ run }) } as never;
+  const source = { cluster: {} as never, servers: [reached('cp-2')], silent: [] };
+
+  test('is named once in a listing, and stops what has to know its cluster', async () => {
+    expect((await readStorage(failing, source)).unlisted).toEqual([lost]);
+    expect(await identify(failing, source, [{ ...copy }], false)).toEqual([lost]);
+    expect(await identitiesOf(sessionWith({ run }), source.servers).catch(findingsOf)).toEqual([lost]);
+  });
+
+  test('is the cause where no snapshot is shown to be its own', async () => {
+    const withAuthority = {
+      ...source,
+      servers: [{ ...(reached('cp-2') as object), install: { ...install, serverCa: 'ours' } }],
+    };
+    const elsewhere = {
+      ...copy,
+      place: { ...copy.place, node: 'cp-3' },
+      origin: { cluster: 'uid', authority: 'earlier', tokens: [] },
+    };
+    expect(await ownSnapshots(failing, withAuthority as never, [elsewhere])).toMatchObject({
+      refusal: { code: 'ssh-lost', remedy: expect.stringContaining('none is shown to be of the cluster') },
+      unidentified: [{ code: 'not-checked', node: 'cp-2', message: expect.stringContaining('the connection broke') }],
+    });
+  });
 });
 
 test.for([

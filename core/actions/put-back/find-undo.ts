@@ -6,7 +6,7 @@ import type { ReachedNode, SeenNode } from '../../host/observation.js';
 import type { Claim, Closing } from '../../host/state-files.js';
 import { absentServers, notInClusterFile, unconfirmed } from '../../plan/plan-copies.js';
 import { seedOf, undoneBy, type Plan, type Undo } from '../../plan/plan.js';
-import { observable, together, type Planning } from '../../plan/rounds.js';
+import { observable, orFindings, together, type Planning } from '../../plan/rounds.js';
 import { askAboutRun, listOperations, readOperation } from '../../preflight/observables.js';
 import { reachedServers, type Survey } from '../../preflight/survey.js';
 import { groupBy, namesOf, unique } from '../../text.js';
@@ -80,6 +80,7 @@ export function* findUndo(survey: Survey, { operation: reference, onlyFree }: Un
     members,
     harmless,
     onlyFree,
+    cordons: batches.some((batch) => !batch.skip && does('cordons')(batch)) || undefined,
     steps: keepingSteps(plan),
     rebuilds: hasServed && !harmless && (hadData(members) || absent.some(({ member }) => member !== null)),
     replaces: tried
@@ -108,7 +109,8 @@ export function* findUndo(survey: Survey, { operation: reference, onlyFree }: Un
       ];
     }),
   );
-  const unaccounted = absent.length > survey.fenced.length && !survey.findings.some(isError) ? absent : [];
+  // On a server that is not freed, the claim is stale from then on.
+  const unaccounted = !onlyFree && absent.length > survey.fenced.length && !survey.findings.some(isError) ? absent : [];
   const claims = servers.flatMap(({ claim }) => (claim && undoneBy(undo).includes(claim.operation) ? claim : []));
   const answering = namesOf(servers);
   const hasFinished = closings.some(({ outcome }) => outcome === 'succeeded');
@@ -165,9 +167,11 @@ function* findUndone(servers: ReachedNode[], reference: string | undefined) {
   const named = yield* readOperation({ entries, reference: chosen });
   const { id } = named.plan.operation;
 
-  const holder = claimed[0] && claimed[0] !== id ? yield* readOperation({ entries, reference: claimed[0] }) : named;
-  const { id: holderId, undo } = holder.plan.operation;
-  if (undo && claimed.includes(holderId) && [holderId, ...undoneBy(undo)].includes(id)) {
+  for (const holderId of unique(claimed)) {
+    const holder = holderId === id ? named : yield* orFindings(readOperation({ entries, reference: holderId }));
+    // Another operation whose plan is lost must not keep this one from being freed.
+    const undo = 'plan' in holder && holder.plan.operation.undo;
+    if (!undo || ![holderId, ...undoneBy(undo)].includes(id)) continue;
     const undone = yield* readOperation({ entries, reference: undo.operation });
     return { ...undone, isOpen: true, tried: holder.plan, triedHolders: holder.holders };
   }

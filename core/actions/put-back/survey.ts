@@ -2,12 +2,12 @@ import { does } from '../../effects.js';
 import { chooseSurvivor, usableData } from '../../etcd/survivors.js';
 import { error, isError, warning, type Finding } from '../../finding.js';
 import { hasDisrupted } from '../../host/journal.js';
-import type { Undo } from '../../plan/plan.js';
+import { undoneBy, type Undo } from '../../plan/plan.js';
 import { orFindings, type Planning } from '../../plan/rounds.js';
 import { seedAgentTokenProblems } from '../../preflight/agent-token.js';
-import { compareDatabases } from '../../preflight/observables.js';
+import { compareDatabases, readClaims } from '../../preflight/observables.js';
 import { surveyCluster } from '../../preflight/survey-cluster.js';
-import type { Survey, SurveyRequest } from '../../preflight/survey.js';
+import { fingerprintsOf, reachedServers, type Survey, type SurveyRequest } from '../../preflight/survey.js';
 import { isBeyondWaiver } from '../../preflight/waivers.js';
 import { workerInside } from '../../preflight/worker-inside.js';
 import type { BoundStep, Draft, OwnSurvey } from '../action.js';
@@ -40,7 +40,7 @@ export function* surveyForUndo({ steps }: Draft, request: SurveyRequest, asked: 
       ? { ...found, remedy: `${found.remedy} ${wayOut}` }
       : found;
   return {
-    survey: rebuild.survey,
+    survey: undo.onlyFree ? yield* withoutRivals(survey, undo) : rebuild.survey,
     skips: unusedSteps(steps, undo),
     choices: { ...rebuild.choices, undo },
     findings: [...findings, ...(rebuild.findings ?? [])].map(withWayOut),
@@ -48,9 +48,22 @@ export function* surveyForUndo({ steps }: Draft, request: SurveyRequest, asked: 
   };
 }
 
+/** Two operations that each hold some servers would otherwise bar each other from ever being freed. */
+function* withoutRivals(survey: Survey, undo: Undo): Planning<Survey> {
+  const isOwn = (operation: string) => undoneBy(undo).includes(operation);
+  const { open } = yield* readClaims(reachedServers(survey));
+  const [holder] = open.filter(({ operation }) => isOwn(operation));
+  if (!holder || open.every(({ operation }) => isOwn(operation))) return survey;
+  const reached = reachedServers(survey).filter(({ seen: { claim } }) => !claim || isOwn(claim.operation));
+  const servers = survey.servers.filter(({ name }) => reached.some(({ node }) => node.name === name));
+  return { ...survey, reached, servers, seed: holder.node, fingerprints: fingerprintsOf(reached, servers) };
+}
+
 /** After an approval. The old databases do not change, so the seed stays, and only the operation is proven again. */
 export function* surveyApprovedUndo(operation: string, planned: Undo, request: SurveyRequest): Planning<OwnSurvey> {
-  const survey = yield* surveyCluster({ ...request, movesData: !!planned.rebuilds });
+  const found = yield* surveyCluster({ ...request, movesData: !!planned.rebuilds });
+  // The servers that are freed need not include one with etcd.
+  const survey = { ...found, findings: found.findings.filter(({ code }) => !planned.onlyFree || code !== 'no-seed') };
   const choices = { undo: planned };
   if (survey.findings.some(isError) || hasDisrupted(survey.servers, operation)) return { survey, choices };
   const { undo, findings } = yield* findUndo(survey, planned);
