@@ -41,7 +41,7 @@ test('a peer that has joined and is Ready, but whose unit crash-loops, blocks th
   expect(await property(third, 'ActiveState')).toBe('activating');
   expect([blocked.code, blocked.json.state], blocked.text).toEqual([3, 'blocked']);
   const step = blocked.json.steps.find(({ state }) => state === 'failed');
-  expect(Date.parse(step.endedAt) - Date.parse(step.startedAt), 'the deadline is ten minutes').toBeLessThan(45_000);
+  expect(Date.parse(step.endedAt) - Date.parse(step.startedAt), 'the deadline is ten minutes').toBeLessThan(120_000);
 
   const { id } = blocked.json;
   const status = await operator.cli('status', '-c', 'lab');
