@@ -201,7 +201,7 @@ test("damage is given in etcd's own words, and not as JSON", () => {
   const fields = { error: 'walpb: crc mismatch', path: '/db', stacktrace: 'main.main()' };
   const journal = [STARTING, zap('fatal', 'failed to read WAL, cannot be repaired', fields), FAILED].join('\n');
   const said = 'failed to read WAL, cannot be repaired: walpb: crc mismatch';
-  expect(loggedDamage(freshLogs({ journal }, true))).toBe(said);
+  expect(loggedDamage(freshLogs({ journal }, true))).toEqual({ problem: said, isInLog: true });
   expect(lastWords({ journal })).toEqual([`journal: 2026-03-01T10:00:00.000Z fatal: ${said} path="/db"`]);
   const databases = { 'cp-1': { problem: said, damaged: true } };
   const found = ownDamage({ databases }, { name: 'cp-1', symptoms: diagnoseLog(journal) });

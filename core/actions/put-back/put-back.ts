@@ -62,6 +62,8 @@ export const putBack = action({
 function isRebuild(after: BoundStep[]): boolean {
   const first = after.find((step) => does('moves-data', 'starts')(step) || stagesDatabase(step));
   const isFromCurrent =
-    !!first && !does('starts')(first) && first.needs.some(({ fact }) => fact === 'database: current');
+    !!first &&
+    (does('resets')(first) || stagesDatabase(first)) &&
+    first.needs.some(({ fact }) => fact === 'database: current');
   return isFromCurrent && after.some(stagesDatabase) && !after.some(does('undoes'));
 }
