@@ -14,10 +14,8 @@ export const drills = () =>
       const cluster = parse(readFileSync(lab.clusterFile, 'utf8'));
       const names = Array.from({ length: DRILLS }, (_, n) => `lab-${n}`);
       mkdirSync(`${lab.dir}/clusters`);
-      const token = { file: `${lab.dir}/drill-token` };
-      writeFileSync(token.file, lab.token, { mode: 0o600 });
       for (const name of names)
-        writeFileSync(`${lab.dir}/clusters/${name}.yaml`, stringify({ ...cluster, name, token }));
+        writeFileSync(`${lab.dir}/clusters/${name}.yaml`, stringify({ ...cluster, name, ...lab.offTheServers() }));
       const workers = await Promise.all(
         Array.from({ length: WORKERS }, (_, n) =>
           machine(`${lab.dir}/home-${n}`, { TEMPORAL_ADDRESS: address }).start(

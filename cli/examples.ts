@@ -21,6 +21,7 @@ const EXAMPLES: Record<string, string[]> = {
   abort: ['-c prod --reason "wrong snapshot"'],
   'snapshots list': ['-c prod'],
   'snapshots inspect': ['./on-demand-cp-1-1767610800.zip --token-file prod.token', 'latest -c prod'],
+  'snapshots copy': ['latest ./backups/ -c prod'],
   'snapshots diff': ['latest -c prod', './monday.zip ./tuesday.zip'],
   'snapshots find': ['secret/shop/database -c prod', 'node/cp-1 ./monday.zip ./tuesday.zip'],
   'schedules apply': ['-c prod.yaml', '--clusters /etc/requorum/clusters'],

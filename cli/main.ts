@@ -128,6 +128,11 @@ export async function main(args: string[]): Promise<number> {
     .option(...NAMED_CLUSTER)
     .option('--token-file <file>', 'check that this token opens it');
   snapshots(
+    'copy <snapshot> <file>',
+    'Bring one to a file or folder on this machine',
+    () => import('./commands/snapshots-copy.js'),
+  ).option(...NAMED_CLUSTER);
+  snapshots(
     'diff <from> [to]',
     'Show what differs from another, or from the cluster now',
     () => import('./commands/snapshots-diff.js'),

@@ -41,10 +41,16 @@ export function printRun(
     if (withSteps && run.state === 'awaiting-approval') output.say(describeCosts(run.costs));
     output.say(['', ...waitingFor]);
     // Beside a plan, the findings have just been shown.
+    const toDo = run.findings.filter(({ code }) => code === 'left-to-do');
+    const others = run.findings.filter((found) => !toDo.includes(found));
     if (withSteps || run.state !== 'awaiting-approval')
-      output.findings([...run.findings, ...furtherFindings(advice, run.findings)]);
+      output.findings([...others, ...furtherFindings(advice, run.findings)]);
     if (hasEnded(run.state) && run.kept.length)
       output.say(['What was moved aside is kept in:', ...run.kept.map(({ node, path }) => `  ${node}:${path}`)]);
+    if (toDo.length && (withSteps || run.state === 'succeeded')) {
+      output.say(['', 'What is left for you to do:'], 'bold');
+      output.findings(toDo);
+    }
     output.say(
       verdict(run),
       run.state === 'succeeded' ? 'green' : hasEnded(run.state) || run.state === 'blocked' ? 'red' : 'bold',

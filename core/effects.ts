@@ -16,6 +16,8 @@ export type Effect =
   | 'moves-data'
   /** It makes the seed the only member of a new etcd cluster. */
   | 'resets'
+  /** It makes new machines the servers of the cluster, in place of those that are gone. */
+  | 'replaces-servers'
   | 'adds-member'
   | 'removes-member'
   /** It reverses an earlier operation. */

@@ -14,6 +14,7 @@ export const WARNING_REASONS = {
   avoided: 'The run got round it safely, and proved the result. Somebody should still mend the cause.',
   unchanged: 'Something stays as it was, with all its data. The remedy finishes the job.',
   setting: 'The run does not depend on this setting. At worst a service waits for a person, and says so.',
+  lost: 'It was lost with the old servers, before the run. Refusing would bring none of it back.',
   chosen: 'It records what a person has chosen, or is about to be asked.',
 };
 
@@ -27,6 +28,7 @@ type Entry = [meaning: string, Severity, ...Severity[]];
 export const FINDING_CODES = {
   "The cluster's health": {
     'quorum-lost': ['No member serves. In a log: this member cannot reach a majority', 'error', 'warning:log'],
+    'servers-gone': ['No server answers, or all are blank, so the cluster may need a [rebuild](rebuild.md)', 'error'],
     'member-down': ['A member does not serve, though the others do', 'error'],
     'service-stopped': ['A unit is stopped, but its etcd serves or it has none', 'error'],
     'crash-loop': ['A unit keeps restarting', 'error'],
@@ -122,6 +124,20 @@ export const FINDING_CODES = {
     'agent-token-differs': ["The servers' `agent-token` is not the snapshot's, so they would not start", 'error:waivable'],
     'agent-token': ['Agents have a token that the restored cluster will not take', 'error:waivable'],
   },
+  'Rebuilding on new machines': {
+    'not-empty': ["The new servers hold a cluster that is in use, that could not be read, or that is the snapshot's own", 'error:waivable'],
+    'old-server-answers': ['An [old server](rebuild.md#old-servers) answers, or could not be tried', 'error:waivable'],
+    'wrong-distribution': ['The server has RKE2 and the snapshot is of K3s, or the other way round', 'error'],
+    'release-too-new': ["The server's release is two minor versions or more after the snapshot's", 'error:waivable'],
+    'settings-unknown': ["The snapshot has no server's settings", 'error:waivable'],
+    'setting-lacks': ['A server lacks a file, an interface or a secret that an [old setting](rebuild.md#settings) needs', 'error'],
+    'setting-conflicts': ["A server's address ranges, domain or network plugin are not those of the snapshot's data", 'error:waivable'],
+    'old-servers': ['The names and addresses of the servers in the snapshot', 'info'],
+    'settings-recovered': ['The settings that the new servers get', 'info'],
+    'settings-left-out': ['The settings that they do not get, and why', 'info'],
+    'agent-pointed': ["An agent has been given the seed's address", 'info'],
+    'left-to-do': ['What [no snapshot has](rebuild.md#what-is-left-for-you), and a person has to bring back', 'warning:lost'],
+  },
   'Saving, comparing and pruning': {
     snapshots: ['The list of snapshots', 'info'],
     'snapshot-saved': ['What was saved and verified', 'info'],
@@ -152,7 +168,7 @@ export const FINDING_CODES = {
     'no-offsite-snapshot': ['The drilled copy would be lost with the servers. In `doctor`: no bucket has one from the last 25 hours', 'error:waivable', 'warning:doctor'],
     'no-offsite-token': ['Only the servers have the token', 'error:waivable'],
     'no-offsite-route': ['The worker reaches the bucket only through a server', 'error:waivable'],
-    'no-offsite-credentials': ["Only the servers have the bucket's settings", 'warning:setting'],
+    'no-offsite-credentials': ['The cluster file alone is not enough to reach the bucket', 'error:waivable'],
     'newest-not-uploaded': ['The drill took an older copy, from the bucket', 'info'],
     'drill-held': ['What passed in a drill that failed', 'info'],
     'no-etcd': ['The worker has no [etcd](drills.md#the-scratch-etcd) that it can use', 'error'],

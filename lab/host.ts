@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { put, quote } from './files.js';
 import { FIRST_START, foldersOf, installedFiles, unitName, type Install, type Shape } from './install.js';
@@ -89,9 +90,11 @@ export class Host implements LabHost {
   async install(install: Install): Promise<void> {
     const files = Object.entries(installedFiles({ ...install, ...this.lab.shape }));
     await Promise.all(files.map(([path, [content, mode]]) => this.writeFile(this.path(path), content, mode)));
-    await this.sh(
-      `systemctl enable ${this.unit} && systemctl daemon-reload && systemctl start --no-block ${this.unit}`,
-    );
+    await this.sh('systemctl daemon-reload');
+  }
+
+  async enableAndStart(): Promise<void> {
+    await this.sh(`systemctl enable ${this.unit} && systemctl start --no-block ${this.unit}`);
   }
 
   /** Takes away the flags that only an Ansible install's first start has. */
@@ -173,6 +176,11 @@ export class Host implements LabHost {
   async powerOff(): Promise<void> {
     this.init = undefined;
     await this.lab.keeper.ask(this.name, 'powerOff');
+  }
+
+  async burn(): Promise<void> {
+    await this.powerOff();
+    rmSync(this.plan.dir, { recursive: true, force: true, maxRetries: 3 });
   }
 
   async powerOn(): Promise<void> {

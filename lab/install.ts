@@ -19,6 +19,8 @@ export interface Install extends Shape {
   server?: string;
   /** Absent on RKE2's first server, which makes one up. */
   token?: string;
+  /** Whether the installer was given no settings at all. */
+  isBare?: boolean;
   config: Record<string, unknown>;
   /** Set where a real K3s takes the stand-in's place. `servers` are its API servers, as `address:port`. */
   real?: { nodeName: string; servers: string[] };
@@ -91,6 +93,8 @@ function k3sFiles(install: Install): Files {
     ...((host.role === 'server' && install.flags) || []),
   ];
   const joinFlags = server ? ['--server', server] : ['--cluster-init'];
+  if (install.isBare)
+    return { [unit]: [unitFile(install, 'Lightweight Kubernetes', `${unit}.env`, 'k3s server'), '644'] };
   if (install.installer === 'ansible') {
     const command = (words: string[]) => ['k3s', host.role, ...words, ...own].join(' ');
     const joining = command([...joinFlags, '--token', token!]);

@@ -51,6 +51,18 @@ export interface Bucket {
   secretKey: string;
 }
 
+export interface NewServers {
+  /** The lab has three such machines in all. @default 3 */
+  count?: number;
+  /**
+   * `empty` has no RKE2 or K3s, and `installed` has never started it. `etcd` is one new cluster with a token of its own,
+   * and with `sqlite` each is a K3s that was started with no settings.
+   * @default 'installed'
+   */
+  state?: 'empty' | 'installed' | 'etcd' | 'sqlite';
+  config?: LabOptions['config'];
+}
+
 export interface Lab {
   dir: string;
   distro: Distro;
@@ -70,6 +82,13 @@ export interface Lab {
   rotateToken(): Promise<string>;
   /** The same for all five authorities, which are not cross-signed. The token's password stays. */
   rotateCa(): Promise<void>;
+  /** The keys `token` and `s3` of a cluster file that would outlast the servers. */
+  offTheServers(): { token: object; s3: object | undefined };
+  /**
+   * Boots machines of other names and addresses, which become `servers`. The cluster file then lists them and the agents,
+   * and has the token and the bucket. The former servers stay as they are.
+   */
+  useNewServers(options?: NewServers): Promise<void>;
   /** Ends every process and removes the folder. */
   stop(): Promise<void>;
 }
@@ -123,6 +142,8 @@ export interface LabHost {
   stopSsh(): Promise<void>;
   startSsh(): Promise<void>;
   powerOff(): Promise<void>;
+  /** Powers it off, and deletes its disk. */
+  burn(): Promise<void>;
   /** Starts sshd and the enabled units, and waits for sshd only. */
   powerOn(): Promise<void>;
   reboot(): Promise<void>;

@@ -22,6 +22,7 @@ steps:
     nodes: servers
     parallel: all
     with: { operation: $inputs.operation, onlyFree: $inputs.onlyFree }
+  - { id: put-back-agents, uses: put-back-agent, nodes: agents, parallel: 20 }
   # Once the restored cluster has served, the old files would take etcd's revision backwards. These steps then rebuild
   # from the newest of them, as recover-quorum does. Otherwise they are skipped, and "start" runs instead.
   - { id: reset, uses: cluster-reset, nodes: seed, with: { from: current } }

@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
 import type { StoredNode } from '../core/snapshots/copies.js';
-import type { Content } from '../core/snapshots/content.js';
+import type { Content, StoredVolume } from '../core/snapshots/content.js';
 import { unique } from '../core/text.js';
 import { readKeyspace } from './keyspace.js';
 import { NODES, readNode } from './nodes.js';
 import { dig } from './protobuf.js';
+import { readVolume, VOLUMES } from './volumes.js';
 
 export const BOOTSTRAP = '/bootstrap/';
 const SECRETS = '/registry/secrets/';
@@ -33,7 +34,7 @@ export async function readContent(path: string, hashing: Hashing): Promise<Conte
       if (key.startsWith(prefix)) found.push([key.slice(prefix.length), fact as T]);
     return found;
   };
-  const { revision, digest, liveBytes, alarms, etcdVersion } = keyspace;
+  const { revision, digest, liveBytes, alarms, etcdVersion, members } = keyspace;
   const storedNodes = under<StoredNode>(NODES).map(([, node]) => node);
   return {
     revision,
@@ -44,6 +45,8 @@ export async function readContent(path: string, hashing: Hashing): Promise<Conte
     keys: entries.size,
     entries,
     storedNodes,
+    members,
+    volumes: under<StoredVolume>(VOLUMES).map(([, volume]) => volume),
     encryptsSecrets: under<boolean>(SECRETS).some(([, encrypted]) => encrypted),
     hasRancherAgent: entries.has('/registry/deployments/cattle-system/cattle-cluster-agent'),
     hasLeases: under(NODE_LEASES).length > 0,
@@ -57,9 +60,10 @@ export async function readContent(path: string, hashing: Hashing): Promise<Conte
   };
 }
 
-function factOf(key: string, value: Buffer): StoredNode | string | boolean | undefined {
+function factOf(key: string, value: Buffer): StoredNode | StoredVolume | string | boolean | undefined {
   if (key.startsWith(BOOTSTRAP)) return value.toString();
   if (key.startsWith(NODES)) return readNode(key.slice(NODES.length), value);
+  if (key.startsWith(VOLUMES)) return readVolume(key.slice(VOLUMES.length), value);
   // Unknown.raw, Namespace.metadata and ObjectMeta.uid
   if (key === KUBE_SYSTEM) return dig(value.subarray(4), 2, 1, 5)?.toString();
   return key.startsWith(SECRETS) && /^k8s:enc:(?!identity)/.test(value.toString('latin1', 0, 16));

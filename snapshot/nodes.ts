@@ -1,9 +1,11 @@
 import protobuf from 'protobufjs';
-import { parseJson, undefinedOn } from '../core/expected-errors.js';
+import { canonicalHost } from '../core/cluster/network.js';
+import { DISTRO_NAMES } from '../core/host/distro.js';
 import { listedNode, type JsonNode } from '../core/init/neighbours.js';
 import { CORDON_LABEL } from '../core/kubernetes/objects.js';
 import type { StoredNode } from '../core/snapshots/copies.js';
 import { readKeyspace } from './keyspace.js';
+import { decodeStored } from './protobuf.js';
 
 export const NODES = '/registry/minions/';
 
@@ -25,16 +27,15 @@ type Node = JsonNode & {
   status?: { nodeInfo?: { kubeletVersion?: string } };
 };
 
-function decodeNode(value: Buffer): Node {
-  // An encrypted Node is not JSON.
-  if (value.toString('latin1', 0, 4) !== 'k8s\0') return parseJson(value.toString()) ?? {};
-  // protobufjs has no type of error for a message that is malformed.
-  return undefinedOn([Error], () => root.lookupType('Unknown').decode(value.subarray(4)) as { raw?: Node })?.raw ?? {};
-}
+const decodeNode = (value: Buffer): Node => decodeStored(root, value);
 
 /** Reads a Node as the API server stores it. One that is encrypted gives only its name. */
 export function readNode(name: string, value: Buffer): StoredNode {
   const { metadata, status } = decodeNode(value);
+  const { isServer, addresses } = listedNode({ metadata, status });
+  const isAddress = ({ type }: { type: string }) => type.endsWith('IP');
+  const annotation = (distro: string, key: string) => metadata?.annotations?.[`${distro}.io/${key}`] ?? '';
+  const distro = DISTRO_NAMES.find((one) => annotation(one, 'node-args'));
   const created = metadata?.creationTimestamp ?? '';
   const isTrue = (key: string) => metadata?.labels?.[key] === 'true' || metadata?.annotations?.[key] === 'true';
   return {
@@ -43,6 +44,10 @@ export function readNode(name: string, value: Buffer): StoredNode {
     createdAt: typeof created === 'string' ? Date.parse(created) || 0 : created.seconds * 1000,
     isEtcd: isTrue('node-role.kubernetes.io/etcd'),
     asksRemoval: isTrue('etcd.rke2.cattle.io/remove') || isTrue('etcd.k3s.cattle.io/remove'),
+    isServer,
+    addresses: addresses.filter(isAddress).map(({ address }) => canonicalHost(address)),
+    aliases: addresses.filter((one) => !isAddress(one)).map(({ address }) => address.toLowerCase()),
+    configuration: distro && { distro, args: annotation(distro, 'node-args'), env: annotation(distro, 'node-env') },
   };
 }
 

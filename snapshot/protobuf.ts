@@ -1,4 +1,5 @@
 import protobuf from 'protobufjs';
+import { parseJson, undefinedOn } from '../core/expected-errors.js';
 
 const LENGTH_DELIMITED = 2;
 
@@ -20,3 +21,11 @@ function field(message: Buffer, number: number): Buffer | undefined {
 /** Follows field numbers down through nested messages. */
 export const dig = (message: Buffer, ...path: number[]) =>
   path.reduce<Buffer | undefined>((inner, number) => inner && field(inner, number), message);
+
+/** An object as the API server stores it, by the field `raw` of the message `Unknown`. One that is encrypted is empty. */
+export function decodeStored(root: protobuf.Root, value: Buffer): object {
+  if (value.toString('latin1', 0, 4) !== 'k8s\0') return parseJson(value.toString()) ?? {};
+  // protobufjs has no type of error for a message that is malformed.
+  const stored = undefinedOn([Error], () => root.lookupType('Unknown').decode(value.subarray(4)) as { raw?: object });
+  return stored?.raw ?? {};
+}

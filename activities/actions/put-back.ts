@@ -3,13 +3,13 @@ import { listKeptFiles } from '../../core/actions/put-back/find-undo.js';
 import { hadData } from '../../core/actions/put-back/findings.js';
 import { Fault } from '../../core/finding.js';
 import { hasStartedAfterReset } from '../../core/host/journal.js';
-import { dropInDir, keptFolders, keptOverrides, keptRoots, stateDir } from '../../core/host/layout.js';
+import { isRecovered, keptFolders, keptRoots, keptSettings, stateDir } from '../../core/host/layout.js';
 import { parseRecords } from '../../core/host/records.js';
 import { required, undoneBy } from '../../core/plan/plan.js';
 import { lines } from '../../core/text.js';
 import { observer } from '../observe/rounds.js';
 import { onHost } from '../steps/step.js';
-import { keptVars, overrideVars, serviceVars } from '../steps/vars.js';
+import { formerOverrideVars, keptVars, serviceVars } from '../steps/vars.js';
 
 const observers = [
   observer(listKeptFiles, async ({ session }, { server: { node, seen }, undo }) => {
@@ -31,7 +31,8 @@ export const putBack = onHost(
     const { operation, node, install, seen } = step;
     const undo = required(operation.undo, 'operation to undo');
     // The other run may have got further between the last preflight and the claim.
-    if (undo.rebuilds === false && hadData(undo.members) && hasStartedAfterReset([seen], undo.operation)) {
+    const isSameData = !undo.otherCluster && hadData(undo.members);
+    if (undo.rebuilds === false && isSameData && hasStartedAfterReset([seen], undo.operation)) {
       const message = `operation ${undo.operation} has started the restored cluster since this plan was made`;
       const remedy = `Start a new undo: requorum run undo -c ${operation.cluster.name}`;
       throw Fault.of('plan-outdated', message, remedy, { node: node.name });
@@ -46,14 +47,13 @@ export const putBack = onHost(
     return step.change('put-back', {
       ...serviceVars(step),
       ...keptVars(step),
-      ...overrideVars(operation, install),
+      ...formerOverrideVars(operation, undo.operation, step),
       database: !seen.runsEtcd ? 'leave' : undo.rebuilds ? forRebuild : member === null ? 'none' : 'move',
       member: member ?? '',
       databases: folders.map(({ database }) => database),
       credentials: folders.map(({ credentials }) => credentials),
-      former_overrides: keptOverrides(install.dataDir, undo.operation),
-      config_drop_ins: `${install.configFile}.d`,
-      unit_drop_ins: dropInDir(node, install.unit),
+      former_settings: keptSettings(install.dataDir, undo.operation),
+      recovered: install.configDropIns.filter(isRecovered),
     });
   },
   { observers },

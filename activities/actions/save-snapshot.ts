@@ -1,11 +1,13 @@
+import { dirname, join } from 'node:path';
 import type { ValuesOf } from '../../core/actions/action.js';
 import * as declared from '../../core/actions/list.js';
 import { areDifferentClusters, describeIdentity } from '../../core/cluster/identity.js';
-import { error, Fault, info, isError, warning } from '../../core/finding.js';
+import { error, Fault, findingsOf, headline, info, isError, warning } from '../../core/finding.js';
 import { viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { saveCommand } from '../../core/host/commands.js';
 import { decisiveLine } from '../../core/logs/log-line.js';
 import { seedOf } from '../../core/plan/plan.js';
+import { toDo } from '../../core/rebuild/left-to-do.js';
 import { factsOf } from '../../core/run/result.js';
 import { describePlace, type SnapshotCopy } from '../../core/snapshots/copies.js';
 import { formatBytes, namesOf } from '../../core/text.js';
@@ -13,6 +15,7 @@ import { done, notYet, pollUntil } from '../../remote/poll.js';
 import { reachServers } from '../observe/observe.js';
 import { proveToken } from '../observe/tokens.js';
 import type { Context } from '../session.js';
+import { copyToFile } from '../snapshots/copy-to-file.js';
 import { fetchSnapshot } from '../snapshots/fetch-snapshot.js';
 import { filesOn } from '../snapshots/list-copies.js';
 import { proveUpload } from '../snapshots/prove-upload.js';
@@ -71,7 +74,11 @@ async function save(context: Request, server: ReachedNode) {
     throw new Fault(error('save-failed', message, 'Try again.', { node: server.node.name }), true);
   }
 
-  const upload = await proveUpload(context, server, copy, { cluster: content.clusterId, token: token.fingerprint });
+  const { newServers, snapshot: restored } = context.operation;
+  const upload =
+    newServers && !cluster.s3 && restored && restored.place.kind !== 's3'
+      ? await keepBeside(restored, context, server, copy)
+      : await proveUpload(context, server, copy, { cluster: content.clusterId, token: token.fingerprint });
   const evidence = [copy, ...upload.copies].map(({ place }) => describePlace(place));
   const message = `saved and verified ${copy.name}: ${formatBytes(copy.size)}, ${content.keys} keys, revision ${content.revision}`;
   const findings = [
@@ -85,6 +92,21 @@ async function save(context: Request, server: ReachedNode) {
     info('snapshot-saved', message, 'Nothing.', { evidence }),
   ];
   return { content, result: { findings: context.session.scrub(findings), snapshot: factsOf(copy, content) } };
+}
+
+/** New servers have no keys for a bucket, so with none in the cluster file the copy goes where the `restored` one came from. */
+async function keepBeside({ place }: SnapshotCopy, context: Request, server: ReachedNode, copy: SnapshotCopy) {
+  const { cluster } = context.operation;
+  const notCopied = (evidence: string[]) => {
+    const remedy = `Bring it to your machine: requorum snapshots copy ${copy.name} . -c ${cluster.name}`;
+    return { copies: [], findings: [toDo(`${copy.name} is on ${server.node.name} alone`, remedy, evidence)] };
+  };
+  if (place.kind !== 'file' || !context.localFiles) return notCopied([]);
+  const path = join(dirname(place.path), copy.name);
+  return copyToFile(context, { cluster, servers: [server] }, copy, path).then(
+    () => ({ copies: [{ ...copy, place: { kind: 'file', path } as const }], findings: [] }),
+    (thrown: unknown) => notCopied(findingsOf(thrown).map(headline)),
+  );
 }
 
 /** Has the server save one, and returns the file that has appeared, whatever the command says. */

@@ -1,24 +1,20 @@
-import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import * as declared from '../../core/actions/list.js';
 import { findCopies, openCopy, readClusterIds } from '../../core/actions/stage-snapshot/proof.js';
-import { Fault } from '../../core/finding.js';
 import { databaseFile } from '../../core/host/layout.js';
-import { required, serversOf } from '../../core/plan/plan.js';
-import type { FrozenSnapshot } from '../../core/snapshots/content.js';
-import { describePlace } from '../../core/snapshots/copies.js';
+import { required } from '../../core/plan/plan.js';
 import { inspectSnapshot } from '../../snapshot/inspect.js';
 import { seal } from '../../snapshot/seal.js';
 import { withDatabase } from '../observe/databases.js';
 import { lossesSince } from '../observe/live-keys.js';
-import { discover } from '../observe/observe.js';
 import { observer } from '../observe/rounds.js';
 import { proveToken } from '../observe/tokens.js';
+import { copyOnWorker } from '../snapshots/copy-on-worker.js';
 import { cachedSnapshot, fetchSnapshot } from '../snapshots/fetch-snapshot.js';
 import { findSnapshot } from '../snapshots/find-snapshot.js';
 import { identitiesOf } from '../snapshots/storage.js';
 import { stage, stageMade } from '../steps/stage.js';
-import { onHost, type Step } from '../steps/step.js';
+import { onHost } from '../steps/step.js';
 
 const observers = [
   observer(findCopies, (context, { query, ...source }) => findSnapshot(context, source, query)),
@@ -46,19 +42,6 @@ export const stageSnapshot = onHost(
   },
   { observers },
 );
-
-/** Preflight's copy, unless another worker ran preflight. */
-async function copyOnWorker(step: Step, snapshot: FrozenSnapshot): Promise<string> {
-  const { operation, session } = step;
-  const cached = cachedSnapshot(step, snapshot.sha256);
-  if (existsSync(cached)) return cached;
-
-  const servers = await Promise.all(serversOf(operation).map((node) => discover(session, node)));
-  const { path, sha256 } = await fetchSnapshot(step, { cluster: operation.cluster, servers }, snapshot);
-  if (sha256 === snapshot.sha256) return path;
-  const message = `${describePlace(snapshot.place)} has changed since preflight verified it`;
-  throw Fault.of('snapshot-changed', message, 'Put the file back, or abort and start a new run.');
-}
 
 /** The server stays down, so it accepts no write that the restore of this snapshot would then lose. */
 export const stageDatabase = onHost(declared.stageDatabase, (step) =>

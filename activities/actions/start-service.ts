@@ -2,7 +2,7 @@ import * as declared from '../../core/actions/list.js';
 import { messageOf } from '../../core/finding.js';
 import { alarmsOf, hasReceipt, viewOf, type EtcdView, type ReachedNode } from '../../core/host/observation.js';
 import { isNearQuota, quotaOf } from '../../core/host/quota.js';
-import { required, seedOf, wantedBy } from '../../core/plan/plan.js';
+import { onSqlite, required, seedOf, wantedBy } from '../../core/plan/plan.js';
 import { MARKER_KEY } from '../../remote/etcd.js';
 import { done, notYet, pollUntil } from '../../remote/poll.js';
 import { askEtcd } from '../observe/observe.js';
@@ -22,7 +22,8 @@ export const startService = onHost(
       const vars = { ...serviceVars(step), ...keptVars(step) };
       if (seen.hasFence) await step.change('wipe', vars, { suffix: 'credentials', repeat: 'unfinished' });
     }
-    await step.change('start', { ...serviceVars(step), expect_database: seen.runsEtcd ? 'present' : 'any' });
+    const hasEtcd = seen.runsEtcd && !onSqlite(step.operation, node.name);
+    await step.change('start', { ...serviceVars(step), expect_database: hasEtcd ? 'present' : 'any' });
   },
   { besideCheck: async (check) => (check.planned?.writesMarker ? writeMarker(check) : undefined) },
 );

@@ -124,17 +124,15 @@ async function identifyInBucket({ session, signal }: Context, source: Source, al
 const [MAX_ON_SERVER, MAX_IN_BUCKET] = [10, 1000];
 
 /** Finds out which of these copies are the cluster's own, and notes on each whose it is. */
-export async function ownSnapshots(context: Context, source: Source, copies: StoredCopy[], before?: string) {
+export async function ownSnapshots(
+  context: Context,
+  source: Source & { byToken?: boolean },
+  copies: StoredCopy[],
+  before?: string,
+) {
   const { session } = context;
-  const { cluster, servers } = source;
-  const [given] = await clusterFileToken(session, cluster).catch(onFault([]));
-  const { identities, unread } = await readIdentities(session, copies.length ? servers : []);
-  const owner: Owner = {
-    servers: identities,
-    tokens: servers.flatMap(tokensOn).map(({ fingerprint }) => fingerprint),
-    fileToken: given?.fingerprint,
-    nodes: nodeNamesOf(servers),
-  };
+  const { identities, unread } = await readIdentities(session, copies.length && !source.byToken ? source.servers : []);
+  const owner = await (source.byToken ? holderOfToken(context, source) : ownerOf(context, source, identities));
 
   const places = groupBy(newestFirst(copies), ({ place }) => (place.kind === 'server' ? place.node : ''));
   const newest = [...places].flatMap(([node, all]) =>
@@ -166,6 +164,26 @@ const notIdentified = ({ node, message, remedy, evidence }: Finding) =>
     remedy,
     { node, evidence },
   );
+
+async function ownerOf({ session }: Context, { cluster, servers }: Source, identities: Identity[]): Promise<Owner> {
+  const [given] = await clusterFileToken(session, cluster).catch(onFault([]));
+  return {
+    servers: identities,
+    tokens: servers.flatMap(tokensOn).map(({ fingerprint }) => fingerprint),
+    fileToken: given?.fingerprint,
+    nodes: nodeNamesOf(servers),
+  };
+}
+
+/** The token of a server that has data is that of the cluster which it has founded. */
+async function holderOfToken({ session }: Context, { cluster, servers }: Source): Promise<Owner> {
+  const blank = servers.filter(({ seen }) => seen.database === 'none');
+  const [token] = [...(await clusterFileToken(session, cluster)), ...blank.flatMap(tokensOn)];
+  if (token)
+    return { servers: [], tokens: [token.fingerprint], fileToken: token.fingerprint, nodes: [], byToken: true };
+  const remedy = 'Put the old servers\' token in a file, and set "token: { file: PATH }" in the cluster file.';
+  throw Fault.of('token-mismatch', 'the cluster file has no token, which says whose snapshots are meant', remedy);
+}
 
 /** A copy that cannot be read is passed over. A step that uses it says what is wrong. */
 async function readOrigin(context: Context, source: Source, copy: StoredCopy, { servers }: Owner): Promise<void> {

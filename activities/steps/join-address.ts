@@ -22,9 +22,14 @@ export async function seedAsTarget(context: OperationContext): Promise<JoinTarge
   return { server: joinUrl(seed.install), token: await operationToken(context, seed) };
 }
 
-const replacing = (operation: Operation, install: Install, files: { path: string; text: string }[]) => ({
-  ...overrideVars(operation, install),
-  remove: overridesOf(install).filter((old) => !files.some(({ path }) => path === old)),
+/** The variables of override.sh. */
+export const replacing = (
+  operation: Operation,
+  host: Pick<ReachedNode, 'node' | 'install'>,
+  files: { path: string; text: string }[],
+) => ({
+  ...overrideVars(operation, host),
+  remove: overridesOf(host.install).filter((old) => !files.some(({ path }) => path === old)),
   write: files.flatMap(({ path, text }) => [path, text]),
 });
 
@@ -33,7 +38,7 @@ export async function ensureJoinSettings(step: Step, target: JoinTarget): Promis
   const { session, node, install, change } = step;
   // What an earlier operation has left may name files that this one replaces.
   if (!overridesOf(install).length && meetsTarget(install.join, target)) return install;
-  await change('override', replacing(step.operation, install, overrideFiles(node, install, target)), {
+  await change('override', replacing(step.operation, step, overrideFiles(node, install, target)), {
     suffix: 'join',
     repeat: 'always',
   });
@@ -60,6 +65,7 @@ export async function tidyOverrides(context: OperationContext, reached: ReachedN
   const leaving = operation.live?.leaving;
   const gone = [
     ...operation.fenced.flatMap(({ name, peerEndpoints }) => [name, ...peerEndpoints.map(({ host }) => host)]),
+    ...(operation.newServers?.oldServers ?? []).flatMap(({ addresses, aliases }) => [...addresses, ...aliases]),
     ...(leaving?.forGood ? [leaving.name, ...leaving.addresses] : []),
   ];
   const findings = overridden.map(async ({ node, install, seen }) => {
@@ -80,7 +86,7 @@ export async function tidyOverrides(context: OperationContext, reached: ReachedN
         action: 'tidy',
         order,
         script: 'override',
-        vars: replacing(operation, install, files),
+        vars: replacing(operation, { node, install }, files),
         timeoutMs: 60_000,
         repeat: 'always',
         resumedAt: 0,

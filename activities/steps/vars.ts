@@ -3,7 +3,8 @@ import { DISTROS } from '../../core/host/distro.js';
 import { keyOf, parseFlags } from '../../core/host/flags.js';
 import type { Install } from '../../core/host/install.js';
 import { overridesOf } from '../../core/host/join.js';
-import { fenceFiles, hostPath, keptFolders, keptOverrides } from '../../core/host/layout.js';
+import { dropInDir, fenceFiles, hostPath, keptFolders, keptOnAgent, keptOverrides } from '../../core/host/layout.js';
+import type { ReachedNode } from '../../core/host/observation.js';
 import type { Operation } from '../../core/plan/plan.js';
 import type { Step } from './step.js';
 
@@ -68,7 +69,20 @@ export function usersCredentials({ distro, dataDir, own: { settings } }: Install
   ];
 }
 
-export const overrideVars = ({ id }: Operation, install: Install) => ({
-  overrides: overridesOf(install),
-  kept_overrides: keptOverrides(install.dataDir, id),
+type Configured = Pick<ReachedNode, 'node' | 'install'>;
+
+const overridesKeptBy = (id: string, { node, install }: Configured) =>
+  node.role === 'agent' ? keptOnAgent(node, id) : keptOverrides(install.dataDir, id);
+
+export const overrideVars = ({ id }: Operation, host: Configured) => ({
+  overrides: overridesOf(host.install),
+  kept_overrides: overridesKeptBy(id, host),
+});
+
+/** For putting back the overrides that a host had before the `undone` operation. */
+export const formerOverrideVars = (operation: Operation, undone: string, host: Configured) => ({
+  ...overrideVars(operation, host),
+  former_overrides: overridesKeptBy(undone, host),
+  config_drop_ins: `${host.install.configFile}.d`,
+  unit_drop_ins: dropInDir(host.node, host.install.unit),
 });

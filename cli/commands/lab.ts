@@ -75,9 +75,14 @@ async function breakIt(output: Output, fault: string | undefined): Promise<void>
   await (
     fault === UNFINISHED ? abandonRestore(output, lab, found) : lab.ask({ action: 'break', fault: fault as FaultName })
   ).catch(failure('lab-failed', `${fault} did not take hold`, `Start again: ${START_AGAIN}`));
-  output.result({ fault, description: OFFERED[fault], clusterFile: found.clusterFile }, () => {
+  const { clusterFile } = found;
+  const snapshot = fault === 'servers-burned' ? found.rescued : undefined;
+  output.result({ fault, description: OFFERED[fault], clusterFile, snapshot }, () => {
     output.say(`Done: ${OFFERED[fault]}.`);
-    output.say(`Next: requorum doctor -c ${found.clusterFile}`, 'bold');
+    output.say(
+      `Next: requorum ${snapshot ? `run rebuild --set snapshot=${snapshot}` : 'doctor'} -c ${clusterFile}`,
+      'bold',
+    );
   });
 }
 

@@ -11,6 +11,7 @@ import { RESUME_INPUTS, resolveInputs } from '../../core/runbook/inputs.js';
 import { namesOf } from '../../core/text.js';
 import { sharedTemporal } from '../../worker/temporal-settings.js';
 import { follow, type FollowOptions } from '../follow.js';
+import { moveName } from '../move-name.js';
 import type { Output } from '../output.js';
 import { whoAmI, withRuns, type Runs } from '../../client/runs.js';
 import { clusterOfRun, loadRunbook, parseSets, registerRunbook } from '../../client/targets.js';
@@ -34,6 +35,7 @@ export async function run(
 ): Promise<number> {
   // `doctor` recommends `resume` by name, as if it were a runbook.
   if (reference === RESUME) return resume(output, undefined, options);
+  await moveName(output, reference, options.cluster);
   const { type, request, variables } = prepareRun(reference, options);
   return withRuns(output.note, variables, async (runs) => {
     const id = await runs.start(type, { ...request, takeOver: options.takeOver });

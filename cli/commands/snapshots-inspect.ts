@@ -11,6 +11,7 @@ import { openWithToken } from '../../snapshot/bootstrap.js';
 import { directly } from '../direct.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
+import { rebuildNeeds } from '../rebuild-needs.js';
 import { reachCluster, openSnapshot } from '../snapshot-target.js';
 
 export const inspect = (output: Output, reference: string, options: { cluster?: string; tokenFile?: string }) =>
@@ -30,6 +31,7 @@ export const inspect = (output: Output, reference: string, options: { cluster?: 
     findings.push(...alarmProblems(copy.name, content?.alarms ?? []));
 
     const objects = tally(content?.entries ?? new Map<string, LiveKey>());
+    const rebuild = content && rebuildNeeds(content);
     const facts = {
       name: copy.name,
       location: describePlace(copy.place),
@@ -49,6 +51,7 @@ export const inspect = (output: Output, reference: string, options: { cluster?: 
       kinds: sumBy(objects, 'kind'),
       namespaces: sumBy(objects, 'namespace'),
       objects,
+      rebuild: rebuild?.facts ?? null,
       findings,
     };
     output.result(facts, () => {
@@ -65,7 +68,8 @@ export const inspect = (output: Output, reference: string, options: { cluster?: 
           ['Nodes', inWords(content.nodes, 12) || 'none'],
           ['alarms', content.alarms.join(', ') || 'none'],
         );
-      output.say([...columns(rows), ...largest('KIND', facts.kinds), ...largest('NAMESPACE', facts.namespaces), '']);
+      output.say([...columns(rows), ...largest('KIND', facts.kinds), ...largest('NAMESPACE', facts.namespaces)]);
+      output.say([...(rebuild?.lines ?? []), '']);
       output.findings(findings);
       if (!facts.usable) output.say('It cannot be restored.', 'red');
       else output.say(token === 'ok' ? 'It can be restored.' : 'It can be restored by whoever has its token.', 'green');

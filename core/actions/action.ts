@@ -6,6 +6,7 @@ import type { Finding } from '../finding.js';
 import type { Batch, Inputs, Operation, Plan, PlannedNode, RunbookRole } from '../plan/plan.js';
 import type { Planning } from '../plan/rounds.js';
 import type { Scope, Survey, SurveyRequest } from '../preflight/survey.js';
+import type { Chosen, NotChosen } from '../snapshots/chosen.js';
 import type { SnapshotCopy, StoredNode } from '../snapshots/copies.js';
 
 /** Only the workflow knows of an approval, so that fact is no condition on a host. */
@@ -67,7 +68,9 @@ export interface Draft {
   /** The steps that will run. Earlier ones have their `planned` and `forLater`. */
   steps: BoundStep[];
   /** The choices that hold for the whole operation. */
-  choices: Partial<Pick<Operation, 'snapshot' | 'token' | 'revision' | 'undo' | 'databaseBytes'>> & {
+  choices: Partial<Pick<Operation, 'snapshot' | 'token' | 'revision' | 'undo' | 'databaseBytes' | 'newServers'>> & {
+    /** The snapshot, or why there is none, where a survey has had to open it before the step that stages it. */
+    chosen?: Chosen | NotChosen;
     /** The Nodes in the snapshot that is restored. */
     storedNodes?: StoredNode[];
     /** What has changed in the cluster since that snapshot. */
@@ -95,8 +98,11 @@ export interface StepPlan<Planned = never> {
   leaveOut?: { nodes: string[]; why: string };
 }
 
-export interface OwnSurvey extends StepPlan {
+/** Its `planned` is for the step that has made it. */
+export interface OwnSurvey extends StepPlan<unknown> {
   survey: Survey;
+  /** Findings that only describe the Plan, and so are no part of a refusal. */
+  remarks?: Finding[] | undefined;
   /** The steps that do not run after all, by id, with the reason. */
   skips?: Map<string, string>;
 }

@@ -8,6 +8,8 @@ export { apply, installChart, waitFor } from './kubernetes.js';
 export { pruneSnapshots } from './prune-snapshots.js';
 export { putBack } from './put-back/put-back.js';
 export * from './rancher/actions.js';
+export { pointAgent, putBackAgent } from './rebuild/agents.js';
+export { recoverSettings } from './rebuild/recover-settings.js';
 export { compact, defragment, disarm } from './reclaim.js';
 export { rejoin } from './rejoin.js';
 export { removeMember } from './remove-member.js';

@@ -29,16 +29,21 @@ export const tidyNodes = action({
   runsOnlyOwnScripts: true,
   needs: () => needs('node', 'etcd: voter'),
 
-  plan(_, { cluster, survey: { reached, seed, change }, choices: { storedNodes } }) {
+  plan(_, { cluster, survey: { reached, seed, change }, choices: { storedNodes, newServers } }) {
     const nodes = reached.map(({ seen }) => seen);
     const absent = cluster.nodes.filter(({ name }) => !nodes.some((node) => node.name === name));
-    const { tidy, findings } = storedNodes
-      ? tidyAfterRestore(storedNodes, nodes, seed, absent)
+    const { tidy, findings = [] } = storedNodes
+      ? tidyAfterRestore(newServers ? storedNodes.map(asGone) : storedNodes, nodes, seed, absent)
       : { tidy: change ? tidyAfterChange(nodes, change.leaving, change.joining) : tidyAfterReset(nodes, seed) };
     const costs = describeTidy(tidy);
-    return { planned: tidy, findings, costs, skip: costs.length ? undefined : 'there is nothing to tidy' };
+    // A rebuild names the other Nodes itself, with what they need.
+    const own = findings.filter(({ code }) => !newServers || code !== 'unknown-nodes');
+    return { planned: tidy, findings: own, costs, skip: costs.length ? undefined : 'there is nothing to tidy' };
   },
 });
+
+/** Where all old servers are gone, the Node of one without etcd is as stale as a member's. */
+const asGone = (node: StoredNode) => ({ ...node, isEtcd: node.isEtcd || node.isServer });
 
 const hasEarlyApi = (nodes: SeenNode[], seed: string) =>
   nodes.some(({ name, runsApi, runsEtcd }) => runsApi && (name === seed || !runsEtcd));

@@ -77,6 +77,8 @@ export interface ClusterNode {
   unit?: string | undefined;
   ssh: SshSettings;
   paths: z.infer<typeof paths>;
+  /** Only while a rebuild is planned: the node is observed as if this were its drop-in of recovered settings. */
+  assumedSettings?: string | undefined;
 }
 
 export const isServer = ({ role }: Pick<ClusterNode, 'role'>) => role === 'server';

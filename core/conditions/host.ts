@@ -13,9 +13,11 @@ const fenceIs = (means: string, set: boolean): Condition => ({
     holdsIf(hasFence === set, `${unit} is ${hasFence ? 'barred from starting' : 'free to start'}`),
 });
 
-const isOriginal: Condition['test'] = ({ wanted: { undo } }, { name, member, runsEtcd }) => {
+const isOriginal: Condition['test'] = ({ wanted: { undo } }, { name, member, runsEtcd, database }) => {
   if (!runsEtcd) return notApplicable('not an etcd server');
   if (!undo) return unknown('no operation is being undone');
+  if (undo.sqlite?.includes(name))
+    return holdsIf(database === 'sqlite', `its datastore is ${database}, and was sqlite`);
   const describe = (one: string | null | undefined) => (one === null ? 'no database' : `the database of member ${one}`);
   const had = undo.members[name];
   if (had === undefined) return notApplicable('it gets its data from the seed');
@@ -47,6 +49,7 @@ export const HOST_CONDITIONS = {
     test(observation, node) {
       const { reset, seed, undo } = observation.wanted;
       if (!node.runsEtcd) return notApplicable('not an etcd server');
+      if (undo?.sqlite?.includes(node.name)) return isOriginal(observation, node);
       if (node.database !== 'etcd') return fails('it has no database, so it could found a second cluster');
       if (undo && !reset) return isOriginal(observation, node);
       if (!reset) return holds('it has its own database');

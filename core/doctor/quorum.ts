@@ -28,6 +28,7 @@ import {
 } from './facts.js';
 import { cutOff, unexamined } from './members.js';
 import { REPAIRS } from './repairs.js';
+import { allBlank, noneAnswers } from './servers-gone.js';
 import { ownDamage, unitTrouble } from './units.js';
 
 export function withoutQuorum(facts: ClusterFacts): Diagnosed[] {
@@ -35,7 +36,7 @@ export function withoutQuorum(facts: ClusterFacts): Diagnosed[] {
   const silent = silentServers(facts);
   const foreign = unfitServers(servers).filter(({ code }) => code.endsWith('-datastore'));
   if (!servers.length || foreign.length === servers.length)
-    return [...silent.map(({ problem }) => unexamined(problem)), ...foreign];
+    return [...silent.map(({ problem }) => unexamined(problem)), ...foreign, ...noneAnswers(facts)];
 
   const damaged = servers.flatMap((server) => {
     const found = ownDamage(facts, server);
@@ -97,6 +98,8 @@ export function withoutQuorum(facts: ClusterFacts): Diagnosed[] {
     ...causes,
   ];
 
+  const blank = allBlank(facts);
+  if (blank.length) return [...blank, ...causes];
   if (!isEnough && hasUnread(databases)) return lost('a database could not be read', 'Mend that, and ask again.');
   if (!best) {
     const [snapshot, ...older] = newestFirst(facts.snapshots);

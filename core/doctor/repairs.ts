@@ -11,13 +11,16 @@ const DAMAGED: FindingCode[] = ['snapshot-corrupt', 'snapshot-incomplete', 'snap
 const MAX_SNAPSHOTS = 5;
 
 /** `older` are tried in turn, if the snapshot is damaged. */
-function restoreSnapshot({ name, createdAt }: SnapshotCopy, older: SnapshotCopy[]): Repair {
-  const [next, ...rest] = older.filter((one) => one.name !== name);
+function fromSnapshot(runbook: string, { name, createdAt }: SnapshotCopy, older: SnapshotCopy[]): Repair {
+  const others = older.filter(
+    (one, at) => one.name !== name && older.findIndex((other) => other.name === one.name) === at,
+  );
+  const [next, ...rest] = others.slice(0, MAX_SNAPSHOTS);
   return {
-    runbook: 'restore-snapshot',
+    runbook,
     inputs: { snapshot: name },
     loses: `Every change since ${createdAt}. ${WORKLOADS('the servers')}`,
-    orElse: next && { codes: DAMAGED, repair: restoreSnapshot(next, rest) },
+    orElse: next && { codes: DAMAGED, repair: fromSnapshot(runbook, next, rest) },
   };
 }
 
@@ -59,11 +62,8 @@ export const REPAIRS = {
     inputs: { seed },
     loses: `Only writes that had not reached ${fileOnly ? `the database file of ${seed}. ${beyondTheFile(fileOnly)}` : `${seed}.`} ${WORKLOADS('the servers')}`,
   }),
-  'restore-snapshot': (newest: SnapshotCopy, older: SnapshotCopy[]) =>
-    restoreSnapshot(
-      newest,
-      older.filter(({ name }, at) => older.findIndex((one) => one.name === name) === at).slice(0, MAX_SNAPSHOTS),
-    ),
+  'restore-snapshot': (newest: SnapshotCopy, older: SnapshotCopy[]) => fromSnapshot('restore-snapshot', newest, older),
+  rebuild: (newest: SnapshotCopy, older: SnapshotCopy[]) => fromSnapshot('rebuild', newest, older),
   'save-snapshot': (): Repair => ({ runbook: 'save-snapshot', inputs: {}, loses: 'Nothing.' }),
 };
 

@@ -38,7 +38,7 @@ const SWITCHES = `alsologtostderr cluster-init cluster-reset debug docker embedd
 );
 
 /** A flag that we do not know, which a later release may have, is judged by the word after it. */
-function takesValue(key: string, next: string): boolean {
+export function takesValue(key: string, next: string): boolean {
   if (SWITCHES.includes(key) || /^(disable|enable)-/.test(key)) return false;
   return (
     [...SECRET_KEYS, ...Object.values(SHORT), 'disable'].includes(key) ||

@@ -69,6 +69,7 @@ export function describeInstall(node: ClusterNode, facts: HostFacts) {
     /** The Node's real name, where a cloud gives it one. */
     cloudName: cloudName(service, facts, dataDir, address),
     address,
+    interfaces: interfacesOf(facts),
     /** Where other nodes join this one. */
     joinEndpoint,
     peerEndpoint,
@@ -137,14 +138,18 @@ function datastore(settings: Settings, facts: HostFacts, server: string): 'etcd'
   return hasSqlite && !settings.enabled('disable-etcd') ? 'sqlite' : 'none';
 }
 
+/** From the lines of `ip -o addr`. */
+const interfacesOf = (facts: HostFacts) =>
+  [...facts.fact('addresses').matchAll(/^\d+:\s+(\S+)\s+inet6?\s+([^\s/]+).* scope global/gm)].map(
+    ([, device = '', host = '']) => ({ device, host }),
+  );
+
 /**
  * In upstream's order: `node-ip`, the flannel interface, the default route. etcd's last address beats the route while
  * the host may have it. See https://github.com/k3s-io/k3s/blob/main/pkg/cli/server/server.go
  */
 function nodeAddress(settings: Settings, facts: HostFacts, advertised: Endpoint | undefined): string | undefined {
-  // These are the lines of `ip -o addr`.
-  const listed = facts.fact('addresses').matchAll(/^\d+:\s+(\S+)\s+inet6?\s+([^\s/]+).* scope global/gm);
-  const addresses = [...listed].map(([, device, host]) => ({ device, host }));
+  const addresses = interfacesOf(facts);
   const of = (device?: string) => addresses.find((address) => address.device === device)?.host;
   const stillOurs = addresses.length === 0 || addresses.some(({ host }) => host === advertised?.host);
   return (

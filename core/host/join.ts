@@ -31,7 +31,7 @@ export function meetsTarget({ server, token, hidesSecret, garbled }: JoinSetting
   return server === target.server && opens(token, target.token);
 }
 
-const HEADER = '# Written by requorum, so that this server joins the restored cluster.\n';
+const HEADER = '# Written by requorum, so that this node joins the restored cluster.\n';
 
 /** The drop-ins that give a service this target during an operation, whatever its own files and arguments say. */
 export function overrideFiles(node: ClusterNode, install: Install, target: JoinTarget) {
@@ -48,6 +48,12 @@ export function overrideFiles(node: ClusterNode, install: Install, target: JoinT
     ...unitDropIn(node, install, commandWithout(install, Object.keys(values))),
   ];
 }
+
+/** The drop-ins that give an agent another join address. Its token stays its own. */
+export const agentOverride = (node: ClusterNode, install: Install, server: string) => [
+  ...configDropIn(install, { server }),
+  ...unitDropIn(node, install, commandWithout(install, ['server'])),
+];
 
 function configDropIn({ configFile, configDropIns }: Install, values: Record<string, string>) {
   const lines = Object.entries(values).map(([key, value]) => `${key}: ${yamlText(value)}\n`);
@@ -77,7 +83,7 @@ function commandWithout({ own }: Install, keys: string[]): string[] {
 }
 
 /** The service reads YAML 1.1, which refuses or folds some characters that JSON leaves as they are. */
-const yamlText = (text: string) =>
+export const yamlText = (text: string) =>
   JSON.stringify(text).replace(
     /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g,
     (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,

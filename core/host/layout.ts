@@ -35,3 +35,20 @@ export const keptOverrides = (dataDir: string, operation: string) =>
 
 /** Whether this is one of the drop-ins that hold a join address or token. */
 export const isOverride = (path: string) => /-requorum-join\.(yaml|conf)$/.test(path);
+
+/** Whether this is the drop-in that holds the settings of the servers from before a rebuild. */
+export const isRecovered = (path: string) => path.endsWith('requorum-recovered.yaml');
+
+/** It sorts after the user's own drop-ins, or one of their lists would replace ours. */
+export function recoveredDropIn(configFile: string, dropIns: string[]): string {
+  const name = 'requorum-recovered.yaml';
+  const last = dropIns.findLast((path) => !isOverride(path) && !isRecovered(path))?.replace(/.*\//s, '') ?? '';
+  return `${configFile}.d/${last < name ? name : `${last}-${name}`}`;
+}
+
+/** Where a rebuild notes the drop-in that it replaced, and that the unit was disabled. */
+export const keptSettings = (dataDir: string, operation: string) =>
+  keptFolders(dataDir, operation, '+settings').credentials;
+
+/** An agent has no `server` folder. */
+export const keptOnAgent = (node: ClusterNode, operation: string) => `${stateDir(node)}/kept/${operation}`;

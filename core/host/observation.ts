@@ -88,7 +88,7 @@ export interface Wanted {
   reset?: ResetInfo | undefined;
   marker?: string | undefined;
   /** For an undo: each server's member name before the operation. */
-  undo?: { members: Record<string, string | null> } | undefined;
+  undo?: { members: Record<string, string | null>; sqlite?: string[] | undefined } | undefined;
   /** How many members may be listed that take no part, since they are off or broken. */
   absent?: number | undefined;
   leaving?: Leaving | undefined;
@@ -145,6 +145,8 @@ export function summarise(name: string, install: Install) {
     /** Whether requorum bars its unit from starting. */
     hasFence: install.hasFence,
     database,
+    /** Whether it has nothing of any cluster. */
+    isBlank: database === 'none' && !install.serverCa && !install.storedToken,
     etcdProcesses: install.etcdProcesses,
     cloudName: install.cloudName,
     hasDatastoreEndpoint: !!settings.get('datastore-endpoint'),
@@ -187,6 +189,8 @@ export interface Source {
 /** A search has to be told why servers are missing from it, or it would take their silence for having nothing. */
 export interface SearchedSource extends Source {
   silent: Finding[];
+  /** Whether the token alone says whose snapshots are meant, since the servers are new. */
+  byToken?: boolean;
 }
 
 /** A cluster with the servers that answer, and why the others do not. */

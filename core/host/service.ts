@@ -5,7 +5,7 @@ import type { ClusterNode } from '../cluster/cluster-file.js';
 import { DISTRO_NAMES, DISTROS } from './distro.js';
 import { configArgument, parseFlags, type Flag } from './flags.js';
 import type { HostFacts } from './host-facts.js';
-import { dropInDir, hostPath, isOverride } from './layout.js';
+import { dropInDir, hostPath, isOverride, isRecovered, recoveredDropIn } from './layout.js';
 import { Settings } from './settings.js';
 import { expandVariables, parseEnvironmentFile, parseService } from './unit-file.js';
 import { hasChange } from './versions.js';
@@ -78,8 +78,13 @@ function readService(node: ClusterNode, facts: HostFacts, status: Record<string,
     '/',
     env[`${envPrefix}_CONFIG_FILE`] || config || hostPath(node, `/etc/rancher/${distro}/config.yaml`),
   );
-  const configDropIns = facts.list(`${configFile}.d`).filter((path) => /\.ya?ml$/i.test(path) && !ignore(path));
-  const files = [configFile, ...configDropIns].map((path) => ({ path, text: facts.readTyped(path) ?? '' }));
+  const listed = facts.list(`${configFile}.d`).filter((path) => /\.ya?ml$/i.test(path) && !ignore(path));
+  const assumed = node.assumedSettings && recoveredDropIn(configFile, listed);
+  const configDropIns = assumed ? [...listed.filter((path) => !isRecovered(path)), assumed].sort() : listed;
+  const files = [configFile, ...configDropIns].map((path) => ({
+    path,
+    text: (path === assumed ? node.assumedSettings : facts.readTyped(path)) ?? '',
+  }));
   return {
     distro,
     role,

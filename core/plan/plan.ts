@@ -52,9 +52,14 @@ export const putsFilesBack = ({ undo }: Operation) => !!undo && !undo.rebuilds;
 export const undoneBy = (undo: Undo | undefined) =>
   undo ? [undo, ...(undo.replaces ?? [])].map(({ operation }) => operation) : [];
 
+/** Whether an undo gives this server its SQLite datastore back. */
+export const onSqlite = ({ undo }: Operation, name: string) => !!undo?.sqlite?.includes(name);
+
 /** The etcd servers that an undo leaves without a database, as they were. They must not start. */
 export const leftEmpty = (operation: Operation) =>
-  membersOf(operation).filter((name) => putsFilesBack(operation) && operation.undo?.members[name] === null);
+  membersOf(operation).filter(
+    (name) => putsFilesBack(operation) && operation.undo?.members[name] === null && !onSqlite(operation, name),
+  );
 
 /** The servers that an operation leaves behind a fence on purpose. */
 export const staysDown = (operation: Operation) => [
@@ -83,7 +88,7 @@ function originals(operation: Operation): Wanted['undo'] {
 
 export const wantedBy = (operation: Operation, reset?: ResetInfo): Wanted => ({
   seed: operation.nodes.length ? seedOf(operation).name : '',
-  members: membersOf(operation).filter((name) => !staysDown(operation).includes(name)),
+  members: membersOf(operation).filter((name) => !staysDown(operation).includes(name) && !onSqlite(operation, name)),
   snapshot: operation.snapshot,
   reset,
   marker: reset && `${operation.id}/${reset.step}`,

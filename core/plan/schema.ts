@@ -77,6 +77,11 @@ export const undo = kept.extend({
    * the cluster is rebuilt from a copy of the seed's old database.
    */
   rebuilds: flag.optional(),
+  /** Whether the operation had put its snapshot in place of another cluster, or on blank machines. */
+  otherCluster: flag.optional(),
+  /** The servers that kept their data in SQLite before, and whether the servers were several clusters. */
+  sqlite: names.optional(),
+  wereApart: flag.optional(),
 });
 
 const leaving: z.ZodType<Leaving> = object({ name: text, nodeName: text.nullable(), addresses: texts, forGood: flag });
@@ -101,6 +106,15 @@ export const operation = object({
   staleOwners: texts.optional(),
   /** For a change to a cluster that goes on serving: how many of its members take no part, and who leaves. */
   live: object({ absent: z.int(), leaving: leaving.optional() }).optional(),
+  /** Where new machines take the place of servers that are gone. */
+  newServers: object({
+    /** Without the names and addresses that the new ones have. */
+    oldServers: z.array(object({ name: text, addresses: texts, aliases: texts })),
+    /** What the machines held before: the snapshot's own cluster, SQLite (by Node name), or several clusters. */
+    isSameCluster: flag,
+    sqlite: texts,
+    wereApart: flag,
+  }).optional(),
   /** The size of the seed's database, where no snapshot is brought. JSON has null for one that could not be read. */
   databaseBytes: count.optional().catch(undefined),
 });

@@ -9,6 +9,9 @@ import { surveyCluster } from '../preflight/survey-cluster.js';
 import { surveyedSeed, type Scope, type Survey, type SurveyRequest } from '../preflight/survey.js';
 import { willRun } from '../runbook/bind.js';
 
+/** `by` is the step that has surveyed in its own way, if one has. */
+type Surveyed = OwnSurvey & { by?: string };
+
 const UNSURVEYED: Survey = {
   reached: [],
   servers: [],
@@ -35,7 +38,7 @@ export function* planSteps<Step extends BoundStep>(
     token: given.cluster.token,
   };
   const maySurvey = given.approved ? bind() : before.steps;
-  const surveyed = request ? yield* survey(before, request, maySurvey) : { survey: UNSURVEYED };
+  const surveyed: Surveyed = request ? yield* survey(before, request, maySurvey) : { survey: UNSURVEYED };
   const nodes = plannedNodes(surveyed.survey);
   const steps = bind(nodes).map((step) => ({ ...step, skip: step.skip ?? surveyed.skips?.get(step.id) }));
   const draft: Draft = { ...before, survey: surveyed.survey, choices: { ...surveyed.choices } };
@@ -47,14 +50,23 @@ export function* planSteps<Step extends BoundStep>(
     const planning = planStep(step, { ...draft, steps: willRun(steps) });
     // After an approval a failure stays one, so that a connection which broke is tried again.
     const plan: StepPlan<unknown> = yield* given.approved ? planning : orFindings(planning);
-    steps[at] = { ...step, planned: plan.planned, forLater: plan.forLater, skip: plan.skip };
+    const planned = step.id === surveyed.by ? surveyed.planned : plan.planned;
+    steps[at] = { ...step, planned, forLater: plan.forLater, skip: plan.skip };
     draft.choices = { ...draft.choices, ...plan.choices };
     plans.push(plan);
     // Two steps of one action may find the same, and a step may fail for what the survey has found.
     const known = [...surveyed.survey.findings.filter(isError), ...findings].map(headline);
     findings.push(...(plan.findings ?? []).filter((found) => !known.includes(headline(found))));
   }
-  return { survey: surveyed.survey, choices: draft.choices, nodes, steps, plans, findings };
+  return {
+    survey: surveyed.survey,
+    choices: draft.choices,
+    nodes,
+    steps,
+    plans,
+    findings,
+    remarks: surveyed.remarks ?? [],
+  };
 }
 
 function* planStep(step: BoundStep, draft: Draft): Planning<StepPlan<unknown>> {
@@ -65,11 +77,11 @@ function* planStep(step: BoundStep, draft: Draft): Planning<StepPlan<unknown>> {
 }
 
 /** One of the steps that `maySurvey` may survey in its own way. Otherwise the survey covers what all the steps need. */
-function* survey(draft: Draft, request: SurveyRequest, maySurvey: BoundStep[]): Planning<OwnSurvey> {
+function* survey(draft: Draft, request: SurveyRequest, maySurvey: BoundStep[]): Planning<Surveyed> {
   for (const step of maySurvey) {
     const surveying = actionNamed(step.uses).survey?.(step, draft, request);
     const own = surveying && (yield* surveying);
-    if (own) return own;
+    if (own) return { ...own, by: step.id };
   }
   const scope = scopeOf(draft);
   const found = yield* surveyCluster({ ...request, ...scope });

@@ -42,7 +42,7 @@ export function* planRun(request: PlanRequest, now: number): Planning<Plan> {
   const planned = yield* planSteps({ cluster, inputs, now }, asked, (found) => bindSteps(runbook, inputs, found));
   const { survey, choices, nodes, steps, plans } = planned;
 
-  const { snapshot, token, revision, undo, databaseBytes, reads } = choices;
+  const { snapshot, token, revision, undo, databaseBytes, newServers, reads } = choices;
   const changes = enabled.some(does('changes'));
   const { open = [], stale = [] } = changes ? yield* readClaims(reachedServers(survey)) : {};
   // An undo that has not found its operation cannot tell whose claim it would take.
@@ -72,6 +72,7 @@ export function* planRun(request: PlanRequest, now: number): Planning<Plan> {
     staleOwners: unique(stale.map((claim) => claim.owner)),
     live: survey.change && { absent: survey.change.absent, leaving: survey.change.leaving },
     databaseBytes,
+    newServers,
     changes,
   };
   return {
@@ -92,7 +93,7 @@ export function* planRun(request: PlanRequest, now: number): Planning<Plan> {
       ...plans.flatMap(({ costs = [] }) => costs),
       ...unique(willRun(steps).flatMap((step) => costOf(step, survey, leftOut))),
     ],
-    findings,
+    findings: [...findings, ...planned.remarks],
     fingerprints: survey.fingerprints,
   };
 }

@@ -13,7 +13,7 @@ export function unfitServers(servers: SurveyedServer[]): Finding[] {
 
 function datastore({ name: node, database, dataDir, hasDatastoreEndpoint }: SurveyedServer): Finding[] {
   if (database === 'sqlite') {
-    const remedy = `requorum restores embedded etcd only. To restore SQLite, stop the service and put back your copy of ${dataDir}/server/db and the token.`;
+    const remedy = `requorum restores embedded etcd only. To restore SQLite, stop the service and put back your copy of ${dataDir}/server/db and the token. If it is a new machine that is to take the place of lost etcd servers, run "rebuild".`;
     const evidence = [`${dataDir}/server/db/state.db`];
     return [error('sqlite-datastore', 'it keeps its data in SQLite, not in embedded etcd', remedy, { node, evidence })];
   }

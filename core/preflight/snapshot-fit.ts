@@ -63,7 +63,7 @@ export const otherAuthority = (name: string, isSameCluster: boolean, nodes: stri
     isSameCluster
       ? `${name} is from before the certificate authority was rotated, and brings the old one back`
       : `${name} is not of the cluster that these servers are now: its data and its certificate authority take that one's place`,
-    "Afterwards, take the kubeconfig from a server again, and keep this cluster's present token for its own snapshots.",
+    `Afterwards, take the kubeconfig from a server again, and keep this cluster's present token for its own snapshots.${isSameCluster ? '' : ' If its own servers are gone, run "rebuild" instead: only that brings back their settings, backups and agents.'}`,
     { evidence: [`its Nodes: ${nodes.slice(0, 10).join(', ') || 'none'}`] },
   );
 

@@ -1,5 +1,17 @@
+import type { NamedPeer } from '../cluster/members.js';
 import type { SnapshotCopy, StoredNode } from './copies.js';
 import type { LiveKey } from './objects.js';
+
+/** Where a PersistentVolume's data is. What it does not have is empty. */
+export interface StoredVolume {
+  name: string;
+  /** As NAMESPACE/NAME. */
+  claim: string;
+  /** The values that its node affinity asks for. */
+  nodes: string[];
+  hostPath: string;
+  driver: string;
+}
 
 /** What an etcd database holds, as Kubernetes and RKE2 or K3s see it. */
 export interface Content {
@@ -11,6 +23,8 @@ export interface Content {
   hasLeases: boolean;
   nodes: string[];
   storedNodes: StoredNode[];
+  members: NamedPeer[];
+  volumes: StoredVolume[];
   liveBytes: number;
   alarms: string[];
   encryptsSecrets: boolean;

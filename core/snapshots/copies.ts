@@ -26,6 +26,13 @@ export interface StoredNode {
   isEtcd: boolean;
   /** Whether it has the annotation that has its etcd member removed. */
   asksRemoval: boolean;
+  /** Whether it has the label of a server's role. */
+  isServer: boolean;
+  /** Its IP addresses, and the other names that it goes by. */
+  addresses: string[];
+  aliases: string[];
+  /** The annotations `node-args` and `node-env`, which may hold secrets. */
+  configuration?: { distro: 'rke2' | 'k3s'; args: string; env: string } | undefined;
 }
 
 export type SnapshotQuery =

@@ -16,6 +16,8 @@ export interface Owner {
   fileToken: string | undefined;
   /** The names that its nodes go by. */
   nodes: string[];
+  /** Whether it is known by its token alone, since its servers are gone. */
+  byToken?: boolean;
 }
 
 const clusterOf = ({ origin }: StoredCopy) => origin?.cluster ?? '';
@@ -104,7 +106,10 @@ export function ownership(copies: StoredCopy[], owner: Owner, before?: string) {
   const usable = candidates.filter((copy) => !passed.includes(copy));
   const eligible = usable.filter(isBefore(before));
   const other = wanted[0] ?? (eligible.length ? undefined : theirs[0]);
-  const refusal = wanted.length + ours.length > 1 ? severalClusters(ours, wanted) : other && onlyOthers(other, theirs);
+  const refusal =
+    wanted.length + ours.length > 1
+      ? severalClusters(ours, wanted)
+      : other && (owner.byToken ? noneUnderToken(owner, theirs) : onlyOthers(other, theirs));
   return {
     /** All that are not known to be another cluster's, newest first. */
     own: usable,
@@ -138,8 +143,16 @@ const onlyOthers = (newest: StoredCopy, all: StoredCopy[]) =>
   error(
     'snapshot-other-cluster',
     'there are snapshots, but none is shown to be of the cluster that these servers are',
-    `If these servers are to take the place of the cluster that saved it, name it: ${flagFor(newest)}`,
+    `If these servers are to take the place of the cluster that saved it, run "rebuild" with its token, or name it: ${flagFor(newest)}`,
     { evidence: all.map(describe) },
+  );
+
+const noneUnderToken = ({ fileToken }: Owner, all: StoredCopy[]) =>
+  error(
+    'token-mismatch',
+    `there are snapshots, but none was taken under the token #${fileToken}`,
+    'Put the old servers\' token in a new file, and name that as "token" in the cluster file. Keep the tokens that you have.',
+    { evidence: all.map((copy) => `${describe(copy)}, token #${copy.origin?.tokens?.join(' or #')}`) },
   );
 
 const passedOver = (newest: StoredCopy[]) =>

@@ -23,6 +23,8 @@ export interface Description {
   real: boolean;
   clusterFile: string;
   snapshot: string;
+  /** A copy of a snapshot, which is there once the servers have burned. */
+  rescued: string;
   /** Each host's folder, by name. */
   hosts: Record<string, string>;
 }

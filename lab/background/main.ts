@@ -3,7 +3,7 @@ import { copyFileSync } from 'node:fs';
 import { createServer, type Socket } from 'node:net';
 import { join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
-import { breakLab, mendLab } from '../faults/index.js';
+import { breakLab, mendLab, rescuedSnapshot } from '../faults/index.js';
 import { put, quote } from '../files.js';
 import { startLab } from '../start.js';
 import type { Distro, Lab } from '../types.js';
@@ -15,7 +15,8 @@ const clients = new Set<Socket>();
 const send = (client: Socket, reply: Reply) => client.write(`${JSON.stringify(reply)}\n`);
 let lab: Lab | undefined;
 
-async function start(): Promise<Description> {
+/** Gives the name of the first snapshot. */
+async function start(): Promise<string> {
   lab = await startLab({
     distro,
     k3s,
@@ -26,9 +27,13 @@ async function start(): Promise<Description> {
   put('dir', lab.dir);
   copyFileSync(lab.clusterFile, 'cluster.yaml');
   const { name } = await lab.servers[0]!.saveSnapshot();
-  const { dir, version } = lab;
-  const hosts = Object.fromEntries(lab.servers.map((host) => [host.name, join(dir, host.name)]));
-  return { distro, version, real: Boolean(k3s), clusterFile: resolve('cluster.yaml'), snapshot: name, hosts };
+  return name;
+}
+
+function describe({ dir, version, servers }: Lab, snapshot: string): Description {
+  const hosts = Object.fromEntries(servers.map((host) => [host.name, join(dir, host.name)]));
+  const [clusterFile, rescued] = [resolve('cluster.yaml'), rescuedSnapshot({ dir })];
+  return { distro, version, real: Boolean(k3s), clusterFile, snapshot, rescued, hosts };
 }
 
 async function stop(): Promise<never> {
@@ -51,6 +56,7 @@ async function holdKillall({ servers }: Lab, isHeld: boolean): Promise<void> {
 async function act(lab: Lab, request: Request): Promise<void> {
   if (request.action === 'check') await lab.waitHealthy({ timeoutMs: 30_000 });
   if (request.action === 'break') await breakLab(lab, request.fault);
+  if (request.action === 'break' && request.fault === 'servers-burned') copyFileSync(lab.clusterFile, 'cluster.yaml');
   if (request.action === 'mend') await mendLab(lab);
   if (['hold-killall', 'release-killall', 'mend'].includes(request.action))
     await holdKillall(lab, request.action === 'hold-killall');
@@ -59,9 +65,9 @@ async function act(lab: Lab, request: Request): Promise<void> {
 async function answer(line: string): Promise<Reply> {
   const request = JSON.parse(line) as Request;
   if (request.action === 'stop') return stop();
-  const description = await started;
+  const snapshot = await started;
   await act(lab!, request);
-  return { lab: description };
+  return { lab: describe(lab!, snapshot) };
 }
 
 forget('.');

@@ -1,3 +1,5 @@
+import { join } from 'node:path';
+import { put } from '../files.js';
 import type { Lab, LabHost } from '../types.js';
 import { waitFor } from '../wait.js';
 import { changeOneValue, damageDatabase, fillWithHistory, raiseCorruptAlarm } from './data.js';
@@ -18,6 +20,7 @@ export const FAULTS = {
   nospace: 'history has filled the quota, and a NOSPACE alarm stops all writes',
   'corrupt-alarm': "cp-2's data differs, and a CORRUPT alarm stops all writes",
   'crash-loop': "a bug keeps crashing cp-3's service, while its Node says Ready",
+  'servers-burned': 'every server and its disk is gone; a snapshot, the token and three blank machines are left',
 };
 
 export type FaultName = keyof typeof FAULTS;
@@ -35,8 +38,17 @@ async function crashLoop(host: LabHost): Promise<void> {
   await startUntilLogged(host, 'nil pointer dereference', 2);
 }
 
+/** Where the last snapshot is, once the servers have burned. */
+export const rescuedSnapshot = ({ dir }: Pick<Lab, 'dir'>) => join(dir, 'last-snapshot');
+
+async function burnServers(lab: Lab, first: LabHost): Promise<void> {
+  put(rescuedSnapshot(lab), await first.readFile((await first.saveSnapshot({ name: 'last' })).path));
+  await Promise.all(lab.servers.map((host) => host.burn()));
+  await lab.useNewServers();
+}
+
 /** The other faults are made and proven with the stand-in on loopback hosts. */
-const ON_MACHINES: FaultName[] = ['member-stopped', 'member-lost', 'quorum-lost'];
+const ON_MACHINES: FaultName[] = ['member-stopped', 'member-lost', 'quorum-lost', 'servers-burned'];
 
 /** Breaks a healthy lab of three servers, and resolves once the fault shows. */
 export async function breakLab(lab: Lab, name: FaultName): Promise<void> {
@@ -60,6 +72,7 @@ export async function breakLab(lab: Lab, name: FaultName): Promise<void> {
     nospace: () => fillWithHistory(lab),
     'corrupt-alarm': () => changeOneValue(second, first).then(() => raiseCorruptAlarm(lab, second)),
     'crash-loop': () => whileOthersServe(crashLoop(third)),
+    'servers-burned': () => burnServers(lab, first),
   };
   await faults[name]();
 }

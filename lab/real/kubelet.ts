@@ -52,7 +52,9 @@ async function besideServer(s: Settings): Promise<void> {
 }
 
 async function asAgent(s: Settings): Promise<void> {
-  await register(s, process.env.LAB_SERVERS?.split(' ') ?? [], () => s.token);
+  // A real agent learns of the other servers from the one that it joins.
+  const [joined, first] = [new URL(s.text('server')).host, process.env.LAB_SERVERS?.split(' ') ?? []];
+  await register(s, first.includes(joined) ? first : [joined], () => s.token);
   await announceReady('agent');
 }
 

@@ -18,8 +18,11 @@ export async function runAgent(s: Settings): Promise<void> {
   unpackBinaries(s);
 
   // An agent remembers every server, and so comes back even when the one in its configuration is gone.
-  const cached = JSON.parse(readIfPresent(loadBalancerCache(s)) ?? '{}') as { ServerAddresses?: string[] };
-  let apiServers = cached.ServerAddresses ?? [];
+  const cached = JSON.parse(readIfPresent(loadBalancerCache(s)) ?? '{}') as {
+    ServerURL?: string;
+    ServerAddresses?: string[];
+  };
+  let apiServers = (cached.ServerURL === s.text('server') && cached.ServerAddresses) || [];
   let attempts = 0;
   async function findServers() {
     const urls = [

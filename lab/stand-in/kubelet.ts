@@ -53,6 +53,7 @@ export async function startKubelet(s: Settings, kubelet: Kubelet) {
   const annotations = {
     [`${distro}.io/hostname`]: name,
     [`${distro}.io/internal-ip`]: s.nodeIp,
+    ...s.annotations,
     ...kubelet.annotations,
   };
   let failures = 0;

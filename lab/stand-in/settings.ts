@@ -26,6 +26,10 @@ const switches =
 const snapshotFlags =
   /^(data-dir|node-name|debug|log|alsologtostderr|etcd-(s3.*|snapshot-(dir|compress|retention)|server|token))$/;
 
+const MASK = '********';
+const MASKED_FLAG = /^(-t|--((agent-)?token|datastore-endpoint|etcd-s3-(access|secret)-key|vpn-auth))$/;
+const MASKED_VARIABLE = /^_((AGENT_)?TOKEN|DATASTORE_ENDPOINT|CLUSTER_SECRET|VPN_AUTH)$/;
+
 function canonical(name: string): string {
   if (name === 'dir') return 'etcd-snapshot-dir';
   return /^(s3|snapshot-)/.test(name) ? `etcd-${name}` : (shortFlags[name] ?? name);
@@ -70,6 +74,8 @@ export class Settings {
   readonly nodeName: string;
   readonly nodeIp: string;
   private readonly flags: Flags;
+  /** The command line as the real programs see it: the files' settings first, as flags. */
+  private readonly words: string[];
 
   constructor(command: 'server' | 'agent' | 'etcd-snapshot', args: string[]) {
     const given = parseArguments(args);
@@ -82,6 +88,8 @@ export class Settings {
       log('warning', `Unknown flag --${name} found in config.yaml, skipping`);
       this.flags.delete(name);
     }
+    const fromFiles = [...this.flags].flatMap(([name, values]) => values.map((value) => `--${name}=${value}`));
+    this.words = [command, ...fromFiles, ...args];
     for (const [name, values] of given) this.flags.set(name, [...this.list(name), ...values]);
     if (this.text('log')) logToFile(this.text('log'), this.isOn('alsologtostderr'));
 
@@ -111,6 +119,19 @@ export class Settings {
   get token(): string {
     const file = this.text('token-file');
     return file ? readFileSync(file, 'utf8').trim() : this.text('token');
+  }
+
+  /** What a Node records of its settings. Upstream masks these secrets, and not the bucket's session token. */
+  get annotations(): Record<string, string> {
+    const words = this.words.flatMap((word) => /^(--[^=]*)=(.*)/s.exec(word)?.slice(1) ?? word);
+    const args = words.map((word, at) => (MASKED_FLAG.test(words[at - 1] ?? '') ? MASK : word));
+    const env = Object.entries(process.env)
+      .filter(([name]) => name.startsWith(`${P}_`))
+      .map(([name, value]) => [name, MASKED_VARIABLE.test(name.slice(P.length)) ? MASK : value]);
+    return {
+      [`${distro}.io/node-args`]: JSON.stringify(args),
+      [`${distro}.io/node-env`]: JSON.stringify(Object.fromEntries(env)),
+    };
   }
 
   /** A path under the `server` folder of the data directory. */

@@ -53,3 +53,20 @@ keep_overrides() {
   mv -T "$kept_overrides.partial" "$kept_overrides"
   sync "${kept_overrides%/*}"
 }
+
+put_back_drop_in() {
+  [ -e "$1" ] || return 0
+  (umask 022 && mkdir -p "$2")
+  cp -a "$1" "$2"
+  sync -f "$2"
+}
+
+# Puts back the join overrides that `keep_overrides` copied to `former_overrides`, if it did.
+put_back_overrides() {
+  [ -d "${former_overrides:?}" ] || return 0
+  with_items_of overrides keep_overrides
+  with_items_of overrides rm -f
+  for file in "$former_overrides"/*.yaml; do put_back_drop_in "$file" "${config_drop_ins:?}"; done
+  for file in "$former_overrides"/*.conf; do put_back_drop_in "$file" "${unit_drop_ins:?}"; done
+  systemctl daemon-reload
+}

@@ -1,7 +1,8 @@
 # shellcheck shell=sh
 # uses: lib-keep
-# Puts back what another operation moved, from its `databases`, `credentials` and `former_overrides` folders, and keeps
-# what is in the way. Each stage checks before it acts, so that an interrupted try can run again.
+# Puts back what another operation moved, from its `databases`, `credentials`, `former_overrides` and `former_settings`
+# folders, and keeps what is in the way.
+# Each stage checks before it acts, so that an interrupted try can run again.
 #   database: move or copy the one of `member` back, have none, or leave what is there
 
 require_stopped
@@ -52,25 +53,28 @@ put_back_credential() {
   done
 }
 
-put_back_override() {
-  [ -e "$1" ] || return 0
-  (umask 022 && mkdir -p "$2")
-  cp -a "$1" "$2"
-  sync -f "$2"
-}
-
 case ${database:?} in
   move | copy) is_original "$server/db/etcd" || with_items_of databases put_back_database ;;
   none) displace_database ;;
 esac
 case $database in move | none) with_items_of databases put_back_sqlite ;; esac
-for name in token cred tls; do with_items_of credentials put_back_credential; done
+for name in token cred tls; do
+  if [ -e "${former_settings:?}/no-$name" ]; then
+    keep_move "$server/$name" "${kept_credentials:?}"
+  else
+    with_items_of credentials put_back_credential
+  fi
+done
 
-if [ -d "${former_overrides:?}" ]; then
-  with_items_of overrides keep_overrides
-  with_items_of overrides rm -f
-  for file in "$former_overrides"/*.yaml; do put_back_override "$file" "${config_drop_ins:?}"; done
-  for file in "$former_overrides"/*.conf; do put_back_override "$file" "${unit_drop_ins:?}"; done
-  systemctl daemon-reload
+put_back_overrides
+
+if [ -d "$former_settings" ]; then
+  keep_recovered() {
+    for file; do keep_copy "$file" "$kept_credentials/settings" && rm "$file"; done
+  }
+  with_items_of recovered keep_recovered
+  for file in "$former_settings"/*.yaml; do put_back_drop_in "$file" "${config_drop_ins:?}"; done
+  [ ! -e "$former_settings/disabled" ] || systemctl disable "${unit:?}.service"
+  sync
 fi
 note_kept

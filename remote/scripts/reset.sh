@@ -26,6 +26,10 @@ if [ ! -e "$step_dir/kept" ]; then
   elif [ ! -e "$kept_database/etcd" ]; then
     keep_move "$server/db/etcd" "$kept_database"
   fi
+  # K3s would copy what it has in SQLite into etcd.
+  if [ "$from" = staged ]; then
+    for name in state.db state.db-wal state.db-shm; do keep_move "$server/db/$name" "$kept_database"; done
+  fi
   note_kept
 fi
 replace_credential_symlinks

@@ -111,10 +111,7 @@ describe.skipIf(lacksRealK3s('the runbooks on a real K3s'))('a real K3s', { time
     const { lab, operator } = world;
     const snapshot = await lab.servers[1].saveSnapshot({ s3: true });
     const before = await fingerprint(lab.servers);
-    const token = {
-      file: operator.write('token', await lab.servers[0].readFile(`${lab.servers[0].dataDir}/server/token`)),
-    };
-    const withToken = operator.clusterFile(lab, (cluster) => Object.assign(cluster, { token }));
+    const withToken = operator.clusterFile(lab, (cluster) => Object.assign(cluster, lab.offTheServers()));
     const drill = (file: string, require: string) =>
       operator.cli('run', 'drill', '-c', file, '--set', `require=${require}`, '--json');
 
@@ -123,7 +120,7 @@ describe.skipIf(lacksRealK3s('the runbooks on a real K3s'))('a real K3s', { time
 
     expect([present.code, absent.code], present.text + absent.text).toEqual([0, 1]);
     expect(present.json.snapshot.location).toMatch(new RegExp(`^s3://.*/${snapshot.name}$`));
-    expect(errorCodes(absent)).toEqual(['object-missing', 'no-offsite-token']);
+    expect(errorCodes(absent)).toEqual(['object-missing', 'no-offsite-credentials', 'no-offsite-token']);
     expect(await fingerprint(lab.servers)).toEqual(before);
     await expectClean(world);
   });

@@ -89,10 +89,10 @@ test("a drill serves the bucket's copy, restarts no service, changes no data and
     expect(told).not.toContain(secret);
 });
 
-test("with a token, the servers' own bucket needs no waiver, and nor does a restore of latest", async () => {
+test('a bucket that only the servers know fails a drill, though a restore of latest needs no more', async () => {
   const file = prepared({ s3: undefined });
   const result = await drill(file);
-  expect(result.code, result.text).toBe(0);
+  await expectPaged(result, 'no-offsite-credentials', /a rebuild could not reach it/);
   expect(finding(result, 'no-offsite-credentials').message).toContain('keys');
   const plan = await world.operator.cli('plan', 'restore-snapshot', '-c', file, '--set', 'snapshot=latest', '--json');
   expect(plan.code, plan.text).toBe(0);

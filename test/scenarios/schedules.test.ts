@@ -175,9 +175,12 @@ describe.skipIf(lacksMachineLab('the scheduled drill of an etcd 3.5 cluster'))('
     const { lab, operator } = world;
     const { name } = await lab.servers[0].saveSnapshot({ s3: true });
     const inputs = { maxAge: '1h', require: 'namespace/kube-system' };
-    const token = { file: operator.write('token', lab.token) };
 
-    const applied = await apply(world, [{ name: 'often', runbook: 'drill', cron: '@every 5s', inputs }], { token });
+    const applied = await apply(
+      world,
+      [{ name: 'often', runbook: 'drill', cron: '@every 5s', inputs }],
+      lab.offTheServers(),
+    );
 
     expect(applied.code, applied.text).toBe(0);
     const message = await webhook.heard({ schedule: 'requorum:lab:often' });

@@ -2,6 +2,7 @@
 // These tests build on each other.
 import { mkdirSync, readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { stringify } from 'yaml';
 import { waitFor } from '../../dist/lab/index.js';
 import { lacksChromium, openBrowser } from '../support/browser.js';
 import { expectRestored, incident, type Incident } from '../support/cluster.js';
@@ -33,8 +34,7 @@ afterAll(async () => {
 });
 
 async function startWorker(host = new Operator({ TEMPORAL_ADDRESS: temporal.address, REQUORUM_ETCD: etcd.folder })) {
-  const token = JSON.stringify({ file: host.write('token', world.lab.token) });
-  host.write('lab.yaml', `${readFileSync(world.lab.clusterFile, 'utf8')}\ntoken: ${token}\n`);
+  host.write('lab.yaml', readFileSync(world.lab.clusterFile, 'utf8') + stringify(world.lab.offTheServers()));
   const [port] = await freePorts(1);
   const { child, printed, done } = host.start('worker', '--clusters', host.dir, '--metrics', String(port));
   const worker = { host, port, kill: () => (child.kill('SIGKILL'), done) };

@@ -42,6 +42,8 @@ test.each([
   ['no-offsite-snapshot', onServersAlone(onServer)],
   ['no-offsite-snapshot', bucketProblems({ ...BUCKET, endpoint: 'http://cp-1.example.com:9000' }, NODES)],
   ['no-offsite-route', bucketProblems({ ...BUCKET, through: 'cp-1' }, NODES)],
+  ['no-offsite-credentials', bucketProblems({ ...BUCKET, onlyOnServers: ['keys'] }, NODES)],
+  ['no-offsite-credentials', bucketProblems({ ...BUCKET, failure: 'the region is wrong' }, NODES)],
   ['no-offsite-token', tokenProblems(undefined)],
   ['snapshot-stale', aged(26)],
 ])('%s fails a drill, and only its own waiver passes it', (code, found) => {
@@ -50,11 +52,8 @@ test.each([
   expect(applyWaivers(found, [code]).some(isError)).toBe(false);
 });
 
-test("a bucket and a token need no waiver, even with the servers' keys", () => {
+test('a bucket and a token in the cluster file need no waiver', () => {
   expect([...onServersAlone(inBucket), ...bucketProblems(BUCKET, NODES), ...tokenProblems({ file: '/t' })]).toEqual([]);
-  expect(brief(bucketProblems({ ...BUCKET, onlyOnServers: ['keys'] }, NODES))).toEqual([
-    'warning no-offsite-credentials null',
-  ]);
 });
 
 test('whoever is paged for a failed drill also learns what held', () => {

@@ -27,6 +27,7 @@ const asProtobuf = (flag: string) =>
         pair(11, ETCD, flag),
         pair(11, 'spare', 'true'),
         pair(12, REMOVE, flag),
+        pair(12, 'k3s.io/node-args', '["server"]'),
       ),
       field(3, pair(5, 'InternalIP', '192.0.2.11'), field(7, field(4, '6.1.0'), field(7, 'v1.31.4+k3s1'))),
     ),
@@ -38,9 +39,12 @@ const asJson = (flag: string) =>
       metadata: {
         creationTimestamp: new Date(CREATED * 1000),
         labels: { [ETCD]: flag, spare: 'true' },
-        annotations: { [REMOVE]: flag },
+        annotations: { [REMOVE]: flag, 'k3s.io/node-args': '["server"]' },
       },
-      status: { nodeInfo: { kubeletVersion: 'v1.31.4+k3s1' } },
+      status: {
+        addresses: [{ type: 'InternalIP', address: '192.0.2.11' }],
+        nodeInfo: { kubeletVersion: 'v1.31.4+k3s1' },
+      },
     }),
   );
 
@@ -48,7 +52,15 @@ test.each([
   ['protobuf', asProtobuf],
   ['JSON', asJson],
 ])('a Node is read from %s, and only "true" sets a flag', (_, encode) => {
-  const node = { name: 'cp-1', version: 'v1.31.4+k3s1', createdAt: CREATED * 1000 };
+  const node = {
+    name: 'cp-1',
+    version: 'v1.31.4+k3s1',
+    createdAt: CREATED * 1000,
+    isServer: true,
+    addresses: ['192.0.2.11'],
+    aliases: [],
+    configuration: { distro: 'k3s', args: '["server"]', env: '' },
+  };
   expect(readNode('cp-1', encode('true'))).toEqual({ ...node, isEtcd: true, asksRemoval: true });
   expect(readNode('cp-1', encode('false'))).toEqual({ ...node, isEtcd: false, asksRemoval: false });
 });
@@ -63,5 +75,8 @@ test.each([
     createdAt: 0,
     isEtcd: false,
     asksRemoval: false,
+    isServer: false,
+    addresses: [],
+    aliases: [],
   });
 });

@@ -120,7 +120,10 @@ async function prove(context: Drill, parts: Parts) {
     return {
       value,
       findings: verdicts.ofAnotherCluster(copy.name, value.clusterId, ids),
-      risks: copy.place.kind === 's3' ? await bucketOnlyOnHosts(session, reached) : verdicts.onServersAlone(copy),
+      risks:
+        copy.place.kind === 's3'
+          ? await bucketOnlyOnHosts(session, reached, copy.place)
+          : verdicts.onServersAlone(copy),
       detail: `${describePlace(copy.place)}: ${formatBytes(value.bytes)}, with a checksum that matches`,
     };
   });

@@ -1,13 +1,13 @@
 // A disaster takes the hosts' own token and S3 settings with it, so a drill proves that there are others.
 import { bucketProblems, tokenProblems } from '../../../core/actions/drill/findings.js';
-import { Fault, type Finding } from '../../../core/finding.js';
+import { Fault, messageOf, type Finding } from '../../../core/finding.js';
 import type { ReachedCluster, Source } from '../../../core/host/observation.js';
 import { noBootstrap, wrongToken } from '../../../core/preflight/snapshot-fit.js';
 import type { Content } from '../../../core/snapshots/content.js';
 import { openWithToken } from '../../../snapshot/bootstrap.js';
 import { clusterFileToken, tokensOn } from '../../observe/tokens.js';
 import type { Session } from '../../session.js';
-import { reachedThrough, s3Settings } from '../../snapshots/bucket.js';
+import { reachedThrough, s3Settings, withS3 } from '../../snapshots/bucket.js';
 
 /** The cluster file's token must open the snapshot. Only if there is none do the hosts' stand in. */
 export async function proveOffHostToken(session: Session, source: Source, name: string, { bootstrap }: Content) {
@@ -26,11 +26,24 @@ export async function proveOffHostToken(session: Session, source: Source, name: 
   return { detail: `${token.location} opens it`, risks: tokenProblems(cluster.token) };
 }
 
-export async function bucketOnlyOnHosts(session: Session, { cluster, servers }: ReachedCluster): Promise<Finding[]> {
+export async function bucketOnlyOnHosts(
+  session: Session,
+  { cluster, servers }: ReachedCluster,
+  place: { bucket: string; key: string },
+): Promise<Finding[]> {
   const [own, used] = [await s3Settings(session, cluster, []), await s3Settings(session, cluster, servers)];
   const traits = { endpoint: 'endpoint', bucket: 'name', folder: 'folder', ca: 'CA', credentials: 'keys' } as const;
   const onlyOnServers = (Object.keys(traits) as (keyof typeof traits)[])
     .filter((key) => JSON.stringify(own[key]) !== JSON.stringify(used[key]))
     .map((key) => traits[key]);
-  return bucketProblems({ endpoint: used.endpoint, through: await reachedThrough(used), onlyOnServers }, cluster.nodes);
+  const through = await reachedThrough(used);
+  // With no endpoint or keys of its own, the request would go to AWS, or with the worker's own identity.
+  const failure =
+    through || onlyOnServers.length
+      ? undefined
+      : await withS3(own, (s3) => s3.find(place.bucket, place.key)).then(
+          (found) => (found ? undefined : `it finds no ${place.key}`),
+          messageOf,
+        );
+  return bucketProblems({ endpoint: used.endpoint, through, onlyOnServers, failure }, cluster.nodes);
 }

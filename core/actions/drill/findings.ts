@@ -46,11 +46,13 @@ interface BucketAccess {
   through: string | undefined;
   /** Its settings that the cluster file lacks, in words. */
   onlyOnServers: string[];
+  /** Why a request with the cluster file's settings alone failed, if it did. */
+  failure?: string | undefined;
 }
 
 /** Whether the bucket would outlast the cluster. */
 export function bucketProblems(
-  { endpoint = '', through, onlyOnServers }: BucketAccess,
+  { endpoint = '', through, onlyOnServers, failure }: BucketAccess,
   nodes: { name: string; host: string }[],
 ): Finding[] {
   const address = URL.canParse(endpoint) ? new URL(endpoint).hostname.replace(/^\[|]$/g, '') : undefined;
@@ -68,12 +70,17 @@ export function bucketProblems(
         `the bucket was reached only through ${through}, so it is not shown to outlast the servers`,
         'Let the worker reach it by itself.',
       ),
-    // Unlike the token, these can be had again from whoever runs the store.
     onlyOnServers.length > 0 &&
-      warning(
+      error(
         'no-offsite-credentials',
-        `only the servers have the bucket's ${inWords(onlyOnServers)}, so without them you would have to ask its owner`,
+        `only the servers have the bucket's ${inWords(onlyOnServers)}, so a rebuild could not reach it`,
         'Give them under "s3" in the cluster file.',
+      ),
+    !!failure &&
+      error(
+        'no-offsite-credentials',
+        `the cluster file alone does not reach the bucket, and nor would a rebuild: ${failure}`,
+        'Complete "s3" in the cluster file, as with the region that the servers have.',
       ),
   ].filter((found) => typeof found === 'object');
 }

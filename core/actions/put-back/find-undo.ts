@@ -50,7 +50,9 @@ export function* findUndo(survey: Survey, { operation: reference, onlyFree }: Un
   const { id } = operation;
   const earlier = tried?.operation.undo;
   const absent = absentServers(operation, reached);
-  const hasServed = !!earlier?.rebuilds || mayHaveServed(plan, servers, tried ? [] : absent);
+  // No client of the restored cluster trusts another one, so none could see its revision go back.
+  const displaced = operation.newServers?.isSameCluster === false ? operation.newServers : undefined;
+  const hasServed = !displaced && (!!earlier?.rebuilds || mayHaveServed(plan, servers, tried ? [] : absent));
 
   if (operation.undo || (tried && !hasServed && !onlyFree)) {
     const remedy = isOpen ? `Finish it: requorum resume -c ${operation.cluster.name}` : 'Restore the snapshot again.';
@@ -82,6 +84,9 @@ export function* findUndo(survey: Survey, { operation: reference, onlyFree }: Un
     onlyFree,
     cordons: batches.some((batch) => !batch.skip && does('cordons')(batch)) || undefined,
     steps: keepingSteps(plan),
+    otherCluster: displaced && true,
+    sqlite: displaced && namesOf(servers.filter(({ nodeName }) => displaced.sqlite.includes(nodeName))),
+    wereApart: displaced?.wereApart,
     rebuilds: hasServed && !harmless && (hadData(members) || absent.some(({ member }) => member !== null)),
     replaces: tried
       ? [...(earlier?.replaces ?? []), { operation: tried.operation.id, steps: keepingSteps(tried) }]

@@ -151,6 +151,7 @@ export function undoCaveats(
       error('not-undone', `what the scripts of ${scripts.join(', ')} did would not be undone`, 'Undo that by hand.'),
     fingerprints.quorum === 'false' &&
       !undo.rebuilds &&
+      (!undo.otherCluster || hadData(undo.members)) &&
       !undo.harmless &&
       info(
         'was-down',

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Expectation } from '../../conditions/index.js';
 import { does } from '../../effects.js';
 import { leftEmpty, membersOf, withoutNodes, type Batch } from '../../plan/plan.js';
 import { action, DISRUPTS, DOWN, needs, SERVERS, type BoundStep } from '../action.js';
@@ -42,9 +43,16 @@ export const putBack = action({
     return undo && (yield* surveyApprovedUndo(id, undo, request));
   },
   rewrite(batches, { order }, operation) {
+    const { sqlite = [], wereApart } = operation.undo ?? {};
+    // SQLite has no members, and separate clusters have nothing to agree on.
+    const canHold = ({ condition }: Expectation) =>
+      wereApart ? condition.startsWith('service: ') : !sqlite.length || /^(service|api): /.test(condition);
     const proving = (batch: Batch): Batch =>
       does('only-checks')(batch) && !batch.skip && !operation.undo?.rebuilds
-        ? { ...batch, checks: [...batch.checks, { condition: 'data: original', nodes: membersOf(operation) }] }
+        ? {
+            ...batch,
+            checks: [...batch.checks.filter(canHold), { condition: 'data: original', nodes: membersOf(operation) }],
+          }
         : batch;
     const later = batches.filter((batch) => batch.order > order).map(proving);
     return [

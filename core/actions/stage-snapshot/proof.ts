@@ -3,12 +3,13 @@ import { authorityOf } from '../../cluster/identity.js';
 import { nodeOfMember } from '../../cluster/members.js';
 import { isError, warning, type Finding } from '../../finding.js';
 import { nodeNamesOf, type ReachedNode, type SearchedSource, type Source } from '../../host/observation.js';
-import type { Operation } from '../../plan/plan.js';
 import { observable, orFindings, type Planning } from '../../plan/rounds.js';
 import { agentTokenProblems } from '../../preflight/agent-token.js';
 import { tooLittleDisk } from '../../preflight/servers.js';
 import * as fit from '../../preflight/snapshot-fit.js';
 import { reachedServers } from '../../preflight/survey.js';
+import { withInstallLine } from '../../rebuild/new-servers.js';
+import type { Chosen, NotChosen, OpenedSnapshot } from '../../snapshots/chosen.js';
 import { describeProven, type Content } from '../../snapshots/content.js';
 import {
   describePlace,
@@ -20,30 +21,22 @@ import {
 import { namesOf } from '../../text.js';
 import type { Draft, StepPlan } from '../action.js';
 
-interface OpenedSnapshot {
-  content: Content & { sha256: string; bytes: number };
-  /** The token that opens its bootstrap data, and the files in that. */
-  token?: Operation['token'];
-  files?: Record<string, string>;
-  problems: Finding[];
-  /** What has changed in the cluster since, and the revision of the last of those changes. */
-  changesSince: string[];
-  lastWrite: number;
-}
-
 export const findCopies = observable<SearchedSource & { query: SnapshotQuery }, Found>('snapshot copies');
 export const openCopy = observable<Source & { copy: SnapshotCopy }, OpenedSnapshot>('snapshot content');
 export const readClusterIds = observable<ReachedNode[], (string | undefined)[]>('cluster ids');
 
-/** Finds the snapshot, and proves that these servers can restore it. */
-export function* proveSnapshot(draft: Draft, reference: string): Planning<StepPlan & { lastWrite?: number }> {
-  const { cluster, survey } = draft;
+/** With `byToken`, a time means a snapshot of the token's cluster, whatever cluster the servers are. */
+export function* chooseSnapshot(
+  { cluster, survey }: Draft,
+  reference: string,
+  { byToken = false } = {},
+): Planning<Chosen | NotChosen> {
   const isSeed = ({ node }: ReachedNode) => Number(node.name === survey.seed);
   const servers = reachedServers(survey).sort((a, b) => isSeed(b) - isSeed(a));
   const query = parseSnapshotQuery(reference, namesOf(cluster.nodes));
   // The survey reports each silent server. With no server at all, the bucket's settings are not known either.
   const silent = servers.length ? [] : survey.findings.filter(isError);
-  const { copies, others, findings, byTime } = yield* findCopies({ cluster, servers, silent, query });
+  const { copies, others, findings, byTime } = yield* findCopies({ cluster, servers, silent, query, byToken });
 
   const failures: Finding[] = [];
   for (const copy of copies) {
@@ -52,45 +45,57 @@ export function* proveSnapshot(draft: Draft, reference: string): Planning<StepPl
       failures.push(...opened.findings);
       continue;
     }
-    const { content, token, files = {}, problems, lastWrite } = opened;
-    const { bytes, kubernetesVersions, alarms, storedNodes } = content;
-    const agents = survey.reached
-      .filter(({ node }) => !isServer(node))
-      .map(({ node, install }) => ({ name: node.name, token: install.join.token }));
-    const agentTokens = servers.map(({ node, install }) => ({ name: node.name, agentToken: install.agentToken }));
-    const refusedAgents = fit.strandedAgents(agents, files);
-    // If no token opens the snapshot, the run is refused anyway.
-    const origin = files.ServerCA ? yield* originProblems(draft, copy, content, files.ServerCA, byTime) : [];
-    const replaced = origin.filter(({ code }) => code === 'authority-replaced').map(({ message }) => `${message}.`);
-    return {
-      lastWrite,
-      choices: {
-        snapshot: { ...describeProven(copy, content), alarms },
-        token,
-        storedNodes,
-        changesSince: [...replaced, ...opened.changesSince],
-      },
-      // Such an agent runs on with the certificates that it has, but would not start again.
-      leaveOut: { nodes: refusedAgents, why: 'their token would be refused' },
-      findings: [
-        ...findings,
-        ...failures.map(({ message }) =>
-          warning('copy-unusable', message, `The copy at ${describePlace(copy.place)} is sound, and is used instead.`),
-        ),
-        ...problems,
-        ...origin,
-        ...fit.newerThanServers(kubernetesVersions, survey.servers),
-        ...fit.contentProblems(copy.name, content, survey.servers),
-        ...fit.expiredAuthorities(copy.name, files, draft.now),
-        ...agentTokenProblems(copy.name, files.PasswdFile, agentTokens),
-        ...(refusedAgents.length ? [fit.wrongAgentToken(refusedAgents)] : []),
-        ...tooLittleDisk(survey.servers, survey.seed, bytes),
-      ],
-    };
+    const remedy = `The copy at ${describePlace(copy.place)} is sound, and is used instead.`;
+    const passed = failures.map(({ message }) => warning('copy-unusable', message, remedy));
+    return { copy, opened, byTime, findings: [...findings, ...passed] };
   }
   // An older snapshot never takes its place unasked: how much to lose is the operator's choice.
   const offer = others.length ? ` Others: ${others.join(', ')}.` : '';
   return { findings: [...findings, ...failures.map((found) => ({ ...found, remedy: found.remedy + offer }))] };
+}
+
+/** Finds the snapshot, and proves that these servers can restore it. */
+export function* proveSnapshot(draft: Draft, reference: string): Planning<StepPlan & { lastWrite?: number }> {
+  const { survey, choices } = draft;
+  const chosen = choices.chosen ?? (yield* chooseSnapshot(draft, reference));
+  if (!chosen.opened) return { findings: chosen.findings };
+  const { copy, opened, byTime } = chosen;
+  const { content, token, files = {}, problems, lastWrite } = opened;
+  const { bytes, kubernetesVersions, alarms, storedNodes } = content;
+  const agents = survey.reached
+    .filter(({ node }) => !isServer(node))
+    .map(({ node, install }) => ({ name: node.name, token: install.join.token }));
+  const agentTokens = reachedServers(survey).map(({ node, install }) => ({
+    name: node.name,
+    agentToken: install.agentToken,
+  }));
+  const refusedAgents = fit.strandedAgents(agents, files);
+  // If no token opens the snapshot, the run is refused anyway. On new servers it is meant to be another cluster's.
+  const isNew = choices.newServers?.isSameCluster === false;
+  const origin = files.ServerCA && !isNew ? yield* originProblems(draft, copy, content, files.ServerCA, byTime) : [];
+  const replaced = origin.filter(({ code }) => code === 'authority-replaced').map(({ message }) => `${message}.`);
+  return {
+    lastWrite,
+    choices: {
+      snapshot: { ...describeProven(copy, content), alarms },
+      token,
+      storedNodes,
+      changesSince: isNew ? [] : [...replaced, ...opened.changesSince],
+    },
+    // Such an agent runs on with the certificates that it has, but would not start again.
+    leaveOut: { nodes: refusedAgents, why: 'their token would be refused' },
+    findings: [
+      ...chosen.findings,
+      ...problems,
+      ...origin,
+      ...fit.newerThanServers(kubernetesVersions, survey.servers),
+      ...fit.contentProblems(copy.name, content, survey.servers),
+      ...fit.expiredAuthorities(copy.name, files, draft.now),
+      ...(chosen.givesAgentToken ? [] : agentTokenProblems(copy.name, files.PasswdFile, agentTokens)),
+      ...(refusedAgents.length ? [fit.wrongAgentToken(refusedAgents)] : []),
+      ...tooLittleDisk(survey.servers, survey.seed, bytes),
+    ].map(withInstallLine(chosen.release)),
+  };
 }
 
 /** Checks that the snapshot was taken from this cluster. */

@@ -1,7 +1,8 @@
 // One entry for each shipped runbook that changes a host: the cluster that it meets, and what it must leave.
 import { expect } from 'vitest';
-import type { LabHost } from '../../../dist/lab/index.js';
-import { exists, out, takeDown } from '../../support/cluster.js';
+import { waitFor, type LabHost } from '../../../dist/lab/index.js';
+import { exists, out, property, takeDown } from '../../support/cluster.js';
+import { certificateOf, NAME, oldSettings } from '../../support/rebuild.js';
 import type { FaultName } from './mishaps.js';
 import type { Entry, Stage } from './scene.js';
 
@@ -45,6 +46,31 @@ export const RUNBOOKS: Record<string, Entry> = {
         ...scene,
         inputs: { snapshot: snapshot.name },
         expect: ({ finished, keys }) => finished && expect(keys).not.toContain(unsaved),
+      };
+    },
+  },
+  rebuild: {
+    seeds: [9, 13],
+    async prepare({ startLab, write }) {
+      const lab = await startLab({ servers: 1, s3: true, config: oldSettings() });
+      const [old] = lab.servers;
+      await write(old);
+      // A snapshot's name counts in seconds, and the plan lists what was written from then on as lost.
+      const written = Date.now();
+      await waitFor('the next second', () => Date.now() > written + 1000);
+      await old.saveSnapshot({ s3: true });
+      await old.burn();
+      await lab.useNewServers();
+      return {
+        cluster: lab.clusterFile,
+        servers: lab.servers,
+        inputs: { snapshot: 'latest' },
+        async expect({ members }) {
+          for (const host of members) {
+            expect(await property(host, 'UnitFileState'), host.name).toBe('enabled');
+            expect((await certificateOf(host)).checkHost(NAME), host.name).toBe(NAME);
+          }
+        },
       };
     },
   },

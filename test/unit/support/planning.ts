@@ -38,6 +38,8 @@ export const CONTENT = {
   hasLeases: true,
   nodes: [],
   storedNodes: [],
+  members: [],
+  volumes: [],
   alarms: [],
   encryptsSecrets: false,
   hasRancherAgent: false,
@@ -53,6 +55,8 @@ export interface NodeState {
   dataDir?: string;
   /** Further lines of its config.yaml. */
   config?: string;
+  /** Whether it has never started. */
+  isBlank?: boolean;
   /** Records of survey.sh. */
   survey?: Record<string, string>;
   seen?: Partial<SeenNode>;
@@ -214,7 +218,7 @@ export class RecordedCluster {
   }
 
   private reach(node: ClusterNode): ReachedNode {
-    const { dataDir = '/data', config = '', seen } = this.stateOf(node);
+    const { dataDir = '/data', config = '', seen, isBlank } = this.stateOf(node);
     const n = numberOf(node);
     const isServer = node.role === 'server';
     const settings = `node-name: ${node.name}\nnode-ip: ${node.host}\ndata-dir: ${dataDir}\ntoken: secret\n${config}`;
@@ -225,14 +229,13 @@ export class RecordedCluster {
       [`${dataDir}/server/token`]: 'secret',
     };
     const install = discover({
-      ...rke2({ [RKE2_CONFIG]: settings, ...(isServer ? data : {}) }),
-      status: { [`rke2-${node.role}`]: 'active enabled' },
-      facts: { etcd: isServer ? '200' : '' },
+      ...rke2({ [RKE2_CONFIG]: settings, ...(isServer && !isBlank ? data : {}) }),
+      status: { [`rke2-${node.role}`]: isBlank ? 'inactive disabled' : 'active enabled' },
+      facts: { etcd: isServer && !isBlank ? '200' : '' },
       node,
     });
-    const { etcd } = isServer
-      ? server(n, { members: this.members, marker: null })
-      : { etcd: { silent: 'it has none' } };
+    const { etcd } =
+      isServer && !isBlank ? server(n, { members: this.members, marker: null }) : { etcd: { silent: 'it has none' } };
     const records = { claim: undefined, receipts: {}, closed: undefined, journal: [] };
     return { node, install, seen: { ...summarise(node.name, install), ...records, etcd, ...seen } };
   }
@@ -249,7 +252,11 @@ export class RecordedCluster {
     const facts = surveyed(seen, install, new Map(Object.entries(records)), NOW);
     return 'id' in seen.etcd
       ? { ...facts, liveMembers: this.members }
-      : { ...facts, liveMembers: undefined, storedMembers: this.members };
+      : {
+          ...facts,
+          liveMembers: undefined,
+          storedMembers: seen.member === null && this.stateOf(node).isBlank ? undefined : this.members,
+        };
   }
 }
 

@@ -1,0 +1,30 @@
+import { constants } from 'node:fs';
+import { chmod, copyFile, link, rm, utimes } from 'node:fs/promises';
+import { error, Fault, systemReason } from '../../core/finding.js';
+import type { Source } from '../../core/host/observation.js';
+import { describePlace, type SnapshotCopy } from '../../core/snapshots/copies.js';
+import { inspectSnapshot } from '../../snapshot/inspect.js';
+import type { Context } from '../session.js';
+import { withCopy } from './fetch-snapshot.js';
+
+export const unwritable = (path: string, why: string) =>
+  error('unwritable-file', `cannot write ${path}: ${why}`, 'Give another path.');
+
+/** Proves a copy, and leaves it at `path` as it is stored: whole or not at all, and never in place of another file. */
+export const copyToFile = (context: Context, source: Source, copy: SnapshotCopy, path: string) =>
+  withCopy(context, source, copy, async (file, unzipTo) => {
+    const content = await inspectSnapshot(file, describePlace(copy.place), unzipTo);
+    const [part, createdAt] = [`${path}.${process.pid}.part`, new Date(copy.createdAt)];
+    try {
+      await copyFile(file, part, constants.COPYFILE_EXCL);
+      // It holds every Secret. A name that has no time in it is dated by the file's.
+      await chmod(part, 0o600);
+      await utimes(part, createdAt, createdAt);
+      await link(part, path);
+    } catch (thrown) {
+      throw new Fault(unwritable(path, systemReason(thrown)), false, { cause: thrown });
+    } finally {
+      await rm(part, { force: true });
+    }
+    return content;
+  });

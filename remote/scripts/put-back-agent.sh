@@ -1,0 +1,4 @@
+# shellcheck shell=sh
+# uses: lib-keep
+
+put_back_overrides
