@@ -109,10 +109,21 @@ export function doubtAbout(scanner: Scanner, last: Line): Finding | undefined {
   }
   const hasFinished = (['active', 'reset'] as const).some((mark) => (scanner.marks.get(mark)?.at ?? -1) > last.start);
   const isStarting = last.state === 'starting' || (!last.state && START_WAITS.test(last.text));
-  if (!isStarting || hasFinished) return undefined;
+  if (!isStarting || hasFinished) return tooShort(scanner, last);
   const message = 'the log ends before the service is up, and shows no error';
   const remedy = `If it has only just been started, read the log again in a minute. Otherwise it hangs after this line. ${MORE}`;
   return error('not-ready', message, remedy, { evidence: [quotable(last.text)] });
+}
+
+/** In characters: a few lines, as people paste them. */
+const EXCERPT = 2500;
+
+/** Some lines are a fault only if they repeat, and an excerpt with no sign of a start cannot show that they do not. */
+function tooShort(scanner: Scanner, last: Line): Finding | undefined {
+  const [, rare] = [...scanner.matches].find(([{ trust }, { weight }]) => weight < 0.999 && TRUST[trust].explains) ?? [];
+  if (!rare || last.state || last.at > EXCERPT) return undefined;
+  const message = 'not recognised: this line is a fault if it repeats, and the log is too short to tell';
+  return error('not-recognised', message, 'Pass at least a few minutes of the log.', { evidence: [quotable(rare.last.text)] });
 }
 
 export function nothingFound(last: Line): Finding {
