@@ -120,10 +120,13 @@ const EXCERPT = 2500;
 
 /** Some lines are a fault only if they repeat, and an excerpt with no sign of a start cannot show that they do not. */
 function tooShort(scanner: Scanner, last: Line): Finding | undefined {
-  const [, rare] = [...scanner.matches].find(([{ trust }, { weight }]) => weight < 0.999 && TRUST[trust].explains) ?? [];
+  const [, rare] =
+    [...scanner.matches].find(([{ trust }, { weight }]) => weight < 0.999 && TRUST[trust].explains) ?? [];
   if (!rare || last.state || last.at > EXCERPT) return undefined;
   const message = 'not recognised: this line is a fault if it repeats, and the log is too short to tell';
-  return error('not-recognised', message, 'Pass at least a few minutes of the log.', { evidence: [quotable(rare.last.text)] });
+  return error('not-recognised', message, 'Pass at least a few minutes of the log.', {
+    evidence: [quotable(rare.last.text)],
+  });
 }
 
 export function nothingFound(last: Line): Finding {

@@ -98,7 +98,14 @@ export const SYMPTOMS = [
   // A request to the API server is as slow when it waits for a webhook.
   symptom('etcd-slow', {
     ...SLOW,
-    patterns: [{ phrases: ['(total time: '], with: /total time: (\d{4,}(\.\d+)?ms|[\d.m]*\ds)/, unless: /ing webhook/, times: 3 }],
+    patterns: [
+      {
+        phrases: ['(total time: '],
+        with: /total time: (\d{4,}(\.\d+)?ms|[\d.m]*\ds)/,
+        unless: /ing webhook/,
+        times: 3,
+      },
+    ],
     yieldsTo: 'webhook-failed',
   }),
   // One stall of five seconds is enough to lose a lease.
@@ -106,7 +113,10 @@ export const SYMPTOMS = [
     ...SLOW,
     patterns: [
       { phrases: ['slow fdatasync', 'took too long'], with: /("took":"|too long \()([5-9]|\d\d+|\d+m\d+)(\.\d+)?s/ },
-      { phrases: ['(total time: '], with: /"[^"]*etcd3.*total time: (([5-9]\d{3}|\d{5,})(\.\d+)?ms|([5-9]|\d\d+|\d+m\d+)(\.\d+)?s)/ },
+      {
+        phrases: ['(total time: '],
+        with: /"[^"]*etcd3.*total time: (([5-9]\d{3}|\d{5,})(\.\d+)?ms|([5-9]|\d\d+|\d+m\d+)(\.\d+)?s)/,
+      },
     ],
     beforeExit: true,
     yieldsTo: 'process-killed',
