@@ -109,7 +109,7 @@ export function doubtAbout(scanner: Scanner, last: Line): Finding | undefined {
   }
   const hasFinished = (['active', 'reset'] as const).some((mark) => (scanner.marks.get(mark)?.at ?? -1) > last.start);
   const isStarting = last.state === 'starting' || (!last.state && START_WAITS.test(last.text));
-  if (!isStarting || hasFinished) return tooShort(scanner, last);
+  if (!isStarting || hasFinished) return undefined;
   const message = 'the log ends before the service is up, and shows no error';
   const remedy = `If it has only just been started, read the log again in a minute. Otherwise it hangs after this line. ${MORE}`;
   return error('not-ready', message, remedy, { evidence: [quotable(last.text)] });
@@ -119,7 +119,7 @@ export function doubtAbout(scanner: Scanner, last: Line): Finding | undefined {
 const EXCERPT = 2500;
 
 /** Some lines are a fault only if they repeat, and an excerpt with no sign of a start cannot show that they do not. */
-function tooShort(scanner: Scanner, last: Line): Finding | undefined {
+export function tooShort(scanner: Scanner, last: Line): Finding | undefined {
   const [, rare] =
     [...scanner.matches].find(([{ trust }, { weight }]) => weight < 0.999 && TRUST[trust].explains) ?? [];
   if (!rare || last.state || last.at > EXCERPT) return undefined;

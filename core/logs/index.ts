@@ -1,5 +1,5 @@
 import { isError, type Finding } from '../finding.js';
-import { doubtAbout, findingOf, notRecognised, nothingFound } from './findings.js';
+import { doubtAbout, findingOf, notRecognised, nothingFound, tooShort } from './findings.js';
 import { isFatal } from './log-line.js';
 import { diagnose, explains } from './rank.js';
 import { Scanner } from './scanner.js';
@@ -32,7 +32,8 @@ export class LogReader {
     }
     const troubled = findings.some(isError) || recognised.some(explains);
     if (troubled || !scanner.lastLine) return { findings, troubled };
-    const doubt = doubtAbout(scanner, scanner.lastLine);
+    const doubt =
+      doubtAbout(scanner, scanner.lastLine) ?? (findings.length ? undefined : tooShort(scanner, scanner.lastLine));
     if (doubt) return { findings: [doubt, ...findings], troubled: true };
     return { findings: findings.length ? findings : [nothingFound(scanner.lastLine)], troubled };
   }

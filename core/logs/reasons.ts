@@ -119,8 +119,9 @@ export const REASONS: Reason[] = [
   },
   {
     shape: /cannot allocate memory|out of memory/i,
-    means: 'the host is out of memory',
-    check: 'Check "free -m", and what else runs there.',
+    means: 'it did not get the memory that it asked for',
+    check:
+      'Check "free -m", and what else runs there. If the log names a size that no host has, suspect a damaged file or program instead.',
     code: 'out-of-memory',
     isLocal: true,
   },
@@ -152,6 +153,13 @@ export const REASONS: Reason[] = [
       'datastore-failed': 'Name the file of that CA in datastore-cafile.',
       'webhook-failed': "Compare the caBundle in the webhook's configuration with the certificate that its pods serve.",
     },
+    code: 'certificate-untrusted',
+  },
+  {
+    // Every certificate that RKE2 or K3s serves has this address.
+    shape: /certificate for 127\.0\.0\.1 because it doesn't contain any IP SANs/i,
+    means: "what answers has a certificate that is no RKE2 or K3s server's",
+    check: 'See who answers, with "openssl s_client". A load balancer has to pass TLS through.',
     code: 'certificate-untrusted',
   },
   {

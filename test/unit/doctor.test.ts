@@ -257,7 +257,7 @@ test.each<[string, Partial<ClusterFacts>, string[], string | undefined]>([
     ['api-unavailable null'],
     undefined,
   ],
-  ['nothing answers', { servers: [], silent: [silent(1)] }, ['unreachable cp-1'], undefined],
+  ['nothing answers', { servers: [], silent: [silent(1)] }, ['unreachable cp-1', 'servers-gone null'], undefined],
 ])('%s', (_, facts, errors, command) => {
   const { findings, recommended } = verdict(facts);
   expect(brief(findings.filter(isError))).toEqual(errors.map((text) => `error ${text}`));

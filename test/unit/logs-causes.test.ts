@@ -49,6 +49,7 @@ const CHAINS: [code: string, says: string, chain: string][] = [
   ['datastore-failed', 'quoting', 'creating storage endpoint: building kine: storage backend is not defined'],
   ['image-pull-failed', 'rate of requests', 'failed to pull image "a/b:1": 429 Too Many Requests'],
   ['image-pull-failed', 'has expired', 'failed to pull image: Head "https://r.example.com/v2/": x509: certificate has expired'],
+  ['join-unreachable', 'pass TLS through', `CA cert validation failed: Get "https://127.0.0.1:6444/cacerts": x509: cannot validate certificate for 127.0.0.1 because it doesn't contain any IP SANs`],
   ['join-unreachable', 'tls-san', 'CA cert validation failed: Get "https://lb.example.com:6443/cacerts": x509: certificate is valid for cp-1, not lb.example.com'],
   ['join-unreachable', 'does not have', 'failed to retrieve configuration from server: https://cp-1:6443/v1-rke2/config: 404 Not Found'],
   ['cni-not-ready', 'CNI', 'Container runtime network not ready: cni plugin not initialized'],
@@ -159,7 +160,6 @@ test.each([
   ['a fatal line that wraps no error comes after a symptom', [zap('warn', 'failed to get cluster response'), fatal('etcd cluster join failed')], ['warning join-failed', 'warning etcd-unavailable']],
   ['old releases give the time of a slow request in seconds', thrice(klog('I', 'Trace[1]: "List etcd3" (total time: 1.8s):')), ['warning etcd-slow']],
   ['one slow request in an excerpt is not shown to be the only one', [klog('I', 'Trace[1]: "List etcd3" (total time: 1.8s):')], ['error not-recognised']],
-  ['in a server that is up it is', [UP, klog('I', 'Trace[1]: "List etcd3" (total time: 1.8s):')], ['info not-recognised']],
   ['a long stall explains the exit after it', [UP, STALL, klog('E', 'Get "https://127.0.0.1:6444/api": timeout'), EXITED], ['warning etcd-slow']],
   ['but not a kill', [UP, klog('I', 'Trace[1]: "List etcd3" (total time: 9000ms):'), 'k3s.service: Main process exited, code=killed, status=9/KILL'], ['warning process-killed']],
   ['a denial by SELinux explains a wait', ['SELinux is preventing /usr/bin/etcd from write access on the file db.', ...thrice(info('Waiting for etcd server to become available'))], ['warning host-unprepared', 'warning etcd-unavailable']],
@@ -181,6 +181,7 @@ test.each([
   ['a watch that a compaction has closed', thrice(logrus('error', 'Failed to watch apiserver addresses: could not convert event object to endpoint'))],
   ['a webhook that fails open', thrice(klog('W', 'Failed calling webhook, failing open a.example.com: failed calling webhook "a.example.com": EOF'))],
   ["kine's word for a compaction", thrice(logrus('error', 'error while range on /registry/pods/: revision has been compact'))],
+  ['one slow request', [klog('I', 'Trace[1]: "List etcd3" (total time: 1.8s):')]],
   ['a list of flags', thrice(info('Running kubelet --fail-swap-on=false'))],
   ['an orderly stop', ['Stopping Lightweight Kubernetes...', fatal('leaderelection lost for k3s'), "k3s.service: Failed with result 'exit-code'.", 'Stopped Lightweight Kubernetes.']],
 ])('a server that is up has no trouble with %s', (_, log) => {

@@ -83,7 +83,12 @@ test("an undo of format 2 has the batches and choices of today's, with the plan 
     nodes: ['cp-3'],
     planned: { removals: true },
   });
-  expect(comparable(plan.batches)).toEqual(comparable(today.batches));
+  // Only the undo of a rebuild runs this step.
+  const { order: added } = today.batches.find(({ step }) => step === 'put-back-agents')!;
+  const asThen = today.batches
+    .filter(({ order }) => order !== added)
+    .map((batch) => (batch.order > added ? { ...batch, order: batch.order - 1 } : batch));
+  expect(comparable(plan.batches)).toEqual(comparable(asThen));
   // A resume finds the stale claims anew.
   expect({ ...plan.operation, staleClaims: undefined, staleOwners: [] }).toEqual(today.operation);
   expect(plan.costs.toSorted()).toEqual(today.costs.toSorted());

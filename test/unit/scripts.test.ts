@@ -117,6 +117,7 @@ describe.concurrent.each(SHELLS)('under %s', (shell) => {
       databases: ['one', 'two'].map((step) => host.path(`op/db/${step}`)),
       credentials: ['one', 'two'].map((step) => host.path(`op/credentials/${step}`)),
       ...{ former_overrides: host.path('op/overrides'), kept_overrides: host.path('kept/overrides') },
+      former_settings: host.path('op/settings'),
       ...{ config_drop_ins: host.path('config.d'), unit_drop_ins: host.path('unit.d') },
     };
     host.write({ [WAL]: 'restored', 'data/server/db/etcd/name': 'cp-1-new', 'data/server/db/reset-flag': '' });
