@@ -1,11 +1,14 @@
-import { constants } from 'node:fs';
-import { chmod, copyFile, link, rm, utimes } from 'node:fs/promises';
+import { createReadStream, createWriteStream, existsSync } from 'node:fs';
+import { rename, rm, utimes } from 'node:fs/promises';
+import { pipeline } from 'node:stream/promises';
 import { error, Fault, systemReason } from '../../core/finding.js';
 import type { Source } from '../../core/host/observation.js';
 import { describePlace, type SnapshotCopy } from '../../core/snapshots/copies.js';
 import { inspectSnapshot } from '../../snapshot/inspect.js';
 import type { Context } from '../session.js';
 import { withCopy } from './fetch-snapshot.js';
+
+export const EXISTS = 'it exists already';
 
 export const unwritable = (path: string, why: string) =>
   error('unwritable-file', `cannot write ${path}: ${why}`, 'Give another path.');
@@ -16,11 +19,11 @@ export const copyToFile = (context: Context, source: Source, copy: SnapshotCopy,
     const content = await inspectSnapshot(file, describePlace(copy.place), unzipTo);
     const [part, createdAt] = [`${path}.${process.pid}.part`, new Date(copy.createdAt)];
     try {
-      await copyFile(file, part, constants.COPYFILE_EXCL);
-      // It holds every Secret. A name that has no time in it is dated by the file's.
-      await chmod(part, 0o600);
+      await pipeline(createReadStream(file), createWriteStream(part, { flags: 'wx', mode: 0o600, flush: true }));
+      // A name that has no time in it is dated by the file's.
       await utimes(part, createdAt, createdAt);
-      await link(part, path);
+      if (existsSync(path)) throw new Error(EXISTS);
+      await rename(part, path);
     } catch (thrown) {
       throw new Fault(unwritable(path, systemReason(thrown)), false, { cause: thrown });
     } finally {

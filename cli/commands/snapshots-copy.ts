@@ -1,6 +1,6 @@
 import { lstatSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { copyToFile, unwritable } from '../../activities/snapshots/copy-to-file.js';
+import { copyToFile, EXISTS, unwritable } from '../../activities/snapshots/copy-to-file.js';
 import { UsageFault } from '../../core/finding.js';
 import { describePlace } from '../../core/snapshots/copies.js';
 import { formatBytes } from '../../core/text.js';
@@ -19,7 +19,7 @@ export const copy = (output: Output, reference: string, given: string, options: 
     const reachedCluster = options.cluster ? await reachCluster(context, options.cluster) : undefined;
     const { copy: found, findings } = await locate(context, reference, reachedCluster);
     const file = folder === target ? join(folder, found.name) : target;
-    if (lstatSync(file, { throwIfNoEntry: false })) throw new UsageFault(unwritable(file, 'it exists already'));
+    if (lstatSync(file, { throwIfNoEntry: false })) throw new UsageFault(unwritable(file, EXISTS));
 
     const { revision, bootstrap } = await copyToFile(context, reachedCluster ?? NO_CLUSTER, found, file);
     const { name, size, createdAt, place } = found;

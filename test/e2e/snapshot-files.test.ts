@@ -1,5 +1,5 @@
 // The commands that read a file by itself: no cluster, no Temporal.
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import fc from 'fast-check';
@@ -20,6 +20,27 @@ afterAll(async () => {
 });
 
 describe('snapshots with known contents', () => {
+  test('copy leaves a proven, private file with its own date, or none, and overwrites nothing', async () => {
+    const taken = operator.write('taken', 'mine');
+    const cut = operator.write('cut', readFileSync(FIRST).subarray(0, -100));
+    const results = await Promise.all([
+      snapshots('copy', SECOND, 'kept', '--json'),
+      snapshots('copy', FIRST, taken, '--json'),
+      snapshots('copy', FIRST, 'nowhere/', '--json'),
+      snapshots('copy', cut, 'unsound', '--json'),
+    ]);
+    expect(results.map((result) => [result.code, ...errorCodes(result)])).toEqual([
+      [0],
+      [2, 'unwritable-file'],
+      [2, 'unwritable-file'],
+      [1, 'snapshot-incomplete'],
+    ]);
+    const kept = `${operator.dir}/kept`;
+    expect(readFileSync(kept).equals(readFileSync(SECOND))).toBe(true);
+    expect([statSync(kept).mode & 0o777, statSync(kept).mtimeMs]).toEqual([0o600, 1767610800_000]);
+    expect([readFileSync(taken, 'utf8'), existsSync(`${operator.dir}/unsound`)]).toEqual(['mine', false]);
+  });
+
   test('inspect gives their figures, and tries a token', async () => {
     const token = operator.write('token', `K10${'0'.repeat(64)}::server:example-token\n`);
     const [first, second, wrong] = await Promise.all([
@@ -31,6 +52,8 @@ describe('snapshots with known contents', () => {
     expect(first.json).toMatchObject({ ...both, token: 'ok', revision: 241, keys: 225 });
     expect(second.json).toMatchObject({ ...both, token: 'unchecked', revision: 256, keys: 223 });
     expect(first.json.nodes).toEqual(['agent-1', 'server-1', 'server-2', 'server-3']);
+    // These Nodes record no settings, which is not the same as having none.
+    expect(first.json.rebuild).toMatchObject({ install: expect.stringContaining('=v1.31.4+rke2r1 '), settings: null });
     expect([first.code, wrong.code, wrong.json.token, wrong.json.usable]).toEqual([0, 1, 'mismatch', false]);
 
     const keys = readFileSync(fixture('first.keys.txt'), 'utf8');

@@ -71,6 +71,17 @@ test('an unfinished operation leaves claims and fences, and can be resumed', asy
   expect(resumed.code, resumed.text).toBe(0);
 });
 
+test('with every server burned, the command that it prints rebuilds the cluster', async () => {
+  const broken = await lab('break', 'servers-burned');
+  expect([broken.code, Object.values(up.hosts).filter(existsSync)], broken.text).toEqual([0, []]);
+  const rebuilt = await operator.cli(.../^Next: requorum (.*)/m.exec(broken.stdout)![1].split(' '), '--yes');
+  expect(rebuilt.code, rebuilt.text).toBe(0);
+  const { hosts } = (await lab('up', '--json')).json;
+  expect(Object.keys(hosts)).toEqual(['new-1', 'new-2', 'new-3']);
+  for (const root of Object.values(hosts))
+    expect(existsSync(`${root}/var/lib/rancher/k3s/server/db/etcd/member`)).toBe(true);
+});
+
 test('down leaves no process, folder or name', async () => {
   expect(labProcesses()).not.toEqual([]);
   expect((await lab('down', '--json')).json).toEqual({ wasUp: true });
