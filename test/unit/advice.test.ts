@@ -4,6 +4,7 @@ import { openCopy } from '../../core/actions/stage-snapshot/proof.js';
 import { Fault } from '../../core/finding.js';
 import { claimsOn } from '../../core/host/claims.js';
 import { tokenStopsStart } from '../../core/host/join.js';
+import { recheck } from '../../core/planner/recheck.js';
 import { commandOf, furtherFindings } from '../../core/run/advice.js';
 import { notificationOf } from '../../core/run/notification.js';
 import { initialState } from '../../core/run/state.js';
@@ -273,6 +274,15 @@ describe('two operations, each begun on the servers that the other could not rea
     expect(open(doctor(operator()).findings)).toEqual(both);
     const refused = operator().type('requorum run recover-quorum');
     expect(open(furtherFindings(refused.advice, refused.findings))).toEqual(both);
+  });
+
+  test('the plan that frees one still holds after its approval', () => {
+    const { hosts, operator, once, ids } = split('recover-quorum');
+    const third = operator();
+    once(() => true, leave);
+    const { plan } = third.type(`requorum run undo --set operation=${ids[0]} --set onlyFree=true --take-over`);
+    expect(hosts.all[0].claim!.operation).toBe(ids[0]);
+    expect(third.observations.decide(recheck(plan, 0))).toEqual(plan.fingerprints);
   });
 
   test("a run of one's own that is still going is watched", () => {
