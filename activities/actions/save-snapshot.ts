@@ -91,7 +91,9 @@ async function save(context: Request, server: ReachedNode) {
     ...upload.findings,
     info('snapshot-saved', message, 'Nothing.', { evidence }),
   ];
-  return { content, result: { findings: context.session.scrub(findings), snapshot: factsOf(copy, content) } };
+  // A run's report gives the age of the data that it has restored, and not that of a later backup.
+  const facts = restored ? {} : { snapshot: factsOf(copy, content) };
+  return { content, result: { findings: context.session.scrub(findings), ...facts } };
 }
 
 /** New servers have no keys for a bucket, so with none in the cluster file the copy goes where the `restored` one came from. */
