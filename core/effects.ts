@@ -6,6 +6,8 @@ export type Effect =
   | 'disrupts'
   /** What it changes gives an undo nothing to reverse. */
   | 'needs-no-undo'
+  /** It marks a Node as unschedulable, until a later step lifts that. */
+  | 'cordons'
   /** It fences a unit and stops it. */
   | 'stops'
   /** It lifts a unit's fence and starts it. */
@@ -14,6 +16,8 @@ export type Effect =
   | 'moves-data'
   /** It makes the seed the only member of a new etcd cluster. */
   | 'resets'
+  /** It makes new machines the servers of the cluster, in place of those that are gone. */
+  | 'replaces-servers'
   | 'adds-member'
   | 'removes-member'
   /** It reverses an earlier operation. */

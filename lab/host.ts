@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { put, quote } from './files.js';
 import { FIRST_START, foldersOf, installedFiles, unitName, type Install, type Shape } from './install.js';
@@ -89,9 +90,11 @@ export class Host implements LabHost {
   async install(install: Install): Promise<void> {
     const files = Object.entries(installedFiles({ ...install, ...this.lab.shape }));
     await Promise.all(files.map(([path, [content, mode]]) => this.writeFile(this.path(path), content, mode)));
-    await this.sh(
-      `systemctl enable ${this.unit} && systemctl daemon-reload && systemctl start --no-block ${this.unit}`,
-    );
+    await this.sh('systemctl daemon-reload');
+  }
+
+  async enableAndStart(): Promise<void> {
+    await this.sh(`systemctl enable ${this.unit} && systemctl start --no-block ${this.unit}`);
   }
 
   /** Takes away the flags that only an Ansible install's first start has. */
@@ -175,6 +178,11 @@ export class Host implements LabHost {
     await this.lab.keeper.ask(this.name, 'powerOff');
   }
 
+  async burn(): Promise<void> {
+    await this.powerOff();
+    rmSync(this.plan.dir, { recursive: true, force: true, maxRetries: 3 });
+  }
+
   async powerOn(): Promise<void> {
     this.init ??= await this.lab.keeper.ask(this.name, 'powerOn');
     await this.startSsh();
@@ -208,6 +216,16 @@ export class Host implements LabHost {
       this.path('/etc/lab/free-kilobytes'),
       bytes === undefined ? '' : String(Math.floor(bytes / 1024)),
     );
+  }
+
+  async setDiskFull(isFull: boolean): Promise<void> {
+    const isFillable = !this.plan.root && (await this.sh('mountpoint /var/lib', { check: false })).code === 0;
+    if (!isFillable) throw new Error('setDiskFull needs machine hosts, and the option fillableDisks');
+    // Shrinking it first saves memory and time.
+    const fill = `mount -o remount,size=$(($(df -m --output=used /var/lib | tail -n 1) + 16))m /var/lib
+      cat /dev/zero >>/var/lib/filler; [ "$(df --output=avail /var/lib | tail -n 1)" -lt 1024 ]`;
+    const free = 'rm -f /var/lib/filler; mount -o remount,size=4g /var/lib';
+    await waitFor(`${this.name}'s disk`, () => this.sh(isFull ? fill : free), { timeoutMs: 20_000 });
   }
 
   private async changeProfile(change: Partial<Profile>): Promise<void> {

@@ -1,3 +1,5 @@
+import { anyOf } from './log-line.js';
+import { SQL_ANSWER } from './reasons.js';
 import { cause, DOCTOR, hint, symptom, type Pattern, type Signature } from './signature.js';
 
 /** These programs use bbolt too, and log its errors in the same words. */
@@ -15,11 +17,41 @@ const DAMAGED = {
   curedByReplacing: true,
 } satisfies Partial<Signature>;
 
+export const LOG_DAMAGED = cause('database-damaged', {
+  ...DAMAGED,
+  patterns: [
+    'walpb: crc mismatch',
+    'wal: crc mismatch',
+    'wal: file not found',
+    'wal: snapshot not found',
+    'wal: snapshot mismatch',
+    'wal: slice bounds out of range',
+    'wal: conflicting metadata',
+    'max entry size limit exceeded',
+    'do not increase continuously',
+    'Was the raft log corrupted',
+    { phrases: ['tocommit('], with: /is out of range/ },
+    { phrases: ['is out of range ['], with: /state\.commit \d+ is out/ },
+    {
+      phrases: ['failed to read WAL', 'failed to repair WAL', 'read wal error'],
+      unless: /permission denied|no space|too many open|already locked/,
+    },
+  ],
+  message: "this member's own write-ahead log is damaged, or has lost entries; its database file may well be whole",
+  remedy:
+    'Stop the service, copy server/db and server/token, and check the disk. Delete no WAL or snap file. A plain --cluster-reset fails on this log, and a restore crashes on it too, until server/db/etcd is moved aside.',
+  next: `Run ${DOCTOR}. If the other servers have quorum, replace-server --set server=NAME loses nothing. If not, recover-quorum can rebuild from the database file, which has the writes that no snapshot has.`,
+});
+
 const BBOLT: Pattern[] = [
   { phrases: ['failed to get all reachable pages', 'invalid freelist page', 'assertion failed: Page expected to be'] },
   { phrases: ['already freed', 'invalid page type'], with: /page \d+ already freed|panic/ },
-  // Only the crashing goroutine, which comes first, says anything.
-  { phrases: ['bbolt.(*', 'boltdb/bolt.(*', 'bbolt/internal/'], after: ['crash', 2000] },
+  // Only the crashing goroutine, which comes first, says anything. A nil pointer is as often a bug of the caller.
+  {
+    phrases: ['bbolt.(*', 'boltdb/bolt.(*', 'bbolt/internal/'],
+    after: ['crash', 2000],
+    notAfter: ['nilPointer', 2000],
+  },
 ];
 
 const RUNTIME_DAMAGED = cause('runtime-database-damaged', {
@@ -40,7 +72,7 @@ export const DATABASE = [
         phrases: ['no space left on device'],
         with: /etcd|server\/db|\/(wal|snap)\/|fatal|FATA|panic/,
         // The kernel says the same of other limits, and a pod's volume is not the server's disk.
-        unless: /inotify|watch|cgroup|keyring|kubelet\/pods|pull|snapshotter/i,
+        unless: anyOf(/inotify|watch|cgroup|keyring|kubelet\/pods|pull|snapshotter/, SQL_ANSWER),
       },
     ],
     message: 'a disk that the server writes to is full',
@@ -69,26 +101,10 @@ export const DATABASE = [
       "snap: snapshot file doesn't exist",
       'of the backend is missing',
       'does not match with snapshot (index',
-      'walpb: crc mismatch',
-      'wal: crc mismatch',
-      'wal: file not found',
-      'wal: snapshot not found',
-      'wal: snapshot mismatch',
-      'wal: slice bounds out of range',
-      'wal: conflicting metadata',
-      'max entry size limit exceeded',
-      'do not increase continuously',
-      'Was the raft log corrupted',
       'found data inconsistency with peers',
       // etcd reads a revision from a key that is too short.
       'slice bounds out of range [:8] with capacity 5',
       'failed to unmarshal mvccpb.KeyValue',
-      { phrases: ['tocommit('], with: /is out of range/ },
-      { phrases: ['is out of range ['], with: /state\.commit \d+ is out/ },
-      {
-        phrases: ['failed to read WAL', 'failed to repair WAL', 'read wal error'],
-        unless: /permission denied|no space|too many open|already locked/,
-      },
       {
         phrases: ['failed to open database', 'cannot open database at'],
         with: /member\/snap\/db.{0,40}(invalid database|checksum error|file size too small|version mismatch)/,
@@ -101,15 +117,23 @@ export const DATABASE = [
     patterns: BBOLT.map((pattern) => ({ ...pattern, unless: RUNTIME })),
     near: { mark: 'containerd', instead: RUNTIME_DAMAGED },
   }),
+  LOG_DAMAGED,
   RUNTIME_DAMAGED,
   cause('database-locked', {
     patterns: [
-      'db file is flocked by another process',
       'another etcd process is using',
       { phrases: ['file already locked'], unless: /purge|failed to lock file/ },
     ],
     message: "another process has etcd's files open, most often an etcd that outlived its service",
     remedy: 'See which with "fuser -v" on server/db/etcd/member/snap/db, and move no data while it runs.',
+    endedBy: ['started', 'serving', 'reset'],
+  }),
+  // etcd logs this after ten seconds, whatever it waits for.
+  symptom('database-locked', {
+    patterns: ['db file is flocked by another process'],
+    message: 'etcd is slow to open its database: another process has it open, or it is large and the disk is slow',
+    remedy:
+      'Run "fuser -v" on server/db/etcd/member/snap/db. If that shows only one process, wait. Move no data meanwhile.',
     endedBy: ['started', 'serving', 'reset'],
   }),
   cause('sqlite-damaged', {
@@ -130,10 +154,10 @@ export const DATABASE = [
       { phrases: ['alarm raised', 'alarm activated', 'Alarm on etcd', 'due to an alarm'], with: /CORRUPT/ },
     ],
     message:
-      "etcd found that its members' data differs, and refuses requests; the member that logs this may be a sound one",
+      'etcd found data that does not match, and refuses requests; of several members, the one that logs this may be sound',
     remedy:
       'Copy server/db/etcd on every server. Do not disarm the alarm while the member that differs is in the cluster.',
-    next: `${DOCTOR} names that member; then run replace-server --set server=NAME.`,
+    next: `Of several members, ${DOCTOR} names that one; then run replace-server --set server=NAME. On a single server, run it too and wipe nothing: the alarm may be left from former members.`,
     endedBy: ['disarmed', 'reset'],
   }),
   cause('nospace', {
@@ -161,9 +185,9 @@ export const DATABASE = [
       'cluster version of remote member is not compatible',
       'due to server version incompatibility',
     ],
-    message: "this release's etcd does not fit the version of its data or of the other members",
+    message: "this release's etcd does not fit the version of its data, or of any other members",
     remedy:
-      'Install the release that last ran there, or that the others run. Going back needs a snapshot taken by the older release.',
+      'Install the release that last ran there, or that any other servers run. Going back needs a snapshot taken by the older release.',
     endedBy: ['started', 'serving', 'reset'],
   }),
   cause('bootstrap-missing', {
@@ -186,7 +210,8 @@ export const DATABASE = [
     patterns: [
       {
         phrases: ['failed to defragment etcd database'],
-        unless: /no space|learner|connection refused|Unavailable|permission denied/,
+        with: /deadline exceeded|context canceled|>\s*$/,
+        unless: /connection refused|Unavailable|connection error/,
       },
     ],
     message: 'the defragmentation at start-up did not finish, which happens with a large database or a slow disk',

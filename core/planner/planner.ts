@@ -42,7 +42,7 @@ export function* planRun(request: PlanRequest, now: number): Planning<Plan> {
   const planned = yield* planSteps({ cluster, inputs, now }, asked, (found) => bindSteps(runbook, inputs, found));
   const { survey, choices, nodes, steps, plans } = planned;
 
-  const { snapshot, token, revision, undo, databaseBytes, objects, reads } = choices;
+  const { snapshot, token, revision, undo, databaseBytes, newServers, objects, reads } = choices;
   const changes = enabled.some(does('changes'));
   const { open = [], stale = [] } = changes ? yield* readClaims(reachedServers(survey)) : {};
   // An undo that has not found its operation cannot tell whose claim it would take.
@@ -73,6 +73,7 @@ export function* planRun(request: PlanRequest, now: number): Planning<Plan> {
     live: survey.change && { absent: survey.change.absent, leaving: survey.change.leaving },
     databaseBytes,
     objects,
+    newServers,
     changes,
   };
   return {
@@ -93,7 +94,7 @@ export function* planRun(request: PlanRequest, now: number): Planning<Plan> {
       ...plans.flatMap(({ costs = [] }) => costs),
       ...unique(willRun(steps).flatMap((step) => costOf(step, survey, leftOut))),
     ],
-    findings,
+    findings: [...findings, ...planned.remarks],
     fingerprints: survey.fingerprints,
   };
 }

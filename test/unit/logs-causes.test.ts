@@ -21,6 +21,7 @@ const WEBHOOK =
 const NO_LEADER = zap('warn', 'failed to publish local member to cluster through raft');
 const STALL = zap('warn', 'slow fdatasync', { took: '8.2s' });
 const EXITED = 'systemd[1]: k3s.service: Main process exited, code=exited, status=1/FAILURE';
+const BAD_MANIFEST = 'failed to process /srv/server/manifests/a.yaml: yaml: line 3: did not find expected key';
 const S3 = 'Failed to check S3 bucket';
 
 // prettier-ignore
@@ -48,11 +49,16 @@ const CHAINS: [code: string, says: string, chain: string][] = [
   ['datastore-failed', 'quoting', 'creating storage endpoint: building kine: storage backend is not defined'],
   ['image-pull-failed', 'rate of requests', 'failed to pull image "a/b:1": 429 Too Many Requests'],
   ['image-pull-failed', 'has expired', 'failed to pull image: Head "https://r.example.com/v2/": x509: certificate has expired'],
+  ['join-unreachable', 'pass TLS through', `CA cert validation failed: Get "https://127.0.0.1:6444/cacerts": x509: cannot validate certificate for 127.0.0.1 because it doesn't contain any IP SANs`],
   ['join-unreachable', 'tls-san', 'CA cert validation failed: Get "https://lb.example.com:6443/cacerts": x509: certificate is valid for cp-1, not lb.example.com'],
   ['join-unreachable', 'does not have', 'failed to retrieve configuration from server: https://cp-1:6443/v1-rke2/config: 404 Not Found'],
   ['cni-not-ready', 'CNI', 'Container runtime network not ready: cni plugin not initialized'],
   ['tunnel-failed', 'not ready to serve', 'error dialing backend: proxy error from 127.0.0.1:9345 while dialing 192.0.2.7:10250, code 502: 502 Bad Gateway'],
-  ['manifest-failed', 'versions differ', 'Failed to process config: no matches for kind "Ingress" in version "extensions/v1beta1"'],
+  ['manifest-failed', 'CRD is not installed', 'Failed to process config: no matches for kind "Ingress" in version "extensions/v1beta1"'],
+  ['api-mismatch', 'last wrote the data', 'failed to decode /registry/a: no kind "A" is registered for version "v9"'],
+  ['runtime-failed', 'disabled_plugins', 'validate service connection: unknown service runtime.v1.RuntimeService'],
+  ['join-unreachable', 'a web page', "failed to retrieve configuration from server: invalid character '<' looking for beginning of value"],
+  ['file-unusable', 'findmnt', 'chmod /srv/server/db: operation not supported'],
   ['pod-failing', 'keeps crashing', 'failed to StartContainer for web with CrashLoopBackOff'],
   ['pod-network-failed', 'a program is missing', 'kube-proxy exited: exec: "iptables": executable file not found in $PATH'],
   ['runtime-failed', 'empty or damaged', 'failed to start container runtime: unexpected end of JSON input'],
@@ -90,8 +96,12 @@ test.each(CHAINS)('a chain that no signature has gives %s, and says "%s"', (code
   }
 });
 
+test('a manifest that is not YAML is named, and is no setting', () => {
+  expect(brief(UP, logrus('error', BAD_MANIFEST))).toEqual(['warning manifest-failed']);
+});
+
 test('every component and every reason has a chain above', () => {
-  const chains = CHAINS.map(([, , chain]) => chainOf(fatal(chain)));
+  const chains = [...CHAINS.map(([, , chain]) => chain), BAD_MANIFEST].map((chain) => chainOf(fatal(chain)));
   expect(COMPONENTS.filter((one) => !chains.some(({ component }) => component === one))).toEqual([]);
   expect(REASONS.filter((one) => !chains.some(({ reason }) => reason === one))).toEqual([]);
 });
@@ -148,6 +158,8 @@ test.each([
   ['nor does a line that is cut before its cause', thrice(`${logrus('error', 'failed to retrieve configuration from server: Get').slice(0, -1)}>`), ['error not-recognised']],
   ['an error with no level ends the process that exits after it', [STARTING, 'containerd: fork/exec /opt/containerd: operation not permitted', EXITED], ['error host-unprepared']],
   ['a fatal line that wraps no error comes after a symptom', [zap('warn', 'failed to get cluster response'), fatal('etcd cluster join failed')], ['warning join-failed', 'warning etcd-unavailable']],
+  ['old releases give the time of a slow request in seconds', thrice(klog('I', 'Trace[1]: "List etcd3" (total time: 1.8s):')), ['warning etcd-slow']],
+  ['one slow request in an excerpt is not shown to be the only one', [klog('I', 'Trace[1]: "List etcd3" (total time: 1.8s):')], ['error not-recognised']],
   ['a long stall explains the exit after it', [UP, STALL, klog('E', 'Get "https://127.0.0.1:6444/api": timeout'), EXITED], ['warning etcd-slow']],
   ['but not a kill', [UP, klog('I', 'Trace[1]: "List etcd3" (total time: 9000ms):'), 'k3s.service: Main process exited, code=killed, status=9/KILL'], ['warning process-killed']],
   ['a denial by SELinux explains a wait', ['SELinux is preventing /usr/bin/etcd from write access on the file db.', ...thrice(info('Waiting for etcd server to become available'))], ['warning host-unprepared', 'warning etcd-unavailable']],
@@ -169,6 +181,7 @@ test.each([
   ['a watch that a compaction has closed', thrice(logrus('error', 'Failed to watch apiserver addresses: could not convert event object to endpoint'))],
   ['a webhook that fails open', thrice(klog('W', 'Failed calling webhook, failing open a.example.com: failed calling webhook "a.example.com": EOF'))],
   ["kine's word for a compaction", thrice(logrus('error', 'error while range on /registry/pods/: revision has been compact'))],
+  ['one slow request', [klog('I', 'Trace[1]: "List etcd3" (total time: 1.8s):')]],
   ['a list of flags', thrice(info('Running kubelet --fail-swap-on=false'))],
   ['an orderly stop', ['Stopping Lightweight Kubernetes...', fatal('leaderelection lost for k3s'), "k3s.service: Failed with result 'exit-code'.", 'Stopped Lightweight Kubernetes.']],
 ])('a server that is up has no trouble with %s', (_, log) => {

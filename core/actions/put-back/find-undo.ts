@@ -5,12 +5,13 @@ import { entriesOf, needsUndo } from '../../host/journal.js';
 import type { ReachedNode, SeenNode } from '../../host/observation.js';
 import type { Claim, Closing } from '../../host/state-files.js';
 import { absentServers, notInClusterFile, unconfirmed } from '../../plan/plan-copies.js';
-import { undoneBy, type Plan, type Undo } from '../../plan/plan.js';
-import { observable, together, type Planning } from '../../plan/rounds.js';
+import { seedOf, undoneBy, type Plan, type Undo } from '../../plan/plan.js';
+import { observable, orFindings, together, type Planning } from '../../plan/rounds.js';
 import { askAboutRun, listOperations, readOperation } from '../../preflight/observables.js';
 import { reachedServers, type Survey } from '../../preflight/survey.js';
 import { groupBy, namesOf, unique } from '../../text.js';
 import { lastToUndo, refuseObjects } from '../objects/not-for-undo.js';
+import { fromFileAlone } from '../stage-database.js';
 import {
   endsRun,
   hadData,
@@ -32,6 +33,8 @@ export interface UndoProof {
   findings: Finding[];
   /** By server: where its old database and password file are kept, unless they are still in place. */
   kept: Record<string, { database?: string | undefined; passwords?: string | undefined }>;
+  /** The servers whose old write-ahead log the operation found damaged. */
+  damagedLogs?: string[];
   /** For an operation that is unfinished: what to say where it cannot be undone. */
   wayOut: string | undefined;
 }
@@ -49,7 +52,9 @@ export function* findUndo(survey: Survey, { operation: reference, onlyFree }: Un
   if (!onlyFree) refuseObjects(plan, isOpen);
   const earlier = tried?.operation.undo;
   const absent = absentServers(operation, reached);
-  const hasServed = !!earlier?.rebuilds || mayHaveServed(plan, servers, tried ? [] : absent);
+  // No client of the restored cluster trusts another one, so none could see its revision go back.
+  const displaced = operation.newServers?.isSameCluster === false ? operation.newServers : undefined;
+  const hasServed = !displaced && (!!earlier?.rebuilds || mayHaveServed(plan, servers, tried ? [] : absent));
 
   if (operation.undo || (tried && !hasServed && !onlyFree)) {
     const remedy = isOpen ? `Finish it: requorum resume -c ${operation.cluster.name}` : 'Restore the snapshot again.';
@@ -79,7 +84,11 @@ export function* findUndo(survey: Survey, { operation: reference, onlyFree }: Un
     members,
     harmless,
     onlyFree,
+    cordons: batches.some((batch) => !batch.skip && does('cordons')(batch)) || undefined,
     steps: keepingSteps(plan),
+    otherCluster: displaced && true,
+    sqlite: displaced && namesOf(servers.filter(({ nodeName }) => displaced.sqlite.includes(nodeName))),
+    wereApart: displaced?.wereApart,
     rebuilds: hasServed && !harmless && (hadData(members) || absent.some(({ member }) => member !== null)),
     replaces: tried
       ? [...(earlier?.replaces ?? []), { operation: tried.operation.id, steps: keepingSteps(tried) }]
@@ -107,7 +116,8 @@ export function* findUndo(survey: Survey, { operation: reference, onlyFree }: Un
       ];
     }),
   );
-  const unaccounted = absent.length > survey.fenced.length && !survey.findings.some(isError) ? absent : [];
+  // On a server that is not freed, the claim is stale from then on.
+  const unaccounted = !onlyFree && absent.length > survey.fenced.length && !survey.findings.some(isError) ? absent : [];
   const claims = servers.flatMap(({ claim }) => (claim && undoneBy(undo).includes(claim.operation) ? claim : []));
   const answering = namesOf(servers);
   const hasFinished = closings.some(({ outcome }) => outcome === 'succeeded');
@@ -119,6 +129,9 @@ export function* findUndo(survey: Survey, { operation: reference, onlyFree }: Un
     undo,
     wayOut,
     kept: Object.fromEntries(kept.map((one) => [one.name, one])),
+    damagedLogs: batches.some(({ planned }) => fromFileAlone.safeParse(planned).success)
+      ? namesOf(servers.filter(({ nodeName }) => nodeName === seedOf(operation).nodeName))
+      : [],
     findings: [
       ...later,
       ...(yield* runsEnded(claims, closings)),
@@ -161,9 +174,11 @@ function* findUndone(servers: ReachedNode[], reference: string | undefined) {
   const named = yield* readOperation({ entries, reference: chosen });
   const { id } = named.plan.operation;
 
-  const holder = claimed[0] && claimed[0] !== id ? yield* readOperation({ entries, reference: claimed[0] }) : named;
-  const { id: holderId, undo } = holder.plan.operation;
-  if (undo && claimed.includes(holderId) && [holderId, ...undoneBy(undo)].includes(id)) {
+  for (const holderId of unique(claimed)) {
+    const holder = holderId === id ? named : yield* orFindings(readOperation({ entries, reference: holderId }));
+    // Another operation whose plan is lost must not keep this one from being freed.
+    const undo = 'plan' in holder && holder.plan.operation.undo;
+    if (!undo || ![holderId, ...undoneBy(undo)].includes(id)) continue;
     const undone = yield* readOperation({ entries, reference: undo.operation });
     return { ...undone, isOpen: true, tried: holder.plan, triedHolders: holder.holders };
   }

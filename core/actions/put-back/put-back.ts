@@ -1,7 +1,9 @@
 import { z } from 'zod';
+import type { Expectation } from '../../conditions/index.js';
 import { does } from '../../effects.js';
 import { leftEmpty, membersOf, withoutNodes, type Batch } from '../../plan/plan.js';
-import { action, DISRUPTS, DOWN, needs, SERVERS, stages, type BoundStep } from '../action.js';
+import { action, DISRUPTS, DOWN, needs, SERVERS, type BoundStep } from '../action.js';
+import { stagesDatabase } from '../stage-database.js';
 import { surveyApprovedUndo, surveyForUndo } from './survey.js';
 
 export const putBack = action({
@@ -41,9 +43,16 @@ export const putBack = action({
     return undo && (yield* surveyApprovedUndo(id, undo, request));
   },
   rewrite(batches, { order }, operation) {
+    const { sqlite = [], wereApart } = operation.undo ?? {};
+    // SQLite has no members, and separate clusters have nothing to agree on.
+    const canHold = ({ condition }: Expectation) =>
+      wereApart ? condition.startsWith('service: ') : !sqlite.length || /^(service|api): /.test(condition);
     const proving = (batch: Batch): Batch =>
       does('only-checks')(batch) && !batch.skip && !operation.undo?.rebuilds
-        ? { ...batch, checks: [...batch.checks, { condition: 'data: original', nodes: membersOf(operation) }] }
+        ? {
+            ...batch,
+            checks: [...batch.checks.filter(canHold), { condition: 'data: original', nodes: membersOf(operation) }],
+          }
         : batch;
     const later = batches.filter((batch) => batch.order > order).map(proving);
     return [
@@ -54,11 +63,15 @@ export const putBack = action({
   },
 });
 
-/** Whether these steps reset the seed from what was put back, and make a snapshot of its stopped database to restore. */
+/**
+ * Whether these steps reset the seed from what was put back, and make a snapshot of its stopped database to restore.
+ * That reset is skipped where the seed's log is damaged.
+ */
 function isRebuild(after: BoundStep[]): boolean {
-  const first = after.find(does('moves-data', 'starts'));
-  const needsFact = (step: BoundStep, wanted: string) => step.needs.some(({ fact }) => fact === wanted);
-  const isFromCurrent = !!first && does('resets')(first) && needsFact(first, 'database: current');
-  const makesSnapshot = after.some((step) => stages(step) && needsFact(step, 'etcd: down'));
-  return isFromCurrent && makesSnapshot && !after.some(does('undoes'));
+  const first = after.find((step) => does('moves-data', 'starts')(step) || stagesDatabase(step));
+  const isFromCurrent =
+    !!first &&
+    (does('resets')(first) || stagesDatabase(first)) &&
+    first.needs.some(({ fact }) => fact === 'database: current');
+  return isFromCurrent && after.some(stagesDatabase) && !after.some(does('undoes'));
 }

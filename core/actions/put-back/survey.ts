@@ -1,13 +1,13 @@
 import { does } from '../../effects.js';
-import { chooseSurvivor } from '../../etcd/survivors.js';
+import { chooseSurvivor, usableData } from '../../etcd/survivors.js';
 import { error, isError, warning, type Finding } from '../../finding.js';
 import { hasDisrupted } from '../../host/journal.js';
-import type { Undo } from '../../plan/plan.js';
+import { undoneBy, type Undo } from '../../plan/plan.js';
 import { orFindings, type Planning } from '../../plan/rounds.js';
 import { seedAgentTokenProblems } from '../../preflight/agent-token.js';
-import { compareDatabases } from '../../preflight/observables.js';
+import { compareDatabases, readClaims } from '../../preflight/observables.js';
 import { surveyCluster } from '../../preflight/survey-cluster.js';
-import type { Survey, SurveyRequest } from '../../preflight/survey.js';
+import { fingerprintsOf, reachedServers, type Survey, type SurveyRequest } from '../../preflight/survey.js';
 import { isBeyondWaiver } from '../../preflight/waivers.js';
 import { workerInside } from '../../preflight/worker-inside.js';
 import type { BoundStep, Draft, OwnSurvey } from '../action.js';
@@ -40,7 +40,7 @@ export function* surveyForUndo({ steps }: Draft, request: SurveyRequest, asked: 
       ? { ...found, remedy: `${found.remedy} ${wayOut}` }
       : found;
   return {
-    survey: rebuild.survey,
+    survey: undo.onlyFree ? yield* withoutRivals(survey, undo) : rebuild.survey,
     skips: unusedSteps(steps, undo),
     choices: { ...rebuild.choices, undo },
     findings: [...findings, ...(rebuild.findings ?? [])].map(withWayOut),
@@ -48,9 +48,22 @@ export function* surveyForUndo({ steps }: Draft, request: SurveyRequest, asked: 
   };
 }
 
+/** Two operations that each hold some servers would otherwise bar each other from ever being freed. */
+function* withoutRivals(survey: Survey, undo: Undo): Planning<Survey> {
+  const isOwn = (operation: string) => undoneBy(undo).includes(operation);
+  const { open } = yield* readClaims(reachedServers(survey));
+  const [holder] = open.filter(({ operation }) => isOwn(operation));
+  if (!holder || open.every(({ operation }) => isOwn(operation))) return survey;
+  const reached = reachedServers(survey).filter(({ seen: { claim } }) => !claim || isOwn(claim.operation));
+  const servers = survey.servers.filter(({ name }) => reached.some(({ node }) => node.name === name));
+  return { ...survey, reached, servers, seed: holder.node, fingerprints: fingerprintsOf(reached, servers) };
+}
+
 /** After an approval. The old databases do not change, so the seed stays, and only the operation is proven again. */
 export function* surveyApprovedUndo(operation: string, planned: Undo, request: SurveyRequest): Planning<OwnSurvey> {
-  const survey = yield* surveyCluster({ ...request, movesData: !!planned.rebuilds });
+  const found = yield* surveyCluster({ ...request, movesData: !!planned.rebuilds });
+  // The servers that are freed need not include one with etcd.
+  const survey = { ...found, findings: found.findings.filter(({ code }) => !planned.onlyFree || code !== 'no-seed') };
   const choices = { undo: planned };
   if (survey.findings.some(isError) || hasDisrupted(survey.servers, operation)) return { survey, choices };
   const { undo, findings } = yield* findUndo(survey, planned);
@@ -61,10 +74,16 @@ export function* surveyApprovedUndo(operation: string, planned: Undo, request: S
 }
 
 /** A rebuild has the server with the newest old database as its seed. */
-function* chooseSeed(survey: Survey, request: SurveyRequest, { undo, kept }: UndoProof): Planning<OwnSurvey> {
+function* chooseSeed(
+  survey: Survey,
+  request: SurveyRequest,
+  { undo, kept, damagedLogs }: UndoProof,
+): Planning<OwnSurvey> {
   const databases = yield* compareDatabases({
     servers: survey.reached.filter(({ node }) => undo.members[node.name] !== null),
     keptIn: Object.fromEntries(Object.entries(kept).map(([name, { database }]) => [name, database])),
+    token: request.token,
+    damagedLogs,
   });
   const asBefore = survey.servers.map((server) => ({
     ...server,
@@ -72,8 +91,8 @@ function* chooseSeed(survey: Survey, request: SurveyRequest, { undo, kept }: Und
     etcd: kept[server.name]?.database ? { silent: 'its old database is not in use' } : server.etcd,
   }));
   const { seed = '', findings } = chooseSurvivor(asBefore, databases, request.seed);
-  const database = databases[seed];
-  if (!database || 'problem' in database) return { survey, findings };
+  const database = usableData(databases[seed]);
+  if (!database) return { survey, findings };
 
   const again = yield* surveyCluster({ ...request, seed, movesData: true });
   return {
