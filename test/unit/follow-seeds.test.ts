@@ -27,6 +27,14 @@ test('the seeds of the table cover every runbook and every fault', () => {
   expect(new Set(incidents.flatMap(({ strikes }) => strikes.map(({ fault }) => fault)))).toEqual(new Set(FAULTS));
 });
 
+test("CI's sample is one of those seeds, and SEED repeats it", () => {
+  const sample = (SEED: number) => chooseSeeds({ FAULT_SAMPLE: '1', SEED: String(SEED) });
+  const samples = Array.from({ length: 20 }, (_, seed) => sample(seed));
+  expect(samples).toEqual(samples.map((_, seed) => sample(seed)));
+  for (const one of samples) expect(one).toEqual([expect.toBeOneOf(chooseSeeds({}))]);
+  expect(new Set(samples.flat()).size).toBeGreaterThan(1);
+});
+
 test('a seed that names no runbook is refused', () => {
   for (const seed of ['7', 'undo', 'doctor:1']) expect(() => drawn(seed)).toThrow('A seed is as in undo:3');
 });

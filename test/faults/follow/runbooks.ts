@@ -116,6 +116,7 @@ export const RUNBOOKS: Record<string, Entry> = {
   },
   'replace-server': {
     seeds: [1, 3, 6],
+    quick: [1],
     async prepare(stage) {
       const { scene, target } = await cluster(stage);
       const former = await memberOf(target, target);
@@ -142,7 +143,6 @@ export const RUNBOOKS: Record<string, Entry> = {
   },
   'start-servers': {
     seeds: [1, 2],
-    quick: [2],
     async prepare(stage) {
       const { scene, others } = await cluster(stage);
       await takeDown(others);
@@ -164,6 +164,7 @@ export const RUNBOOKS: Record<string, Entry> = {
   },
   'save-snapshot': {
     seeds: [5],
+    quick: [5],
     async prepare(stage) {
       const { scene } = await cluster(stage);
       const saved = (host: LabHost) => out(host, `find ${host.dataDir}/server/db/snapshots -name 'wanted-*'`);
