@@ -60,7 +60,8 @@ export class OnCall {
   /** Types the command, and then follows the advice until all is well. Throws if that breaks a rule. */
   async seeThrough(first: string) {
     let said = await this.type(first);
-    let [typed, count, askingSince] = [new Map<string, number>(), 0, Date.now()];
+    const typed = new Map<string, number>();
+    let [count, askingSince] = [0, Date.now()];
     for (;;) {
       if (!said?.next) {
         await this.mishaps.mendAsTold(errorsOf(said));
