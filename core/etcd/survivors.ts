@@ -71,7 +71,10 @@ export function isListedBy(newest: Survivor, { server, members }: Survivor): boo
  */
 const hasLeft = ({ server, members }: Survivor, newest: Survivor) =>
   !newest.members.some((one) => hostOfMember(one) === server.peerEndpoint.host) &&
-  members.some(({ name }) => name === newest.server.member) &&
+  // etcd 3.5 stores no name for a member that joined as a learner.
+  members.some((one) =>
+    one.name ? one.name === newest.server.member : hostOfMember(one) === newest.server.peerEndpoint.host,
+  ) &&
   isMajority(members.filter(({ id }) => id && newest.members.some((one) => one.id === id)).length, members.length);
 
 /** Whether they are of one cluster, so that their revisions can be compared. One that is behind may not know all. */

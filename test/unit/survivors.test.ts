@@ -174,3 +174,11 @@ describe('the doctor, with etcd 3.5 stopped everywhere', () => {
     ]);
   });
 });
+
+test('the first server, once removed, is of the same cluster as those that joined it, but not of one that was reset', () => {
+  const together = (members: object[]) => {
+    const databases = { 'cp-1': held(5, RIGHT), 'cp-3': held(9, RIGHT, { members }) };
+    return belongTogether(survivorsOf(serversOf(databases), databases));
+  };
+  expect([together(stored(2, 3)), together(stored(3))]).toEqual([true, false]);
+});
