@@ -155,6 +155,15 @@ describe('the doctor, with etcd 3.5 stopped everywhere', () => {
   const told = (databases: Databases, gone: number[] = []) =>
     doctor(serversOf(databases), { databases, silent: gone.map(off) });
 
+  test.each([8, 9])('knows the first server as removed, at revision %i, though it has no name for the others', (at) => {
+    const rest = held(9, RIGHT, { members: stored(2, 3) });
+    const databases = { 'cp-1': held(at, RIGHT), 'cp-2': rest, 'cp-3': rest };
+    expect(told(databases)).toEqual([['quorum-lost'], 'start-servers']);
+
+    const strangers = held(9, RIGHT, { members: stored(2, 3).map((one) => ({ ...one, id: `other-${one.id}` })) });
+    expect(told({ ...databases, 'cp-2': strangers, 'cp-3': strangers })).toEqual([['databases-differ'], undefined]);
+  });
+
   test('has sound servers started, also if a later patch release has put the names into one database', () => {
     expect(told(three(held(9, RIGHT)))).toEqual([['quorum-lost'], 'start-servers']);
     const named = held(8, RIGHT, { members: [1, 2, 3].map(member) });
