@@ -46,8 +46,7 @@ describe.skipIf(lacksRealK3s('a rebuild on a real K3s'))('a real K3s', { timeout
       await host.stopService();
       expect(errorCodes(await plan())).toEqual([]);
       await host.startService();
-      await serves();
-      await host.kubectl('create', 'configmap', 'new-data');
+      await waitFor('a write', () => host.kubectl('create', 'configmap', 'new-data'), { timeoutMs: 180_000 });
       await host.stopService();
       expect(finding(await plan(), 'not-empty').evidence.join()).toContain('default/new-data');
 
