@@ -6,14 +6,13 @@ keep_settings() {
   rm -rf "${kept_settings:?}.partial"
   mkdir -p "$kept_settings.partial"
   for file; do cp -a "$file" "$kept_settings.partial"; done
-  [ "$(systemctl is-enabled "$unit.service")" = enabled ] || touch "$kept_settings.partial/disabled"
+  [ "$(systemctl is-enabled "${unit:?}.service")" = enabled ] || touch "$kept_settings.partial/disabled"
   for name in token cred tls; do [ -e "${data_dir:?}/server/$name" ] || touch "$kept_settings.partial/no-$name"; done
   sync -f "$kept_settings.partial"
   mv -T "$kept_settings.partial" "$kept_settings"
   sync "${kept_settings%/*}"
 }
 
-: "${unit:?}"
 [ -d "${kept_settings:?}" ] || with_items_of recovered keep_settings
 with_items_of recovered rm -f
 if [ -n "${drop_in?}" ]; then
