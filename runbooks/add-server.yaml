@@ -12,6 +12,7 @@ steps:
   - { id: drain, uses: drain, nodes: $inputs.server, when: $inputs.drain }
   - { id: stop, uses: stop-service, nodes: $inputs.server }
   - { id: killall, uses: killall, nodes: $inputs.server }
+  - { id: settings, uses: copy-settings, nodes: $inputs.server }
   - { id: wipe-db, uses: wipe-db, nodes: $inputs.server }
   - { id: tidy, uses: tidy-nodes }
   - { id: rejoin, uses: rejoin, nodes: $inputs.server }

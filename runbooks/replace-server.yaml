@@ -14,6 +14,7 @@ steps:
   - { id: remove, uses: remove-member, with: { server: $inputs.server } }
   - { id: stop, uses: stop-service, nodes: $inputs.server }
   - { id: killall, uses: killall, nodes: $inputs.server }
+  - { id: settings, uses: copy-settings, nodes: $inputs.server }
   - { id: wipe-db, uses: wipe-db, nodes: $inputs.server }
   - { id: tidy, uses: tidy-nodes }
   - { id: rejoin, uses: rejoin, nodes: $inputs.server }

@@ -15,7 +15,7 @@ export * from './rancher/install.js';
 export * from './rancher/operator.js';
 export * from './rancher/repair.js';
 export { pointAgent, putBackAgent } from './rebuild/agents.js';
-export { recoverSettings } from './rebuild/recover-settings.js';
+export { copySettings, recoverSettings } from './rebuild/recover-settings.js';
 export { compact, defragment, disarm } from './reclaim.js';
 export { rejoin } from './rejoin.js';
 export { removeMember } from './remove-member.js';

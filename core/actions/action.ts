@@ -145,6 +145,8 @@ interface Declaration<With, Planned> {
   scope?(step: BoundStep<With>, steps: BoundStep[]): Scope;
   /** Takes the place of the usual survey, for an action that has to choose the seed or the steps. */
   survey?(step: BoundStep<With>, draft: Draft, request: SurveyRequest): Planning<OwnSurvey | undefined>;
+  /** By server: the drop-in that it will write. The usual survey is then made again, as if they had that. */
+  assumes?(step: BoundStep<With>, survey: Survey): Planning<Record<string, string>>;
   /** Decides what the step will do, or refuses it. */
   plan?(step: BoundStep<NoInfer<With>>, draft: Draft): StepPlan<Planned> | Planning<StepPlan<Planned>>;
   /** Whether `plan` runs again after an approval, to refuse what has become unsafe. Its choices stay frozen. */

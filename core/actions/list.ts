@@ -9,6 +9,7 @@ export { pruneSnapshots } from './prune-snapshots.js';
 export { putBack } from './put-back/put-back.js';
 export * from './rancher/actions.js';
 export { pointAgent, putBackAgent } from './rebuild/agents.js';
+export { copySettings } from './rebuild/copy-settings.js';
 export { recoverSettings } from './rebuild/recover-settings.js';
 export { compact, defragment, disarm } from './reclaim.js';
 export { rejoin } from './rejoin.js';

@@ -31,7 +31,7 @@ export function noneAnswers(facts: ClusterFacts): Diagnosed[] {
 /** A server that has only lost its database still has its certificates, and the settings that go with them. */
 export function allBlank(facts: ClusterFacts): Diagnosed[] {
   const { servers, snapshots, noLatest, unlisted } = facts;
-  if (!servers.length || !servers.every(({ isBlank }) => isBlank)) return [];
+  if (facts.open || !servers.length || !servers.every(({ isBlank }) => isBlank)) return [];
   const [newest, ...older] = noLatest ? [] : newestFirst(snapshots);
   const blank = (remedy: string) =>
     error('servers-gone', 'the servers that answer are blank, with no database and no certificates', remedy);

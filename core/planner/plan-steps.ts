@@ -5,7 +5,7 @@ import { does } from '../effects.js';
 import { headline, isError } from '../finding.js';
 import type { PlannedNode } from '../plan/plan.js';
 import { orFindings, type Planning } from '../plan/rounds.js';
-import { surveyCluster } from '../preflight/survey-cluster.js';
+import { surveyAssuming, surveyCluster } from '../preflight/survey-cluster.js';
 import { surveyedSeed, type Scope, type Survey, type SurveyRequest } from '../preflight/survey.js';
 import { willRun } from '../runbook/bind.js';
 
@@ -84,7 +84,12 @@ function* survey(draft: Draft, request: SurveyRequest, maySurvey: BoundStep[]): 
     if (own) return { ...own, by: step.id };
   }
   const scope = scopeOf(draft);
-  const found = yield* surveyCluster({ ...request, ...scope });
+  let found = yield* surveyCluster({ ...request, ...scope });
+  for (const step of draft.steps) {
+    const assuming = actionNamed(step.uses).assumes?.(step, found);
+    const dropIns = assuming ? yield* assuming : {};
+    if (Object.keys(dropIns).length) found = yield* surveyAssuming({ ...request, ...scope }, dropIns);
+  }
   const databaseBytes = scope.trustsSeed || scope.live ? surveyedSeed(found)?.databaseBytes : undefined;
   return { survey: found, choices: { databaseBytes } };
 }

@@ -22,6 +22,24 @@ export function* surveyCluster(request: SurveyRequest): Planning<Survey> {
   return { ...survey, edits, findings: [...agents, ...others, ...survey.findings, ...listedTwice(nodes.servers)] };
 }
 
+/** Surveys these servers as they will be: with this text as their drop-in of recovered settings, and their units enabled. */
+export function* surveyAssuming(request: SurveyRequest, dropIns: Record<string, string>): Planning<Survey> {
+  const assumed = Object.keys(dropIns);
+  const nodes = request.nodes.map((node) =>
+    assumed.includes(node.name) ? { ...node, assumedSettings: dropIns[node.name] } : node,
+  );
+  const survey = yield* surveyCluster({ ...request, nodes });
+  return {
+    ...survey,
+    assumed,
+    // The text may hold a secret, and the nodes go into the Plan.
+    reached: survey.reached.map((one) => ({ ...one, node: { ...one.node, assumedSettings: undefined } })),
+    servers: survey.servers.map((server) =>
+      assumed.includes(server.name) ? { ...server, isDisabled: false } : server,
+    ),
+  };
+}
+
 /** Two entries for one machine would have the seed wiped as a peer. */
 function listedTwice(servers: SurveyedServer[]): Finding[] {
   return servers.flatMap(({ name, nodeName, peerEndpoint }, index) => {

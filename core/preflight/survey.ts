@@ -47,6 +47,8 @@ export interface Survey {
   edits?: Finding[];
   fingerprints: Record<string, string>;
   change?: LiveChange;
+  /** The servers that were surveyed with settings that they do not have yet. */
+  assumed?: string[];
   /** The databases among which the seed was chosen. */
   databases?: Databases;
 }

@@ -3,9 +3,10 @@ import { error, type Finding } from '../finding.js';
 import type { Install } from '../host/install.js';
 import { yamlText } from '../host/join.js';
 import type { ReachedNode } from '../host/observation.js';
-import { Settings } from '../host/settings.js';
+import { configEntries, Settings } from '../host/settings.js';
 import { criticalSettings } from '../host/surveyed-server.js';
 import { groupBy, splitList, splitPair, unique } from '../text.js';
+import type { SourceFile } from '../yaml-source.js';
 import { idOf, isList, itemOf, itemsIn, pairsInEnv, type Setting } from './node-settings.js';
 import { describeSetting, isOfBucket, withWholeBucket, type LeftOut, type OldCluster } from './old-cluster.js';
 
@@ -113,6 +114,13 @@ export const dropInText = (settings: Setting[]) =>
         : `${key}: ${values.join()}\n`;
     })
     .join('');
+
+/** What a drop-in of ours holds, less what the server that is to get it sets itself. */
+export const settingsToCopy = (dropIn: SourceFile, install?: Install): Setting[] =>
+  configEntries(dropIn)
+    .map(([name, values]) => [name.replace(/\+$/, ''), values] as const)
+    .flatMap(([key, values]) => values.map((value) => ({ key, item: itemOf(key, value), values: [value] })))
+    .filter((one) => !install || !setsItself(install, one));
 
 /** The addresses of Services and pods, and the network that carries them, are part of the data. */
 const IN_THE_DATA = ['cluster-cidr', 'service-cidr', 'cluster-dns', 'cluster-domain', 'flannel-backend', 'cni'];

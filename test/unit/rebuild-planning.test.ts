@@ -3,9 +3,10 @@ import { findAbsent } from '../../core/actions/rebuild/survey.js';
 import { openCopy } from '../../core/actions/stage-snapshot/proof.js';
 import { findingsOf, Fault } from '../../core/finding.js';
 import { plan as planSchema } from '../../core/plan/schema.js';
-import { dialPort } from '../../core/preflight/observables.js';
+import { dialPort, readHostFile } from '../../core/preflight/observables.js';
 import { listOwnObjects } from '../../core/rebuild/new-servers.js';
 import { ownership } from '../../core/snapshots/ownership.js';
+import { member, server } from './support/nodes.js';
 import { oldServer } from './support/old-servers.js';
 import { AUTHORITY, CONTENT, outline, RecordedCluster } from './support/planning.js';
 import { SHELLS, testsUnder } from './support/local-host.js';
@@ -146,6 +147,32 @@ test('settings that cannot be known, and a misspelt leaveOut, are refused', () =
   expect(codesOf(rebuild([{ ...oldServer(1, ''), configuration: undefined }]))).toEqual(['settings-unknown']);
   expect(refusalOf(() => rebuild().plan('rebuild', { ...INPUTS, leaveOut: 'tls-sna' }))).toMatchObject([
     { code: 'invalid-input', remedy: 'Did you mean "tls-san"?' },
+  ]);
+});
+
+test("a server that was off during a rebuild joins with the seed's recovered settings, which stay out of the plan", () => {
+  const text = 'cluster-cidr: "10.52.0.0/16"\ndebug: "true"\nagent-token: "hunter2"\nresolv-conf: "/etc/dns"\n';
+  const members = [member(1), member(2)];
+  const cluster = new RecordedCluster()
+    .set({ files: { '/etc/rancher/rke2/config.yaml.d/requorum-recovered.yaml': text } }, 'cp-1', 'cp-2')
+    .set({ seen: { etcd: server(1, { members, marker: null }).etcd } }, 'cp-1')
+    .set({ seen: { etcd: server(2, { members, marker: null }).etcd } }, 'cp-2')
+    .set({ isBlank: true, config: 'debug: false\n' }, 'cp-3')
+    .answer(readHostFile, ({ path }) => (path.endsWith('recovered.yaml') ? text : undefined))
+    .answer(findAbsent, () => []);
+
+  const plan = cluster.plan('add-server', { server: 'cp-3' });
+
+  expect(outline(plan)).toContain('settings cp-3');
+  expect(plan.findings.find(({ code }) => code === 'settings-recovered')!.evidence).toEqual([
+    'cluster-cidr: 10.52.0.0/16',
+    'resolv-conf: /etc/dns',
+  ]);
+  expect(JSON.stringify(plan)).not.toContain('hunter2');
+  expect(cluster.recheck(plan)).toEqual(plan.fingerprints);
+  cluster.answer(findAbsent, ({ paths }) => paths);
+  expect(refusalOf(() => cluster.plan('add-server', { server: 'cp-3' }))).toMatchObject([
+    { code: 'setting-lacks', node: 'cp-3' },
   ]);
 });
 

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { isServer } from '../../cluster/cluster-file.js';
 import { authorityOf } from '../../cluster/identity.js';
 import { parsePasswords } from '../../cluster/passwords.js';
 import { etcdClustersOf } from '../../etcd/clusters.js';
@@ -7,7 +8,7 @@ import { recoveredDropIn } from '../../host/layout.js';
 import type { ReachedNode } from '../../host/observation.js';
 import { required, type Plan } from '../../plan/plan.js';
 import { observable, orFindings, together, type Planning } from '../../plan/rounds.js';
-import { surveyCluster } from '../../preflight/survey-cluster.js';
+import { surveyAssuming } from '../../preflight/survey-cluster.js';
 import { reachedServers, type Survey, type SurveyRequest } from '../../preflight/survey.js';
 import { conflictsWithData, dropInText, fitSettings, nameToLeaveOut, pathNamedBy } from '../../rebuild/fit-settings.js';
 import { forAll, leftToDo, type FittedServer } from '../../rebuild/left-to-do.js';
@@ -34,17 +35,10 @@ type Recovered = z.infer<typeof recovered>;
 
 /** Surveys the servers as they would be with these settings, in place of any that an earlier rebuild has left. */
 function* surveyWith(request: SurveyRequest, settings: Recovered['settings']): Planning<Survey> {
-  const nodes = request.nodes.map((node) =>
-    node.role === 'server' ? { ...node, assumedSettings: dropInText(settings[node.name] ?? []) } : node,
-  );
-  const survey = yield* surveyCluster({ ...request, nodes, movesData: true });
-  return {
-    ...survey,
-    reached: survey.reached.map((one) => ({ ...one, node: { ...one.node, assumedSettings: undefined } })),
-    // The step enables the unit, and the reset and the wipe move SQLite aside.
-    servers: survey.servers.map((server) => ({ ...server, isDisabled: false })),
-    findings: survey.findings.filter(({ code }) => code !== 'sqlite-datastore'),
-  };
+  const dropIns = request.nodes.filter(isServer).map(({ name }) => [name, dropInText(settings[name] ?? [])] as const);
+  const survey = yield* surveyAssuming({ ...request, movesData: true }, Object.fromEntries(dropIns));
+  // The reset and the wipe move SQLite aside.
+  return { ...survey, findings: survey.findings.filter(({ code }) => code !== 'sqlite-datastore') };
 }
 
 export function* surveyForRebuild(

@@ -55,6 +55,8 @@ export interface NodeState {
   dataDir?: string;
   /** Further lines of its config.yaml. */
   config?: string;
+  /** Further files, by path. */
+  files?: Record<string, string>;
   /** Whether it has never started. */
   isBlank?: boolean;
   /** Records of survey.sh. */
@@ -218,7 +220,7 @@ export class RecordedCluster {
   }
 
   private reach(node: ClusterNode): ReachedNode {
-    const { dataDir = '/data', config = '', seen, isBlank } = this.stateOf(node);
+    const { dataDir = '/data', config = '', seen, isBlank, files } = this.stateOf(node);
     const n = numberOf(node);
     const isServer = node.role === 'server';
     const settings = `node-name: ${node.name}\nnode-ip: ${node.host}\ndata-dir: ${dataDir}\ntoken: secret\n${config}`;
@@ -229,7 +231,7 @@ export class RecordedCluster {
       [`${dataDir}/server/token`]: 'secret',
     };
     const install = discover({
-      ...rke2({ [RKE2_CONFIG]: settings, ...(isServer && !isBlank ? data : {}) }),
+      ...rke2({ [RKE2_CONFIG]: settings, ...files, ...(isServer && !isBlank ? data : {}) }),
       status: { [`rke2-${node.role}`]: isBlank ? 'inactive disabled' : 'active enabled' },
       facts: { etcd: isServer && !isBlank ? '200' : '' },
       node,
