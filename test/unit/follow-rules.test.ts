@@ -1,7 +1,7 @@
 // The rules by which the lab's incidents are judged, on a scripted product and a scripted member.
 import { expect, test } from 'vitest';
 import { Judge } from '../faults/follow/judge.js';
-import { OnCall } from '../faults/follow/on-call.js';
+import { OnCall, saysMendFirst } from '../faults/follow/on-call.js';
 
 /** `next` gives the advice after each command. The doctor says that all is well. */
 function follow(next: (typed: number) => string | null) {
@@ -22,6 +22,12 @@ test('five commands pass, and a sixth or a repeated one does not', async () => {
   await expect(follow((typed) => `requorum run repair-${typed % 2}`)).rejects.toThrow(
     'repeated: requorum run repair-0',
   );
+});
+
+test('a resume is not typed while no server answers, since the run says to mend that first', () => {
+  const blocked = (advice: object) => ({ state: 'blocked', next: 'requorum resume run', advice });
+  expect(saysMendFirst(blocked({ recommended: null, afterwards: null }))).toBe(true);
+  expect(saysMendFirst(blocked({ recommended: {}, afterwards: null }))).toBe(false);
 });
 
 /** A sound cluster of one server. */

@@ -25,6 +25,12 @@ export function newOperator() {
 const errorsOf = (said) =>
   [...(said?.findings ?? []), ...(said?.advice?.findings ?? [])].filter(({ severity }) => severity === 'error');
 
+/** A blocked run for which the adviser has no command prints "Mend the cause, then resume". */
+export function saysMendFirst(said) {
+  const { recommended, afterwards } = { ...said.advice, ...said };
+  return afterwards ? afterwards.once === 'mended' : said.state === 'blocked' && !!said.advice && !recommended;
+}
+
 export class OnCall {
   /** The commands that were typed on advice. Approvals and `doctor` are not among them. */
   readonly advised: string[] = [];
@@ -68,9 +74,9 @@ export class OnCall {
         said = await this.ask();
       }
       const errors = errorsOf(said);
-      const { next, afterwards } = { ...said.advice, ...said };
+      const { next } = { ...said.advice, ...said };
       if (await this.mishaps.mendAsTold(errors)) [said, askingSince] = [undefined, Date.now()];
-      else if (next && afterwards?.once !== 'mended') {
+      else if (next && !saysMendFirst(said)) {
         if (typed.get(next) === this.mishaps.changes) throw new Error(`The advice is repeated: ${next}`);
         if (++count > MAX_COMMANDS) throw new Error(`It takes more than ${MAX_COMMANDS} commands`);
         await this.mishaps.switchOff(/fenced=(\S*)/.exec(next)?.[1].split(',') ?? []);

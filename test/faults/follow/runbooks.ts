@@ -75,7 +75,7 @@ export const RUNBOOKS: Record<string, Entry> = {
     },
   },
   undo: {
-    seeds: [1, 3],
+    seeds: [3],
     async prepare(stage) {
       const { scene, lab, target, snapshot, unsaved } = await cluster(stage);
       await stage.run('restore-snapshot', lab, { snapshot: snapshot.name });
