@@ -69,7 +69,7 @@ const OF_ANY_SERVER = /^(tls-san|etcd-s3.*|(cluster|service)-cidr|cluster-(dns|d
 const OF_A_NODE = /^(node-(label|taint)|kubelet-arg|kube-proxy-arg)$/;
 
 /** Upstream masks only some, and no plan may hold the others. */
-const isSecret = ({ key, item, values }: Setting) =>
+export const isSecret = ({ key, item, values }: Setting) =>
   SECRET_KEYS.includes(key) ||
   /(secret|password|token|(access|secret|api)[-_]key(_id)?)$/i.test(
     key.endsWith('-arg') || key.endsWith('-env') ? item : '',

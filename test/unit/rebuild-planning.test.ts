@@ -151,7 +151,9 @@ test('settings that cannot be known, and a misspelt leaveOut, are refused', () =
 });
 
 test("a server that was off during a rebuild joins with the seed's recovered settings, which stay out of the plan", () => {
-  const text = 'cluster-cidr: "10.52.0.0/16"\ndebug: "true"\nagent-token: "hunter2"\nresolv-conf: "/etc/dns"\n';
+  const text =
+    'cluster-cidr: "10.52.0.0/16"\ndebug: "true"\nagent-token: "hunter2"\nresolv-conf: "/etc/dns"\n' +
+    'etcd-s3-proxy: "http://ops:hunter2@proxy.test"\nkube-apiserver-extra-env+: ["API_TOKEN=hunter2"]\n';
   const members = [member(1), member(2)];
   const cluster = new RecordedCluster()
     .set({ files: { '/etc/rancher/rke2/config.yaml.d/requorum-recovered.yaml': text } }, 'cp-1', 'cp-2')

@@ -5,7 +5,7 @@ import { together, type Planning } from '../../plan/rounds.js';
 import { readHostFile } from '../../preflight/observables.js';
 import { reachedServers, type Survey } from '../../preflight/survey.js';
 import { dropInText, pathNamedBy, settingsToCopy } from '../../rebuild/fit-settings.js';
-import { describeSetting } from '../../rebuild/old-cluster.js';
+import { describeSetting, isSecret } from '../../rebuild/old-cluster.js';
 import { action, DOWN, needs, SERVERS } from '../action.js';
 import { findAbsent } from './survey.js';
 
@@ -46,8 +46,9 @@ export const copySettings = action({
       found.servers.map(function* (server) {
         const node = server.node.name;
         // Its install is as it will be, so the drop-in's own values count as its own.
+        // People add to that file the secrets that a rebuild left out. They are copied, and never shown.
         const settings = settingsToCopy(found.file).filter(
-          ({ key }) => key !== 'agent-token' && server.install.settings.sourceOf(key) === recoveredOn(server),
+          (one) => !isSecret(one) && server.install.settings.sourceOf(one.key) === recoveredOn(server),
         );
         const paths = settings.flatMap((one) => pathNamedBy(one) ?? []);
         const absent = paths.length ? yield* findAbsent({ server, paths }) : [];
