@@ -25,6 +25,12 @@ export function newOperator() {
 const errorsOf = (said) =>
   [...(said?.findings ?? []), ...(said?.advice?.findings ?? [])].filter(({ severity }) => severity === 'error');
 
+/** A blocked run for which the adviser has no command prints "Mend the cause, then resume". */
+export function saysMendFirst(said) {
+  const { recommended, afterwards } = { ...said.advice, ...said };
+  return afterwards ? afterwards.once === 'mended' : said.state === 'blocked' && !!said.advice && !recommended;
+}
+
 export class OnCall {
   /** The commands that were typed on advice. Approvals and `doctor` are not among them. */
   readonly advised: string[] = [];
@@ -60,16 +66,17 @@ export class OnCall {
   /** Types the command, and then follows the advice until all is well. Throws if that breaks a rule. */
   async seeThrough(first: string) {
     let said = await this.type(first);
-    let [typed, count, askingSince] = [new Map<string, number>(), 0, Date.now()];
+    const typed = new Map<string, number>();
+    let [count, askingSince] = [0, Date.now()];
     for (;;) {
       if (!said?.next) {
         await this.mishaps.mendAsTold(errorsOf(said));
         said = await this.ask();
       }
       const errors = errorsOf(said);
-      const { next, afterwards } = { ...said.advice, ...said };
+      const { next } = { ...said.advice, ...said };
       if (await this.mishaps.mendAsTold(errors)) [said, askingSince] = [undefined, Date.now()];
-      else if (next && afterwards?.once !== 'mended') {
+      else if (next && !saysMendFirst(said)) {
         if (typed.get(next) === this.mishaps.changes) throw new Error(`The advice is repeated: ${next}`);
         if (++count > MAX_COMMANDS) throw new Error(`It takes more than ${MAX_COMMANDS} commands`);
         await this.mishaps.switchOff(/fenced=(\S*)/.exec(next)?.[1].split(',') ?? []);
