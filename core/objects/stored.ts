@@ -123,11 +123,11 @@ export function readingProblems(reading: { objects: Omit<StoredObject, 'object'>
     const [why, remedy] = UNOPENED[group[0].reason];
     const which = group[0].isDoubtful ? ' that may be selected' : '';
     const message = `${plural(group.length, 'object')}${which} could not be opened: ${why}`;
-    return error('object-unopened', message, remedy, { evidence: group.map(describeObject) });
+    return error('objects-unopened', message, remedy, { evidence: group.map(describeObject) });
   });
   const partial = reading.objects.filter(({ unknownFields }) => unknownFields.length);
   if (!partial.length) return problems;
   const message = `this release does not know some fields of ${plural(partial.length, 'object')}, so they are missing`;
   const evidence = partial.map((one) => `${describeObject(one)}: ${inWords(unique(one.unknownFields))}`);
-  return [...problems, error('unknown-fields', message, 'Upgrade requorum.', { evidence })];
+  return [...problems, error('fields-lost', message, 'Upgrade requorum.', { evidence })];
 }

@@ -50,7 +50,7 @@ export function* planSteps<Step extends BoundStep>(
     const planning = planStep(step, { ...draft, steps: willRun(steps) });
     // After an approval a failure stays one, so that a connection which broke is tried again.
     const plan: StepPlan<unknown> = yield* given.approved ? planning : orFindings(planning);
-    const planned = step.id === surveyed.by ? surveyed.planned : plan.planned;
+    const planned = plan.planned ?? (step.id === surveyed.by ? surveyed.planned : undefined);
     steps[at] = { ...step, planned, forLater: plan.forLater, skip: plan.skip };
     draft.choices = { ...draft.choices, ...plan.choices };
     plans.push(plan);

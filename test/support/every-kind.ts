@@ -117,9 +117,10 @@ export async function expectApplied(world: World) {
   const kinds = 'cm,secret,deploy,sts,ds,rc,job,cj,svc,ing,netpol,pdb,hpa,role,rolebinding,limits,podtemplate,widget';
   const contents = async () => {
     const objects = [...(await served(host, kinds, '-n', 'shop'))].filter(([name]) => !/-token-/.test(name));
-    // A Job's selector is made from its uid.
+    // A Job's selector and some of its labels are made from its uid.
+    const own = ({ labels = {}, uid }) => Object.entries(labels).filter(([, value]) => value !== uid);
     const content = ({ metadata, ...rest }) =>
-      JSON.stringify([metadata.labels, { ...rest, status: undefined }]).replaceAll(metadata.uid, 'uid');
+      JSON.stringify([own(metadata), { ...rest, status: undefined }]).replaceAll(metadata.uid, 'uid');
     return Object.fromEntries(objects.map(([name, object]) => [name, content(object)]));
   };
   const before = await contents();

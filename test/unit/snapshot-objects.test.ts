@@ -391,8 +391,8 @@ describe('snapshots get', () => {
 
   test.each([
     [['-n', 'shop'], 0, 2, ['secrets-hidden']],
-    [['-n', 'shop', '--reveal-secrets'], 1, 2, ['object-unopened']],
-    [['pods'], 1, 1, ['unknown-fields']],
+    [['-n', 'shop', '--reveal-secrets'], 1, 2, ['objects-unopened']],
+    [['pods'], 1, 1, ['fields-lost']],
     [['cm/web', 'cm/typo'], 1, 1, ['object-missing']],
     [['-n', 'typo'], 1, 0, ['object-missing']],
     [['deploy'], 0, 0, ['nothing-selected']],
