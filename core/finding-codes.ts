@@ -163,7 +163,7 @@ export const FINDING_CODES = {
     'records-near-limit': ['The ConfigMap of snapshots nears 1 MiB', 'warning:setting'],
   },
   'Reading objects': {
-    'object-missing': ['The snapshot lacks an object or a namespace that was named', 'error'],
+    'object-missing': ['The snapshot lacks an object or a namespace that was named, or is in the `require` of a drill', 'error'],
     'nothing-selected': ['No object of the snapshot passes the filters', 'info'],
     'secrets-hidden': ['These Secrets were left out, since `--reveal-secrets` was not given', 'info'],
     'snapshot-history': ['How far back the snapshot [knows of deletions](objects.md#what-was-just-deleted)', 'info'],
@@ -171,7 +171,6 @@ export const FINDING_CODES = {
   },
   'Drills and schedules': {
     'snapshot-stale': ['The snapshot is older than `maxAge`', 'error:waivable'],
-    'object-missing': ['The snapshot lacks an object in `require`', 'error'],
     'no-offsite-snapshot': ['The drilled copy would be lost with the servers. In `doctor`: no bucket has one from the last 25 hours', 'error:waivable', 'warning:doctor'],
     'no-offsite-token': ['Only the servers have the token', 'error:waivable'],
     'no-offsite-route': ['The worker reaches the bucket only through a server', 'error:waivable'],
