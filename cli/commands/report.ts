@@ -1,15 +1,13 @@
-import type { Question } from '../../activities/runs/archive.js';
 import { hasCode } from '../../core/expected-errors.js';
-import { Fault, ignore, UsageFault } from '../../core/finding.js';
+import { Fault, UsageFault } from '../../core/finding.js';
 import { documentOf } from '../../core/report/document.js';
 import { toHtml } from '../../core/report/html.js';
 import { toMarkdown } from '../../core/report/markdown.js';
-import { earlierRuns, type RunRecord } from '../../core/report/record.js';
-import { reportOf, type Report } from '../../core/report/report.js';
+import type { Report } from '../../core/report/report.js';
 import { suggest } from '../../core/text.js';
-import { askArchive } from '../../client/archive.js';
+import { reportOn } from '../../client/history.js';
 import { saveAs, type Output } from '../output.js';
-import { withRuns, type Runs } from '../../client/runs.js';
+import { withRuns } from '../../client/runs.js';
 
 export interface ReportOptions {
   cluster?: string;
@@ -47,15 +45,4 @@ export async function report(output: Output, id: string | undefined, options: Re
   if (!options.output) return void process.stdout.write(render(made));
   await saveAs(options.output, render(made));
   output.result(made, `Wrote ${options.output}.`);
-}
-
-/** From Temporal, or else from the archive. Undefined if neither has the run. */
-async function reportOn(id: string, runs?: Runs): Promise<Report | undefined> {
-  const archived = (question: Question) => askArchive<RunRecord>(runs?.client, question);
-  const record = (await runs?.record(id).catch(ignore(UsageFault))) ?? (await archived({ id }))[0];
-  if (!record) return undefined;
-  const { operation, messages } = record.run;
-  const isResume = operation && messages[0]?.command === 'resume';
-  const others = isResume ? (await archived({ operation })).map(({ run }) => run) : [];
-  return reportOf(record, earlierRuns(record.run, others));
 }

@@ -1,8 +1,7 @@
 import type { RunSummary } from '../../core/run/figures.js';
 import { hasEnded } from '../../core/run/state.js';
 import { columns, formatDuration } from '../../core/text.js';
-import { sharedTemporal } from '../../worker/temporal-settings.js';
-import { askArchive } from '../../client/archive.js';
+import { recentRuns } from '../../client/history.js';
 import type { Output } from '../output.js';
 import { withRuns } from '../../client/runs.js';
 import { clusterName } from '../../client/targets.js';
@@ -15,16 +14,11 @@ export interface RunsOptions {
 
 export const runs = (output: Output, { runbook, all, ...options }: RunsOptions) =>
   withRuns(output.note, [], async (temporal) => {
-    const [cluster, limit] = [options.cluster && clusterName(options.cluster), all ? 2000 : 50];
-    const found: RunSummary[] = [];
-    for await (const run of temporal.list(cluster))
-      if ((runbook ?? run.runbook) === run.runbook && found.push(run) === limit) break;
-    // A shared Temporal's archive takes a worker, which may be the very thing that is down.
-    if (found.length < limit && (all || !sharedTemporal())) {
-      const archived = await askArchive<RunSummary>(temporal.client, { summaries: { cluster, runbook, limit } });
-      const expired = archived.filter(({ id }) => !found.some((run) => run.id === id));
-      found.push(...expired.slice(0, limit - found.length));
-    }
+    const found = await recentRuns(temporal, {
+      cluster: options.cluster && clusterName(options.cluster),
+      runbook,
+      all,
+    });
     const lines = [...columns([HEAD, ...found.map(row)]), ...(runbook ? successRate(found) : [])];
     output.result({ runs: found }, found.length ? lines : 'There are no runs.');
   });
