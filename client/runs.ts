@@ -100,7 +100,8 @@ export class Runs {
       workflowId,
       taskQueue: TASK_QUEUE,
       args: [input],
-      staticSummary: `${type} on ${cluster}`.replace(/[^\w .-]/g, ''),
+      // Temporal lets no summary change, so it points to the text that does.
+      staticSummary: `${type} on ${cluster}. Its state heads Current Details.`.replace(/[^\w .-]/g, ''),
       memo: { cluster, state: 'planning' },
     });
     return workflowId;

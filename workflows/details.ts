@@ -35,7 +35,7 @@ const HEADINGS: Record<Phase, string> = {
   failed: 'Failed',
 };
 
-/** The Markdown of the Temporal UI's "Current Details": what is wrong, what to do, and then the record. */
+/** The Markdown of the Temporal UI's "Current Details": the state, what to do, why, and then the record. */
 export function details(run: RunState, plan: Plan | undefined): string {
   const all = [...run.findings, ...furtherFindings(run.advice, run.findings)];
   const findings = [...all.filter(isError), ...all.filter((found) => !isError(found))];
@@ -47,13 +47,14 @@ export function details(run: RunState, plan: Plan | undefined): string {
   const messages = run.messages.map(
     ({ at, command, by, reason }) => `${at.slice(0, 19)}Z ${command} by ${by}${reason ? `: ${reason}` : ''}`,
   );
+  const standing = codeBlock([whereItStands(run), ...findings.flatMap((found) => ['', ...describeFinding(found)])]);
   const kept = run.kept.map(({ node, path }) => `${node}:${path}`);
   return [
     `### ${HEADINGS[run.state]}`,
-    codeBlock([whereItStands(run), ...findings.flatMap((found) => ['', ...describeFinding(found)])]),
+    ...advice(run),
     ...(run.state === 'awaiting-approval'
-      ? [...costs, ...wholePlan, ...advice(run), ...steps]
-      : [...advice(run), ...steps, ...section('Old data is kept in', kept), ...costs, ...wholePlan]),
+      ? [...costs, standing, ...wholePlan, ...steps]
+      : [standing, ...steps, ...section('Old data is kept in', kept), ...costs, ...wholePlan]),
     ...section('Messages', messages),
     // Terminate gives a workflow no chance to change this text.
     ...(run.disrupted && !hasEnded(run.state)
@@ -69,7 +70,7 @@ function whereItStands({ runbook, cluster, steps }: RunState): string {
   return `${runbook}${cluster && ` on ${cluster}`}${where ?? ''}`;
 }
 
-/** Laid out as the UI's editor would: it reformats on losing focus, which moves Submit from under the pointer. */
+/** Laid out as the UI's editor would: it reformats on losing focus, which moves the button from under the pointer. */
 const data = (value: object) => ['```', ...JSON.stringify(value, null, 2).split('\n').map(harmless), '```'].join('\n');
 
 /** The blanks are left for the person, since a name or a confirmation that can be pasted proves nothing. */
@@ -85,7 +86,7 @@ function advice(run: RunState): string[] {
     const { runbook, inputs, takeOver, loses } = repair;
     const replaces = runbook === RESUME && state === 'blocked' ? run.id : undefined;
     return [
-      `${run.advice?.recommended ? 'To go on' : 'Once you have seen to each error'}: **Workflows** → **Start Workflow**, with Task Queue \`${TASK_QUEUE}\`, Workflow Type \`${runbook}\` and this Data:`,
+      `${run.advice?.recommended ? 'Read the findings below. To go on' : 'Once you have seen to each error below'}: **Workflows** → **Start Workflow**, with Task Queue \`${TASK_QUEUE}\`, Workflow Type \`${runbook}\` and this Data:`,
       data({ cluster, inputs, takeOver: takeOver || undefined, replaces }),
       ...section('That loses', [loses]),
     ];
@@ -93,13 +94,13 @@ function advice(run: RunState): string[] {
   switch (state) {
     case 'awaiting-approval':
       return [
-        `To go ahead: ${send('approve')}. Fill in this Data with your name, why, and the name of the cluster:`,
+        `Read what is lost and the plan, below. To go ahead: ${send('approve')}. Fill in this Data with your name, why, and the name of the cluster:`,
         data({ ...BLANKS, confirm: '' }),
         abort,
       ];
     case 'blocked':
       return [
-        `Mend the cause, then ${send('resume')}. Fill in this Data:`,
+        `Mend the cause that is shown below, then ${send('resume')}. Fill in this Data:`,
         data(BLANKS),
         `Or: \`skip\` passes over the step; ${abort}`,
       ];

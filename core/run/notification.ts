@@ -37,6 +37,7 @@ export function notificationOf(run: RunState, at: string) {
   const needsReading = run.advice && commandOf(run.advice) && !goesOnAsItIs(run);
   const [figures, next] = [figuresOf(run), needsReading ? `requorum status ${id}` : (nextCommand(run) ?? null)];
   const { dataAgeSeconds: age, recoverySeconds: recovery } = figures;
+  const costs = state === 'awaiting-approval' ? (run.costs ?? null) : null;
   const lines = [
     `${runbook} on ${cluster} ${HEADLINES[state] ?? state} (run ${id})`,
     state === 'succeeded' &&
@@ -49,7 +50,8 @@ export function notificationOf(run: RunState, at: string) {
         (found) => `${found.severity} [${found.code}] ${headline({ ...found, message: found.message.slice(0, 500) })}`,
       ),
     run.findings.find(({ code }) => code === DRILL_HELD)?.message,
-    ...(state === 'awaiting-approval' ? (run.costs ?? []) : []).map((cost) => `What is lost: ${cost.slice(0, 500)}`),
+    ...(costs ?? []).map((cost) => `What is lost: ${cost.length > 500 ? `${cost.slice(0, 500)}...` : cost}`),
+    costs?.length === 0 && 'Its plan names no loss.',
     next && `Next: ${next}`,
   ];
   return {
@@ -67,6 +69,7 @@ export function notificationOf(run: RunState, at: string) {
     schedule: run.schedule ?? null,
     snapshot: run.snapshot?.name ?? null,
     ...figures,
+    costs,
     findings: [...errors, ...warnings].slice(0, MAX_FINDINGS),
     next,
   };

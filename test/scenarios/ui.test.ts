@@ -37,7 +37,7 @@ describe.skipIf(lacksChromium('the restore from the Temporal UI'))('the Temporal
     const plan = await ui.detailsOnce('Waiting for your approval');
     await ui.screenshot('approval', 2000);
     expect(plan).toContain(event.snapshot.name);
-    expect(plan).toMatch(/What is lost - The snapshot is .* old/);
+    expect(plan).toMatch(/^.{0,300}"confirm": "".{0,50}What is lost - The snapshot is .* old/);
     expect(plan).toMatch(/stop cp-1, cp-2 .* reset cp-1 .* rejoin cp-2 .*etcd: voter/);
 
     expect(await ui.chooseUpdate('approve')).toContain('"confirm"');

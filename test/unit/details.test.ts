@@ -27,7 +27,7 @@ function parse(markdown: string) {
   return { prose: parts.filter((_, n) => n % 2 === 0).join(''), fences: parts.filter((_, n) => n % 2 === 1) };
 }
 
-test('a blocked run leads with the cause, then says what to do, then shows each check', () => {
+test('a blocked run leads with what to do, then gives the cause, then shows each check', () => {
   const check = (state: CheckReport['state'], ...results: [string, string, string][]) =>
     ({
       state,
@@ -64,8 +64,8 @@ test('a blocked run leads with the cause, then says what to do, then shows each 
 
   const { prose, fences } = parse(text);
   expect(prose).toMatch(/^### Blocked.*Send an Update\*\* → `resume`.*stopped servers stay stopped/s);
-  expect(fences[0]).toMatch(/step 2 of 3: rejoin\n\nerror .* cp-2: k3s keeps restarting\n +\| no space left.*warning/s);
-  expect(JSON.parse(fences[1])).toEqual({ by: '', reason: '' });
+  expect(fences[1]).toMatch(/step 2 of 3: rejoin\n\nerror .* cp-2: k3s keeps restarting\n +\| no space left.*warning/s);
+  expect(JSON.parse(fences[0])).toEqual({ by: '', reason: '' });
   expect(fences[2].trim().split('\n')).toEqual([
     'done     restart cp-1',
     '  etcd: cp-1 leader, cp-2 down',
@@ -79,9 +79,11 @@ test('a blocked run leads with the cause, then says what to do, then shows each 
   ]);
 });
 
-test('what is lost comes before the way to approve, however long the plan is', () => {
+test('the way to approve comes first, and what is lost next, however long the plan is', () => {
   const text = details(run({ state: 'awaiting-approval' }), { ...planWith('x', 500), costs: ['An hour of writes.'] });
-  expect(text).toMatch(/An hour of writes.*the rest is in the Queries.*`approve`.*"confirm": ""/s);
+  const top = text.split('\n').slice(0, 20).join('\n');
+  expect(top).toMatch(/^### Waiting for your approval\n.*`approve`.*"confirm": "".*An hour of writes/s);
+  expect(text).toContain('the rest is in the Queries');
 });
 
 test.each(['failed', 'aborted'] as const)(
@@ -91,7 +93,7 @@ test.each(['failed', 'aborted'] as const)(
       details(run({ state, disrupted: true, unfinished: true, steps: [step('stop', 'cp-1', 'done')] }), undefined),
     );
     expect(prose).toMatch(/may be down.*Workflow Type `resume`.*Workflow Type `undo`/s);
-    expect(fences.slice(1, 3).map((text) => JSON.parse(text))).toEqual([
+    expect(fences.slice(0, 2).map((text) => JSON.parse(text))).toEqual([
       { cluster: 'prod' },
       { cluster: 'prod', inputs: { operation: '20260301-030000-abcdef' } },
     ]);

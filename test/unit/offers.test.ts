@@ -19,6 +19,12 @@ test('status says what is lost before it offers the command', () => {
   expect(said.join('\n')).toMatch(new RegExp(`What is lost:\n  - ${COST}\n.*requorum approve`, 's'));
 });
 
-test('so does the notification', () => {
+test('a notification that asks for no approval has no costs, and one with none says so', () => {
+  expect(notificationOf(planned, '').costs).toBeNull();
+  expect(notificationOf({ ...waiting, costs: [] }, '').text).toContain('Its plan names no loss.');
+});
+
+test('the notification that asks for an approval says what is lost', () => {
+  expect(notificationOf(waiting, '').costs).toEqual([COST]);
   expect(notificationOf(waiting, '').text).toMatch(new RegExp(`What is lost: ${COST}\n.*requorum approve`, 's'));
 });
