@@ -7,6 +7,7 @@ const EXAMPLES: Record<string, string[]> = {
   validate: ['prod.yaml my-runbook.yaml'],
   bind: ['-c prod-rebuilt.yaml'],
   doctor: ['-c prod.yaml', '-c prod --bundle bug.json', '--log rke2-server.log'],
+  fleet: ['--clusters ./clusters', '--clusters ./clusters --html fleet.html'],
   runbooks: ['', 'restore-snapshot'],
   plan: ['restore-snapshot -c prod.yaml --set snapshot=latest', 'recover-quorum -c prod --set fenced=cp-2,cp-3'],
   run: ['restore-snapshot -c prod.yaml --set snapshot=latest', 'reclaim-space -c prod --yes --detach'],

@@ -83,6 +83,13 @@ export async function main(args: string[]): Promise<number> {
     .option(...NAMED_CLUSTER)
     .option('--bundle <file>', 'also write what it saw, and the logs, for a bug report')
     .option('--log <file>', "diagnose a journal or a pod's log instead; - is standard input");
+  command(
+    'fleet',
+    'Say which clusters could be restored now, and what each would lose',
+    () => import('./commands/fleet.js'),
+  )
+    .option('--clusters <dir>', 'a folder of cluster files (default: every known cluster)')
+    .option('--html <file>', 'also write it as a page');
   command('runbooks [name]', 'List the runbooks, or show one', () => import('./commands/runbooks.js'));
   withInputs(
     command('plan <runbook>', 'Run preflight and print the plan; changes nothing', () => import('./commands/plan.js')),

@@ -8,10 +8,15 @@ import { liveRecord } from '../worker/service-record.js';
 import { connect } from '../worker/temporal-client.js';
 import { sharedTemporal } from '../worker/temporal-settings.js';
 
+/** The shared Temporal, or else the embedded one if it runs. */
+export function runningTemporal() {
+  const ports = liveRecord()?.ports;
+  return sharedTemporal() ?? (ports && embeddedSettings(ports));
+}
+
 /** What can be known of a claim's run without starting the embedded service, which would let that run go on. */
 export async function stateIfKnown(claim: Claim): Promise<RunStanding> {
-  const ports = liveRecord()?.ports;
-  const settings = sharedTemporal() ?? (ports && embeddedSettings(ports));
+  const settings = runningTemporal();
   const client = settings && (await connect(settings).catch(ignore(Fault)));
   if (!client) return openArchive().has(claim.owner) ? 'ended' : 'unknown';
   return stateOfRun(client, claim).finally(() => client.connection.close());

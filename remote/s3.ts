@@ -93,13 +93,25 @@ export class S3 {
   }
 
   async find(bucket: string, key: string): Promise<SnapshotCopy | undefined> {
-    const head = await this.client.headObject({ Bucket: bucket, Key: key }).catch((thrown: unknown) => {
+    const head = await this.head(bucket, key);
+    if (!head) return undefined;
+    return snapshotCopy({ kind: 's3', bucket, key }, head.ContentLength ?? 0, head.LastModified ?? new Date(0));
+  }
+
+  /** A text that differs once the object is replaced, or is moved to a storage class that may not be readable. */
+  async stamp(bucket: string, key: string): Promise<string> {
+    const head = await this.head(bucket, key);
+    if (!head) throw new Error(`${key} is no longer there`);
+    const { ETag, VersionId, ContentLength, LastModified, StorageClass, ArchiveStatus } = head;
+    return [ETag, VersionId, ContentLength, LastModified?.toISOString(), StorageClass, ArchiveStatus].join(' ').trim();
+  }
+
+  private head(bucket: string, key: string) {
+    return this.client.headObject({ Bucket: bucket, Key: key }).catch((thrown: unknown) => {
       // The answer to a HEAD has no body, so only its status tells what went wrong.
       const status = statusOf(thrown);
       if (status !== 404) throw status ? new Error(`HTTP status ${status}`) : thrown;
     });
-    if (!head) return undefined;
-    return snapshotCopy({ kind: 's3', bucket, key }, head.ContentLength ?? 0, head.LastModified ?? new Date(0));
   }
 
   /** The cluster, node and token that the object's metadata names, if any. */

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import type { Client } from '@temporalio/client';
 import { Fault } from '../../core/finding.js';
+import { lastDrills, type LastDrill } from '../../core/fleet/row.js';
 import { earlierRuns, RECORD_VERSION, recordOf, type RunRecord } from '../../core/report/record.js';
 import { ARCHIVE_DAYS, archivedRun, expiredRuns, type ArchivedRun } from '../../core/report/retention.js';
 import { summaryOf, type RunSummary } from '../../core/run/figures.js';
@@ -13,6 +14,7 @@ import { queryIfReplays, readHistory } from '../observe/history.js';
 export type Question =
   | { id: string }
   | { operation: string }
+  | { lastDrills: true }
   | { summaries: { cluster?: string | undefined; runbook?: string | undefined; limit: number } };
 
 const PRUNED_UNTIL = 'pruned-until';
@@ -74,7 +76,8 @@ export class Archive {
     return summaryOf(run, earlierRuns(run, operation ? this.recordsOf(operation).map((record) => record.run) : []));
   }
 
-  answer(question: Question): RunRecord[] | RunSummary[] {
+  answer(question: Question): RunRecord[] | RunSummary[] | LastDrill[] {
+    if ('lastDrills' in question) return lastDrills(this.entries());
     if ('operation' in question) return this.recordsOf(question.operation);
     if ('id' in question) {
       const entry = this.entries().find(({ id }) => id === question.id);

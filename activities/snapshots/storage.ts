@@ -123,12 +123,13 @@ async function identifyInBucket({ session, signal }: Context, source: Source, al
  */
 const [MAX_ON_SERVER, MAX_IN_BUCKET] = [10, 1000];
 
-/** Finds out which of these copies are the cluster's own, and notes on each whose it is. */
+/** Finds out which of these copies are the cluster's own, and notes on each whose it is. `learn` replaces fetching one. */
 export async function ownSnapshots(
   context: Context,
   source: Source & { byToken?: boolean },
   copies: StoredCopy[],
   before?: string,
+  learn?: (copy: StoredCopy) => Promise<void>,
 ) {
   const { session } = context;
   const { identities, unread } = await readIdentities(session, copies.length && !source.byToken ? source.servers : []);
@@ -142,7 +143,7 @@ export async function ownSnapshots(
 
   const read: StoredCopy[] = [];
   for (let copy; (copy = nextToRead(copies, owner, read, before)); read.push(copy))
-    await readOrigin(context, source, copy, owner);
+    await (learn ? learn(copy) : readOrigin(context, source, copy, owner));
   const causes = session.scrub(onePerPlace([...unread, ...failures]));
   const found = ownership(copies, owner, before);
   const [cause] = causes;

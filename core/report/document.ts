@@ -10,7 +10,7 @@ import type { Report } from './report.js';
 import { timelineOf, type Timeline } from './timeline.js';
 
 /** A cell with several lines is a list. */
-export type Cell = string | string[];
+export type Cell = string | string[] | { text: string; href: string };
 
 export type Block =
   { facts: [string, Cell][] } | { head: string[]; rows: Cell[][] } | { items: string[] } | { timeline: Timeline };

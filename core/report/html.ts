@@ -3,7 +3,7 @@ import type { Block, Cell, Document } from './document.js';
 import type { Timeline } from './timeline.js';
 
 /** Markup. Anything else that goes into a template is escaped, so none can be forgotten. */
-class Html {
+export class Html {
   constructor(readonly source: string) {}
 }
 type Content = Html | string | number | false | undefined | Content[];
@@ -16,10 +16,10 @@ function sourceOf(content: Content): string {
     : plain(String(content)).replace(/[&<>"']/g, (char) => `&#${char.charCodeAt(0)};`);
 }
 
-const markup = (literals: TemplateStringsArray, ...contents: Content[]) =>
+export const markup = (literals: TemplateStringsArray, ...contents: Content[]) =>
   new Html(literals.map((literal, index) => literal + sourceOf(contents[index])).join(''));
 
-const STYLE = new Html(`
+export const STYLE = new Html(`
 body { font: 14px/1.45 system-ui, sans-serif; color: #1b1f24; background: #fff; max-width: 1000px; margin: 2em auto; padding: 0 1em }
 h1 { font-size: 1.7em; margin: 0; overflow-wrap: anywhere }
 h2 { font-size: 1.15em; margin: 1.8em 0 .5em; break-after: avoid }
@@ -33,7 +33,7 @@ td, li { overflow-wrap: anywhere }
 tr { break-inside: avoid }
 .facts th { width: 9em }
 .facts div + div, .findings div + div, figcaption { color: #57606a }
-.word.failed, .word.error { color: #c62828; font-weight: 600 }
+.word.failed { color: #c62828; font-weight: 600 }
 .word.warning { color: #9a6700; font-weight: 600 }
 .word.done { color: #1a7f37 }
 ul { padding-left: 1.2em; margin: 0 }
@@ -48,12 +48,17 @@ svg .inside { fill: #fff; text-anchor: middle }
 * { print-color-adjust: exact }
 `);
 
-const WORDS = ['done', 'failed', 'error', 'warning'];
+const TONES = Object.entries({
+  done: /^(done|serving|yes|passed .* ago)$/,
+  failed: /^(failed|error|down|no|failed .* ago)$/,
+  warning: /^(warning|degraded|unknown|never|.* \(stale\))$/,
+});
 
 function cell(content: Cell): Html {
   if (Array.isArray(content)) return markup`<td>${content.map((line) => markup`<div>${line}</div>`)}</td>`;
+  if (typeof content !== 'string') return markup`<td class="word"><a href="${content.href}">${content.text}</a></td>`;
   // Short cells must not be broken up for the sake of long ones.
-  const style = content.length > 24 ? '' : `word ${WORDS.find((word) => word === content) ?? ''}`;
+  const style = content.length > 24 ? '' : `word ${TONES.find(([, words]) => words.test(content))?.[0] ?? ''}`;
   return markup`<td class="${style}">${content}</td>`;
 }
 
@@ -84,7 +89,7 @@ function picture({ lanes, legend, ticks, outage, isSqueezed }: Timeline): Html {
   return markup`<figure><svg viewBox="0 0 1000 ${bottom + 22}" role="img" aria-label="The steps on each node, over time">${band}${axis}${rows}</svg><figcaption>${caption}.${isSqueezed && ' Long waits are drawn shorter.'}</figcaption></figure>`;
 }
 
-function show(block: Block): Html {
+export function show(block: Block): Html {
   if ('timeline' in block) return picture(block.timeline);
   if ('items' in block) return markup`<ul>${block.items.map((item) => markup`<li>${item}</li>`)}</ul>`;
   if ('facts' in block)

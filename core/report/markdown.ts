@@ -5,7 +5,11 @@ import type { Timeline } from './timeline.js';
 /** Nothing is left that Markdown would make into a tag, a link, a cell or emphasis. */
 const text = (raw: string) => plain(raw).replace(/[\\`*_[\]<>|~&$@]|:(?=\/\/)|(?<=www)\./gi, '\\$&');
 
-const cell = (content: Cell) => [content].flat().map(text).join('<br>');
+const cell = (content: Cell) =>
+  [content]
+    .flat()
+    .map((line) => text(typeof line === 'string' ? line : line.text))
+    .join('<br>');
 const row = (cells: Cell[]) => `| ${cells.map(cell).join(' | ')} |`;
 const table = (head: string[], rows: Cell[][]) => [row(head), `|${' --- |'.repeat(head.length)}`, ...rows.map(row)];
 

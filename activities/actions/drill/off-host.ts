@@ -1,5 +1,6 @@
 // A disaster takes the hosts' own token and S3 settings with it, so a drill proves that there are others.
 import { bucketProblems, tokenProblems } from '../../../core/actions/drill/findings.js';
+import type { Token } from '../../../core/cluster/token.js';
 import { Fault, messageOf, type Finding } from '../../../core/finding.js';
 import type { ReachedCluster, Source } from '../../../core/host/observation.js';
 import { noBootstrap, wrongToken } from '../../../core/preflight/snapshot-fit.js';
@@ -9,21 +10,32 @@ import { clusterFileToken, tokensOn } from '../../observe/tokens.js';
 import type { Session } from '../../session.js';
 import { reachedThrough, s3Settings, withS3 } from '../../snapshots/bucket.js';
 
-/** The cluster file's token must open the snapshot. Only if there is none do the hosts' stand in. */
 export async function proveOffHostToken(session: Session, source: Source, name: string, { bootstrap }: Content) {
-  const { cluster, servers } = source;
   if (!bootstrap.size) throw new Fault(noBootstrap(name));
+  const token = await offHostToken(session, source, name, [...bootstrap.keys()], (one) =>
+    openWithToken(bootstrap, one),
+  );
+  if (token.wrong) throw new Fault(token.wrong);
+  return token;
+}
+
+/** The cluster file's token must open the snapshot. Only if there is none do the hosts' stand in. */
+export async function offHostToken(
+  session: Session,
+  { cluster, servers }: Source,
+  name: string,
+  wanted: string[],
+  opens: (token: Token) => unknown,
+) {
   const candidates = cluster.token ? await clusterFileToken(session, cluster) : servers.flatMap(tokensOn);
-  const token = candidates.find((one) => openWithToken(bootstrap, one));
-  if (!token) {
-    const wrong = wrongToken(name, [...bootstrap.keys()], candidates);
-    if (!cluster.token) throw new Fault(wrong);
-    const message = `${name} was taken under another token than the one that is held off the hosts`;
-    const right = servers.flatMap(tokensOn).find((one) => openWithToken(bootstrap, one));
-    const remedy = `Keep the token that you hold, since older snapshots may need it. Copy ${right?.location ?? 'the token of that time'} to a new file, and name that as "token" in the cluster file.`;
-    throw new Fault({ ...wrong, message, remedy });
-  }
-  return { detail: `${token.location} opens it`, risks: tokenProblems(cluster.token) };
+  const token = candidates.find(opens);
+  if (token) return { detail: `${token.location} opens it`, risks: tokenProblems(cluster.token) };
+  const wrong = wrongToken(name, wanted, candidates);
+  if (!cluster.token) return { wrong };
+  const message = `${name} was taken under another token than the one that is held off the hosts`;
+  const right = servers.flatMap(tokensOn).find(opens);
+  const remedy = `Keep the token that you hold, since older snapshots may need it. Copy ${right?.location ?? 'the token of that time'} to a new file, and name that as "token" in the cluster file.`;
+  return { wrong: { ...wrong, message, remedy } };
 }
 
 export async function bucketOnlyOnHosts(

@@ -1,0 +1,95 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { bulkhead } from 'cockatiel';
+import type { Cluster } from '../../core/cluster/cluster-file.js';
+import { findingsOf, type Finding } from '../../core/finding.js';
+import { healthOf } from '../../core/fleet/health.js';
+import { unknownCluster, type Backup, type ClusterState } from '../../core/fleet/row.js';
+import { newestFirst } from '../../core/snapshots/copies.js';
+import { groupBy, unique } from '../../core/text.js';
+import { readCluster, type Catalog } from '../catalog.js';
+import { reachServers } from '../observe/observe.js';
+import { claimsNow } from '../observe/observers.js';
+import { Session, type Context } from '../session.js';
+import { listCopies } from '../snapshots/list-copies.js';
+import { checkBackup } from './backup.js';
+import { Proofs } from './proofs.js';
+
+/** A cluster file. `findings` says why it has no `cluster`, or what else is wrong in it. */
+export interface FleetMember {
+  name: string;
+  cluster?: Cluster | undefined;
+  findings: Finding[];
+}
+
+export const membersOf = (catalog: Catalog): FleetMember[] =>
+  catalog.names('cluster').map((name) => {
+    try {
+      return { name, ...readCluster(catalog.pathOf('cluster', name)) };
+    } catch (thrown) {
+      return { name, findings: findingsOf(thrown) };
+    }
+  });
+
+export interface FleetTools extends Pick<Context, 'catalog' | 'scratch' | 'signal'> {
+  /** The folder in which proofs are kept. */
+  proofs: string;
+}
+
+/**
+ * Only a few clusters are looked at at once, since sshd on a jump host drops logins beyond its MaxStartups of 10. One
+ * that is slow or dead gives up its turn, and goes on beside the others.
+ */
+const turns = bulkhead(6, Infinity);
+const TURN_MS = 2000;
+
+/** Looks at a cluster's servers and its bucket. It changes nothing there, and every failure is a finding. */
+export async function checkCluster(tools: FleetTools, { name, cluster, findings }: FleetMember): Promise<ClusterState> {
+  if (!cluster) return unknownCluster(name, 'its cluster file cannot be used', findings, Date.now());
+  const session = new Session();
+  const context = { ...tools, session, localFiles: false, progress: () => undefined, attempt: 1 };
+  const { looking } = await turns.execute(async () => {
+    const started = look(context, name, cluster)
+      .catch((thrown: unknown) => {
+        const causes = tools.signal.aborted ? [] : findingsOf(thrown);
+        return unknownCluster(name, 'it could not be checked', causes, Date.now());
+      })
+      .finally(() => session.close());
+    await Promise.race([started, sleep(TURN_MS, undefined, { ref: false })]);
+    return { looking: started };
+  });
+  const state = await looking;
+  return { ...state, findings: session.scrub([...state.findings, ...findings]) };
+}
+
+async function look(context: Context & FleetTools, name: string, cluster: Cluster): Promise<ClusterState> {
+  context.signal.throwIfAborted();
+  const reached = await reachServers(context, cluster);
+  const { servers, silent } = reached;
+  const listing = await listCopies(context, reached);
+  const proofs = new Proofs(`${context.proofs}/${name}.json`);
+  const [{ restorable, copy, findings }, claims] = await Promise.all([
+    checkBackup(context, { label: name, reached, proofs, ...listing }).catch((thrown: unknown): Backup => {
+      context.signal.throwIfAborted();
+      return { restorable: null, copy: null, findings: findingsOf(thrown) };
+    }),
+    claimsNow(context, servers),
+  ]);
+  const now = Date.now();
+  const [local] = newestFirst(listing.snapshots.filter(({ place }) => place.kind === 'server'));
+  const restored = restorable ? copy?.createdAt : undefined;
+  return {
+    name,
+    checkedAt: new Date(now).toISOString(),
+    health: healthOf(
+      servers.map(({ seen }) => seen),
+      silent.flatMap(({ node }) => node ?? []),
+    ),
+    restorable,
+    copy,
+    dataAgeSeconds: restored ? Math.max(0, Math.round((now - Date.parse(restored)) / 1000)) : null,
+    newestSnapshotAt: [local?.createdAt ?? [], restored ?? []].flat().sort().at(-1) ?? null,
+    openRuns: [...groupBy(claims.open, ({ run }) => run).keys()].map((id) => ({ id, runbook: null, state: 'claimed' })),
+    // Where the answer is unknown, a server that is silent is the first cause.
+    findings: unique([...(restorable === null ? silent : []), ...findings, ...listing.unlisted]),
+  };
+}
