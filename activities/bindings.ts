@@ -52,6 +52,15 @@ export class Bindings {
     if (resolve(file) !== link) replaceWith(link, (draft) => fs.symlinkSync(resolve(file), draft));
   }
 
+  /** For a name that a worker's folder has. It must not go back to another cluster when that worker ends. */
+  yieldTo(cluster: Cluster, file: string): void {
+    const [{ name }, hosts] = [cluster, hostsOf(cluster)];
+    const [record, link] = [this.recordOf(name, this.fileOf(name) ?? file), `${this.folder}/${name}.yaml`];
+    if (!record || shareAServer(record.hosts, hosts)) return;
+    if (fs.lstatSync(link, { throwIfNoEntry: false })?.isSymbolicLink()) fs.rmSync(link);
+    this.write(name, { ...record, hosts });
+  }
+
   /** For a cluster that was asked for by name, whose file may have been edited since. */
   confirm(name: string, cluster: Cluster, file: string): void {
     const [record, hosts] = [this.recordOf(name, file), hostsOf(cluster)];

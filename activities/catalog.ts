@@ -1,6 +1,6 @@
 import { closeSync, existsSync, lstatSync, openSync, readdirSync, readlinkSync, readSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
-import { parseCluster } from '../core/cluster/cluster-file.js';
+import { NAME, parseCluster, type Cluster } from '../core/cluster/cluster-file.js';
 import { decodeText } from '../core/encoding.js';
 import { error, systemReason, UsageFault } from '../core/finding.js';
 import { parseRunbook, type Runbook } from '../core/runbook/parse.js';
@@ -53,6 +53,12 @@ const resolveFrom = (path: string, file: string) => resolve(dirname(file), expan
 
 export const readCluster = (path: string, file = readSource(path)) =>
   parseCluster(file, (inner) => resolveFrom(inner, path));
+
+/** A cluster that is found by a name goes by that name, whatever its file says. Its runs are then found by it too. */
+export function readNamed(name: string, path: string): Cluster {
+  const { cluster } = readCluster(path);
+  return NAME.test(name) ? { ...cluster, name } : cluster;
+}
 
 /** The cluster files and runbooks that a worker knows. A client can only name them. */
 export class Catalog {

@@ -1,11 +1,11 @@
 import { realpathSync } from 'node:fs';
 import { readCluster } from '../activities/catalog.js';
-import { isKnown, loadRunbook, pathOf } from '../client/targets.js';
+import { fileInFolder, isKnown, loadRunbook, pathOf } from '../client/targets.js';
 import { effectsOf } from '../core/actions/index.js';
 import { describeHosts, hostsOf, shareAServer } from '../core/cluster/ties.js';
 import { undefinedOn } from '../core/expected-errors.js';
 import { Fault } from '../core/finding.js';
-import { openBindings } from '../worker/home.js';
+import { openBindings, workerFolders } from '../worker/home.js';
 import type { Output } from './output.js';
 
 /** What a host answers that is off, or has been installed anew. */
@@ -20,7 +20,10 @@ export async function moveName(output: Output, runbook: string, reference: strin
   if (!loadRunbook(runbook).steps.some(({ uses }) => effectsOf(uses).includes('replaces-servers'))) return;
   const [path, bindings] = [pathOf('cluster', reference), openBindings()];
   const { cluster } = readCluster(path);
-  const [record, formerFile] = [bindings.recordOf(cluster.name), bindings.fileOf(cluster.name)];
+  const inFolder = fileInFolder(cluster.name);
+  // A running worker's folder says what its names mean.
+  if (inFolder && workerFolders().isRunning) return;
+  const [record, formerFile] = [bindings.recordOf(cluster.name), inFolder ?? bindings.fileOf(cluster.name)];
   if (!record || shareAServer(record.hosts, hostsOf(cluster))) return;
 
   // A file that has been edited or deleted no longer says how to reach them.

@@ -1,4 +1,5 @@
 import { isPath } from '../activities/catalog.js';
+import { hostsOf } from '../core/cluster/ties.js';
 import { UsageFault } from '../core/finding.js';
 import type { OperatorMessage } from '../core/run/messages.js';
 import type { RunRequest } from '../core/run/request.js';
@@ -29,6 +30,8 @@ export function prepareRun(reference: string, options: RunChoices) {
   const inputs = parseSets(options.set ?? [], runbook, isShared);
   if (runbook && cluster) checkValues(runbook, resolveInputs(runbook.inputs, inputs, namesOf(cluster.nodes)));
   const request: RunRequest = { cluster: name, servers, inputs, by: options.by ?? whoAmI(), reason: options.reason };
+  // The caller's other commands use its own file of that name, so the workers' must be of the same cluster.
+  if (isShared && cluster && !servers) request.tiedTo = { hosts: hostsOf(cluster) };
   const fromFile = isPath(reference) ? runbook : undefined;
   request.file = fromFile && registerRunbook(fromFile, reference);
 

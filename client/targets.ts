@@ -1,15 +1,18 @@
 import { createHash } from 'node:crypto';
-import { accessSync, constants, statSync, symlinkSync } from 'node:fs';
-import { resolve } from 'node:path';
-import { isPath, readCluster, type Kind } from '../activities/catalog.js';
+import { accessSync, constants, existsSync, statSync, symlinkSync } from 'node:fs';
+import { parse, resolve } from 'node:path';
+import { Catalog, isPath, readCluster, readNamed, type Kind } from '../activities/catalog.js';
 import { serversDigest, type Cluster } from '../core/cluster/cluster-file.js';
-import { UsageFault } from '../core/finding.js';
+import { hostsOf, shareAServer } from '../core/cluster/ties.js';
+import { undefinedOn } from '../core/expected-errors.js';
+import { Fault, findingsOf, UsageFault, type Finding } from '../core/finding.js';
+import { quoted } from '../core/run/command.js';
 import type { Runbook } from '../core/runbook/parse.js';
 import { requireSafeOrder } from '../core/runbook/order.js';
 import { splitPair } from '../core/text.js';
 import { expandHome } from '../remote/expand-home.js';
 import { replaceWith } from '../remote/system-files.js';
-import { homeFolder, openBindings, openCatalog, type Folders } from '../worker/home.js';
+import { checkFolders, homeFolder, openBindings, openCatalog, type Folders } from '../worker/home.js';
 import { liveRecord } from '../worker/service-record.js';
 import { sharedTemporal } from '../worker/temporal-settings.js';
 
@@ -18,20 +21,85 @@ import { sharedTemporal } from '../worker/temporal-settings.js';
 export const pathOf = (kind: Kind, reference: string, folders?: Folders) =>
   isPath(reference) ? resolve(reference) : openCatalog(folders).pathOf(kind, reference);
 
-/** False for a name that only a worker may know. */
-export const isKnown = (kind: Kind, reference: string) =>
-  isPath(reference) || openCatalog().names(kind).includes(reference);
+/** False for a name that only a worker may know. A link to a file that has since been deleted does not count. */
+export const isKnown = (kind: Kind, reference: string, folders?: Folders) =>
+  isPath(reference) ||
+  (openCatalog(folders).names(kind).includes(reference) && existsSync(pathOf(kind, reference, folders)));
+
+/** The file that a name leads to, if that is in a worker's folder. There, its administrator says what a name means. */
+export function fileInFolder(name: string): string | undefined {
+  const file = undefinedOn([Fault], () => openCatalog().pathOf('cluster', name));
+  return file === openBindings().fileOf(name) ? undefined : file;
+}
+
+/** A file in a worker's folder is the same cluster by its path as by its name. */
+export function asNamed(reference: string): string {
+  const { name } = parse(reference);
+  return isPath(reference) && fileInFolder(name) === resolve(reference) ? name : reference;
+}
+
+export const takenByFolder = (name: string, file: string) =>
+  UsageFault.of(
+    'name-taken',
+    `the name ${name} stands for ${file}, in a worker's folder`,
+    `If yours is another cluster, give it a "name" of its own. If ${name} has moved, edit that file.`,
+  );
 
 /**
  * A path makes the cluster known by its name from then on, unless that name is another cluster's. Temporal knows runs
  * and schedules by the name alone, so whatever goes there needs the name to be its own.
  */
-export function loadCluster(reference: string, { needsName = false } = {}): Cluster {
-  const [path, bindings] = [pathOf('cluster', reference), openBindings()];
+export function loadCluster(given: string, { needsName = false } = {}): Cluster {
+  const reference = asNamed(given);
+  if (!isPath(reference)) return loadByName(reference);
+  const [path, bindings] = [resolve(reference), openBindings()];
   const { cluster } = readCluster(path);
-  if (!isPath(reference)) bindings.confirm(reference, cluster, path);
-  else if (!bindings.offer(cluster, path) && needsName) throw bindings.taken(cluster.name, cluster, reference);
+  const rival = fileInFolder(cluster.name);
+  const theirs = rival && undefinedOn([Fault], () => hostsOf(readCluster(rival).cluster));
+  if (theirs && !shareAServer(theirs, hostsOf(cluster))) {
+    if (needsName) throw takenByFolder(cluster.name, rival);
+  } else if (!bindings.offer(cluster, path) && needsName) throw bindings.taken(cluster.name, cluster, reference);
   return cluster;
+}
+
+function loadByName(name: string): Cluster {
+  if (process.env.TEMPORAL_ADDRESS && !openCatalog().names('cluster').includes(name)) throw onlyOnWorkers(name);
+  const [path, bindings] = [pathOf('cluster', name), openBindings()];
+  const cluster = readNamed(name, path);
+  if (bindings.fileOf(name) === path) bindings.confirm(name, cluster, path);
+  return cluster;
+}
+
+/** Workers never hand out a cluster file: whoever may start runs need not have the SSH access that it describes. */
+function onlyOnWorkers(name: string): UsageFault {
+  const run = (runbook: string) => `"requorum run ${runbook} -c ${quoted(name)}"`;
+  return UsageFault.of(
+    'unknown-cluster',
+    `this command reaches the servers from this machine, which has no file for a cluster "${name}"`,
+    `A worker can look for you: ${run('doctor')} or ${run('list-snapshots')}. For this command, give -c a copy of the workers' file, or run it on a worker's machine (docs/operating.md).`,
+  );
+}
+
+export interface KnownCluster {
+  name: string;
+  file: string;
+  /** Undefined if the file cannot be used, and `findings` then says why. */
+  cluster?: Cluster;
+  findings: Finding[];
+}
+
+/** The clusters in the folder that is given, or else all that commands know by name. A broken file hides no other. */
+export function knownClusters({ clusters: folder }: Folders = {}): KnownCluster[] {
+  checkFolders({ clusters: folder });
+  const catalog = folder ? new Catalog({ cluster: [resolve(folder)], runbook: [] }) : openCatalog();
+  return catalog.names('cluster').map((name) => {
+    const file = catalog.pathOf('cluster', name);
+    try {
+      return { name, file, cluster: folder ? readNamed(name, file) : loadCluster(name), findings: [] };
+    } catch (thrown) {
+      return { name, file, findings: findingsOf(thrown) };
+    }
+  });
 }
 
 export const clusterName = (reference: string) =>

@@ -3,7 +3,10 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { Bindings } from '../activities/bindings.js';
 import { Catalog } from '../activities/catalog.js';
+import { parseJson } from '../core/expected-errors.js';
 import { UsageFault } from '../core/finding.js';
+import { readOrEmpty, replaceFile } from '../remote/system-files.js';
+import { identify, isAlive, type ProcessId } from './processes.js';
 
 /** The folder that the user has named, or else ours under the XDG base folder or its default. */
 const folder = (own: string | undefined, base: string | undefined, usual: string) =>
@@ -46,8 +49,32 @@ export function checkFolders({ clusters, runbooks }: Folders): void {
 
 export const openBindings = () => new Bindings(homeFolder('clusters'));
 
-export const openCatalog = ({ clusters, runbooks }: Folders = {}) =>
-  new Catalog({
-    cluster: [...(clusters ? [resolve(clusters)] : []), homePath('clusters')],
-    runbook: [...(runbooks ? [resolve(runbooks)] : []), homePath('runbooks')],
-  });
+interface WorkerFolders extends Folders {
+  worker: ProcessId;
+}
+
+/** For a worker that a person starts. Commands that share its state folder then know the names that it knows. */
+export function rememberFolders({ clusters, runbooks }: Folders): void {
+  const folders = { clusters: clusters && resolve(clusters), runbooks: runbooks && resolve(runbooks) };
+  replaceFile(`${homeFolder('.')}/folders.json`, JSON.stringify({ ...folders, worker: identify(process.pid) }));
+}
+
+/** The folders of the last worker that a person started here, and whether it still runs. */
+export function workerFolders(): Folders & { isRunning: boolean } {
+  const { worker, ...folders } = (parseJson(readOrEmpty(homePath('folders.json'))) ?? {}) as Partial<WorkerFolders>;
+  return { ...folders, isRunning: !!worker && isAlive(worker) };
+}
+
+/**
+ * A running worker's folders come first, as they do for that worker. Once it has ended, a file that a command is given
+ * may take a name again, since the background service has to run on that very file.
+ */
+export function openCatalog(given: Folders = {}): Catalog {
+  const workers = workerFolders();
+  const foldersOf = (kind: keyof Folders) => {
+    const [named, own] = [given[kind] ?? workers[kind], homePath(kind)];
+    if (!named) return [own];
+    return given[kind] || workers.isRunning ? [resolve(named), own] : [own, named];
+  };
+  return new Catalog({ cluster: foldersOf('clusters'), runbook: foldersOf('runbooks') });
+}

@@ -3,7 +3,7 @@ import assert from 'node:assert';
 import { ServiceError, type Client } from '@temporalio/client';
 import { Fault, ignore } from '../core/finding.js';
 import { done, notYet, pollUntil } from '../remote/poll.js';
-import { homePath, type Folders } from './home.js';
+import { homePath, rememberFolders, type Folders } from './home.js';
 import { listenOn } from './loopback.js';
 import { privateNetwork } from './private-network.js';
 import { end } from './processes.js';
@@ -31,6 +31,7 @@ export async function serve({ idleLimitMs, until, say, ...folders }: ServeOption
       `a service is already running in ${homePath()}`,
       'Use it, or end it with "requorum serve --stop".',
     );
+  if (!record.automatic) rememberFolders(folders);
   // Two servers on one database would corrupt it.
   for (const former of record.former ?? []) await end(former, 15_000);
 

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { ServiceError, type Client } from '@temporalio/client';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { readNamed } from '../activities/catalog.js';
 import { createActivities } from '../activities/index.js';
 import { Runner } from '../activities/runner.js';
 import { Fault, ignore } from '../core/finding.js';
@@ -36,7 +37,9 @@ export async function runWorker({ temporal, localFiles, ...options }: WorkerOpti
   // Each cluster's servers are recorded now, so that a schedule notices a file that is edited before it next fires.
   for (const name of catalog.names('cluster')) {
     try {
-      bindings.recordOf(name, catalog.pathOf('cluster', name));
+      const file = catalog.pathOf('cluster', name);
+      if (file !== bindings.fileOf(name)) bindings.yieldTo(readNamed(name, file), file);
+      bindings.recordOf(name, file);
     } catch (thrown) {
       // A broken cluster file is reported to the runs that use it.
       if (!(thrown instanceof Fault)) logUnexpected(`The servers of ${name} were not recorded`)(thrown);

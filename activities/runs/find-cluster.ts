@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { isServer, serversDigest, type Cluster } from '../../core/cluster/cluster-file.js';
-import { brokenTie, hostsOf, type Tie } from '../../core/cluster/ties.js';
+import { brokenTie, describeHosts, hostsOf, shareAServer, type Tie } from '../../core/cluster/ties.js';
 import { Fault } from '../../core/finding.js';
 import { viewOf } from '../../core/host/observation.js';
 import type { RunRequest } from '../../core/run/request.js';
 import type { Bindings } from '../bindings.js';
-import { readCluster, type Catalog } from '../catalog.js';
+import { readNamed, type Catalog } from '../catalog.js';
 import { observe } from '../observe/observe.js';
 import type { Session } from '../session.js';
 import { identitiesOf } from '../snapshots/storage.js';
@@ -25,10 +25,15 @@ export function clusterFileOf({ catalog, bindings }: Names, name: string, schedu
 /** The cluster that a person asks for. */
 export function askedCluster(
   names: Names,
-  { cluster: name, servers }: Pick<RunRequest, 'cluster' | 'servers'>,
+  { cluster: name, servers, tiedTo }: Pick<RunRequest, 'cluster' | 'servers' | 'tiedTo'>,
 ): Cluster {
   const path = clusterFileOf(names, name, false);
-  const { cluster } = readCluster(path);
+  const cluster = readNamed(name, path);
+  if (tiedTo && !shareAServer(tiedTo.hosts, hostsOf(cluster))) {
+    const message = `for you ${name} is ${describeHosts(tiedTo.hosts)}, and for the worker ${describeHosts(hostsOf(cluster))}`;
+    const remedy = `If you mean the worker's, delete the link clusters/${name}.yaml in your state folder (~/.local/state/requorum). Otherwise compare your file with ${path} on the worker.`;
+    throw Fault.of('cluster-differs', message, remedy);
+  }
   // Only a bound name is confirmed. In a worker's --clusters folder, its administrator decides what a name means.
   if (!servers && names.bindings.fileOf(name) === path) names.bindings.confirm(name, cluster, path);
   if (!servers || servers === serversDigest(cluster)) return cluster;
@@ -40,7 +45,7 @@ export function askedCluster(
 /** A schedule that is older, or was made by hand, has no tie. It keeps to the servers that this worker first knew. */
 export async function scheduledCluster(session: Session, names: Names, { cluster: name, tiedTo }: RunRequest) {
   const path = clusterFileOf(names, name, true);
-  const { cluster } = readCluster(path);
+  const cluster = readNamed(name, path);
   const tie: Tie = tiedTo ?? { hosts: names.bindings.recordOf(name, path)?.schedules.hosts ?? hostsOf(cluster) };
   const broken =
     brokenTie(name, tie, hostsOf(cluster), []) ??

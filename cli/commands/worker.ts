@@ -1,6 +1,6 @@
 import { Fault, messageOf, UsageFault } from '../../core/finding.js';
 import { SEARCH_ATTRIBUTES } from '../../core/run/temporal.js';
-import { checkFolders, openCatalog, type Folders } from '../../worker/home.js';
+import { checkFolders, openCatalog, rememberFolders, type Folders } from '../../worker/home.js';
 import { logUnexpected } from '../../worker/log.js';
 import { missingSecrets } from '../../worker/missing-secrets.js';
 import { sharedTemporal } from '../../worker/temporal-settings.js';
@@ -17,6 +17,7 @@ export async function worker(output: Output, folders: Folders & { metrics?: stri
       'Set it, or use "requorum serve" for the embedded Temporal.',
     );
   checkFolders(folders);
+  rememberFolders(folders);
   for (const note of await missingSecrets(openCatalog(folders))) output.note(note);
   const { address } = temporal.connection;
   const stopped = untilSignal();

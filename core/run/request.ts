@@ -18,7 +18,7 @@ export const runRequest = z.strictObject({
   file: z.string().optional(),
   /** For an undo: whether it may end somebody else's run. */
   takeOver: z.boolean().optional(),
-  /** In a schedule's runs: the cluster that it was applied for. */
+  /** The cluster that a schedule was applied for, or that the name stands for on the caller's machine. */
   tiedTo: tieSchema.optional(),
 });
 export type RunRequest = z.infer<typeof runRequest>;

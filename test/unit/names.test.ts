@@ -1,12 +1,13 @@
 // A name, and a schedule, stay with the cluster that they were meant for.
-import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { askedCluster, scheduledCluster } from '../../activities/runs/find-cluster.js';
 import { bind } from '../../cli/commands/bind.js';
-import { clusterName, clusterOfRun, loadCluster } from '../../client/targets.js';
+import { prepareRun } from '../../client/run-request.js';
+import { clusterName, clusterOfRun, knownClusters, loadCluster, loadRunbook } from '../../client/targets.js';
 import { brokenTie, commonIdentity, hostsOf, shareAServer } from '../../core/cluster/ties.js';
-import { openBindings, openCatalog } from '../../worker/home.js';
+import { openBindings, openCatalog, rememberFolders } from '../../worker/home.js';
 
 let folder: string;
 beforeEach(() => {
@@ -113,4 +114,102 @@ test.each([
 test('servers of two clusters tie a schedule to neither', () => {
   expect(commonIdentity([{ id: 'a' }, { id: 'b' }])).toBeUndefined();
   expect(commonIdentity([{}, { authority: 'ca' }, { id: 'a', authority: 'ca' }])).toEqual({ id: 'a', authority: 'ca' });
+});
+
+describe("with a worker's folder", () => {
+  const inFolder = (name: string, servers: string[], more = {}) => file(`clusters/${name}`, servers, more);
+  const startWorker = () => rememberFolders({ clusters: `${folder}/clusters`, runbooks: `${folder}/runbooks` });
+  function endWorker() {
+    const path = `${folder}/home/folders.json`;
+    writeFileSync(path, readFileSync(path, 'utf8').replace('"started":"', '"started":"earlier'));
+  }
+  beforeEach(() => void ['clusters', 'runbooks'].map((name) => mkdirSync(`${folder}/${name}`)));
+
+  test('commands know its names, also once it has ended, until one is started without it', () => {
+    inFolder('prod', ['a']);
+    const runbook = { version: 1, name: 'look', summary: 'Looks.', steps: [{ id: 'it', uses: 'diagnose' }] };
+    writeFileSync(`${folder}/runbooks/look.yaml`, JSON.stringify(runbook));
+    expect(() => loadCluster('prod')).toThrow(withCode('unknown-cluster'));
+    for (const step of [startWorker, endWorker]) {
+      step();
+      expect([serversOf(loadCluster('prod')), loadRunbook('look').name]).toEqual([['a'], 'look']);
+    }
+    rememberFolders({});
+    expect(() => loadCluster('prod')).toThrow(withCode('unknown-cluster'));
+  });
+
+  test('a file goes by its own name everywhere, though it was copied with the "name" of another', async () => {
+    const path = inFolder('prod-eu', ['eu']);
+    inFolder('prod', ['a']);
+    startWorker();
+    const seen = [
+      ...[loadCluster('prod-eu'), loadCluster(path), clusterOfRun(path)],
+      ...[askedCluster(names(), { cluster: 'prod-eu' }), await scheduled({ cluster: 'prod-eu' })],
+    ];
+    expect(new Set([clusterName(path), ...seen.map(({ name }) => name)])).toEqual(new Set(['prod-eu']));
+    expect(serversOf(loadCluster('prod'))).toEqual(['a']);
+  });
+
+  test('an edit there counts for commands as it does for the worker', () => {
+    inFolder('prod', ['a']);
+    startWorker();
+    loadCluster('prod');
+    inFolder('prod', ['x']);
+    expect(serversOf(loadCluster('prod'))).toEqual(['x']);
+  });
+
+  test("another cluster's file takes no name from it, before, during or after", () => {
+    const other = file('other', ['x']);
+    loadCluster(other);
+    const path = inFolder('prod', ['a']);
+    startWorker();
+    openBindings().yieldTo(loadCluster('prod'), path);
+    expect(() => rebind(other)).toThrow(withCode('name-taken'));
+    for (const step of [() => {}, endWorker]) {
+      step();
+      expect(() => clusterOfRun(other)).toThrow(withCode('name-taken'));
+      expect([loadCluster(other), loadCluster('prod')].map(serversOf)).toEqual([['x'], ['a']]);
+    }
+  });
+
+  test('once it has ended, a run on an edited copy uses that copy', () => {
+    inFolder('prod', ['a']);
+    startWorker();
+    endWorker();
+    const { name: cluster, servers } = clusterOfRun(file('copy', ['a'], { s3: { folder: 'other' } }));
+    expect(askedCluster(names(), { cluster, servers }).s3?.folder).toBe('other');
+  });
+
+  test('a broken file is listed with its reason, and hides no other', () => {
+    inFolder('broken', []);
+    inFolder('prod-eu', ['eu']);
+    loadCluster(file('own', ['a']));
+    const listed = (folders = {}) =>
+      knownClusters(folders).map(({ name, cluster, findings }) => `${name} ${cluster?.name ?? findings[0].code}`);
+    expect(listed({ clusters: `${folder}/clusters` })).toEqual(['broken invalid-file', 'prod-eu prod-eu']);
+    startWorker();
+    expect(listed()).toEqual(['broken invalid-file', 'prod prod', 'prod-eu prod-eu']);
+  });
+
+  describe('on a shared Temporal', () => {
+    beforeEach(() => void vi.stubEnv('TEMPORAL_ADDRESS', 'temporal.test:7233'));
+    const atWorker = () =>
+      askedCluster(names({ clusters: `${folder}/clusters` }), prepareRun('doctor', { cluster: 'prod' }).request);
+
+    test('a command that needs the file says how to ask a worker', () => {
+      const remedy = expect.stringContaining('"requorum run doctor -c prod"');
+      const findings = [expect.objectContaining({ code: 'unknown-cluster', remedy })];
+      expect(() => loadCluster('prod')).toThrow(expect.objectContaining({ findings }));
+    });
+
+    test('a run is refused if the name is another cluster for the caller than for the workers', () => {
+      inFolder('prod', ['a', 'b']);
+      loadCluster(file('mine', ['x']));
+      expect(atWorker).toThrow(withCode('cluster-differs'));
+      rebind(file('mine', ['b', 'c']));
+      expect(serversOf(atWorker())).toEqual(['a', 'b']);
+      rmSync(`${folder}/mine.yaml`);
+      expect(serversOf(atWorker())).toEqual(['a', 'b']);
+    });
+  });
 });
