@@ -1,20 +1,25 @@
 import { get } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { connect } from 'node:tls';
+import type { DatastoreName } from '../core/host/datastore.js';
 import type { Certificates } from '../core/host/install.js';
 import type { Endpoint } from '../core/cluster/network.js';
 import { messageOf } from '../core/finding.js';
 import { EtcdMember } from './etcd.js';
-import type { Host } from './host.js';
+import type { Destination, Host } from './host.js';
+import { Kine } from './kine.js';
 import { openTunnel, type Tunnel } from './tunnel.js';
 
 export interface EtcdTarget {
-  endpoint: Endpoint;
+  datastore: DatastoreName;
+  endpoint: Destination;
   /** These are never written to the worker's disk. */
-  certificates: Certificates;
+  certificates: Certificates | undefined;
   /** Only compared, so that a restarted etcd gets a new connection. */
   processes: unknown;
 }
+
+const CLIENTS = { etcd: EtcdMember, sqlite: Kine };
 
 /** Longer than the pause between two polls of a check. */
 const IDLE_MS = 5000;
@@ -37,7 +42,7 @@ export class EtcdLink {
       this.close();
       const opened = openTunnel(this.host, target.endpoint).then((tunnel) => ({
         tunnel,
-        member: new EtcdMember(tunnel.path, target.certificates),
+        member: new CLIENTS[target.datastore](tunnel.path, target.certificates),
       }));
       this.current = { target: JSON.stringify(target), opened, users: 0 };
     }

@@ -8,16 +8,16 @@ import { done, notYet, pollUntil } from './poll.js';
 export const MARKER_KEY = '/requorum/restore';
 
 /** etcd3 has no deadline of its own, and a member without quorum may never answer. */
-const within = (ms: number) => ({ deadline: Date.now() + ms });
-const QUICK_MS = 3000;
-const CHANGE_MS = 15_000;
+export const within = (ms: number) => ({ deadline: Date.now() + ms });
+export const QUICK_MS = 3000;
+export const CHANGE_MS = 15_000;
 
 const hex = (id: string) => BigInt(id).toString(16);
 const decimal = (id: string) => BigInt(`0x${id}`).toString();
 
 /** A client that asks one etcd member, and never fails over to another. */
 export class EtcdMember {
-  private readonly client: Etcd3;
+  protected readonly client: Etcd3;
   private hasServed = false;
 
   /** `socket` is a path on this machine. */

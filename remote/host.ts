@@ -4,6 +4,8 @@ import type { ErrorCode } from '../core/finding-codes.js';
 import { Fault, ignore } from '../core/finding.js';
 import type { Script, Vars } from './scripts.js';
 
+export type Destination = Endpoint | { socket: string };
+
 /** A machine on which scripts run as root. Every failure is a `Fault` that names the node. */
 export interface Host {
   /** Returns the script's output. A script that exits with an error, or whose output is cut short, throws. */
@@ -13,10 +15,10 @@ export interface Host {
   /** The whole file, or its first `bytes`. */
   download(remote: string, local: string, bytes?: number): Promise<void>;
   /**
-   * Connects to an address from that machine. Throws `ForwardFailure` if that machine cannot. The stream is no socket,
-   * and ending it may end both directions.
+   * Connects to an address from that machine, or as root to a unix socket there. Throws `ForwardFailure` if that machine
+   * cannot. The stream is no socket, and ending it may end both directions.
    */
-  forward(to: Endpoint, timeoutMs?: number): Promise<Duplex>;
+  forward(to: Destination, timeoutMs?: number): Promise<Duplex>;
   /** Whether sshd allows so few sessions that a stream which stays open might keep a script waiting. */
   readonly isShortOfSessions: boolean;
 }
@@ -29,11 +31,11 @@ export class ForwardFailure extends Error {
   readonly kind: 'refused' | 'prohibited' | 'unreachable';
 
   constructor(
-    to: Endpoint,
+    to: Destination,
     readonly why: string,
     isProhibited = false,
   ) {
-    super(`${formatEndpoint(to)}: ${why}`);
+    super(`${'socket' in to ? to.socket : formatEndpoint(to)}: ${why}`);
     this.kind = isProhibited ? 'prohibited' : /refused/i.test(why) ? 'refused' : 'unreachable';
   }
 }

@@ -3,8 +3,7 @@ import { rmSync } from 'node:fs';
 import { mkdtemp } from 'node:fs/promises';
 import { createServer, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
-import type { Endpoint } from '../core/cluster/network.js';
-import type { Host } from './host.js';
+import type { Destination, Host } from './host.js';
 
 export interface Tunnel {
   /** A socket that only this user can reach. */
@@ -15,7 +14,7 @@ export interface Tunnel {
 }
 
 /** Lets a client that needs a real socket reach an address from a host. */
-export async function openTunnel(host: Host, endpoint: Endpoint): Promise<Tunnel> {
+export async function openTunnel(host: Host, endpoint: Destination): Promise<Tunnel> {
   const folder = await mkdtemp(`${tmpdir()}/requorum-`);
   const sockets = new Set<Socket>();
   const server = createServer((socket) => {

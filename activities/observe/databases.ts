@@ -1,6 +1,7 @@
-import { stat } from 'node:fs/promises';
+import { rm, stat } from 'node:fs/promises';
 import type { Database, Databases, DatabaseState } from '../../core/etcd/survivors.js';
 import { messageOf, onFault } from '../../core/finding.js';
+import { DATASTORES, datastoreOn } from '../../core/host/datastore.js';
 import { databaseFile } from '../../core/host/layout.js';
 import { alarmsOf, byName, viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { freshLogs, loggedDamage } from '../../core/logs/blocked.js';
@@ -27,17 +28,26 @@ export async function readKeys(member: EtcdMember, at: number, withValues: boole
   return entries;
 }
 
-/** Lends a copy of a server's etcd database, on the worker's disk. */
+/** Lends a copy of a server's stopped database, on the worker's disk. */
 export async function withDatabase<T>(
   context: Context,
   { node, install }: ReachedNode,
   use: (copy: string) => Promise<T>,
-  file = databaseFile(install.dataDir),
+  file?: string,
+  datastore = datastoreOn(install),
 ): Promise<T> {
   context.progress(`reading the database of ${node.name}`);
   return withScratchFile(context, 'database', async (copy) => {
-    await context.session.host(node).download(file, copy);
-    return use(copy);
+    const host = context.session.host(node);
+    const [path, { logs }] = [file ?? databaseFile(install.dataDir, datastore), datastore];
+    try {
+      await host.download(path, copy);
+      for (const ending of logs)
+        if (!(await host.run('absent', { paths: [path + ending] }))) await host.download(path + ending, copy + ending);
+      return await use(copy);
+    } finally {
+      for (const ending of logs) await rm(copy + ending, { force: true });
+    }
   });
 }
 
@@ -77,7 +87,7 @@ async function readFileOn(context: Context, server: ReachedNode, keptIn: string 
       bootstrap: new Map([...live].map(([key, value]) => [key.slice(BOOTSTRAP.length), value])),
     };
   };
-  const attempt = () => withDatabase(context, server, read, keptIn && `${keptIn}/member/snap/db`);
+  const attempt = () => withDatabase(context, server, read, keptIn && `${keptIn}/member/snap/db`, DATASTORES.etcd);
   // A unit that keeps restarting may have written to it meanwhile.
   return attempt().catch(attempt).catch(unreadable);
 }

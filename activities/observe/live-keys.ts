@@ -1,5 +1,6 @@
 import { TaskCancelledError, timeout, TimeoutStrategy } from 'cockatiel';
 import { Fault, messageOf } from '../../core/finding.js';
+import { datastoreNameOn, DATASTORES } from '../../core/host/datastore.js';
 import { viewOf, type ReachedNode } from '../../core/host/observation.js';
 import type { Content } from '../../core/snapshots/content.js';
 import { compare, describeLoss } from '../../core/snapshots/diff.js';
@@ -16,7 +17,9 @@ export async function liveKeys(context: Context, servers: ReachedNode[], withVal
     return view?.serving ? Number.MAX_SAFE_INTEGER : (view?.revision ?? 0);
   };
   const evidence: string[] = [];
-  for (const server of servers.filter(({ seen }) => seen.database === 'etcd').sort((a, b) => worth(b) - worth(a))) {
+  const datastore = datastoreNameOn(servers.map(({ seen }) => seen));
+  const { label } = DATASTORES[datastore];
+  for (const server of servers.filter(({ seen }) => seen.database === datastore).sort((a, b) => worth(b) - worth(a))) {
     const [view, node] = [viewOf(server.seen), server.node.name];
     context.signal.throwIfAborted();
     try {
@@ -29,14 +32,14 @@ export async function liveKeys(context: Context, servers: ReachedNode[], withVal
       const doubt = view ? 'has no quorum' : 'is down';
       const caveat = view?.serving
         ? undefined
-        : `etcd ${doubt} on ${node}, so the last writes may be missing from this.`;
+        : `${label} ${doubt} on ${node}, so the last writes may be missing from this.`;
       return { entries, node, caveat };
     } catch (thrown) {
       evidence.push(`${node}: ${messageOf(thrown)}`);
     }
   }
   const remedy = 'Compare two snapshots instead.';
-  throw Fault.of('no-live-data', "no server's etcd or database could be read", remedy, { evidence });
+  throw Fault.of('no-live-data', `no server's ${label} or database could be read`, remedy, { evidence });
 }
 
 /** The comparison is only advice, and must not hold up the restore of a cluster that is down. */

@@ -3,6 +3,7 @@ import pMap from 'p-map';
 import { effectsOf } from '../../core/actions/index.js';
 import { isServer, type Cluster, type ClusterNode } from '../../core/cluster/cluster-file.js';
 import { error, Fault, findingOf, findingsOf, messageOf } from '../../core/finding.js';
+import { datastoreNameOn, datastoreOn, type DatastoreName } from '../../core/host/datastore.js';
 import { HostFacts, NOTHING } from '../../core/host/host-facts.js';
 import { describeInstall, type Install } from '../../core/host/install.js';
 import { hostPath, stateDir } from '../../core/host/layout.js';
@@ -18,6 +19,7 @@ import { parseRecords } from '../../core/host/records.js';
 import { parseClaim, parseClosing, parseJournal, parseReceipts } from '../../core/host/state-files.js';
 import { sudoLogProblem } from '../../core/host/sudo-log.js';
 import { parseStagedFacts } from '../../core/planner/stored-plan.js';
+import type { EtcdTarget } from '../../remote/etcd-link.js';
 import type { EtcdMember } from '../../remote/etcd.js';
 import type { Context, Session } from '../session.js';
 
@@ -74,12 +76,25 @@ export async function discover(session: Session, node: ClusterNode, operation = 
   throw new Fault(error('config-changing', message, remedy, { node: node.name }), true);
 }
 
-/** It uses the certificates of this very observation, since a reset or a join replaces them. */
+/** Where each datastore answers, with the certificates of this very observation, since a reset or a join replaces them. */
+const ADDRESSES: Record<DatastoreName, (install: Install) => Pick<EtcdTarget, 'endpoint' | 'certificates'>> = {
+  etcd({ clientEndpoint: endpoint, clientCertificates: certificates, dataDir }) {
+    if (!endpoint) throw new Error('nothing listens on its client port');
+    if (!certificates) throw new Error(`there is no client certificate in ${dataDir}/server/tls/etcd`);
+    return { endpoint, certificates };
+  },
+  sqlite({ dataDir, settings, clientCertificates, status }) {
+    if (!Number(status.MainPID)) throw new Error('its service does not run');
+    const certificates = settings.enabled('kine-tls') ? clientCertificates : undefined;
+    return { endpoint: { socket: `${dataDir}/server/kine.sock` }, certificates };
+  },
+};
+
+/** Asks the server's own datastore by etcd's API. SQLite answers the calls for keys, and has no members to ask about. */
 export async function askEtcd<T>(session: Session, server: ReachedNode, use: (member: EtcdMember) => Promise<T>) {
-  const { clientEndpoint: endpoint, clientCertificates: certificates, etcdProcesses, dataDir } = server.install;
-  if (!endpoint) throw new Error('nothing listens on its client port');
-  if (!certificates) throw new Error(`there is no client certificate in ${dataDir}/server/tls/etcd`);
-  return session.etcd(server.node).use({ endpoint, certificates, processes: etcdProcesses }, use);
+  const { node, install } = server;
+  const datastore = datastoreNameOn([install]);
+  return session.etcd(node).use({ datastore, ...ADDRESSES[datastore](install), processes: install.etcdProcesses }, use);
 }
 
 export interface ObservedNodes {
@@ -104,8 +119,9 @@ export async function observe(
     try {
       const reached = await discover(session, node, operation);
       if (!runsEtcd(reached.install)) return [reached];
+      const { label } = datastoreOn(reached.install);
       const view = askEtcd(session, reached, (member) => member.view()).catch((thrown: unknown) => ({
-        silent: `its etcd does not answer: ${session.redactor.scrub(messageOf(thrown))}`,
+        silent: `its ${label} does not answer: ${session.redactor.scrub(messageOf(thrown))}`,
       }));
       const cutOff = hurried.includes(node.name) ? [sleep(HURRIED_MS, { silent: 'its etcd does not answer yet' })] : [];
       reached.seen.etcd = await Promise.race([view, ...cutOff]);

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { Fault, messageOf } from '../../core/finding.js';
+import { datastoreOn } from '../../core/host/datastore.js';
 import { stagedFile } from '../../core/host/layout.js';
 import { byName, viewOf, type Probed, type Probes, type ReachedNode } from '../../core/host/observation.js';
 import type { Operation } from '../../core/plan/plan.js';
@@ -45,7 +46,7 @@ const content: Probe<'content'> = (context, { snapshot }, targets) =>
 
 /** Each member's HashKV, at the last revision that all of them had when they were seen. */
 export async function hashesOf({ session }: Context, all: ReachedNode[]) {
-  const members = all.filter(({ seen }) => viewOf(seen));
+  const members = all.filter(({ seen }) => viewOf(seen) && datastoreOn(seen).hasMembers);
   const revision = Math.min(...members.flatMap(({ seen }) => viewOf(seen)?.revision ?? []));
   const at = (one: number) => each(members, (target) => askEtcd(session, target, (member) => member.hashKv(one)));
   const hashes = await at(revision);

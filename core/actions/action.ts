@@ -69,7 +69,10 @@ export interface Draft {
   steps: BoundStep[];
   /** The choices that hold for the whole operation. */
   choices: Partial<
-    Pick<Operation, 'snapshot' | 'token' | 'revision' | 'undo' | 'databaseBytes' | 'newServers' | 'objects'>
+    Pick<
+      Operation,
+      'datastore' | 'snapshot' | 'token' | 'revision' | 'undo' | 'databaseBytes' | 'newServers' | 'objects'
+    >
   > & {
     /** The snapshot, or why there is none, where a survey has had to open it before the step that stages it. */
     chosen?: Chosen | NotChosen;

@@ -1,4 +1,5 @@
 import { isLeaving, isSameMember, memberLabel } from '../cluster/members.js';
+import { datastoreOf, datastoreOn, hasDatabase } from '../host/datastore.js';
 import { seenNode, viewOf, type EtcdView, type Observation, type SeenNode } from '../host/observation.js';
 import { plural, unique } from '../text.js';
 import { fails, holds, notApplicable, unknown, type Condition, type Verdict } from './condition.js';
@@ -8,8 +9,18 @@ export const byView =
   (judge: (view: EtcdView, observation: Observation, node: SeenNode) => Verdict): Condition['test'] =>
   (observation, node) => {
     if (!node.runsEtcd) return notApplicable('not an etcd server');
+    const wanted = datastoreOf(observation.wanted);
+    if (hasDatabase(node) && datastoreOn(node) !== wanted)
+      return fails(`its datastore is ${datastoreOn(node).label}, and not ${wanted.label}`);
     return 'silent' in node.etcd ? unknown(node.etcd.silent) : judge(node.etcd, observation, node);
   };
+
+/** A datastore without members has no more to show than that it serves. */
+const asMember: typeof byView = (judge) =>
+  byView((view, observation, node) => {
+    const { hasMembers, label } = datastoreOf(observation.wanted);
+    return hasMembers ? judge(view, observation, node) : holds(`${label} serves, at revision ${view.revision}`);
+  });
 
 function voterProblem(view: EtcdView): Verdict | undefined {
   if (view.isLearner) return fails('it is still a learner');
@@ -52,7 +63,7 @@ export const ETCD_CONDITIONS = {
 
   'etcd: sole-voter': {
     means: 'is the only etcd member, and leads',
-    test: byView(
+    test: asMember(
       (view) =>
         voterProblem(view) ??
         (view.members?.length === 1
@@ -63,7 +74,7 @@ export const ETCD_CONDITIONS = {
 
   'etcd: voter': {
     means: "is a voter in the seed's etcd cluster",
-    test: byView(
+    test: asMember(
       (view, observation) =>
         voterProblem(view) ??
         disagreement(view, observation, [observation.wanted.seed]) ??
@@ -73,7 +84,7 @@ export const ETCD_CONDITIONS = {
 
   'etcd: healthy': {
     means: 'sees the same members and leader as all others, with no learner or alarm',
-    test: byView((view, observation) => {
+    test: asMember((view, observation) => {
       const { members, absent = 0 } = observation.wanted;
       const problem = voterProblem(view) ?? disagreement(view, observation, members);
       if (problem) return problem;

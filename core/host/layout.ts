@@ -1,4 +1,5 @@
 import type { ClusterNode } from '../cluster/cluster-file.js';
+import { DATASTORES } from './datastore.js';
 
 /** A standard location on this node. */
 export const hostPath = (node: ClusterNode, path: string) => (node.paths.root ?? '').replace(/\/+$/, '') + path;
@@ -15,7 +16,7 @@ export const fenceFiles = (node: ClusterNode, unit: string) => ({
 
 export const etcdFolder = (dataDir: string) => `${dataDir}/server/db/etcd`;
 
-export const databaseFile = (dataDir: string) => `${etcdFolder(dataDir)}/member/snap/db`;
+export const databaseFile = (dataDir: string, { file } = DATASTORES.etcd) => `${dataDir}/server/${file}`;
 
 /** Outside the snapshot directory, where retention cannot reach it. */
 export const stagedFile = (dataDir: string, operation: string) => `${dataDir}/server/requorum-staged/${operation}`;

@@ -4,13 +4,14 @@ import { formatEndpoint } from '../cluster/network.js';
 import type { Finding } from '../finding.js';
 import type { FrozenSnapshot } from '../snapshots/content.js';
 import { unique } from '../text.js';
+import type { DatastoreName } from './datastore.js';
 import type { Install } from './install.js';
 import type { Claim, Closing, JournalEntry, Receipt } from './state-files.js';
 
 /** Ids are hexadecimal, as etcd logs them. */
 export type Member = Required<NamedPeer>;
 
-/** What one etcd member says of itself and its cluster. */
+/** What one etcd member says of itself and its cluster. SQLite has no id, leader or members. */
 export interface EtcdView {
   id: string;
   leader: string | null;
@@ -81,6 +82,7 @@ export interface ResetInfo {
 
 /** What the conditions compare the cluster with. */
 export interface Wanted {
+  datastore?: DatastoreName | undefined;
   seed: string;
   /** The nodes that should be etcd members. */
   members: string[];

@@ -87,6 +87,7 @@ function originals(operation: Operation): Wanted['undo'] {
 }
 
 export const wantedBy = (operation: Operation, reset?: ResetInfo): Wanted => ({
+  datastore: operation.datastore,
   seed: operation.nodes.length ? seedOf(operation).name : '',
   members: membersOf(operation).filter((name) => !staysDown(operation).includes(name) && !onSqlite(operation, name)),
   snapshot: operation.snapshot,

@@ -54,6 +54,8 @@ export const node = object({
   peerEndpoint: endpoint,
   /** The name of its etcd member before the operation, by which undo knows that database. Null if it had none. */
   member: text.nullable(),
+  /** Set if it kept its data in SQLite before the operation. */
+  hadSqlite: flag.optional(),
   role: z.enum(['server', 'agent']),
   /** The role by which a runbook's `nodes` selects it in this operation. */
   runbookRole: z.enum(['seed', 'peer', 'control-plane', 'agent']),
@@ -107,6 +109,8 @@ export const operation = object({
   /** The nodes that take part. */
   nodes: z.array(node),
   fenced: z.array(object({ name: text, peerEndpoints: z.array(endpoint), late: flag.optional() })),
+  /** What the servers keep their data in once it has finished. Default: etcd. */
+  datastore: z.enum(['etcd', 'sqlite']).optional(),
   snapshot: snapshot.optional(),
   /** The revision at which etcd starts from the staged snapshot: above any that a client has seen. */
   revision: count.optional(),

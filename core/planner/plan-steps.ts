@@ -3,6 +3,7 @@ import type { BoundStep, Draft, OwnSurvey, StepPlan } from '../actions/action.js
 import { actionNamed } from '../actions/index.js';
 import { does } from '../effects.js';
 import { headline, isError } from '../finding.js';
+import { datastoreNameOn } from '../host/datastore.js';
 import type { PlannedNode } from '../plan/plan.js';
 import { orFindings, type Planning } from '../plan/rounds.js';
 import { surveyAssuming, surveyCluster } from '../preflight/survey-cluster.js';
@@ -41,7 +42,8 @@ export function* planSteps<Step extends BoundStep>(
   const surveyed: Surveyed = request ? yield* survey(before, request, maySurvey) : { survey: UNSURVEYED };
   const nodes = plannedNodes(surveyed.survey);
   const steps = bind(nodes).map((step) => ({ ...step, skip: step.skip ?? surveyed.skips?.get(step.id) }));
-  const draft: Draft = { ...before, survey: surveyed.survey, choices: { ...surveyed.choices } };
+  const datastore = given.approved ? given.approved.operation.datastore : datastoreNameOn(surveyed.survey.servers);
+  const draft: Draft = { ...before, survey: surveyed.survey, choices: { datastore, ...surveyed.choices } };
 
   const plans: StepPlan<unknown>[] = [surveyed];
   const findings = [...(surveyed.findings ?? [])];
@@ -109,7 +111,8 @@ function scopeOf({ steps, approved }: Draft): Scope {
 }
 
 export const plannedNodes = ({ reached, seed }: Survey): PlannedNode[] =>
-  reached.map(({ node, seen: { role, runsEtcd, unit, dataDir, nodeName, peerEndpoint, member } }) => {
+  reached.map(({ node, seen: { role, runsEtcd, unit, dataDir, nodeName, peerEndpoint, member, database } }) => {
     const runbookRole = role === 'agent' ? 'agent' : node.name === seed ? 'seed' : runsEtcd ? 'peer' : 'control-plane';
-    return { ...node, unit, dataDir, nodeName, peerEndpoint, member, runbookRole };
+    const hadSqlite = database === 'sqlite' || undefined;
+    return { ...node, unit, dataDir, nodeName, peerEndpoint, member, hadSqlite, runbookRole };
   });

@@ -42,7 +42,7 @@ export function* planRun(request: PlanRequest, now: number): Planning<Plan> {
   const planned = yield* planSteps({ cluster, inputs, now }, asked, (found) => bindSteps(runbook, inputs, found));
   const { survey, choices, nodes, steps, plans } = planned;
 
-  const { snapshot, token, revision, undo, databaseBytes, newServers, objects, reads } = choices;
+  const { datastore, snapshot, token, revision, undo, databaseBytes, newServers, objects, reads } = choices;
   const changes = enabled.some(does('changes'));
   const { open = [], stale = [] } = changes ? yield* readClaims(reachedServers(survey)) : {};
   // An undo that has not found its operation cannot tell whose claim it would take.
@@ -65,6 +65,7 @@ export function* planRun(request: PlanRequest, now: number): Planning<Plan> {
     cluster: { name, token: tokenRef, s3, disposable, notify, nodes: observesItself ? cluster.nodes : [] },
     nodes,
     fenced: survey.fenced,
+    datastore,
     snapshot,
     revision,
     token,

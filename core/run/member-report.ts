@@ -1,4 +1,5 @@
 import { memberLabel } from '../cluster/members.js';
+import { datastoreOn } from '../host/datastore.js';
 import { isSeen, type NodeObservation } from '../host/observation.js';
 import type { MemberReport } from './state.js';
 
@@ -11,6 +12,7 @@ export function reportMember(observed: NodeObservation): MemberReport {
       ? { node, state: 'unknown', detail: etcd.silent }
       : { node, state: 'down' };
   }
+  if (!datastoreOn(observed).hasMembers) return { node, state: 'serving', revision: etcd.revision };
   const { id, leader, revision, isLearner, members } = etcd;
   const state = isLearner ? 'learner' : !leader ? 'no-leader' : leader === id ? 'leader' : 'follower';
   return { node, state, id, leader, revision, members: members?.map(memberLabel) };

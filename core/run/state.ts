@@ -14,7 +14,8 @@ export type Phase = 'planning' | 'awaiting-approval' | 'running' | 'paused' | 'b
 /** What one etcd member said after a step. */
 export interface MemberReport {
   node: string;
-  state: 'leader' | 'follower' | 'learner' | 'no-leader' | 'down' | 'unknown';
+  /** `serving` is all that can be said of SQLite. */
+  state: 'serving' | 'leader' | 'follower' | 'learner' | 'no-leader' | 'down' | 'unknown';
   id?: string;
   leader?: string | null;
   revision?: number;

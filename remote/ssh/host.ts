@@ -8,7 +8,7 @@ import type { ClusterNode } from '../../core/cluster/cluster-file.js';
 import type { Endpoint } from '../../core/cluster/network.js';
 import { error, Fault, messageOf } from '../../core/finding.js';
 import { diskFull } from '../../core/host/disk-full.js';
-import { ForwardFailure, type Host } from '../host.js';
+import { ForwardFailure, type Destination, type Host } from '../host.js';
 import { done, notYet, pollUntil } from '../poll.js';
 import { loaderInput, type Script, type Vars } from '../scripts.js';
 import type { Connection } from './connection.js';
@@ -62,7 +62,8 @@ export class SshHost implements Host {
     await this.exec('read-file', { path: remote, bytes: bytes ?? '' }, undefined, save, SILENCE_MS);
   }
 
-  async forward(to: Endpoint, timeoutMs = 5000): Promise<Duplex> {
+  async forward(to: Destination, timeoutMs = 5000): Promise<Duplex> {
+    if ('socket' in to) return this.relaySocket(to, timeoutMs);
     const login = await this.login();
     if (this.relayed.has(login)) return this.relay(login, to, timeoutMs);
     return login.dial(to, timeoutMs).catch(async (thrown: unknown) => {
@@ -141,12 +142,28 @@ export class SshHost implements Host {
   private async relay(login: Connection, to: Endpoint, timeoutMs: number): Promise<Duplex> {
     const shell = await this.shell(login, 'none', SILENCE_MS);
     shell.channel.stream.write(loaderInput('relay', { host: to.host, port: to.port, seconds: timeoutMs / 1000 }));
+    return this.relaying(
+      shell,
+      to,
+      timeoutMs,
+      'sshd does not allow TCP forwarding, and there is no python3, perl or bash',
+    );
+  }
+
+  /** sshd would connect as the user who has logged in. */
+  private async relaySocket(to: { socket: string }, timeoutMs: number): Promise<Duplex> {
+    const shell = await this.rootShell(SILENCE_MS);
+    shell.channel.stream.write(loaderInput('relay-socket', to));
+    return this.relaying(shell, to, timeoutMs, 'there is no python3, perl or socat to connect with');
+  }
+
+  private async relaying(shell: Shell, to: Destination, timeoutMs: number, noProgram: string): Promise<Duplex> {
     const outcome = await shell.start(timeoutMs + SILENCE_MS);
     if (outcome === 'ready') return shell.asStream();
     if (outcome === 'silent') throw this.silent('the shell', timeoutMs + SILENCE_MS);
     if (typeof outcome !== 'number') throw this.lost('the relay left no exit status');
     if (outcome !== NO_RELAY) throw new ForwardFailure(to, shell.evidence.at(-1)?.replace(/^.*: /, '') ?? 'no answer');
-    throw new ForwardFailure(to, 'sshd does not allow TCP forwarding, and there is no python3, perl or bash', true);
+    throw new ForwardFailure(to, noProgram, true);
   }
 
   private async rootShell(silenceMs: number): Promise<Shell> {

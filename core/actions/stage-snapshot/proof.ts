@@ -84,6 +84,7 @@ export function* proveSnapshot(draft: Draft, reference: string): Planning<StepPl
   return {
     lastWrite,
     choices: {
+      datastore: 'etcd',
       snapshot: { ...describeProven(copy, content), alarms },
       token,
       storedNodes,
