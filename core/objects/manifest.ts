@@ -27,6 +27,8 @@ export function forApply(stored: ApiObject): ApiObject {
   if (type === 'v1 Pod') drop(spec, 'ephemeralContainers');
   if (type === 'v1 PersistentVolume') drop(valueAt(spec, 'claimRef'), 'uid', 'resourceVersion');
   if (type === 'v1 PersistentVolumeClaim') drop(metadata.annotations, 'pv.kubernetes.io/bind-completed');
+  // The API serves null for none, which older releases of kubectl refuse.
+  if (type === 'discovery.k8s.io/v1 EndpointSlice') object.endpoints ??= [];
   if (type === 'batch/v1 Job' && !valueAt(spec, 'manualSelector')) {
     drop(spec, 'selector');
     drop(metadata.labels, ...JOB_LABELS);

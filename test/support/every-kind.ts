@@ -104,6 +104,8 @@ export async function expectAsServed(world: World) {
 
   const version = (object) => object?.metadata.resourceVersion;
   const steady = [...before].filter(([name, object]) => version(after.get(name)) === version(object));
+  // Kubernetes 1.22 alone stores this zero and does not serve it.
+  for (const [, { kind, status }] of steady) if (kind === 'StatefulSet') status.availableReplicas ??= 0;
   for (const [name, object] of steady) expect.soft(stored.get(name), name).toStrictEqual(object);
   expect([...stored.keys()].filter((name) => !before.has(name) && !after.has(name))).toEqual([]);
   expect([...before.keys()].filter((name) => after.has(name) && !stored.has(name))).toEqual([]);

@@ -349,6 +349,8 @@ describe('writing', () => {
       metadata: { name: 'a', finalizers: ['f'] },
       spec: { claimRef: { name: 'data' } },
     });
+    const slice = { apiVersion: 'discovery.k8s.io/v1', kind: 'EndpointSlice', metadata: {}, endpoints: null };
+    expect(forApply(slice).endpoints).toEqual([]);
   });
 });
 
