@@ -34,7 +34,7 @@ const EXAMPLES: Record<string, string[]> = {
   'schedules list': ['-c prod'],
   'kept list': ['-c prod'],
   'kept purge': ['-c prod'],
-  'lab up': ['--distro k3s'],
+  'lab up': ['--distro k3s', '--s3 --agents 1'],
   'lab break': ['', 'nospace'],
   'lab mend': [''],
   'lab down': [''],

@@ -183,7 +183,10 @@ export async function main(args: string[]): Promise<number> {
 
   const lab = group('lab', 'Practise on a cluster on this machine');
   const labModule = () => import('./commands/lab.js');
-  lab('up', 'Start it in the background', labModule).option('--distro <name>', 'rke2 (default) or k3s');
+  lab('up', 'Start it in the background', labModule)
+    .option('--distro <name>', 'rke2 (default) or k3s')
+    .option('--agents <count>', 'also start so many agents')
+    .option('--s3', 'also start a bucket, with a snapshot in it');
   lab('break [fault]', 'Cause a fault, or list them', labModule);
   lab('mend', 'Switch its hosts on, and end a crash loop', labModule);
   lab('down', 'End it, and remove its files', labModule);

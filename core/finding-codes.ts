@@ -301,7 +301,7 @@ export const FINDING_CODES = {
     'unclear-groups': ['No group of the inventory, or more than one, could be the servers or the agents', 'error'],
     'hosts-left-out': ['A Node has no address of its own, or Ansible skipped an entry. As info: hosts are in no group of nodes', 'warning:draft', 'info'],
     'not-copied': ['Passwords, options that turn host key checks off, and settings that `init` cannot read or say', 'warning:draft'],
-    'nodes-uncertain': ['No API server answered, so the list of nodes may be out of date or short', 'warning:draft'],
+    'nodes-uncertain': ['No API server answered, so the list of nodes may be out of date. It is an error if nodes may be missing', 'error', 'warning:draft'],
     'check-addresses': ['The cluster does not know the server by the name you gave, so SSH may not reach the others', 'warning:draft'],
   },
   'Kubernetes steps': {

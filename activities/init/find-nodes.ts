@@ -3,7 +3,7 @@ import { asName, type Draft, type DraftNode } from '../../core/init/draft.js';
 import { draftFromNeighbours, listedNode, type JsonNode, type ListedNode } from '../../core/init/neighbours.js';
 import { nodeNameOf, type ReachedNode } from '../../core/host/observation.js';
 import type { FindingCode } from '../../core/finding-codes.js';
-import { Fault, findingsOf, reasonOf, warning, type Finding } from '../../core/finding.js';
+import { error, Fault, findingsOf, reasonOf, warning, type Finding } from '../../core/finding.js';
 import { kubectlList } from '../../remote/kubectl.js';
 import { readNodesAndMembers } from '../../snapshot/nodes.js';
 import { withDatabase } from '../observe/databases.js';
@@ -55,7 +55,7 @@ export async function draftFromServer(context: Context, node: ClusterNode, asked
     if (install.ownJoin.server) evidence.push(`it joins ${install.ownJoin.server}`);
     const message = 'it has neither an API server nor a readable database, so agents and some servers may be missing';
     const remedy = 'Ask a server that runs etcd and has its data, or add the other nodes by hand.';
-    gaps.push(warning('nodes-uncertain', message, remedy, { evidence }));
+    gaps.push(error('nodes-uncertain', message, remedy, { evidence }));
   }
   return { ...draft, name: asName(nodeNameOf(seen)), findings: session.scrub([...gaps, ...draft.findings]) };
 }

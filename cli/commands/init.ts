@@ -5,10 +5,11 @@ import { draftFromAnsible } from '../../activities/init/read-inventory.js';
 import { NAME } from '../../core/cluster/cluster-file.js';
 import { draftNode, formatDraft, sshProblem, type Draft } from '../../core/init/draft.js';
 import { withAbsolutePaths, type SshSettings } from '../../core/cluster/ssh-settings.js';
-import { UsageFault } from '../../core/finding.js';
+import { isError, UsageFault } from '../../core/finding.js';
 import { plural, splitList } from '../../core/text.js';
 import { expandHome } from '../../remote/expand-home.js';
 import { packageFile } from '../../remote/package-files.js';
+import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
 
 const SSH_FLAGS = ['user', 'port', 'identityFile', 'knownHostsFile', 'jump'] as const;
@@ -21,7 +22,7 @@ const usage = (message: string, remedy = 'Add --help for usage.') => UsageFault.
 /** A cluster file's relative paths resolve against it, and we do not know where it will be saved. */
 const portable = (path: string) => (path.startsWith('~/') ? path : resolve(path));
 
-export async function init(output: Output, options: InitOptions): Promise<void> {
+export async function init(output: Output, options: InitOptions): Promise<number> {
   const { fromServer, fromAnsible, name, serverGroup, agentGroup } = options;
   if (!fromServer === !fromAnsible) throw usage('init takes either --from-server or --from-ansible');
   if (fromServer && (serverGroup ?? agentGroup)) throw usage('groups go with --from-ansible');
@@ -43,12 +44,15 @@ export async function init(output: Output, options: InitOptions): Promise<void> 
   // Whatever is printed passes `validate`.
   readCluster('.', { path: 'the new cluster file', text });
   const { servers, agents, findings } = draft;
+  const isShort = findings.some(isError);
   output.result({ file: text, findings }, () => {
     process.stdout.write(text);
     output.findings(findings, process.stderr);
     const found = `${plural(servers.length, 'server')} and ${plural(agents.length, 'agent')}`;
-    output.note(`Found ${found}. Save the file, and try it with "requorum doctor -c FILE".`);
+    const next = isShort ? ', which may not be all. Complete' : '. Save';
+    output.note(`Found ${found}${next} the file, and try it with "requorum doctor -c FILE".`);
   });
+  return isShort ? EXIT.failed : EXIT.done;
 }
 
 function sshFrom(options: InitOptions): SshSettings {

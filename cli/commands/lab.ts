@@ -1,7 +1,8 @@
 import type { ErrorCode } from '../../core/finding-codes.js';
 import { Fault, messageOf, UsageFault } from '../../core/finding.js';
+import { quoted } from '../../core/run/command.js';
 import { hasEnded, waitsForPerson, type RunState } from '../../core/run/state.js';
-import { columns, lines, suggest } from '../../core/text.js';
+import { columns, lines, plural, suggest } from '../../core/text.js';
 import { BackgroundLab, FAULTS, waitFor, type Description, type FaultName } from '../../lab/index.js';
 import { homeFolder, homePath, openBindings } from '../../worker/home.js';
 import type { Output } from '../output.js';
@@ -29,25 +30,40 @@ async function running(output: Output): Promise<BackgroundLab> {
   throw Fault.of('no-lab', 'no practice cluster is up', 'Start one: requorum lab up');
 }
 
-export async function up(output: Output, { distro }: { distro?: string }): Promise<void> {
+interface UpOptions {
+  distro?: string;
+  agents?: string;
+  s3?: boolean;
+}
+
+export async function up(output: Output, { distro, agents, s3 }: UpOptions): Promise<void> {
+  if (agents !== undefined && !/^\d$/.test(agents))
+    throw UsageFault.of('invalid-input', `the lab cannot have "${agents}" agents`, 'Give a number from 0 to 9.');
   if (distro !== undefined && distro !== 'rke2' && distro !== 'k3s')
     throw UsageFault.of('invalid-input', `the lab has no "${distro}"`, suggest(distro, ['rke2', 'k3s']));
   const k3s = (distro !== 'rke2' && process.env.REQUORUM_LAB_K3S) || undefined;
   const lab = open(output);
   const alreadyUp = await lab.isUp();
-  const start = () => lab.start(distro ?? (k3s ? 'k3s' : 'rke2'), k3s);
+  const start = () => lab.start({ distro: distro ?? (k3s ? 'k3s' : 'rke2'), k3s, agents: Number(agents ?? 0), s3 });
   const found = await (alreadyUp ? lab.ask({ action: 'describe' }) : start()).catch(
     failure('no-lab', 'the practice cluster did not start', 'Mend that, and try again.'),
   );
   output.result({ ...found, alreadyUp }, () => {
     output.say(`The practice cluster is ${alreadyUp ? 'already ' : ''}up: three ${found.distro} servers.`, 'green');
     if (distro && distro !== found.distro) output.say(`For ${distro}: ${START_AGAIN} --distro ${distro}`, 'yellow');
+    if (s3 && !found.bucket) output.say(`It has no bucket. For one: ${START_AGAIN} --s3`, 'yellow');
+    if (agents && Number(agents) !== found.agents)
+      output.say(`For ${plural(Number(agents), 'agent')}: ${START_AGAIN} --agents ${agents}`, 'yellow');
     if (found.real) output.say(`They run the real K3s ${found.version}, without kubelets or containers.`);
     else if (k3s) output.say(`They run the stand-in. For REQUORUM_LAB_K3S: ${START_AGAIN}`, 'yellow');
     output.say([
       `Cluster file: ${found.clusterFile}`,
+      ...(found.kubeconfig ? [`Kubeconfig:   ${found.kubeconfig}`] : []),
+      ...(found.agents ? [`Agents:       ${found.agents}`] : []),
+      ...(found.bucket ? [`Bucket:       ${found.bucket}`] : []),
       '',
       'Try:',
+      ...(found.kubeconfig ? [`  ${quoted(found.kubectl)} --kubeconfig ${quoted(found.kubeconfig)} get nodes`] : []),
       '  requorum lab break',
       `  requorum lab break ${found.real ? 'quorum-lost' : 'member-broken'}`,
       `  requorum doctor -c ${found.clusterFile}`,

@@ -9,12 +9,15 @@ import type { FaultName } from '../faults/index.js';
 import { compiledFile, readIfPresent } from '../files.js';
 import { run } from '../processes.js';
 import { checkRealK3s } from '../real/binary.js';
-import type { Distro } from '../types.js';
+import type { Distro, LabOptions } from '../types.js';
 import { waitFor } from '../wait.js';
 
 export type Request =
   | { action: 'describe' | 'check' | 'mend' | 'hold-killall' | 'release-killall' | 'stop' }
   | { action: 'break'; fault: FaultName };
+
+/** What `lab up` can choose. */
+export type Choices = Pick<LabOptions, 'distro' | 'k3s' | 'agents' | 's3'>;
 
 export interface Description {
   distro: Distro;
@@ -22,6 +25,12 @@ export interface Description {
   /** Whether it runs a real K3s, and not the stand-in. */
   real: boolean;
   clusterFile: string;
+  /** Null on machine hosts, whose API cannot be reached from outside. */
+  kubeconfig: string | null;
+  kubectl: string;
+  agents: number;
+  /** The bucket's URL. Its keys are in the files that the cluster file names. */
+  bucket: string | null;
   snapshot: string;
   /** A copy of a snapshot, which is there once the servers have burned. */
   rescued: string;
@@ -66,14 +75,15 @@ export class BackgroundLab {
     throw new Error(`the lab has stopped. ${readIfPresent(join(this.folder, 'log')) ?? ''}`.trim());
   }
 
-  /** Resolves when the cluster is healthy and has a snapshot. `k3s` is the path of a real K3s. */
-  async start(distro: Distro, k3s?: string): Promise<Description> {
+  /** Resolves when the cluster is healthy and has a snapshot. */
+  async start(choices: Choices): Promise<Description> {
+    const { distro, k3s } = choices;
     if (process.platform !== 'linux') throw new Error('The lab runs on Linux only.');
     checkRealK3s({ distro, kind: 'machine', k3s });
     const log = openSync(join(this.folder, 'log'), 'w', 0o600);
     // Of two that start at once, one gets the lock and both commands talk to it.
-    const args = ['--nonblock', '--no-fork', 'lock', process.execPath, compiledFile('background/main.js'), distro];
-    if (k3s) args.push(resolve(k3s));
+    const args = ['--nonblock', '--no-fork', 'lock', process.execPath, compiledFile('background/main.js')];
+    args.push(JSON.stringify({ ...choices, k3s: k3s && resolve(k3s) }));
     const child = spawn('flock', args, { cwd: this.folder, detached: true, stdio: ['ignore', log, log] });
     closeSync(log);
     await once(child, 'spawn');

@@ -1,16 +1,19 @@
 // Holds a lab, and takes requests on a socket in the working directory. The keeper cleans up if this process is killed.
-import { copyFileSync } from 'node:fs';
+import { appendFileSync, copyFileSync } from 'node:fs';
 import { createServer, type Socket } from 'node:net';
 import { join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
+import { stringify } from 'yaml';
 import { breakLab, mendLab, rescuedSnapshot } from '../faults/index.js';
 import { put, quote } from '../files.js';
+import { findPrograms } from '../programs.js';
 import { startLab } from '../start.js';
-import type { Distro, Lab } from '../types.js';
+import type { Lab } from '../types.js';
 import { messageOf } from '../wait.js';
-import { forget, type Description, type Reply, type Request } from './client.js';
+import { forget, type Choices, type Description, type Reply, type Request } from './client.js';
 
-const [distro, k3s] = process.argv.slice(2) as [Distro, string?];
+const choices = JSON.parse(process.argv[2]!) as Choices;
+const { distro, k3s } = choices;
 const clients = new Set<Socket>();
 const send = (client: Socket, reply: Reply) => client.write(`${JSON.stringify(reply)}\n`);
 let lab: Lab | undefined;
@@ -18,22 +21,27 @@ let lab: Lab | undefined;
 /** Gives the name of the first snapshot. */
 async function start(): Promise<string> {
   lab = await startLab({
-    distro,
-    k3s,
+    ...choices,
     kind: k3s ? 'machine' : 'loopback',
     quotaBytes: k3s ? undefined : 16 * 2 ** 20,
     onProgress: (progress) => clients.forEach((client) => send(client, { progress })),
   });
   put('dir', lab.dir);
   copyFileSync(lab.clusterFile, 'cluster.yaml');
-  const { name } = await lab.servers[0]!.saveSnapshot();
+  // With these a drill passes, since it needs nothing of the servers.
+  if (lab.s3) appendFileSync('cluster.yaml', stringify(lab.offTheServers()));
+  const { name } = await lab.servers[0]!.saveSnapshot({ s3: choices.s3 });
   return name;
 }
 
-function describe({ dir, version, servers }: Lab, snapshot: string): Description {
-  const hosts = Object.fromEntries(servers.map((host) => [host.name, join(dir, host.name)]));
+async function describe({ dir, version, servers, agents, s3 }: Lab, snapshot: string): Promise<Description> {
+  const hosts = Object.fromEntries([...servers, ...agents].map((host) => [host.name, join(dir, host.name)]));
   const [clusterFile, rescued] = [resolve('cluster.yaml'), rescuedSnapshot({ dir })];
-  return { distro, version, real: Boolean(k3s), clusterFile, snapshot, rescued, hosts };
+  const kubeconfig = k3s ? null : servers[0]!.path(`/etc/rancher/${distro}/${distro}.yaml`);
+  const { kubectl } = await findPrograms('kubernetes', () => {});
+  const bucket = s3 ? `http://${s3.endpoint}/${s3.bucket}/${s3.folder}` : null;
+  const extras = { kubeconfig, kubectl, agents: agents.length, bucket };
+  return { distro, version, real: Boolean(k3s), clusterFile, snapshot, rescued, hosts, ...extras };
 }
 
 async function stop(): Promise<never> {
@@ -67,7 +75,7 @@ async function answer(line: string): Promise<Reply> {
   if (request.action === 'stop') return stop();
   const snapshot = await started;
   await act(lab!, request);
-  return { lab: describe(lab!, snapshot) };
+  return { lab: await describe(lab!, snapshot) };
 }
 
 forget('.');

@@ -76,6 +76,7 @@ describe.skipIf(skip)('init', () => {
     });
     expect(finding(sound, 'nodes-uncertain').message).toContain('those in its etcd database');
     expect(parse(damaged.json.file).servers, damaged.text).toEqual([second, first].map(entry));
+    expect([sound.code, damaged.code]).toEqual([0, 1]);
     expect(finding(damaged, 'nodes-uncertain').message).toContain('agents and some servers may be missing');
     const result = await operator.restore(operator.write('made.yaml', sound.json.file), { snapshot: 'latest' });
     expect(result.code, result.text).toBe(0);

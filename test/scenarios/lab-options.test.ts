@@ -1,0 +1,31 @@
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { expect, onTestFinished, test } from 'vitest';
+import { parse } from 'yaml';
+import { errorCodes, Operator } from '../support/operator.js';
+
+test('a lab with a bucket and an agent serves kubectl, passes a drill, and is not taken for one server', async () => {
+  const operator = new Operator();
+  onTestFinished(() => operator.cli('lab', 'down').then(() => operator.stop()));
+  expect((await operator.cli('lab', 'up', '--agents', 'many')).code).toBe(2);
+
+  const up = await operator.cli('lab', 'up', '--distro', 'k3s', '--s3', '--agents', '1', '--json');
+
+  expect(up.code, up.text).toBe(0);
+  const { clusterFile, kubectl, kubeconfig } = up.json;
+  const options = { env: { HOME: operator.dir }, encoding: 'utf8' } as const;
+  expect(execFileSync(kubectl, ['--kubeconfig', kubeconfig, 'get', 'nodes', '-o', 'name'], options)).toBe(
+    'node/cp-1\nnode/cp-2\nnode/cp-3\nnode/worker-1\n',
+  );
+  expect((await operator.cli('lab', 'up')).stdout).toContain(`--kubeconfig ${kubeconfig} get nodes`);
+
+  const { ssh, servers } = parse(readFileSync(clusterFile, 'utf8'));
+  const drafted = await operator.cli(
+    ...['init', '--from-server', `${ssh.user}@${servers[0].host}`, '--port', `${servers[0].ssh.port}`, '--json'],
+    ...['--identity-file', ssh.identityFile, '--known-hosts-file', ssh.knownHostsFile],
+  );
+  expect([drafted.code, errorCodes(drafted)], drafted.text).toEqual([1, ['nodes-uncertain']]);
+
+  const drill = await operator.cli('run', 'drill', '-c', clusterFile, '--json');
+  expect(drill.code, drill.text).toBe(0);
+});
