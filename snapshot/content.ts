@@ -1,10 +1,10 @@
-import { createHash } from 'node:crypto';
 import type { StoredNode } from '../core/snapshots/copies.js';
 import type { Content, StoredVolume } from '../core/snapshots/content.js';
 import { unique } from '../core/text.js';
 import { readKeyspace } from './keyspace.js';
 import { NODES, readNode } from './nodes.js';
 import { dig } from './protobuf.js';
+import { hashOfValue } from './sha256.js';
 import { readVolume, VOLUMES } from './volumes.js';
 
 export const BOOTSTRAP = '/bootstrap/';
@@ -15,9 +15,7 @@ export const NODE_LEASES = '/registry/leases/kube-node-lease/';
 /** Hashing about doubles the time to read. `digest` gives one hash of everything, and `values` one of each value. */
 export type Hashing = 'digest' | 'values' | 'nothing';
 
-export const hashOfValue = (value: Buffer) => createHash('sha256').update(value).digest('base64');
-
-/** What an etcd database holds, as Kubernetes and RKE2 or K3s see it. */
+/** What a database holds, as Kubernetes and RKE2 or K3s see it. */
 export async function readContent(path: string, hashing: Hashing): Promise<Content> {
   const { keys: entries, ...keyspace } = await readKeyspace(path, {
     digest: hashing === 'digest',
@@ -34,9 +32,10 @@ export async function readContent(path: string, hashing: Hashing): Promise<Conte
       if (key.startsWith(prefix)) found.push([key.slice(prefix.length), fact as T]);
     return found;
   };
-  const { revision, digest, liveBytes, alarms, etcdVersion, members } = keyspace;
+  const { datastore, revision, digest, liveBytes, alarms, etcdVersion, members } = keyspace;
   const storedNodes = under<StoredNode>(NODES).map(([, node]) => node);
   return {
+    datastore,
     revision,
     digest,
     liveBytes,

@@ -46,11 +46,8 @@ const OTHER_FORMATS: [RegExp, OtherFormat][] = [
   [/^(Salted__|U2FsdGVkX1)/, encrypted('OpenSSL', 'openssl enc -d')],
   [/^\$ANSIBLE_VAULT;/, encrypted('Ansible Vault', 'ansible-vault decrypt')],
   [
-    /^SQLite format 3\0/,
-    mistaken(
-      'is an SQLite database, and not an etcd snapshot',
-      'requorum restores only embedded etcd. For K3s on SQLite, see https://docs.k3s.io/datastore/backup-restore.',
-    ),
+    /^\x37\x7f\x06[\x82\x83]/,
+    mistaken("is SQLite's write-ahead log, and not its database", 'Give state.db, with this file beside it.'),
   ],
   [
     /^version https:\/\/git-lfs\./,

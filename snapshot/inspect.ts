@@ -1,30 +1,35 @@
 import { createHash } from 'node:crypto';
-import { stat } from 'node:fs/promises';
+import { rm, stat } from 'node:fs/promises';
 import type { Content } from '../core/snapshots/content.js';
 import type { ErrorCode } from '../core/finding-codes.js';
 import { error, Fault, UsageFault, type Finding } from '../core/finding.js';
 import { DamagedDatabase } from './bbolt.js';
 import { readContent, type Hashing } from './content.js';
-import { hashPart } from './sha256.js';
+import { proveKine } from './kine/prove.js';
+import { NotKine } from './kine/read.js';
+import { sqliteHeader } from './kine/sqlite.js';
+import { hashPart, sha256Of } from './sha256.js';
 import { COPY_AGAIN, unpack } from './unpack.js';
 
 interface Unpacked {
   path: string;
   sha256: string;
   bytes: number;
+  doubts?: Finding[] | undefined;
 }
 
 export type SnapshotContent = Content & Unpacked;
 
 /** All that could be learnt of a file, sound or not. */
 export interface Reading<T = SnapshotContent> {
-  checksum: 'ok' | 'mismatch' | 'missing' | 'unchecked';
+  /** `none` is for an SQLite database that requorum did not save, which has no checksum to miss. */
+  checksum: 'ok' | 'mismatch' | 'missing' | 'none' | 'unchecked';
   content?: T;
   /** Why it cannot be restored. The first is the cause. */
   problems: Finding[];
 }
 
-/** Reads as much of a file as can be read. An archive's snapshot is unpacked to `unpackTo`. */
+/** Reads as much of a file as can be read. What has to be unpacked, or merged with its `-wal`, goes to `unpackTo`. */
 export const readSnapshot = (file: string, name: string, unpackTo: string, hashing: Hashing): Promise<Reading> =>
   readSnapshotWith(file, name, unpackTo, async (found) => ({ ...(await readContent(found.path, hashing)), ...found }));
 
@@ -36,7 +41,7 @@ export async function readSnapshotWith<T>(
   read: (unpacked: Unpacked, checksum: Reading['checksum']) => Promise<T>,
 ) {
   const reading: Reading<T> = { checksum: 'unchecked', problems: [] };
-  let subject = name;
+  let [subject, kind] = [name, 'etcd'];
   const unusable = (code: ErrorCode, why: string) =>
     reading.problems.push(error(code, `${subject} ${why}`, COPY_AGAIN));
   try {
@@ -44,23 +49,37 @@ export async function readSnapshotWith<T>(
     if (path !== file) subject = `the snapshot in ${name}`;
     const { size: bytes } = await stat(path);
 
-    const sums = bytes % 512 === 32 ? await hashes(path, bytes) : undefined;
-    reading.checksum = !sums ? 'missing' : sums.intact ? 'ok' : 'mismatch';
-    if (!sums)
+    const sqlite = await sqliteHeader(path);
+    if (sqlite) kind = 'SQLite';
+
+    // A copy of ours that has been put to use may still end in its old checksum.
+    const sums = bytes % 512 === 32 && !sqlite?.usesLog ? await hashes(path, bytes) : undefined;
+    reading.checksum = sums ? (sums.intact ? 'ok' : 'mismatch') : sqlite ? 'none' : 'missing';
+    if (reading.checksum === 'missing')
       unusable('snapshot-incomplete', `is cut off, or is not a snapshot: its ${bytes} bytes do not end in a checksum`);
-    else if (!sums.intact) unusable('snapshot-corrupt', 'is corrupt: its content does not match its checksum');
-    reading.content = await read({ path, bytes, sha256: sums?.sha256 ?? '' }, reading.checksum);
+    if (reading.checksum === 'mismatch')
+      unusable('snapshot-corrupt', 'is corrupt: its content does not match its checksum');
+    const found: Unpacked = { path, bytes, sha256: sums?.sha256 ?? '' };
+    if (sqlite) Object.assign(found, await proveKine(path, sqlite, subject, unpackTo));
+    if (sqlite && !sums)
+      Object.assign(found, { bytes: (await stat(found.path)).size, sha256: await sha256Of(found.path) });
+    reading.content = await read(found, reading.checksum);
   } catch (thrown) {
     if (thrown instanceof UsageFault) throw thrown;
     if (thrown instanceof Fault) reading.problems.push(...thrown.findings);
-    else if (thrown instanceof DamagedDatabase)
-      unusable('snapshot-corrupt', `is not a sound etcd database: ${thrown.message}`);
+    else if (thrown instanceof NotKine) {
+      const message = `${subject} is an SQLite database, but not that of K3s: ${thrown.message}`;
+      reading.problems.push(error('snapshot-format', message, "Give the server's server/db/state.db."));
+    } else if (thrown instanceof DamagedDatabase)
+      unusable('snapshot-corrupt', `is not a sound ${kind} database: ${thrown.message}`);
     else throw thrown;
+  } finally {
+    if (unpackTo) await rm(`${unpackTo}-wal`, { force: true });
   }
   return reading;
 }
 
-/** Proves that a file is a whole etcd snapshot, and reads it. */
+/** Proves that a file is a whole snapshot, and reads it. */
 export async function inspectSnapshot(file: string, name: string, unpackTo: string): Promise<SnapshotContent> {
   const { content, problems } = await readSnapshot(file, name, unpackTo, 'digest');
   if (problems.length || !content) throw new Fault(problems.slice(0, 1));

@@ -3,6 +3,9 @@ import { open } from 'node:fs/promises';
 import { storedMembers } from '../core/cluster/members.js';
 import { etcdNeeded } from '../core/host/versions.js';
 import { Bbolt, DamagedDatabase } from './bbolt.js';
+import { readKineKeys } from './kine/read.js';
+import { sqliteHeader } from './kine/sqlite.js';
+import { MEMORY_PER_KEY, requireRoom } from './memory.js';
 import { dig } from './protobuf.js';
 
 interface Options<T> {
@@ -16,19 +19,21 @@ interface Options<T> {
   extract: (key: string, value: Buffer, revision: number) => T;
 }
 
-/** Several million keys. Beyond it, the process would run out of memory with no word of why. */
-export const MAX_KEY_MEMORY = 2 ** 30;
-const MEMORY_PER_KEY = 250;
 const NOTHING = Buffer.alloc(0);
 
-/** Replays an etcd database's history to find its live keys. Memory grows with their number, not with their size. */
+/** Replays a database's history to find its live keys. Memory grows with their number, not with their size. */
 export async function readKeyspace<T>(path: string, options: Options<T>) {
+  if (await sqliteHeader(path)) {
+    const found = await readKineKeys(path, options.upTo ?? Infinity, options.digest ?? true, options.extract);
+    const ofEtcd = { applied: { term: 0, index: 0 }, etcdVersion: undefined, members: [], alarms: [] };
+    return { ...ofEtcd, ...found, datastore: 'sqlite' as const };
+  }
   const file = await open(path);
   try {
     const database = await Bbolt.open(file);
     if (options.checks) await database.check();
     const found = { ...(await replay(database, options)), ...(await readMetadata(database)) };
-    return { ...found, revision: Math.max(found.revision, found.compacted) };
+    return { ...found, revision: Math.max(found.revision, found.compacted), datastore: 'etcd' as const };
   } finally {
     await file.close();
   }
@@ -62,7 +67,7 @@ async function replay<T>(database: Bbolt, { upTo = Infinity, digest: hashes = tr
         extracted: extract(key, dig(entry, 5) ?? NOTHING, main),
       });
     memory += (live.size - before) * (key.length + MEMORY_PER_KEY);
-    if (memory > MAX_KEY_MEMORY) throw new DamagedDatabase('it has more keys than requorum can hold');
+    requireRoom(memory);
   });
   if (!isEtcd) throw new DamagedDatabase('it has no etcd keys');
 

@@ -1,6 +1,4 @@
-// Kubernetes' objects in an etcd database, with no etcd or API server.
-import { open, type FileHandle } from 'node:fs/promises';
-import { setImmediate } from 'node:timers/promises';
+// Kubernetes' objects in a snapshot, with no etcd or API server.
 import type { Token } from '../core/cluster/token.js';
 import { undefinedOn } from '../core/expected-errors.js';
 import { decodeObject } from '../core/objects/decode.js';
@@ -20,7 +18,8 @@ import {
 } from '../core/objects/stored.js';
 import { decrypter } from './encryption.js';
 import { NODES, readNode } from './nodes.js';
-import { indexVersions, readValue, type Version } from './versions.js';
+import { paced } from './paced.js';
+import { withVersions, type Index, type Version } from './versions.js';
 
 const [BOOTSTRAP, LEASES, NAMESPACES] = ['/bootstrap/', '/registry/leases/', '/registry/namespaces/'];
 const DEFINITIONS = '/registry/apiextensions.k8s.io/customresourcedefinitions/';
@@ -53,37 +52,22 @@ export function readObjects(path: string, { token, ...wanted }: Wanted & Pick<Op
 }
 
 /** For several readings with one pass over the file. */
-export async function withObjects<T>(path: string, opening: Opening, use: (objects: SnapshotObjects) => Promise<T>) {
-  const file = await open(path);
-  try {
-    const { namespaces = [], token = [] } = opening;
-    const index = await indexVersions(file, (key) => {
-      if (!namespaces.length || key.startsWith(LEASES)) return true;
-      const namespace = storedName(key)?.namespace;
-      return !namespace || namespaces.includes(namespace);
-    });
-    return await use(await SnapshotObjects.of(file, index, [token].flat()));
-  } finally {
-    await file.close();
-  }
+export function withObjects<T>(path: string, opening: Opening, use: (objects: SnapshotObjects) => Promise<T>) {
+  const { namespaces = [], token = [] } = opening;
+  const keeps = (key: string) => {
+    if (!namespaces.length || key.startsWith(LEASES)) return true;
+    const namespace = storedName(key)?.namespace;
+    return !namespace || namespaces.includes(namespace);
+  };
+  return withVersions(path, keeps, async (index) => use(await SnapshotObjects.of(index, [token].flat())));
 }
-
-/** Reads are synchronous, so heartbeats need their turn. */
-async function* paced<T>(items: Iterable<T>) {
-  let pausedAt = Date.now();
-  for (const item of items) {
-    if (Date.now() - pausedAt > 20) pausedAt = await setImmediate().then(Date.now);
-    yield item;
-  }
-}
-
-type Index = Awaited<ReturnType<typeof indexVersions>>;
 
 export class SnapshotObjects {
   readonly history: History;
   /** The built-in kinds, and those that the snapshot defines or holds. */
   readonly kinds: Kind[] = [];
   private readonly versions: Map<string, Version[]>;
+  private readonly valueIn: Index['read'];
   private readonly refs: [key: string, ref: ObjectRef][] = [];
   private readonly decrypt: (value: Buffer) => Buffer;
   /** Of the cluster's Kubernetes. With no Node to tell it, the latest is assumed. */
@@ -92,16 +76,10 @@ export class SnapshotObjects {
   /** Keys are read in order, so the objects of one kind come together. */
   private definition?: { key: string; object: ApiObject | undefined };
 
-  private constructor(
-    private readonly file: FileHandle,
-    { versions, compacted, revision }: Index,
-    tokens: Token[],
-  ) {
+  private constructor({ versions, compacted, revision, read }: Index, tokens: Token[]) {
     this.versions = versions;
-    const bootstraps = this.writesUnder(BOOTSTRAP).map(([key, one]): [string, string] => [
-      key,
-      readValue(file, one).toString(),
-    ]);
+    this.valueIn = read;
+    const bootstraps = this.writesUnder(BOOTSTRAP).map(([key, one]): [string, string] => [key, read(one).toString()]);
     this.decrypt = decrypter(
       bootstraps.filter(([, value]) => value),
       tokens,
@@ -109,7 +87,7 @@ export class SnapshotObjects {
 
     // No kubelet is newer than the API server.
     const minors = [...new Map(this.writesUnder(NODES))].flatMap(
-      ([name, one]) => /^v1\.(\d+)/.exec(readNode(name, readValue(file, one)).version)?.[1] ?? [],
+      ([name, one]) => /^v1\.(\d+)/.exec(readNode(name, read(one)).version)?.[1] ?? [],
     );
     this.minor = minors.length ? Math.max(...new Set(minors.map(Number))) : Infinity;
 
@@ -121,8 +99,8 @@ export class SnapshotObjects {
     this.history = { fromRevision: compacted, toRevision: revision, since, until };
   }
 
-  static async of(file: FileHandle, index: Index, tokens: Token[]): Promise<SnapshotObjects> {
-    const objects = new SnapshotObjects(file, index, tokens);
+  static async of(index: Index, tokens: Token[]): Promise<SnapshotObjects> {
+    const objects = new SnapshotObjects(index, tokens);
     const kinds = new Map(builtInKinds().map((kind) => [kind.stored, kind]));
     for await (const [name, one] of paced(new Map(objects.writesUnder(DEFINITIONS))))
       kinds.set(name, customKind(name, valueAt(objects.tryOpen(one)?.spec, 'names')));
@@ -195,7 +173,7 @@ export class SnapshotObjects {
   private readonly isTerminating = (version: Version) => !!this.tryOpen(version)?.metadata.deletionTimestamp;
 
   private open(version: Version) {
-    const { object, unknownFields } = decodeObject(this.decrypt(readValue(this.file, version)), this.minor < 34);
+    const { object, unknownFields } = decodeObject(this.decrypt(this.valueIn(version)), this.minor < 34);
     return { object: asServed(object, version.revision, this.minor), unknownFields };
   }
 

@@ -18,5 +18,7 @@ export async function hashPart(hash: Hash, path: string, start: number, end: num
   }
 }
 
+export const hashOfValue = (value: Buffer) => createHash('sha256').update(value).digest('base64');
+
 export const sha256Of = async (path: string) =>
   (await hashPart(createHash('sha256'), path, 0, (await stat(path)).size)).digest('hex');

@@ -1,9 +1,11 @@
 // Finds the one snapshot in a zip, a gzip or a tar, which may hold each other. No name in an archive is used as a path.
 import { createReadStream, createWriteStream } from 'node:fs';
-import { open, rm } from 'node:fs/promises';
+import { open, rename, rm } from 'node:fs/promises';
+import { posix } from 'node:path';
 import { pipeline as connect } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
+import crc32 from 'crc-32';
 import { extract } from 'tar-stream';
 import yauzl from 'yauzl';
 import type { ErrorCode } from '../core/finding-codes.js';
@@ -13,6 +15,7 @@ import { shapeOf } from '../core/snapshots/names.js';
 import { formatBytes, inWords, plain } from '../core/text.js';
 import { HEAD_BYTES, newestMeta } from './bbolt.js';
 import { archiveOf, otherFormatOf, type Archive } from './formats.js';
+import { isSqlite } from './kine/sqlite.js';
 
 /** Well above the 8 GiB that etcd supports. */
 export const MAX_BYTES = 32 * 2 ** 30;
@@ -27,6 +30,12 @@ const MIN_PACKED_BYTES = 2048;
 export const COPY_AGAIN = 'Copy it again from its source, or choose another snapshot.';
 const UNPACK = "Unpack it yourself, and give the snapshot's own file.";
 
+const isDatabase = (head: Buffer) => isSqlite(head) || !!newestMeta(head);
+
+/** A file that was gzipped by itself keeps its place among the others. */
+const ungzipped = (path: string) => path.replace(/\.gz$/, '');
+const isStateDb = (path: string) => posix.basename(ungzipped(path)) === 'state.db';
+
 type Chunks = AsyncIterable<Buffer>;
 
 interface Entry {
@@ -36,7 +45,10 @@ interface Entry {
   depth: number;
 }
 
-/** Gives the path of the plain snapshot: `to` if `file` is an archive, and else `file`. `name` is for messages. */
+/**
+ * Gives the path of the plain snapshot: `to` if `file` is an archive, and else `file`. An SQLite database's log is
+ * beside it, as `-wal`. `name` is for messages.
+ */
 export async function unpack(file: string, name: string, to: string): Promise<string> {
   const handle = await open(file);
   const [{ size }, { buffer, bytesRead }] = await Promise.all([
@@ -52,14 +64,17 @@ export async function unpack(file: string, name: string, to: string): Promise<st
     await new Search(name, size, to).run(archive, file);
     return to;
   }
-  const other = !newestMeta(head) && otherFormatOf(head);
+  const other = !isDatabase(head) && otherFormatOf(head);
   if (other) throw Fault.of('snapshot-format', `${name} ${other.cause}`, other.remedy);
   return file;
 }
 
-/** Reads every file of an archive, since a second snapshot may come last. Only a snapshot or a zip reaches the disk. */
+/** Reads every file of an archive, since a second snapshot may come last. Only a snapshot, a log or a zip reaches the disk. */
 class Search {
-  private snapshot: Entry | undefined;
+  /** The first is at `to`, unless a `state.db` has taken its place. */
+  private readonly snapshots: string[] = [];
+  /** Where each log is kept, by the name of its database. */
+  private readonly logs = new Map<string, string>();
   private readonly files: string[] = [];
   private entries = 0;
   private unpacked = 0;
@@ -72,10 +87,27 @@ class Search {
 
   async run(archive: Archive, file: string): Promise<void> {
     const top = { path: '', depth: 0 };
-    await (archive === 'zip' ? this.readZip(file, top) : this.read(createReadStream(file), top));
-    if (this.snapshot) return;
+    try {
+      await (archive === 'zip' ? this.readZip(file, top) : this.read(createReadStream(file), top));
+      const log = this.logs.get(ungzipped(this.theSnapshot()));
+      if (log) await rename(log, `${this.to}-wal`);
+    } finally {
+      for (const log of this.logs.values()) await rm(log, { force: true });
+    }
+  }
+
+  /** A backup of `server/db` means its `state.db`, and not the older snapshots in the folder beside that. */
+  private theSnapshot(): string {
+    const database = this.snapshots.find(isStateDb);
+    const older = database && posix.join(posix.dirname(database), 'snapshots/');
+    const [first, second] = this.snapshots.filter((path) => !older || !posix.normalize(path).startsWith(older));
+    if (second !== undefined) {
+      const cause = `holds more than one snapshot, among them ${first} and ${second}`;
+      throw this.refusal('snapshot-ambiguous', cause, 'Unpack it yourself, and give the one that you mean.');
+    }
+    if (first !== undefined) return first;
     const cause = this.files.length
-      ? `holds no etcd snapshot, only ${inWords(this.files, 5)}`
+      ? `holds no snapshot, only ${inWords(this.files, 5)}`
       : 'is an archive with no files';
     throw this.refusal('snapshot-format', cause, 'Check that this is the file that you meant.');
   }
@@ -86,7 +118,8 @@ class Search {
       const [head, chunks] = await peek(iterator);
       const archive = archiveOf(head);
       // A tar is ruled out first, since a database inside it can lie just where a database has its second header.
-      if (!archive && newestMeta(head)) await this.take(chunks, entry);
+      if (!archive && isDatabase(head) && !entry.path.endsWith('/state.db.migrated')) await this.take(chunks, entry);
+      else if (!archive && ungzipped(entry.path).endsWith('-wal')) await this.takeLog(chunks, entry);
       else if (!archive) this.passOver(head, entry);
       else if (entry.depth === MAX_LAYERS)
         throw this.refusal('snapshot-format', `is packed in more than ${MAX_LAYERS} layers`, UNPACK);
@@ -102,12 +135,15 @@ class Search {
 
   /** A damaged database counts too, or an older snapshot beside it would take its place unasked. */
   private async take(chunks: Chunks, entry: Entry): Promise<void> {
-    if (this.snapshot) {
-      const cause = `holds more than one snapshot, among them ${this.snapshot.path} and ${entry.path}`;
-      throw this.refusal('snapshot-ambiguous', cause, 'Unpack it yourself, and give the one that you mean.');
-    }
-    this.snapshot = entry;
-    await save(chunks, this.to);
+    if (this.snapshots.push(entry.path) === 1 || isStateDb(entry.path)) await save(chunks, this.to);
+  }
+
+  private async takeLog(chunks: Chunks, { path }: Entry): Promise<void> {
+    const database = ungzipped(path).slice(0, -'-wal'.length);
+    const file = this.logs.get(database) ?? `${this.to}.log-${this.logs.size}`;
+    this.logs.set(database, file);
+    this.files.push(path);
+    await save(chunks, file);
   }
 
   private passOver(head: Buffer, entry: Entry): void {
@@ -115,8 +151,13 @@ class Search {
     const isNamedAsSnapshot = !entry.path || shapeOf(stem(entry.path)) === 'snapshot';
     if (other && (isNamedAsSnapshot || (other.isContainer && head.length >= MIN_PACKED_BYTES)))
       throw this.refusal('snapshot-format', other.cause, other.remedy, entry);
-    if (isNamedAsSnapshot)
-      throw this.refusal('snapshot-corrupt', head.length ? 'is not an etcd database' : 'is empty', COPY_AGAIN, entry);
+    if (isNamedAsSnapshot || isStateDb(entry.path))
+      throw this.refusal(
+        'snapshot-corrupt',
+        head.length ? `is not an ${isNamedAsSnapshot ? 'etcd' : 'SQLite'} database` : 'is empty',
+        COPY_AGAIN,
+        entry,
+      );
     this.files.push(entry.path);
   }
 
@@ -154,7 +195,6 @@ class Search {
     }
   }
 
-  /** CRCs go unchecked, as the snapshot's own SHA-256 is checked next. */
   private async readZip(file: string, outer: Entry): Promise<void> {
     let zip: yauzl.ZipFile | undefined;
     try {
@@ -176,7 +216,7 @@ class Search {
         }
         // yauzl fails the stream as soon as it is longer than the entry says.
         this.countBytes(listed.uncompressedSize);
-        await this.read(this.from('zip', await zip.openReadStreamPromise(listed), outer), entry);
+        await this.read(this.from('zip', checked(await zip.openReadStreamPromise(listed), listed), outer), entry);
       }
     } catch (thrown) {
       throw this.damage('zip', thrown, outer);
@@ -225,6 +265,17 @@ class Search {
     const subject = entry?.path ? `${this.name} holds ${entry.path}, which` : this.name;
     return new Fault(error(code, `${subject} ${cause}`, remedy));
   }
+}
+
+/** yauzl leaves the CRC to its caller, and an SQLite database has no checksum of its own. */
+async function* checked(chunks: Chunks, { crc32: wanted }: yauzl.Entry): Chunks {
+  let [crc, isWanted] = [0, undefined as boolean | undefined];
+  for await (const chunk of chunks) {
+    // An etcd snapshot's own SHA-256 is checked next, and says more.
+    if ((isWanted ??= !newestMeta(chunk))) crc = crc32.buf(chunk, crc);
+    yield chunk;
+  }
+  if (isWanted && crc >>> 0 !== wanted) throw new Error('a file in it does not match its CRC');
 }
 
 const save = (chunks: Chunks, path: string) =>

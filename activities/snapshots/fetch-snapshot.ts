@@ -6,12 +6,14 @@ import { describePlace, type SnapshotCopy } from '../../core/snapshots/copies.js
 import { formatBytes } from '../../core/text.js';
 import type { Hashing } from '../../snapshot/content.js';
 import { inspectSnapshot, readSnapshot, type SnapshotContent } from '../../snapshot/inspect.js';
+import { sqliteHeader } from '../../snapshot/kine/sqlite.js';
 import { seal } from '../../snapshot/seal.js';
 import { withScratchFile } from '../scratch-file.js';
 import type { Context } from '../session.js';
 import { withBucket } from './bucket.js';
+import { filesOn } from './list-copies.js';
 
-/** Lends a copy as a file on this machine, and a free path beside it. Both are gone afterwards. */
+/** Lends a copy as a file on this machine, with its `-wal` if it has one, and a free path beside it. All are gone afterwards. */
 export async function withCopy<T>(
   context: Context,
   source: Source,
@@ -20,10 +22,18 @@ export async function withCopy<T>(
 ): Promise<T> {
   try {
     return await withScratchFile(context, 'download', async (download) => {
-      if (copy.place.kind !== 'file') await transfer(context, source, copy, download);
-      context.progress(`verifying ${describePlace(copy.place)}`);
-      const file = copy.place.kind === 'file' ? copy.place.path : download;
-      return withScratchFile(context, 'unzipped', (unzipTo) => use(file, unzipTo));
+      try {
+        if (copy.place.kind !== 'file') {
+          await transfer(context, source, copy, download);
+          const log = (await sqliteHeader(download))?.usesLog && (await logOf(context, source, copy));
+          if (log) await transfer(context, source, log, `${download}-wal`);
+        }
+        context.progress(`verifying ${describePlace(copy.place)}`);
+        const file = copy.place.kind === 'file' ? copy.place.path : download;
+        return await withScratchFile(context, 'unzipped', (unzipTo) => use(file, unzipTo));
+      } finally {
+        await rm(`${download}-wal`, { force: true });
+      }
     });
   } catch (thrown) {
     const { syscall, message } = thrown as NodeJS.ErrnoException;
@@ -31,6 +41,13 @@ export async function withCopy<T>(
     const why = `the worker cannot read or store the snapshot: ${message}`;
     throw new Fault(error('snapshot-unreadable', why, 'Check the path and its permissions.'), false, { cause: thrown });
   }
+}
+
+/** The write-ahead log beside an SQLite database. */
+async function logOf({ session }: Context, source: Source, { place }: SnapshotCopy) {
+  if (place.kind === 's3') return withBucket(session, source, (s3) => s3.find(place.bucket, `${place.key}-wal`));
+  const server = source.servers.find(({ node }) => place.kind === 'server' && node.name === place.node);
+  return server && (await filesOn(session, server, [`${place.path}-wal`], 0))[0];
 }
 
 async function transfer(context: Context, source: Source, { place, size }: SnapshotCopy, to: string) {

@@ -5,6 +5,9 @@ import { describeProven, type FrozenSnapshot } from '../../core/snapshots/conten
 import { snapshotCopy } from '../../core/snapshots/copies.js';
 import { bumpRevision } from '../../snapshot/bump.js';
 import type { SnapshotContent } from '../../snapshot/inspect.js';
+import { sqliteHeader } from '../../snapshot/kine/sqlite.js';
+import { writeStaged } from '../../snapshot/kine/staged.js';
+import { withScratchFile } from '../scratch-file.js';
 import type { Step } from './step.js';
 
 /**
@@ -12,11 +15,21 @@ import type { Step } from './step.js';
  * `seedsFile` is a file on the seed with the same database in it, which spares the upload.
  */
 export async function stage(step: Step, snapshot: FrozenSnapshot, workersFile: string, seedsFile?: string) {
-  const { operation, node, install, session } = step;
-  const planned = operation.revision ?? 0;
+  const planned = step.operation.revision ?? 0;
   const revision = planned > snapshot.revision ? planned : nextRevision(snapshot.revision, Date.now());
-  const { head, end, tail, sha256 } = await bumpRevision(workersFile, revision);
+  if (!(await sqliteHeader(workersFile)))
+    return send(step, { ...snapshot, revision }, await bumpRevision(workersFile, revision), workersFile, seedsFile);
+  return withScratchFile(step, 'staged', async (file) => {
+    const { sha256, bytes: end } = await writeStaged(workersFile, file, revision);
+    await send(step, { ...snapshot, revision }, { head: Buffer.alloc(0), end, tail: Buffer.alloc(0), sha256 }, file);
+  });
+}
 
+type Patch = Awaited<ReturnType<typeof bumpRevision>>;
+
+async function send(step: Step, snapshot: FrozenSnapshot, patch: Patch, workersFile: string, seedsFile?: string) {
+  const { operation, node, install, session } = step;
+  const { head, end, tail, sha256 } = patch;
   const staged = stagedFile(install.dataDir, operation.id);
   const part = `${staged}.${randomBytes(4).toString('hex')}`;
   if (!seedsFile) {
@@ -31,7 +44,7 @@ export async function stage(step: Step, snapshot: FrozenSnapshot, workersFile: s
     head: head.toString('base64'),
     end,
     tail: tail.toString('base64'),
-    facts: JSON.stringify({ ...snapshot, sha256, revision, bytes: end + tail.length }),
+    facts: JSON.stringify({ ...snapshot, sha256, bytes: end + tail.length }),
   });
 }
 

@@ -127,6 +127,7 @@ export function contentProblems(name: string, content: Content, servers: Surveye
       ),
     ),
     ...alarmProblems(name, alarms),
+    ...(content.doubts ?? []),
   ];
 }
 

@@ -1,4 +1,5 @@
 import type { NamedPeer } from '../cluster/members.js';
+import type { Finding } from '../finding.js';
 import type { SnapshotCopy, StoredNode } from './copies.js';
 import type { LiveKey } from './objects.js';
 
@@ -13,8 +14,9 @@ export interface StoredVolume {
   driver: string;
 }
 
-/** What an etcd database holds, as Kubernetes and RKE2 or K3s see it. */
+/** What a database holds, as Kubernetes and RKE2 or K3s see it. */
 export interface Content {
+  datastore: 'etcd' | 'sqlite';
   revision: number;
   keys: number;
   entries: Map<string, LiveKey>;
@@ -36,6 +38,8 @@ export interface Content {
   clusterId: string | undefined;
   /** Encrypted bootstrap data, by the fingerprint in its key. */
   bootstrap: Map<string, string>;
+  /** What the file may lack or have too much of, although it is sound. */
+  doubts?: Finding[] | undefined;
 }
 
 /** A snapshot that has been read and proven. A Plan describes the original so, and the seed its staged copy. */

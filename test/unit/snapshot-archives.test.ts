@@ -109,7 +109,7 @@ test.each<[string, RegExp, Bytes]>([
   ],
   [
     'an archive of other files',
-    /^snapshot-format: nightly holds no etcd snapshot, only token and a b.json \|/,
+    /^snapshot-format: nightly holds no snapshot, only token and a b.json \|/,
     async () => gzipSync(await tarWith({ token: 'hunter2', 'a\nb.json': '{}' })),
   ],
   ['an empty zip', /^snapshot-format: nightly is an archive with no files/, () => zipWith({ 'folder/': '' })],
@@ -167,7 +167,7 @@ test.each<[string, RegExp, Bytes]>([
   ['OpenPGP', /is encrypted with OpenPGP \| .*"gpg -d"/, () => binary('\x8c\x0d\x04\x09')],
   ['age', /is encrypted with age/, () => binary('age-encryption.org/v1\n')],
   ['OpenSSL', /is encrypted with OpenSSL/, () => binary('Salted__')],
-  ["K3s's state.db", /is an SQLite database/, () => binary('SQLite format 3\0')],
+  ["SQLite's log", /is SQLite's write-ahead log.* \| Give state.db/, () => binary('\x37\x7f\x06\x82')],
   ['a login page', /^snapshot-format: nightly is a web page.* \| Download/, () => Buffer.from('\n<!DOCTYPE html><p>')],
   ['a gzipped page', /nightly is a web page/, () => gzipSync('<html><head><title>502 Bad Gateway</title>')],
   [

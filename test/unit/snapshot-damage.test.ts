@@ -103,7 +103,7 @@ describe('damage', () => {
           return id;
         }),
     ],
-    ['a zip of zeros', /holds no etcd snapshot/, () => zipOf(Buffer.alloc(2 ** 24))],
+    ['a zip of zeros', /holds no snapshot/, () => zipOf(Buffer.alloc(2 ** 24))],
     ['a zip that unpacks to far more than its size', /zip bomb/, () => lyingZip(PLAIN, 2 ** 32 - 2)],
     ['a zip that unpacks to more than it says', /too many bytes/, () => lyingZip(PLAIN, 70_000)],
   ])('%s ends at once', async (_, expected, bytes) => {
