@@ -35,6 +35,7 @@ export async function waitHealthy(
     .sort()
     .join();
   for (const host of members) {
+    if (members.length === 1 && (await host.isMeantForSqlite())) continue;
     await check(host, `to see ${members.length} voters`, async () => {
       const seen = await host.members();
       return (

@@ -8,7 +8,8 @@ import { inUrl, waitForSsh } from './network.js';
 import type { HostPlan, Site } from './plan.js';
 import { execute } from './processes.js';
 import { PROFILE_PATH, type Profile } from './profile.js';
-import type { Distro, LabHost, Member, Output, Side } from './types.js';
+import { sqliteOf } from './sqlite.js';
+import type { Datastore, Distro, LabHost, Member, Output, Side, Sqlite } from './types.js';
 import { waitFor } from './wait.js';
 
 type ShellOptions = Parameters<LabHost['sh']>[1];
@@ -118,6 +119,22 @@ export class Host implements LabHost {
       ...args,
     ];
     return (await this.sh(words.map(quote).join(' '))).stdout;
+  }
+
+  get sqlite(): Sqlite {
+    return sqliteOf(this, this.lab.site);
+  }
+
+  async datastore(): Promise<Datastore | undefined> {
+    const has = async (path: string) =>
+      (await this.sh(`test -e ${quote(this.dataDir)}/server/db/${path}`, { check: false })).code === 0;
+    if (await has('etcd/member/wal')) return 'etcd';
+    return (await has('state.db')) ? 'sqlite' : undefined;
+  }
+
+  /** Whether it is on SQLite, in a lab where that is no accident. */
+  async isMeantForSqlite(): Promise<boolean> {
+    return this.lab.shape.datastore === 'sqlite' && (await this.datastore()) === 'sqlite';
   }
 
   async members(): Promise<Member[]> {

@@ -8,7 +8,7 @@ import { REAL_K3S } from './real/binary.js';
 import type { Distro, LabOptions } from './types.js';
 
 /** How a lab's nodes differ from the quick-start guide's. */
-export type Shape = Pick<LabOptions, 'installer' | 'flags' | 'dataDir'>;
+export type Shape = Pick<LabOptions, 'installer' | 'flags' | 'dataDir' | 'datastore'>;
 
 export interface Install extends Shape {
   host: HostPlan;
@@ -92,7 +92,7 @@ function k3sFiles(install: Install): Files {
     ...(dataDir?.setBy === 'flag' ? ['--data-dir', host.root + dataDir.path] : []),
     ...((host.role === 'server' && install.flags) || []),
   ];
-  const joinFlags = server ? ['--server', server] : ['--cluster-init'];
+  const joinFlags = server ? ['--server', server] : install.datastore === 'sqlite' ? [] : ['--cluster-init'];
   if (install.isBare)
     return { [unit]: [unitFile(install, 'Lightweight Kubernetes', `${unit}.env`, 'k3s server'), '644'] };
   if (install.installer === 'ansible') {

@@ -37,6 +37,7 @@ export async function useNewServers(
 
   if (state === 'empty') return;
   if (state === 'etcd') {
+    surroundings.shape.datastore = 'etcd';
     await installCluster(hosts, surroundings, release);
     return waitHealthy(hosts, [], () => {});
   }

@@ -16,6 +16,7 @@ async function reconfigure({ distro, servers, agents }: Lab, old: string, fresh:
 
 async function restart(lab: Lab, down: (host: LabHost) => Promise<void>): Promise<void> {
   for (const host of lab.servers) {
+    if ((await host.datastore()) === 'sqlite') continue;
     // The start reads the key from the database file, so every member must have written it there.
     await host.etcdctl('get', '/bootstrap/', '--prefix', '--keys-only');
     await host.etcdctl('defrag');

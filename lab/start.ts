@@ -58,7 +58,8 @@ async function makePlan(dir: string, options: Options): Promise<Plan> {
 
 /** Starts a practice cluster, and resolves when it is healthy. */
 export async function startLab(given: LabOptions): Promise<Lab> {
-  const { distro, kind = 'loopback', servers = 3, agents = 0, s3 = false, k3s } = given;
+  const { distro, kind = 'loopback', datastore = 'etcd', agents = 0, s3 = false, k3s } = given;
+  const { servers = datastore === 'sqlite' ? 1 : 3 } = given;
   const isReal = k3s !== undefined;
   const pace = given.pace ?? (isReal ? 'upstream' : 'fast');
   const { quotaBytes, namePrefix = '', config = () => ({}), onProgress = () => {} } = given;
@@ -66,6 +67,8 @@ export async function startLab(given: LabOptions): Promise<Lab> {
   const options = { distro, kind, servers, agents, s3, ipv6, pace, namePrefix, config, onProgress };
   if (process.platform !== 'linux') throw new Error('The lab runs on Linux only.');
   if (servers < 1) throw new Error('A lab needs at least one server.');
+  if (datastore === 'sqlite' && (distro !== 'k3s' || servers > 1))
+    throw new Error('Only K3s runs on SQLite, and with one server.');
   if (ipv6 && kind !== 'machine') throw new Error('IPv6 works on machine hosts only.');
   if (distro === 'rke2' && (installer === 'ansible' || flags || dataDir?.setBy === 'flag'))
     throw new Error("The lab's RKE2 units have no flags.");
@@ -97,7 +100,14 @@ export async function startLab(given: LabOptions): Promise<Lab> {
     await access.admit(inUse);
     access.writeClusterFile(inUse);
 
-    const lab: Surroundings = { distro, isReal, shape: { installer, flags, dataDir }, site, keeper, servers: [] };
+    const lab: Surroundings = {
+      distro,
+      isReal,
+      shape: { installer, flags, dataDir, datastore },
+      site,
+      keeper,
+      servers: [],
+    };
     const ofServers = { ...(plan.s3 && bucketConfig(plan.s3)), ...(ipv6 && IPV6_RANGES) };
     if (isReal) Object.assign(ofServers, REAL_SERVER_CONFIG);
     const hosts = inUse.map((host) => {

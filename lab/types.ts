@@ -1,4 +1,5 @@
 export type Distro = 'rke2' | 'k3s';
+export type Datastore = 'etcd' | 'sqlite';
 
 export interface LabOptions {
   distro: Distro;
@@ -6,7 +7,9 @@ export interface LabOptions {
   kind?: 'loopback' | 'machine';
   /** The path of a real K3s program, to run in place of the stand-in. Machine hosts only. */
   k3s?: string;
-  /** @default 3 */
+  /** `sqlite` is K3s's default: one server, started without `--cluster-init`. @default 'etcd' */
+  datastore?: Datastore;
+  /** @default 3, or 1 on SQLite */
   servers?: number;
   /** @default 0 */
   agents?: number;
@@ -112,6 +115,26 @@ export interface Output {
 /** Whom a host can be cut off from: the lab's other hosts, or whoever reaches it by SSH. */
 export type Side = 'peers' | 'operator';
 
+/** Writes go through kine's socket. Reads come from the file, whether or not K3s runs. */
+export interface Sqlite {
+  /** Gives the revision of the last. `ttl` is in seconds. */
+  put(values: Record<string, string | Buffer>, options?: { ttl?: number }): Promise<number>;
+  delete(key: string): Promise<void>;
+  /** Compacts all history so far, which ends in a checkpoint. That takes 1,000 writes to `/lab/filler`. Gives the revision. */
+  compact(): Promise<number>;
+  /** Asks kine's socket. */
+  etcdctl(...args: string[]): Promise<string>;
+  get(key: string): Promise<string | undefined>;
+  /** The keys that exist under a prefix, with their values. */
+  entries(prefix?: string): Promise<Map<string, Buffer>>;
+  revision(): Promise<number>;
+  /** The revision of the last compaction. */
+  compacted(): Promise<number>;
+  query<Row = Record<string, unknown>>(sql: string, ...values: (string | number)[]): Promise<Row[]>;
+  /** Reads another of the host's files, such as a copy. A relative path starts at the folder `server`. */
+  at(file: string): Sqlite;
+}
+
 /** Paths are as the host sees them. */
 export interface LabHost {
   name: string;
@@ -134,6 +157,9 @@ export interface LabHost {
   /** Asks this host's own member, with its own certificates. */
   etcdctl(...args: string[]): Promise<string>;
   members(): Promise<Member[]>;
+  /** Which its files have. As for K3s, etcd wins where there are both. */
+  datastore(): Promise<Datastore | undefined>;
+  readonly sqlite: Sqlite;
   /** Uploads only when `s3` is true. */
   saveSnapshot(options?: { name?: string; compress?: boolean; s3?: boolean }): Promise<{ name: string; path: string }>;
   stopService(): Promise<void>;

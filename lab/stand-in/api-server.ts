@@ -1,5 +1,6 @@
 import { bootstrapFromDisk } from './bootstrap.js';
 import { encryptsSecrets, readCert, readPair } from './credentials.js';
+import { KINE } from './etcd-client.js';
 import { anyAddress, isRke2, localhost, pace, profile, programs } from './host.js';
 import { fetchText } from './https.js';
 import { persist } from './log.js';
@@ -43,9 +44,11 @@ export async function startApiServer(s: Settings, etcdUrls: string[]): Promise<v
     'tls-cert-file': tls('serving-kube-apiserver.crt'),
     'tls-private-key-file': tls('serving-kube-apiserver.key'),
     'etcd-servers': etcdUrls.join(','),
-    'etcd-cafile': tls('etcd/server-ca.crt'),
-    'etcd-certfile': tls('etcd/client.crt'),
-    'etcd-keyfile': tls('etcd/client.key'),
+    ...(etcdUrls[0] !== KINE && {
+      'etcd-cafile': tls('etcd/server-ca.crt'),
+      'etcd-certfile': tls('etcd/client.crt'),
+      'etcd-keyfile': tls('etcd/client.key'),
+    }),
     'requestheader-client-ca-file': tls('request-header-ca.crt'),
     'requestheader-allowed-names': 'system:auth-proxy',
     'requestheader-username-headers': 'X-Remote-User',

@@ -57,7 +57,8 @@ export function reconcile(s: Settings, bootstrap: Bootstrap, { force = false } =
   }
 }
 
-const passwordOf = (s: Settings) => parseToken(s.token || (readIfPresent(s.server('token')) ?? '').trim()).password;
+export const passwordOf = (s: Settings) =>
+  parseToken(s.token || (readIfPresent(s.server('token')) ?? '').trim()).password;
 
 export const bootstrapKey = (password: string) => `/bootstrap/${tokenHash(password)}`;
 
@@ -66,6 +67,8 @@ function open(s: Settings, entries: Entry[]): Bootstrap | undefined {
   const password = passwordOf(s);
   const entry = entries.find(({ key }) => key === bootstrapKey(password));
   if (!entry) throw new Error('bootstrap data already found and encrypted with different token');
+  // An empty one is the lock of a first start on SQLite.
+  if (!entry.value) return undefined;
   return JSON.parse(decrypt(password, entry.value)) as Bootstrap;
 }
 

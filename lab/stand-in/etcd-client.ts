@@ -1,9 +1,13 @@
 import { noop } from 'cockatiel';
 import { Etcd3, type IMember } from 'etcd3';
+import { putKey } from '../kine/client.js';
 import { readCert, readPair } from './credentials.js';
 import type { Settings } from './settings.js';
 
-/** One member's gRPC API, with a deadline on every call and no hidden retries. */
+/** From the folder `server`. */
+export const KINE = 'unix://kine.sock';
+
+/** One member's gRPC API, or kine's, with a deadline on every call and no hidden retries. */
 export class EtcdClient {
   private connection?: Etcd3;
 
@@ -24,6 +28,11 @@ export class EtcdClient {
   }
 
   private connect(): Etcd3 {
+    const faultHandling = { global: noop, host: () => noop };
+    if (this.url === KINE) {
+      const grpcOptions = { 'grpc.max_receive_message_length': -1, 'grpc.enable_http_proxy': 0 };
+      return new Etcd3({ hosts: `unix:${this.settings.server('kine.sock')}`, grpcOptions, faultHandling });
+    }
     const { cert, key } = readPair(this.settings, 'etcd/client');
     return new Etcd3({
       hosts: this.url,
@@ -33,7 +42,7 @@ export class EtcdClient {
         privateKey: Buffer.from(key),
       },
       grpcOptions: { 'grpc.ssl_target_name_override': 'localhost', 'grpc.enable_http_proxy': 0 },
-      faultHandling: { global: noop, host: () => noop },
+      faultHandling,
     });
   }
 
@@ -51,12 +60,18 @@ export class EtcdClient {
   }
 
   async withPrefix(prefix: string): Promise<{ key: string; value: string }[]> {
-    const range = { key: Buffer.from(prefix), range_end: Buffer.from(`${prefix}\x7f`) };
+    const range = {
+      key: Buffer.from(prefix),
+      range_end: Buffer.from(prefix.slice(0, -1) + String.fromCharCode(prefix.charCodeAt(prefix.length - 1) + 1)),
+    };
     const { kvs } = await this.call((etcd, options) => etcd.kv.range(range, options));
     return kvs.map(({ key, value }) => ({ key: key.toString(), value: value.toString() }));
   }
 
   async put(key: string, value: string): Promise<void> {
-    await this.call((etcd, options) => etcd.kv.put({ key: Buffer.from(key), value: Buffer.from(value) }, options));
+    const request = { key: Buffer.from(key), value: Buffer.from(value) };
+    await this.call<unknown>((etcd, options) =>
+      this.url === KINE ? putKey(etcd, request.key, request.value, options) : etcd.kv.put(request, options),
+    );
   }
 }

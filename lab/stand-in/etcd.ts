@@ -20,22 +20,17 @@ export interface Membership {
   'force-new-cluster'?: true;
 }
 
+const ports = { client: 2379, peer: 2380, metrics: 2381 };
+
 export class EtcdMember {
   readonly dir: string;
   readonly peerUrl: string;
   readonly client: EtcdClient;
-  private readonly ports: { client: number; peer: number; metrics: number };
 
-  /** `sqlite` stands for the SQLite store: a private etcd, away from the folder and ports of the real one. */
-  constructor(
-    private readonly s: Settings,
-    store: 'etcd' | 'sqlite' = 'etcd',
-  ) {
-    this.dir = s.server(store === 'etcd' ? 'db/etcd' : 'db/state.db-store');
-    this.ports =
-      store === 'etcd' ? { client: 2379, peer: 2380, metrics: 2381 } : { client: 2399, peer: 2400, metrics: 2401 };
-    this.peerUrl = `https://${inUrl(s.nodeIp)}:${this.ports.peer}`;
-    this.client = new EtcdClient(s, `https://${localhost}:${this.ports.client}`);
+  constructor(private readonly s: Settings) {
+    this.dir = s.server('db/etcd');
+    this.peerUrl = `https://${inUrl(s.nodeIp)}:${ports.peer}`;
+    this.client = new EtcdClient(s, `https://${localhost}:${ports.client}`);
   }
 
   get name(): string {
@@ -60,7 +55,7 @@ export class EtcdMember {
   }
 
   private config(membership: Membership): string {
-    const { s, ports } = this;
+    const { s } = this;
     const urls = (scheme: string, port: number, exposed: boolean) =>
       [...new Set([localhost, ...(exposed ? [inUrl(s.nodeIp)] : [])])]
         .map((host) => `${scheme}://${host}:${port}`)

@@ -25,8 +25,9 @@ export function fetchText(url: string, options: RequestOptions, body?: unknown):
     };
     request(url, { timeout: 5000, headers, ...options }, (response) => {
       const status = response.statusCode ?? 0;
-      const failure = new HttpError(status, `${url}: ${status} ${response.statusMessage}`);
-      text(response).then((answer) => (status < 300 ? resolve(answer) : reject(failure)), reject);
+      const failure = (answer: string) =>
+        new HttpError(status, (status === 400 && answer) || `${url}: ${status} ${response.statusMessage}`);
+      text(response).then((answer) => (status < 300 ? resolve(answer) : reject(failure(answer))), reject);
     })
       .on('timeout', function (this: { destroy(error: Error): void }) {
         this.destroy(new Error('context deadline exceeded'));

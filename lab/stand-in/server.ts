@@ -1,11 +1,18 @@
 // A normal start. What it does depends only on the database and the configuration: it never asks whether that is wise.
 import { existsSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { put } from '../files.js';
 import { inUrl } from '../network.js';
 import { messageOf } from '../wait.js';
 import { adminApi, startApiServer, type Api } from './api-server.js';
-import { bootstrapFromDatabase, lacksCredentials, loadBootstrap, reconcile, saveBootstrap } from './bootstrap.js';
+import {
+  bootstrapFromDatabase,
+  bootstrapKey,
+  lacksCredentials,
+  loadBootstrap,
+  passwordOf,
+  reconcile,
+  saveBootstrap,
+} from './bootstrap.js';
 import { generateCredentials, writeKubeletCertificate, writeTokenAndKubeconfig } from './credentials.js';
 import { EtcdClient } from './etcd-client.js';
 import { EtcdMember, isInitialized } from './etcd.js';
@@ -17,6 +24,7 @@ import { controlNodes } from './node-controller.js';
 import { explainRejection, forgetPassword, ownPassword, verifyPassword, WAITING_FOR_CONFIG } from './node-password.js';
 import { removePod, startWorkload } from './pods.js';
 import type { Settings } from './settings.js';
+import { migrateFromSqlite, sqliteFile, startKine } from './sqlite.js';
 import { reachSupervisor, type Supervisor } from './supervisor-client.js';
 import { API_ADDRESSES, readApiAddresses, startSupervisor } from './supervisor.js';
 
@@ -63,10 +71,30 @@ async function settleCredentials(s: Settings, start: Start): Promise<Supervisor 
     );
   }
   const bootstrap = remote?.bootstrap ?? (start === 'resume' ? bootstrapFromDatabase(s) : undefined);
+  if (start === 'resume' && !bootstrap && ['', '.migrated'].some((end) => existsSync(sqliteFile(s) + end))) {
+    throw new Error(
+      'failed to reconcile with local datastore: no bootstrap data found in datastore - check server token value and verify datastore integrity',
+    );
+  }
   if (bootstrap) reconcile(s, bootstrap, { force: remote && lacksCredentials(s) });
   generateCredentials(s);
   writeTokenAndKubeconfig(s);
   return remote?.supervisor;
+}
+
+/** With no token at all it makes new authorities first, and only then finds the stored ones. */
+async function startOnSqlite(s: Settings): Promise<EtcdClient> {
+  // Older releases name a member that they do not have, so many servers on SQLite have a `db/etcd`.
+  void new EtcdMember(s).name;
+  const { client } = await startKine(s);
+  const password = passwordOf(s);
+  const bootstrap = password ? await loadBootstrap(s, client) : undefined;
+  if (bootstrap) reconcile(s, bootstrap, { force: lacksCredentials(s) });
+  else if (password) await client.put(bootstrapKey(password), '');
+  generateCredentials(s);
+  writeTokenAndKubeconfig(s);
+  if (!bootstrap && !(await loadBootstrap(s, client))) await saveBootstrap(s, client);
+  return client;
 }
 
 async function startMember(s: Settings, member: EtcdMember, start: Start, joined?: Supervisor): Promise<void> {
@@ -76,15 +104,12 @@ async function startMember(s: Settings, member: EtcdMember, start: Start, joined
   } else if (joined) {
     await member.start(await joinAsLearner(s, joined, member));
   } else {
-    log(
-      'info',
-      start === 'found' ? 'Starting etcd for new cluster' : 'Configuring sqlite3 database connection pooling',
-    );
-    if (start === 'sqlite') put(s.server('db/state.db'), 'SQLite format 3\0'.padEnd(4096, '\0'));
+    log('info', 'Starting etcd for new cluster');
     await member.start(member.alone());
   }
   member.promoteLearners();
   await member.waitReady();
+  if (start === 'found' && !isRke2) await migrateFromSqlite(s, member.client);
   await persist('Waiting to save bootstrap data', pace.checkMs, async () => {
     const stored = await loadBootstrap(s, member.client).catch((error) => {
       if (messageOf(error).includes('different token')) fatal(error);
@@ -120,11 +145,13 @@ export async function runServer(s: Settings): Promise<void> {
   }
   buryRemovedMember(s);
   const start = chooseStart(s);
-  const joined = await settleCredentials(s, start);
+  const kine = start === 'sqlite' ? await startOnSqlite(s) : undefined;
+  const joined = kine ? undefined : await settleCredentials(s, start);
 
-  const member = start === 'remote' ? undefined : new EtcdMember(s, start === 'sqlite' ? 'sqlite' : 'etcd');
-  const etcdUrls = member ? [member.client.url] : (await fetchMembers(joined!)).flatMap(({ clientURLs }) => clientURLs);
-  const etcd = member?.client ?? new EtcdClient(s, etcdUrls[0]!);
+  const member = kine || start === 'remote' ? undefined : new EtcdMember(s);
+  const local = kine ?? member?.client;
+  const etcdUrls = local ? [local.url] : (await fetchMembers(joined!)).flatMap(({ clientURLs }) => clientURLs);
+  const etcd = local ?? new EtcdClient(s, etcdUrls[0]!);
   const servesApi = !s.isOn('disable-apiserver');
   const apiServers = () => (servesApi ? [`${localhost}:6443`] : readApiAddresses(etcd));
   const api = adminApi(s, apiServers);
@@ -132,17 +159,16 @@ export async function runServer(s: Settings): Promise<void> {
   startWorkload(s);
   if (member) await startMember(s, member, start, joined);
 
-  if (servesApi) {
-    await startApiServer(s, etcdUrls);
+  if (servesApi) await startApiServer(s, etcdUrls);
+  if (servesApi && !kine) {
     await persist('Failed to publish apiserver address', pace.checkMs, () => publishApiAddress(s, etcd));
     repeat('Failed to publish apiserver address', 5000, () => publishApiAddress(s, etcd));
   }
-  const isMember = member && start !== 'sqlite';
   const kubelet = {
     identity: kubeletIdentity(s, s.nodeName),
     apiServers,
-    roles: [...(servesApi ? ['control-plane'] : []), ...(isMember ? ['etcd'] : [])],
-    annotations: isMember
+    roles: [...(servesApi ? ['control-plane'] : []), ...(member ? ['etcd'] : [])],
+    annotations: member
       ? { [`etcd.${distro}.cattle.io/node-name`]: member.name, [`etcd.${distro}.cattle.io/node-address`]: s.nodeIp }
       : {},
   };

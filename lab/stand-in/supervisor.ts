@@ -6,12 +6,13 @@ import { pipeline } from 'node:stream';
 import { json } from 'node:stream/consumers';
 import type { PeerCertificate, TLSSocket } from 'node:tls';
 import type { IMember } from 'etcd3';
+import { inUrl } from '../network.js';
 import { joinPort } from '../profile.js';
 import { messageOf } from '../wait.js';
 import { apiServerUrl, type Api } from './api-server.js';
 import { bootstrapFromDisk } from './bootstrap.js';
 import { encryptsSecrets, readCert, readPair, storedPassword } from './credentials.js';
-import type { EtcdClient } from './etcd-client.js';
+import { KINE, type EtcdClient } from './etcd-client.js';
 import { anyAddress, distro, isRke2 } from './host.js';
 import { HttpError } from './https.js';
 import { kubeletIdentity } from './kubelet.js';
@@ -63,9 +64,10 @@ function forwardToApi(s: Settings, incoming: IncomingMessage, outgoing: ServerRe
 
 export async function startSupervisor(s: Settings, etcd: EtcdClient, api: Api): Promise<void> {
   type Route = [user: 'server' | 'node', answer: (request: IncomingMessage) => unknown];
+  const hasEtcd = etcd.url !== KINE;
   const routes: Record<string, Route> = {
     [`/v1-${distro}/config`]: ['node', () => criticalSettings(s)],
-    [`/v1-${distro}/apiservers`]: ['node', () => readApiAddresses(etcd)],
+    [`/v1-${distro}/apiservers`]: ['node', () => (hasEtcd ? readApiAddresses(etcd) : [`${inUrl(s.nodeIp)}:6443`])],
     [`/v1-${distro}/client-kubelet.crt`]: [
       'node',
       async (r) => {
@@ -82,6 +84,7 @@ export async function startSupervisor(s: Settings, etcd: EtcdClient, api: Api): 
   async function handle(incoming: IncomingMessage, outgoing: ServerResponse) {
     if (incoming.url === '/ping') return outgoing.end('pong');
     if (incoming.url === '/cacerts') return outgoing.end(readCert(s, 'server-ca'));
+    if (!hasEtcd && incoming.url?.startsWith('/db/')) return outgoing.writeHead(400).end('etcd datastore disabled');
     const route = routes[incoming.url ?? ''];
     if (!route) return isRke2 ? outgoing.writeHead(404).end() : forwardToApi(s, incoming, outgoing);
     const given = Buffer.from(incoming.headers.authorization?.replace('Basic ', '') ?? '', 'base64').toString();
