@@ -185,6 +185,7 @@ export async function main(args: string[]): Promise<number> {
   const labModule = () => import('./commands/lab.js');
   lab('up', 'Start it in the background', labModule)
     .option('--distro <name>', 'rke2 (default) or k3s')
+    .option('--datastore <name>', 'etcd (default), or sqlite for one K3s server')
     .option('--agents <count>', 'also start so many agents')
     .option('--s3', 'also start a bucket, with a snapshot in it');
   lab('break [fault]', 'Cause a fault, or list them', labModule);

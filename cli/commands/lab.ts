@@ -32,24 +32,34 @@ async function running(output: Output): Promise<BackgroundLab> {
 
 interface UpOptions {
   distro?: string;
+  datastore?: string;
   agents?: string;
   s3?: boolean;
 }
 
-export async function up(output: Output, { distro, agents, s3 }: UpOptions): Promise<void> {
+export async function up(output: Output, { distro, datastore, agents, s3 }: UpOptions): Promise<void> {
   if (agents !== undefined && !/^\d$/.test(agents))
     throw UsageFault.of('invalid-input', `the lab cannot have "${agents}" agents`, 'Give a number from 0 to 9.');
   if (distro !== undefined && distro !== 'rke2' && distro !== 'k3s')
     throw UsageFault.of('invalid-input', `the lab has no "${distro}"`, suggest(distro, ['rke2', 'k3s']));
+  if (datastore !== undefined && datastore !== 'etcd' && datastore !== 'sqlite')
+    throw UsageFault.of('invalid-input', `the lab has no "${datastore}"`, suggest(datastore, ['etcd', 'sqlite']));
+  if (datastore === 'sqlite' && distro === 'rke2')
+    throw UsageFault.of('invalid-input', 'only K3s runs on SQLite', 'Leave out --distro.');
   const k3s = (distro !== 'rke2' && process.env.REQUORUM_LAB_K3S) || undefined;
   const lab = open(output);
   const alreadyUp = await lab.isUp();
-  const start = () => lab.start({ distro: distro ?? (k3s ? 'k3s' : 'rke2'), k3s, agents: Number(agents ?? 0), s3 });
+  const usual = k3s || datastore === 'sqlite' ? 'k3s' : 'rke2';
+  const start = () => lab.start({ distro: distro ?? usual, datastore, k3s, agents: Number(agents ?? 0), s3 });
   const found = await (alreadyUp ? lab.ask({ action: 'describe' }) : start()).catch(
     failure('no-lab', 'the practice cluster did not start', 'Mend that, and try again.'),
   );
   output.result({ ...found, alreadyUp }, () => {
-    output.say(`The practice cluster is ${alreadyUp ? 'already ' : ''}up: three ${found.distro} servers.`, 'green');
+    const isSqlite = found.datastore === 'sqlite';
+    const servers = isSqlite ? 'one k3s server, started on SQLite' : `three ${found.distro} servers`;
+    output.say(`The practice cluster is ${alreadyUp ? 'already ' : ''}up: ${servers}.`, 'green');
+    if (datastore && isSqlite !== (datastore === 'sqlite'))
+      output.say(`For ${datastore}: ${START_AGAIN} --datastore ${datastore}`, 'yellow');
     if (distro && distro !== found.distro) output.say(`For ${distro}: ${START_AGAIN} --distro ${distro}`, 'yellow');
     if (s3 && !found.bucket) output.say(`It has no bucket. For one: ${START_AGAIN} --s3`, 'yellow');
     if (agents && Number(agents) !== found.agents)
@@ -64,8 +74,9 @@ export async function up(output: Output, { distro, agents, s3 }: UpOptions): Pro
       '',
       'Try:',
       ...(found.kubeconfig ? [`  ${quoted(found.kubectl)} --kubeconfig ${quoted(found.kubeconfig)} get nodes`] : []),
-      '  requorum lab break',
-      `  requorum lab break ${found.real ? 'quorum-lost' : 'member-broken'}`,
+      ...(isSqlite
+        ? [`  requorum run save-snapshot -c ${found.clusterFile}`]
+        : ['  requorum lab break', `  requorum lab break ${found.real ? 'quorum-lost' : 'member-broken'}`]),
       `  requorum doctor -c ${found.clusterFile}`,
       '  requorum lab down',
     ]);
@@ -87,6 +98,8 @@ async function breakIt(output: Output, fault: string | undefined): Promise<void>
   const found = await lab
     .ask({ action: 'check' })
     .catch(failure('lab-unhealthy', 'the cluster is broken already', `Repair it, or start again: ${START_AGAIN}`));
+  if (found.datastore === 'sqlite')
+    throw Fault.of('lab-failed', 'the faults need three servers with etcd', `Start again: ${START_AGAIN}`);
   output.note('Breaking it.');
   await (
     fault === UNFINISHED ? abandonRestore(output, lab, found) : lab.ask({ action: 'break', fault: fault as FaultName })

@@ -9,7 +9,7 @@ import type { FaultName } from '../faults/index.js';
 import { compiledFile, readIfPresent } from '../files.js';
 import { run } from '../processes.js';
 import { checkRealK3s } from '../real/binary.js';
-import type { Distro, LabOptions } from '../types.js';
+import type { Datastore, Distro, LabOptions } from '../types.js';
 import { waitFor } from '../wait.js';
 
 export type Request =
@@ -17,10 +17,12 @@ export type Request =
   | { action: 'break'; fault: FaultName };
 
 /** What `lab up` can choose. */
-export type Choices = Pick<LabOptions, 'distro' | 'k3s' | 'agents' | 's3'>;
+export type Choices = Pick<LabOptions, 'distro' | 'k3s' | 'agents' | 's3' | 'datastore'>;
 
 export interface Description {
   distro: Distro;
+  /** The one that it started with. */
+  datastore: Datastore;
   version: string;
   /** Whether it runs a real K3s, and not the stand-in. */
   real: boolean;
@@ -31,7 +33,8 @@ export interface Description {
   agents: number;
   /** The bucket's URL. Its keys are in the files that the cluster file names. */
   bucket: string | null;
-  snapshot: string;
+  /** Null on SQLite, of which K3s saves none. */
+  snapshot: string | null;
   /** A copy of a snapshot, which is there once the servers have burned. */
   rescued: string;
   /** Each host's folder, by name. */

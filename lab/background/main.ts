@@ -13,13 +13,13 @@ import { messageOf } from '../wait.js';
 import { forget, type Choices, type Description, type Reply, type Request } from './client.js';
 
 const choices = JSON.parse(process.argv[2]!) as Choices;
-const { distro, k3s } = choices;
+const { distro, k3s, datastore = 'etcd' } = choices;
 const clients = new Set<Socket>();
 const send = (client: Socket, reply: Reply) => client.write(`${JSON.stringify(reply)}\n`);
 let lab: Lab | undefined;
 
 /** Gives the name of the first snapshot. */
-async function start(): Promise<string> {
+async function start(): Promise<string | null> {
   lab = await startLab({
     ...choices,
     kind: k3s ? 'machine' : 'loopback',
@@ -30,18 +30,19 @@ async function start(): Promise<string> {
   copyFileSync(lab.clusterFile, 'cluster.yaml');
   // With these a drill passes, since it needs nothing of the servers.
   if (lab.s3) appendFileSync('cluster.yaml', stringify(lab.offTheServers()));
+  if (datastore === 'sqlite') return null;
   const { name } = await lab.servers[0]!.saveSnapshot({ s3: choices.s3 });
   return name;
 }
 
-async function describe({ dir, version, servers, agents, s3 }: Lab, snapshot: string): Promise<Description> {
+async function describe({ dir, version, servers, agents, s3 }: Lab, snapshot: string | null): Promise<Description> {
   const hosts = Object.fromEntries([...servers, ...agents].map((host) => [host.name, join(dir, host.name)]));
   const [clusterFile, rescued] = [resolve('cluster.yaml'), rescuedSnapshot({ dir })];
   const kubeconfig = k3s ? null : servers[0]!.path(`/etc/rancher/${distro}/${distro}.yaml`);
   const { kubectl } = await findPrograms('kubernetes', () => {});
   const bucket = s3 ? `http://${s3.endpoint}/${s3.bucket}/${s3.folder}` : null;
   const extras = { kubeconfig, kubectl, agents: agents.length, bucket };
-  return { distro, version, real: Boolean(k3s), clusterFile, snapshot, rescued, hosts, ...extras };
+  return { distro, datastore, version, real: Boolean(k3s), clusterFile, snapshot, rescued, hosts, ...extras };
 }
 
 async function stop(): Promise<never> {

@@ -131,7 +131,11 @@ async function resetMember(s: Settings, path: string): Promise<void> {
     cpSync(s.server('tls'), s.server(`tls-${unixTime()}`), { recursive: true });
     reconcile(s, bootstrap, { force: true });
     generateCredentials(s, { reissue: true });
-  } else await saveBootstrap(s, client);
+  } else {
+    await saveBootstrap(s, client);
+    // The kill that follows must find it in the database file, where the next start looks.
+    await client.call((etcd, options) => etcd.maintenance.defragment(options), 60_000);
+  }
   await stop();
 }
 
