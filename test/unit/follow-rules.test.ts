@@ -41,6 +41,7 @@ function member() {
         : args.includes('get')
           ? state.keys.join('\n')
           : '"leader":1',
+    datastore: async () => 'etcd',
     members: async () => [{ name: 'cp-1', peerURLs: ['https://192.0.2.1:2380'] }],
     kubectl: async () => '',
     sh: async (script: string) => ({ code: script.includes('fenced') ? 1 : 0, stdout: state.keys.join('\n') }),

@@ -23,6 +23,12 @@ export interface ApprovedPlan {
   isAdvised: boolean;
 }
 
+const isOnSqlite = async (host: LabHost) => (await host.datastore()) === 'sqlite';
+
+/** Asks whichever datastore the host has now. */
+const ask = async (host: LabHost, ...args: string[]) =>
+  ((await isOnSqlite(host)) ? host.sqlite : host).etcdctl(...QUICKLY, ...args);
+
 export class Judge {
   readonly writes: Write[] = [];
   private readonly listed: ((write: Write) => boolean)[] = [];
@@ -34,7 +40,7 @@ export class Judge {
   /** Throws unless that host's member acknowledges it. One at a time. */
   async write(host: LabHost): Promise<string> {
     const key = `${PREFIX}${String(++this.attempts).padStart(6, '0')}`;
-    const { revision } = JSON.parse(await host.etcdctl(...QUICKLY, 'put', key, 'x', '-w', 'json')).header;
+    const { revision } = JSON.parse(await ask(host, 'put', key, 'x', '-w', 'json')).header;
     if (this.revision && (revision <= this.revision || revision > this.revision + JUMP)) this.rebuilds++;
     this.revision = revision;
     this.writes.push({ key, at: Date.now(), rebuilds: this.rebuilds });
@@ -100,7 +106,9 @@ async function keysOnDisk(host: LabHost, folder: string) {
 
 async function viewOf(host: LabHost) {
   // A linearizable read needs a leader, and shows that the member has caught up with it.
-  const keys = (await host.etcdctl(...QUICKLY, 'get', PREFIX, '--prefix', '--keys-only')).split(/\s+/).filter(Boolean);
+  const keys = (await ask(host, 'get', PREFIX, '--prefix', '--keys-only')).split(/\s+/).filter(Boolean);
+  // A server on SQLite is a cluster by itself.
+  if (await isOnSqlite(host)) return { host, keys, leader: host.name, members: [] };
   const leader = /"leader":(\d+)/.exec(await host.etcdctl('endpoint', 'status', '-w', 'json'))![1];
   return { host, keys, leader, members: await host.members() };
 }
