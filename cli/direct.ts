@@ -7,21 +7,19 @@ import type { Output } from './output.js';
 
 /** For commands that reach the hosts themselves, with no Temporal. */
 export async function directly<T>(output: Output, work: (context: Context) => Promise<T>): Promise<T> {
-  const session = new Session();
   const scratch = ownScratch();
   // The scratch folder is removed at exit, which Node's own handling of Ctrl-C would skip.
   process.once('SIGINT', () => process.exit(130));
-  const { signal } = new AbortController();
+  return inSession({ scratch, progress: output.note, signal: new AbortController().signal }, work);
+}
+
+export async function inSession<T>(
+  parts: Pick<Context, 'scratch' | 'progress' | 'signal'>,
+  work: (context: Context) => Promise<T>,
+): Promise<T> {
+  const session = new Session();
   try {
-    return await work({
-      session,
-      catalog: openCatalog(),
-      scratch,
-      localFiles: true,
-      progress: output.note,
-      signal,
-      attempt: 1,
-    });
+    return await work({ ...parts, session, catalog: openCatalog(), localFiles: true, attempt: 1 });
   } catch (thrown) {
     if (thrown instanceof Fault) throw thrown;
     // Only the session knows which secrets it has read, so the error is scrubbed before it leaves.

@@ -20,6 +20,7 @@ const EXAMPLES: Record<string, string[]> = {
   resume: ['-c prod', '-c prod --set fenced=cp-3', '-c prod.yaml --take-over'],
   skip: ['-c prod --reason "done by hand"'],
   abort: ['-c prod --reason "wrong snapshot"'],
+  ui: ['-c prod.yaml', '--clusters ./clusters --port 8240'],
   'snapshots list': ['-c prod'],
   'snapshots inspect': ['./on-demand-cp-1-1767610800.zip --token-file prod.token', 'latest -c prod'],
   'snapshots copy': ['latest ./backups/ -c prod'],

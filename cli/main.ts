@@ -121,6 +121,11 @@ export async function main(args: string[]): Promise<number> {
   signed(ofRun(command('skip [run]', 'Pass over a blocked step', steerModule))).option(...DETACH);
   signed(ofRun(command('abort [run]', 'End a run; stopped servers stay fenced', steerModule)));
 
+  command('ui', 'Serve a page on loopback, to see the fleet and to restore from', () => import('./commands/ui.js'))
+    .option(CLUSTER, 'a cluster file, to show beside the known clusters')
+    .option('--clusters <dir>', 'show the cluster files in this folder instead')
+    .option('--port <port>', 'listen on this one, if it is free');
+
   const snapshots = group('snapshots', 'See what snapshots there are, and what is in them');
   snapshots(
     'list',

@@ -14,7 +14,7 @@ import { migrateRun } from '../core/planner/migrate.js';
 import { recordOf, type RunRecord } from '../core/report/record.js';
 import type { RunSummary } from '../core/run/figures.js';
 import type { Command, OperatorMessage } from '../core/run/messages.js';
-import type { ResumeRequest, RunRequest } from '../core/run/request.js';
+import { resumeRequest, runRequest, type ResumeRequest, type RunRequest } from '../core/run/request.js';
 import { cutShort, hasEnded, waitsForPerson, type RunState } from '../core/run/state.js';
 import { ALL_RUNS, successorId, TASK_QUEUE } from '../core/run/temporal.js';
 import type { Plan } from '../core/plan/plan.js';
@@ -198,6 +198,12 @@ export class Runs {
 
   async plan(id: string): Promise<Plan | null> {
     return this.planOf((await this.current(id)).workflowId);
+  }
+
+  /** The workflow type and the input that it was started with. Anyone may have typed those, so they are checked. */
+  async request(id: string) {
+    const { type, input } = await this.ask(id, readHistory);
+    return { type, input: runRequest.extend(resumeRequest.shape).safeParse(input).data };
   }
 
   /** What a report is made of. */

@@ -4,7 +4,12 @@ import { reportMember } from '../run/member-report.js';
 import { columns, formatBytes, plural, unique } from '../text.js';
 import { silentServers, type ClusterFacts } from './facts.js';
 
-export function memberTable({ servers, silent, hashes }: ClusterFacts): string[] {
+export const MEMBER_HEAD = ['Server', 'Unit', 'etcd', 'Leader', 'Revision', 'Size', 'HashKV', 'Lists'];
+
+export const memberTable = (facts: ClusterFacts) =>
+  columns([MEMBER_HEAD.map((title) => title.toUpperCase()), ...memberRows(facts)]);
+
+export function memberRows({ servers, silent, hashes }: ClusterFacts): string[][] {
   const rows = servers.map((server) => {
     const { name, service, hasFence, runsEtcd, database } = server;
     const view = viewOf(server);
@@ -32,8 +37,5 @@ export function memberTable({ servers, silent, hashes }: ClusterFacts): string[]
     ];
   });
   const unseen = silentServers({ silent }).map(({ node, problem }) => [node.name, problem.code]);
-  return columns([
-    ['SERVER', 'UNIT', 'ETCD', 'LEADER', 'REVISION', 'SIZE', 'HASHKV', 'LISTS'],
-    ...[...rows, ...unseen].sort(([a = ''], [b = '']) => a.localeCompare(b, 'en', { numeric: true })),
-  ]);
+  return [...rows, ...unseen].sort(([a = ''], [b = '']) => a.localeCompare(b, 'en', { numeric: true }));
 }

@@ -46,6 +46,15 @@ svg .bar.skipped { fill: #6e7781 }
 svg .outage { fill: #fdecec }
 svg .inside { fill: #fff; text-anchor: middle }
 * { print-color-adjust: exact }
+@media screen and (max-width: 640px) {
+  table, tbody, tr, th, td { display: block }
+  thead, td:empty { display: none }
+  tr { padding: .5em 0; border-top: 1px solid #d8dee4 }
+  th, td { padding: 0; border: 0 }
+  th, .word { white-space: normal }
+  thead + tbody td { position: relative; padding-left: 6.5em }
+  thead + tbody td::before { content: attr(data-label); position: absolute; left: 0; color: #57606a; font-weight: 400 }
+}
 `);
 
 const TONES = Object.entries({
@@ -54,12 +63,17 @@ const TONES = Object.entries({
   warning: /^(warning|degraded|unknown|never|.* \(stale\))$/,
 });
 
-function cell(content: Cell): Html {
-  if (Array.isArray(content)) return markup`<td>${content.map((line) => markup`<div>${line}</div>`)}</td>`;
-  if (typeof content !== 'string') return markup`<td class="word"><a href="${content.href}">${content.text}</a></td>`;
+/** On a phone a row becomes a list, in which `label` stands for the column's head. */
+function cell(content: Cell, label = ''): Html {
+  const td = (style: string, inside: Content) => markup`<td class="${style}" data-label="${label}">${inside}</td>`;
+  if (Array.isArray(content))
+    return td(
+      '',
+      content.map((line) => markup`<div>${line}</div>`),
+    );
+  if (typeof content !== 'string') return td('word', markup`<a href="${content.href}">${content.text}</a>`);
   // Short cells must not be broken up for the sake of long ones.
-  const style = content.length > 24 ? '' : `word ${TONES.find(([, words]) => words.test(content))?.[0] ?? ''}`;
-  return markup`<td class="${style}">${content}</td>`;
+  return td(content.length > 24 ? '' : `word ${TONES.find(([, words]) => words.test(content))?.[0] ?? ''}`, content);
 }
 
 const [LEFT, WIDTH, LANE, CHARACTER] = [150, 840, 28, 7];
@@ -95,7 +109,7 @@ export function show(block: Block): Html {
   if ('facts' in block)
     return markup`<table class="facts">${block.facts.map(([name, value]) => markup`<tr><th>${name}</th>${cell(value)}</tr>`)}</table>`;
   const head = block.head.map((name) => markup`<th>${name}</th>`);
-  return markup`<table class="${block.head.includes('Finding') && 'findings'}"><thead><tr>${head}</tr></thead>${block.rows.map((row) => markup`<tr>${row.map(cell)}</tr>\n`)}</table>`;
+  return markup`<table class="${block.head.includes('Finding') && 'findings'}"><thead><tr>${head}</tr></thead>${block.rows.map((row) => markup`<tr>${block.head.map((name, column) => cell(row[column] ?? '', name))}</tr>\n`)}</table>`;
 }
 
 /** One page that loads nothing and runs nothing. */

@@ -21,7 +21,10 @@ export function runCommand(
 const LISTS = ['accept', 'fenced'];
 
 /** The inputs, with those that the errors offer. */
-export function withAnswers<Value>(given: Record<string, Value>, errors: Finding[]): Record<string, Value | string> {
+export function withAnswers<Value>(
+  given: Record<string, Value>,
+  errors: Pick<Finding, 'inputs'>[],
+): Record<string, Value | string> {
   const answered = new Map<string, Value | string>(Object.entries(given));
   for (const [name, value] of errors.flatMap(({ inputs = {} }) => Object.entries(inputs)))
     answered.set(name, LISTS.includes(name) ? unique(splitList([answered.get(name), value].join())).join() : value);

@@ -32,12 +32,14 @@ function planRow(batches: [Batch, ...Batch[]]): string[] {
 export const describeCosts = (costs: string[] = []) =>
   costs.length ? ['', 'What is lost:', ...costs.map((cost) => `  - ${cost}`)] : [];
 
-export function describePlan({ runbook, summary, operation, batches, costs, findings }: Plan): string[] {
-  const { cluster, nodes, fenced, snapshot, token, undo } = operation;
+export const planRows = ({ batches }: Plan) => [...groupBy(batches, ({ step }) => step).values()].map(planRow);
+
+export function planFacts({ operation }: Plan): [string, string][] {
+  const { nodes, fenced, snapshot, token, undo } = operation;
   const seed = nodes
     .filter(({ runbookRole }) => runbookRole === 'seed' && !operation.objects)
-    .map(({ name }) => ['seed', name]);
-  const facts = undo ? [['undoes', undo.operation], ...(undo.rebuilds ? seed : [])] : seed;
+    .map(({ name }): [string, string] => ['seed', name]);
+  const facts: [string, string][] = undo ? [['undoes', undo.operation], ...(undo.rebuilds ? seed : [])] : seed;
   if (fenced.length) facts.push(['fenced', some(namesOf(fenced))]);
   if (snapshot) {
     const { place, bytes, keys, revision, kubernetesVersions } = snapshot;
@@ -47,15 +49,18 @@ export function describePlan({ runbook, summary, operation, batches, costs, find
   if (token) facts.push(['token', `opens the snapshot; from ${token.location}`]);
   if (operation.revision)
     facts.push(['revision', `bumped to ${operation.revision}, so that every controller lists its objects again`]);
+  return facts;
+}
 
-  const steps = [...groupBy(batches, ({ step }) => step).values()].map(planRow);
+export function describePlan(plan: Plan): string[] {
+  const { runbook, summary, operation, costs, findings } = plan;
   const indent = (text: string[]) => text.map((line) => `  ${line}`);
   return [
-    `${runbook} on ${cluster.name}${summary && `: ${summary}`}`,
-    ...indent(columns(facts)),
+    `${runbook} on ${operation.cluster.name}${summary && `: ${summary}`}`,
+    ...indent(columns(planFacts(plan))),
     '',
     'Steps, with what is checked after each:',
-    ...indent(columns(steps)),
+    ...indent(columns(planRows(plan))),
     ...describeObjects(operation.objects),
     ...describeCosts(costs),
     ...(findings.length ? ['', ...findings.flatMap(describeFinding)] : []),
@@ -91,11 +96,16 @@ export function nextCommand({ id, state, cluster, unfinished, advice }: RunState
 /** Whether a plain resume is the way on, and no other run. */
 export const goesOnAsItIs = (run: RunState) => nextCommand(run) === `requorum resume ${run.id}`;
 
-/** The command that gives a run up, and returns the cluster to what it was. It reverses only steps on nodes. */
-export function undoCommand({ cluster, operation, disrupted, state, unfinished, steps, advice }: RunState) {
+/** `undo` reverses only steps on nodes. */
+export function isReversible({ steps }: RunState): boolean {
+  const changesMembers = steps.some(does('adds-member', 'removes-member')) && !steps.some(does('resets'));
+  return steps.some(({ node }) => node) && !steps.some(does('undoes')) && !changesMembers;
+}
+
+/** The command that gives a run up, and returns the cluster to what it was. */
+export function undoCommand(run: RunState) {
+  const { cluster, operation, disrupted, state, unfinished, advice } = run;
   if (!disrupted || !(state === 'blocked' || state === 'paused' || unfinished)) return undefined;
   if (advice && commandOf(advice)) return advice.back ?? undefined;
-  const changesMembers = steps.some(does('adds-member', 'removes-member')) && !steps.some(does('resets'));
-  const isReversible = steps.some(({ node }) => node) && !steps.some(does('undoes')) && !changesMembers;
-  return isReversible ? `requorum run undo -c ${cluster} --set operation=${operation}` : undefined;
+  return isReversible(run) ? `requorum run undo -c ${cluster} --set operation=${operation}` : undefined;
 }

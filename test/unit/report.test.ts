@@ -159,7 +159,7 @@ async function rendered(texts: Texts) {
     slack,
     shape: {
       // A class says only whether a cell is short.
-      html: html.match(/<[^>]*>?|>|&(?!#\d+;)/g)!.map((tag) => tag.replace(/^<td class="(word )?">$/, '<td>')),
+      html: html.match(/<[^>]*>?|>|&(?!#\d+;)/g)!.map((tag) => tag.replace(/^<td class="(word )?"/, '<td')),
       markdown: shapeOf(await parsers.markdown.parse(markdownOf(run), {} as never)),
       slack: slack.match(/[<>\n]|&(?!amp;|lt;|gt;)/g),
     },
