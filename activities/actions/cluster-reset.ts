@@ -1,6 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { ValuesOf } from '../../core/actions/action.js';
 import * as declared from '../../core/actions/list.js';
+import type { Token } from '../../core/cluster/token.js';
 import { ignoreCode } from '../../core/expected-errors.js';
+import { datastoreNameOf, type DatastoreName } from '../../core/host/datastore.js';
 import { entriesOf } from '../../core/host/journal.js';
 import { stagedFile } from '../../core/host/layout.js';
 import { alarmsOf, viewOf } from '../../core/host/observation.js';
@@ -14,10 +17,29 @@ import { ensureJoinSettings } from '../steps/join-address.js';
 import { onHost, type Step } from '../steps/step.js';
 import { keptVars, serviceVars } from '../steps/vars.js';
 
+type Reset = (step: Step<ValuesOf<typeof declared.clusterReset>>, token: Token) => Promise<void>;
+
 export const clusterReset = onHost(declared.clusterReset, async (step) => {
-  const { operation, seen, with: inputs } = step;
   // The reset may replace the CA, and with it the hash in the token.
   const token = { ...(await operationToken(step, step)), caHash: '' };
+  const resets: Record<DatastoreName, Reset> = { etcd: resetEtcd, sqlite: resetSqlite };
+  await resets[datastoreNameOf(step.operation)](step, token);
+});
+
+/** K3s has no command for this. With no token at its start, it would make up new authorities. */
+const resetSqlite: Reset = async (step, token) => {
+  const { operation, batch } = step;
+  const { dataDir } = await ensureJoinSettings(step, { token, server: '', losesStoredToken: true });
+  await step.change('reset-sqlite', {
+    ...serviceVars(step),
+    ...keptVars(step),
+    staged: stagedFile(dataDir, operation.id),
+    restored_by: `${operation.id}/${batch.step}`,
+  });
+};
+
+const resetEtcd: Reset = async (step, token) => {
+  const { operation, seen, with: inputs } = step;
   // At its first start the seed would wait for the server that it once joined, and take the CA and keys of whatever
   // answers there in place of the restored ones (Bootstrap in K3s's pkg/cluster/bootstrap.go).
   const install = await ensureJoinSettings(step, { token, server: '' });
@@ -40,7 +62,7 @@ export const clusterReset = onHost(declared.clusterReset, async (step) => {
     // A staged snapshot has no alarms.
     restorePath ?? clearAlarmsUntil(step, over.signal).catch(ignoreCode('ABORT_ERR')),
   ]);
-});
+};
 
 /**
  * A reset discards the entries that its log does not mark as committed. etcd saves that mark only with its next write,

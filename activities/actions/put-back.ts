@@ -5,7 +5,7 @@ import { Fault } from '../../core/finding.js';
 import { hasStartedAfterReset } from '../../core/host/journal.js';
 import { isRecovered, keptFolders, keptRoots, keptSettings, stateDir } from '../../core/host/layout.js';
 import { parseRecords } from '../../core/host/records.js';
-import { required, undoneBy } from '../../core/plan/plan.js';
+import { onSqlite, required, undoneBy } from '../../core/plan/plan.js';
 import { lines } from '../../core/text.js';
 import { observer } from '../observe/rounds.js';
 import { onHost } from '../steps/step.js';
@@ -31,7 +31,7 @@ export const putBack = onHost(
     const { operation, node, install, seen } = step;
     const undo = required(operation.undo, 'operation to undo');
     // The other run may have got further between the last preflight and the claim.
-    const isSameData = !undo.otherCluster && hadData(undo.members);
+    const isSameData = !undo.otherCluster && hadData(undo);
     if (undo.rebuilds === false && isSameData && hasStartedAfterReset([seen], undo.operation)) {
       const message = `operation ${undo.operation} has started the restored cluster since this plan was made`;
       const remedy = `Start a new undo: requorum run undo -c ${operation.cluster.name}`;
@@ -44,11 +44,14 @@ export const putBack = onHost(
     );
     // A rebuild needs only the seed's database, and works on a copy of the kept one.
     const forRebuild = node.runbookRole === 'seed' ? 'copy' : 'leave';
+    const [hadSqlite, way] = [onSqlite(operation, node.name), undo.rebuilds ? 'copy' : 'move'];
+    const etcd = undo.rebuilds && !hadSqlite ? forRebuild : member === null ? 'none' : 'move';
     return step.change('put-back', {
       ...serviceVars(step),
       ...keptVars(step),
       ...formerOverrideVars(operation, undo.operation, step),
-      database: !seen.runsEtcd ? 'leave' : undo.rebuilds ? forRebuild : member === null ? 'none' : 'move',
+      database: seen.runsEtcd ? etcd : 'leave',
+      sqlite: hadSqlite ? way : 'none',
       member: member ?? '',
       databases: folders.map(({ database }) => database),
       credentials: folders.map(({ credentials }) => credentials),

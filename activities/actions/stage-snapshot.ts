@@ -1,6 +1,7 @@
 import { rm } from 'node:fs/promises';
 import * as declared from '../../core/actions/list.js';
 import { findCopies, openCopy, readClusterIds } from '../../core/actions/stage-snapshot/proof.js';
+import { datastoreOf } from '../../core/host/datastore.js';
 import { databaseFile } from '../../core/host/layout.js';
 import { required } from '../../core/plan/plan.js';
 import { inspectSnapshot } from '../../snapshot/inspect.js';
@@ -46,8 +47,9 @@ export const stageSnapshot = onHost(
 /** The server stays down, so it accepts no write that the restore of this snapshot would then lose. */
 export const stageDatabase = onHost(declared.stageDatabase, (step) =>
   withDatabase(step, step, async (copy) => {
-    const { hadAlarms } = await seal(copy);
+    // The seed's own file spares an upload only if etcd needs no change to it. SQLite's is written anew.
+    const isAsOnSeed = datastoreOf(step.operation).hasMembers && !(await seal(copy)).hadAlarms;
     const content = await inspectSnapshot(copy, `the database of ${step.node.name}`, '');
-    await stageMade(step, content, hadAlarms ? undefined : databaseFile(step.install.dataDir));
+    await stageMade(step, content, isAsOnSeed ? databaseFile(step.install.dataDir) : undefined);
   }),
 );

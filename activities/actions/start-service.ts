@@ -1,8 +1,10 @@
 import * as declared from '../../core/actions/list.js';
-import { messageOf } from '../../core/finding.js';
+import { Fault, messageOf } from '../../core/finding.js';
+import { datastoreOf, settingForEtcd } from '../../core/host/datastore.js';
 import { alarmsOf, hasReceipt, viewOf, type EtcdView, type ReachedNode } from '../../core/host/observation.js';
 import { isNearQuota, quotaOf } from '../../core/host/quota.js';
-import { onSqlite, required, seedOf, wantedBy } from '../../core/plan/plan.js';
+import { datastoreOfNode, required, seedOf, wantedBy } from '../../core/plan/plan.js';
+import { wouldLeaveSqlite } from '../../core/preflight/sqlite.js';
 import { MARKER_KEY } from '../../remote/etcd.js';
 import { done, notYet, pollUntil } from '../../remote/poll.js';
 import { askEtcd } from '../observe/observe.js';
@@ -22,8 +24,11 @@ export const startService = onHost(
       const vars = { ...serviceVars(step), ...keptVars(step) };
       if (seen.hasFence) await step.change('wipe', vars, { suffix: 'credentials', repeat: 'unfinished' });
     }
-    const hasEtcd = seen.runsEtcd && !onSqlite(step.operation, node.name);
-    await step.change('start', { ...serviceVars(step), expect_database: hasEtcd ? 'present' : 'any' });
+    const { mark, hasMembers } = datastoreOfNode(step.operation, node.name);
+    const setting = seen.runsEtcd && !hasMembers && settingForEtcd(step.install.settings);
+    if (setting) throw new Fault(wouldLeaveSqlite(node.name, setting));
+    const expected = { database_mark: mark, expect_database: seen.runsEtcd ? 'present' : 'any' };
+    await step.change('start', { ...serviceVars(step), ...expected });
   },
   { besideCheck: async (check) => (check.planned?.writesMarker ? writeMarker(check) : undefined) },
 );
@@ -65,7 +70,8 @@ const notWritten = (thrown: unknown) => `the marker key cannot be written: ${mes
 const write = ({ session, operation, batch }: CheckContext, seed: ReachedNode, view: EtcdView) =>
   askEtcd(session, seed, async (member) => {
     // A snapshot that was taken with a full database fills it again. Its content has been proven by now.
-    if (isNearQuota(view.bytes, quotaOf(seed.install)) || alarmsOf(view).length) {
+    const isFull = datastoreOf(operation).hasMembers && isNearQuota(view.bytes, quotaOf(seed.install));
+    if (isFull || alarmsOf(view).length) {
       await member.compact(batch.timeoutMs);
       await member.defragment(batch.timeoutMs);
       for (const alarm of alarmsOf(await member.view())) if (alarm.alarm === 'NOSPACE') await member.disarm(alarm);

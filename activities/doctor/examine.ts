@@ -1,4 +1,5 @@
 import { serversOf, type Cluster } from '../../core/cluster/cluster-file.js';
+import { datastoreNameOn, DATASTORES } from '../../core/host/datastore.js';
 import { overridesOf, tokenStopsStart, whyItCannotJoin, whyOverrideIsNeeded } from '../../core/host/join.js';
 import { formatEndpoint, parseEndpoint } from '../../core/cluster/network.js';
 import { nodeNameOf, viewOf, type ReachedNode } from '../../core/host/observation.js';
@@ -92,9 +93,12 @@ async function collectFacts(context: Context, cluster: Cluster, label: string, m
   // Every database is expected to differ then, and only the loss of a server makes it matter how.
   const isRestoring = !!open && isMidRestore({ servers }, open) && !silentServers({ silent }).length;
 
+  const datastore = datastoreNameOn(servers);
+  const { hasMembers } = DATASTORES[datastore];
   const isListed = ({ member }: SurveyedServer) => etcdCluster?.members.some(({ name }) => name === member);
   const unread = idle.filter((server) => {
-    if (isRestoring || server.database !== 'etcd') return false;
+    if (isRestoring || server.database !== datastore) return false;
+    if (!hasMembers) return !viewOf(server) && !memory.databases[server.name];
     const [view, known] = [viewOf(server), memory.databases[server.name]];
     if (view) return !(usableData(known)?.keys && usableData(known)?.revision === view.revision);
     return !known && (!isListed(server) || server.databaseBytes < SMALL_DATABASE);
@@ -103,7 +107,7 @@ async function collectFacts(context: Context, cluster: Cluster, label: string, m
   const read = (some: ReachedNode[]) =>
     etcdClusters.length
       ? databasesOf(context, some)
-      : comparableDatabases(context, { servers: some, token: cluster.token });
+      : comparableDatabases(context, { datastore, servers: some, token: cluster.token });
   const [hashes, databases, examined, storage, returned] = await Promise.all([
     etcdCluster && etcdCluster.servers.length > 1 ? hashesOf(context, etcdCluster.servers.flatMap(reachedOf)) : {},
     read(unread.flatMap(reachedOf)),
@@ -186,9 +190,10 @@ async function examineServer(
   const view = viewOf(server);
   return {
     ...server,
-    stored: view?.serving
-      ? await readStoredMembers(session.host(reachedNode.node), server.dataDir, view.id)
-      : undefined,
+    stored:
+      view?.serving && view.members
+        ? await readStoredMembers(session.host(reachedNode.node), server.dataDir, view.id)
+        : undefined,
     cordon: view?.serving ? await cordonOn(session, reachedNode) : undefined,
     looping,
     symptoms: logs.flatMap((log) => diagnoseLog(log, name)),

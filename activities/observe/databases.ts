@@ -1,7 +1,8 @@
 import { rm, stat } from 'node:fs/promises';
 import type { Database, Databases, DatabaseState } from '../../core/etcd/survivors.js';
-import { messageOf, onFault } from '../../core/finding.js';
-import { DATASTORES, datastoreOn } from '../../core/host/datastore.js';
+import type { FindingCode } from '../../core/finding-codes.js';
+import { Fault, messageOf, onFault } from '../../core/finding.js';
+import { datastoreNameOf, DATASTORES, datastoreOn } from '../../core/host/datastore.js';
 import { databaseFile } from '../../core/host/layout.js';
 import { alarmsOf, byName, viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { freshLogs, loggedDamage } from '../../core/logs/blocked.js';
@@ -70,7 +71,13 @@ export async function databaseOf(context: Context, server: ReachedNode): Promise
 }
 
 /** A database file on a server: its own, or one that is `keptIn` a folder. */
-async function readFileOn(context: Context, server: ReachedNode, keptIn: string | undefined, checks = false) {
+async function readFileOn(
+  context: Context,
+  server: ReachedNode,
+  keptIn: string | undefined,
+  checks = false,
+  datastore = DATASTORES.etcd,
+) {
   const read = async (copy: string) => {
     const values = new Map<string, string>();
     const extract = (key: string, value: Buffer, revision: number) => {
@@ -88,12 +95,26 @@ async function readFileOn(context: Context, server: ReachedNode, keptIn: string 
       bootstrap: new Map([...live].map(([key, value]) => [key.slice(BOOTSTRAP.length), value])),
     };
   };
-  const attempt = () => withDatabase(context, server, read, keptIn && `${keptIn}/member/snap/db`, DATASTORES.etcd);
+  const file = keptIn && keptIn + datastore.file.replace(/^db(\/etcd)?/, '');
+  const attempt = () => withDatabase(context, server, read, file, datastore);
   // A unit that keeps restarting may have written to it meanwhile.
   return attempt().catch(attempt).catch(unreadable);
 }
 
-const unreadable = (thrown: unknown) => ({ problem: messageOf(thrown), damaged: thrown instanceof DamagedDatabase });
+const UNSOUND: FindingCode[] = ['snapshot-corrupt', 'snapshot-incomplete', 'snapshot-wrong-log'];
+
+const unreadable = (thrown: unknown) => ({
+  problem: messageOf(thrown),
+  damaged:
+    thrown instanceof DamagedDatabase ||
+    (thrown instanceof Fault && thrown.findings.some(({ code }) => UNSOUND.includes(code))),
+});
+
+/** Its log is read with the file. */
+async function sqliteOf(context: Context, server: ReachedNode, { keptIn }: Comparison): Promise<DatabaseState> {
+  const read = await readFileOn(context, server, keptIn?.[server.node.name], false, DATASTORES.sqlite);
+  return 'problem' in read ? read : read.database;
+}
 
 export function databasesOf(context: Context, servers: ReachedNode[]): Promise<Databases> {
   const withData = servers.filter(({ seen }) => seen.runsEtcd && seen.database === 'etcd');
@@ -163,5 +184,6 @@ async function fileAlone(context: Context, server: ReachedNode, query: Compariso
 /** The databases among which a seed is chosen. Each comes with a hash of every value, so that a corrupt one shows. */
 export function comparableDatabases(context: Context, query: Comparison): Promise<Databases> {
   const members = query.servers.filter(({ seen }) => seen.runsEtcd);
-  return byName(members, (server) => withLog(context, server, query));
+  const read = { etcd: withLog, sqlite: sqliteOf }[datastoreNameOf(query)];
+  return byName(members, (server) => read(context, server, query));
 }

@@ -1,6 +1,7 @@
 import { isServer, type ClusterNode } from '../../core/cluster/cluster-file.js';
 import type { ErrorCode } from '../../core/finding-codes.js';
 import { error, findingOf, type Finding } from '../../core/finding.js';
+import { datastoreOn } from '../../core/host/datastore.js';
 import { databaseFile, dropInDir, hostPath, stateDir } from '../../core/host/layout.js';
 import { viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { parseRecords } from '../../core/host/records.js';
@@ -50,6 +51,7 @@ async function surveyServer(
       unit,
       folders,
       data_dir: dataDir,
+      database_file: databaseFile(dataDir, datastoreOn(seen)),
       own_data_dir: ownDataDir,
       sets_data_dir: install.settings.get('data-dir') !== undefined,
       registries:
@@ -72,7 +74,7 @@ async function surveyServer(
     report('data-dir-differs', message, 'Remove paths.dataDir from the cluster file, or correct it.');
   }
   findings.push(...unappliedEdits(node.name, install, records));
-  if (peerPort === 'prohibited') {
+  if (peerPort === 'prohibited' && datastoreOn(seen).hasMembers) {
     report(
       'no-forwarding',
       'sshd does not allow TCP forwarding and there is no program to relay with, so its etcd cannot be checked',

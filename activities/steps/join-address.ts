@@ -1,4 +1,5 @@
 import { Fault, warning } from '../../core/finding.js';
+import { datastoreNameOf } from '../../core/host/datastore.js';
 import type { Install } from '../../core/host/install.js';
 import {
   joinUrl,
@@ -73,7 +74,7 @@ export async function tidyOverrides(context: OperationContext, reached: ReachedN
       const message = `requorum's join settings stay in place, because ${why}`;
       return warning('override-kept', message, remedy, { node: node.name, evidence });
     };
-    if (seen.runsEtcd && seen.database !== 'etcd')
+    if (seen.runsEtcd && seen.database !== datastoreNameOf(operation))
       return kept('it has not rejoined yet', 'Join it with add-server, which tidies them up.', overridesOf(install));
 
     // The reset has cancelled the seed's address, and its own may be that of a server which is gone.

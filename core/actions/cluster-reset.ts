@@ -6,6 +6,7 @@ import { entryFor, etcdClustersOf } from '../etcd/clusters.js';
 import { beyondTheFile } from '../etcd/damaged-log.js';
 import { describePosition, type Database } from '../etcd/survivors.js';
 import { error, isError, warning, type Finding } from '../finding.js';
+import { datastoreOf } from '../host/datastore.js';
 import { viewOf } from '../host/observation.js';
 import type { SurveyedServer } from '../host/surveyed-server.js';
 import { seedAgentTokenProblems } from '../preflight/agent-token.js';
@@ -52,6 +53,8 @@ export const clusterReset = action({
   *plan(step, draft) {
     const { survey, steps, choices } = draft;
     if (!isFirst(step, steps)) return {};
+    const { hasMembers, label } = datastoreOf(choices);
+    if (!hasMembers && step.with.from === 'current') return { skip: `${label} has no members to reset` };
     const data = seedsData(survey);
     if (data?.fileOnly && step.with.from === 'current') return withoutReplay(step, draft);
     const fileLoss = data ? lossOfLog(survey.seed, data) : [];
@@ -70,8 +73,12 @@ export const clusterReset = action({
       losses: isFromCurrent && fileLoss.length ? [...fileLoss, ...lossOfOthers(draft)] : lossOf(draft, isFromCurrent),
     };
   },
-  rewrite: (batches, { id, order, with: { from } }) =>
-    batches.map((batch) => (batch.order > order ? { ...batch, reset: { step: id, from, wipes: [] } } : batch)),
+  rewrite: (batches, { id, order, with: { from } }, operation) =>
+    batches.map((batch) => {
+      if (batch.order > order) return { ...batch, reset: { step: id, from, wipes: [] } };
+      const summary = "Keep the server's database and credentials, then put the staged database in their place";
+      return batch.order === order && !datastoreOf(operation).hasMembers ? { ...batch, summary } : batch;
+    }),
 });
 
 /** A reset from the seed's own data replays its log. With a damaged one, only a restore of the database file is left. */

@@ -2,10 +2,12 @@
 import { highestRevision, nextRevision, revisionOvertaken } from '../etcd/revision.js';
 import { usableData } from '../etcd/survivors.js';
 import type { Finding } from '../finding.js';
+import { datastoreOf } from '../host/datastore.js';
 import type { Planning } from '../plan/rounds.js';
 import { hostHazards } from '../preflight/hazards.js';
 import { listOperations } from '../preflight/observables.js';
 import { tooLittleDisk } from '../preflight/servers.js';
+import { unfitForSqlite } from '../preflight/sqlite.js';
 import { reachedServers } from '../preflight/survey.js';
 import type { Draft, StepPlan } from './action.js';
 
@@ -14,7 +16,7 @@ export function* planRevision({ survey, approved, now }: Draft, ...known: number
   if (approved) {
     const { revision, snapshot } = approved.operation;
     // The staged file has taken its share of the seed's disk by now.
-    const disk = snapshot ? tooLittleDisk(survey.servers, '', snapshot.bytes) : [];
+    const disk = snapshot ? tooLittleDisk(survey.servers, '', snapshot.bytes, datastoreOf(approved.operation)) : [];
     return { findings: [...disk, ...(revision ? revisionOvertaken(survey.servers, revision) : [])] };
   }
   const earlier = yield* listOperations(reachedServers(survey));
@@ -27,9 +29,12 @@ export function* planRevision({ survey, approved, now }: Draft, ...known: number
 export function unfitForNewData({ survey, choices }: Draft, copies: number): Finding[] {
   const { servers, seed, change } = survey;
   const { snapshot, databaseBytes } = choices;
+  const datastore = datastoreOf(choices);
   const receiving = servers.filter(({ name }) => !change || change.joining.includes(name));
   return [
-    ...(databaseBytes ? tooLittleDisk(receiving, seed, (databaseBytes * copies) / 3) : []),
-    ...hostHazards(receiving, servers, snapshot?.bytes ?? databaseBytes),
+    ...(databaseBytes ? tooLittleDisk(receiving, seed, (databaseBytes * copies) / 3, datastore) : []),
+    ...hostHazards(receiving, servers, datastore.hasMembers ? (snapshot?.bytes ?? databaseBytes) : 0),
+    // An undo puts back the settings with which the server ran.
+    ...(datastore.hasMembers || choices.undo ? [] : receiving.flatMap(unfitForSqlite)),
   ];
 }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { does } from '../effects.js';
 import { error } from '../finding.js';
+import { datastoreOf } from '../host/datastore.js';
 import { seedsData } from '../preflight/survey.js';
 import { action, DOWN, needs, stages, type BoundStep } from './action.js';
 import { planRevision } from './new-data.js';
@@ -24,7 +25,8 @@ export const logHasChanged = (seed: string, isDamaged: boolean) =>
 export const stageDatabase = action({
   name: 'stage-database',
   summary: "Make a snapshot of the seed's stopped database, and stage it",
-  planned: fromFileAlone.optional(),
+  // SQLite needs no reset first either: its log is read with it.
+  planned: fromFileAlone.or(z.object({ needsNoReset: z.literal(true) })).optional(),
   effects: ['changes', 'needs-no-undo'],
   runsOn: ['seed'],
   timeout: '15m',
@@ -45,6 +47,7 @@ export const stageDatabase = action({
     const { survey, steps, approved } = draft;
     const plan = yield* planRevision(draft);
     if (!isBeforeResets(step, steps)) return plan;
+    if (!datastoreOf(draft.choices).hasMembers) return { ...plan, planned: { needsNoReset: true as const } };
     const data = seedsData(survey);
     if (data?.fileOnly)
       return {

@@ -1,8 +1,11 @@
 import { z } from 'zod';
 import type { Expectation } from '../conditions/index.js';
 import { does } from '../effects.js';
+import { datastoreOf } from '../host/datastore.js';
 import { keptFolders } from '../host/layout.js';
 import { hasCheck, membersOf, seedOf, type Batch, type Operation } from '../plan/plan.js';
+import { unfitForSqlite } from '../preflight/sqlite.js';
+import { namesOf } from '../text.js';
 import { action, DISRUPTS, needs } from './action.js';
 import { onNodes, RUNNING } from './service.js';
 
@@ -29,6 +32,11 @@ export const startService = action({
   }),
 
   scope: ({ named }) => ({ starting: named }),
+  // A reset and an undo have checks of their own.
+  plan({ nodes = [] }, { survey, steps, choices }) {
+    if (datastoreOf(choices).hasMembers || steps.some(does('resets', 'undoes'))) return {};
+    return { findings: survey.servers.filter(({ name }) => namesOf(nodes).includes(name)).flatMap(unfitForSqlite) };
+  },
   rewrite(batches, { order }, operation) {
     const kept = batches.map((batch) => (batch.order === order ? keepingCredentials(batch, operation) : batch));
     return withMarker(kept, order, operation);

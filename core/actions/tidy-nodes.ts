@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Leaving } from '../cluster/members.js';
 import { error, info, warning, type Finding } from '../finding.js';
+import { datastoreOf } from '../host/datastore.js';
 import { nodeNameOf, type SeenNode } from '../host/observation.js';
 import type { StoredNode } from '../snapshots/copies.js';
 import { namesOf } from '../text.js';
@@ -29,7 +30,9 @@ export const tidyNodes = action({
   runsOnlyOwnScripts: true,
   needs: () => needs('node', 'etcd: voter'),
 
-  plan(_, { cluster, survey: { reached, seed, change }, choices: { storedNodes, newServers } }) {
+  plan(_, { cluster, survey: { reached, seed, change }, choices }) {
+    const { storedNodes, newServers } = choices;
+    if (!storedNodes && !datastoreOf(choices).hasMembers) return { planned: NOTHING, skip: 'there is nothing to tidy' };
     const nodes = reached.map(({ seen }) => seen);
     const absent = cluster.nodes.filter(({ name }) => !nodes.some((node) => node.name === name));
     const { tidy, findings = [] } = storedNodes

@@ -1,3 +1,5 @@
+import { datastoreOf } from '../host/datastore.js';
+import { viewOf } from '../host/observation.js';
 import { fails, holds, holdsIf, notApplicable, notChecked, unknown, withProbe, type Condition } from './condition.js';
 import { byView } from './etcd.js';
 
@@ -18,7 +20,8 @@ export const DATA_CONDITIONS = {
   'data: marked': {
     means: 'holds the marker that was written after the reset, if its etcd runs',
     test(observation, node) {
-      if (!node.etcdProcesses.length && !node.etcdListeners.length) return notApplicable('no etcd runs there');
+      if (!node.etcdProcesses.length && !node.etcdListeners.length && !viewOf(node))
+        return notApplicable('no etcd runs there');
       return byView(({ marker }) => {
         if (marker === undefined) return unknown('its marker key could not be read');
         if (marker && marker === observation.wanted.marker) return holds('it holds the marker');
@@ -32,6 +35,8 @@ export const DATA_CONDITIONS = {
     probe: 'hashes',
     test: byView((_, observation, { name }) => {
       const others = observation.wanted.members.filter((other) => other !== name);
+      const { hasMembers, label } = datastoreOf(observation.wanted);
+      if (!hasMembers) return notApplicable(`${label} has no members to compare`);
       if (!others.length) return notApplicable('there is only one member');
       return withProbe(observation, 'hashes', name, (own) => {
         const verdicts = others.map((other) =>

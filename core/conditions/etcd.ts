@@ -54,10 +54,11 @@ function disagreement(view: EtcdView, observation: Observation, others: string[]
 export const ETCD_CONDITIONS = {
   'etcd: down': {
     means: 'has no etcd running',
-    test(_, { etcdProcesses, etcdListeners }) {
-      if (etcdProcesses.length) return fails(`etcd still runs as process ${etcdProcesses.join(', ')}`);
+    test(_, { etcdProcesses, etcdListeners, database }) {
+      const { label } = datastoreOn({ database });
+      if (etcdProcesses.length) return fails(`${label} still runs as process ${etcdProcesses.join(', ')}`);
       if (etcdListeners.length) return fails(`something still listens on ${etcdListeners.join(', ')}`);
-      return holds('no etcd process and no listener');
+      return holds(`no ${label} process and no listener`);
     },
   },
 

@@ -1,4 +1,5 @@
-import { carriesMarker, hasReceipt } from '../host/observation.js';
+import { datastoreNameOf } from '../host/datastore.js';
+import { carriesMarker, hasReceipt, isRestoredBy } from '../host/observation.js';
 import { fails, holds, holdsIf, notApplicable, unknown, withProbe, type Condition } from './condition.js';
 
 const serviceIs = (means: string, states: string[]): Condition => ({
@@ -13,9 +14,11 @@ const fenceIs = (means: string, set: boolean): Condition => ({
     holdsIf(hasFence === set, `${unit} is ${hasFence ? 'barred from starting' : 'free to start'}`),
 });
 
-const isOriginal: Condition['test'] = ({ wanted: { undo } }, { name, member, runsEtcd, database }) => {
+const isOriginal: Condition['test'] = ({ wanted: { undo } }, node) => {
+  const { name, member, runsEtcd, database } = node;
   if (!runsEtcd) return notApplicable('not an etcd server');
   if (!undo) return unknown('no operation is being undone');
+  if (isRestoredBy(node, undo.undone ?? [])) return fails(`it has the SQLite database of ${node.restoredBy}`);
   if (undo.sqlite?.includes(name))
     return holdsIf(database === 'sqlite', `its datastore is ${database}, and was sqlite`);
   const describe = (one: string | null | undefined) => (one === null ? 'no database' : `the database of member ${one}`);
@@ -49,8 +52,9 @@ export const HOST_CONDITIONS = {
     test(observation, node) {
       const { reset, seed, undo } = observation.wanted;
       if (!node.runsEtcd) return notApplicable('not an etcd server');
-      if (undo?.sqlite?.includes(node.name)) return isOriginal(observation, node);
-      if (node.database !== 'etcd') return fails('it has no database, so it could found a second cluster');
+      if (undo?.sqlite?.includes(node.name) && !reset) return isOriginal(observation, node);
+      if (node.database !== datastoreNameOf(observation.wanted))
+        return fails('it has no database, so it could found a second cluster');
       if (undo && !reset) return isOriginal(observation, node);
       if (!reset) return holds('it has its own database');
       if (carriesMarker(node, observation.wanted)) return holds('it serves the restored data');

@@ -19,7 +19,7 @@ export function memberRows({ servers, silent, hashes }: ClusterFacts): string[][
     const unit = [service.state, service.restarts && plural(service.restarts, 'restart'), hasFence && 'fenced'];
     const state = [
       reportMember(server).state,
-      database !== 'etcd' && 'no database',
+      database !== 'etcd' && (database === 'sqlite' ? 'SQLite' : 'no database'),
       ...unique(alarmsOf(view).map(({ alarm }) => alarm)),
     ];
     return [

@@ -1,11 +1,13 @@
 import { etcdClustersOf, describeEtcdCluster, mainEtcdCluster } from '../etcd/clusters.js';
 import { error, isError, type Finding } from '../finding.js';
+import { viewOf } from '../host/observation.js';
 import { silentServers, type Diagnosed, type ClusterFacts, type Repair } from './facts.js';
 import { withQuorum } from './members.js';
 import { duringOperation } from './open-operation.js';
 import { certificates, outlook } from './outlook.js';
 import { withoutQuorum } from './quorum.js';
 import { rankOf, REPAIRS } from './repairs.js';
+import { onSqlite, sqliteServer } from './sqlite.js';
 import { fullDisks, weakSpots } from './weak-spots.js';
 
 export interface Diagnosis {
@@ -29,6 +31,12 @@ function healthOf(facts: ClusterFacts): [Diagnosed[], warnings?: Finding[]] {
   // With these, etcd cannot be asked, and a healthy member would be reported as down.
   const obstacles = facts.obstacles.filter(({ code }) => code === 'no-forwarding' || code === 'data-dir-differs');
   if (obstacles.length) return [obstacles];
+
+  const alone = sqliteServer(facts);
+  if (alone) {
+    const serves = !!viewOf(alone);
+    return [[...onSqlite(facts, alone), ...certificates(facts, () => serves)], serves ? outlook(facts, [alone]) : []];
+  }
 
   const isHealthy = (server: ClusterFacts['servers'][number]) =>
     server.service.state === 'active' &&

@@ -16,6 +16,7 @@ import { giveUp, REPAIRS } from './repairs.js';
 const WHILE_STOPPED: FindingCode[] = [
   'quorum-lost',
   'databases-differ',
+  'database-missing',
   'not-a-member',
   'stale-member',
   'member-down',

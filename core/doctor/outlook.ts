@@ -1,4 +1,5 @@
 // What would spoil a future restore. These are warnings: the cluster itself is well.
+import { datastoreOn } from '../host/datastore.js';
 import { runCommand } from '../run/command.js';
 import { nodeNameOf, viewOf } from '../host/observation.js';
 import { isNearQuota } from '../host/quota.js';
@@ -46,6 +47,7 @@ export const hasRecentSnapshot = ({ snapshots, at }: ClusterFacts) =>
 
 function backups(facts: ClusterFacts): Finding[] {
   const { snapshots, unlisted, at, cluster } = facts;
+  const savesItself = datastoreOn(...facts.servers).hasMembers;
   const all = newestFirst(snapshots);
   const remote = all.filter(({ place }) => place.kind === 's3');
   const ageOf = (copy: { createdAt: string } | undefined) => at - Date.parse(copy?.createdAt ?? '');
@@ -58,18 +60,21 @@ function backups(facts: ClusterFacts): Finding[] {
       warning(
         'no-recent-snapshot',
         `${unlisted.length ? 'the places that could be listed have' : 'there is'} no ${all.length ? 'recent ' : ''}snapshot${newest(all)}`,
-        `Check the servers' schedule, and save one now: ${runCommand('save-snapshot', cluster, {})}`,
+        `${savesItself ? "Check the servers' schedule" : 'K3s saves none of SQLite. Put save-snapshot under "schedules" in the cluster file'}, and save one now: ${runCommand('save-snapshot', cluster, {})}`,
       ),
     !unlisted.length &&
       !(ageOf(remote[0]) < STALE_MS) &&
       warning(
         'no-offsite-snapshot',
         `no bucket has a ${remote.length ? 'recent ' : ''}snapshot${newest(remote)}`,
-        remote.length
-          ? 'Uploads can fail in silence: look for S3 errors in the journal, and raise "etcd-s3-timeout".'
-          : 'Set up "etcd-s3" or copy them elsewhere, and keep the token with them.',
+        !savesItself
+          ? 'Give the cluster file "s3" and a schedule for save-snapshot, and keep the token with them.'
+          : remote.length
+            ? 'Uploads can fail in silence: look for S3 errors in the journal, and raise "etcd-s3-timeout".'
+            : 'Set up "etcd-s3" or copy them elsewhere, and keep the token with them.',
       ),
     isCutShort &&
+      savesItself &&
       warning(
         'short-history',
         `the bucket's ${remote.length} snapshots go back only ${formatDuration(ageOf(remote.at(-1)))}`,
@@ -113,7 +118,7 @@ function leftCordoned(facts: ClusterFacts, server: ExaminedServer): Finding[] {
 
 function fullness(server: ExaminedServer): Finding[] {
   const { bytes = 0, errors = [] } = viewOf(server) ?? {};
-  if (errors.length || !isNearQuota(bytes, server.quota)) return [];
+  if (!datastoreOn(server).hasMembers || errors.length || !isNearQuota(bytes, server.quota)) return [];
   const message = `its database has ${formatBytes(bytes)} of a quota of ${formatBytes(server.quota)}`;
   return [warning('near-quota', message, 'Run reclaim-space, or raise the quota.', { node: server.name })];
 }

@@ -2,6 +2,7 @@
 import { hostOfMember } from '../cluster/members.js';
 import { isMajority, votersOf } from '../etcd/clusters.js';
 import { accountFor, unaccountedMembers, unlistedMember } from '../etcd/membership.js';
+import { datastoreOn } from '../host/datastore.js';
 import { unfitServers } from '../preflight/servers.js';
 import {
   belongTogether,
@@ -34,8 +35,8 @@ import { ownDamage, unitTrouble } from './units.js';
 export function withoutQuorum(facts: ClusterFacts): Diagnosed[] {
   const { servers, databases, answers } = facts;
   const silent = silentServers(facts);
-  const foreign = unfitServers(servers).filter(({ code }) => code.endsWith('-datastore'));
-  if (!servers.length || foreign.length === servers.length)
+  const foreign = unfitServers(servers, false).filter(({ code }) => code.endsWith('-datastore'));
+  if (!servers.length || foreign.length === servers.length || !datastoreOn(...servers).hasMembers)
     return [...silent.map(({ problem }) => unexamined(problem)), ...foreign, ...noneAnswers(facts)];
 
   const damaged = servers.flatMap((server) => {

@@ -5,7 +5,12 @@ import type { Repair } from './facts.js';
 
 const WORKLOADS = (server: string) => `Workloads on ${server} restart.`;
 
-const DAMAGED: FindingCode[] = ['snapshot-corrupt', 'snapshot-incomplete', 'snapshot-no-bootstrap'];
+const DAMAGED: FindingCode[] = [
+  'snapshot-corrupt',
+  'snapshot-incomplete',
+  'snapshot-no-bootstrap',
+  'snapshot-other-datastore',
+];
 
 /** Each has to be fetched and read, and an older one than these is the operator's choice. */
 const MAX_SNAPSHOTS = 5;

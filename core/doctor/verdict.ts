@@ -1,21 +1,26 @@
 import { etcdClustersOf, mainEtcdCluster, votersOf } from '../etcd/clusters.js';
 import { headline, isError, type Finding } from '../finding.js';
+import { viewOf } from '../host/observation.js';
 import type { Verdict } from '../run/advice.js';
 import { inWords, plural } from '../text.js';
 import type { ClusterFacts } from './facts.js';
+import { sqliteServer } from './sqlite.js';
 
 /** The sentence that a diagnosis ends with. It says "healthy" only if every node was seen, and is well. */
 export function verdictOn({ servers, silent }: ClusterFacts, findings: Finding[]): Verdict {
   const etcdCluster = mainEtcdCluster(etcdClustersOf(servers));
   const voters = votersOf(etcdCluster?.members).length;
-  const mayFail = etcdCluster ? Math.max(0, etcdCluster.servers.length - Math.floor(voters / 2) - 1) : null;
+  const alone = viewOf(sqliteServer({ servers, silent }));
+  const mayFail = etcdCluster ? Math.max(0, etcdCluster.servers.length - Math.floor(voters / 2) - 1) : alone ? 0 : null;
   const unseen = silent.map(({ node }) => node.name);
   const verdict = (healthy: boolean | null, summary: string) => ({ healthy, mayFail, unseen, summary });
 
   const cause = findings.find(isError);
   if (cause && !servers.length) return verdict(null, `No server could be examined. ${headline(cause)}.`);
   if (cause) return verdict(false, `The cluster is not healthy: ${headline(cause)}.`);
-  const margin = `etcd has ${plural(voters, 'voter')}, and ${mayFail ? `outlives the loss of ${mayFail}` : 'would not outlive the loss of one'}.`;
+  const margin = alone
+    ? 'Its data is in SQLite, on its one server.'
+    : `etcd has ${plural(voters, 'voter')}, and ${mayFail ? `outlives the loss of ${mayFail}` : 'would not outlive the loss of one'}.`;
   if (unseen.length) return verdict(null, `The cluster serves, but ${inWords(unseen, 6)} could not be seen. ${margin}`);
   const doubt = findings.find(({ code }) => ['not-checked', 'agent-down', 'no-redundancy'].includes(code));
   if (!doubt) return verdict(true, `The cluster is healthy. ${margin}`);

@@ -18,7 +18,9 @@ export const fullDisks = ({ servers }: ClusterFacts): Diagnosed[] =>
     return error('disk-full', `the disk of ${dataDir} is full: ${formatBytes(freeBytes)} are free`, remedy, { node });
   });
 
-export function weakSpots(facts: ClusterFacts, etcdCluster: EtcdCluster<ExaminedServer>): Diagnosed[] {
+type Serving = Pick<EtcdCluster<ExaminedServer>, 'servers' | 'members'>;
+
+export function weakSpots(facts: ClusterFacts, etcdCluster: Serving): Diagnosed[] {
   const { servers } = etcdCluster;
   const [seed] = servers;
   const barred = servers.filter(({ hasFence, service }) => hasFence && service.state === 'active');
@@ -45,7 +47,7 @@ function noAgents({ agents, silent }: ClusterFacts): Diagnosed[] {
 }
 
 /** A cluster that was built with one server is no news. */
-function lastMember(facts: ClusterFacts, { members, servers: [only] }: EtcdCluster<ExaminedServer>): Diagnosed[] {
+function lastMember(facts: ClusterFacts, { members, servers: [only] }: Serving): Diagnosed[] {
   const listed = facts.servers.filter(({ runsEtcd }) => runsEtcd).length + silentServers(facts).length;
   if (!only || votersOf(members).length > 1 || listed < 2) return [];
   const message = `it is etcd's only voter, though the cluster file has ${plural(listed, 'server')}`;

@@ -235,6 +235,7 @@ export function staleDatabases(servers: SurveyedServer[], starting: string[]): F
   const etcdCluster = mainEtcdCluster(etcdClustersOf(servers));
   return servers
     .filter(({ name, runsEtcd }) => starting.includes(name) && runsEtcd)
+    .filter(({ database }) => database !== 'sqlite' || servers.length > 1)
     .filter(
       ({ member }) => member === null || (etcdCluster && !etcdCluster.members.some(({ name }) => name === member)),
     )

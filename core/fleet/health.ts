@@ -10,6 +10,11 @@ export function healthOf(servers: SeenNode[], silent: string[]): Health {
   const unseen = silent.length ? [`${inWords(silent, 6)} could not be seen`] : [];
   const [etcd, other] = etcdClustersOf(servers);
   if (other) return { state: 'degraded', summary: 'the servers form more than one cluster' };
+  const [only] = servers;
+  if (only?.database === 'sqlite' && servers.length === 1 && !unseen.length && viewOf(only))
+    return only.service.state === 'active'
+      ? { state: 'serving', summary: 'its server serves, on SQLite' }
+      : { state: 'degraded', summary: `${only.name} does not serve` };
   if (!etcd) return withoutEtcd(servers, unseen);
 
   const isBroken = (server: SeenNode) =>

@@ -1,3 +1,5 @@
+import type { Settings } from './settings.js';
+
 export type DatastoreName = 'etcd' | 'sqlite';
 
 export interface Datastore {
@@ -10,6 +12,8 @@ export interface Datastore {
   mark: string;
   /** Whether several servers can hold it. Without members there is no quorum, reset, HashKV, alarm or quota. */
   hasMembers: boolean;
+  /** For how many copies of the database a start needs room. */
+  copies: number;
 }
 
 /** The datastores that requorum restores. remote/etcd.ts and remote/kine.ts talk to them. */
@@ -20,6 +24,8 @@ export const DATASTORES: Record<DatastoreName, Datastore> = {
     logs: [],
     mark: 'db/etcd/member/wal',
     hasMembers: true,
+    // It is defragmented into a new file.
+    copies: 2,
   },
   sqlite: {
     label: 'SQLite',
@@ -27,6 +33,8 @@ export const DATASTORES: Record<DatastoreName, Datastore> = {
     logs: ['-wal'],
     mark: 'db/state.db',
     hasMembers: false,
+    // kine vacuums it, by way of a temporary file and the log.
+    copies: 3,
   },
 };
 
@@ -45,3 +53,9 @@ export function datastoreNameOn(servers: { database: string }[]): DatastoreName 
 }
 
 export const datastoreOn = (...servers: { database: string }[]) => DATASTORES[datastoreNameOn(servers)];
+
+/** The setting, and its place, with which a K3s that has no etcd database founds or joins an etcd cluster. */
+export function settingForEtcd(settings: Settings): string | undefined {
+  const key = settings.enabled('cluster-init') ? 'cluster-init' : settings.get('server') && 'server';
+  return key ? `"${key}" in ${settings.sourceOf(key)}` : undefined;
+}

@@ -81,6 +81,8 @@ export function describeInstall(node: ClusterNode, facts: HostFacts) {
     initialCluster: etcdConfig.initialCluster,
     database: datastore(settings, facts, server),
     memberName: facts.read(`${server}/db/etcd/name`)?.trim() ?? '',
+    /** `OPERATION/STEP`, if requorum has put its SQLite database in place. That has no member's name to go by. */
+    restoredBy: facts.read(`${server}/db/state.db.requorum`)?.trim(),
     join: joinSettings(settings, facts),
     /** The same, without our overrides. */
     ownJoin: joinSettings(own.settings, facts),

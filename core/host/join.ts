@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import type { ClusterNode } from '../cluster/cluster-file.js';
 import { error, type Finding } from '../finding.js';
+import { hasDatabase } from './datastore.js';
 import { DISTROS } from './distro.js';
 import { hiddenSecrets, type Install, type JoinSettings } from './install.js';
 import { dropInDir, isOverride } from './layout.js';
@@ -12,6 +13,8 @@ import { expandVariables, formatCommand } from './unit-file.js';
 export interface JoinTarget {
   server?: string;
   token: Token;
+  /** Whether its stored token is about to go, so that only a setting will do. */
+  losesStoredToken?: boolean;
 }
 
 export const joinUrl = (seed: Install) => `https://${formatEndpoint(seed.joinEndpoint)}`;
@@ -27,7 +30,7 @@ export function meetsTarget({ server, token, hidesSecret, garbled }: JoinSetting
   if (target.server === '' && server) return false;
   // A server with a database and no configured token uses the one that it stored:
   // https://github.com/k3s-io/k3s/blob/main/pkg/cluster/storage.go
-  if (!target.server) return !token || opens(token, target.token);
+  if (!target.server) return (!token && !target.losesStoredToken) || opens(token, target.token);
   return server === target.server && opens(token, target.token);
 }
 
@@ -170,7 +173,7 @@ function whyTokenIsWrong({ token: own, garbled }: JoinSettings, token: Token): s
 
 /** A service reads its token only as it starts, so a wrong one shows at the next reboot. */
 export function tokenStopsStart(node: string, { join, storedToken: stored, unit, database }: Install): Finding[] {
-  if (database !== 'etcd' || !stored || !join.token || join.token.password === stored.password) return [];
+  if (!hasDatabase({ database }) || !stored || !join.token || join.token.password === stored.password) return [];
   const message = `the token in ${join.token.location} is not its cluster's, so ${unit} fails at every start`;
   const remedy = `Put the token from ${stored.location} there. Its data is sound, and needs no restore.`;
   return [error('token-mismatch', message, remedy, { node })];

@@ -90,7 +90,7 @@ export interface Wanted {
   reset?: ResetInfo | undefined;
   marker?: string | undefined;
   /** For an undo: each server's member name before the operation. */
-  undo?: { members: Record<string, string | null>; sqlite?: string[] | undefined } | undefined;
+  undo?: { members: Record<string, string | null>; sqlite?: string[] | undefined; undone?: string[] } | undefined;
   /** How many members may be listed that take no part, since they are off or broken. */
   absent?: number | undefined;
   leaving?: Leaving | undefined;
@@ -126,6 +126,9 @@ export function nodeNameOf({ cloudName, member, nodeName }: SeenNode): string {
 export const hasReceipt = (node: SeenNode, step: string, receipt: Receipt) =>
   Object.hasOwn(node.receipts, step) && !!node.receipts[step]?.includes(receipt);
 
+export const isRestoredBy = ({ restoredBy }: SeenNode, operations: string[]) =>
+  operations.some((id) => restoredBy?.startsWith(`${id}/`));
+
 /** Whether its etcd serves the data of this very reset. */
 export const carriesMarker = (node: SeenNode, { marker }: Wanted) => !!marker && viewOf(node)?.marker === marker;
 
@@ -154,6 +157,8 @@ export function summarise(name: string, install: Install) {
     hasDatastoreEndpoint: !!settings.get('datastore-endpoint'),
     /** The name that its etcd database goes by, which only a reset or a wipe changes. Null without one. */
     member: database === 'etcd' ? install.memberName : null,
+    restoredBy: database === 'sqlite' ? install.restoredBy : undefined,
+    /** Whether it holds the datastore, which may also be SQLite. */
     runsEtcd: runsEtcd(install),
     runsApi: role === 'server' && !settings.enabled('disable-apiserver'),
     runsKubelet: !settings.enabled('disable-agent'),

@@ -1,4 +1,5 @@
 import { parseCertificate } from './certificate.js';
+import { settingForEtcd } from './datastore.js';
 import { DISTROS } from './distro.js';
 import type { Install } from './install.js';
 import { storedMembers, type NamedPeer } from '../cluster/members.js';
@@ -33,6 +34,11 @@ export function surveyed(seen: SeenNode, install: Install, records: ReadonlyMap<
     freeBytes: available ? Number(available) * 1024 : undefined,
     /** Mount points at or under the data directory, relative to it. */
     mounts: mountsUnder(fact('data-dir').trim() || install.dataDir, fact('mounts')),
+    /** Whether its state.db is a symbolic link, which has its log beside what it leads to. */
+    linksSqlite: records.has('links') || undefined,
+    reachesSockets: records.has('socket-relays') ? !!fact('socket-relays') : undefined,
+    /** The setting of its own with which K3s would not start on SQLite. */
+    startsEtcd: settingForEtcd(install.own.settings),
     /** The files that show that Rancher provisioned it. Since 2.15, the agent alone may be an imported cluster's. */
     rancherFiles: install.rancherFiles.filter((path) => path.endsWith('/50-rancher.yaml')),
     critical: criticalSettings(install),

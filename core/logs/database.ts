@@ -138,11 +138,14 @@ export const DATABASE = [
   }),
   cause('sqlite-damaged', {
     patterns: [
-      { phrases: ['database disk image is malformed'], with: /k3s|kine|kubernetes|rpc error|\/registry\/|compact/i },
+      {
+        phrases: ['database disk image is malformed', 'file is not a database'],
+        with: /storage endpoint|k3s|kine|kubernetes|rpc error|\/registry\/|compact/i,
+      },
     ],
     message: "K3s's SQLite datastore is damaged; this server does not use etcd",
     remedy:
-      'Stop K3s and copy server/db and server/token. Then put back a backup of state.db, or try ".recover" in sqlite3 on the copy.',
+      'Run restore-snapshot with a snapshot or a backup of state.db, which keeps the damaged file. With none, try ".recover" in sqlite3 on a copy.',
   }),
   cause('corrupt-alarm', {
     patterns: [

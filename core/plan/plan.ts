@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import type { Expectation } from '../conditions/index.js';
 import { does } from '../effects.js';
 import { Fault } from '../finding.js';
+import { datastoreOf, DATASTORES } from '../host/datastore.js';
 import type { ResetInfo, SeenNode, Wanted } from '../host/observation.js';
 // Only types come from there, which keeps zod out of the workflow's bundle.
 import type * as schema from './schema.js';
@@ -55,6 +56,10 @@ export const undoneBy = (undo: Undo | undefined) =>
 /** Whether an undo gives this server its SQLite datastore back. */
 export const onSqlite = ({ undo }: Operation, name: string) => !!undo?.sqlite?.includes(name);
 
+/** The datastore with which the operation starts that server. */
+export const datastoreOfNode = (operation: Operation, name: string) =>
+  onSqlite(operation, name) ? DATASTORES.sqlite : datastoreOf(operation);
+
 /** The etcd servers that an undo leaves without a database, as they were. They must not start. */
 export const leftEmpty = (operation: Operation) =>
   membersOf(operation).filter(
@@ -81,15 +86,18 @@ export const narrowed = (operation: Operation, agents: string[]): Operation => (
 
 /** The servers that get their old database back. In a rebuild, the others get their data from the seed. */
 function originals(operation: Operation): Wanted['undo'] {
-  if (!operation.undo?.rebuilds) return operation.undo;
+  const { undo } = operation;
+  if (!undo?.rebuilds) return undo && { ...undo, undone: undoneBy(undo) };
   const { name } = seedOf(operation);
-  return { members: { [name]: operation.undo.members[name] ?? null } };
+  return { members: { [name]: undo.members[name] ?? null }, sqlite: undo.sqlite, undone: undoneBy(undo) };
 }
 
 export const wantedBy = (operation: Operation, reset?: ResetInfo): Wanted => ({
   datastore: operation.datastore,
   seed: operation.nodes.length ? seedOf(operation).name : '',
-  members: membersOf(operation).filter((name) => !staysDown(operation).includes(name) && !onSqlite(operation, name)),
+  members: membersOf(operation).filter(
+    (name) => !staysDown(operation).includes(name) && datastoreOfNode(operation, name) === datastoreOf(operation),
+  ),
   snapshot: operation.snapshot,
   reset,
   marker: reset && `${operation.id}/${reset.step}`,

@@ -23,6 +23,7 @@ const step = text.regex(/^[a-z][a-z0-9.-]*$/);
 const name = text.regex(/^[\w:][\w.:-]*$/);
 const names = z.array(name);
 const path = text.startsWith('/');
+const datastore = z.enum(['etcd', 'sqlite']).optional();
 const endpoint = z.object({ host: text, port: z.int() });
 
 export const snapshot: z.ZodType<FrozenSnapshot> = object({
@@ -35,6 +36,7 @@ export const snapshot: z.ZodType<FrozenSnapshot> = object({
   digest: text,
   sha256: text.regex(/^[0-9a-f]{64}$/),
   hasLeases: flag,
+  datastore,
   kubernetesVersions: texts,
   alarms: texts.optional(),
   place: z.discriminatedUnion('kind', [
@@ -110,7 +112,7 @@ export const operation = object({
   nodes: z.array(node),
   fenced: z.array(object({ name: text, peerEndpoints: z.array(endpoint), late: flag.optional() })),
   /** What the servers keep their data in once it has finished. Default: etcd. */
-  datastore: z.enum(['etcd', 'sqlite']).optional(),
+  datastore,
   snapshot: snapshot.optional(),
   /** The revision at which etcd starts from the staged snapshot: above any that a client has seen. */
   revision: count.optional(),

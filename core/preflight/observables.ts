@@ -5,6 +5,7 @@ import type { Endpoint } from '../cluster/network.js';
 import type { Hashes } from '../etcd/clusters.js';
 import type { Databases, DatabaseState } from '../etcd/survivors.js';
 import type { Finding } from '../finding.js';
+import type { DatastoreName } from '../host/datastore.js';
 import type { ReachedNode, SilentNode } from '../host/observation.js';
 import type { Claim, Closing } from '../host/state-files.js';
 import type { SurveyedServer } from '../host/surveyed-server.js';
@@ -36,6 +37,7 @@ export const readHashes = observable<{ members: ReachedNode[]; anew?: boolean },
 export const readDatabase = observable<ReachedNode, DatabaseState>('database');
 
 export interface Comparison {
+  datastore?: DatastoreName | undefined;
   servers: ReachedNode[];
   /** The cluster file's, for a database file that has to be proven without its log. */
   token?: SecretRef | undefined;

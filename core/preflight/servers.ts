@@ -1,22 +1,20 @@
 import type { HeldClaim } from '../host/claims.js';
 import { error, warning, type Finding } from '../finding.js';
+import { datastoreOn } from '../host/datastore.js';
 import type { SurveyedServer } from '../host/surveyed-server.js';
 import { formatBytes, unique } from '../text.js';
+import { notAlone } from './sqlite.js';
 
 /** Problems that rule out resetting or wiping these servers. */
-export function unfitServers(servers: SurveyedServer[]): Finding[] {
+export function unfitServers(servers: SurveyedServer[], isOnlyOne = servers.length === 1): Finding[] {
   return [
     ...servers.flatMap((server) => [datastore(server), rancher(server), mountedData(server)].flat()),
+    ...servers.flatMap((server) => (server.database === 'sqlite' && !isOnlyOne ? notAlone(server, servers) : [])),
     ...drift(servers),
   ];
 }
 
 function datastore({ name: node, database, dataDir, hasDatastoreEndpoint }: SurveyedServer): Finding[] {
-  if (database === 'sqlite') {
-    const remedy = `requorum restores embedded etcd only. To restore SQLite, stop the service and put back your copy of ${dataDir}/server/db and the token. If it is a new machine that is to take the place of lost etcd servers, run "rebuild".`;
-    const evidence = [`${dataDir}/server/db/state.db`];
-    return [error('sqlite-datastore', 'it keeps its data in SQLite, not in embedded etcd', remedy, { node, evidence })];
-  }
   if (database === 'etcd' && hasDatastoreEndpoint) {
     const message =
       'it has a datastore-endpoint, which it ignores while it has an etcd database, and would use after a restore or a wipe';
@@ -44,13 +42,16 @@ function rancher({ name: node, distro, rancherFiles: evidence }: SurveyedServer)
   return [error('rancher-provisioned', 'Rancher provisioned this node', remedy, { node, evidence })];
 }
 
-function mountedData({ name: node, mounts, dataDir, runsEtcd }: SurveyedServer): Finding[] {
-  const remedy = 'Mount that disk one level higher, then run again.';
-  return mounts
-    .filter((mount) => ['server/tls', 'server/cred'].includes(mount) || (runsEtcd && mount === 'server/db/etcd'))
-    .map((mount) =>
-      error('data-is-mount', `${dataDir}/${mount} is a mount point, so it cannot be moved aside`, remedy, { node }),
-    );
+function mountedData({ name: node, mounts, dataDir, runsEtcd, linksSqlite }: SurveyedServer): Finding[] {
+  const stuck = (path: string, what: string, remedy: string) =>
+    error('data-is-mount', `${dataDir}/${path} is ${what}, so it cannot be moved aside`, remedy, { node });
+  const moved = ['server/tls', 'server/cred', ...(runsEtcd ? ['server/db/etcd', 'server/db/state.db'] : [])];
+  return [
+    ...mounts
+      .filter((mount) => moved.includes(mount))
+      .map((mount) => stuck(mount, 'a mount point', 'Mount that disk one level higher, then run again.')),
+    ...(linksSqlite ? [stuck('server/db/state.db', 'a symbolic link', 'Link the folder server/db in its place.')] : []),
+  ];
 }
 
 function drift(servers: SurveyedServer[]): Finding[] {
@@ -69,12 +70,17 @@ function drift(servers: SurveyedServer[]): Finding[] {
 
 const WAL_AND_SLACK = 256 * 2 ** 20;
 
-/** The seed holds the staged file, the new database and a copy made while defragmenting; a peer the last two. */
-export function tooLittleDisk(servers: SurveyedServer[], seed: string, snapshotBytes: number): Finding[] {
+/** The seed also holds the staged file. */
+export function tooLittleDisk(
+  servers: SurveyedServer[],
+  seed: string,
+  snapshotBytes: number,
+  { copies } = datastoreOn(...servers),
+): Finding[] {
   return servers
     .filter(({ runsEtcd }) => runsEtcd)
     .flatMap(({ name: node, freeBytes, dataDir }) => {
-      const needed = snapshotBytes * (node === seed ? 3 : 2) + WAL_AND_SLACK;
+      const needed = snapshotBytes * (node === seed ? copies + 1 : copies) + WAL_AND_SLACK;
       if (freeBytes === undefined)
         return warning('not-checked', `free space under ${dataDir} was not checked`, 'Check it with df.', { node });
       if (freeBytes >= needed) return [];

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { parsePasswords } from '../cluster/passwords.js';
 import type { Token } from '../cluster/token.js';
 import { error, info, warning, type Finding } from '../finding.js';
+import { datastoreOf } from '../host/datastore.js';
 import { expiryOf, type SurveyedServer } from '../host/surveyed-server.js';
 import { isAtLeast, minorOf } from '../host/versions.js';
 import type { Content } from '../snapshots/content.js';
@@ -106,7 +107,8 @@ export const wrongToken = (name: string, wanted: string[], tried: { location: st
 /** What is inside the snapshot that these servers could not live with, or that the operator should know of. */
 export function contentProblems(name: string, content: Content, servers: SurveyedServer[]): Finding[] {
   const { liveBytes, alarms, encryptsSecrets } = content;
-  const small = servers.filter(({ runsEtcd, quota }) => runsEtcd && quota <= liveBytes);
+  const { hasMembers } = datastoreOf(content);
+  const small = servers.filter(({ runsEtcd, quota }) => hasMembers && runsEtcd && quota <= liveBytes);
   const plain = servers.filter(({ critical }) => encryptsSecrets && critical['secrets-encryption'] === 'false');
   return [
     ...etcdOlderThanSnapshot(content, servers),

@@ -3,6 +3,7 @@ import { error, type Finding } from '../finding.js';
 import type { SurveyedServer } from '../host/surveyed-server.js';
 import type { Planning } from '../plan/rounds.js';
 import { surveyNodes } from './observables.js';
+import { requireMembers } from './sqlite.js';
 import { surveyLive } from './survey-live.js';
 import { surveyWhole } from './survey-whole.js';
 import { leftOut, type Survey, type SurveyRequest } from './survey.js';
@@ -10,6 +11,9 @@ import { leftOut, type Survey, type SurveyRequest } from './survey.js';
 /** Chooses the seed, and reports every problem of the cluster that does not depend on a snapshot. */
 export function* surveyCluster(request: SurveyRequest): Planning<Survey> {
   const nodes = yield* surveyNodes(request.nodes);
+  // A server that does not answer may have etcd.
+  if ((request.live ?? request.trustsSeed) && !nodes.silent.some(({ node }) => isServer(node)))
+    requireMembers(nodes.servers, request.live);
   const survey = yield* request.live ? surveyLive(request, request.live, nodes) : surveyWhole(request, nodes);
   const agents = nodes.silent
     .filter(({ node }) => !isServer(node))

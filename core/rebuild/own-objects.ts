@@ -3,8 +3,7 @@ import { isChurn, type ObjectName } from '../snapshots/objects.js';
 /** What Kubernetes makes, and the network plugins that RKE2 brings. */
 const SYSTEM = /^(|default|kube-(system|public|node-lease)|calico-(system|apiserver)|tigera-operator|cilium-secrets)$/;
 
-/** These are only the beginnings of names, since a name that was found in a SQLite file has no clear end. */
-const IN_DEFAULT = /^(kubernetes(?!-)|default(?!-)|default-token-|kube-root-ca\.crt)/;
+const IN_DEFAULT = /^(kubernetes|default|default-token-.*|kube-root-ca\.crt)$/;
 
 /** Whether a cluster that has only been installed and started would lack this object. */
 export function isSomeonesOwn(object: ObjectName): boolean {

@@ -1,5 +1,6 @@
 import type { NamedPeer } from '../cluster/members.js';
 import type { Finding } from '../finding.js';
+import type { DatastoreName } from '../host/datastore.js';
 import type { SnapshotCopy, StoredNode } from './copies.js';
 import type { LiveKey } from './objects.js';
 
@@ -16,7 +17,7 @@ export interface StoredVolume {
 
 /** What a database holds, as Kubernetes and RKE2 or K3s see it. */
 export interface Content {
-  datastore: 'etcd' | 'sqlite';
+  datastore: DatastoreName;
   revision: number;
   keys: number;
   entries: Map<string, LiveKey>;
@@ -51,5 +52,6 @@ export interface FrozenSnapshot extends ReturnType<typeof describeProven> {
 /** `sha256` and `bytes` are of the unpacked file, with its alarms taken out. */
 export function describeProven(copy: SnapshotCopy, content: Content & { sha256: string; bytes: number }) {
   const { sha256, bytes, revision, keys, digest, hasLeases, kubernetesVersions } = content;
-  return { ...copy, sha256, bytes, revision, keys, digest, hasLeases, kubernetesVersions };
+  const named: { datastore?: DatastoreName | undefined } = { datastore: content.datastore };
+  return { ...copy, ...named, sha256, bytes, revision, keys, digest, hasLeases, kubernetesVersions };
 }

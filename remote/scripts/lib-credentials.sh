@@ -37,3 +37,14 @@ replace_credential_symlinks() {
     [ -e "$path" ] || [ ! -e "$path.requorum" ] || mv -T "$path.requorum" "$path"
   done
 }
+
+# A server refuses to start if these are newer than the restored cluster's. It writes them anew from that.
+remove_credentials() (
+  replace_credential_symlinks
+  cd "${data_dir:?}/server" || exit
+  # shellcheck disable=SC2046 # the names have no spaces
+  rm -f $(distros_credentials)
+  # shellcheck disable=SC2086
+  rmdir $credential_folders tls/temporary-certs tls cred 2>/dev/null || true
+  sync -f .
+)

@@ -33,6 +33,45 @@ keep_move() {
   sync "$2" "${1%/*}"
 }
 
+# What goes with a state.db. The last names the step that restored it, if one did.
+beside_sqlite='state.db-wal state.db-shm state.db.requorum'
+
+is_same_file() {
+  # shellcheck disable=SC3013 # every shell has it
+  [ "$1" -ef "$2" ]
+}
+
+# move_sqlite FROM TO. state.db arrives last and leaves first, so wherever it is, its own log is beside it and no other.
+move_sqlite() {
+  mkdir -p "$2"
+  for part in $beside_sqlite state.db; do
+    ! is_same_file "$1/$part" "$2/$part" || continue
+    rm -f "$2/$part"
+    [ ! -e "$1/$part" ] || ln "$1/$part" "$2/$part"
+    sync "$2"
+  done
+  for part in state.db $beside_sqlite; do
+    rm -f "$1/$part"
+    sync "$1"
+  done
+}
+
+# keep_sqlite FOLDER
+keep_sqlite() {
+  sqlite_in=${data_dir:?}/server/db
+  if [ ! -e "$sqlite_in/state.db" ]; then
+    # A try was cut off, or a person has removed only that file.
+    for part in $beside_sqlite; do
+      if is_same_file "$sqlite_in/$part" "$1/$part"; then rm "$sqlite_in/$part"; fi
+      keep_move "$sqlite_in/$part" "$1/without-database"
+    done
+  elif [ -e "$1/state.db" ] && ! is_same_file "$sqlite_in/state.db" "$1/state.db"; then
+    move_sqlite "$sqlite_in" "$1/$(free_name "$1" later)"
+  else
+    move_sqlite "$sqlite_in" "$1"
+  fi
+}
+
 # Notes the size and path of each file that an undo must later find.
 note_kept() {
   put "${step_dir:?}/kept" "$(find "${kept_database:?}" "${kept_credentials:?}" -type f -printf '%s %p\n' 2>/dev/null)

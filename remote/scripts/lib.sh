@@ -104,13 +104,13 @@ named() {
   done
 }
 
-# K3s runs etcd inside its own process, which only the open write-ahead log gives away.
+# K3s runs etcd inside its own process, which only the open write-ahead log gives away. So it does with SQLite.
 etcd_processes() {
   {
     mentioning "${data_dir:?}/server/db/" | named etcd
     for db in "$data_dir/server/db" "$(readlink -m "$data_dir/server/db")"; do printf '%s\n' "$db"; done |
       sed 's/[][*?\\]/\\&/g' | uniq | while read -r db; do
-      find /proc/[0-9]*/fd -maxdepth 1 -lname "$db/*/member/wal/*" 2>/dev/null | cut -d/ -f3
+      find /proc/[0-9]*/fd -maxdepth 1 \( -lname "$db/*/member/wal/*" -o -lname "$db/state.db" \) 2>/dev/null | cut -d/ -f3
     done
   } | sort -u
 }

@@ -4,6 +4,7 @@
 # folders, and keeps what is in the way.
 # Each stage checks before it acts, so that an interrupted try can run again.
 #   database: move or copy the one of `member` back, have none, or leave what is there
+#   sqlite: with no etcd database, move or copy the kept SQLite one back, or have none
 
 require_stopped
 [ -z "$(etcd_processes)" ] || die 'etcd is still running'
@@ -39,7 +40,18 @@ put_back_database() {
 
 put_back_sqlite() {
   for folder; do
-    for file in "$folder"/state.db*; do [ ! -e "$file" ] || mv -n "$file" "$server/db"; done
+    [ -e "$folder/state.db" ] || continue
+    is_same_file "$folder/state.db" "$server/db/state.db" || keep_sqlite "${kept_database:?}"
+    if [ "${sqlite-}" = copy ]; then
+      rm -rf "$server/db/.partial"
+      mkdir "$server/db/.partial"
+      for part in ${beside_sqlite:?} state.db; do [ ! -e "$folder/$part" ] || cp -aH "$folder/$part" "$server/db/.partial"; done
+      sync -f "$server/db"
+      folder=$server/db/.partial
+    fi
+    move_sqlite "$folder" "$server/db"
+    rm -rf "$server/db/.partial"
+    return
   done
 }
 
@@ -57,7 +69,10 @@ case ${database:?} in
   move | copy) is_original "$server/db/etcd" || with_items_of databases put_back_database ;;
   none) displace_database ;;
 esac
-case $database in move | none) with_items_of databases put_back_sqlite ;; esac
+case $database/${sqlite-} in
+  none/none) keep_sqlite "${kept_database:?}" ;;
+  move/* | none/*) with_items_of databases put_back_sqlite ;;
+esac
 for name in token cred tls; do
   if [ -e "${former_settings:?}/no-$name" ]; then
     keep_move "$server/$name" "${kept_credentials:?}"

@@ -4,6 +4,7 @@
 pump='exec 4<&0; printf "\n--requorum--\n"; { cat; kill $$; } <&4 >&3 2>/dev/null & exec cat <&3'
 
 # A socket's address holds only about a hundred bytes.
+: "${socket:?}"
 cd "${socket%/*}" || exit 1
 name=${socket##*/}
 

@@ -27,9 +27,7 @@ if [ ! -e "$step_dir/kept" ]; then
     keep_move "$server/db/etcd" "$kept_database"
   fi
   # K3s would copy what it has in SQLite into etcd.
-  if [ "$from" = staged ]; then
-    for name in state.db state.db-wal state.db-shm; do keep_move "$server/db/$name" "$kept_database"; done
-  fi
+  [ "$from" != staged ] || keep_sqlite "$kept_database"
   note_kept
 fi
 replace_credential_symlinks

@@ -2,7 +2,7 @@
 # Lifts the fence and starts the unit. A start can block for ever, so the check does the waiting.
 
 database=absent
-[ ! -d "${data_dir:?}/server/db/etcd/member/wal" ] || database=present
+[ ! -e "${data_dir:?}/server/${database_mark:-db/etcd/member/wal}" ] || database=present
 # A joining server makes itself a database once its fence has been lifted.
 [ -e "${fence_file:?}" ] || [ "${expect_database:?}" != absent ] || expect_database=any
 [ "${expect_database:?}" = any ] || [ "$expect_database" = "$database" ] ||

@@ -52,7 +52,9 @@ cat /proc/uptime "/proc/${pid:-0}/stat" 2>/dev/null | record process
 
 # With etcd down, only its database knows who joined later. Free pages may name former members too.
 database=$data_dir/server/db/etcd/member/snap/db
-stat -c %s "$database" 2>/dev/null | record database-bytes
+stat -Lc %s "${database_file:?}" 2>/dev/null | record database-bytes
+[ ! -L "$data_dir/server/db/state.db" ] || echo server/db/state.db | record links
+for program in python3 /usr/libexec/platform-python perl socat; do command -v "$program" || true; done | record socket-relays
 if [ "${read_members:?}" = true ] && [ -r "$database" ]; then
   timeout 30 tr -cs '[:print:]' '\n' <"$database" | grep -oE '\{"id":[0-9]+,"peerURLs":[^{}]*\}' | sort -u | record members
 fi

@@ -9,7 +9,6 @@ import { ownership } from '../../core/snapshots/ownership.js';
 import { member, server } from './support/nodes.js';
 import { oldServer } from './support/old-servers.js';
 import { AUTHORITY, CONTENT, outline, RecordedCluster } from './support/planning.js';
-import { SHELLS, testsUnder } from './support/local-host.js';
 
 /** Three blank servers and an agent, with a snapshot of these Nodes. Nothing answers at the old addresses. */
 function rebuild(
@@ -191,20 +190,5 @@ test("latest is the token's cluster's, and is refused where that is none or seve
   expect(under('a', old, copy('twin', 'a', 3)).refusal).toMatchObject({
     code: 'snapshot-ambiguous',
     evidence: { length: 2 },
-  });
-});
-
-describe.each(SHELLS)('under %s', (shell) => {
-  testsUnder(shell)('the keys of a stopped SQLite datastore are found in its file and its log', async ({ host }) => {
-    host.write({
-      'data/server/db/state.db':
-        '\0\x01/registry/secrets/shop/db\x02k8s\0/registry/secrets/defa\0/registry/leases/shop/x\0',
-      'data/server/db/state.db-wal': '\0/registry/persistentvolumes/data\0/registry/services/specs/kube-sy\0',
-    });
-    const keys = await host.run('sqlite-keys', {
-      data_dir: host.path('data'),
-      folders: 'secrets|persistentvolumes|services/specs',
-    });
-    expect(keys).toBe('/registry/persistentvolumes/data\n/registry/secrets/shop/db\n');
   });
 });

@@ -2,6 +2,7 @@ import { claimsOn } from '../../host/claims.js';
 import { does } from '../../effects.js';
 import { Fault, isError, type Finding } from '../../finding.js';
 import { entriesOf, needsUndo } from '../../host/journal.js';
+import { keptFolders } from '../../host/layout.js';
 import type { ReachedNode, SeenNode } from '../../host/observation.js';
 import type { Claim, Closing } from '../../host/state-files.js';
 import { absentServers, notInClusterFile, unconfirmed } from '../../plan/plan-copies.js';
@@ -79,6 +80,10 @@ export function* findUndo(survey: Survey, { operation: reference, onlyFree }: Un
     return planned ? planned.member : later && earlier ? (earlier.members[later.name] ?? null) : member;
   };
   const members = Object.fromEntries(servers.map((server) => [server.name, memberBefore(server)]));
+  const hadSqlite = displaced?.sqlite ?? operation.nodes.flatMap((node) => (node.hadSqlite ? node.nodeName : []));
+  // Beside etcd servers of its own cluster it had only fallen back to SQLite, and gets their data.
+  const sqlite =
+    displaced || !hadData({ members }) ? namesOf(servers.filter(({ nodeName }) => hadSqlite.includes(nodeName))) : [];
   const undo = {
     operation: id,
     members,
@@ -87,9 +92,9 @@ export function* findUndo(survey: Survey, { operation: reference, onlyFree }: Un
     cordons: batches.some((batch) => !batch.skip && does('cordons')(batch)) || undefined,
     steps: keepingSteps(plan),
     otherCluster: displaced && true,
-    sqlite: displaced && namesOf(servers.filter(({ nodeName }) => displaced.sqlite.includes(nodeName))),
+    sqlite: displaced || sqlite.length ? sqlite : undefined,
     wereApart: displaced?.wereApart,
-    rebuilds: hasServed && !harmless && (hadData(members) || absent.some(({ member }) => member !== null)),
+    rebuilds: hasServed && !harmless && (hadData({ members, sqlite }) || absent.some(({ member }) => member !== null)),
     replaces: tried
       ? [...(earlier?.replaces ?? []), { operation: tried.operation.id, steps: keepingSteps(tried) }]
       : [],
@@ -106,10 +111,14 @@ export function* findUndo(survey: Survey, { operation: reference, onlyFree }: Un
     reached.map(function* (server) {
       const { seen } = server;
       const [had, files] = [members[seen.name] ?? null, yield* listKeptFiles({ server, undo })];
+      const keptSqlite = undo.steps
+        .map((step) => keptFolders(seen.dataDir, id, step).database)
+        .find((folder) => files.present.some((file) => file.endsWith(` ${folder}/state.db`)));
+      const keptEtcd = seen.member === had ? undefined : files.databases.find(({ member }) => member === had)?.folder;
       return [
         {
           name: seen.name,
-          database: seen.member === had ? undefined : files.databases.find(({ member }) => member === had)?.folder,
+          database: sqlite.includes(seen.name) ? keptSqlite : keptEtcd,
           passwords: files.present.find((file) => file.endsWith('/cred/passwd'))?.replace(/^\d+ /, ''),
           missing: missingKeptData(seen, had, files),
         },

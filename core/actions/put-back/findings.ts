@@ -1,8 +1,9 @@
 import { isSameMember, nodeOfMember } from '../../cluster/members.js';
 import { does } from '../../effects.js';
 import { error, info, type Finding } from '../../finding.js';
+import { datastoreOf } from '../../host/datastore.js';
 import { disrupts, entriesAfter, entriesOf, hasStartedAfterReset } from '../../host/journal.js';
-import { viewOf, type SeenNode } from '../../host/observation.js';
+import { isRestoredBy, viewOf, type SeenNode } from '../../host/observation.js';
 import type { Claim, Closing } from '../../host/state-files.js';
 import type { SurveyedServer } from '../../host/surveyed-server.js';
 import { membersOf, serversOf, type Plan, type PlannedNode, type Undo } from '../../plan/plan.js';
@@ -27,10 +28,10 @@ export function laterOperations(servers: SurveyedServer[], operation: string, tr
 /** Whether a client may have seen the restored data. What a server that is off has done is unknown. */
 export function mayHaveServed({ operation, batches }: Plan, servers: SeenNode[], absent: PlannedNode[]): boolean {
   if (!batches.filter(({ skip }) => !skip).some(does('resets'))) return false;
-  const wasStartedByHand = ({ nodeName, member, hasFence }: SeenNode) =>
-    !hasFence &&
-    member !== null &&
-    operation.nodes.some((node) => node.nodeName === nodeName && node.member !== member);
+  const hasNewMember = ({ nodeName, member }: SeenNode) =>
+    member !== null && operation.nodes.some((node) => node.nodeName === nodeName && node.member !== member);
+  const wasStartedByHand = (server: SeenNode) =>
+    !server.hasFence && (hasNewMember(server) || isRestoredBy(server, [operation.id]));
   return (
     hasStartedAfterReset(servers, operation.id) ||
     servers.some(wasStartedByHand) ||
@@ -39,7 +40,8 @@ export function mayHaveServed({ operation, batches }: Plan, servers: SeenNode[],
 }
 
 /** Servers that were all empty before are left empty and stopped, and so serve no revision at all. */
-export const hadData = (members: Undo['members']) => Object.values(members).some((member) => member !== null);
+export const hadData = ({ members, sqlite = [] }: Pick<Undo, 'members' | 'sqlite'>) =>
+  sqlite.length > 0 || Object.values(members).some((member) => member !== null);
 
 export const cannotRebuild = (operation: string) =>
   error(
@@ -73,6 +75,9 @@ export function membershipChanges(
   const then = closed?.members ?? [];
   const now = unique(listed.length ? namesOf(listed) : servers.filter(isPlanned).flatMap(({ member }) => member ?? []));
   const changes = unique([
+    ...servers.flatMap(({ name, member }) =>
+      member !== null && !datastoreOf(operation).hasMembers ? `${name} has moved to etcd` : [],
+    ),
     ...added.map(({ name }) => `${name} has joined`),
     ...unplanned.map((member) => `${nodeOfMember(member) || member.peerUrl} has joined`),
     ...now.filter((name) => then.length && !then.includes(name)).map((name) => `member ${name} is new`),
@@ -151,11 +156,11 @@ export function undoCaveats(
       error('not-undone', `what the scripts of ${scripts.join(', ')} did would not be undone`, 'Undo that by hand.'),
     fingerprints.quorum === 'false' &&
       !undo.rebuilds &&
-      (!undo.otherCluster || hadData(undo.members)) &&
+      (!undo.otherCluster || hadData(undo)) &&
       !undo.harmless &&
       info(
         'was-down',
-        'etcd was not serving before the operation, and the undo goes back to that',
+        'the datastore was not serving before the operation, and the undo goes back to that',
         'If it still does not serve, the last check blocks. To leave that check out, add --set verify=false.',
       ),
   ].filter((found) => typeof found === 'object');

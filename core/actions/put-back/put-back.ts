@@ -43,10 +43,12 @@ export const putBack = action({
     return undo && (yield* surveyApprovedUndo(id, undo, request));
   },
   rewrite(batches, { order }, operation) {
-    const { sqlite = [], wereApart } = operation.undo ?? {};
-    // SQLite has no members, and separate clusters have nothing to agree on.
+    const { sqlite = [], wereApart, otherCluster } = operation.undo ?? {};
+    // Separate clusters have nothing to agree on, and a new one on SQLite may have been beside others.
     const canHold = ({ condition }: Expectation) =>
-      wereApart ? condition.startsWith('service: ') : !sqlite.length || /^(service|api): /.test(condition);
+      wereApart
+        ? condition.startsWith('service: ')
+        : !otherCluster || !sqlite.length || /^(service|api): /.test(condition);
     const proving = (batch: Batch): Batch =>
       does('only-checks')(batch) && !batch.skip && !operation.undo?.rebuilds
         ? {

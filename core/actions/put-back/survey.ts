@@ -12,7 +12,7 @@ import { isBeyondWaiver } from '../../preflight/waivers.js';
 import { workerInside } from '../../preflight/worker-inside.js';
 import type { BoundStep, Draft, OwnSurvey } from '../action.js';
 import { findUndo, type UndoProof, type UndoRequest } from './find-undo.js';
-import { cannotRebuild } from './findings.js';
+import { cannotRebuild, hadData } from './findings.js';
 
 /** An undo comes first in planning, since it decides which steps run, and on which seed. */
 export function* surveyForUndo({ steps }: Draft, request: SurveyRequest, asked: UndoRequest): Planning<OwnSurvey> {
@@ -42,11 +42,13 @@ export function* surveyForUndo({ steps }: Draft, request: SurveyRequest, asked: 
   return {
     survey: undo.onlyFree ? yield* withoutRivals(survey, undo) : rebuild.survey,
     skips: unusedSteps(steps, undo),
-    choices: { ...rebuild.choices, undo },
+    choices: { ...rebuild.choices, undo, datastore: datastoreAfter(undo) },
     findings: [...findings, ...(rebuild.findings ?? [])].map(withWayOut),
     losses: lossOf(undo),
   };
 }
+
+const datastoreAfter = ({ sqlite = [], members }: Undo) => (sqlite.length && !hadData({ members }) ? 'sqlite' : 'etcd');
 
 /** Two operations that each hold some servers would otherwise bar each other from ever being freed. */
 function* withoutRivals(survey: Survey, undo: Undo): Planning<Survey> {
@@ -79,8 +81,10 @@ function* chooseSeed(
   request: SurveyRequest,
   { undo, kept, damagedLogs }: UndoProof,
 ): Planning<OwnSurvey> {
+  const datastore = datastoreAfter(undo);
   const databases = yield* compareDatabases({
-    servers: survey.reached.filter(({ node }) => undo.members[node.name] !== null),
+    datastore,
+    servers: survey.reached.filter(({ node }) => undo.members[node.name] !== null || undo.sqlite?.includes(node.name)),
     keptIn: Object.fromEntries(Object.entries(kept).map(([name, { database }]) => [name, database])),
     token: request.token,
     damagedLogs,
@@ -120,9 +124,10 @@ export function unusedSteps(steps: BoundStep[], undo: Undo | undefined): Map<str
   return skipping(hasJoined ? steps.slice(last + 1).filter(does('starts')) : [], 'the rebuild has started them');
 }
 
-function lossOf({ operation, harmless, rebuilds }: Undo): string[] {
+function lossOf({ operation, harmless, rebuilds, sqlite }: Undo): string[] {
   const setAside = `Every change made to the cluster since operation ${operation} moved its data is set aside.`;
   const rebuilt =
     'The restored cluster may have served, so the cluster is rebuilt from the old database of the seed. Writes that had not reached that database when it stopped do not come back.';
-  return harmless ? [] : rebuilds ? [setAside, rebuilt] : [setAside];
+  // The one server of SQLite had every write.
+  return harmless ? [] : rebuilds && !sqlite?.length ? [setAside, rebuilt] : [setAside];
 }

@@ -2,11 +2,13 @@ import { isServer } from '../../cluster/cluster-file.js';
 import { authorityOf } from '../../cluster/identity.js';
 import { nodeOfMember } from '../../cluster/members.js';
 import { isError, warning, type Finding } from '../../finding.js';
+import { datastoreNameOf, datastoreOf } from '../../host/datastore.js';
 import { nodeNamesOf, type ReachedNode, type SearchedSource, type Source } from '../../host/observation.js';
 import { observable, orFindings, type Planning } from '../../plan/rounds.js';
 import { agentTokenProblems } from '../../preflight/agent-token.js';
 import { tooLittleDisk } from '../../preflight/servers.js';
 import * as fit from '../../preflight/snapshot-fit.js';
+import { otherDatastore } from '../../preflight/sqlite.js';
 import { reachedServers } from '../../preflight/survey.js';
 import { withInstallLine } from '../../rebuild/new-servers.js';
 import { commandsToBringBack } from '../../run/bring-back.js';
@@ -62,6 +64,8 @@ export function* proveSnapshot(draft: Draft, reference: string): Planning<StepPl
   if (!chosen.opened) return { findings: chosen.findings };
   const { copy, opened, byTime } = chosen;
   const { content, token, files = {}, problems, lastWrite } = opened;
+  const mismatch = otherDatastore(copy.name, datastoreNameOf(content), survey.servers, !!choices.newServers);
+  if (mismatch.length) return { findings: [...chosen.findings, ...mismatch] };
   const { bytes, kubernetesVersions, alarms, storedNodes } = content;
   const agents = survey.reached
     .filter(({ node }) => !isServer(node))
@@ -84,7 +88,7 @@ export function* proveSnapshot(draft: Draft, reference: string): Planning<StepPl
   return {
     lastWrite,
     choices: {
-      datastore: 'etcd',
+      datastore: content.datastore,
       snapshot: { ...describeProven(copy, content), alarms },
       token,
       storedNodes,
@@ -101,7 +105,7 @@ export function* proveSnapshot(draft: Draft, reference: string): Planning<StepPl
       ...fit.expiredAuthorities(copy.name, files, draft.now),
       ...(chosen.givesAgentToken ? [] : agentTokenProblems(copy.name, files.PasswdFile, agentTokens)),
       ...(refusedAgents.length ? [fit.wrongAgentToken(refusedAgents)] : []),
-      ...tooLittleDisk(survey.servers, survey.seed, bytes),
+      ...tooLittleDisk(survey.servers, survey.seed, bytes, datastoreOf(content)),
     ].map(withInstallLine(chosen.release)),
   };
 }

@@ -1,0 +1,27 @@
+# shellcheck shell=sh
+# uses: lib-killall lib-keep lib-credentials
+# Keeps the server's data, then puts the `staged` SQLite database in its place. An interrupted try is cleaned up by the next.
+
+require_stopped
+[ -z "$(leftovers)" ] || kill_all
+server=${data_dir:?}/server
+[ ! -d "$server/db/etcd/member/wal" ] || die 'it has an etcd database, which K3s would start with'
+
+# First, so that a full disk leaves the old database where it is.
+mkdir -p "$server/db"
+rm -rf "$server/db/.partial"
+bytes=$(stat -Lc %s "${staged:?}")
+fill "$server/db/.partial" "$bytes" <"$staged"
+sync "$server/db/.partial"
+
+if [ ! -e "${step_dir:?}/kept" ]; then
+  for name in token cred tls; do keep_copy "$server/$name" "${kept_credentials:?}"; done
+  keep_sqlite "${kept_database:?}"
+  note_kept
+fi
+keep_sqlite "$kept_database/unfinished"
+remove_credentials
+
+put "$server/db/state.db.requorum" "${restored_by:?}"
+mv -T "$server/db/.partial" "$server/db/state.db"
+sync "$server/db"
