@@ -8,8 +8,8 @@ import { notAlone } from './sqlite.js';
 /** Problems that rule out resetting or wiping these servers. */
 export function unfitServers(servers: SurveyedServer[], isOnlyOne = servers.length === 1): Finding[] {
   return [
-    ...servers.flatMap((server) => [datastore(server), rancher(server), mountedData(server)].flat()),
     ...servers.flatMap((server) => (server.database === 'sqlite' && !isOnlyOne ? notAlone(server, servers) : [])),
+    ...servers.flatMap((server) => [datastore(server), rancher(server), mountedData(server)].flat()),
     ...drift(servers),
   ];
 }

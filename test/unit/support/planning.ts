@@ -12,7 +12,7 @@ import { planRun } from '../../../core/planner/planner.js';
 import { recheck } from '../../../core/planner/recheck.js';
 import * as asked from '../../../core/preflight/observables.js';
 import { packageFile } from '../../../remote/package-files.js';
-import { discover, nodeOf, rke2, RKE2_CONFIG } from './hosts.js';
+import { discover, k3s, K3S_CONFIG, nodeOf, rke2, RKE2_CONFIG } from './hosts.js';
 import { brief, member, server } from './nodes.js';
 import { parse } from './plans.js';
 
@@ -59,6 +59,8 @@ export interface NodeState {
   files?: Record<string, string>;
   /** Whether it has never started. */
   isBlank?: boolean;
+  /** Whether it is a K3s, which keeps its data in SQLite. */
+  onSqlite?: boolean;
   /** Records of survey.sh. */
   survey?: Record<string, string>;
   seen?: Partial<SeenNode>;
@@ -220,24 +222,25 @@ export class RecordedCluster {
   }
 
   private reach(node: ClusterNode): ReachedNode {
-    const { dataDir = '/data', config = '', seen, isBlank, files } = this.stateOf(node);
+    const { dataDir = '/data', config = '', seen, isBlank, files, onSqlite } = this.stateOf(node);
     const n = numberOf(node);
     const isServer = node.role === 'server';
     const settings = `node-name: ${node.name}\nnode-ip: ${node.host}\ndata-dir: ${dataDir}\ntoken: secret\n${config}`;
     const data = {
       [`${dataDir}/server/db/etcd/name`]: member(n).name,
-      [`${dataDir}/server/db/etcd/member/wal/0.wal`]: '',
+      [`${dataDir}/server/db/${onSqlite ? 'state.db' : 'etcd/member/wal/0.wal'}`]: '',
       [`${dataDir}/server/tls/server-ca.crt`]: AUTHORITY,
       [`${dataDir}/server/token`]: 'secret',
     };
+    const own = { ...files, ...(isServer && !isBlank ? data : {}) };
     const install = discover({
-      ...rke2({ [RKE2_CONFIG]: settings, ...files, ...(isServer && !isBlank ? data : {}) }),
-      status: { [`rke2-${node.role}`]: isBlank ? 'inactive disabled' : 'active enabled' },
+      ...(onSqlite ? k3s([], { [K3S_CONFIG]: settings, ...own }) : rke2({ [RKE2_CONFIG]: settings, ...own })),
+      status: { [onSqlite ? 'k3s' : `rke2-${node.role}`]: isBlank ? 'inactive disabled' : 'active enabled' },
       facts: { etcd: isServer && !isBlank ? '200' : '' },
       node,
     });
-    const { etcd } =
-      isServer && !isBlank ? server(n, { members: this.members, marker: null }) : { etcd: { silent: 'it has none' } };
+    const view = onSqlite ? { id: '', leader: null, members: null } : { members: this.members };
+    const { etcd } = isServer && !isBlank ? server(n, { marker: null, ...view }) : { etcd: { silent: 'it has none' } };
     const records = { claim: undefined, receipts: {}, closed: undefined, journal: [] };
     return { node, install, seen: { ...summarise(node.name, install), ...records, etcd, ...seen } };
   }
@@ -252,6 +255,7 @@ export class RecordedCluster {
       ...this.stateOf(node).survey,
     };
     const facts = surveyed(seen, install, new Map(Object.entries(records)), NOW);
+    if (this.stateOf(node).onSqlite) return { ...facts, liveMembers: undefined };
     return 'id' in seen.etcd
       ? { ...facts, liveMembers: this.members }
       : {
