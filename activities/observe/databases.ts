@@ -13,6 +13,7 @@ import { DamagedDatabase } from '../../snapshot/bbolt.js';
 import { openWithToken } from '../../snapshot/bootstrap.js';
 import { BOOTSTRAP } from '../../snapshot/content.js';
 import { readKeyspace } from '../../snapshot/keyspace.js';
+import { makeWhole } from '../../snapshot/kine/prove.js';
 import { hashOfValue } from '../../snapshot/sha256.js';
 import { withScratchFile } from '../scratch-file.js';
 import type { Context } from '../session.js';
@@ -46,6 +47,7 @@ export async function withDatabase<T>(
       await host.download(path, copy);
       for (const ending of logs)
         if (!(await host.run('absent', { paths: [path + ending] }))) await host.download(path + ending, copy + ending);
+      await makeWhole(copy, `the database of ${node.name}`);
       return await use(copy);
     } finally {
       for (const ending of logs) await rm(copy + ending, { force: true });

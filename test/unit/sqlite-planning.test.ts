@@ -200,7 +200,12 @@ describe('the doctor', () => {
     const quiet = { looping: false, symptoms: [], lastWords: [], overrides: [], nextStart: [] };
     return {
       ...{ cluster: 'prod', at: NOW, agents: [], silent: [], obstacles: [], hashes: {}, answers: {}, operations: [] },
-      ...{ snapshots: [snapshotCopy({ ...SNAPSHOT.place, path: `on-demand-cp-1-${NOW / 1000}` }, 32, new Date(NOW))], unlisted: [], folder: [], databases: file ? { 'cp-1': file } : {} },
+      ...{
+        snapshots: [snapshotCopy({ ...SNAPSHOT.place, path: `on-demand-cp-1-${NOW / 1000}` }, 32, new Date(NOW))],
+        unlisted: [],
+        folder: [],
+        databases: file ? { 'cp-1': file } : {},
+      },
       servers: prod.survey(prod.cluster.nodes).servers.map((one) => ({ ...one, ...quiet, ...examined })),
     };
   }

@@ -55,4 +55,3 @@ describe.concurrent.each(SHELLS)('under %s', (shell) => {
     expect(await ended).toEqual([null, 'SIGKILL']);
   });
 });
-

@@ -45,4 +45,3 @@ export function stopped(host: LocalHost) {
     in: (folder: string) => ['state.db', 'state.db-wal'].map((name) => host.read(`${folder}/${name}`)),
   };
 }
-
