@@ -49,5 +49,5 @@ export async function openSnapshot(
 ) {
   const { copy, findings } = await locate(context, reference, reachedCluster);
   const { problems, ...reading } = await readCopy(context, reachedCluster ?? NO_CLUSTER, copy, hashing);
-  return { ...reading, copy, findings: [...findings, ...problems] };
+  return { ...reading, copy, findings: [...findings, ...problems, ...(reading.content?.doubts ?? [])] };
 }

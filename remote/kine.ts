@@ -1,6 +1,7 @@
 import { CompareResult, CompareTarget } from 'etcd3';
 import type { EtcdView } from '../core/host/observation.js';
 import { CHANGE_MS, EtcdMember, MARKER_KEY, QUICK_MS, within } from './etcd.js';
+import { KineLog } from './kine-log.js';
 
 /** Each page is one read transaction, and a long one holds up kine's writes after a compaction. */
 const PAGE = 500;
@@ -10,6 +11,8 @@ const PAGE = 500;
  * Its earlier releases have no put and no keys-only read. See https://github.com/k3s-io/kine/tree/master/pkg/server
  */
 export class Kine extends EtcdMember {
+  readonly log = new KineLog(this.client);
+
   /** kine's status has no revision, and its member list is made up. */
   override async view(): Promise<EtcdView> {
     const [{ dbSize }, { header, kvs }] = await Promise.all([

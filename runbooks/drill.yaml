@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=./runbook.schema.json
 version: 1
 name: drill
-summary: Prove that a snapshot restores, in a scratch etcd. Changes nothing.
+summary: Prove that a snapshot restores, in a scratch database. Changes nothing.
 inputs:
   snapshot: { type: snapshot, default: latest, description: 'A name, a path, an s3:// URL, latest, or before:<time>.' }
   maxAge: { type: duration, default: 25h, description: An older snapshot fails the drill. }

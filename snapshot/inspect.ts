@@ -15,6 +15,7 @@ interface Unpacked {
   path: string;
   sha256: string;
   bytes: number;
+  checksum: Reading['checksum'];
   doubts?: Finding[] | undefined;
 }
 
@@ -38,7 +39,7 @@ export async function readSnapshotWith<T>(
   file: string,
   name: string,
   unpackTo: string,
-  read: (unpacked: Unpacked, checksum: Reading['checksum']) => Promise<T>,
+  read: (unpacked: Unpacked) => Promise<T>,
 ) {
   const reading: Reading<T> = { checksum: 'unchecked', problems: [] };
   let [subject, kind] = [name, 'etcd'];
@@ -59,11 +60,11 @@ export async function readSnapshotWith<T>(
       unusable('snapshot-incomplete', `is cut off, or is not a snapshot: its ${bytes} bytes do not end in a checksum`);
     if (reading.checksum === 'mismatch')
       unusable('snapshot-corrupt', 'is corrupt: its content does not match its checksum');
-    const found: Unpacked = { path, bytes, sha256: sums?.sha256 ?? '' };
+    const found: Unpacked = { path, bytes, sha256: sums?.sha256 ?? '', checksum: reading.checksum };
     if (sqlite) Object.assign(found, await proveKine(path, sqlite, subject, unpackTo));
     if (sqlite && !sums)
       Object.assign(found, { bytes: (await stat(found.path)).size, sha256: await sha256Of(found.path) });
-    reading.content = await read(found, reading.checksum);
+    reading.content = await read(found);
   } catch (thrown) {
     if (thrown instanceof UsageFault) throw thrown;
     if (thrown instanceof Fault) reading.problems.push(...thrown.findings);

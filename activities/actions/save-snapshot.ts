@@ -3,6 +3,7 @@ import type { ValuesOf } from '../../core/actions/action.js';
 import * as declared from '../../core/actions/list.js';
 import { areDifferentClusters, describeIdentity } from '../../core/cluster/identity.js';
 import { error, Fault, findingsOf, headline, info, isError, warning } from '../../core/finding.js';
+import { datastoreNameOn, datastoreOn } from '../../core/host/datastore.js';
 import { viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { saveCommand } from '../../core/host/commands.js';
 import { decisiveLine } from '../../core/logs/log-line.js';
@@ -19,6 +20,7 @@ import { copyToFile } from '../snapshots/copy-to-file.js';
 import { fetchSnapshot } from '../snapshots/fetch-snapshot.js';
 import { filesOn } from '../snapshots/list-copies.js';
 import { proveUpload } from '../snapshots/prove-upload.js';
+import { saveSqlite, type Saving } from '../snapshots/save-sqlite.js';
 import { identitiesOf } from '../snapshots/storage.js';
 import { onWorker, type WorkerStep } from '../steps/activity.js';
 import { stageMade } from '../steps/stage.js';
@@ -34,7 +36,7 @@ export const saveSnapshot = onWorker(declared.saveSnapshot, async (request) => {
     const [server] = able;
     if (server) return (await save(request, server)).result;
     const remedy = `See what is wrong with: requorum doctor -c ${operation.cluster.name}`;
-    const message = `${wanted ? `${wanted} does not run` : 'no server runs'} with a serving etcd, which a snapshot needs`;
+    const message = `${wanted ? `${wanted} does not run` : 'no server runs'} with a serving datastore, which a snapshot needs`;
     throw new Fault([error('save-failed', message, remedy), ...silent], true);
   }
   const onNode = { ...request, node: request.node ?? seedOf(operation).name };
@@ -64,13 +66,13 @@ async function save(context: Request, server: ReachedNode) {
   // A problem with the cluster file's token fails a backup, but must not fail a repair that saves a snapshot.
   const isBackup = !nodes.length;
   const source = { cluster, servers: [server] };
-  const copy = await takeSnapshot(context, server, context.with.name ?? 'on-demand', context.batch.timeoutMs);
+  const copy = await takeSnapshot(context, server, { name: context.with.name ?? 'on-demand', timeoutMs: context.batch.timeoutMs });
   const content = await fetchSnapshot(context, source, copy);
   const { token, problems } = await proveToken(context, source, copy.name, content);
   if (!token) throw new Fault(problems.filter(isError));
   const revision = viewOf(server.seen)?.revision ?? 0;
   if (content.revision < revision) {
-    const message = `${copy.name} ends at revision ${content.revision}, but etcd had reached ${revision} before it`;
+    const message = `${copy.name} ends at revision ${content.revision}, but ${datastoreOn(server.install).label} had reached ${revision} before it`;
     throw new Fault(error('save-failed', message, 'Try again.', { node: server.node.name }), true);
   }
 
@@ -111,13 +113,14 @@ async function keepBeside({ place }: SnapshotCopy, context: Request, server: Rea
   );
 }
 
+const SAVERS = { etcd: saveEtcd, sqlite: saveSqlite };
+
+/** Leaves a new snapshot on the server's disk. */
+export const takeSnapshot = (context: Context, server: ReachedNode, saving: Saving) =>
+  SAVERS[datastoreNameOn([server.install])](context, server, saving);
+
 /** Has the server save one, and returns the file that has appeared, whatever the command says. */
-export async function takeSnapshot(
-  context: Context,
-  server: ReachedNode,
-  name: string,
-  timeoutMs: number,
-): Promise<SnapshotCopy> {
+async function saveEtcd(context: Context, server: ReachedNode, { name, timeoutMs }: Saving): Promise<SnapshotCopy> {
   const { node, install } = server;
   const { signal } = context;
   const list = async () =>

@@ -13,13 +13,17 @@ export const EXISTS = 'it exists already';
 export const unwritable = (path: string, why: string) =>
   error('unwritable-file', `cannot write ${path}: ${why}`, 'Give another path.');
 
-/** Proves a copy, and leaves it at `path` as it is stored: whole or not at all, and never in place of another file. */
+/**
+ * Proves a copy, and leaves it at `path` as it is stored: whole or not at all, and never in place of another file.
+ * An SQLite database and its log become one file.
+ */
 export const copyToFile = (context: Context, source: Source, copy: SnapshotCopy, path: string) =>
   withCopy(context, source, copy, async (file, unzipTo) => {
     const content = await inspectSnapshot(file, describePlace(copy.place), unzipTo);
+    const whole = existsSync(`${file}-wal`) ? content.path : file;
     const [part, createdAt] = [`${path}.${process.pid}.part`, new Date(copy.createdAt)];
     try {
-      await pipeline(createReadStream(file), createWriteStream(part, { flags: 'wx', mode: 0o600, flush: true }));
+      await pipeline(createReadStream(whole), createWriteStream(part, { flags: 'wx', mode: 0o600, flush: true }));
       // A name that has no time in it is dated by the file's.
       await utimes(part, createdAt, createdAt);
       if (existsSync(path)) throw new Error(EXISTS);

@@ -88,6 +88,13 @@ export async function discardSnapshot(context: Context, { place }: SnapshotCopy)
   if (content) await rm(cachedSnapshot(context, content.sha256), { force: true });
 }
 
+/** Takes over a proven file that is the same as this copy, which then need not be fetched. */
+export async function keepFetched(context: Context, { place }: SnapshotCopy, content: SnapshotContent) {
+  const kept = { ...content, path: cachedSnapshot(context, content.sha256) };
+  await rename(content.path, kept.path);
+  fetched.set(context, (fetched.get(context) ?? new Map<string, SnapshotContent>()).set(describePlace(place), kept));
+}
+
 /** Streams a copy to the worker's disk, unzips it and proves it whole. It removes etcd's alarms, and lists them. */
 export async function fetchSnapshot(context: Context, source: Source, copy: SnapshotCopy): Promise<SnapshotContent> {
   const location = describePlace(copy.place);

@@ -1,6 +1,7 @@
 import pMap from 'p-map';
 import { inChunks } from '../../core/chunks.js';
 import { findingsOf, info, reasonOf, warning, type Finding } from '../../core/finding.js';
+import { datastoreOn } from '../../core/host/datastore.js';
 import { nodeNameOf, type ReachedCluster, type ReachedNode } from '../../core/host/observation.js';
 import * as records from '../../core/snapshots/records.js';
 import { namesOf, plural } from '../../core/text.js';
@@ -13,6 +14,7 @@ const FILES = 'etcdsnapshotfiles.k3s.cattle.io';
 
 /** Deletes Kubernetes's records of files that are gone, whoever deleted those. So it also finishes an earlier try. */
 export async function pruneRecords(context: Context, reached: ReachedCluster): Promise<Finding[]> {
+  if (!datastoreOn(...reached.servers.map(({ seen }) => seen)).savesItself) return [];
   const evidence: string[] = [];
   for (const server of reached.servers.filter(({ seen }) => seen.runsApi && seen.service.state === 'active')) {
     try {

@@ -1,6 +1,7 @@
 import pMap from 'p-map';
 import { authorityOf, isKnown, isSameCluster, type Identity } from '../../core/cluster/identity.js';
 import { Fault, findingsOf, onFault, warning, type Finding } from '../../core/finding.js';
+import { datastoreOn } from '../../core/host/datastore.js';
 import { databaseFile } from '../../core/host/layout.js';
 import { nodeNamesOf, type ReachedCluster, type ReachedNode, type Source } from '../../core/host/observation.js';
 import { parseRecords } from '../../core/host/records.js';
@@ -62,10 +63,12 @@ export async function readIdentities(session: Session, servers: ReachedNode[]) {
   const unread: Finding[] = [];
   const identities = await Promise.all(
     servers.map(async (server): Promise<Identity> => {
-      const origins = await originsOn(session, server, [databaseFile(server.install.dataDir)], false).catch(
+      const datastore = datastoreOn(server.install);
+      const paths = ['', ...datastore.logs].map((ending) => databaseFile(server.install.dataDir, datastore) + ending);
+      const origins = await originsOn(session, server, paths, false).catch(
         (thrown: unknown) => void unread.push(...findingsOf(thrown, server.node.name)),
       );
-      return { id: origins?.[0]?.cluster, authority: authorityOf(server.install.serverCa) };
+      return { id: origins?.find((one) => one?.cluster)?.cluster, authority: authorityOf(server.install.serverCa) };
     }),
   );
   return { identities, unread };

@@ -21,14 +21,16 @@ export const copy = (output: Output, reference: string, given: string, options: 
     const file = folder === target ? join(folder, found.name) : target;
     if (lstatSync(file, { throwIfNoEntry: false })) throw new UsageFault(unwritable(file, EXISTS));
 
-    const { revision, bootstrap } = await copyToFile(context, reachedCluster ?? NO_CLUSTER, found, file);
-    const { name, size, createdAt, place } = found;
+    const { revision, bootstrap, checksum, doubts = [] } = await copyToFile(context, reachedCluster ?? NO_CLUSTER, found, file);
+    const [{ name, createdAt, place }, { size }] = [found, statSync(file)];
+    findings.push(...doubts);
+    const proof = checksum === 'ok' ? 'checksum verified' : 'no checksum, but it passes integrity_check';
     const tokenHashes = [...bootstrap.keys()];
     output.result(
       { name, location: describePlace(place), file, size, createdAt, revision, tokenHashes, findings },
       () => {
         output.findings(findings);
-        output.say(`${describePlace(place)} is now also ${file}: ${formatBytes(size)}, checksum verified.`, 'green');
+        output.say(`${describePlace(place)} is now also ${file}: ${formatBytes(size)}, ${proof}.`, 'green');
         output.say("It holds every Secret, and only the cluster's token restores it. Keep a copy of server/token too.");
       },
     );

@@ -37,16 +37,16 @@ export const get = (output: Output, reference: string, kinds: string[], options:
     const location = describePlace(copy.place);
 
     const { content, problems } = await withCopy(context, reachedCluster ?? NO_CLUSTER, copy, (file, unpackTo) =>
-      readSnapshotWith(file, location, unpackTo, async ({ path }, checksum) =>
+      readSnapshotWith(file, location, unpackTo, async ({ path, checksum, doubts = [] }) =>
         // Output is piped into clusters whatever the exit code, so a file that is known to be wrong gives none.
         checksum === 'mismatch'
           ? undefined
-          : withObjects(path, { token, namespaces }, (objects) => print(output, objects, selection, options)),
+          : withObjects(path, { token, namespaces }, async (objects) => ({ ...(await print(output, objects, selection, options)), doubts })),
       ),
     );
     if (!content) throw new Fault(problems);
 
-    const findings = [...notes, ...problems, ...content.findings];
+    const findings = [...notes, ...problems, ...content.doubts, ...content.findings];
     const rest = exactJson({ snapshot: location, history: content.history, findings }, 2);
     if (output.json) await write(`${content.isEmpty ? '{\n  "objects": [' : '\n  '}],${rest.slice(1)}\n`);
     else output.findings(findings, process.stderr);

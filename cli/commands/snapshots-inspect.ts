@@ -5,6 +5,8 @@ import { clusterFileToken, tokensOn } from '../../activities/observe/tokens.js';
 import { sumBy, tally, type LiveKey } from '../../core/snapshots/objects.js';
 import { alarmProblems, noBootstrap, wrongToken } from '../../core/preflight/snapshot-fit.js';
 import { findingsOf, isError, UsageFault } from '../../core/finding.js';
+import { datastoreOf } from '../../core/host/datastore.js';
+import type { Content } from '../../core/snapshots/content.js';
 import { describePlace } from '../../core/snapshots/copies.js';
 import { columns, formatBytes, inWords } from '../../core/text.js';
 import { openWithToken } from '../../snapshot/bootstrap.js';
@@ -38,6 +40,7 @@ export const inspect = (output: Output, reference: string, options: { cluster?: 
       size: copy.size,
       createdAt: copy.createdAt,
       usable: !findings.some(isError),
+      datastore: content?.datastore ?? null,
       checksum,
       token,
       revision: content?.revision ?? null,
@@ -57,14 +60,14 @@ export const inspect = (output: Output, reference: string, options: { cluster?: 
     output.result(facts, () => {
       const rows = [
         ['snapshot', `${facts.location} (${formatBytes(copy.size)}, ${copy.createdAt})`],
-        ['checksum', checksum],
+        ['checksum', checksum === 'none' && content ? "none, but it passes SQLite's integrity_check" : checksum],
         ['token', token === 'unchecked' && content ? 'unchecked: give --token-file FILE or -c CLUSTER' : token],
       ];
       if (content)
         rows.push(
           ['revision', String(content.revision)],
           ['live keys', `${content.keys} (${formatBytes(content.liveBytes)})`],
-          ['versions', [...content.kubernetesVersions, `etcd ${content.etcdVersion ?? 'unknown'}`].join(', ')],
+          ['versions', [...content.kubernetesVersions, describeDatastore(content)].join(', ')],
           ['Nodes', inWords(content.nodes, 12) || 'none'],
           ['alarms', content.alarms.join(', ') || 'none'],
         );
@@ -87,6 +90,11 @@ export async function tokensFor({ session }: Context, tokenFile?: string, reache
   return reachedCluster
     ? [...(await clusterFileToken(session, reachedCluster.cluster)), ...reachedCluster.servers.flatMap(tokensOn)]
     : [];
+}
+
+function describeDatastore(content: Content): string {
+  const { label, hasMembers } = datastoreOf(content);
+  return hasMembers ? `${label} ${content.etcdVersion ?? 'unknown'}` : label;
 }
 
 const MAX_ROWS = 25;

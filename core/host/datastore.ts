@@ -14,6 +14,8 @@ export interface Datastore {
   hasMembers: boolean;
   /** For how many copies of the database a start needs room. */
   copies: number;
+  /** Whether RKE2 and K3s save its snapshots, upload them and keep records of them. Otherwise the worker saves them. */
+  savesItself: boolean;
 }
 
 /** The datastores that requorum restores. remote/etcd.ts and remote/kine.ts talk to them. */
@@ -26,6 +28,7 @@ export const DATASTORES: Record<DatastoreName, Datastore> = {
     hasMembers: true,
     // It is defragmented into a new file.
     copies: 2,
+    savesItself: true,
   },
   sqlite: {
     label: 'SQLite',
@@ -35,6 +38,7 @@ export const DATASTORES: Record<DatastoreName, Datastore> = {
     hasMembers: false,
     // kine vacuums it, by way of a temporary file and the log.
     copies: 3,
+    savesItself: false,
   },
 };
 

@@ -5,6 +5,7 @@ import type { ValuesOf } from '../../../core/actions/action.js';
 import { findDrillCopies, type DrillPlan } from '../../../core/actions/drill/drill.js';
 import * as verdicts from '../../../core/actions/drill/findings.js';
 import * as declared from '../../../core/actions/list.js';
+import { nextRevision } from '../../../core/etcd/revision.js';
 import { ignoreCode } from '../../../core/expected-errors.js';
 import { Fault, findingsOf } from '../../../core/finding.js';
 import { stateDir } from '../../../core/host/layout.js';
@@ -16,6 +17,10 @@ import { tryRun } from '../../../remote/host.js';
 import { done, notYet, pollUntil } from '../../../remote/poll.js';
 import { withScratchEtcd } from '../../../remote/scratch-etcd.js';
 import type { SnapshotContent } from '../../../snapshot/inspect.js';
+import { makeWhole } from '../../../snapshot/kine/prove.js';
+import { kineDigest } from '../../../snapshot/kine/read.js';
+import { servedKeys } from '../../../snapshot/kine/served.js';
+import { writeStaged } from '../../../snapshot/kine/staged.js';
 import { readKeys } from '../../observe/databases.js';
 import { reachServers } from '../../observe/observe.js';
 import { claimsNow } from '../../observe/observers.js';
@@ -119,12 +124,12 @@ async function prove(context: Drill, parts: Parts) {
     const ids = (await identitiesOf(session, reached.servers)).map(({ id }) => id);
     return {
       value,
-      findings: verdicts.ofAnotherCluster(copy.name, value.clusterId, ids),
+      findings: [...verdicts.ofAnotherCluster(copy.name, value.clusterId, ids), ...(value.doubts ?? [])],
       risks:
         copy.place.kind === 's3'
           ? await bucketOnlyOnHosts(session, reached, copy.place)
           : verdicts.onServersAlone(copy),
-      detail: `${describePlace(copy.place)}: ${formatBytes(value.bytes)}, with a checksum that matches`,
+      detail: `${describePlace(copy.place)}: ${formatBytes(value.bytes)}, ${value.checksum === 'none' ? 'with no checksum, but it passes integrity_check' : 'with a checksum that matches'}`,
     };
   });
   await parts.run('age', () => {
@@ -138,7 +143,12 @@ async function prove(context: Drill, parts: Parts) {
   });
   if (content) {
     await parts.run('token', () => proveOffHostToken(session, reached, copy.name, content));
-    await restore(context, content, parts);
+    const keys = await RESTORES[content.datastore](context, content, parts);
+    if (keys && values.require)
+      await parts.run('require', () => ({
+        findings: verdicts.missingObjects(values.require, copy.name, keys),
+        detail: `it served ${values.require}`,
+      }));
   }
   await parts.run('preflight', async () => {
     const runbook = catalog.readRunbook(catalog.pathOf('runbook', 'restore-snapshot'));
@@ -155,8 +165,11 @@ async function prove(context: Drill, parts: Parts) {
   return content;
 }
 
-async function restore(context: Drill, content: SnapshotContent, parts: Parts) {
-  const { signal, progress, scratch, findEtcd, copy, with: values } = context;
+/** Each gives the keys that the restored data has. */
+const RESTORES = { etcd: restoreEtcd, sqlite: restoreSqlite };
+
+async function restoreEtcd(context: Drill, content: SnapshotContent, parts: Parts) {
+  const { signal, progress, scratch, findEtcd } = context;
   const programs = await parts.run('find etcd', async () => {
     const value = await findEtcd(content.etcdVersion, progress);
     return {
@@ -164,11 +177,11 @@ async function restore(context: Drill, content: SnapshotContent, parts: Parts) {
       detail: `etcd ${value.version}, for a snapshot of etcd ${content.etcdVersion ?? 'of no known version'}`,
     };
   });
-  if (!programs) return;
+  if (!programs) return undefined;
   const [used, needed] = [programs.version, content.etcdVersion];
   const dataDir = `${scratch}/etcd`;
 
-  const keys = await parts.run('restore', async () => {
+  return parts.run('restore', async () => {
     progress('restoring it into a scratch etcd');
     const served = await withScratchEtcd(programs, { ...content, dataDir }, signal, async (member, revision) => ({
       revision,
@@ -184,9 +197,20 @@ async function restore(context: Drill, content: SnapshotContent, parts: Parts) {
       detail: `a scratch etcd serves the file's ${content.keys} keys at its revision ${content.revision}`,
     };
   });
-  if (keys && values.require)
-    await parts.run('require', () => ({
-      findings: verdicts.missingObjects(values.require, copy.name, keys),
-      detail: `it served ${values.require}`,
-    }));
+}
+
+/** The worker has no kine to start, so it proves the very file that a restore would give to kine. */
+function restoreSqlite({ progress, scratch, copy }: Drill, content: SnapshotContent, parts: Parts) {
+  return parts.run('restore', async () => {
+    progress('writing the state.db that a restore would put in place');
+    const file = `${scratch}/state.db`;
+    await writeStaged(content.path, file, nextRevision(content.revision, Date.now()));
+    await makeWhole(file, `the state.db that was made of ${copy.name}`);
+    const served = await servedKeys(file);
+    return {
+      value: [...served.keys()],
+      findings: verdicts.stagedProblems(content.digest, kineDigest(served)),
+      detail: `the state.db that a restore would write passes integrity_check, and SQLite finds the file's ${content.keys} keys in it with the same values and revisions; kine was not started`,
+    };
+  });
 }

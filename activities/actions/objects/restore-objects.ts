@@ -33,14 +33,14 @@ import { Writer } from './write.js';
 const observers = [
   observer(saveNow, (context, servers) => {
     const server = servers.find(({ seen }) => canSave(seen));
-    if (server) return takeSnapshot(context, server, 'undelete', parseDuration('30m'));
-    const message = 'no server runs with a serving etcd, which a snapshot needs';
+    if (server) return takeSnapshot(context, server, { name: 'undelete', timeoutMs: parseDuration('30m'), forDeletions: true });
+    const message = 'no server runs with a serving datastore, which a snapshot needs';
     throw Fault.of('save-failed', message, '"requorum doctor" says what is wrong.');
   }),
   observer(readChosen, async (context, { copy, selection, deleted, ...source }) => {
     const content = await fetchSnapshot(context, source, copy);
     const chosen = await choose(context, source, content.path, { selection, deleted });
-    return { ...chosen, clusterId: content.clusterId, snapshot: describeProven(copy, content) };
+    return { ...chosen, clusterId: content.clusterId, doubts: content.doubts, snapshot: describeProven(copy, content) };
   }),
   observer(readLive, (context, { servers, candidates }) => withApi(context, servers, (api) => liveOf(api, candidates))),
   observer(tryObjects, async (context, { servers, trials }) => {

@@ -110,6 +110,11 @@ export function servedProblems(file: Keyspace, served: Keyspace): Finding[] {
   return [error('scratch-differs', message, 'Do not rely on this snapshot. Save another.', { evidence })];
 }
 
+export function stagedProblems(digest: string, staged: string): Finding[] {
+  const message = 'the restored state.db differs from the file in its keys, their values or their revisions';
+  return digest === staged ? [] : [error('scratch-differs', message, 'Do not rely on this snapshot. Save another.')];
+}
+
 const installEtcd = (version: string) =>
   `install etcd and etcdutl ${minorOf(version)} on the worker, and set REQUORUM_ETCD to their folder.`;
 

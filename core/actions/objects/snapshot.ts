@@ -20,6 +20,7 @@ export interface Filter {
 export interface Chosen {
   /** The uid of its namespace kube-system. */
   clusterId?: string | undefined;
+  doubts?: Finding[] | undefined;
   candidates: Candidate[];
   /** The candidates, as they were read. */
   read: StoredObject[];
@@ -46,7 +47,7 @@ export function* copiesOf({ cluster, survey, now }: Draft, reference: string) {
     return { copies, findings: [...findings, ...(byTime?.twin ? [byTime.twin] : [])] };
   }
   const copy = yield* saveNow(servers);
-  const remedy = `etcd soon forgets what was deleted, and this file does not. For another try, use --set snapshot=${copy.name}`;
+  const remedy = `The cluster soon forgets what was deleted, and this file does not. For another try, use --set snapshot=${copy.name}`;
   const saved = info('snapshot-saved', `saved ${copy.name}`, remedy, { evidence: [describePlace(copy.place)] });
   return { copies: [copy], findings: [saved] };
 }
@@ -62,7 +63,8 @@ export function* chooseFrom({ cluster, survey }: Draft, copies: SnapshotCopy[], 
     const chosen = yield* orFindings(read);
     if (!('findings' in chosen)) {
       const remedy = `The copy at ${describePlace(copy.place)} is sound, and is used instead.`;
-      return { ...chosen, findings: failures.map(({ message }) => warning('copy-unusable', message, remedy)) };
+      const passed = failures.map(({ message }) => warning('copy-unusable', message, remedy));
+      return { ...chosen, findings: [...passed, ...(chosen.doubts ?? [])] };
     }
     if (chosen.findings.some(({ code }) => code === 'invalid-input')) throw new Fault(chosen.findings);
     failures.push(...chosen.findings);
