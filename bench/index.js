@@ -9,6 +9,7 @@ import { fiveServers, threeServers } from './outage.js';
 import { overhead } from './overhead.js';
 import { recovery } from './recovery.js';
 import { restoreObjects } from './restore-objects.js';
+import { sqliteCopy } from './sqlite-copy.js';
 
 const ALL = {
   'outage-3': threeServers,
@@ -21,6 +22,7 @@ const ALL = {
   get,
   recovery,
   'restore-objects': restoreObjects,
+  'sqlite-copy': sqliteCopy,
 };
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(ALL);
 if (!names.every((name) => Object.hasOwn(ALL, name))) throw new Error(`Choose among: ${Object.keys(ALL).join(' ')}`);

@@ -66,7 +66,10 @@ async function save(context: Request, server: ReachedNode) {
   // A problem with the cluster file's token fails a backup, but must not fail a repair that saves a snapshot.
   const isBackup = !nodes.length;
   const source = { cluster, servers: [server] };
-  const copy = await takeSnapshot(context, server, { name: context.with.name ?? 'on-demand', timeoutMs: context.batch.timeoutMs });
+  const copy = await takeSnapshot(context, server, {
+    name: context.with.name ?? 'on-demand',
+    timeoutMs: context.batch.timeoutMs,
+  });
   const content = await fetchSnapshot(context, source, copy);
   const { token, problems } = await proveToken(context, source, copy.name, content);
   if (!token) throw new Fault(problems.filter(isError));

@@ -21,7 +21,12 @@ export const copy = (output: Output, reference: string, given: string, options: 
     const file = folder === target ? join(folder, found.name) : target;
     if (lstatSync(file, { throwIfNoEntry: false })) throw new UsageFault(unwritable(file, EXISTS));
 
-    const { revision, bootstrap, checksum, doubts = [] } = await copyToFile(context, reachedCluster ?? NO_CLUSTER, found, file);
+    const {
+      revision,
+      bootstrap,
+      checksum,
+      doubts = [],
+    } = await copyToFile(context, reachedCluster ?? NO_CLUSTER, found, file);
     const [{ name, createdAt, place }, { size }] = [found, statSync(file)];
     findings.push(...doubts);
     const proof = checksum === 'ok' ? 'checksum verified' : 'no checksum, but it passes integrity_check';

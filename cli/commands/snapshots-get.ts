@@ -41,7 +41,10 @@ export const get = (output: Output, reference: string, kinds: string[], options:
         // Output is piped into clusters whatever the exit code, so a file that is known to be wrong gives none.
         checksum === 'mismatch'
           ? undefined
-          : withObjects(path, { token, namespaces }, async (objects) => ({ ...(await print(output, objects, selection, options)), doubts })),
+          : withObjects(path, { token, namespaces }, async (objects) => ({
+              ...(await print(output, objects, selection, options)),
+              doubts,
+            })),
       ),
     );
     if (!content) throw new Fault(problems);

@@ -96,7 +96,9 @@ export const stem = (name: string) => name.replace(TIMED, '$1-$2').replace(/\.zi
 export function looksLikeSnapshot({ name, place, size }: SnapshotCopy): boolean {
   const shape = shapeOf(pathIn(place));
   if (shape !== 'other' && shape !== 'record') return shape === 'snapshot';
-  return !name.startsWith('.') && (TIMED.test(name) || /-\d{10}$|\.zip$|^state\b.*\.db$/.test(name) || size % 512 === 32);
+  return (
+    !name.startsWith('.') && (TIMED.test(name) || /-\d{10}$|\.zip$|^state\b.*\.db$/.test(name) || size % 512 === 32)
+  );
 }
 
 /** Finished snapshots, newest first, and within one second by name. The order of copies of one snapshot is kept. */

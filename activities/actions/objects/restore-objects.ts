@@ -33,7 +33,8 @@ import { Writer } from './write.js';
 const observers = [
   observer(saveNow, (context, servers) => {
     const server = servers.find(({ seen }) => canSave(seen));
-    if (server) return takeSnapshot(context, server, { name: 'undelete', timeoutMs: parseDuration('30m'), forDeletions: true });
+    if (server)
+      return takeSnapshot(context, server, { name: 'undelete', timeoutMs: parseDuration('30m'), forDeletions: true });
     const message = 'no server runs with a serving datastore, which a snapshot needs';
     throw Fault.of('save-failed', message, '"requorum doctor" says what is wrong.');
   }),

@@ -1,0 +1,46 @@
+// These tests build on each other.
+import { expect, test } from 'vitest';
+import { openBucket } from '../support/bucket.js';
+import { errorCodes } from '../support/operator.js';
+import { runOn } from '../support/shop.js';
+import * as copies from '../support/sqlite-copies.js';
+import { useLab } from '../support/suite.js';
+
+const world = useLab({ distro: 'k3s', datastore: 'sqlite', s3: true });
+
+const stored = async () => {
+  const [host] = world.lab.servers;
+  return (await host.sh(`ls ${host.dataDir}/server/db/snapshots`)).stdout.split('\n').filter(Boolean);
+};
+
+test('a copy is saved to the disk and the bucket, and every command reads it', () => copies.expectSavedAndRead(world));
+
+test('it passes a drill', () => copies.expectDrilled(world));
+
+test('what was just deleted comes back', () => copies.expectUndeleted(world));
+
+test('a copy that would fill the disk is not sent', async ({ onTestFinished }) => {
+  const [[host], before] = [world.lab.servers, await stored()];
+  await host.setFreeDisk(100 * 2 ** 20);
+  onTestFinished(() => host.setFreeDisk(undefined));
+  const saved = await runOn(world, 'save-snapshot');
+  expect([errorCodes(saved), saved.text]).toEqual([['save-failed'], expect.stringContaining('has 100')]);
+  expect(await stored()).toEqual(before);
+});
+
+test('pruning leaves the newest of each series', async () => {
+  const [older, undelete] = await stored();
+  const saved = await runOn(world, 'save-snapshot', { name: 'nightly' });
+  expect(saved.code, saved.text).toBe(0);
+  const newer = (await stored()).find((name) => name !== older && name !== undelete);
+  const pruned = await runOn(world, 'prune-snapshots', { keep: 1 });
+  expect(pruned.code, pruned.text).toBe(0);
+  expect(await stored()).toEqual([newer, undelete]);
+  expect(await openBucket(world.lab.s3!).keys()).toEqual([`${world.lab.s3!.folder}/${newer}`]);
+});
+
+test('200 copies under constant writes are sound, and each is exactly of its revision', { timeout: 600_000 }, () =>
+  copies.expectCopiesUnderLoad(world, 200, () => world.lab.servers[0].sqlite.compact()),
+);
+
+test("backups of kine's own files are read, and not changed", () => copies.expectOwnBackupsRead(world));
