@@ -53,6 +53,7 @@ export const FINDING_CODES = {
     'operation-open': ['An operation is unfinished, and holds the cluster', 'error'],
     'agent-down': ["An agent's unit, or rancher-system-agent, is not active", 'error', 'warning:doctor'],
     'no-redundancy': ['etcd has one voter left of several servers', 'warning:doctor'],
+    'data-kept': ['The servers still hold data that operations moved aside', 'info'],
     'repair-passed-over': ['Why the advice is not a repair that would have lost less', 'info'],
     members: ['What each member sees, from the `doctor` runbook', 'info'],
     recommended: ['The advice of the `doctor` runbook', 'info'],
@@ -177,7 +178,7 @@ export const FINDING_CODES = {
   },
   'Drills and schedules': {
     'snapshot-stale': ['The snapshot is older than `maxAge`', 'error:waivable'],
-    'no-offsite-snapshot': ['The drilled copy would be lost with the servers. In `doctor`: no bucket has one from the last 25 hours', 'error:waivable', 'warning:doctor'],
+    'no-offsite-snapshot': ['The drilled copy would be lost with the servers, or `fleet` finds none that would not. In `doctor`: no bucket has one from the last 25 hours', 'error:waivable', 'warning:doctor'],
     'no-offsite-token': ['Only the servers have the token', 'error:waivable'],
     'no-offsite-route': ['The worker reaches the bucket only through a server', 'error:waivable'],
     'no-offsite-credentials': ['The cluster file alone is not enough to reach the bucket', 'error:waivable'],

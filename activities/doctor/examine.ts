@@ -14,7 +14,7 @@ import { isMidRestore } from '../../core/doctor/open-operation.js';
 import { findOperations } from '../../core/doctor/find-open.js';
 import { hasJustRestarted } from '../../core/doctor/units.js';
 import type { FindingCode } from '../../core/finding-codes.js';
-import { isError, messageOf } from '../../core/finding.js';
+import { isError, messageOf, onFault } from '../../core/finding.js';
 import { sharedFolder } from '../../core/snapshots/ownership.js';
 import { done, notYet, pollUntil } from '../../remote/poll.js';
 import { cordonOf, NODES } from '../../snapshot/nodes.js';
@@ -24,6 +24,7 @@ import { answersAnyServer } from '../observe/ports.js';
 import { ownSnapshots } from '../snapshots/storage.js';
 import { surveyNodes } from '../observe/survey-nodes.js';
 import { listCopies } from '../snapshots/list-copies.js';
+import { keptFoldersOn } from '../observe/kept.js';
 import { readLogs } from '../observe/logs.js';
 import { COMMON_OBSERVERS } from '../observe/observers.js';
 import { inRounds } from '../observe/rounds.js';
@@ -52,7 +53,7 @@ interface Memory {
   restarts: Map<string, number>;
   databases: Databases;
   returned?: ClusterFacts['returned'];
-  storage?: Pick<ClusterFacts, 'snapshots' | 'unlisted' | 'noLatest' | 'folder' | 'rancher'>;
+  storage?: Pick<ClusterFacts, 'snapshots' | 'unlisted' | 'noLatest' | 'folder' | 'rancher' | 'kept'>;
 }
 
 /** Observes the cluster until the findings have lasted, since an election or a join resembles a fault. Changes nothing. */
@@ -147,10 +148,17 @@ async function collectFacts(context: Context, cluster: Cluster, label: string, m
 }
 
 async function storageOf(context: Context, cluster: Cluster, servers: ReachedNode[], all: ReachedNode[]) {
-  const [listing, rancher] = await Promise.all([
+  const keptOn = async (server: ReachedNode) =>
+    (await keptFoldersOn(context.session, server).catch(onFault([]))).map(({ operation, bytes }) => ({
+      node: server.node.name,
+      operation,
+      bytes,
+    }));
+  const [listing, rancher, kept] = await Promise.all([
     // A silent server gets a finding of its own.
     listCopies(context, { cluster, servers, silent: [] }),
     examineAgents(context.session, all),
+    Promise.all(servers.map(keptOn)),
   ]);
   const { own, refusal, twin, unidentified } = await ownSnapshots(context, { cluster, servers }, listing.snapshots);
   // A server that is off may have taken the newest.
@@ -161,6 +169,7 @@ async function storageOf(context: Context, cluster: Cluster, servers: ReachedNod
     snapshots: own,
     noLatest,
     rancher,
+    kept: kept.flat(),
     folder: [...unidentified, ...sharedFolder(listing.snapshots)],
   };
 }

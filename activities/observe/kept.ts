@@ -49,7 +49,7 @@ export async function listKept(session: Session, cluster: Cluster) {
   return { open, servers, findings, kept: kept.sort((a, b) => a.operation.localeCompare(b.operation)) };
 }
 
-async function keptFoldersOn(session: Session, { node, seen }: ReachedNode) {
+export async function keptFoldersOn(session: Session, { node, seen }: ReachedNode) {
   const roots = [...keptRoots(seen.dataDir)];
   const listing = await session.host(node).run('kept-sizes', { roots }, { timeoutMs: 300_000 });
   const folders = lines(listing).flatMap((line) => {

@@ -4,7 +4,7 @@ import { viewOf } from '../host/observation.js';
 import { silentServers, type Diagnosed, type ClusterFacts, type Repair } from './facts.js';
 import { withQuorum } from './members.js';
 import { duringOperation } from './open-operation.js';
-import { certificates, outlook } from './outlook.js';
+import { certificates, keptData, outlook } from './outlook.js';
 import { withoutQuorum } from './quorum.js';
 import { rankOf, REPAIRS } from './repairs.js';
 import { onSqlite, sqliteServer } from './sqlite.js';
@@ -67,7 +67,7 @@ function conclude(facts: ClusterFacts, diagnosed: Diagnosed[], warnings: Finding
   // A server that did not answer counts as off only if nothing suggests that it is on.
   const seemsOff = (name: string) => all.some((finding) => finding.node === name && !blocking.includes(finding));
   const silent = silentServers(facts).map(({ node }) => node.name);
-  const reported = [...all, ...(facts.rancher ?? []), ...warnings];
+  const reported = [...all, ...(facts.rancher ?? []), ...warnings, ...keptData(facts)];
   const findings = [...reported.filter(isError), ...reported.filter((found) => !isError(found))];
   const repair = firstRepair(diagnosed);
   // Rancher would undo any repair on a server that it provisioned.

@@ -72,6 +72,8 @@ export interface ClusterFacts {
   folder: Finding[];
   /** What keeps the nodes that Rancher provisioned from their plans. */
   rancher?: Finding[];
+  /** What operations have moved aside on the servers. */
+  kept?: { node: string; operation: string; bytes: number }[];
 }
 
 /** One run that mends something. */

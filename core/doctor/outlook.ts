@@ -1,14 +1,14 @@
 // What would spoil a future restore. These are warnings: the cluster itself is well.
 import { datastoreOn } from '../host/datastore.js';
-import { runCommand } from '../run/command.js';
+import { quoted, runCommand } from '../run/command.js';
 import { nodeNameOf, viewOf } from '../host/observation.js';
 import { isNearQuota } from '../host/quota.js';
 import { cannotStart } from '../preflight/cannot-start.js';
 import { clockSkew, disabled } from '../preflight/hazards.js';
 import { tooLittleDisk, unfitServers } from '../preflight/servers.js';
-import { error, warning, type Finding } from '../finding.js';
+import { error, info, warning, type Finding } from '../finding.js';
 import { newestFirst } from '../snapshots/copies.js';
-import { formatBytes, formatDuration, parseDuration } from '../text.js';
+import { formatBytes, formatDuration, groupBy, parseDuration, plural, unique } from '../text.js';
 import { openOperations, type ClusterFacts, type ExaminedServer } from './facts.js';
 import { leftoverMembers } from './leftover-members.js';
 
@@ -81,6 +81,17 @@ function backups(facts: ClusterFacts): Finding[] {
         'All servers, and all clusters in that folder, share one count. Raise "etcd-s3-retention".',
       ),
   ].filter((found) => typeof found === 'object');
+}
+
+/** An open operation still needs what it keeps, and has more urgent news. */
+export function keptData({ kept = [], open, cluster }: ClusterFacts): Finding[] {
+  if (open || !kept.length) return [];
+  const size = (some: typeof kept) => formatBytes(some.reduce((sum, { bytes }) => sum + bytes, 0));
+  const operations = plural(unique(kept.map(({ operation }) => operation)).length, 'operation');
+  const message = `${size(kept)} of old data, with its Secrets, is kept from ${operations}`;
+  const remedy = `"undo" needs the newest. See "requorum kept list -c ${quoted(cluster)}", and free the rest with "kept purge".`;
+  const evidence = [...groupBy(kept, ({ node }) => node)].map(([node, own]) => `${node}: ${size(own)}`);
+  return [info('data-kept', message, remedy, { evidence })];
 }
 
 function joining(server: ExaminedServer, members: number): Finding[] {
