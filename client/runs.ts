@@ -119,6 +119,7 @@ export class Runs {
         cluster: own,
         state: status.name === 'RUNNING' || hasEnded(state) ? state : 'aborted',
         startedAt: startTime.toISOString(),
+        isDrill: published.isDrill ?? type === 'drill',
         dataAgeSeconds: published.dataAgeSeconds ?? null,
         recoverySeconds: published.recoverySeconds ?? null,
         cause: published.cause ?? null,

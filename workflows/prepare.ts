@@ -45,7 +45,7 @@ export async function prepare(run: Run, request: UncheckedInput): Promise<Prepar
   // A plain error fails the workflow task, so a history with another release's Plan counts as one that does not replay.
   if (plan.version !== PLAN_VERSION) throw new Error(`the Plan has format ${String(plan.version)}, of another release`);
   run.apply({ type: 'planned', plan });
-  if (found.disrupted) run.apply({ type: 'disrupted' });
+  if (found.disrupted) run.apply({ type: 'disrupted', stoppedAt: found.stoppedAt });
 
   const consent = found.asks ? await askToTakeOver(run) : undefined;
   if (consent) {
@@ -55,7 +55,7 @@ export async function prepare(run: Run, request: UncheckedInput): Promise<Prepar
       throw new Stop('refused', [
         error('plan-outdated', 'the operation has changed since it was shown', 'Resume again.'),
       ]);
-    if (found.disrupted) run.apply({ type: 'disrupted' });
+    if (found.disrupted) run.apply({ type: 'disrupted', stoppedAt: found.stoppedAt });
   }
 
   const holder = `${plan.runbook} ${workflowId}, ${resumes ? 'resumed' : 'started'} by ${by} at ${run.state.startedAt}`;

@@ -1,16 +1,20 @@
 import type { Cluster } from '../../core/cluster/cluster-file.js';
+import { does } from '../../core/effects.js';
 import { undefinedOn } from '../../core/expected-errors.js';
 import { Fault } from '../../core/finding.js';
+import { stateDir } from '../../core/host/layout.js';
+import { serversOf, type Plan } from '../../core/plan/plan.js';
 import { contentOf, notAsStarted } from '../../core/plan/plan-copies.js';
 import * as planning from '../../core/planner/reopen.js';
 import { parsePlan } from '../../core/planner/stored-plan.js';
 import type { ResumeRequest } from '../../core/run/request.js';
-import { unique } from '../../core/text.js';
+import { lines, unique } from '../../core/text.js';
+import { tryRun } from '../../remote/host.js';
 import { observe } from '../observe/observe.js';
 import { COMMON_OBSERVERS } from '../observe/observers.js';
 import { hasTemporal, originalPlan } from '../observe/other-runs.js';
 import { inRounds, observer } from '../observe/rounds.js';
-import type { Context } from '../session.js';
+import type { Context, Session } from '../session.js';
 
 export const RESUME_OBSERVERS = [
   observer(planning.observeServers, ({ session, progress }, { servers, operation }) => {
@@ -49,5 +53,22 @@ export async function reopen(context: Context, cluster: Cluster, request: Resume
     planning.reopen(cluster, request, owner),
   );
   session.reset();
-  return { ...found, plan: { ...found.plan, findings: session.scrub(found.plan.findings) } };
+  const stoppedAt = found.disrupted ? await firstStopOf(session, found.plan) : undefined;
+  return { ...found, stoppedAt, plan: { ...found.plan, findings: session.scrub(found.plan.findings) } };
+}
+
+/** The servers give ages and not times, so their clocks need not agree with the worker's. */
+async function firstStopOf(session: Session, { operation, batches }: Plan): Promise<string | undefined> {
+  const stop = batches.find((batch) => does('stops')(batch) && !batch.skip);
+  const asked = serversOf(operation)
+    .filter(({ name }) => stop?.nodes.includes(name))
+    .map(async (node) => {
+      const receipt = `${stateDir(node)}/operations/${operation.id}/${stop?.step}/begun`;
+      const now = Date.now();
+      const ages = await tryRun(session.host(node), 'ages', { paths: [receipt, `${receipt}-first`] });
+      // They are whole seconds, and the outage is given as an upper bound.
+      return lines(ages ?? '').map((age) => now - (Number(age) + 1) * 1000);
+    });
+  const times = (await Promise.all(asked)).flat().filter(Number.isFinite);
+  return times.length ? new Date(Math.min(...times)).toISOString() : undefined;
 }

@@ -28,8 +28,9 @@ const span = (seconds: number | null | undefined) =>
 
 const HEAD = ['RUN', 'RUNBOOK', 'CLUSTER', 'STATE', 'STARTED', 'DATA AGE', 'RECOVERY', 'CAUSE'];
 
-function row({ id, runbook, cluster, state, startedAt, dataAgeSeconds, recoverySeconds, cause }: RunSummary) {
-  return [id, runbook, cluster, state, startedAt, span(dataAgeSeconds), span(recoverySeconds), cause ?? ''];
+function row({ id, runbook, cluster, state, startedAt, isDrill, dataAgeSeconds, recoverySeconds, cause }: RunSummary) {
+  const recovery = isDrill ? '' : span(recoverySeconds);
+  return [id, runbook, cluster, state, startedAt, span(dataAgeSeconds), recovery, cause ?? ''];
 }
 
 function successRate(found: RunSummary[]): string[] {

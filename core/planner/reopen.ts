@@ -45,6 +45,8 @@ export interface Reopened {
   /** The Temporal run ids of the earlier runs, whose claims it takes. */
   follows: string[];
   disrupted: boolean;
+  /** When it first stopped a server. */
+  stoppedAt?: string | undefined;
   /** The approvals that still stand. One does once a service has stopped on the strength of it. */
   approved: string[];
 }

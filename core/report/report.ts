@@ -40,10 +40,9 @@ export function reportOf({ run, plan }: RunRecord, earlier: RunState[]) {
     approvals: messages
       .filter(({ command }) => command === 'approve')
       .map(({ by, reason, at }) => ({ by, reason: reason ?? null, at })),
-    isDrill: isDrill(run),
     snapshot: runs.findLast(({ snapshot }) => snapshot)?.snapshot ?? null,
     ...figuresOf(run, earlier),
-    outage: outageOf(runs.flatMap((one) => one.steps)),
+    outage: outageOf(runs),
     costs: plan?.costs ?? [],
     ...objectFields(run.objectGroups),
     steps,

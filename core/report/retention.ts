@@ -1,5 +1,5 @@
 import { does } from '../effects.js';
-import { isDrill, summaryOf } from '../run/figures.js';
+import { summaryOf } from '../run/figures.js';
 import { groupBy } from '../text.js';
 import { RECORD_VERSION, type RunRecord } from './record.js';
 
@@ -16,7 +16,6 @@ export function archivedRun(file: string, { run, version }: RunRecord) {
     file,
     operation: run.operation,
     endedAt: run.endedAt ?? run.startedAt,
-    isDrill: isDrill(run),
     /** When the snapshot was taken, if this run saved or drilled one with success. */
     provenAt: (proves && run.snapshot?.createdAt) || null,
     /** Whether it left its operation open. */

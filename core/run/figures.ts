@@ -6,9 +6,12 @@ export const secondsBetween = (from: string, to: string) => Math.round((Date.par
 
 export const isDrill = ({ runbook, steps }: RunState) => runbook === 'drill' || steps.some(does('drills'));
 
-/** From the steps of all of an operation's runs, in order. Only one that stops every server has an outage. */
-export function outageOf(steps: StepState[]) {
-  const from = steps.filter(does('stops')).find(({ startedAt }) => startedAt)?.startedAt;
+const firstStop = ({ steps }: RunState) => steps.filter(does('stops')).find(({ startedAt }) => startedAt);
+
+/** From all of an operation's runs, in order. Only one that stops every server has an outage. */
+export function outageOf(runs: RunState[]) {
+  const steps = runs.flatMap((one) => one.steps);
+  const from = runs.flatMap((one) => one.stoppedAt ?? firstStop(one)?.startedAt ?? [])[0];
   if (!from || !steps.some(does('resets', 'undoes'))) return null;
   const restart = steps.findIndex((step) => does('starts')(step) && step.state === 'done');
   const after = restart < 0 ? [] : steps.slice(restart);
@@ -27,21 +30,25 @@ export function outageOf(steps: StepState[]) {
 }
 
 export function figuresOf(run: RunState, earlier: RunState[] = []) {
-  const steps = [...earlier, run].flatMap((one) => one.steps);
-  const outage = outageOf(steps);
-  const timed = steps
+  const runs = [...earlier, run];
+  const outage = outageOf(runs);
+  const timed = run.steps
     .flatMap(({ parts = [] }) => parts)
     .filter(({ name, state }) => ['fetch', 'restore'].includes(name) && state === 'done');
   const snapshot = run.snapshot ?? earlier.find((one) => one.snapshot)?.snapshot;
   const moment = outage?.from ?? (isDrill(run) ? run.startedAt : undefined);
   const drilled =
-    timed.length === 2 ? timed.reduce((sum, part) => sum + secondsBetween(part.startedAt, part.endedAt), 0) : null;
-  // A run that resumes another cannot tell by itself when the outage began.
-  const knowsStart = !steps.find(does('stops'))?.note;
+    timed.length === 2 && run.state === 'succeeded'
+      ? timed.reduce((sum, part) => sum + secondsBetween(part.startedAt, part.endedAt), 0)
+      : null;
+  // A run that resumes another knows when the outage began only if the servers have told it.
+  const first = runs.find((one) => one.stoppedAt ?? firstStop(one));
+  const knowsStart = !first || !!first.stoppedAt || !firstStop(first)?.note;
   return {
+    isDrill: isDrill(run),
     /** RPO: how old the snapshot was when the cluster stopped, or when the drill began. */
     dataAgeSeconds: snapshot && moment && knowsStart ? secondsBetween(snapshot.createdAt, moment) : null,
-    /** RTO: the outage. For a drill, how long it took to fetch the snapshot and serve it. */
+    /** RTO: the outage. For a drill that passed, how long it took to fetch the snapshot and serve it, which is no RTO. */
     recoverySeconds:
       outage?.until && knowsStart
         ? secondsBetween(outage.from, outage.until)

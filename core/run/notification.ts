@@ -43,7 +43,7 @@ export function notificationOf(run: RunState, at: string) {
     state === 'succeeded' &&
       age !== null &&
       recovery !== null &&
-      `Data age ${formatDuration(age * 1000)}, recovery time ${formatDuration(recovery * 1000)}.`,
+      `Data age ${formatDuration(age * 1000)}, ${figures.isDrill ? 'fetched and served in' : 'recovery time'} ${formatDuration(recovery * 1000)}.`,
     ...(errors.length ? errors : warnings)
       .slice(0, MAX_TOLD)
       .map(

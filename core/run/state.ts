@@ -74,6 +74,8 @@ export interface RunState {
   costs?: string[];
   /** Whether it continues the operation of an earlier run. */
   resumes?: boolean;
+  /** When an earlier run of its operation first stopped a server, as the servers have recorded it. */
+  stoppedAt?: string | undefined;
   /** What to do next, as of the moment at which it blocked or ended. */
   advice?: Advice | undefined;
   /** Who started it, by their own word. */
@@ -94,7 +96,7 @@ export type RunEvent =
   | { type: 'kept' | 'not-kept'; folders: RunState['kept'] }
   | { type: 'found'; findings: Finding[] }
   | { type: 'result'; batch: number; result: Omit<StepResult, 'findings'> }
-  | { type: 'disrupted' }
+  | { type: 'disrupted'; stoppedAt?: string | undefined }
   | { type: 'advised'; advice: Advice | undefined }
   | { type: 'waiting'; state: 'awaiting-approval' | 'paused' | 'blocked'; findings?: Finding[] }
   | { type: 'message'; command: Command; message: OperatorMessage }
@@ -226,7 +228,7 @@ export function reduce(run: RunState, event: RunEvent, at: string): RunState {
       return { ...run, snapshot, objectGroups, steps: inBatch(event.batch, (step) => ({ ...step, parts })) };
     }
     case 'disrupted':
-      return { ...run, disrupted: true };
+      return { ...run, disrupted: true, stoppedAt: run.stoppedAt ?? event.stoppedAt };
     case 'advised':
       return { ...run, advice: event.advice };
     case 'waiting': {

@@ -27,6 +27,8 @@ ${input:?}"
   mv "$dir/input.part" "$dir/input"
   [ "$latest" -eq "$order" ] || put "$folder/latest" "$order"
   append "$state_dir/journal" "$operation $step ${action:?}"
+  # A resumed run counts the outage from the first try.
+  [ -z "$last_attempt" ] || [ -e "$dir/begun-first" ] || cp -p "$dir/begun" "$dir/begun-first"
   put "$dir/begun" "$attempt $resumed_at $(date -u +%FT%TZ)"
   trap - EXIT
 

@@ -75,7 +75,7 @@ test("a drill serves the bucket's copy, restarts no service, changes no data and
 
   const message = await webhook.heard({ id: result.json.id });
   expect(message).toMatchObject({ version: 1, event: 'succeeded', cluster: 'lab', snapshot: snapshot.name });
-  expect(message.text).toMatch(/^drill on lab succeeded .*\nData age .*, recovery time/);
+  expect(message.text).toMatch(/^drill on lab succeeded .*\nData age .*, fetched and served in/);
   const listed = async () => (await operator.cli('runs', '-c', 'lab', '--runbook', 'drill', '--json')).json.runs;
   await expect
     .poll(listed, { timeout: 30_000 })

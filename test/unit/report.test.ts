@@ -8,6 +8,7 @@ import { toHtml } from '../../core/report/html.js';
 import { toMarkdown } from '../../core/report/markdown.js';
 import { recordOf } from '../../core/report/record.js';
 import { reportOf } from '../../core/report/report.js';
+import { summaryOf } from '../../core/run/figures.js';
 import { notificationOf } from '../../core/run/notification.js';
 import { initialState, reduce, type CheckReport, type RunEvent, type RunState } from '../../core/run/state.js';
 import type { Plan } from '../../core/plan/plan.js';
@@ -87,6 +88,24 @@ describe('RPO and RTO', () => {
     });
     const stops = reportFor(second, first).steps.filter(({ id }) => id === 'stop');
     expect(stops.map(({ startedAt }) => startedAt)).toEqual([at(20), at(20), at(20)]);
+  });
+
+  test('are known to a resumed run by itself, once the servers have told it of the stop', () => {
+    const told = new Played('two', 1000).apply({ type: 'disrupted', stoppedAt: at(19) });
+    const run = told.walk(undefined, indexOf('restart')).end('succeeded');
+    expect(summaryOf(run)).toMatchObject({ dataAgeSeconds: 3619, recoverySeconds: 1041 });
+    expect(notificationOf(run, at(1070)).text).toContain('Data age 1h, recovery time 17m 21s.');
+    expect(reportFor(run, first).recoverySeconds).toBe(1040);
+  });
+
+  test("a drill's time is not called a recovery time, and one that failed has none", () => {
+    const plan = planOf('{ version: 1, name: drill, summary: Drills., steps: [{ id: drill, uses: drill }] }');
+    const parts = ['fetch', 'restore'].map((name) => ({ name, state: 'done', startedAt: at(0), endedAt: at(2) }));
+    const drill = () => new Played('one', 0, plan).apply({ type: 'result', batch: 0, result: { parts } } as RunEvent);
+    const passed = drill().walk().end('succeeded');
+    expect(summaryOf(passed)).toMatchObject({ isDrill: true, recoverySeconds: 4 });
+    expect(notificationOf(passed, at(20)).text).toContain('Data age 1h, fetched and served in 4s.');
+    expect(summaryOf(drill().end('failed')).recoverySeconds).toBeNull();
   });
 
   test('are not guessed by a run that saw only one end of the outage', () => {

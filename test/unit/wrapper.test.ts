@@ -1,6 +1,7 @@
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync, utimesSync } from 'node:fs';
 import { describe, vi } from 'vitest';
 import { formatClaim } from '../../core/host/state-files.js';
+import { lines } from '../../core/text.js';
 import { loaderInput } from '../../remote/scripts.js';
 import { runJob, type Job, type Caller } from '../../remote/wrapper.js';
 import { killGroup, SHELLS, testsUnder, type LocalHost } from './support/local-host.js';
@@ -69,6 +70,18 @@ describe.concurrent.each(SHELLS)('under %s', (shell) => {
       await running;
     }
     expect([await idle(), await release(host)]).toEqual(['idle', 'released']);
+  });
+
+  test('when a step first began is still known after it has been tried again', async ({ host, expect }) => {
+    const begun = host.path('state/operations/op/step/begun');
+    const ages = async () => lines(await host.run('ages', { paths: [begun, `${begun}-first`] })).map(Number);
+    await job(host, 'exit 1');
+    const anHourAgo = new Date(Date.now() - 3_600_000);
+    utimesSync(begun, anHourAgo, anHourAgo);
+    expect(await ages()).toEqual([expect.closeTo(3600, -2)]);
+    await job(host, 'exit 1');
+    await job(host, '');
+    expect(await ages()).toEqual([expect.closeTo(0, -2), expect.closeTo(3600, -2)]);
   });
 
   test('awkward values arrive as text', async ({ host, expect }) => {
