@@ -2,6 +2,7 @@
 import { availableParallelism, loadavg } from 'node:os';
 import { agents } from './agents.js';
 import { drills } from './drills.js';
+import { fleet } from './fleet.js';
 import { get } from './get.js';
 import { inspect } from './inspect.js';
 import { large } from './large.js';
@@ -17,6 +18,7 @@ const ALL = {
   overhead,
   large,
   drills,
+  fleet,
   agents,
   inspect,
   get,

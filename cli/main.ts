@@ -200,14 +200,17 @@ export async function main(args: string[]): Promise<number> {
   withFolders(command('serve', 'Run the embedded Temporal and a worker', () => import('./commands/serve.js')))
     .option('--idle <duration>', 'end after this long with nothing to do')
     .option('--stop', 'end the running service')
-    .option(...METRICS);
+    .option(...METRICS)
+    .option(...CHECK_EVERY);
   withFolders(
     command(
       'worker',
       'Run a worker for the Temporal that TEMPORAL_ADDRESS names',
       () => import('./commands/worker.js'),
     ),
-  ).option(...METRICS);
+  )
+    .option(...METRICS)
+    .option(...CHECK_EVERY);
 
   try {
     await program.parseAsync(args, { from: 'user' });
@@ -227,4 +230,8 @@ export async function main(args: string[]): Promise<number> {
 const CLUSTER = '-c, --cluster <cluster>';
 const NAMED_CLUSTER = [CLUSTER, "a cluster file's path, or a known cluster's name"] as const;
 const METRICS = ['--metrics <[host:]port>', 'serve Prometheus metrics there (default host: 127.0.0.1)'] as const;
+const CHECK_EVERY = [
+  '--check-every <duration>',
+  'how often to check the clusters for --metrics (default: 5m)',
+] as const;
 const DETACH = ['--detach', 'do not follow the run'] as const;

@@ -14,6 +14,44 @@ groups:
         annotations:
           summary: No worker reaches Temporal, so nothing can be restored or drilled.
 
+      - alert: RequorumNotRestorable
+        expr: |
+          min by (job, cluster) (
+            label_replace(requorum_restorable + requorum_restorable_unknown, "cluster", "$1", "exported_cluster", "(.+)")
+          ) == 0
+        labels: { severity: critical }
+        annotations:
+          summary: '{{ $labels.cluster }} has no restorable copy off its servers. See: requorum fleet'
+
+      - alert: RequorumRestorableUnknown
+        expr: |
+          min by (job, cluster) (
+            label_replace(requorum_restorable_unknown, "cluster", "$1", "exported_cluster", "(.+)")
+          ) == 1
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: 'No worker can tell whether {{ $labels.cluster }} could be restored. See: requorum fleet'
+
+      - alert: RequorumDataStale
+        expr: |
+          max by (job, cluster) (
+            label_replace(requorum_data_stale, "cluster", "$1", "exported_cluster", "(.+)")
+          ) == 1
+        labels: { severity: warning }
+        annotations:
+          summary: 'The newest copy off the servers of {{ $labels.cluster }} is too old. See: requorum fleet'
+
+      - alert: RequorumNotServing
+        expr: |
+          max by (job, cluster) (
+            label_replace(requorum_health{state="serving"}, "cluster", "$1", "exported_cluster", "(.+)")
+          ) == 0
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: 'Not every server is seen to serve. See: requorum doctor -c {{ $labels.cluster }}'
+
       - alert: RequorumRunBlocked
         expr: |
           max by (job, cluster) (
@@ -59,7 +97,7 @@ groups:
           ) > 9 * 86400
         labels: { severity: warning }
         annotations:
-          summary: The newest proven snapshot of {{ $labels.cluster }} is over 9 days old.
+          summary: The newest snapshot of {{ $labels.cluster }}, even on its servers, is over 9 days old.
 
       - alert: RequorumRehearsalSlow
         expr: |

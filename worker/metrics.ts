@@ -6,11 +6,12 @@ import { Gauge, prometheusContentType, Registry } from 'prom-client';
 import type { Archive } from '../activities/runs/archive.js';
 import type { Catalog } from '../activities/catalog.js';
 import { ignore, messageOf, UsageFault } from '../core/finding.js';
+import { HEALTH_STATES, isStale, isVerdict } from '../core/fleet/row.js';
 import type { ArchivedRun } from '../core/report/retention.js';
 import type { RunSummary } from '../core/run/figures.js';
 import { FAILED_NOTIFICATIONS, OPEN_RUNS } from '../core/run/temporal.js';
-import { GAVE_WAY } from '../core/run/result.js';
 import { groupBy } from '../core/text.js';
+import type { FleetWatch } from './fleet-watch.js';
 import type { Mirror } from './mirror.js';
 
 interface Sources {
@@ -18,6 +19,7 @@ interface Sources {
   catalog: Catalog;
   archive: Archive;
   mirror: Mirror;
+  fleet: FleetWatch;
 }
 
 /** Prometheus waits for ten seconds by default. */
@@ -26,7 +28,7 @@ const [CATCH_UP_MS, ANSWER_MS] = [4000, 4000];
 /** A web page can point a name of its own at loopback, and may then read what is served under that name. */
 const isLoopback = (host: string) => /^(localhost|127(\.\d+){3}|::1|\[::1\])$/.test(host);
 
-/** Nothing is counted in memory, so a worker that has just started gives the same answer as any other. */
+/** Nothing is counted in memory, and no server or bucket is asked while Prometheus waits. */
 export async function serveMetrics(address: string, sources: Sources): Promise<() => void> {
   const [, host = '127.0.0.1', port] = /^(?:\[?(.+?)\]?:)?(\d+)$/.exec(address) ?? [];
   const server = createServer((request, response) => {
@@ -50,33 +52,39 @@ export async function serveMetrics(address: string, sources: Sources): Promise<(
 
 const DAY_MS = 86_400_000;
 
+const ageOf = (time: string | null | undefined) =>
+  time ? Math.max(0, Math.round((Date.now() - Date.parse(time)) / 1000)) : null;
+
 /** The memos of the workflows that match, or undefined if Temporal does not answer. */
 function memosOf(client: Client, query: string) {
   const list = async () => {
     const memos: Partial<RunSummary>[] = [];
-    for await (const { memo } of client.workflow.list({ query })) memos.push(memo ?? {});
+    for await (const { workflowId: id, memo } of client.workflow.list({ query })) memos.push({ ...memo, id });
     return memos;
   };
   return client.withDeadline(Date.now() + ANSWER_MS, list).catch(ignore(ServiceError, NamespaceNotFoundError));
 }
 
-/** A drill that is refused, as for a broken cluster file, has failed too. One that gave way to another run has no verdict. */
-const isVerdict = ({ isDrill, state, cause }: ArchivedRun) =>
-  isDrill && state !== 'aborted' && cause !== GAVE_WAY && cause !== 'schedule-overlap';
-
 export const GAUGES = {
   temporal_up: 'Whether this worker can list the open runs.',
+  health: "1 for the state that the cluster's servers were last seen in, and 0 for the others.",
+  restorable: 'Whether the newest copy off the servers is proven restorable.',
+  restorable_unknown: 'Whether that could not be found out.',
+  data_age_seconds: 'What a restore of that copy would lose now.',
+  data_stale: 'Whether that copy is older than its limit.',
+  snapshot_age_seconds: 'How old the newest snapshot is that is on a server or has been proven.',
   drill_last_success_timestamp_seconds: 'When the last successful drill ended; 0 if there has been none.',
   drill_failing: 'Whether the last drill that came to a verdict failed.',
   drill_data_age_seconds: 'How old the snapshot of the last successful drill was then.',
-  snapshot_age_seconds: 'How old the newest snapshot is that a drill or save-snapshot has proven.',
-  recovery_time_seconds: "The outage of each runbook's last success; for a drill, the time to fetch and serve.",
+  drill_duration_seconds: 'How long the last successful drill took to fetch and serve it. No recovery is this quick.',
+  recovery_time_seconds: "The outage of each runbook's last success. A drill has none.",
+  runs_open: 'Runs that are open, or that hold the servers.',
   runs_blocked: 'Runs that are blocked, and wait for a person.',
   runs_awaiting_approval: 'Runs that wait for an approval.',
   notifications_failed: 'Notifications that were given up on in the last 24 hours.',
 };
 
-async function scrape({ client, catalog, archive, mirror }: Sources): Promise<string> {
+async function scrape({ client, catalog, archive, mirror, fleet }: Sources): Promise<string> {
   const [open, lost] = await Promise.all([
     memosOf(client, OPEN_RUNS),
     memosOf(client, `${FAILED_NOTIFICATIONS} AND CloseTime > '${new Date(Date.now() - DAY_MS).toISOString()}'`),
@@ -86,7 +94,7 @@ async function scrape({ client, catalog, archive, mirror }: Sources): Promise<st
   const registry = new Registry();
   const gauges = new Map<string, Gauge>();
   // A gauge that declares no labels would have a sample of 0 even where nothing is known.
-  const labelNames = ['cluster', 'runbook'];
+  const labelNames = ['cluster', 'runbook', 'state'];
   for (const [name, help] of Object.entries(GAUGES))
     gauges.set(name, new Gauge({ name: `requorum_${name}`, help, labelNames, registers: [registry] }));
   const set = (name: keyof typeof GAUGES, labels: Record<string, string>, value: number | null | undefined) => {
@@ -99,15 +107,25 @@ async function scrape({ client, catalog, archive, mirror }: Sources): Promise<st
     const runs: ArchivedRun[] = ended.get(cluster) ?? [];
     const successes = runs.filter(({ state }) => state === 'succeeded');
     const drill = successes.find(({ isDrill }) => isDrill);
-    const proofs = runs.flatMap(({ provenAt }) => provenAt ?? []);
-    const newest = proofs.sort().at(-1);
+    const seen = fleet.stateOf(cluster);
+    const taken = [seen?.newestSnapshotAt, ...runs.map(({ provenAt }) => provenAt)].filter(Boolean);
     const count = (state: string) => open?.filter((run) => run.cluster === cluster && run.state === state).length;
+    for (const state of HEALTH_STATES)
+      set('health', { cluster, state }, Number((seen?.health.state ?? 'unknown') === state));
+    set('restorable', { cluster }, Number(seen?.restorable === true));
+    set('restorable_unknown', { cluster }, Number(typeof seen?.restorable !== 'boolean'));
+    set('data_age_seconds', { cluster }, seen?.restorable ? ageOf(seen.copy?.createdAt) : null);
+    set('data_stale', { cluster }, seen?.copy && Number(isStale(seen)));
+    set('snapshot_age_seconds', { cluster }, ageOf(taken.sort().at(-1)));
     set('drill_last_success_timestamp_seconds', { cluster }, Date.parse(drill?.endedAt ?? '') / 1000 || 0);
     set('drill_failing', { cluster }, Number((runs.find(isVerdict)?.state ?? 'succeeded') !== 'succeeded'));
     set('drill_data_age_seconds', { cluster }, drill?.dataAgeSeconds);
-    if (newest) set('snapshot_age_seconds', { cluster }, Math.round((Date.now() - Date.parse(newest)) / 1000));
+    set('drill_duration_seconds', { cluster }, drill?.recoverySeconds);
     for (const [runbook, [last]] of groupBy(successes, (run) => run.runbook))
-      set('recovery_time_seconds', { cluster, runbook }, archive.summaryOf(last).recoverySeconds);
+      if (!last.isDrill) set('recovery_time_seconds', { cluster, runbook }, archive.summaryOf(last).recoverySeconds);
+    const ids =
+      open && [...open.filter((run) => run.cluster === cluster), ...(seen?.openRuns ?? [])].map(({ id }) => id);
+    set('runs_open', { cluster }, ids && new Set(ids).size);
     set('runs_blocked', { cluster }, count('blocked'));
     set('runs_awaiting_approval', { cluster }, count('awaiting-approval'));
     set('notifications_failed', { cluster }, lost?.filter((one) => one.cluster === cluster).length);

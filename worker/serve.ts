@@ -14,7 +14,7 @@ import { prepareTemporal, spawnTemporal } from './temporal-server.js';
 import { serveTemporalUi } from './temporal-ui.js';
 import { runWorker, type WorkerOptions } from './worker.js';
 
-export interface ServeOptions extends Folders, Pick<WorkerOptions, 'metrics'> {
+export interface ServeOptions extends Folders, Pick<WorkerOptions, 'metrics' | 'checkEvery'> {
   /** It ends itself after this long with no run, schedule or caller. Zero means never. */
   idleLimitMs: number;
   until: Promise<unknown>;

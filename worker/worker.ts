@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { ServiceError, type Client } from '@temporalio/client';
-import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { readNamed } from '../activities/catalog.js';
 import { createActivities } from '../activities/index.js';
 import { Runner } from '../activities/runner.js';
@@ -8,8 +8,10 @@ import { Fault, ignore } from '../core/finding.js';
 import { ATTRIBUTES_QUERY, TASK_QUEUE } from '../core/run/temporal.js';
 import { packageFile } from '../remote/package-files.js';
 import { findEtcd } from './etcd-programs.js';
-import { openBindings, openCatalog, type Folders } from './home.js';
+import { FleetWatch, intervalOf } from './fleet-watch.js';
+import { homePath, openBindings, openCatalog, type Folders } from './home.js';
 import { logUnexpected } from './log.js';
+import { workerLogger } from './temporal-logger.js';
 import { serveMetrics } from './metrics.js';
 import { Mirror, openArchive } from './mirror.js';
 import { OutdatedRuns } from './outdated-runs.js';
@@ -23,11 +25,14 @@ export interface WorkerOptions extends Folders {
   localFiles: boolean;
   /** Where Prometheus may ask, as [HOST:]PORT. */
   metrics?: string | undefined;
+  /** How often the clusters are checked for the metrics, as a duration. */
+  checkEvery?: string | undefined;
   /** Called once the worker polls. The worker stops when it resolves. */
   whileWorking(server: { client: Client; hasSearchAttributes: boolean }): Promise<unknown>;
 }
 
 export async function runWorker({ temporal, localFiles, ...options }: WorkerOptions): Promise<void> {
+  const checkEveryMs = intervalOf(options.checkEvery);
   // The client goes first, since it can say what is wrong with the settings.
   const client = await connect(temporal);
   // By a query, since Temporal Cloud does not let a worker list the search attributes.
@@ -47,16 +52,20 @@ export async function runWorker({ temporal, localFiles, ...options }: WorkerOpti
   }
   const mirror = new Mirror(client, archive);
 
-  Runtime.install({ logger: new DefaultLogger('WARN'), shutdownSignals: [] });
+  Runtime.install({ logger: workerLogger(), shutdownSignals: [] });
   const connection = await NativeConnection.connect(workerOptions(temporal));
-  const runner = new Runner({ catalog, scratch: ownScratch(), localFiles });
+  const scratch = ownScratch();
+  const runner = new Runner({ catalog, scratch, localFiles });
   const workflowBundle = { code: readFileSync(packageFile('dist/workflow-bundle.js'), 'utf8') };
   const outdated = new OutdatedRuns(client, archive, workflowBundle);
-  let stopMetrics;
+  let stopMetrics, fleet;
   try {
     // Before this worker polls, or it would be given those runs' activities, with another release's input.
     await outdated.replaceAll();
-    stopMetrics = options.metrics && (await serveMetrics(options.metrics, { client, catalog, archive, mirror }));
+    if (options.metrics) {
+      fleet = new FleetWatch({ catalog, scratch, proofs: homePath('proofs') }, checkEveryMs);
+      stopMetrics = await serveMetrics(options.metrics, { client, catalog, archive, mirror, fleet });
+    }
     const worker = await Worker.create({
       connection,
       namespace: temporal.namespace,
@@ -90,7 +99,8 @@ export async function runWorker({ temporal, localFiles, ...options }: WorkerOpti
       return working.finally(() => clearInterval(timer));
     });
   } finally {
-    if (stopMetrics) stopMetrics();
+    stopMetrics?.();
+    fleet?.stop();
     await runner.close();
     await client.connection.close();
     await connection.close();

@@ -4,6 +4,7 @@ import {
   condition,
   defineQuery,
   defineUpdate,
+  log,
   setCurrentDetails,
   setHandler,
   startChild,
@@ -14,6 +15,7 @@ import {
 import type { Finding } from '../core/finding.js';
 import type { Plan } from '../core/plan/plan.js';
 import { verdictOf } from '../core/run/figures.js';
+import { logLines } from '../core/run/log-lines.js';
 import { COMMANDS, type Command, type OperatorMessage } from '../core/run/messages.js';
 import { isNews, notificationOf } from '../core/run/notification.js';
 import type { RunRequest } from '../core/run/request.js';
@@ -83,7 +85,9 @@ export class Run {
 
   apply(event: RunEvent): void {
     if (event.type === 'planned') this.plan = event.plan;
-    this.state = reduce(this.state, event, new Date().toISOString());
+    const before = this.state;
+    this.state = reduce(before, event, new Date().toISOString());
+    for (const line of logLines(before, this.state, event)) log.info(line);
     this.publish();
   }
 

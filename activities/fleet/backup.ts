@@ -1,4 +1,5 @@
 import { bulkhead } from 'cockatiel';
+import { ofAnotherCluster } from '../../core/actions/drill/findings.js';
 import { authorityOf } from '../../core/cluster/identity.js';
 import { fingerprint, type Token } from '../../core/cluster/token.js';
 import { findingsOf, onFault, type Finding } from '../../core/finding.js';
@@ -61,11 +62,13 @@ export async function checkBackup(context: Context, subject: Subject): Promise<B
   }
 
   const { name, place, createdAt } = newest;
-  const { restorable, provenAt, findings } = await judge(context, subject, newest).catch((thrown: unknown) => ({
-    restorable: null,
-    provenAt: null,
-    findings: findingsOf(thrown),
-  }));
+  const { restorable, provenAt, findings } = await judge(context, subject, newest, found.ids).catch(
+    (thrown: unknown) => ({
+      restorable: null,
+      provenAt: null,
+      findings: findingsOf(thrown),
+    }),
+  );
   return {
     restorable,
     copy: { name, location: describePlace(place), createdAt, provenAt },
@@ -73,27 +76,36 @@ export async function checkBackup(context: Context, subject: Subject): Promise<B
   };
 }
 
-async function judge(context: Context, subject: Subject, copy: InBucket) {
+/** `ids` are the cluster's own. The copy may have been chosen by its metadata alone. */
+async function judge(context: Context, subject: Subject, copy: InBucket, ids: string[]) {
   const [{ session }, { reached }] = [context, subject];
-  const { provenAt, problems, alarms, origin, opens } = await proofOf(context, subject, copy);
+  const { provenAt, problems, remarks, origin, opens } = await proofOf(context, subject, copy);
   const verdict = (restorable: boolean | null, findings: Finding[]) => ({ restorable, provenAt, findings });
   if (problems.length) return verdict(false, problems);
   if (!origin?.tokens.length) return verdict(false, [noBootstrap(copy.name)]);
+  const foreign = ofAnotherCluster(copy.name, origin.cluster, ids);
+  if (foreign.length) return verdict(false, foreign);
   if (!reached.cluster.token && !reached.servers.length) return verdict(null, [noTokenSeen(copy.name)]);
 
   const token = await offHostToken(session, reached, copy.name, origin.tokens, (one) => opens[keyOf(one)]);
   if (token.wrong) return verdict(false, [token.wrong]);
   const bucket = await bucketOnlyOnHosts(session, reached, copy.place);
   const isOnANode = bucket.some(({ code }) => code === 'no-offsite-snapshot');
-  return verdict(!isOnANode, [...bucket, ...token.risks, ...alarmProblems(copy.name, alarms)]);
+  return verdict(!isOnANode, [...bucket, ...token.risks, ...remarks]);
 }
 
 /** Fetches the copy only if it has changed, or if there is a token that has not been tried on it. */
 async function proofOf(context: Context, { reached, proofs, snapshots }: Subject, copy: InBucket): Promise<Proof> {
   const { session, signal } = context;
   const location = describePlace(copy.place);
+  const listed = snapshots.map(({ place }) => describePlace(place));
+  const { bucket, key } = copy.place;
+  // An SQLite database is read together with its log.
+  const keys = listed.includes(`${location}-wal`) ? [key, `${key}-wal`] : [key];
   // It is asked first, so that an object which is replaced during the download is proven again.
-  const stamp = await withBucket(session, reached, (s3) => s3.stamp(copy.place.bucket, copy.place.key));
+  const stamp = await withBucket(session, reached, async (s3) =>
+    (await Promise.all(keys.map((one) => s3.stamp(bucket, one)))).join(),
+  );
   const given = await clusterFileToken(session, reached.cluster).catch(onFault([]));
   const tokens = [...given, ...reached.servers.flatMap(tokensOn)];
   const known = proofs.get(location, stamp);
@@ -108,7 +120,7 @@ async function proofOf(context: Context, { reached, proofs, snapshots }: Subject
     stamp,
     provenAt: new Date().toISOString(),
     problems: session.scrub(problems.slice(0, 1)),
-    alarms: content?.alarms ?? [],
+    remarks: session.scrub([...alarmProblems(copy.name, content?.alarms ?? []), ...(content?.doubts ?? [])]),
     // What a damaged file says of itself is not believed, or it could pass for another cluster's and be passed over.
     origin:
       content && !problems.length
@@ -120,7 +132,6 @@ async function proofOf(context: Context, { reached, proofs, snapshots }: Subject
         : undefined,
     opens: { ...known?.opens, ...Object.fromEntries(tried.map(({ token, files }) => [keyOf(token), !!files])) },
   };
-  const listed = snapshots.map(({ place }) => describePlace(place));
   proofs.set(location, proof, listed);
   return proof;
 }

@@ -5,8 +5,8 @@ import { findingsOf, type Finding } from '../../core/finding.js';
 import { healthOf } from '../../core/fleet/health.js';
 import { unknownCluster, type Backup, type ClusterState } from '../../core/fleet/row.js';
 import { newestFirst } from '../../core/snapshots/copies.js';
-import { groupBy, unique } from '../../core/text.js';
-import { readCluster, type Catalog } from '../catalog.js';
+import { unique } from '../../core/text.js';
+import { readNamed, type Catalog } from '../catalog.js';
 import { reachServers } from '../observe/observe.js';
 import { claimsNow } from '../observe/observers.js';
 import { Session, type Context } from '../session.js';
@@ -14,7 +14,7 @@ import { listCopies } from '../snapshots/list-copies.js';
 import { checkBackup } from './backup.js';
 import { Proofs } from './proofs.js';
 
-/** A cluster file. `findings` says why it has no `cluster`, or what else is wrong in it. */
+/** A cluster file. `findings` says why it has no `cluster`. */
 export interface FleetMember {
   name: string;
   cluster?: Cluster | undefined;
@@ -24,7 +24,7 @@ export interface FleetMember {
 export const membersOf = (catalog: Catalog): FleetMember[] =>
   catalog.names('cluster').map((name) => {
     try {
-      return { name, ...readCluster(catalog.pathOf('cluster', name)) };
+      return { name, cluster: readNamed(name, catalog.pathOf('cluster', name)), findings: [] };
     } catch (thrown) {
       return { name, findings: findingsOf(thrown) };
     }
@@ -58,7 +58,7 @@ export async function checkCluster(tools: FleetTools, { name, cluster, findings 
     return { looking: started };
   });
   const state = await looking;
-  return { ...state, findings: session.scrub([...state.findings, ...findings]) };
+  return { ...state, findings: session.scrub(state.findings) };
 }
 
 async function look(context: Context & FleetTools, name: string, cluster: Cluster): Promise<ClusterState> {
@@ -72,7 +72,11 @@ async function look(context: Context & FleetTools, name: string, cluster: Cluste
       context.signal.throwIfAborted();
       return { restorable: null, copy: null, findings: findingsOf(thrown) };
     }),
-    claimsNow(context, servers),
+    claimsNow(context, servers).then(
+      ({ open }) => ({ open, unread: [] }),
+      // Without the servers' records, no claim is known to be stale.
+      (thrown: unknown) => ({ open: servers.flatMap(({ seen }) => seen.claim ?? []), unread: findingsOf(thrown) }),
+    ),
   ]);
   const now = Date.now();
   const [local] = newestFirst(listing.snapshots.filter(({ place }) => place.kind === 'server'));
@@ -88,8 +92,8 @@ async function look(context: Context & FleetTools, name: string, cluster: Cluste
     copy,
     dataAgeSeconds: restored ? Math.max(0, Math.round((now - Date.parse(restored)) / 1000)) : null,
     newestSnapshotAt: [local?.createdAt ?? [], restored ?? []].flat().sort().at(-1) ?? null,
-    openRuns: [...groupBy(claims.open, ({ run }) => run).keys()].map((id) => ({ id, runbook: null, state: 'claimed' })),
+    openRuns: unique(claims.open.map(({ run }) => run)).map((id) => ({ id, runbook: null, state: 'claimed' })),
     // Where the answer is unknown, a server that is silent is the first cause.
-    findings: unique([...(restorable === null ? silent : []), ...findings, ...listing.unlisted]),
+    findings: unique([...(restorable === null ? silent : []), ...findings, ...listing.unlisted, ...claims.unread]),
   };
 }

@@ -1,17 +1,21 @@
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { z } from 'zod';
 import { undefinedOn } from '../../core/expected-errors.js';
 import type { Finding } from '../../core/finding.js';
+import { packageFile } from '../../remote/package-files.js';
 import { readOrEmpty, replaceFile } from '../../remote/system-files.js';
+
+const findings = z.array(z.custom<Finding>((found) => typeof (found as Finding | null)?.message === 'string'));
 
 const proofSchema = z.object({
   /** Differs once the object has changed. */
   stamp: z.string(),
   provenAt: z.string(),
   /** Why it cannot be restored, whatever the token. */
-  problems: z.array(z.custom<Finding>((found) => typeof (found as Finding | null)?.message === 'string')),
-  alarms: z.array(z.string()),
+  problems: findings,
+  /** What else its content gives reason to say. */
+  remarks: findings,
   /** Whose it is. Absent if it could not be read. */
   origin: z
     .object({ cluster: z.string().optional(), authority: z.string().optional(), tokens: z.array(z.string()) })
@@ -21,13 +25,20 @@ const proofSchema = z.object({
 });
 export type Proof = z.infer<typeof proofSchema>;
 
-const fileSchema = z.object({ version: z.literal(1), copies: z.record(z.string(), proofSchema) });
+/** Another release may read a copy otherwise. */
+const { version: release } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8')) as { version: string };
+
+const fileSchema = z.object({
+  version: z.literal(1),
+  release: z.literal(release),
+  copies: z.record(z.string(), proofSchema),
+});
 
 /** What reading one cluster's copies has shown, by their locations. It holds nothing of their content. */
 export class Proofs {
   private readonly copies: Map<string, Proof>;
 
-  /** A file that is damaged, or of another version, costs only the time to prove its copies again. */
+  /** A file that is damaged, or of another version or release, costs only the time to prove its copies again. */
   constructor(private readonly path: string) {
     const stored = undefinedOn([SyntaxError], (): unknown => JSON.parse(readOrEmpty(path)));
     this.copies = new Map(Object.entries(fileSchema.safeParse(stored).data?.copies ?? {}));
@@ -43,6 +54,6 @@ export class Proofs {
     this.copies.set(location, proof);
     const copies = Object.fromEntries([...this.copies].filter(([one]) => listed.includes(one)));
     mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
-    replaceFile(this.path, JSON.stringify({ version: 1, copies }));
+    replaceFile(this.path, JSON.stringify({ version: 1, release, copies }));
   }
 }

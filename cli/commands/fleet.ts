@@ -1,19 +1,16 @@
-import { Catalog } from '../../activities/catalog.js';
-import { membersOf } from '../../activities/fleet/check-fleet.js';
 import { readFleet } from '../../client/fleet.js';
+import { knownClusters } from '../../client/targets.js';
 import { UsageFault } from '../../core/finding.js';
 import { FLEET_HEAD, fleetCells, fleetDocument, fleetVerdict, isRestorable } from '../../core/fleet/document.js';
 import { toHtml } from '../../core/report/html.js';
 import { columns, inWords, namesOf } from '../../core/text.js';
-import { checkFolders, openCatalog } from '../../worker/home.js';
 import { EXIT } from '../exit-codes.js';
 import { saveAs, type Output } from '../output.js';
 
 const NOTE_MS = 5000;
 
 export async function fleet(output: Output, { clusters, html }: { clusters?: string; html?: string }): Promise<number> {
-  checkFolders({ clusters });
-  const members = membersOf(clusters ? new Catalog({ cluster: [clusters], runbook: [] }) : openCatalog());
+  const members = knownClusters({ clusters });
   if (!members.length) {
     const message = clusters ? `${clusters} has no cluster file` : 'no cluster is known';
     throw UsageFault.of('unknown-cluster', message, 'Give a folder of files that end in .yaml, with --clusters DIR.');

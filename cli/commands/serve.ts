@@ -8,7 +8,7 @@ import { untilSignal } from '../signals.js';
 
 export async function serve(
   output: Output,
-  { stop, idle, ...folders }: Folders & { stop?: boolean; idle?: string; metrics?: string },
+  { stop, idle, ...folders }: Folders & { stop?: boolean; idle?: string; metrics?: string; checkEvery?: string },
 ): Promise<void> {
   if (stop) {
     const wasRunning = await stopService();

@@ -8,7 +8,10 @@ import { runWorker } from '../../worker/worker.js';
 import type { Output } from '../output.js';
 import { untilSignal } from '../signals.js';
 
-export async function worker(output: Output, folders: Folders & { metrics?: string }): Promise<void> {
+export async function worker(
+  output: Output,
+  folders: Folders & { metrics?: string; checkEvery?: string },
+): Promise<void> {
   const temporal = sharedTemporal();
   if (!temporal)
     throw UsageFault.of(

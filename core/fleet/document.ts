@@ -1,14 +1,13 @@
 // What is said of a fleet, for the terminal and for a page alike.
 import { headline } from '../finding.js';
 import type { Cell, Document } from '../report/document.js';
+import { quoted } from '../run/command.js';
 import { formatDuration, inWords, namesOf, plural } from '../text.js';
-import type { FleetRow } from './row.js';
+import { isStale, type FleetRow } from './row.js';
 
 export const FLEET_HEAD = ['Cluster', 'Health', 'Restorable', 'Would lose', 'Last drill', 'Open run'];
 
 export const isRestorable = ({ restorable }: FleetRow) => restorable === true;
-
-export const isStale = ({ findings }: FleetRow) => findings.some(({ code }) => code === 'snapshot-stale');
 
 export function fleetCells(row: FleetRow, now: number): string[] {
   const { name, health, restorable, dataAgeSeconds, lastDrill, openRuns, runsKnown } = row;
@@ -25,12 +24,16 @@ export function fleetCells(row: FleetRow, now: number): string[] {
   ];
 }
 
+const needsItsServers = ({ restorable, findings }: FleetRow) =>
+  restorable && findings.some(({ code }) => code.startsWith('no-offsite-'));
+
 /** It names whatever is not fine, since a cluster can be restorable and yet be down, or be days behind. */
 export function fleetVerdict(rows: FleetRow[]): { isFine: boolean; verdict: string } {
   const groups = {
     'Not restorable': rows.filter(({ restorable }) => restorable === false),
     'Not known to be restorable': rows.filter(({ restorable }) => restorable === null),
     Stale: rows.filter(isStale),
+    'Restorable only while its servers last': rows.filter(needsItsServers),
     'Not seen to serve in full': rows.filter(({ health }) => health.state !== 'serving'),
     'Last drill failed': rows.filter(({ lastDrill }) => lastDrill && lastDrill.state !== 'succeeded'),
   };
@@ -47,7 +50,7 @@ export function fleetDocument(rows: FleetRow[], now: number, linkOf?: (name: str
   const findings = rows.flatMap((row) => [
     ...(row.health.state === 'serving'
       ? []
-      : [[nameOf(row), row.health.state, [row.health.summary], `requorum doctor -c ${row.name}`]]),
+      : [[nameOf(row), row.health.state, [row.health.summary], `requorum doctor -c ${quoted(row.name)}`]]),
     ...row.findings.map((found) => [
       nameOf(row),
       found.severity,

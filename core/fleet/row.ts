@@ -6,8 +6,10 @@ import { GAVE_WAY } from '../run/result.js';
 import type { Phase } from '../run/state.js';
 import { groupBy } from '../text.js';
 
+export const HEALTH_STATES = ['serving', 'degraded', 'down', 'unknown'] as const;
+
 export interface Health {
-  state: 'serving' | 'degraded' | 'down' | 'unknown';
+  state: (typeof HEALTH_STATES)[number];
   summary: string;
 }
 
@@ -20,6 +22,8 @@ export interface Backup {
   /** If it is not restorable, the first says why. */
   findings: Finding[];
 }
+
+export const isStale = ({ findings }: Backup) => findings.some(({ code }) => code === 'snapshot-stale');
 
 export interface OpenRun {
   id: string;

@@ -16,6 +16,11 @@ const DAY = 86_400;
 /** The test's clock starts at 0, and the alerts are read two hours later. */
 const HEALTHY = {
   temporal_up: '1x120',
+  // A worker that has just started knows nothing for a moment.
+  health: '1x110 0x9',
+  restorable: '1x110 0x9',
+  restorable_unknown: '0x110 1x9',
+  data_stale: '0x120',
   runs_blocked: '0x120',
   // An approval that comes in time is no news.
   runs_awaiting_approval: '0x110 1x9',
@@ -27,12 +32,14 @@ const HEALTHY = {
 };
 type Values = Partial<typeof HEALTHY>;
 
+const MORE_LABELS = { recovery_time_seconds: ',runbook="rehearse"', health: ',state="serving"' };
+
 /** Two workers report the same, of a cluster "prod" with these values and of a healthy one. */
 const seriesOf = (values: Values, [prod, well]: string[]) =>
   ['a', 'b'].flatMap((instance) =>
     Object.entries({ ...HEALTHY, ...values }).flatMap(([name, own]) => {
       if (name === 'temporal_up') return { series: `requorum_${name}{instance="${instance}"}`, values: own };
-      const labels = `instance="${instance}"${name === 'recovery_time_seconds' ? ',runbook="rehearse"' : ''}`;
+      const labels = `instance="${instance}"${MORE_LABELS[name] ?? ''}`;
       return [
         { series: `requorum_${name}{${prod},${labels}}`, values: own },
         { series: `requorum_${name}{${well},${labels}}`, values: HEALTHY[name as keyof Values] },
@@ -45,11 +52,15 @@ const CASES: [what: string, values: Values, fires?: string][] = [
   ['Temporal is away for a moment', { temporal_up: '1x117 0x2' }],
   ['Temporal is away', { temporal_up: '0x120' }, 'RequorumNoWorker'],
   ['the workers are gone', { temporal_up: '1x60 stale' }, 'RequorumNoWorker'],
+  ['a copy is corrupt', { restorable: '1x118 0x1', restorable_unknown: '0x120' }, 'RequorumNotRestorable'],
+  ['a bucket stays silent', { restorable: '1x80 0x39', restorable_unknown: '0x80 1x39' }, 'RequorumRestorableUnknown'],
+  ['uploads have stopped', { data_stale: '0x118 1x1' }, 'RequorumDataStale'],
+  ['a server stays down', { health: '1x80 0x39' }, 'RequorumNotServing'],
   ['a run is blocked', { runs_blocked: '0x118 1x1' }, 'RequorumRunBlocked'],
   ['nobody approves', { runs_awaiting_approval: '0x100 1x19' }, 'RequorumApprovalWaiting'],
   ['a drill fails', { drill_failing: '0x118 1x1' }, 'RequorumDrillFailing'],
   ['drills have stopped', { drill_last_success_timestamp_seconds: `${-8 * DAY}x120` }, 'RequorumDrillOverdue'],
-  ['no new snapshot is proven', { snapshot_age_seconds: `${10 * DAY}x120` }, 'RequorumSnapshotOld'],
+  ['no snapshot is taken', { snapshot_age_seconds: `${10 * DAY}x120` }, 'RequorumSnapshotOld'],
   ['a rehearsal is slow', { recovery_time_seconds: '960x120' }, 'RequorumRehearsalSlow'],
   ['a notification is lost', { notifications_failed: '0x118 1x1' }, 'RequorumNotificationFailed'],
 ];

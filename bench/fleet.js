@@ -1,0 +1,48 @@
+// A hundred cluster files that all name one lab cluster, and then ten more whose server never answers.
+import { once } from 'node:events';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { parse, stringify } from 'yaml';
+import { machine, secondsFor, target, withLab } from './support/common.js';
+
+const [CLUSTERS, DEAD] = [100, 10];
+const servers = Number(process.env.BENCH_SERVERS ?? 1);
+
+export const fleet = () =>
+  withLab({ distro: 'rke2', servers, s3: true }, async (lab) => {
+    await lab.servers[0].saveSnapshot({ s3: true });
+    const cluster = { ...parse(readFileSync(lab.clusterFile, 'utf8')), ...lab.offTheServers() };
+    const folder = `${lab.dir}/clusters`;
+    const write = (count, prefix, changes) => {
+      for (const name of Array.from({ length: count }, (_, n) => `${prefix}-${n}`))
+        writeFileSync(`${folder}/${name}.yaml`, stringify({ ...cluster, name, ...changes }));
+    };
+    async function check() {
+      const began = Date.now();
+      let rows;
+      const command = () => machine(`${lab.dir}/home`).json('fleet', '--clusters', folder);
+      const seconds = await secondsFor(async () => ({ clusters: rows } = await command()));
+      const live = rows.filter(({ health, restorable }) => health.state === 'serving' && restorable);
+      if (live.length !== CLUSTERS) throw new Error(`${live.length} clusters serve and are restorable`);
+      const lastLive = (Math.max(...live.map(({ checkedAt }) => Date.parse(checkedAt))) - began) / 1000;
+      return { seconds, lastLive, fetched: rows.filter(({ copy }) => Date.parse(copy.provenAt) > began).length };
+    }
+
+    mkdirSync(folder);
+    write(CLUSTERS, 'live');
+    const first = await check();
+    console.log(`  the first look proves ${first.fetched} copies, in ${first.seconds.toFixed(1)} s`);
+    const proven = await check();
+    target(`${CLUSTERS} proven clusters take ${proven.seconds.toFixed(1)} s, under 30`, proven.seconds < 30);
+    target(`${proven.fetched} copies are fetched again`, !proven.fetched);
+
+    const [{ host }] = cluster.servers;
+    const silent = createServer((socket) => socket.on('error', () => undefined).resume());
+    await once(silent.listen(0, host), 'listening');
+    // They sort first, where they can hold up the most.
+    write(DEAD, 'dead', { servers: [{ host, ssh: { port: silent.address().port } }] });
+    const { seconds, lastLive } = await check().finally(() => silent.close());
+    const delay = lastLive - proven.lastLive;
+    const what = `${DEAD} dead clusters delay the last live one by ${delay.toFixed(1)} s, under half of one SSH timeout`;
+    target(`${what}; all take ${seconds.toFixed(1)} s`, delay < 5);
+  });
