@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { bulkhead } from 'cockatiel';
 import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { findingsOf, type Finding } from '../../core/finding.js';
+import { withoutFencing } from '../../core/fleet/findings.js';
 import { healthOf } from '../../core/fleet/health.js';
 import { unknownCluster, type Backup, type ClusterState } from '../../core/fleet/row.js';
 import { newestFirst } from '../../core/snapshots/copies.js';
@@ -94,6 +95,8 @@ async function look(context: Context & FleetTools, name: string, cluster: Cluste
     newestSnapshotAt: [local?.createdAt ?? [], restored ?? []].flat().sort().at(-1) ?? null,
     openRuns: unique(claims.open.map(({ run }) => run)).map((id) => ({ id, runbook: null, state: 'claimed' })),
     // Where the answer is unknown, a server that is silent is the first cause.
-    findings: unique([...(restorable === null ? silent : []), ...findings, ...listing.unlisted, ...claims.unread]),
+    findings: unique([...(restorable === null ? silent : []), ...findings, ...listing.unlisted, ...claims.unread]).map(
+      (found) => withoutFencing(found, name),
+    ),
   };
 }

@@ -1,7 +1,7 @@
 import { DEFAULT_MAX_AGE } from '../actions/drill/findings.js';
 import type { Cluster } from '../cluster/cluster-file.js';
 import { error, warning, type Finding } from '../finding.js';
-import { runCommand } from '../run/command.js';
+import { quoted, runCommand } from '../run/command.js';
 import type { SnapshotCopy } from '../snapshots/copies.js';
 import { DURATION, formatDuration, parseDuration } from '../text.js';
 
@@ -41,3 +41,9 @@ export const noTokenSeen = (name: string) =>
     `${name} is sound, but no server answers and the cluster file has no token to open it with`,
     'Add "token: { file: PATH }" to the cluster file.',
   );
+
+/** A run offers to go on without a silent server. Here there is no run to give that input to. */
+export function withoutFencing({ inputs, ...found }: Finding, label: string): Finding {
+  if (!inputs?.fenced) return found;
+  return { ...found, remedy: `Check the way to it. If it is down: requorum doctor -c ${quoted(label)}` };
+}

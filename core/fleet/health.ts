@@ -12,11 +12,6 @@ export function healthOf(servers: SeenNode[], silent: string[]): Health {
   const { hasMembers, label } = datastoreOn(...servers);
   const [etcd, other] = hasMembers ? etcdClustersOf(servers) : eachAlone(servers);
   if (other) return { state: 'degraded', summary: 'the servers form more than one cluster' };
-  const [only] = servers;
-  if (only?.database === 'sqlite' && servers.length === 1 && !unseen.length && viewOf(only))
-    return only.service.state === 'active'
-      ? { state: 'serving', summary: 'its server serves, on SQLite' }
-      : { state: 'degraded', summary: `${only.name} does not serve` };
   if (!etcd) return withoutEtcd(servers, unseen);
 
   const isBroken = (server: SeenNode) =>
