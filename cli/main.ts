@@ -191,6 +191,7 @@ export async function main(args: string[]): Promise<number> {
   lab('up', 'Start it in the background', labModule)
     .option('--distro <name>', 'rke2 (default) or k3s')
     .option('--datastore <name>', 'etcd (default), or sqlite for one K3s server')
+    .option('--rancher', 'lay its nodes out as Rancher does, with a stand-in for its agent')
     .option('--agents <count>', 'also start so many agents')
     .option('--s3', 'also start a bucket, with a snapshot in it');
   lab('break [fault]', 'Cause a fault, or list them', labModule);

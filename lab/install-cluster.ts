@@ -3,6 +3,7 @@ import type { Host, Surroundings } from './host.js';
 import type { Install } from './install.js';
 import { inUrl } from './network.js';
 import { joinPort, paces } from './profile.js';
+import { provision } from './rancher/provision.js';
 import type { LabOptions } from './types.js';
 import { messageOf, waitFor } from './wait.js';
 
@@ -25,17 +26,33 @@ export function installOn(
   return host.install({ host: host.plan, profile, main: site.main, config: host.config, real, ...join });
 }
 
+function tokenOf(first: Host): Promise<string> {
+  const readToken = async () => (await first.readFile(`${first.dataDir}/server/token`)).toString().trim();
+  return waitFor('the first server to write its token', readToken, { timeoutMs: 60_000 }).catch(async (cause) => {
+    throw new Error(`${messageOf(cause)}\n${await first.journal()}`, { cause });
+  });
+}
+
+/** Installs a cluster as Rancher does: with tokens of its own choice, and no settings but those in its agents' plans. */
+export async function provisionCluster(hosts: Host[], lab: Surroundings, release: Release): Promise<string> {
+  const [token, agentToken] = [randomBytes(16).toString('hex'), randomBytes(16).toString('hex')];
+  const install = async (host: Host, server?: string) => {
+    await installOn(host, lab, release, { isBare: true });
+    await provision(host, lab, paces[release.pace].restartSec, { server, token, agentToken });
+  };
+  const [init, ...rest] = hosts as [Host, ...Host[]];
+  await install(init);
+  await tokenOf(init);
+  await Promise.all(rest.map((host) => install(host, `https://${inUrl(init.address)}:${joinPort(lab.distro)}`)));
+  return token;
+}
+
 /** Installs and starts the first server, then the rest with its address and token. Gives the token's password. */
 export async function installCluster(hosts: Host[], lab: Surroundings, release: Release): Promise<string> {
   const [first, ...rest] = hosts as [Host, ...Host[]];
   await installOn(first, lab, release, { token: lab.distro === 'k3s' ? randomBytes(16).toString('hex') : undefined });
   await first.enableAndStart();
-  const readToken = async () => (await first.readFile(`${first.dataDir}/server/token`)).toString().trim();
-  const token = await waitFor('the first server to write its token', readToken, { timeoutMs: 60_000 }).catch(
-    async (cause) => {
-      throw new Error(`${messageOf(cause)}\n${await first.journal()}`, { cause });
-    },
-  );
+  const token = await tokenOf(first);
   const server = `https://${inUrl(first.address)}:${joinPort(lab.distro)}`;
   await Promise.all(
     rest.map((host) => installOn(host, lab, release, { server, token }).then(() => host.enableAndStart())),

@@ -94,7 +94,9 @@ function k3sFiles(install: Install): Files {
   ];
   const joinFlags = server ? ['--server', server] : install.datastore === 'sqlite' ? [] : ['--cluster-init'];
   if (install.isBare)
-    return { [unit]: [unitFile(install, 'Lightweight Kubernetes', `${unit}.env`, 'k3s server'), '644'] };
+    return {
+      [unit]: [unitFile(install, 'Lightweight Kubernetes', `${unit}.env`, ['k3s', host.role, ...own].join(' ')), '644'],
+    };
   if (install.installer === 'ansible') {
     const command = (words: string[]) => ['k3s', host.role, ...words, ...own].join(' ');
     const joining = command([...joinFlags, '--token', token!]);

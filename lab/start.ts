@@ -7,7 +7,7 @@ import { startControllers } from './controllers.js';
 import { waitHealthy } from './health.js';
 import { Host, type Surroundings } from './host.js';
 import { startKeeper, type Keeper } from './keeper/client.js';
-import { installCluster } from './install-cluster.js';
+import { installCluster, provisionCluster } from './install-cluster.js';
 import type { Shape } from './install.js';
 import { loopbackSite } from './loopback/site.js';
 import { machineSite, MACHINE_NETWORK, MACHINE_NETWORK_6 } from './machine/site.js';
@@ -16,12 +16,13 @@ import { freePort, freeRange } from './network.js';
 import { offTheServers, useNewServers } from './new-servers.js';
 import type { HostPlan, Plan } from './plan.js';
 import { findPrograms } from './programs.js';
+import { rancherOf } from './rancher/provision.js';
 import { checkRealK3s, copyRealK3s, REAL_SERVER_CONFIG, realVersion } from './real/binary.js';
 import { rotateCa, rotateToken } from './rotate.js';
 import type { Lab, LabOptions } from './types.js';
 
 type Options = Required<
-  Omit<LabOptions, 'controllers' | 'quotaBytes' | 'beforeInstall' | 'fillableDisks' | 'k3s' | keyof Shape>
+  Omit<LabOptions, 'controllers' | 'quotaBytes' | 'beforeInstall' | 'fillableDisks' | 'rancher' | 'k3s' | keyof Shape>
 >;
 
 /** Machines that stay off until a rebuild needs them. */
@@ -73,6 +74,8 @@ export async function startLab(given: LabOptions): Promise<Lab> {
   if (distro === 'rke2' && (installer === 'ansible' || flags || dataDir?.setBy === 'flag'))
     throw new Error("The lab's RKE2 units have no flags.");
   if (given.controllers && kind !== 'loopback') throw new Error('The controllers run beside loopback hosts only.');
+  if (given.rancher && (installer || datastore === 'sqlite'))
+    throw new Error('Rancher has its own installer, and always uses etcd.');
   checkRealK3s(given);
 
   // Installing can take minutes, so it comes before there is a folder to leave behind.
@@ -123,7 +126,7 @@ export async function startLab(given: LabOptions): Promise<Lab> {
     await Promise.all(hosts.map((host) => host.powerOn().then(() => beforeInstall?.(host))));
     const [first] = hosts as [Host];
     const version = isReal ? await realVersion(first, k3s) : versions[distro];
-    const token = await installCluster(hosts, lab, { version, pace, ipv6 });
+    const token = await (given.rancher ? provisionCluster : installCluster)(hosts, lab, { version, pace, ipv6 });
     if (plan.s3) await createBucket(plan.s3);
     await waitHealthy(lab.servers, agentHosts, onProgress);
     if (installer === 'ansible') await Promise.all(lab.servers.map((host) => host.finishInstall()));
@@ -139,6 +142,7 @@ export async function startLab(given: LabOptions): Promise<Lab> {
       token,
       s3: plan.s3,
       quotaBytes,
+      rancher: given.rancher ? rancherOf(distro, lab.servers, agentHosts) : undefined,
       waitHealthy: ({ timeoutMs } = {}) => waitHealthy(lab.servers, agentHosts, () => {}, timeoutMs),
       rotateToken: () => rotateToken(started),
       rotateCa: () => rotateCa(started),

@@ -29,6 +29,8 @@ export interface LabOptions {
    * @default 'script'
    */
   installer?: 'script' | 'rpm' | 'opt' | 'ansible';
+  /** Lays the nodes out as Rancher does, each with a stand-in for rancher-system-agent. */
+  rancher?: boolean;
   /** More words for the `ExecStart` of each K3s server. */
   flags?: string[];
   /** Another data directory for every host, as a standard path. Only K3s can have it as a flag. */
@@ -68,6 +70,17 @@ export interface NewServers {
   config?: LabOptions['config'];
 }
 
+/** The Rancher of a lab that has the option `rancher`. */
+export interface Rancher {
+  /** While it is down, an agent that starts ends at once. */
+  setUp(isUp: boolean): Promise<void>;
+  /**
+   * Gives hosts a new plan, which a running agent applies at once. `shutdown` is the first phase of Rancher's own restore:
+   * it kills the service, and deletes a server's credentials. `changes` are keys for 50-rancher.yaml.
+   */
+  setPlan(kind: 'ordinary' | 'shutdown', hosts?: LabHost[], changes?: Record<string, unknown>): Promise<void>;
+}
+
 export interface Lab {
   dir: string;
   distro: Distro;
@@ -81,6 +94,7 @@ export interface Lab {
   token: string;
   s3?: Bucket;
   quotaBytes?: number;
+  rancher?: Rancher;
   /** Waits until every unit is active, all members are voters of one cluster, and every Node renews its lease. */
   waitHealthy(options?: { timeoutMs?: number }): Promise<void>;
   /** Rotates the token of a healthy cluster, reconfigures every node and restarts it. Gives the new `token`. */

@@ -35,9 +35,10 @@ interface UpOptions {
   datastore?: string;
   agents?: string;
   s3?: boolean;
+  rancher?: boolean;
 }
 
-export async function up(output: Output, { distro, datastore, agents, s3 }: UpOptions): Promise<void> {
+export async function up(output: Output, { distro, datastore, agents, s3, rancher }: UpOptions): Promise<void> {
   if (agents !== undefined && !/^\d$/.test(agents))
     throw UsageFault.of('invalid-input', `the lab cannot have "${agents}" agents`, 'Give a number from 0 to 9.');
   if (distro !== undefined && distro !== 'rke2' && distro !== 'k3s')
@@ -46,11 +47,13 @@ export async function up(output: Output, { distro, datastore, agents, s3 }: UpOp
     throw UsageFault.of('invalid-input', `the lab has no "${datastore}"`, suggest(datastore, ['etcd', 'sqlite']));
   if (datastore === 'sqlite' && distro === 'rke2')
     throw UsageFault.of('invalid-input', 'only K3s runs on SQLite', 'Leave out --distro.');
+  if (rancher && datastore === 'sqlite')
+    throw UsageFault.of('invalid-input', 'Rancher provisions no server on SQLite', 'Leave out one of the two.');
   const k3s = (distro !== 'rke2' && process.env.REQUORUM_LAB_K3S) || undefined;
   const lab = open(output);
   const alreadyUp = await lab.isUp();
   const usual = k3s || datastore === 'sqlite' ? 'k3s' : 'rke2';
-  const start = () => lab.start({ distro: distro ?? usual, datastore, k3s, agents: Number(agents ?? 0), s3 });
+  const start = () => lab.start({ distro: distro ?? usual, datastore, k3s, agents: Number(agents ?? 0), s3, rancher });
   const found = await (alreadyUp ? lab.ask({ action: 'describe' }) : start()).catch(
     failure('no-lab', 'the practice cluster did not start', 'Mend that, and try again.'),
   );
@@ -64,6 +67,8 @@ export async function up(output: Output, { distro, datastore, agents, s3 }: UpOp
     if (s3 && !found.bucket) output.say(`It has no bucket. For one: ${START_AGAIN} --s3`, 'yellow');
     if (agents && Number(agents) !== found.agents)
       output.say(`For ${plural(Number(agents), 'agent')}: ${START_AGAIN} --agents ${agents}`, 'yellow');
+    if (found.rancher) output.say('They are laid out as Rancher does it, with a stand-in for its agent.');
+    else if (rancher) output.say(`Rancher did not provision it. For that: ${START_AGAIN} --rancher`, 'yellow');
     if (found.real) output.say(`They run the real K3s ${found.version}, without kubelets or containers.`);
     else if (k3s) output.say(`They run the stand-in. For REQUORUM_LAB_K3S: ${START_AGAIN}`, 'yellow');
     output.say([
@@ -116,9 +121,14 @@ async function breakIt(output: Output, fault: string | undefined): Promise<void>
 }
 
 /** One server's killall is held until the pause has been asked for, so the run cannot slip on to the reset. */
-async function abandonRestore(output: Output, lab: BackgroundLab, { clusterFile }: Description): Promise<void> {
+async function abandonRestore(
+  output: Output,
+  lab: BackgroundLab,
+  { clusterFile, rancher }: Description,
+): Promise<void> {
   const signature = { by: whoAmI(), reason: `lab break ${UNFINISHED}` };
-  const choices = { cluster: clusterFile, set: ['snapshot=latest'], ...signature };
+  const set = ['snapshot=latest', ...(rancher ? ['accept=rancher-provisioned'] : [])];
+  const choices = { cluster: clusterFile, set, ...signature };
   const { type, request, variables } = prepareRun('restore-snapshot', choices);
   await withRuns(output.note, variables, async (runs) => {
     const id = await runs.start(type, request);

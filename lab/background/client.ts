@@ -17,7 +17,7 @@ export type Request =
   | { action: 'break'; fault: FaultName };
 
 /** What `lab up` can choose. */
-export type Choices = Pick<LabOptions, 'distro' | 'k3s' | 'agents' | 's3' | 'datastore'>;
+export type Choices = Pick<LabOptions, 'distro' | 'k3s' | 'agents' | 's3' | 'datastore' | 'rancher'>;
 
 export interface Description {
   distro: Distro;
@@ -26,6 +26,8 @@ export interface Description {
   version: string;
   /** Whether it runs a real K3s, and not the stand-in. */
   real: boolean;
+  /** Whether its nodes are laid out as Rancher does it. */
+  rancher: boolean;
   clusterFile: string;
   /** Null on machine hosts, whose API cannot be reached from outside. */
   kubeconfig: string | null;

@@ -41,7 +41,7 @@ async function describe({ dir, version, servers, agents, s3 }: Lab, snapshot: st
   const kubeconfig = k3s ? null : servers[0]!.path(`/etc/rancher/${distro}/${distro}.yaml`);
   const { kubectl } = await findPrograms('kubernetes', () => {});
   const bucket = s3 ? `http://${s3.endpoint}/${s3.bucket}/${s3.folder}` : null;
-  const extras = { kubeconfig, kubectl, agents: agents.length, bucket };
+  const extras = { kubeconfig, kubectl, agents: agents.length, bucket, rancher: Boolean(choices.rancher) };
   return { distro, datastore, version, real: Boolean(k3s), clusterFile, snapshot, rescued, hosts, ...extras };
 }
 

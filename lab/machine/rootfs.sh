@@ -6,7 +6,7 @@ set -eu
 if [ "$1" != --customize ]; then
   # Without libpam-systemd, SSH commands would run inside ssh.service instead of a session of their own.
   exec mmdebstrap --quiet --variant=minbase \
-    --include=systemd,systemd-sysv,libpam-systemd,dbus,openssh-server,sudo,iproute2,procps,nftables,etcd-server,etcd-client \
+    --include=systemd,systemd-sysv,libpam-systemd,dbus,openssh-server,sudo,iproute2,procps,nftables,curl,etcd-server,etcd-client \
     --customize-hook="sh '$0' --customize \"\$1\"" trixie "$@"
 fi
 
