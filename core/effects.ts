@@ -26,6 +26,9 @@ export type Effect =
   | 'runs-script'
   /** It writes Kubernetes objects from a snapshot, or reverses that. `undo` has nothing to do with it. */
   | 'changes-objects'
+  /** It stops Rancher's agent, until a later step `hands-back` its nodes. */
+  | 'pauses-rancher'
+  | 'hands-back'
   | 'saves-snapshot'
   | 'drills'
   | 'asks-approval'

@@ -29,6 +29,12 @@ const SECRET_SHAPES = [
   /K10[0-9a-f]{64}::[^\s"']+/g,
   /-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(-----END [A-Z ]*PRIVATE KEY-----|$)/g,
   /(?<=:\/\/[^\s/:@]{1,100}:)[^\s/@]+(?=@)/g,
+  // A datastore's password may have any character, unescaped too. MySQL's form is no URL.
+  /(?<=\b(?:postgres|postgresql|mysql|nats):\/\/[^\s/:@]{0,100}:)\S{1,200}(?=@)/g,
+  /(?<=\w:)(?!\/\/)\S{1,200}(?=@(?:tcp|unix)\()/g,
+  /(?<=[?&](?:ssl)?password=)[^\s&"]+/gi,
+  // Go quotes the first part of a password that has broken a URL.
+  /(?<=@\S{0,300}: invalid port \\?":)[^\s"\\]+/g,
 ];
 
 /** Remembers each secret that has been read, and removes it from any text that leaves the worker. */

@@ -31,6 +31,7 @@ import { inRounds } from '../observe/rounds.js';
 import { hashesOf } from '../observe/probes.js';
 import { returnedMembers } from '../observe/returned-members.js';
 import { readStoredMembers } from '../observe/stored-members.js';
+import { examinePauses } from '../rancher/agent-work.js';
 import { examineAgents } from '../rancher/node-agent.js';
 import type { Context, Session } from '../session.js';
 
@@ -53,7 +54,7 @@ interface Memory {
   restarts: Map<string, number>;
   databases: Databases;
   returned?: ClusterFacts['returned'];
-  storage?: Pick<ClusterFacts, 'snapshots' | 'unlisted' | 'noLatest' | 'folder' | 'rancher' | 'kept'>;
+  storage?: Pick<ClusterFacts, 'snapshots' | 'unlisted' | 'noLatest' | 'folder' | 'rancher' | 'paused' | 'kept'>;
 }
 
 /** Observes the cluster until the findings have lasted, since an election or a join resembles a fault. Changes nothing. */
@@ -154,10 +155,11 @@ async function storageOf(context: Context, cluster: Cluster, servers: ReachedNod
       operation,
       bytes,
     }));
-  const [listing, rancher, kept] = await Promise.all([
+  const [listing, rancher, paused, kept] = await Promise.all([
     // A silent server gets a finding of its own.
     listCopies(context, { cluster, servers, silent: [] }),
     examineAgents(context.session, all),
+    examinePauses(context.session, all),
     Promise.all(servers.map(keptOn)),
   ]);
   const { own, refusal, twin, unidentified } = await ownSnapshots(context, { cluster, servers }, listing.snapshots);
@@ -169,6 +171,7 @@ async function storageOf(context: Context, cluster: Cluster, servers: ReachedNod
     snapshots: own,
     noLatest,
     rancher,
+    paused,
     kept: kept.flat(),
     folder: [...unidentified, ...sharedFolder(listing.snapshots)],
   };

@@ -4,6 +4,7 @@ import { hasDisrupted } from '../../core/host/journal.js';
 import { stagedFile } from '../../core/host/layout.js';
 import { isSeen, viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { putsFilesBack, seedOf, serversOf, staysDown, undoneBy, type Operation } from '../../core/plan/plan.js';
+import { leftPaused } from '../../core/rancher/provisioned.js';
 import { leftOpen, leftOut, leftWithFence, removed } from '../../core/run/closing.js';
 import type { Ending, RunState } from '../../core/run/state.js';
 import { namesOf } from '../../core/text.js';
@@ -55,6 +56,7 @@ async function close(context: Context & FinishRequest, { nodes, reached }: Obser
   const { operation, outcome, complete } = context;
   const servers = nodes.filter(isSeen);
   const withFence = reached.filter(({ seen }) => seen.hasFence);
+  const paused = reached.filter(({ seen }) => seen.rancher?.paused);
   const holdsAny = servers.some(({ claim }) => claim?.owner === operation.owner);
   // A Reset makes a workflow forget what it has done, and an undo inherits the fences of another.
   const disrupted =
@@ -65,7 +67,7 @@ async function close(context: Context & FinishRequest, { nodes, reached }: Obser
   const isAnyStuck = withFence.some(({ node }) => !staysDown(operation).includes(node.name));
   const isClosed = !holdsAny && servers.length > 0;
   if (disrupted && !isClosed && outcome !== 'succeeded' && (!complete || isAnyStuck))
-    return { findings: [leftOpen(operation, withFence)], disrupted, unfinished: true };
+    return { findings: [leftOpen(operation, withFence, paused)], disrupted, unfinished: true };
 
   // A removed server keeps its fence and its join address.
   const { leaving } = operation.live ?? {};
@@ -77,6 +79,7 @@ async function close(context: Context & FinishRequest, { nodes, reached }: Obser
   const findings = [
     ...(tidies ? await tidyOverrides(context, staying, context.steps).catch(notTidied(context)) : []),
     ...(disrupted ? withFence.map((one) => (isRemoved(one) ? removed(operation, one) : leftWithFence(one))) : []),
+    ...(disrupted || operation.undo ? paused.map(({ node, seen }) => leftPaused(node, seen)) : []),
     ...(cordonedBy ? await liftCordons(context.session, reached, cordonedBy) : []),
     ...(complete ? leftOut(operation) : []),
     ...(await release({ ...context, disrupted }, reached)),

@@ -10,6 +10,7 @@ export { undoObjects } from './objects/undo-objects.js';
 export { pruneSnapshots } from './prune-snapshots.js';
 export { putBack } from './put-back/put-back.js';
 export * from './rancher/actions.js';
+export { handBack, pauseRancher } from './rancher/pause.js';
 export { pointAgent, putBackAgent } from './rebuild/agents.js';
 export { copySettings } from './rebuild/copy-settings.js';
 export { recoverSettings } from './rebuild/recover-settings.js';

@@ -1,5 +1,6 @@
 import { datastoreNameOf } from '../host/datastore.js';
 import { carriesMarker, hasReceipt, isRestoredBy } from '../host/observation.js';
+import { AGENT_UNIT } from '../host/rancher.js';
 import { fails, holds, holdsIf, notApplicable, unknown, withProbe, type Condition } from './condition.js';
 
 const serviceIs = (means: string, states: string[]): Condition => ({
@@ -13,6 +14,10 @@ const fenceIs = (means: string, set: boolean): Condition => ({
   test: (_, { unit, hasFence }) =>
     holdsIf(hasFence === set, `${unit} is ${hasFence ? 'barred from starting' : 'free to start'}`),
 });
+
+const NOT_RANCHERS = notApplicable('Rancher did not provision it');
+
+const describeAgent = (isPaused: boolean) => `${AGENT_UNIT} is ${isPaused ? 'barred from starting' : 'free to start'}`;
 
 const isOriginal: Condition['test'] = ({ wanted: { undo } }, node) => {
   const { name, member, runsEtcd, database } = node;
@@ -41,6 +46,20 @@ export const HOST_CONDITIONS = {
   },
   'fence: set': fenceIs('is fenced', true),
   'fence: lifted': fenceIs('is not fenced', false),
+
+  'rancher: paused': {
+    means: "has Rancher's agent barred from starting",
+    test: (_, { rancher }) =>
+      rancher ? holdsIf(rancher.paused === 'yes', describeAgent(rancher.paused === 'yes')) : NOT_RANCHERS,
+  },
+  'rancher: resumed': {
+    means: "has Rancher's agent free to start",
+    test(_, { rancher, hasFence }) {
+      if (!rancher) return NOT_RANCHERS;
+      if (hasFence) return notApplicable('it stays paused while its service is fenced');
+      return holdsIf(!rancher.paused, describeAgent(!!rancher.paused));
+    },
+  },
 
   'database: absent': {
     means: 'is wiped',

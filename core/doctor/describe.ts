@@ -25,7 +25,7 @@ export function memberRows({ servers, silent, hashes }: ClusterFacts): string[][
     return [
       name,
       unit.filter(Boolean).join(', '),
-      runsEtcd ? state.filter(Boolean).join(', ') : 'none',
+      database === 'external' ? 'external' : runsEtcd ? state.filter(Boolean).join(', ') : 'none',
       leader ? nodeOfMember(leader) : (view?.leader ?? ''),
       view ? String(view.revision) : '',
       view ? formatBytes(view.bytes) : '',

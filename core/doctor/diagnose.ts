@@ -1,6 +1,7 @@
 import { etcdClustersOf, describeEtcdCluster, mainEtcdCluster } from '../etcd/clusters.js';
 import { error, isError, type Finding } from '../finding.js';
 import { viewOf } from '../host/observation.js';
+import { onExternalDatastore } from './external-datastore.js';
 import { silentServers, type Diagnosed, type ClusterFacts, type Repair } from './facts.js';
 import { withQuorum } from './members.js';
 import { duringOperation } from './open-operation.js';
@@ -26,6 +27,8 @@ export function diagnose(facts: ClusterFacts): Diagnosis {
 }
 
 function healthOf(facts: ClusterFacts): [Diagnosed[], warnings?: Finding[]] {
+  const external = onExternalDatastore(facts);
+  if (external) return [external];
   const etcdClusters = etcdClustersOf(facts.servers);
   const etcdCluster = mainEtcdCluster(etcdClusters);
   // With these, etcd cannot be asked, and a healthy member would be reported as down.
@@ -67,18 +70,20 @@ function conclude(facts: ClusterFacts, diagnosed: Diagnosed[], warnings: Finding
   // A server that did not answer counts as off only if nothing suggests that it is on.
   const seemsOff = (name: string) => all.some((finding) => finding.node === name && !blocking.includes(finding));
   const silent = silentServers(facts).map(({ node }) => node.name);
-  const reported = [...all, ...(facts.rancher ?? []), ...warnings, ...keptData(facts)];
+  const reported = [...all, ...(facts.rancher ?? []), ...leftPaused(facts), ...warnings, ...keptData(facts)];
   const findings = [...reported.filter(isError), ...reported.filter((found) => !isError(found))];
   const repair = firstRepair(diagnosed);
-  // Rancher would undo any repair on a server that it provisioned.
-  const isRanchers = facts.servers.some(({ rancherFiles }) => rancherFiles.length);
   // These touch no server's data, so they are worth running whatever else is wrong.
   const keepsAllData = ['reclaim-space', 'start-servers', 'save-snapshot'].includes(repair?.runbook ?? '');
-  if (!repair || !silent.every(seemsOff) || (!facts.open && !keepsAllData && (isRanchers || blocking.length)))
+  if (!repair || !silent.every(seemsOff) || (!facts.open && !keepsAllData && blocking.length))
     return { findings, repair: undefined, isBlocked: true };
   const isBlocked = blocking.some(({ code }) => !keepsAllData || code === 'disk-full');
   return { findings, repair: silent.length ? fencing(repair, silent) : repair, isBlocked };
 }
+
+/** An open operation is meant to have them paused, and one may have ended since they were read. */
+const leftPaused = ({ open, paused = [], servers, agents }: ClusterFacts) =>
+  paused.filter(({ node }) => !open && [...servers, ...agents].some((one) => one.name === node && one.rancher?.paused));
 
 const fencing = ({ inputs, orElse, ...repair }: Repair, fenced: string[]): Repair => ({
   ...repair,

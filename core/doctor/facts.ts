@@ -74,6 +74,8 @@ export interface ClusterFacts {
   rancher?: Finding[];
   /** What operations have moved aside on the servers. */
   kept?: { node: string; operation: string; bytes: number }[];
+  /** One for each node on which requorum has paused Rancher's agent. */
+  paused?: Finding[];
 }
 
 /** One run that mends something. */

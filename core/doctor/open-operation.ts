@@ -3,10 +3,11 @@ import { does, type Effect } from '../effects.js';
 import { survivorsOf } from '../etcd/survivors.js';
 import type { FindingCode } from '../finding-codes.js';
 import { error, type Finding } from '../finding.js';
-import { hasDisrupted } from '../host/journal.js';
+import { disrupts, entriesOf } from '../host/journal.js';
 import { viewOf, type SeenNode } from '../host/observation.js';
 import { absentServers } from '../plan/plan-copies.js';
 import type { Plan } from '../plan/plan.js';
+import { pausedUntilItEnds } from '../rancher/provisioned.js';
 import { RESUME } from '../run/temporal.js';
 import { namesOf } from '../text.js';
 import { openOperations, type ClusterFacts, type Diagnosed, type OpenOperation, type Repair } from './facts.js';
@@ -34,6 +35,10 @@ const CANNOT_UNDO: FindingCode[] = [
   'membership-changed',
   'later-operation',
 ];
+
+/** To pause Rancher's agent changes nothing that the cluster shows. */
+const hasDisrupted = (servers: SeenNode[], operation: string) =>
+  entriesOf(servers, operation).some((entry) => disrupts(entry) && !does('pauses-rancher')(entry));
 
 const willRun = (plan: Plan | undefined) => plan?.batches.filter(({ skip }) => !skip) ?? [];
 
@@ -84,7 +89,12 @@ function unfinished(facts: ClusterFacts, open: OpenOperation, remedy: string): F
   const isAlone = openOperations(facts).length === 1;
   const held = facts.servers.filter(({ claim }) => isAlone || claim?.operation === operation);
   const barred = namesOf(held.filter(({ hasFence }) => hasFence));
-  const evidence = [holder, ...(barred.length ? [`barred from starting: ${barred.join(', ')}`] : [])];
+  const paused = [...held, ...facts.agents].filter(({ rancher }) => rancher?.paused);
+  const evidence = [
+    holder,
+    ...(barred.length ? [`barred from starting: ${barred.join(', ')}`] : []),
+    ...(paused.length ? [pausedUntilItEnds(namesOf(paused))] : []),
+  ];
   const stage = hasDisrupted(facts.servers, operation) ? 'has stopped or started services' : 'has stopped no service';
   const message = `operation ${operation} is unfinished: it holds ${isAlone ? 'the cluster' : namesOf(held).join(', ')}, and ${stage}`;
   return error('operation-open', message, remedy, { node, evidence });

@@ -7,6 +7,7 @@ import { cannotStart } from '../preflight/cannot-start.js';
 import { clockSkew, disabled } from '../preflight/hazards.js';
 import { tooLittleDisk, unfitServers } from '../preflight/servers.js';
 import { error, info, warning, type Finding } from '../finding.js';
+import { provisionedByRancher } from '../rancher/provisioned.js';
 import { newestFirst } from '../snapshots/copies.js';
 import { formatBytes, formatDuration, groupBy, parseDuration, plural, unique } from '../text.js';
 import { openOperations, type ClusterFacts, type ExaminedServer } from './facts.js';
@@ -26,7 +27,7 @@ export function outlook(facts: ClusterFacts, members: ExaminedServer[]): Finding
   return [
     ...backups(facts),
     ...facts.folder,
-    ...[...facts.obstacles, ...unfitServers(servers), ...disk].map(asWarning),
+    ...[...facts.obstacles, ...unfitServers(servers), ...provisionedByRancher(servers, true), ...disk].map(asWarning),
     ...[...cannotStart(servers, servers), ...clockSkew(servers)].map(asWarning),
     ...servers.flatMap((server) => [...joining(server, members.length), ...disabled(server), ...fullness(server)]),
     ...leftoverMembers(members),
@@ -97,7 +98,9 @@ export function keptData({ kept = [], open, cluster }: ClusterFacts): Finding[] 
 function joining(server: ExaminedServer, members: number): Finding[] {
   const { name: node, cannotJoin, overrides, withoutOverrides } = server;
   return [
+    // Rancher gives its init node no join address, and would overwrite one.
     cannotJoin !== undefined &&
+      !server.rancher?.isInit &&
       members > 1 &&
       warning('nothing-to-join', cannotJoin, 'Give it "server" (another server, or a load balancer) and "token".', {
         node,

@@ -17,12 +17,17 @@ export function verdictOn({ servers, silent }: ClusterFacts, findings: Finding[]
 
   const cause = findings.find(isError);
   if (cause && !servers.length) return verdict(null, `No server could be examined. ${headline(cause)}.`);
+  const isExternal = servers.some(({ name, database }) => name === cause?.node && database === 'external');
+  if (isExternal && cause?.code === 'external-datastore')
+    return verdict(null, 'The servers are up. Whether the cluster is healthy is unknown: its datastore is external.');
   if (cause) return verdict(false, `The cluster is not healthy: ${headline(cause)}.`);
   const margin = alone
     ? 'Its data is in SQLite, on its one server.'
     : `etcd has ${plural(voters, 'voter')}, and ${mayFail ? `outlives the loss of ${mayFail}` : 'would not outlive the loss of one'}.`;
   if (unseen.length) return verdict(null, `The cluster serves, but ${inWords(unseen, 6)} could not be seen. ${margin}`);
-  const doubt = findings.find(({ code }) => ['not-checked', 'agent-down', 'no-redundancy'].includes(code));
+  const doubt = findings.find(({ code }) =>
+    ['not-checked', 'agent-down', 'no-redundancy', 'rancher-paused'].includes(code),
+  );
   if (!doubt) return verdict(true, `The cluster is healthy. ${margin}`);
   return verdict(doubt.code === 'not-checked' ? null : false, `The cluster serves, but ${headline(doubt)}. ${margin}`);
 }

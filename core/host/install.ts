@@ -10,6 +10,7 @@ import { SECRET_KEYS } from './flags.js';
 import { onOneLine, type HostFacts } from './host-facts.js';
 import { fenceFiles, hostPath } from './layout.js';
 import { canonicalHost, isWildcard, parseEndpoint, parseListeners, type Endpoint } from '../cluster/network.js';
+import { rancherOn } from './rancher.js';
 import { findService, type Service } from './service.js';
 import { configEntries, type Settings } from './settings.js';
 import { exactToken, parseToken, type Token } from '../cluster/token.js';
@@ -95,6 +96,7 @@ export function describeInstall(node: ClusterNode, facts: HostFacts) {
     clientCertificates: certificates(facts, `${server}/tls/etcd`, 'server-ca', ['client', 'server-client']),
     peerCertificates: certificates(facts, `${server}/tls/etcd`, 'peer-ca', ['peer-server-client']),
     hasFence: [fence.file, fence.dropIn].filter((path) => facts.exists(path)).length === 2,
+    rancher: rancherOn(node, distro, facts),
     /** The files there that Rancher or its system agent has written. */
     rancherFiles: [
       `/etc/rancher/${distro}/config.yaml.d/50-rancher.yaml`,

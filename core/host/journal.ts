@@ -14,9 +14,9 @@ export const entriesOf = (servers: Journals, operation: string) =>
 /** Whether the operation has stopped or started a service, whatever its workflow remembers. */
 export const hasDisrupted = (servers: Journals, operation: string) => entriesOf(servers, operation).some(disrupts);
 
-const leavesTrace = (entry: JournalEntry) => !does('needs-no-undo')(entry);
+const leavesTrace = (entry: Pick<JournalEntry, 'effects'>) => !does('needs-no-undo')(entry);
 
-export const needsUndo = (entry: JournalEntry) => disrupts(entry) && leavesTrace(entry);
+export const needsUndo = (entry: Pick<JournalEntry, 'effects'>) => disrupts(entry) && leavesTrace(entry);
 
 /** Whether the operation has gone on to start a server that it had reset or wiped. */
 export const hasStartedAfterReset = (servers: Journals, operation: string) =>

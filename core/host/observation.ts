@@ -5,6 +5,7 @@ import type { Finding } from '../finding.js';
 import type { FrozenSnapshot } from '../snapshots/content.js';
 import { unique } from '../text.js';
 import type { DatastoreName } from './datastore.js';
+import { kindOfDatastore } from './external-datastore.js';
 import type { Install } from './install.js';
 import type { Claim, Closing, JournalEntry, Receipt } from './state-files.js';
 
@@ -139,6 +140,7 @@ type Summary = ReturnType<typeof summarise>;
 /** What may be recorded of an install, which is all but its secrets. */
 export function summarise(name: string, install: Install) {
   const { role, settings, status, database } = install;
+  const endpoint = settings.get('datastore-endpoint');
   return {
     name,
     role,
@@ -154,7 +156,11 @@ export function summarise(name: string, install: Install) {
     isBlank: database === 'none' && !install.serverCa && !install.storedToken,
     etcdProcesses: install.etcdProcesses,
     cloudName: install.cloudName,
-    hasDatastoreEndpoint: !!settings.get('datastore-endpoint'),
+    rancher: install.rancher,
+    /** Its `datastore-endpoint`, without the value. */
+    endpoint: endpoint
+      ? { kind: kindOfDatastore(endpoint), source: settings.sourceOf('datastore-endpoint') }
+      : undefined,
     /** The name that its etcd database goes by, which only a reset or a wipe changes. Null without one. */
     member: database === 'etcd' ? install.memberName : null,
     restoredBy: database === 'sqlite' ? install.restoredBy : undefined,

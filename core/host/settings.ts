@@ -1,6 +1,7 @@
 import { isAlias, isMap, isScalar, isSeq, LineCounter, parseDocument, type Document } from 'yaml';
 import { Fault } from '../finding.js';
 import type { SourceFile } from '../yaml-source.js';
+import { passwordsIn } from './external-datastore.js';
 import { SECRET_KEYS, SHORT, type Flag } from './flags.js';
 
 /** The variable that a setting falls back on; `*` stands for RKE2 or K3S. */
@@ -86,7 +87,7 @@ export class Settings {
 
   /** Every secret value, those that are overridden too. */
   secrets(): string[] {
-    return SECRET_KEYS.flatMap((key) => this.all(key));
+    return [...SECRET_KEYS.flatMap((key) => this.all(key)), ...this.all('datastore-endpoint').flatMap(passwordsIn)];
   }
 
   /** Every setting but the secret ones, to tell whether the configuration has changed. */

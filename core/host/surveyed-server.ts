@@ -39,8 +39,6 @@ export function surveyed(seen: SeenNode, install: Install, records: ReadonlyMap<
     reachesSockets: records.has('socket-relays') ? !!fact('socket-relays') : undefined,
     /** The setting of its own with which K3s would not start on SQLite. */
     startsEtcd: settingForEtcd(install.own.settings),
-    /** The files that show that Rancher provisioned it. Since 2.15, the agent alone may be an imported cluster's. */
-    rancherFiles: install.rancherFiles.filter((path) => path.endsWith('/50-rancher.yaml')),
     critical: criticalSettings(install),
     /** The members that its etcd was last started with, and those of which its stopped database has a trace. */
     formerMembers: [...install.initialCluster, ...storedMembers(lines(fact('members')))],

@@ -145,16 +145,11 @@ export function messageIn(line: string): string {
 /** A secret setting and its value. The listed words are no values: they follow "token:" in upstream's own errors. */
 const SECRET_SETTING =
   /((?:token|password|secret[-_]?(?:access[-_]?)?key|access[-_]?key(?:[-_]?id)?)\\*["']?(?: ?= ?|: ?)|--[\w-]{0,20}(?:token|-key)(?:\\*", ?| +)|Authorization: \w+ | -t (?<=(?:server|agent) .{0,200}))(?!(?:failed|Get|CA|token|to|is|no|not|or|permission|hash|https:)[\s/])(\\*"[^"]+|'[^']+|[^\s"]+)/gi;
-/** MySQL's form of a datastore-endpoint, which is no URL. */
-const SECRET_DSN = /(?<=\w:)[^\s:@]{1,200}(?=@(?:tcp|unix)\()/g;
 const WIDTH = 600;
 
 /** Also without control characters, which could hide a secret's name or steer a terminal. */
 export const withoutSecrets = (text: string) =>
-  new Redactor()
-    .scrub(text.replace(/\p{Cf}/gu, '').replace(/\p{Cc}/gu, ' '))
-    .replace(SECRET_SETTING, '$1[secret]')
-    .replace(SECRET_DSN, '[secret]');
+  new Redactor().scrub(text.replace(/\p{Cf}/gu, '').replace(/\p{Cc}/gu, ' ')).replace(SECRET_SETTING, '$1[secret]');
 
 /** A line that is fit to show: no JSON or secrets, and short, but with `focus` still in it. */
 export function quotable(line: string, focus = ''): string {

@@ -15,6 +15,7 @@ import type { Runbook } from '../runbook/parse.js';
 import { unattended } from '../runbook/unattended.js';
 import { isSecretRef } from '../secrets.js';
 import { namesOf, unique } from '../text.js';
+import { aroundRancher } from './around-rancher.js';
 import { toBatches } from './batches.js';
 import { planSteps } from './plan-steps.js';
 
@@ -40,7 +41,8 @@ export function* planRun(request: PlanRequest, now: number): Planning<Plan> {
     enabled.every(({ id }) => runbook.steps.some((step) => step.id === id && !step.nodes && !step.expect.length));
   const asked = standsAlone ? undefined : { nodes: cluster.nodes.filter((node) => !fenced.includes(node)), fenced };
   const planned = yield* planSteps({ cluster, inputs, now }, asked, (found) => bindSteps(runbook, inputs, found));
-  const { survey, choices, nodes, steps, plans } = planned;
+  const { survey, choices, nodes, plans } = planned;
+  const { steps, ...rancher } = yield* aroundRancher(planned.steps, nodes, { cluster, survey, choices });
 
   const { datastore, snapshot, token, revision, undo, databaseBytes, newServers, objects, reads } = choices;
   const changes = enabled.some(does('changes'));
@@ -51,10 +53,11 @@ export function* planRun(request: PlanRequest, now: number): Planning<Plan> {
   const findings = refuseUnlessWaived(inputs, [
     ...(mindsClaims ? claimedByOthers(open, id, ...undoneBy(undo)) : []),
     ...survey.findings,
+    ...rancher.findings,
     ...editsTakenUp(survey, steps),
     ...planned.findings,
     ...(secrets.length ? yield* unreadableSecrets(secrets) : []),
-    ...(survey.seed ? unsafeOrder(steps, nodes) : []),
+    ...(survey.seed ? unsafeOrder(planned.steps, nodes) : []),
   ]);
 
   const leftOut = plans.flatMap(({ leaveOut }) => leaveOut?.nodes ?? []);
@@ -94,6 +97,7 @@ export function* planRun(request: PlanRequest, now: number): Planning<Plan> {
       ...survey.costs,
       ...plans.flatMap(({ costs = [] }) => costs),
       ...unique(willRun(steps).flatMap((step) => costOf(step, survey, leftOut))),
+      ...rancher.costs,
     ],
     findings: [...findings, ...planned.remarks],
     fingerprints: survey.fingerprints,

@@ -23,10 +23,13 @@ export function missingAgents({ operation, batches }: Plan, cluster: Cluster): F
   const needing = batches.find(({ nodes, optional }) =>
     nodes.some((name) => missing.includes(name) && !optional.includes(name)),
   );
+  const paused = batches.some(does('pauses-rancher'))
+    ? " Rancher's agent may stay paused on them: /etc/requorum/rancher-paused there says how to lift that."
+    : '';
   return [
     needing
       ? error('agent-missing', `${message}. Step ${needing.step} would not run there`, 'Add them to "agents".')
-      : info('agents-left-out', message, 'Restart their service afterwards.'),
+      : info('agents-left-out', message, `Restart their service afterwards.${paused}`),
   ];
 }
 

@@ -3,43 +3,16 @@ import { error, warning, type Finding } from '../finding.js';
 import { datastoreOn } from '../host/datastore.js';
 import type { SurveyedServer } from '../host/surveyed-server.js';
 import { formatBytes, unique } from '../text.js';
+import { externalDatastore } from './external-datastore.js';
 import { notAlone } from './sqlite.js';
 
 /** Problems that rule out resetting or wiping these servers. */
 export function unfitServers(servers: SurveyedServer[], isOnlyOne = servers.length === 1): Finding[] {
   return [
     ...servers.flatMap((server) => (server.database === 'sqlite' && !isOnlyOne ? notAlone(server, servers) : [])),
-    ...servers.flatMap((server) => [datastore(server), rancher(server), mountedData(server)].flat()),
+    ...servers.flatMap((server) => [externalDatastore(server), mountedData(server)].flat()),
     ...drift(servers),
   ];
-}
-
-function datastore({ name: node, database, dataDir, hasDatastoreEndpoint }: SurveyedServer): Finding[] {
-  if (database === 'etcd' && hasDatastoreEndpoint) {
-    const message =
-      'it has a datastore-endpoint, which it ignores while it has an etcd database, and would use after a restore or a wipe';
-    const remedy = `Its data is in ${dataDir}/server/db/etcd. Remove the datastore-endpoint setting, then run again.`;
-    return [error('external-datastore', message, remedy, { node })];
-  }
-  if (database !== 'external') return [];
-  const remedy = "requorum restores embedded etcd only. Restore that database with the database's own tools.";
-  return [
-    error('external-datastore', 'it keeps its data in an external datastore (datastore-endpoint)', remedy, { node }),
-  ];
-}
-
-function rancher({ name: node, distro, rancherFiles: evidence }: SurveyedServer): Finding[] {
-  if (!evidence.length) return [];
-  // Rancher would undo or fight a restore that is made behind its back.
-  const remedy = [
-    'Restore it through Rancher.',
-    '(1) In the management cluster, choose a snapshot: kubectl get etcdsnapshots.rke.cattle.io -n fleet-default -l rke.cattle.io/cluster-name=CLUSTER',
-    `(2) kubectl patch clusters.provisioning.cattle.io CLUSTER -n fleet-default --type=merge -p '{"spec":{"rkeConfig":{"etcdSnapshotRestore":{"name":"SNAPSHOT","generation":N,"restoreRKEConfig":"none"}}}}' with N one above the present generation, or 1.`,
-    '(3) Wait until that Cluster has Updated and Ready True again.',
-    'The same is under Cluster Management, CLUSTER, Snapshots, Restore.',
-    `If every etcd node is lost (Rancher 2.7.5 or later): first copy the snapshot off the nodes, delete all etcd machines, add one node with all roles, and put the file in its /var/lib/rancher/${distro}/server/db/snapshots/. Then do (2) with the file's name, and add the other nodes.`,
-  ].join(' ');
-  return [error('rancher-provisioned', 'Rancher provisioned this node', remedy, { node, evidence })];
 }
 
 function mountedData({ name: node, mounts, dataDir, runsEtcd, linksSqlite }: SurveyedServer): Finding[] {

@@ -5,6 +5,7 @@ import { accountFor, fencedMajority, unaccountedMembers, unlistedMember, type Fe
 import { chooseSurvivor, survivorsOf, unfitToStart } from '../etcd/survivors.js';
 import { error } from '../finding.js';
 import { together, type Planning } from '../plan/rounds.js';
+import { initNodeFirst } from '../rancher/provisioned.js';
 import { namesOf } from '../text.js';
 import { cannotStart, etcdOlderThanCluster } from './cannot-start.js';
 import { compareDatabases, isPortOpen, type SurveyedNodes } from './observables.js';
@@ -16,7 +17,8 @@ import { fingerprintsOf, reachedServers, type Survey, type SurveyRequest } from 
 export function* surveyWhole(request: SurveyRequest, nodes: SurveyedNodes): Planning<Survey> {
   const { trustsSeed, movesData, starting = [], token } = request;
   const { servers } = nodes;
-  const reached = reachedServers(nodes);
+  // Where any server would do as the seed, it is the one that Rancher has the others join.
+  const reached = reachedServers(nodes).sort((a, b) => initNodeFirst(a.seen, b.seen));
   const silent = nodes.silent.filter(({ node }) => isServer(node));
 
   const startsCold = starting.length > 0 && !etcdClustersOf(servers).length;
@@ -24,7 +26,7 @@ export function* surveyWhole(request: SurveyRequest, nodes: SurveyedNodes): Plan
   const databases = trustsSeed || startsCold ? yield* compareDatabases({ servers: withData, token }) : {};
   const running = servers.filter(({ name, etcdProcesses }) => starting.includes(name) || etcdProcesses.length);
   const conflict = startsCold && unfitToStart(survivorsOf(running, databases), databases);
-  const survivor = trustsSeed ? chooseSurvivor(servers, databases, request.seed) : undefined;
+  const survivor = trustsSeed ? chooseSurvivor(servers.toSorted(initNodeFirst), databases, request.seed) : undefined;
   const wanted = survivor ? survivor.seed : (request.approvedSeed ?? request.seed);
   const isWanted = ({ node }: { node: { name: string } }) => (wanted ?? node.name) === node.name;
   const seed = reached.find((server) => server.seen.runsEtcd && isWanted(server));
@@ -62,7 +64,7 @@ export function* surveyWhole(request: SurveyRequest, nodes: SurveyedNodes): Plan
     fenced,
     findings: [...findings, ...(yield* together(probes))],
     costs: majority(fenced),
-    fingerprints: fingerprintsOf(reached, servers),
+    fingerprints: fingerprintsOf(reachedServers(nodes), servers),
     databases,
   };
 }

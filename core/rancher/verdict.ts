@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
 import type { ErrorCode } from '../finding-codes.js';
 import { error, warning, type Finding } from '../finding.js';
+import { AGENT_UNIT } from '../host/rancher.js';
 import { fieldOf, keyOf, type Secret } from '../kubernetes/objects.js';
 import type { Connection } from './connection.js';
 
-export const AGENT_UNIT = 'rancher-system-agent';
+export { AGENT_UNIT };
 
 /** A node's rancher-system-agent. It holds the token, and stays in the worker's memory. */
 export interface NodeAgent {
@@ -108,16 +109,21 @@ export function judgeAgent(agent: NodeAgent, answer: Answer, expected: Expected)
   if (uptimeMs > fileAgeMs + SLACK_MS)
     return fault('agent-not-restarted', `its ${AGENT_UNIT} is older than ${path}`, `Restart ${AGENT_UNIT} there.`);
 
-  const { secret } = answer as { secret: Secret };
-  const checksum = createHash('sha256')
-    .update(Buffer.from(secret.data?.plan ?? '', 'base64'))
-    .digest('hex');
-  const outcome =
-    fieldOf(secret, 'plan-state') ||
-    (fieldOf(secret, 'failed-checksum') === checksum && 'failed') ||
-    (fieldOf(secret, 'applied-checksum') === checksum && 'succeeded');
+  const outcome = planOutcome((answer as { secret: Secret }).secret);
   if (outcome === 'succeeded') return undefined;
   return outcome === 'failed'
     ? fault('plan-failed', 'its agent has read its plan, and failed to apply it')
     : fault('plan-not-applied', 'its agent can read its plan, but has not applied it');
+}
+
+/** `succeeded` or `failed`, once the agent has reported on the plan that the Secret has now. */
+export function planOutcome(secret: Secret) {
+  const checksum = createHash('sha256')
+    .update(Buffer.from(secret.data?.plan ?? '', 'base64'))
+    .digest('hex');
+  return (
+    fieldOf(secret, 'plan-state') ||
+    (fieldOf(secret, 'failed-checksum') === checksum && 'failed') ||
+    (fieldOf(secret, 'applied-checksum') === checksum && 'succeeded')
+  );
 }

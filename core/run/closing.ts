@@ -2,13 +2,15 @@ import { error, info, warning, type Finding } from '../finding.js';
 import { fenceFiles } from '../host/layout.js';
 import type { ReachedNode } from '../host/observation.js';
 import type { Operation } from '../plan/plan.js';
+import { pausedUntilItEnds } from '../rancher/provisioned.js';
 
-export function leftOpen({ id }: Operation, withFence: ReachedNode[]): Finding {
+export function leftOpen({ id }: Operation, withFence: ReachedNode[], paused: ReachedNode[] = []): Finding {
   const barred = withFence.length ? `, and ${withFence.map(({ node }) => node.name).join(', ')} cannot start` : '';
   return error(
     'operation-open',
     `operation ${id} is unfinished: it holds the cluster${barred}`,
     'It has to end before any other repair.',
+    { evidence: paused.length ? [pausedUntilItEnds([...paused.map(({ node }) => node.name), 'any agents'])] : [] },
   );
 }
 

@@ -184,14 +184,3 @@ describe('settings that a join compares', () => {
     expect(differing(ofRke2('agent-token: a'), ofRke2(`agent-token: K10${'f'.repeat(64)}::node:a`))).toEqual([]);
   });
 });
-
-test("only Rancher's drop-in shows that it provisioned a node: an imported cluster has its agent too", () => {
-  const agent = {
-    '/etc/systemd/system/rancher-system-agent.service': '',
-    '/var/lib/rancher/agent/rancher2_connection_info.json': '{}',
-  };
-  const [imported, provisioned] = [agent, { ...agent, [`${RKE2_CONFIG}.d/50-rancher.yaml`]: '{}' }].map((files) =>
-    brief(unfitServers([host(ofRke2('', files))])),
-  );
-  expect([imported, provisioned]).toEqual([[], ['error rancher-provisioned cp-1']]);
-});

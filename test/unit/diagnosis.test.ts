@@ -60,14 +60,13 @@ test('every unfit server is reported at once', () => {
   expect(mounts).toEqual(['.', 'server/db/etcd']);
   const servers = [
     surveyed(1, { database: 'sqlite' }),
-    surveyed(2, { database: 'external', rancherFiles: ['50-rancher.yaml'] }),
+    surveyed(2, { database: 'external', endpoint: { kind: 'PostgreSQL', source: 'the unit' } }),
     surveyed(3, { mounts }),
     surveyed(4, { mounts: ['server/tls'], runsEtcd: false }),
   ];
   expect(brief(unfitServers(servers))).toEqual([
     'error sqlite-datastore cp-1',
     'error external-datastore cp-2',
-    'error rancher-provisioned cp-2',
     'error data-is-mount cp-3',
     'error data-is-mount cp-4',
   ]);

@@ -4,6 +4,7 @@ import { diagnose } from '../../core/doctor/diagnose.js';
 import type { ClusterFacts, ExaminedServer } from '../../core/doctor/facts.js';
 import { verdictOn } from '../../core/doctor/verdict.js';
 import { error, isError } from '../../core/finding.js';
+import { leftPaused } from '../../core/rancher/provisioned.js';
 import { runCommand } from '../../core/run/command.js';
 import { snapshotCopy } from '../../core/snapshots/copies.js';
 import { nodeOf } from './support/hosts.js';
@@ -182,15 +183,6 @@ test.each<[string, Partial<ClusterFacts>, string[], string | undefined]>([
     undefined,
   ]),
   [
-    'Rancher provisioned the nodes',
-    {
-      servers: [examined(1, { rancherFiles: ['50-rancher.yaml'] }), examined(2), examined(3)],
-      hashes: hashes('a', 'a', 'b'),
-    },
-    ['data-differs cp-3'],
-    undefined,
-  ],
-  [
     'the first server has founded an empty cluster, and the real one is stopped',
     {
       servers: [seeing(1, { members: [member(1)], revision: 9, marker: null }), examined(2, DOWN), examined(3, DOWN)],
@@ -367,4 +359,52 @@ test.each([
   expect(verdict({ servers }).findings).toMatchObject([
     { message: expect.stringContaining(message), remedy: expect.stringContaining(remedy) },
   ]);
+});
+
+describe('nodes that Rancher provisioned', () => {
+  const rancher = { file: '50-rancher.yaml', isInit: false, paused: undefined };
+
+  test('get the same repair, whose planning then asks for the waiver', () => {
+    const servers = [1, 2, 3].map((n) => examined(n, { rancher }));
+    const { recommended } = verdict({ servers, hashes: hashes('a', 'a', 'b') });
+    expect(recommended?.command).toContain('replace-server -c prod --set server=cp-3');
+  });
+
+  test('are not called healthy while an agent is left paused', () => {
+    const servers = [examined(1, { rancher: { ...rancher, paused: 'yes' } }), examined(2), examined(3)];
+    const paused = [leftPaused(nodeOf({ name: 'cp-1' }), servers[0])];
+    const facts = factsOf({ servers, paused, hashes: hashes('a', 'a', 'a') });
+    const { findings } = diagnose(facts);
+    expect(verdictOn(facts, findings)).toMatchObject({ healthy: false, summary: expect.stringContaining('paused') });
+    expect(paused[0].remedy).toMatch(/rm -f \/etc\/requorum\/rancher-paused .* systemctl start rancher-system-agent$/);
+  });
+});
+
+describe('an external datastore', () => {
+  const endpoint = { kind: 'PostgreSQL', source: 'the unit' };
+  const { service: stopped, ...noEtcd } = DOWN;
+  const external = (n: number, change = {}) =>
+    examined(n, { ...noEtcd, database: 'external', member: null, endpoint, ...change });
+
+  test.each([
+    ['whose servers are up', [external(1), external(2)], null, ['external-datastore cp-1', 'external-datastore cp-2']],
+    [
+      'whose server is stopped',
+      [external(1, { service: stopped })],
+      false,
+      ['service-stopped cp-1', 'external-datastore cp-1'],
+    ],
+    [
+      'beside a server that has started on an old etcd',
+      [external(1), seeing(2, { members: [member(2)], leader: 'id2' }, { endpoint })],
+      false,
+      ['external-datastore cp-2', 'external-datastore cp-1'],
+    ],
+  ])('%s is named, and gets no runbook', (_, servers, healthy, errors) => {
+    const facts = factsOf({ servers });
+    const { findings, repair } = diagnose(facts);
+    expect(brief(findings)).toEqual(errors.map((one) => `error ${one}`));
+    expect([verdictOn(facts, findings).healthy, repair]).toEqual([healthy, undefined]);
+    expect(findings.at(-1)?.remedy).toMatch(/pg_dump.*every server.*sequence/);
+  });
 });

@@ -150,10 +150,3 @@ export function ofAnotherCluster(name: string, id: string | undefined, ids: (str
   const remedy = 'Give each cluster its own "etcd-s3-folder", then save a snapshot.';
   return [error('snapshot-other-cluster', `${name} is of cluster ${id}, and proves nothing for this one`, remedy)];
 }
-
-/** That only Rancher may restore a cluster is no fault of its snapshots. */
-export function asDrilled(found: Finding): Finding {
-  const { code, remedy, node, evidence } = found;
-  if (code !== 'rancher-provisioned') return found;
-  return warning('not-checked', 'a restore through Rancher is not checked', remedy, { node, evidence });
-}

@@ -10,6 +10,7 @@ import { surveyCluster } from '../../preflight/survey-cluster.js';
 import { fingerprintsOf, reachedServers, type Survey, type SurveyRequest } from '../../preflight/survey.js';
 import { isBeyondWaiver } from '../../preflight/waivers.js';
 import { workerInside } from '../../preflight/worker-inside.js';
+import { initNodeFirst } from '../../rancher/provisioned.js';
 import type { BoundStep, Draft, OwnSurvey } from '../action.js';
 import { findUndo, type UndoProof, type UndoRequest } from './find-undo.js';
 import { cannotRebuild, hadData } from './findings.js';
@@ -94,7 +95,7 @@ function* chooseSeed(
     member: undo.members[server.name] ?? null,
     etcd: kept[server.name]?.database ? { silent: 'its old database is not in use' } : server.etcd,
   }));
-  const { seed = '', findings } = chooseSurvivor(asBefore, databases, request.seed);
+  const { seed = '', findings } = chooseSurvivor(asBefore.sort(initNodeFirst), databases, request.seed);
   const database = usableData(databases[seed]);
   if (!database) return { survey, findings };
 

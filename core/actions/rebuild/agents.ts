@@ -1,4 +1,5 @@
 import { parseEndpoint } from '../../cluster/network.js';
+import { does } from '../../effects.js';
 import { withoutNodes } from '../../plan/plan.js';
 import { inWords, namesOf } from '../../text.js';
 import { action, needs } from '../action.js';
@@ -37,9 +38,10 @@ export const putBackAgent = action({
   rewrite: (batches, { order, nodes = [] }) => [
     ...batches.filter((batch) => batch.order <= order),
     ...withoutNodes(
-      batches.filter((batch) => batch.order > order),
+      batches.filter((batch) => batch.order > order && !does('hands-back')(batch)),
       namesOf(nodes),
       'they are of the cluster that is set aside',
     ),
+    ...batches.filter((batch) => batch.order > order && does('hands-back')(batch)),
   ],
 });

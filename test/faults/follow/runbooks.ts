@@ -1,7 +1,8 @@
 // One entry for each shipped runbook that changes a host: the cluster that it meets, and what it must leave.
 import { expect } from 'vitest';
-import { waitFor, type LabHost } from '../../../dist/lab/index.js';
+import { waitFor, type LabHost, type LabOptions } from '../../../dist/lab/index.js';
 import { exists, out, property, takeDown } from '../../support/cluster.js';
+import { ACCEPT, expectHandedBack } from '../../support/rancher.js';
 import { certificateOf, NAME, oldSettings } from '../../support/rebuild.js';
 import type { FaultName } from './mishaps.js';
 import type { Entry, Stage } from './scene.js';
@@ -18,8 +19,8 @@ const ON_ONE_LOOPBACK_HOST: FaultName[] = [
 const names = (hosts: LabHost[]) => hosts.map(({ name }) => name).join();
 
 /** Every server has a snapshot that lacks a write, so a rollback is always on offer, and always shows. */
-async function cluster({ startLab, write, pick }: Stage) {
-  const lab = await startLab();
+async function cluster({ startLab, write, pick }: Stage, options: Partial<LabOptions> = {}) {
+  const lab = await startLab(options);
   const { servers } = lab;
   const target = pick(servers);
   await write(target);
@@ -240,5 +241,38 @@ export const RUNBOOKS: Record<string, Entry> = {
     seeds: [1],
     faults: ON_ONE_LOOPBACK_HOST,
     prepare: async (stage) => (await rancher()).repair(stage),
+  },
+};
+
+/** Runbooks on other shapes of cluster, as SHAPE/RUNBOOK. */
+export const SHAPES: Record<string, Entry> = {
+  'rancher/restore-snapshot': {
+    seeds: [7],
+    async prepare(stage) {
+      const { scene, snapshot, unsaved } = await cluster(stage, { rancher: true });
+      return {
+        ...scene,
+        inputs: { snapshot: snapshot.name, ...ACCEPT },
+        async expect({ finished, members, keys }) {
+          await expectHandedBack(members);
+          if (finished) expect(keys).not.toContain(unsaved);
+        },
+      };
+    },
+  },
+  'rancher/undo': {
+    seeds: [1],
+    async prepare(stage) {
+      const { scene, lab, target, snapshot, unsaved } = await cluster(stage, { rancher: true });
+      await stage.run('restore-snapshot', lab, { snapshot: snapshot.name, ...ACCEPT });
+      const setAside = await stage.write(target);
+      return {
+        ...scene,
+        async expect({ finished, members, keys }) {
+          await expectHandedBack(members);
+          if (finished) expect([keys.includes(unsaved), keys.includes(setAside)]).toEqual([true, false]);
+        },
+      };
+    },
   },
 };

@@ -1,7 +1,9 @@
 // What a seed stands for. It is a runbook and a number, as in `undo:3`, so that a new runbook changes no other seed.
 import { createHash } from 'node:crypto';
 import { FAULTS, type FaultName } from './mishaps.js';
-import { RUNBOOKS } from './runbooks.js';
+import { RUNBOOKS, SHAPES } from './runbooks.js';
+
+const ENTRIES = { ...RUNBOOKS, ...SHAPES };
 
 /** The same words always give the same number, from 0 up to 1. */
 const chance = (...words: unknown[]) => createHash('sha256').update(words.join(' ')).digest().readUInt32BE() / 2 ** 32;
@@ -21,10 +23,10 @@ export interface Strike {
 }
 
 export function drawn(seed: string) {
-  const [, runbook = ''] = /^([\w-]+):\d+$/.exec(seed) ?? [];
-  if (!Object.hasOwn(RUNBOOKS, runbook))
-    throw new Error(`A seed is as in undo:3, not "${seed}". Its runbook is one of ${Object.keys(RUNBOOKS).join(', ')}`);
-  const entry = RUNBOOKS[runbook];
+  const [, name = '', runbook = ''] = /^((?:[\w-]+\/)?([\w-]+)):\d+$/.exec(seed) ?? [];
+  if (!Object.hasOwn(ENTRIES, name))
+    throw new Error(`A seed is as in undo:3, not "${seed}". Its runbook is one of ${Object.keys(ENTRIES).join(', ')}`);
+  const entry = ENTRIES[name];
   const strikes = Array.from({ length: chance(seed, 'count') < 0.5 ? 1 : 2 }, (_, n): Strike => ({
     fault: oneOf(entry.faults ?? FAULTS, chance(seed, n, 'fault')),
     when: chance(seed, n, 'when'),
@@ -37,7 +39,7 @@ export function drawn(seed: string) {
 }
 
 const named = (list: 'seeds' | 'quick') =>
-  Object.entries(RUNBOOKS).flatMap(([runbook, entry]) => (entry[list] ?? []).map((number) => `${runbook}:${number}`));
+  Object.entries(ENTRIES).flatMap(([runbook, entry]) => (entry[list] ?? []).map((number) => `${runbook}:${number}`));
 
 /** Those of FOLLOW_SEEDS; with FAULT_SAMPLE, as many of the quick ones as SEED draws; or else all in the table. */
 export function chooseSeeds({ FOLLOW_SEEDS: given, FAULT_SAMPLE: sample, SEED }: Record<string, string | undefined>) {

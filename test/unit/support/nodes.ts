@@ -30,7 +30,7 @@ export const server = (n: number, view: Partial<EtcdView> = {}): SeenNode => ({
 
 export const surveyed = (n: number, change: Partial<SurveyedServer> = {}): SurveyedServer => ({
   ...server(n),
-  ...{ version: 'v1.31.4+rke2r1', freeBytes: 10_000 * 2 ** 20, mounts: [], rancherFiles: [], critical: {} },
+  ...{ version: 'v1.31.4+rke2r1', freeBytes: 10_000 * 2 ** 20, mounts: [], critical: {} },
   ...{ databaseBytes: 2 ** 20, quota: 2 ** 31, wasRestored: false, isDisabled: false, uptimeMs: 1e9, clockOffsetMs: 0 },
   ...{ certificate: undefined, hardening: [] },
   liveMembers: [1, 2, 3].map(member),

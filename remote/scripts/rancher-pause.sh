@@ -1,0 +1,28 @@
+# shellcheck shell=sh
+# Bars rancher-system-agent from starting, and stops it unless it is applying a plan.
+
+state() { systemctl show "${unit:?}.service" -p ActiveState | cut -d= -f2; }
+
+umask 022
+# The first line is the unit's state before the first pause, so that one which somebody had stopped is not started.
+[ -e "${pause_file:?}" ] || put "$pause_file" "$(state)
+requorum has barred $unit from starting, for operation ${operation:?}.
+The plan that it applies as it starts can restart the service, or take up a restore by Rancher.
+'requorum doctor -c CLUSTER' says how to go on. If you must lift the bar by hand:
+
+  ${lift:?}
+"
+put "${drop_in:?}" "; Written by requorum. See $pause_file
+[Unit]
+AssertPathExists=!$pause_file
+[Service]
+Restart=no
+"
+systemctl daemon-reload
+
+# As its installer does: with this file there, the agent begins no further plan.
+[ ! -d "${interlock:?}" ] || [ -e "$interlock/restart-pending" ] || : >"$interlock/restart-pending"
+# An agent that was killed leaves its own file behind.
+if [ -e "$interlock/applyinator-active" ] && [ "$(state)" = active ]; then exit 0; fi
+case $(state) in inactive | failed) ;; *) systemctl stop "$unit.service" ;; esac
+rm -f "$interlock/restart-pending" "$interlock/applyinator-active"
