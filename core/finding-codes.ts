@@ -248,6 +248,12 @@ export const FINDING_CODES = {
     'runs-fenced': ['The run leaves a unit running but barred from starting again, and so fails', 'error'],
     'not-tidied': ['The join override could not be removed at the end', 'error'],
   },
+  'Moving from SQLite to etcd': {
+    'nothing-to-migrate': ['The cluster is on etcd already, or has no SQLite database', 'error'],
+    'large-objects': ['Some objects are larger than a write that etcd takes, so they would move but could not be changed', 'error:waivable'],
+    'conversion-failed': ['The etcd snapshot that was made differs from the SQLite database, so it is not used', 'error'],
+    'keys-converted': ['How many keys were compared, and how many of them expire', 'info'],
+  },
   'Resume and undo': {
     'nothing-to-resume': ['There is no operation to resume', 'error'],
     'nothing-to-undo': ['There is no operation to undo', 'error'],

@@ -24,15 +24,18 @@ export async function useNewServers(
   { spares, agents, access, surroundings, release }: Spares,
   options: NewServers,
 ) {
-  const { count = 3, state = 'installed', config = () => ({}) } = options;
+  const { count = 3, state = 'installed', config = () => ({}), beside = false } = options;
   if (count > spares.length) throw new Error(`The lab has only ${spares.length} more machines.`);
   const plans = spares.splice(0, count);
   const toStart = surroundings.isReal && state !== 'installed' ? REAL_SERVER_CONFIG : {};
   const hosts = plans.map((plan) => new Host(plan, { ...toStart, ...config(plan.name) }, surroundings));
   // The same array is the lab's `servers`.
-  surroundings.servers.splice(0, Infinity, ...hosts);
+  surroundings.servers.splice(beside ? Infinity : 0, Infinity, ...hosts);
   await access.admit(plans);
-  access.writeClusterFile([...plans, ...agents.map(({ plan }) => plan)], lab.offTheServers());
+  access.writeClusterFile(
+    [...surroundings.servers, ...agents].map(({ plan }) => plan),
+    lab.offTheServers(),
+  );
   await Promise.all(hosts.map((host) => host.powerOn()));
 
   if (state === 'empty') return;

@@ -68,6 +68,8 @@ export interface NewServers {
    */
   state?: 'empty' | 'installed' | 'etcd' | 'sqlite';
   config?: LabOptions['config'];
+  /** They are listed after the present servers, for `add-server`, and not in their place. */
+  beside?: boolean;
 }
 
 /** The Rancher of a lab that has the option `rancher`. */

@@ -1,5 +1,5 @@
 import type { FileHandle } from 'node:fs/promises';
-import { Bbolt, DamagedDatabase, ELEMENT, fnv1a, HEADER, IS_BUCKET, LEAF } from './bbolt.js';
+import { Bbolt, DamagedDatabase, ELEMENT, fnv1a, HEADER, IS_BUCKET, LEAF, type Meta } from './bbolt.js';
 
 /** The keys are Latin-1 strings, so that each character is one byte. */
 type Entries = Map<string, Buffer>;
@@ -20,7 +20,7 @@ export async function patchBucket(
   emptied: string[] = [],
 ) {
   const database = await Bbolt.open(file);
-  const { pageSize, pages, txid, bytes } = database.meta;
+  const { pageSize, pages } = database.meta;
   const [entries, buckets] = [new Map<string, Buffer>(), new Map<string, Buffer>()];
   const copyTo = (target: Entries) => (key: Buffer, value: Buffer) => {
     if (target.size >= MAX_ENTRIES) throw new DamagedDatabase(`its bucket "${bucket}" is too large`);
@@ -38,24 +38,29 @@ export async function patchBucket(
   const rootId = pages + leaf.length / pageSize;
   const root = leafPage(rootId, pageSize, buckets.set(bucket, header), IS_BUCKET);
 
-  // bbolt writes transaction N to page N % 2. Both pages get the change, so that neither can bring the old state back.
+  const head = metaPages({ ...database.meta, root: rootId, pages: rootId + root.length / pageSize });
+  return { head, end: pages * pageSize, tail: Buffer.concat([leaf, root]) };
+}
+
+/** Those of the transactions after `txid`. bbolt writes number N to page N % 2, and neither may bring an old state back. */
+export function metaPages({ bytes, pageSize, txid, root, pages }: Meta): Buffer {
   const metas = [0n, 1n].map((id) => {
     const page = Buffer.alloc(pageSize);
     page.writeBigUInt64LE(id);
     page.writeUInt16LE(META, 8);
     const meta = page.subarray(HEADER);
     bytes.copy(meta);
-    meta.writeBigUInt64LE(BigInt(rootId), 16);
+    meta.writeBigUInt64LE(BigInt(root), 16);
     meta.writeBigUInt64LE(NO_FREELIST, 32);
-    meta.writeBigUInt64LE(BigInt(rootId + root.length / pageSize), 40);
+    meta.writeBigUInt64LE(BigInt(pages), 40);
     meta.writeBigUInt64LE(txid + 2n - (txid % 2n) + id, 48);
     meta.writeBigUInt64LE(fnv1a(meta.subarray(0, 56)), 56);
     return page;
   });
-  return { head: Buffer.concat(metas), end: pages * pageSize, tail: Buffer.concat([leaf, root]) };
+  return Buffer.concat(metas);
 }
 
-function leafPage(id: number, pageSize: number, entries: Entries, flags: number): Buffer {
+export function leafPage(id: number, pageSize: number, entries: Entries, flags: number): Buffer {
   const sorted = [...entries].sort(([a], [b]) => (a < b ? -1 : 1));
   const size = sorted.reduce((sum, [key, value]) => sum + ELEMENT + key.length + value.length, HEADER);
   const page = Buffer.alloc(Math.ceil(size / pageSize) * pageSize);

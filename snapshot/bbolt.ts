@@ -6,7 +6,7 @@ import { setImmediate } from 'node:timers/promises';
 /** The file is not a sound bbolt database. */
 export class DamagedDatabase extends Error {}
 
-const MAGIC = 0xed0cdaed;
+export const MAGIC = 0xed0cdaed;
 export const HEADER = 16;
 export const ELEMENT = 16;
 export const [BRANCH, LEAF] = [1, 2];
@@ -219,7 +219,7 @@ function slice(page: Buffer, start: number, length: number): Buffer {
   return page.subarray(start, start + length);
 }
 
-type Meta = NonNullable<ReturnType<typeof metaAt>>;
+export type Meta = NonNullable<ReturnType<typeof metaAt>>;
 
 /** From the first {@link HEAD_BYTES} of a file. */
 export function newestMeta(head: Buffer): Meta | undefined {

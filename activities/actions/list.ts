@@ -1,6 +1,7 @@
 // Every action's activity. Their declarations are listed in core/actions/list.ts.
 export { checkCanaries, writeCanary } from './canaries.js';
 export { clusterReset } from './cluster-reset.js';
+export { convertDatabase } from './convert-database.js';
 export { diagnose } from './diagnose.js';
 export { drain, uncordon } from './drain.js';
 export { drill } from './drill/drill.js';

@@ -46,7 +46,12 @@ export async function operationToken({ session, operation }: OperationContext, s
   throw Fault.of('token-lost', 'the token that this operation needs can no longer be found', remedy);
 }
 
-export async function proveToken({ session }: Context, source: Source, name: string, { bootstrap }: Content) {
+export async function proveToken(
+  { session }: Context,
+  source: Source,
+  name: string,
+  { bootstrap }: Pick<Content, 'bootstrap'>,
+) {
   if (!bootstrap.size) return { problems: [noBootstrap(name)] };
   const problems: Finding[] = [];
   const given = await clusterFileToken(session, source.cluster).catch((thrown: unknown) => {

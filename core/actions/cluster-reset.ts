@@ -60,7 +60,7 @@ export const clusterReset = action({
     const fileLoss = data ? lossOfLog(survey.seed, data) : [];
     // An undo has proven its own seed, and keeps one copy of its database more.
     if (choices.undo) return { findings: unfitForNewData(draft, 5), losses: fileLoss };
-    const isFromCurrent = step.with.from === 'current' || (!!data?.fileOnly && !choices.snapshot);
+    const isFromCurrent = step.with.from === 'current' || (!choices.snapshot && steps.some(stagesDatabase));
     const findings = [
       ...(isFromCurrent ? yield* seedAgentTokenProblems(survey) : []),
       ...unfitForNewData(draft, 4),

@@ -1,6 +1,7 @@
 // Every action's declaration. Their activities are listed in activities/actions/list.ts.
 export { checkCanaries, writeCanary } from './canaries.js';
 export { clusterReset } from './cluster-reset.js';
+export { convertDatabase } from './convert-database.js';
 export { drain, uncordon } from './drain.js';
 export { drill } from './drill/drill.js';
 export { approval, check, diagnose, http, shell } from './general.js';

@@ -81,6 +81,20 @@ export async function liveRevisions(sqlite: Sqlite, upTo = Infinity) {
   return { ...range, live };
 }
 
+/** Those keys with all that is stored of them, oldest first. `lease` is in seconds. */
+export async function* liveEntries(sqlite: Sqlite, live: Map<string, number>) {
+  for await (const [key, id] of paced([...live].sort(([, a], [, b]) => a - b))) {
+    const { createdAt = 0, lease = 0 } =
+      sqlite.one<{ createdAt: number; lease: number }>(
+        `SELECT iif(created, id, CAST(coalesce(create_revision, 0) AS INTEGER)) AS createdAt,
+           CAST(coalesce(lease, 0) AS INTEGER) AS lease
+         FROM kine WHERE id = ?`,
+        id,
+      ) ?? {};
+    yield { revision: id, key: Buffer.from(key, 'latin1'), createdAt, lease, value: valueAt(sqlite, id) };
+  }
+}
+
 /** One value for these keys, their revisions and their values' hashes. What kine serves gives the same as its file. */
 export function kineDigest(entries: Map<string, Pick<LiveKey, 'revision' | 'hash'>>): string {
   const digest = createHash('sha256');

@@ -1,8 +1,7 @@
 import assert from 'node:assert';
 import { stat } from 'node:fs/promises';
-import { paced } from '../paced.js';
 import { sha256Of } from '../sha256.js';
-import { liveRevisions, valueAt, withKine } from './read.js';
+import { liveEntries, liveRevisions, withKine } from './read.js';
 import { insert, writeKine } from './table.js';
 
 /**
@@ -15,16 +14,7 @@ export async function writeStaged(source: string, to: string, revision: number) 
     const { live, revision: last } = await liveRevisions(from);
     assert(revision > last, 'the revision only goes forward');
     await writeKine(to, async (sqlite) => {
-      for await (const [key, id] of paced([...live].sort(([, a], [, b]) => a - b))) {
-        const { createdAt = 0, lease = 0 } =
-          from.one<{ createdAt: number; lease: number }>(
-            `SELECT iif(created, id, CAST(coalesce(create_revision, 0) AS INTEGER)) AS createdAt,
-               CAST(coalesce(lease, 0) AS INTEGER) AS lease
-             FROM kine WHERE id = ?`,
-            id,
-          ) ?? {};
-        insert(sqlite, { revision: id, key: Buffer.from(key, 'latin1'), createdAt, lease, value: valueAt(from, id) });
-      }
+      for await (const entry of liveEntries(from, live)) insert(sqlite, entry);
       return { revision, compacted: revision };
     });
   });

@@ -104,8 +104,11 @@ export function* findUndo(survey: Survey, { operation: reference, onlyFree }: Un
     : undefined;
   // Freeing the claims touches nothing that a later operation has made.
   const later = onlyFree ? [] : laterOperations(servers, id, undoneBy(undo));
-  // Any further findings would only be consequences of that later operation.
-  if (later.some(({ code }) => code === 'later-operation')) return { undo, findings: later, kept: {}, wayOut };
+  // Any further findings would only be consequences of that later operation. But SQLite can never take more servers.
+  if (later.some(({ code }) => code === 'later-operation')) {
+    const joined = sqlite.length && servers.length > 1 ? membershipChanges(plan, closings[0], servers) : [];
+    return { undo, findings: [...joined, ...later], kept: {}, wayOut };
+  }
 
   const kept = yield* together(
     reached.map(function* (server) {

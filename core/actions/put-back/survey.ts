@@ -6,6 +6,7 @@ import { undoneBy, type Undo } from '../../plan/plan.js';
 import { orFindings, type Planning } from '../../plan/rounds.js';
 import { seedAgentTokenProblems } from '../../preflight/agent-token.js';
 import { compareDatabases, readClaims } from '../../preflight/observables.js';
+import { wouldLeaveSqlite } from '../../preflight/sqlite.js';
 import { surveyCluster } from '../../preflight/survey-cluster.js';
 import { fingerprintsOf, reachedServers, type Survey, type SurveyRequest } from '../../preflight/survey.js';
 import { isBeyondWaiver } from '../../preflight/waivers.js';
@@ -31,6 +32,7 @@ export function* surveyForUndo({ steps }: Draft, request: SurveyRequest, asked: 
     ...(undo.harmless || isChecked
       ? []
       : [warning('not-checked', 'whether the cluster serves again is not checked', 'Check it by hand.')]),
+    ...leavingSqlite(survey, undo),
     ...(yield* workerInside(survey.reached)),
   ];
   // Reading every database takes long, and would add nothing to a refusal.
@@ -48,6 +50,12 @@ export function* surveyForUndo({ steps }: Draft, request: SurveyRequest, asked: 
     losses: lossOf(undo),
   };
 }
+
+/** People add `cluster-init` after a move to etcd. A rebuild's undo takes the settings of another cluster away itself. */
+const leavingSqlite = ({ servers }: Survey, { sqlite = [], harmless, otherCluster }: Undo) =>
+  servers.flatMap(({ name, startsEtcd }) =>
+    startsEtcd && sqlite.includes(name) && !harmless && !otherCluster ? wouldLeaveSqlite(name, startsEtcd) : [],
+  );
 
 const datastoreAfter = ({ sqlite = [], members }: Undo) => (sqlite.length && !hadData({ members }) ? 'sqlite' : 'etcd');
 

@@ -232,6 +232,18 @@ export const RUNBOOKS: Record<string, Entry> = {
       };
     },
   },
+  'migrate-to-etcd': {
+    seeds: [532],
+    async prepare({ startLab, write }) {
+      const { clusterFile, servers } = await startLab({ distro: 'k3s', datastore: 'sqlite' });
+      await write(servers[0]);
+      return {
+        cluster: clusterFile,
+        servers,
+        expect: async ({ finished }) => finished && expect(await servers[0].datastore()).toBe('etcd'),
+      };
+    },
+  },
   'migrate-rancher': {
     seeds: [2],
     faults: ON_ONE_LOOPBACK_HOST,
