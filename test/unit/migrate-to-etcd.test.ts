@@ -4,14 +4,14 @@ import protobuf from 'protobufjs';
 import { describe, expect, test } from 'vitest';
 import { readLeftSqlite, readSqlite } from '../../core/actions/convert-database.js';
 import { listKeptFiles } from '../../core/actions/put-back/find-undo.js';
-import { error, findingsOf, isError } from '../../core/finding.js';
+import { error } from '../../core/finding.js';
 import { plan as planSchema } from '../../core/plan/schema.js';
 import { Bbolt } from '../../snapshot/bbolt.js';
 import { inspectSnapshot } from '../../snapshot/inspect.js';
 import { differingKeys, writeEtcdSnapshot } from '../../snapshot/kine/to-etcd.js';
 import { KineFile } from './support/kine.js';
 import { DOWN, journalOf } from './support/nodes.js';
-import { NOW, outline, RecordedCluster, shipped, type NodeState } from './support/planning.js';
+import { NOW, outline, RecordedCluster, refusals, shipped, type NodeState } from './support/planning.js';
 
 const MIGRATE = 'migrate-to-etcd';
 const TOKEN = { fingerprint: '0123456789ab', location: '/data/server/token on cp-1' };
@@ -23,14 +23,6 @@ const sized = (...sizes: number[]) => holding({ sizes: new Map(sizes.map((bytes,
 const onSqlite = (state: NodeState = {}, servers = 1) =>
   new RecordedCluster(servers, 0).set({ onSqlite: true, ...state }).answer(readSqlite, holding());
 
-function refusals(plan: () => unknown) {
-  try {
-    plan();
-  } catch (thrown) {
-    return findingsOf(thrown).filter(isError);
-  }
-  return [];
-}
 const codes = (prod: RecordedCluster, runbook = MIGRATE, inputs = {}) =>
   refusals(() => prod.plan(runbook, inputs)).map(({ code }) => code);
 
@@ -136,11 +128,12 @@ describe('planning', () => {
 });
 
 describe('its undo', () => {
+  const JOURNAL = journalOf(['op stop stop-service', 'op reset cluster-reset', 'op start start-service']);
+
   function migrated(config = '') {
     const plan = onSqlite().plan(MIGRATE);
-    const journal = journalOf(['op stop stop-service', 'op reset cluster-reset', 'op start start-service']);
     const files = { '/data/server/db/etcd/member/wal/0.wal': '' };
-    return onSqlite({ config, files, seen: { journal } })
+    return onSqlite({ config, files, seen: { journal: JOURNAL } })
       .remember(plan, 'succeeded')
       .answer(listKeptFiles, () => ({
         noted: [],
@@ -153,6 +146,19 @@ describe('its undo', () => {
     const { operation } = migrated().plan('undo', {}, 'op2');
     expect(operation).toMatchObject({ datastore: 'sqlite', undo: { rebuilds: true, sqlite: ['cp-1'] } });
     expect(operation.revision).toBeGreaterThan(NOW * 100);
+  });
+
+  test.each([
+    ['add-server', ['op2 stop stop-service', 'op2 rejoin rejoin'], ['membership-changed', 'later-operation']],
+    ['hand', [], ['membership-changed']],
+  ])('is refused once a server has joined by %s', (_, lines, expected) => {
+    const prod = new RecordedCluster(2, 0)
+      .remember(onSqlite().plan(MIGRATE), 'succeeded')
+      .set({ seen: { journal: JOURNAL } }, 'cp-1')
+      .set({ seen: { journal: journalOf(lines) } }, 'cp-2');
+    const found = refusals(() => prod.plan('undo', { operation: 'op' }, 'op3'));
+    expect(found.map(({ code }) => code)).toEqual(expected);
+    expect(found[0].evidence).toContain('cp-2 has joined');
   });
 
   test('is refused while a setting would take the server to etcd again', () => {

@@ -6,13 +6,22 @@ import { CONDITIONS, type ConditionName } from '../../core/conditions/index.js';
 import { diagnose } from '../../core/doctor/diagnose.js';
 import type { ClusterFacts } from '../../core/doctor/facts.js';
 import { verdictOn } from '../../core/doctor/verdict.js';
-import { error, findingsOf, isError } from '../../core/finding.js';
+import { error, isError } from '../../core/finding.js';
 import { healthOf } from '../../core/fleet/health.js';
 import { plan as planSchema } from '../../core/plan/schema.js';
 import { compareDatabases } from '../../core/preflight/observables.js';
 import { snapshotCopy } from '../../core/snapshots/copies.js';
 import { DOWN, journalOf, server } from './support/nodes.js';
-import { AUTHORITY, CONTENT, NOW, outline, RecordedCluster, SNAPSHOT, type NodeState } from './support/planning.js';
+import {
+  AUTHORITY,
+  CONTENT,
+  NOW,
+  outline,
+  RecordedCluster,
+  refusals,
+  SNAPSHOT,
+  type NodeState,
+} from './support/planning.js';
 
 const LATEST = { snapshot: 'nightly' };
 
@@ -25,14 +34,6 @@ const snapshotOf = (datastore: string) => () => ({
 const onSqlite = (state: NodeState = {}, servers = 1) =>
   new RecordedCluster(servers, 0).set({ onSqlite: true, ...state }).answer(openCopy, snapshotOf('sqlite'));
 
-function refusals(plan: () => unknown) {
-  try {
-    plan();
-  } catch (thrown) {
-    return findingsOf(thrown).filter(isError);
-  }
-  return [];
-}
 const codes = (plan: () => unknown) => refusals(plan).map(({ code }) => code);
 const skipOf = ({ batches }, id: string) => batches.find(({ step }) => step === id).skip;
 

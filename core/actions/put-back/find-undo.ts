@@ -106,7 +106,7 @@ export function* findUndo(survey: Survey, { operation: reference, onlyFree }: Un
   const later = onlyFree ? [] : laterOperations(servers, id, undoneBy(undo));
   // Any further findings would only be consequences of that later operation. But SQLite can never take more servers.
   if (later.some(({ code }) => code === 'later-operation')) {
-    const joined = sqlite.length && servers.length > 1 ? membershipChanges(plan, closings[0], servers) : [];
+    const joined = hadSqlite.length && servers.length > 1 ? membershipChanges(plan, closings[0], servers) : [];
     return { undo, findings: [...joined, ...later], kept: {}, wayOut };
   }
 

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { listKeptFiles } from '../../../core/actions/put-back/find-undo.js';
 import { findCopies, openCopy } from '../../../core/actions/stage-snapshot/proof.js';
 import type { Cluster, ClusterNode } from '../../../core/cluster/cluster-file.js';
-import { error, isError, type Finding } from '../../../core/finding.js';
+import { error, findingsOf, isError, type Finding } from '../../../core/finding.js';
 import { summarise, type ReachedNode, type SeenNode } from '../../../core/host/observation.js';
 import { surveyed, type SurveyedServer } from '../../../core/host/surveyed-server.js';
 import type { Plan } from '../../../core/plan/plan.js';
@@ -264,6 +264,16 @@ export class RecordedCluster {
           storedMembers: seen.member === null && this.stateOf(node).isBlank ? undefined : this.members,
         };
   }
+}
+
+/** The errors with which a planning is refused, if it is. */
+export function refusals(plan: () => unknown) {
+  try {
+    plan();
+  } catch (thrown) {
+    return findingsOf(thrown).filter(isError);
+  }
+  return [];
 }
 
 export const errorsAmong = (findings: Finding[]) => brief(findings.filter(isError));
