@@ -22,7 +22,10 @@ export const DATA_CONDITIONS = {
     test(observation, node) {
       if (!node.etcdProcesses.length && !node.etcdListeners.length && !viewOf(node))
         return notApplicable('no etcd runs there');
-      return byView(({ marker }) => {
+      return byView(({ marker, revision }, { wanted }) => {
+        // kine does not sync each write, so a power cut could take the key away. No earlier database has this revision.
+        if (wanted.marker && node.restoredBy === wanted.marker && revision >= (wanted.snapshot?.revision ?? Infinity))
+          return holds(`it serves the restored database, at revision ${revision}`);
         if (marker === undefined) return unknown('its marker key could not be read');
         if (marker && marker === observation.wanted.marker) return holds('it holds the marker');
         return fails('it lacks the marker key, so it does not serve the restored data');

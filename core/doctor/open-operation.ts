@@ -4,7 +4,7 @@ import { survivorsOf } from '../etcd/survivors.js';
 import type { FindingCode } from '../finding-codes.js';
 import { error, type Finding } from '../finding.js';
 import { disrupts, entriesOf } from '../host/journal.js';
-import { viewOf, type SeenNode } from '../host/observation.js';
+import { isRestoredBy, viewOf, type SeenNode } from '../host/observation.js';
 import { absentServers } from '../plan/plan-copies.js';
 import type { Plan } from '../plan/plan.js';
 import { pausedUntilItEnds } from '../rancher/provisioned.js';
@@ -157,6 +157,7 @@ function wayOut(facts: ClusterFacts, open: OpenOperation, others: Diagnosed[]): 
 }
 
 function hasNewData({ servers, databases }: ClusterFacts, operation: string): boolean {
+  if (servers.some((server) => !server.hasFence && isRestoredBy(server, [operation]))) return true;
   const serving = servers.flatMap((server) => (viewOf(server)?.serving ? (viewOf(server) ?? []) : []));
   return [...serving, ...survivorsOf(servers, databases)].some(({ marker }) => marker?.startsWith(`${operation}/`));
 }

@@ -182,6 +182,8 @@ test.each<[ConditionName, object, object, string]>([
   ['etcd: healthy', {}, server(1), 'fails'],
   ['data: identical', {}, {}, 'not-applicable'],
   ['data: marked', { marker: 'op2/restore' }, { etcdProcesses: [], etcdListeners: [] }, 'fails'],
+  ['data: marked', { marker: 'op2/reset', snapshot: { revision: 300 } }, { restoredBy: 'op2/reset' }, 'holds'],
+  ['data: marked', { marker: 'op2/reset', snapshot: { revision: 301 } }, { restoredBy: 'op2/reset' }, 'fails'],
   ['database: current', {}, { database: 'etcd' }, 'fails'],
   ['data: original', { undo: { members: {}, sqlite: ['cp-1'], undone: ['op'] } }, { restoredBy: 'op/reset' }, 'fails'],
   ['data: original', { undo: { members: {}, sqlite: ['cp-1'], undone: ['op'] } }, { restoredBy: 'op0/reset' }, 'holds'],
