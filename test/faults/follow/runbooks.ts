@@ -4,6 +4,7 @@ import { waitFor, type LabHost, type LabOptions } from '../../../dist/lab/index.
 import { exists, out, property, takeDown } from '../../support/cluster.js';
 import { ACCEPT, expectHandedBack } from '../../support/rancher.js';
 import { certificateOf, NAME, oldSettings } from '../../support/rebuild.js';
+import { tarOfDb } from '../../support/sqlite-restore.js';
 import type { FaultName } from './mishaps.js';
 import type { Entry, Stage } from './scene.js';
 
@@ -31,6 +32,16 @@ async function cluster({ startLab, write, pick }: Stage, options: Partial<LabOpt
   const others = servers.filter((host) => host !== target);
   const snapshot = snapshots[servers.indexOf(target)];
   return { lab, target, others, snapshot, unsaved, scene: { cluster: lab.clusterFile, servers } };
+}
+
+/** The same for K3s on SQLite, with a backup that the product has not made. */
+async function onSqlite({ startLab, write }: Stage) {
+  const lab = await startLab({ distro: 'k3s', datastore: 'sqlite' });
+  const [host] = lab.servers;
+  await write(host);
+  const snapshot = await tarOfDb(host);
+  const unsaved = await write(host);
+  return { lab, host, snapshot, unsaved, scene: { cluster: lab.clusterFile, servers: lab.servers } };
 }
 
 const memberOf = async (asked: LabHost, { address }: LabHost) =>
@@ -258,6 +269,36 @@ export const RUNBOOKS: Record<string, Entry> = {
 
 /** Runbooks on other shapes of cluster, as SHAPE/RUNBOOK. */
 export const SHAPES: Record<string, Entry> = {
+  'sqlite/restore-snapshot': {
+    seeds: [49],
+    async prepare(stage) {
+      const { scene, snapshot, unsaved } = await onSqlite(stage);
+      return {
+        ...scene,
+        inputs: { snapshot },
+        async expect({ finished, members, keys }) {
+          expect(await members[0].datastore()).toBe('sqlite');
+          if (finished) expect(keys).not.toContain(unsaved);
+        },
+      };
+    },
+  },
+  'sqlite/undo': {
+    seeds: [61],
+    async prepare(stage) {
+      const { scene, lab, host, snapshot, unsaved } = await onSqlite(stage);
+      await stage.run('restore-snapshot', lab, { snapshot });
+      const setAside = await stage.write(host);
+      const seen = await host.sqlite.revision();
+      return {
+        ...scene,
+        async expect({ finished, keys }) {
+          expect([await host.datastore(), (await host.sqlite.revision()) > seen]).toEqual(['sqlite', true]);
+          if (finished) expect([keys.includes(unsaved), keys.includes(setAside)]).toEqual([true, false]);
+        },
+      };
+    },
+  },
   'rancher/restore-snapshot': {
     seeds: [7],
     async prepare(stage) {
