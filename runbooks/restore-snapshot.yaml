@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=./runbook.schema.json
 version: 1
 name: restore-snapshot
-summary: Roll the cluster back to an etcd snapshot.
+summary: Roll the cluster back to a snapshot.
 inputs:
   snapshot: { type: snapshot, description: 'A name, a path, an s3:// URL, latest, or before:<time>.' }
   restartPods: { type: boolean, default: false, description: 'Whether to also restart the pods on agents, in batches.' }

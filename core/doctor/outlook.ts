@@ -48,7 +48,7 @@ export const hasRecentSnapshot = ({ snapshots, at }: ClusterFacts) =>
 
 function backups(facts: ClusterFacts): Finding[] {
   const { snapshots, unlisted, at, cluster } = facts;
-  const savesItself = datastoreOn(...facts.servers).hasMembers;
+  const { savesItself } = datastoreOn(...facts.servers);
   const all = newestFirst(snapshots);
   const remote = all.filter(({ place }) => place.kind === 's3');
   const ageOf = (copy: { createdAt: string } | undefined) => at - Date.parse(copy?.createdAt ?? '');

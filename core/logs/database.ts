@@ -145,7 +145,7 @@ export const DATABASE = [
     ],
     message: "K3s's SQLite datastore is damaged; this server does not use etcd",
     remedy:
-      'Run restore-snapshot with a snapshot or a backup of state.db, which keeps the damaged file. With none, try ".recover" in sqlite3 on a copy.',
+      'It needs a snapshot, or a backup of state.db. Keep the damaged file and its -wal. With none, try ".recover" in sqlite3 on a copy.',
   }),
   cause('corrupt-alarm', {
     patterns: [

@@ -87,7 +87,7 @@ export const SNAPSHOTS = [
     message:
       'this server has no embedded etcd: it uses SQLite or an external datastore, or the command looked in another data directory',
     remedy:
-      "Look for server/db/state.db, and check datastore-endpoint, disable-etcd and data-dir. For SQLite, use requorum's save-snapshot and restore-snapshot. Do not reset it.",
+      'Look for server/db/state.db, and check datastore-endpoint, disable-etcd and data-dir. K3s saves and restores no SQLite, but requorum does. Do not reset it.',
   }),
   symptom('save-refused', {
     patterns: ['see server log for details: Unauthorized'],
