@@ -52,18 +52,19 @@ function approveForm(run: RunState): Html {
 function wayOn({ record: { run }, asked }: RunView): Html | false | undefined {
   const { id, state, cluster, unfinished, advice } = run;
   if (state === 'awaiting-approval') return approveForm(run);
-  if (goesOnAsItIs(run)) {
-    const lead =
-      state === 'paused'
-        ? 'It goes on with its next step.'
-        : 'Mend the cause first. No finished reset or wipe is repeated.';
-    return postForm('/resume', { run: id }, markup`<p>${lead}</p>${REASON}<button>Resume</button>`);
-  }
-  if (unfinished || !hasEnded(state)) return advice && repairForm(advice, cluster, id);
+  if (unfinished || !hasEnded(state)) return advice && !goesOnAsItIs(run) && repairForm(advice, cluster, id);
   const boxes = asked && choices(run.findings);
   if (boxes) return startForm(asked, markup`${boxes}${REASON}<button>Start again</button>`);
   // The advice of a run that is over may be days old.
   return advice && markup`<p><a href="${clusterAddress(cluster)}">See what ${cluster} needs now</a></p>`;
+}
+
+/** Also beside another repair: a person may bring back the server that the adviser would leave out. */
+function resumeForm({ id, state, unfinished }: RunState): Html | undefined {
+  if (state !== 'blocked' && state !== 'paused' && !unfinished) return undefined;
+  const lead =
+    state === 'paused' ? 'It goes on with its next step.' : 'Once the cause is mended, it can go on as it was planned.';
+  return postForm('/resume', { run: id }, markup`<p>${lead}</p>${REASON}<button>Resume</button>`);
 }
 
 function undoForm(run: RunState): Html | undefined {
@@ -109,6 +110,7 @@ export function runPage(view: RunView, now: string): Page {
     lost: plan && losses(plan.costs, plan.operation.objects),
     findings: findingList([...run.findings, ...furtherFindings(run.advice, run.findings)]),
     next: wayOn(view),
+    resume: resumeForm(run),
     undo: undoForm(run),
     abort: isOpen && abortForm(run),
     waiting: markup`${waitingFor.map((line) => markup`<p class="quiet">${line}</p>`)}`,

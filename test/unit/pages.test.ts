@@ -133,6 +133,22 @@ describe.runIf(process.platform === 'linux')('requorum ui', () => {
     expect(backend.changes).toEqual([['start', { runbook: 'restore-snapshot', cluster: 'prod', inputs }, undefined]]);
   });
 
+  test('a blocked run offers the repair that was advised, and still a plain resume', async () => {
+    const { backend, get, origin } = await serve(fixedBackend());
+    const recommended = {
+      runbook: 'resume',
+      inputs: { fenced: ['cp-3'] },
+      command: 'requorum resume --set fenced=cp-3',
+    };
+    backend.states.blocked.advice = { findings: [], recommended };
+    const { text } = await get(VIEWS.blocked);
+    expect(buttonsIn(text)).toEqual(['Start resume', 'Resume', 'Abort the run']);
+    expect(text).toContain('required>Switched off, and will stay off: cp-3.');
+    await ask(`${origin}/start`, formWith(text, 'Start resume').fields);
+    const start = { runbook: 'resume', cluster: 'prod', inputs: { fenced: 'cp-3' }, run: 'run-1' };
+    expect(backend.changes).toEqual([['start', start, undefined]]);
+  });
+
   test('a refusal that has to be mended offers nothing', async () => {
     const errors = [unreachable('cp-3'), error('token-mismatch', 'the token does not open it', 'Find the token.')];
     const { get } = await serve({ ...fixedBackend(), plan: () => Promise.reject(new Fault(errors)) });
