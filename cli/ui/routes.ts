@@ -62,9 +62,15 @@ function cluster(asked: Asked): Page {
   const name = field(form, 'cluster');
   const known = backend.runs(name);
   const open = known.then(({ runs, isAsleep }) => (isAsleep ? wakeForm({ cluster: name }) : openRuns(runs)));
-  const examined = backend.examine(name, signal).then((found) => members(name, found));
+  const examining = backend.examine(name, signal);
+  const examined = examining.then((found) => members(name, found));
+  // PAM locks an account after a few wrong passwords, so one page tries a password once.
+  const listing = examining
+    .then(({ advice }) => advice.findings.filter(({ code }) => code === 'sudo-password'))
+    .catch(() => [])
+    .then(async (refusals) => (refusals.length ? refusals : backend.snapshots(name, signal)));
   const points = Promise.all([
-    backend.snapshots(name, signal).catch((thrown: unknown) => explain(thrown)),
+    listing.catch((thrown: unknown) => explain(thrown)),
     // The part above says why.
     known.then(({ runs }) => runs).catch(() => []),
   ]).then(([storage, runs]) => timeline(name, storage, runs, Date.now()));

@@ -31,7 +31,8 @@ export function undoOf(run: RunState): Start | undefined {
   if (!operation) return undefined;
   const canGoBack = state === 'succeeded' ? steps.some(does('resets')) : undoCommand(run);
   if (canGoBack && isReversible(run)) return { runbook: 'undo', cluster, inputs: { operation } };
-  const wroteObjects = steps.some(({ action, startedAt }) => action === 'restore-objects' && startedAt);
+  // A step that takes objects back also ends its run, and has no undo.
+  const wroteObjects = steps.some((step) => step.startedAt && does('changes-objects')(step) && !does('ends-run')(step));
   return wroteObjects && hasEnded(state) ? { runbook: 'undo-objects', cluster, inputs: { operation } } : undefined;
 }
 

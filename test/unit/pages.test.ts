@@ -156,6 +156,15 @@ describe.runIf(process.platform === 'linux')('requorum ui', () => {
     expect([buttonsIn(text), text.includes('Find the token.')]).toEqual([[], true]);
   });
 
+  test('a sudo password that was refused is not tried again for the snapshots', async () => {
+    const [backend, snapshots] = [fixedBackend(), vi.fn()];
+    const found = await backend.examine();
+    found.advice.findings = [error('sudo-password', 'sudo refuses the password', 'Correct it.')];
+    const { get } = await serve({ ...backend, examine: async () => found, snapshots });
+    expect((await get(VIEWS.cluster)).text).toContain('there may be more snapshots');
+    expect(snapshots).not.toHaveBeenCalled();
+  });
+
   test('a plan that would save a snapshot is not made for a GET', async () => {
     const plan = vi.fn();
     const { get } = await serve({ ...fixedBackend(), plan });
