@@ -15,7 +15,7 @@ import { reachKine } from './support/kine.js';
 const [KEYS, BYTES, REWRITTEN] = [10_000, 50_000, 1000];
 const k3s = process.env.REQUORUM_LAB_K3S;
 /** An early kine compacts only by its timer, five minutes after its start. */
-const QUIET_MS = k3s ? 280_000 : 20_000;
+const QUIET_MS = k3s ? 292_000 : 40_000;
 
 async function fill(lab) {
   const { client, close } = await reachKine(lab.clusterFile);
@@ -23,12 +23,14 @@ async function fill(lab) {
   await pMap(Array(KEYS + REWRITTEN).keys(), put, { concurrency: 4 }).finally(close);
   const [host] = lab.servers;
   await host.stopService();
+  const startedAt = Date.now();
   await host.startService();
   await waitFor('kine', () => host.sqlite.etcdctl('get', '/registry/health'));
+  return startedAt;
 }
 
 async function measure(lab) {
-  await fill(lab);
+  const startedAt = await fill(lab);
   const { session, server, client, close } = await reachKine(lab.clusterFile);
   const context = { session, scratch: `${lab.dir}/scratch`, progress() {}, signal: new AbortController().signal };
   const writer = fork(new URL('support/kine-writer.js', import.meta.url), [lab.clusterFile]);
@@ -41,17 +43,20 @@ async function measure(lab) {
   };
   const copyAcrossCompaction = () =>
     askEtcd(session, server, async ({ log }) => {
-      // A revision that the compaction passes only once it has dropped the rewritten values.
       const old = (await log.count()).revision - 1200;
-      if (await log.isCompacted(Math.min(old, KEYS + REWRITTEN))) throw new Error('kine compacted between two copies');
+      const hasCompacted = () => log.isCompacted(Math.min(old, KEYS + REWRITTEN) - 1);
+      if (await hasCompacted()) throw new Error('kine compacted between two copies');
       // An early kine takes this call, and does nothing.
       const asked = sleep(3000).then(() => client.kv.compact({ revision: old }));
-      await copyKine(context, log, `${lab.dir}/copy`, HISTORY.recent);
+      // The count follows the last page.
+      let wasAcross = false;
+      const count = async () => ((wasAcross = await hasCompacted()), log.count());
+      await copyKine(context, Object.assign(Object.create(log), { count }), `${lab.dir}/copy`, HISTORY.recent);
       await asked;
-      return log.isCompacted(Math.min(old, KEYS + REWRITTEN));
+      return wasAcross;
     });
   try {
-    await timed('with no copy', () => sleep(QUIET_MS));
+    await timed('with no copy', () => sleep(startedAt + QUIET_MS - Date.now()));
     while (!(await timed('during a copy across a compaction', copyAcrossCompaction)));
     const save = () => takeSnapshot(context, server, { name: 'bench', timeoutMs: 1_800_000 });
     const { size } = await timed('during a whole save to its disk', save);
