@@ -35,6 +35,8 @@ const isDatabase = (head: Buffer) => isSqlite(head) || !!newestMeta(head);
 /** A file that was gzipped by itself keeps its place among the others. */
 const ungzipped = (path: string) => path.replace(/\.gz$/, '');
 const isStateDb = (path: string) => posix.basename(ungzipped(path)) === 'state.db';
+/** What K3s leaves behind once it has moved to etcd. */
+const isMigrated = (path: string) => posix.basename(path) === 'state.db.migrated';
 
 type Chunks = AsyncIterable<Buffer>;
 
@@ -118,7 +120,7 @@ class Search {
       const [head, chunks] = await peek(iterator);
       const archive = archiveOf(head);
       // A tar is ruled out first, since a database inside it can lie just where a database has its second header.
-      if (!archive && isDatabase(head) && !entry.path.endsWith('/state.db.migrated')) await this.take(chunks, entry);
+      if (!archive && isDatabase(head) && !isMigrated(entry.path)) await this.take(chunks, entry);
       else if (!archive && ungzipped(entry.path).endsWith('-wal')) await this.takeLog(chunks, entry);
       else if (!archive) this.passOver(head, entry);
       else if (entry.depth === MAX_LAYERS)

@@ -1,5 +1,6 @@
 // These tests build on each other.
 import { expect, test } from 'vitest';
+import { waitFor } from '../../dist/lab/index.js';
 import { openBucket } from '../support/bucket.js';
 import { errorCodes } from '../support/operator.js';
 import { runOn } from '../support/shop.js';
@@ -28,10 +29,17 @@ test('a copy that would fill the disk is not sent', async ({ onTestFinished }) =
   expect(await stored()).toEqual(before);
 });
 
-test('pruning leaves the newest of each series', async () => {
+test('a schedule saves one too, and pruning leaves the newest of each series', async () => {
   const [older, undelete] = await stored();
-  const saved = await runOn(world, 'save-snapshot', { name: 'nightly' });
-  expect(saved.code, saved.text).toBe(0);
+  const { lab, operator } = world;
+  const schedules = [{ name: 'save', runbook: 'save-snapshot', cron: '0 3 1 1 *', inputs: { name: 'nightly' } }];
+  const file = operator.clusterFile(lab, (cluster) => Object.assign(cluster, { schedules }));
+  const applied = await operator.cli('schedules', 'apply', '-c', file);
+  expect(applied.code, applied.text).toBe(0);
+  const schedule = operator.temporal().schedule.getHandle('requorum:lab:save');
+  await schedule.trigger();
+  const { action } = await waitFor('its run', async () => (await schedule.describe()).info.recentActions[0]);
+  await operator.temporal().workflow.getHandle(action.workflow.workflowId).result();
   const newer = (await stored()).find((name) => name !== older && name !== undelete);
   const pruned = await runOn(world, 'prune-snapshots', { keep: 1 });
   expect(pruned.code, pruned.text).toBe(0);
