@@ -1,17 +1,18 @@
-// Writes to kine 20 times a second, until it is sent a message. It answers with when each write began and ended.
+// Writes to kine with pauses of 50 ms. It says when it has begun, and answers a message with each write's wait.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { putKey } from '../../dist/lab/kine/client.js';
 import { reachKine } from './kine.js';
 
 const { client } = await reachKine(process.argv[2]);
-const writes = [];
+const waits = [];
 let isOver = false;
 process.once('message', () => (isOver = true)).once('disconnect', () => process.exit());
 for (let n = 0; !isOver; n++) {
   const began = Date.now();
   await putKey(client, Buffer.from(`/bench/written/${n % 100}`), Buffer.alloc(1024, n));
   // The first one also connects.
-  if (n) writes.push({ began, ended: Date.now() });
+  if (n) waits.push(Date.now() - began);
+  else process.send('writing');
   await sleep(50);
 }
-process.send(writes, () => process.exit());
+process.send(waits, () => process.exit());
