@@ -3,7 +3,7 @@ import type { Draft } from '../actions/action.js';
 import { handBack, pauseRancher, restartPods } from '../actions/list.js';
 import { isServer } from '../cluster/cluster-file.js';
 import { does } from '../effects.js';
-import { warning, type Finding } from '../finding.js';
+import { isError, warning, type Finding } from '../finding.js';
 import { needsUndo } from '../host/journal.js';
 import type { ReachedNode } from '../host/observation.js';
 import { AGENT_UNIT } from '../host/rancher.js';
@@ -87,7 +87,11 @@ const asAccepted = ({ message, node, evidence }: Finding) =>
   warning('rancher-provisioned', message, PAUSE_CLUSTER, { node, evidence });
 
 function beyondReach({ cluster, survey }: Pick<Draft, 'cluster' | 'survey'>, servers: ReachedNode[]): Finding[] {
-  const unseen = cluster.nodes.filter(({ name }) => !survey.reached.some(({ node }) => node.name === name));
+  // A server that refuses the run by its silence is not left out.
+  const refusing = survey.findings.filter(isError).map(({ node }) => node);
+  const unseen = cluster.nodes.filter(
+    ({ name }) => !refusing.includes(name) && !survey.reached.some(({ node }) => node.name === name),
+  );
   const lacksInit = servers.length > 0 && !servers.some(({ seen }) => seen.rancher?.isInit);
   return unseen.map((node) => {
     const remedy = isServer(node)

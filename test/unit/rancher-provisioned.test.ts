@@ -131,6 +131,11 @@ describe('planning', () => {
     expect(batches.find(({ step }) => step === 'pause-rancher')!.optional).toEqual(['worker-1']);
   });
 
+  test('a server whose silence refuses the run is not said to be left out', () => {
+    const findings = refusalOf(() => provisioned().set({ isOff: true }, 'cp-3').plan('restore-snapshot', RESTORE));
+    expect(brief(findings.filter(({ node }) => node === 'cp-3'))).toEqual(['error unreachable cp-3']);
+  });
+
   test("the plan says beforehand that Rancher's own restore is unfinished", () => {
     const plan = provisioned()
       .answer(findRanchersRestore, () => [error('rancher-would-undo', '', '', { node: 'cp-1' })])
