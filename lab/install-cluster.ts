@@ -35,7 +35,9 @@ function tokenOf(first: Host): Promise<string> {
 
 /** Installs a cluster as Rancher does: with tokens of its own choice, and no settings but those in its agents' plans. */
 export async function provisionCluster(hosts: Host[], lab: Surroundings, release: Release): Promise<string> {
-  const [token, agentToken] = [randomBytes(16).toString('hex'), randomBytes(16).toString('hex')];
+  const token = randomBytes(16).toString('hex');
+  // K3s 1.22.4 lets no server join one that has an agent token.
+  const agentToken = lab.isReal ? undefined : randomBytes(16).toString('hex');
   const install = async (host: Host, server?: string) => {
     await installOn(host, lab, release, { isBare: true });
     await provision(host, lab, paces[release.pace].restartSec, { server, token, agentToken });

@@ -34,7 +34,7 @@ interface Joining {
   /** Absent on the init node. */
   server?: string | undefined;
   token: string;
-  agentToken: string;
+  agentToken: string | undefined;
 }
 
 /** Installs the agent, whose first plan then writes 50-rancher.yaml and starts the service. */
@@ -43,7 +43,7 @@ export async function provision(host: Host, lab: Surroundings, restartSec: numbe
   const { server, token, agentToken } = joining;
   const settings = {
     ...(server ? { server } : distro === 'k3s' && { 'cluster-init': true }),
-    ...(host.plan.role === 'server' ? { token, 'agent-token': agentToken } : { token: agentToken }),
+    ...(host.plan.role === 'server' ? { token, 'agent-token': agentToken } : { token: agentToken ?? token }),
   };
   const authority = issue({ name: 'dynamiclistener-ca' });
   const serving = issue({ name: 'rancher', hosts: [host.address] }, authority);
