@@ -79,7 +79,13 @@ function commandWithout({ own }: Install, keys: string[]): string[] {
   const words = [binary, ...globalArgs, role, ...flags, ...ignoredArgs];
   // A variable is written unexpanded, since any account can read a unit's command and the value may be a secret.
   const asWritten = (word: string) => {
-    const raw = own.execStart.find((one) => one.includes('${') && expandVariables([one], own.env)[0] === word);
+    // In a shell's script, a variable may be a word, or a flag's value.
+    const inScript = Object.keys(own.env)
+      .filter((name) => own.execStart.some((one) => /\s/.test(one) && one.includes(name)))
+      .flatMap((name) => [`\${${name}}`, word.replace(/=.*/s, () => `=\${${name}}`)]);
+    const raw = [...own.execStart, ...inScript].find(
+      (one) => one.includes('${') && expandVariables([one], own.env)[0] === word,
+    );
     return raw ? formatCommand([raw]).replaceAll('$$', '$') : formatCommand([word]);
   };
   return ['ExecStart=', `ExecStart=${words.map(asWritten).join(' ')}`];

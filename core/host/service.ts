@@ -7,6 +7,7 @@ import { configArgument, parseFlags, type Flag } from './flags.js';
 import type { HostFacts } from './host-facts.js';
 import { dropInDir, hostPath, isOverride, isRecovered, recoveredDropIn } from './layout.js';
 import { Settings } from './settings.js';
+import { commandInShell } from './shell-command.js';
 import { expandVariables, parseEnvironmentFile, parseService } from './unit-file.js';
 import { hasChange } from './versions.js';
 
@@ -19,17 +20,17 @@ export function findService(node: ClusterNode, facts: HostFacts, isOwn = false):
     const remedy = 'OpenRC is not supported; restore this cluster by hand.';
     throw Fault.of('no-systemd', 'the host does not run systemd', remedy);
   }
-  const services = facts
+  const statuses = facts
     .fact('units')
     .split(/\n\n+/)
     .map((block) => Object.fromEntries(lines(block).map(splitPair)))
     // An alias is shown as the unit that it stands for.
-    .filter((status, index, all) => status.FragmentPath && all.findIndex(({ Id }) => Id === status.Id) === index)
-    .flatMap((status) => readService(node, facts, status, isOwn) ?? []);
+    .filter((status, index, all) => status.FragmentPath && all.findIndex(({ Id }) => Id === status.Id) === index);
+  const services = statuses.flatMap((status) => readService(node, facts, status, isOwn) ?? []);
 
   // The RKE2 tarball installs both units on every host, so what is in use tells the role.
-  const running = services.filter(({ status }) => /^(active|activating)$/.test(status.ActiveState ?? ''));
-  const enabled = services.filter(({ status }) => status.UnitFileState?.startsWith('enabled'));
+  const running = services.filter(({ status }) => isRunning(status));
+  const enabled = services.filter(({ status }) => isEnabled(status));
   const inUse = [running, enabled, services].find((some) => some.length) ?? [];
   const [service, second] = inUse.filter(({ role }) => role === node.role);
   if (service && !second) return service;
@@ -38,6 +39,18 @@ export function findService(node: ClusterNode, facts: HostFacts, isOwn = false):
   if (service) {
     const remedy = 'Name one with "unit" in the cluster file.';
     throw Fault.of('several-services', `several units could be meant: ${units}`, remedy);
+  }
+  const meant = node.unit ? [node.unit.replace(/\.service$/, '')] : ['k3s', `k3s-${node.role}`, `rke2-${node.role}`];
+  const wrapped = statuses.find(
+    (status) =>
+      meant.includes(unitOf(status)) &&
+      (isRunning(status) || isEnabled(status)) &&
+      !services.some((one) => one.status === status),
+  );
+  if (wrapped) {
+    const message = `the ExecStart of ${unitOf(wrapped)} is neither "rke2 ${node.role}" or "k3s ${node.role}", nor a shell with only that command, so its settings cannot be read`;
+    const remedy = `Give the unit a drop-in whose ExecStart is that command itself. What a script or "$(…)" works out can go into config.yaml, or an EnvironmentFile.`;
+    throw Fault.of('no-service', message, remedy);
   }
   if (units) {
     const message = `it is listed as ${node.role === 'agent' ? 'an agent' : 'a server'}, but its unit ${units} is not one`;
@@ -48,9 +61,15 @@ export function findService(node: ClusterNode, facts: HostFacts, isOwn = false):
   throw Fault.of('no-service', `no systemd unit runs "rke2 ${node.role}" or "k3s ${node.role}"`, remedy);
 }
 
-function readService(node: ClusterNode, facts: HostFacts, status: Record<string, string>, isOwn: boolean) {
+type Status = Record<string, string>;
+
+const unitOf = ({ Id = '' }: Status) => Id.replace(/\.service$/, '');
+const isRunning = ({ ActiveState = '' }: Status) => /^(active|activating)$/.test(ActiveState);
+const isEnabled = ({ UnitFileState = '' }: Status) => UnitFileState.startsWith('enabled');
+
+function readService(node: ClusterNode, facts: HostFacts, status: Status, isOwn: boolean) {
   const ignore = (path: string) => isOwn && isOverride(path);
-  const unit = (status.Id ?? '').replace(/\.service$/, '');
+  const unit = unitOf(status);
   // Drop-ins that systemd has not loaded yet count too, since barring the unit from starting reloads it.
   const unitDropIns = unique([...(status.DropInPaths ?? '').split(' '), ...facts.list(dropInDir(node, unit))])
     .filter((path) => /^\/.*\.conf$/.test(path) && !ignore(path))
@@ -63,7 +82,8 @@ function readService(node: ClusterNode, facts: HostFacts, status: Record<string,
   const env = definition.environmentFiles
     .flatMap((pattern) => matching(pattern, facts))
     .reduce((sofar, path) => ({ ...sofar, ...parseEnvironmentFile(facts.read(path) ?? '') }), definition.environment);
-  const [binary = '', ...args] = expandVariables(definition.execStart, env);
+  const command = expandVariables(definition.execStart, env);
+  const [binary = '', ...args] = commandInShell(command, env) ?? command;
   const distro = DISTRO_NAMES.find((name) => posix.basename(binary).startsWith(name));
   const role = args.find((word) => word === 'server' || word === 'agent');
   if (!distro || !role) return undefined;

@@ -1,7 +1,9 @@
+import { execFileSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
 import { meetsTarget, overrideFiles } from '../../core/host/join.js';
 import { summarise } from '../../core/host/observation.js';
 import { resetCommand, saveCommand } from '../../core/host/commands.js';
+import { commandInShell } from '../../core/host/shell-command.js';
 import { unappliedEdits } from '../../core/host/unapplied.js';
 import { unfitServers } from '../../core/preflight/servers.js';
 import { discover, K3S_UNIT, nodeOf, rke2, RKE2_CONFIG, type PaperHost } from './support/hosts.js';
@@ -126,4 +128,53 @@ test('a datastore-endpoint that only the etcd database holds off is refused, sin
   const server = surveyed(2, summarise('cp-2', discover(host)));
   expect(server.database).toBe('etcd');
   expect(unfitServers([server])).toMatchObject([{ code: 'external-datastore', severity: 'error' }]);
+});
+
+describe('a command in a shell', () => {
+  const wrapped = (script: string, shell = '/bin/sh -c'): PaperHost => ({
+    files: {
+      [K3S_UNIT]: `[Service]\nEnvironment=DIR=/srv "MORE= -d  /srv " EMPTY= KEY=hush\nExecStart=${shell} ${script}\n`,
+    },
+    status: { k3s: 'active enabled' },
+  });
+
+  test.each([
+    `'/usr/local/bin/k3s server -d /srv'`,
+    `'exec /usr/local/bin/k3s server -d /srv >>/var/log/k3s.log 2>&1'`,
+    `'/usr/local/bin/k3s server --data-dir="$DIR" > "$DIR/log"'`,
+    `'/usr/local/bin/k3s server -d \${DIR}'`,
+    `'/usr/local/bin/k3s server $EMPTY $MORE'`,
+  ])('is read from %s', (script) => {
+    for (const shell of ['/bin/sh -c', '/usr/bin/bash -ec'])
+      expect(discover(wrapped(script, shell))).toMatchObject({ binary: '/usr/local/bin/k3s', dataDir: '/srv' });
+  });
+
+  test.each([
+    String.raw`a "b c" 'd $A' e\ f "" g$A"h"$A$E $E "$E" "\$A \n \"" x${'$'}{B}y --z=$B`,
+    String.raw`a$A $A'' 2 "a>b" "\\"`,
+  ])('has the words that a real shell makes of %s', (words) => {
+    const env = { A: ' one  two ', B: '"q"', E: '' };
+    const real = execFileSync('/bin/sh', ['-c', `printf '%s\\0' ${words}`], { env, encoding: 'utf8' });
+    expect(commandInShell(['sh', '-c', `${words} >>log 2>&1`], env)).toEqual(real.split('\0').slice(0, -1));
+  });
+
+  test.each([
+    [`'k3s server --node-ip $(hostname -I)'`],
+    ["'k3s server --node-ip `hostname -I`'"],
+    [`'k3s server --node-name $HOSTNAME'`],
+    [`'. /etc/k3s.env; k3s server'`],
+    [`'k3s server | logger'`],
+    [`'k3s server -d /sr*'`],
+    [`'K3S_DATA_DIR=/k3s k3s server'`],
+    [`'k3s server'`, '/bin/bash -lc'],
+    ['server', '/opt/start.sh'],
+  ])('is refused, with the cause, where only running %s would tell', (script, shell?: string) => {
+    expect(() => discover(wrapped(script, shell))).toThrow(/ExecStart of k3s .* cannot be read/);
+  });
+
+  test("is copied into an override without the shell, and without a variable's value", () => {
+    const install = discover(wrapped(`'exec k3s server --server https://old:6443 --agent-token="$KEY" -d /srv >log'`));
+    const files = overrideFiles(nodeOf(), install, { server: 'https://new:6443', token });
+    expect(files.at(-1)?.text).toContain('ExecStart=k3s server "--agent-token=${KEY}" -d /srv\n');
+  });
 });
