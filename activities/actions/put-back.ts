@@ -1,17 +1,24 @@
 import * as declared from '../../core/actions/list.js';
 import { listKeptFiles } from '../../core/actions/put-back/find-undo.js';
 import { hadData } from '../../core/actions/put-back/findings.js';
+import { compareWithOldData } from '../../core/actions/put-back/survey.js';
 import { Fault } from '../../core/finding.js';
 import { hasStartedAfterReset } from '../../core/host/journal.js';
 import { isRecovered, keptFolders, keptRoots, keptSettings, stateDir } from '../../core/host/layout.js';
 import { parseRecords } from '../../core/host/records.js';
 import { onSqlite, required, undoneBy } from '../../core/plan/plan.js';
+import { describeUndoLoss } from '../../core/snapshots/diff.js';
 import { lines } from '../../core/text.js';
+import { lossesSince } from '../observe/live-keys.js';
 import { observer } from '../observe/rounds.js';
 import { onHost } from '../steps/step.js';
 import { formerOverrideVars, keptVars, serviceVars } from '../steps/vars.js';
 
 const observers = [
+  observer(compareWithOldData, async (context, { servers, entries }) => {
+    const { changesSince } = await lossesSince(context, servers, { entries }, 'old database', describeUndoLoss);
+    return changesSince;
+  }),
   observer(listKeptFiles, async ({ session }, { server: { node, seen }, undo }) => {
     const folders = undoneBy(undo).flatMap((id) => keptRoots(seen.dataDir).map((root) => `${root}/${id}`));
     const vars = { operation: undo.operation, folders, state_dir: stateDir(node), data_dir: seen.dataDir };

@@ -46,18 +46,24 @@ export async function liveKeys(context: Context, servers: ReachedNode[], withVal
 const LIMIT_MS = 20_000;
 
 /** What going back to the snapshot costs, and the revision of the cluster's last write, or 0 if that is unknown. */
-export async function lossesSince(context: Context, servers: ReachedNode[], snapshot: Content) {
+export async function lossesSince(
+  context: Context,
+  servers: ReachedNode[],
+  snapshot: Pick<Content, 'entries'>,
+  what = 'snapshot',
+  describe = describeLoss,
+) {
   const limit = timeout(LIMIT_MS, TimeoutStrategy.Aggressive);
   try {
     const { entries, caveat } = await limit.execute(({ signal }) => liveKeys({ ...context, signal }, servers, false));
     const lastWrite = [...entries.values()].reduce((highest, { revision }) => Math.max(highest, revision), 0);
     const difference = compare(snapshot.entries, entries);
-    const losses = describeLoss(difference);
+    const losses = describe(difference);
     if (caveat) return { changesSince: [...losses, caveat], lastWrite };
     return { changesSince: losses, lastWrite, deletedSince: difference.removed };
   } catch (thrown) {
     const late = `it took more than ${formatDuration(LIMIT_MS)}`;
     const why = thrown instanceof TaskCancelledError ? late : messageOf(thrown);
-    return { changesSince: [`The snapshot was not compared with the cluster, since ${why}.`], lastWrite: 0 };
+    return { changesSince: [`The ${what} was not compared with the cluster, since ${why}.`], lastWrite: 0 };
   }
 }

@@ -83,9 +83,24 @@ function lostByName(added: string[]): string[] {
   ];
 }
 
+const ofKubernetes = (keys: string[]) => byKinds(notable(keys.filter((key) => key.startsWith('/registry/'))));
+
+/** The same for an undo, given the difference between the old database and the cluster now. */
+export function describeUndoLoss({ added, removed, changed }: Difference): string[] {
+  const [lost, reverted, revived] = [added, changed, removed].map(ofKubernetes);
+  const lines = [
+    lost && `You will lose ${lost}, which the old database lacks.`,
+    ...lostByName(added),
+    reverted && `The old database has other versions of ${reverted}.`,
+    ...byName(changed.map(objectOf).filter(isDear), 'Set back'),
+    revived && `What only the old database has comes back: ${revived}.`,
+    ...byName(removed.map(objectOf).filter(isDear), 'Back'),
+  ].filter((line): line is string => !!line);
+  return lines.length ? lines : ['The old database has the same Kubernetes objects, apart from leases and events.'];
+}
+
 /** Says what a restore would lose, given the difference between the snapshot and the cluster now. */
 export function describeLoss({ added, removed, changed }: Difference): string[] {
-  const ofKubernetes = (keys: string[]) => byKinds(notable(keys.filter((key) => key.startsWith('/registry/'))));
   const [lost, reverted, revived] = [added, changed, removed].map(ofKubernetes);
   const lines = [
     lost && `You will lose ${lost}, made since the snapshot.`,

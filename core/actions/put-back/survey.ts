@@ -2,8 +2,9 @@ import { does } from '../../effects.js';
 import { chooseSurvivor, usableData } from '../../etcd/survivors.js';
 import { error, isError, warning, type Finding } from '../../finding.js';
 import { hasDisrupted } from '../../host/journal.js';
+import type { ReachedNode } from '../../host/observation.js';
 import { undoneBy, type Undo } from '../../plan/plan.js';
-import { orFindings, type Planning } from '../../plan/rounds.js';
+import { observable, orFindings, type Planning } from '../../plan/rounds.js';
 import { seedAgentTokenProblems } from '../../preflight/agent-token.js';
 import { compareDatabases, readClaims } from '../../preflight/observables.js';
 import { wouldLeaveSqlite } from '../../preflight/sqlite.js';
@@ -12,9 +13,15 @@ import { fingerprintsOf, reachedServers, type Survey, type SurveyRequest } from 
 import { isBeyondWaiver } from '../../preflight/waivers.js';
 import { workerInside } from '../../preflight/worker-inside.js';
 import { initNodeFirst } from '../../rancher/provisioned.js';
+import type { LiveKey } from '../../snapshots/objects.js';
 import type { BoundStep, Draft, OwnSurvey } from '../action.js';
 import { findUndo, type UndoProof, type UndoRequest } from './find-undo.js';
 import { cannotRebuild, hadData } from './findings.js';
+
+/** Names the objects that going back to these keys would lose, change and bring back. */
+export const compareWithOldData = observable<{ servers: ReachedNode[]; entries: Map<string, LiveKey> }, string[]>(
+  'old data',
+);
 
 /** An undo comes first in planning, since it decides which steps run, and on which seed. */
 export function* surveyForUndo({ steps }: Draft, request: SurveyRequest, asked: UndoRequest): Planning<OwnSurvey> {
@@ -47,7 +54,7 @@ export function* surveyForUndo({ steps }: Draft, request: SurveyRequest, asked: 
     skips: unusedSteps(steps, undo),
     choices: { ...rebuild.choices, undo, datastore: datastoreAfter(undo) },
     findings: [...findings, ...(rebuild.findings ?? [])].map(withWayOut),
-    losses: lossOf(undo),
+    losses: [...lossOf(undo), ...(rebuild.losses ?? [])],
   };
 }
 
@@ -107,9 +114,14 @@ function* chooseSeed(
   const database = usableData(databases[seed]);
   if (!database) return { survey, findings };
 
+  // A server that has not been reset or wiped yet says nothing of the restored cluster.
+  const restored = survey.reached.filter(({ node }) => kept[node.name]?.database ?? undo.sqlite?.includes(node.name));
+  const losses =
+    database.keys && restored.length ? yield* compareWithOldData({ servers: restored, entries: database.keys }) : [];
   const again = yield* surveyCluster({ ...request, seed, movesData: true });
   return {
     survey: { ...again, databases },
+    losses,
     choices: { databaseBytes: database.bytes },
     findings: [...findings, ...(yield* seedAgentTokenProblems(again, kept[seed]?.passwords))],
   };
