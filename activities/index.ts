@@ -15,16 +15,19 @@ import type { Archive, Question } from './runs/archive.js';
 import { askedCluster, clusterFileOf, scheduledCluster, type Names } from './runs/find-cluster.js';
 import { finish } from './runs/finish.js';
 import { notify } from './runs/notify.js';
+import { owedByRun } from './runs/owed-by-run.js';
 import { preflight, recheck } from './runs/preflight.js';
 import { reopen } from './runs/reopen.js';
 import type { Context } from './session.js';
-import type { Outcome, StepRequest, Tools } from './steps/activity.js';
+import type { StepRequest, Tools } from './steps/activity.js';
 import { check } from './steps/check.js';
 import { claim } from './steps/claims.js';
+import { noteOwed } from './steps/notes.js';
+import { perform, type StepAnswer } from './steps/perform.js';
 import { untilIdle } from './steps/settle.js';
 
 /** Each action that has side effects is an activity of its name. */
-export type ActionActivities = Record<string, (request: StepRequest) => Promise<Outcome>>;
+export type ActionActivities = Record<string, (request: StepRequest) => Promise<StepAnswer>>;
 
 interface PreflightRequest {
   runbook: string;
@@ -33,6 +36,7 @@ interface PreflightRequest {
   operation: string;
   owner: string;
   scheduled?: boolean;
+  run?: { id: string; startedAt: string };
 }
 
 function parseInput<T>(schema: z.ZodType<T>, typed: unknown, example: string): T {
@@ -64,9 +68,11 @@ export function createActivities(tools: WorkerParts) {
   const byName = new Map(Object.values(list).map((one) => [one.action.name, one]));
   const actions: ActionActivities = {};
   for (const [name, one] of byName)
-    actions[name] = activity((context, request) =>
-      one.run(context, request, { findEtcd: tools.findEtcd, preflight, advise }),
-    );
+    actions[name] = (request) =>
+      runner.run(
+        (context) => perform(one, context, request, { findEtcd: tools.findEtcd, preflight, advise }),
+        request.outlastsAbort,
+      );
 
   return {
     ...actions,
@@ -81,9 +87,11 @@ export function createActivities(tools: WorkerParts) {
         return preflight(context, { cluster, runbook, inputs: inputsOf(request), ...origin });
       },
     ),
-    reopen: activity((context, typed: unknown, owner: string) => {
+    reopen: activity(async (context, typed: unknown, owner: string) => {
       const request = parseInput(resumeRequest, typed, '{"cluster": "prod"}');
-      return reopen(context, askedCluster(tools, request), request, owner);
+      const cluster = askedCluster(tools, request);
+      const owed = request.operation ? await owedByRun(request.operation, cluster.name) : undefined;
+      return owed ?? reopen(context, cluster, request, owner);
     }),
     advise: activity(async (context, asked: Pick<RunRequest, 'cluster' | 'servers'>): Promise<Advice> => {
       const asker = Activity.current().info.workflowExecution?.workflowId;
@@ -119,6 +127,7 @@ export function createActivities(tools: WorkerParts) {
     check: activity((context, operation: Operation, batch: Batch) =>
       check(context, operation, batch, byName.get(batch.action)),
     ),
+    noteOwed: activity(noteOwed),
     settle: activity(untilIdle),
     finish: activity(finish),
   };

@@ -1,6 +1,6 @@
 import { rm } from 'node:fs/promises';
 import { ApplicationFailure, Context as Activity } from '@temporalio/activity';
-import { Fault, findingsOf } from '../core/finding.js';
+import { Fault, findingsOf, messageOf } from '../core/finding.js';
 import { CheckFailed } from '../core/run/check-failed.js';
 import { stateOfRun } from './observe/other-runs.js';
 import { Session, type Context } from './session.js';
@@ -20,8 +20,16 @@ export class Runner {
 
   constructor(private readonly settings: Pick<Context, 'catalog' | 'scratch' | 'localFiles'>) {}
 
-  async run<T>(body: (context: Context) => Promise<T>): Promise<T> {
+  /** With `outlastsAbort`, only the worker's own end cancels the body. */
+  async run<T>(body: (context: Context) => Promise<T>, outlastsAbort = false): Promise<T> {
     const activity = Activity.current();
+    const stop = new AbortController();
+    const cancelled = activity.cancelled.catch((thrown: unknown) => {
+      if (outlastsAbort && messageOf(thrown) !== 'WORKER_SHUTDOWN') return new Promise<never>(() => undefined);
+      stop.abort(thrown);
+      throw thrown;
+    });
+    const signal = outlastsAbort ? stop.signal : activity.cancellationSignal;
     const run = activity.info.workflowExecution?.runId ?? activity.info.activityId;
     const entry = this.entries.get(run) ?? { session: new Session(), users: 0 };
     this.entries.set(run, entry);
@@ -34,19 +42,19 @@ export class Runner {
     const heartbeat = setInterval(() => activity.heartbeat(waiting), HEARTBEAT_MS);
     try {
       return await Promise.race([
-        activity.cancelled,
+        cancelled,
         body({
           ...this.settings,
           session,
           scratch,
           progress: (text) => (waiting = session.redactor.scrub(text)),
-          signal: activity.cancellationSignal,
+          signal,
           attempt: activity.info.attempt,
           stateOfRun: (claim) => stateOfRun(activity.client, claim, activity.info.workflowExecution?.workflowId),
         }),
       ]);
     } catch (thrown) {
-      if (activity.cancellationSignal.aborted) throw thrown;
+      if (signal.aborted) throw thrown;
       const findings = session.scrub(findingsOf(thrown));
       // A new error with no cause: Temporal would record the old one's text too.
       throw ApplicationFailure.create({

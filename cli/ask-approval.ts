@@ -25,8 +25,9 @@ export async function askApproval(
       ? run.cluster
       : await output.ask(`Type the cluster's name (${run.cluster}) to go ahead, or anything else to abort: `);
   if (answer === undefined) return false;
-  // A resumed run reads its plan from the servers, so only now is it known which secrets the worker needs.
-  if (answer === run.cluster && run.resumes) await runs.provideFor(run.id);
+  // A resume or an undo reads steps from the servers, so only now is it known which secrets the worker needs.
+  const isFromServers = run.resumes || plan?.batches.some((batch) => batch.finally?.of);
+  if (answer === run.cluster && isFromServers) await runs.provideFor(run.id);
   if (answer === run.cluster) await runs.send(run.id, 'approve', { by, reason, confirm: answer });
   else {
     await runs.send(run.id, 'abort', { by, reason: 'the plan was not approved' });

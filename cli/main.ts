@@ -97,6 +97,7 @@ export async function main(args: string[]): Promise<number> {
   signed(withInputs(command('run <runbook>', 'Start a runbook and follow it', runModule)))
     .option('--yes', 'approve the plan without being asked')
     .option('--take-over', "let an undo end another engineer's run")
+    .option('--runbook <file>', "for an undo: the operation's runbook, whose finally steps it runs")
     .option(...DETACH);
   command('runs', 'List runs, with their data age and recovery time', () => import('./commands/runs.js'))
     .option(CLUSTER, "only this cluster's")

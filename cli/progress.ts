@@ -24,7 +24,9 @@ export class Progress {
     this.clear();
     const width = Math.max(...run.steps.map((step) => stepLabel(step).length));
     const next = run.steps.findIndex(({ state }) => state === 'pending');
-    for (const [index, step] of run.steps.slice(0, next < 0 ? undefined : next).entries()) {
+    for (const [index, step] of run.steps.entries()) {
+      // Finally steps also run after others that were never reached.
+      if (next >= 0 && index >= next && !(step.finally && step.startedAt)) continue;
       const state = step.state === 'checking' ? 'running' : step.state;
       if (this.shown.get(index) === state) continue;
       this.shown.set(index, state);

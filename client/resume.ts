@@ -1,4 +1,5 @@
 import assert from 'node:assert';
+import { does } from '../core/effects.js';
 import { UsageFault } from '../core/finding.js';
 import type { ResumeRequest } from '../core/run/request.js';
 import { hasEnded, objection, type RunState } from '../core/run/state.js';
@@ -43,6 +44,9 @@ export function prepareResume(given: string | undefined, options: ResumeChoices)
     const request: ResumeRequest = { cluster: name, servers, inputs, by, reason, takeOver };
     if (isOpen) request.replaces = run.id;
     if (given || isOpen) request.operation = run?.operation ?? given;
+    // A run that changes no host has left nothing on the servers, so the worker finds what it owes by its id.
+    const isMeant = given ?? (run?.unfinished && !takeOver && !options.set);
+    if (isMeant && !isOpen && run?.owed?.length && !run.steps.some(does('changes'))) request.operation = run.id;
     return { id: await runs.start(RESUME, request), startedOn: name };
   };
 }

@@ -24,6 +24,8 @@ export type Effect =
   | 'undoes'
   /** It runs the user's own script, of which nothing more is known. */
   | 'runs-script'
+  /** It sends the user's own request, which may change something outside the cluster. */
+  | 'sends-request'
   /** It writes Kubernetes objects from a snapshot, or reverses that. `undo` has nothing to do with it. */
   | 'changes-objects'
   /** It stops Rancher's agent, until a later step `hands-back` its nodes. */

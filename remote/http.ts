@@ -18,6 +18,23 @@ interface HttpRequest {
 export const sendRequest = async (url: string, request: HttpRequest): Promise<number> =>
   exchange(new URL(url), request, ({ statusCode = 0 }) => statusCode);
 
+/** The same with the body, of which it stops reading once it has more than `maxBytes`. */
+export const readAnswer = async (url: string, request: HttpRequest, maxBytes: number) =>
+  exchange(new URL(url), request, async (response) => ({
+    status: response.statusCode ?? 0,
+    text: (await readBody(response, request.signal, maxBytes)).toString(),
+  }));
+
+async function readBody(response: IncomingMessage, signal: AbortSignal, maxBytes: number): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of addAbortSignal(signal, response) as AsyncIterable<Buffer>) {
+    chunks.push(chunk);
+    if ((bytes += chunk.length) > maxBytes) break;
+  }
+  return Buffer.concat(chunks);
+}
+
 const [MAX_REDIRECTS, MAX_TEXT_BYTES] = [5, 32 * 2 ** 20];
 
 /** A GET with no headers of ours, which may therefore follow redirects. */
@@ -27,13 +44,9 @@ export async function readPublicText(url: URL, signal: AbortSignal, redirects = 
     const isRedirect = statusCode >= 300 && statusCode < 400;
     if (isRedirect && headers.location && redirects < MAX_REDIRECTS) return new URL(headers.location, url);
     if (!isSuccess(statusCode)) throw new Error(`status ${statusCode}`);
-    const chunks: Buffer[] = [];
-    let bytes = 0;
-    for await (const chunk of addAbortSignal(signal, response) as AsyncIterable<Buffer>) {
-      if ((bytes += chunk.length) > MAX_TEXT_BYTES) throw new Error('the answer is too long');
-      chunks.push(chunk);
-    }
-    return Buffer.concat(chunks).toString();
+    const body = await readBody(response, signal, MAX_TEXT_BYTES);
+    if (body.length > MAX_TEXT_BYTES) throw new Error('the answer is too long');
+    return body.toString();
   });
   return answer instanceof URL ? readPublicText(answer, signal, redirects + 1) : answer;
 }

@@ -17,7 +17,8 @@ export interface Job {
   step: string;
   /** For the host's journal. */
   action: string;
-  order: number;
+  /** Undefined for a finally step. */
+  order: number | undefined;
   script: Script;
   vars: Vars;
   timeoutMs: number;
@@ -33,7 +34,7 @@ export const stepFolder = ({ state_dir, operation }: Caller, step: string) =>
 
 /** Runs a job through the host's wrapper, or finds out what became of it. `onWait` gets its log so far, and throws to stop waiting. */
 export async function runJob(host: Host, caller: Caller, job: Job, onWait: (log: string) => void) {
-  const { step, action, order, repeat, resumedAt } = job;
+  const { step, action, order = '', repeat, resumedAt } = job;
   const vars = {
     ...caller,
     step,

@@ -32,8 +32,11 @@ const optionsFor = ({ summary, timeoutMs, retry: { attempts = 5, delayMs = 1000 
 
 export const activities = (policy: Policy) => proxyActivities<Activities>(optionsFor(policy));
 
-export const actionOf = ({ action, timeoutMs, retry }: Batch, summary: string) =>
-  required(proxyActivities<ActionActivities>(optionsFor({ summary, timeoutMs, retry }))[action], `action ${action}`);
+export function actionOf({ action, timeoutMs, retry }: Batch, summary: string, outlastsAbort = false) {
+  const options = optionsFor({ summary, timeoutMs, retry });
+  if (outlastsAbort) options.cancellationType = 'WAIT_CANCELLATION_COMPLETED';
+  return required(proxyActivities<ActionActivities>(options)[action], `action ${action}`);
+}
 
 const atOnce = (summary: string) => proxyLocalActivities<Activities>({ summary, startToCloseTimeout: '5s' });
 export const { searchable } = atOnce('look for search attributes');

@@ -1,4 +1,5 @@
 import { passes } from '../core/conditions/condition.js';
+import { does } from '../core/effects.js';
 import { isError } from '../core/finding.js';
 import type { Plan } from '../core/plan/plan.js';
 import { furtherFindings } from '../core/run/advice.js';
@@ -9,6 +10,7 @@ import {
   describeMembers,
   describePlan,
   goesOnAsItIs,
+  stepLabel,
   undoCommand,
 } from '../core/run/describe.js';
 import { hasEnded, type CheckReport, type Phase, type RunState, type StepState } from '../core/run/state.js';
@@ -57,7 +59,7 @@ export function details(run: RunState, plan: Plan | undefined): string {
       : [standing, ...steps, ...section('Old data is kept in', kept), ...costs, ...wholePlan]),
     ...section('Messages', messages),
     // Terminate gives a workflow no chance to change this text.
-    ...(run.disrupted && !hasEnded(run.state)
+    ...((run.disrupted || (run.owed?.length && run.steps.some(does('changes')))) && !hasEnded(run.state)
       ? ['If the status above is **Terminated**, go on by starting the Workflow Type `resume`.']
       : []),
   ].join('\n\n');
@@ -143,13 +145,13 @@ const entriesOf = (steps: StepState[]): Entry[] => [
 ];
 
 function describeEntry(entry: Entry): string[] {
-  const [{ id, state, note, check }] = entry;
+  const [{ state, note, check }] = entry;
   const nodes = entry.flatMap(({ node }) => node ?? []);
   const names = nodes.length > 4 ? `${nodes.slice(0, 3).join(', ')} and ${nodes.length - 3} more` : nodes.join(', ');
   const results = entry.flatMap((step) => step.check?.results ?? []);
   const below = [...(note ? [note] : []), ...(check ? [describeMembers(check), ...describeResults(results)] : [])];
   return [
-    `${(state === 'failed' ? 'FAILED' : state).padEnd(9)}${id} ${names}`.trimEnd(),
+    `${(state === 'failed' ? 'FAILED' : state).padEnd(9)}${stepLabel({ ...entry[0], node: null })} ${names}`.trimEnd(),
     ...below.map((line) => `  ${line}`),
   ];
 }

@@ -13,6 +13,7 @@ import { callsForAdvice } from '../core/run/advice.js';
 import { unproven, type Ending } from '../core/run/state.js';
 import { RESUME } from '../core/run/temporal.js';
 import { activities, findingsOfFailure, hasWebhook, searchable } from './activities.js';
+import { runFinally } from './finally.js';
 import { prepare, textOf, type UncheckedInput } from './prepare.js';
 import { Run, Stop } from './run.js';
 import { excludeOthers, ownSchedule } from './schedule.js';
@@ -47,6 +48,7 @@ export default async function runbook(request: UncheckedInput) {
 
   await CancellationScope.nonCancellable(async () => {
     if (run.plan) run.apply({ type: 'found', findings: await settle(run, run.plan) });
+    if (run.plan && !(await runFinally(run, run.plan)) && ending === 'succeeded') ending = 'failed';
     const finished = run.plan ? await finish(run, run.plan, ending, complete) : leftByFormerRun(run);
     const { findings = [], disrupted, unfinished = false, absent = [] } = finished;
     run.apply({ type: 'not-kept', folders: absent });

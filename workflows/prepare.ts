@@ -6,6 +6,7 @@ import { PLAN_VERSION, type Plan } from '../core/plan/plan.js';
 import type { ResumeRequest, RunRequest } from '../core/run/request.js';
 import { RESUME } from '../core/run/temporal.js';
 import { activities, findingsOfFailure } from './activities.js';
+import { owe } from './finally.js';
 import { Stop, type Run } from './run.js';
 
 /** A workflow's input, before an activity has checked it. */
@@ -60,17 +61,19 @@ export async function prepare(run: Run, request: UncheckedInput): Promise<Prepar
 
   const holder = `${plan.runbook} ${workflowId}, ${resumes ? 'resumed' : 'started'} by ${by} at ${run.state.startedAt}`;
   const claimant = { holder: holder.replace(/\s+/g, ' '), run: workflowId.replaceAll('\n', ' '), by, follows, frozen };
-  let claimed = !plan.operation.changes;
+  run.hasClaims = !plan.operation.changes;
   const claim = async () => {
-    if (claimed) return;
+    if (run.hasClaims) return;
     // Were it cancelled, it could still claim a server after the others had been freed.
     await CancellationScope.nonCancellable(() =>
       activities({ summary: 'claim the servers', timeoutMs: 120_000 }).claim(plan, claimant),
     ).catch(refuse);
-    claimed = true;
+    run.hasClaims = true;
   };
   // An undo closes the operation whose claim it takes, so it waits for its approval.
   if (resumes || !plan.operation.undo) await claim();
+  if (found.values) run.apply({ type: 'result', batch: -1, result: { values: found.values } });
+  await owe(run, plan, ({ step }) => !!found.owed?.includes(step));
   // Whoever takes over has yet to see how a step failed, and no person has started a worker's successor.
   const retries = resumes && request?.takeOver !== true && !former;
   return { plan, approved: found.approved, consent, claim, retries, failure: former?.failure };
@@ -108,7 +111,8 @@ async function preflight(run: Run, request: UncheckedInput): Promise<Reopened> {
     timeoutMs: 3_600_000,
     retry: { attempts: 3 },
   });
-  const plan = await planRun({ runbook, request, operation, owner, scheduled: !!run.state.schedule });
+  const { id, startedAt, schedule } = run.state;
+  const plan = await planRun({ runbook, request, operation, owner, scheduled: !!schedule, run: { id, startedAt } });
   return { plan, follows: [], approved: [], disrupted: false };
 }
 

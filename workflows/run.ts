@@ -57,6 +57,10 @@ export class Run {
   told: Promise<unknown> = Promise.resolve();
   /** Whether a worker has started it in the place of a run that no longer replays. No person then knows of it. */
   isSuccessor = false;
+  /** Whether it has claimed the servers, or needs no claim. */
+  hasClaims = false;
+  /** The finally steps of which it has told the servers. */
+  readonly noted = new Set<string>();
   private notifications = 0;
   private published = '';
 

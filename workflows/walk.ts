@@ -5,7 +5,9 @@ import { stepLabel } from '../core/run/describe.js';
 import { GAVE_WAY, type StepResult } from '../core/run/result.js';
 import type { StepState } from '../core/run/state.js';
 import { formatDuration } from '../core/text.js';
-import { actionOf, activities, findingsOfFailure, reportOfFailure } from './activities.js';
+import { activities, findingsOfFailure, reportOfFailure } from './activities.js';
+import { owe, owedFrom } from './finally.js';
+import { perform } from './perform.js';
 import type { PreparedRun } from './prepare.js';
 import { Stop, type Run } from './run.js';
 
@@ -21,8 +23,10 @@ export async function walk(run: Run, { plan, approved, consent, retries, failure
   const firstAfterStaging = plan.batches.findIndex((batch) => !batch.skip && !stagesSnapshot(batch));
   let last: (Approval & { index: number; messages: number }) | undefined;
   for (const [index, batch] of plan.batches.entries()) {
-    if (batch.skip) continue;
+    if (batch.skip || batch.finally) continue;
     while (run.state.pauseRequested) await run.waitForPerson('paused');
+    const oweSoFar = () => owe(run, plan, (one) => owedFrom(plan, one) <= batch.order);
+    await oweSoFar();
     let note: string | undefined;
     if (does('asks-approval')(batch) && !approved.includes(batch.step)) {
       const given = await approval(
@@ -40,6 +44,7 @@ export async function walk(run: Run, { plan, approved, consent, retries, failure
     if (last && hasWaited && does('disrupts')(batch) && !run.state.disrupted)
       await approval(run, plan, last.index, last.fingerprints, last.by, index);
     await claim();
+    await oweSoFar();
     // The batch that failed may be skipped by now, and then the next one waits in its place.
     const known = failure && index >= failure.batch ? failure.findings : undefined;
     if (known) failure = undefined;
@@ -166,9 +171,7 @@ async function attempt(
   const targets = does('only-checks', 'asks-approval')(batch) ? [] : batch.nodes.length ? batch.nodes : [null];
   const failures = await Promise.all(
     targets.map(async (node) => {
-      const perform = actionOf(batch, stepLabel({ id: batch.step, node }));
-      const request = { operation: narrowed(operation, [node ?? '']), batch, node, resumedAt };
-      const findings = await perform(request).then(
+      const findings = await perform(run, plan, batch, node, resumedAt).then(
         (answer) => (answer ? record(run, index, batch, answer) : []),
         (thrown: unknown) => findingsOfFailure(thrown, node ?? undefined),
       );

@@ -157,6 +157,10 @@ class HistoryReader {
     const batch = batches.findIndex((one) => one.step === step && (!first || one.nodes.includes(first)));
     this.activities.set(eventId, { name, batch, node: parts[0]?.node ?? undefined });
     if (name === 'claim') recorded.hasClaimed = true;
+    if (name === 'noteOwed') {
+      const [{ steps, isOwed }] = args as [{ steps: Batch[]; isOwed: boolean }];
+      this.apply({ type: 'owed', steps: steps.map((one) => one.step), isOwed });
+    }
 
     const planned = batches[batch];
     if (!planned) return;
@@ -165,14 +169,17 @@ class HistoryReader {
     this.apply({ type: 'step', batch, state: 'running' });
   }
 
-  private onCompleted({ name, batch }: Activity, answer: unknown): void {
-    const { report, earlier, disrupted, unfinished, snapshot, parts, objectGroups } = answer as Partial<
-      StepResult & Pick<RunState, 'disrupted' | 'unfinished'> & { report: CheckReport; earlier: boolean }
-    >;
+  private onCompleted({ name, batch, node }: Activity, answer: unknown): void {
+    const { report, earlier, disrupted, unfinished, snapshot, parts, objectGroups, values, skipped } =
+      answer as Partial<
+        StepResult & Pick<RunState, 'disrupted' | 'unfinished'> & { report: CheckReport; earlier: boolean }
+      >;
     if (disrupted) this.apply({ type: 'disrupted' });
     this.unfinished = unfinished ?? this.unfinished;
-    if (snapshot ?? parts ?? objectGroups)
-      this.apply({ type: 'result', batch, result: { snapshot, parts, objectGroups } });
+    if (snapshot ?? parts ?? objectGroups ?? values)
+      this.apply({ type: 'result', batch, result: { snapshot, parts, objectGroups, values } });
+    if (this.recorded.plan?.batches[batch]?.finally)
+      this.apply({ type: 'step', batch, node, state: skipped ? 'skipped' : 'done', note: skipped });
     if (name !== 'check' || !report) return;
     this.apply({ type: 'checked', batch, check: report });
     this.apply({ type: 'kept', folders: this.recorded.plan?.batches[batch]?.keeps ?? [] });

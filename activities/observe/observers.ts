@@ -9,6 +9,7 @@ import { answeringFenced } from '../../core/preflight/reachability.js';
 import { probePort } from '../../remote/host.js';
 import type { Context } from '../session.js';
 import { comparableDatabases, databaseOf } from './databases.js';
+import { readNotes } from './notes.js';
 import { observe } from './observe.js';
 import { listOperations, readOperation } from './past-operations.js';
 import { answersAnyServer } from './ports.js';
@@ -40,6 +41,10 @@ export const COMMON_OBSERVERS = [
   }),
   observer(asked.listOperations, ({ session }, servers) => listOperations(session, servers)),
   observer(asked.readOperation, ({ session }, { entries, reference }) => readOperation(session, entries, reference)),
+  observer(
+    asked.readOwed,
+    async ({ session }, { servers, operation }) => (await readNotes(session, servers, operation)).owed,
+  ),
   observer(
     asked.askAboutRun,
     async ({ localFiles, stateOfRun }, claim) =>

@@ -12,8 +12,8 @@ const runbooks = observer(readRunbook, ({ catalog }, name) =>
 
 /** They bring every action and Temporal's client with them, and a healthy cluster needs none. */
 async function observersOfRuns() {
-  const [{ OBSERVERS }, { RESUME_OBSERVERS }] = await Promise.all([import('./preflight.js'), import('./reopen.js')]);
-  return [...OBSERVERS, ...RESUME_OBSERVERS, runbooks];
+  const { OBSERVERS } = await import('./preflight.js');
+  return [...OBSERVERS, runbooks];
 }
 
 /** Examines the cluster, and proves the repair that it needs. Commands call it `label`. Changes nothing. */

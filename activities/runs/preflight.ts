@@ -8,8 +8,13 @@ import { COMMON_OBSERVERS } from '../observe/observers.js';
 import { inRounds } from '../observe/rounds.js';
 import type { Context } from '../session.js';
 import { PATIENCE_MS, patiently } from '../waiting.js';
+import { RESUME_OBSERVERS } from './reopen.js';
 
-export const OBSERVERS = [...COMMON_OBSERVERS, ...Object.values(list).flatMap(({ observers = [] }) => observers)];
+export const OBSERVERS = [
+  ...COMMON_OBSERVERS,
+  ...RESUME_OBSERVERS,
+  ...Object.values(list).flatMap(({ observers = [] }) => observers),
+];
 
 function planNow<Result>(context: Context, start: (now: number) => Planning<Result>): Promise<Result> {
   const now = Date.now();

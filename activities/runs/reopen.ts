@@ -5,6 +5,7 @@ import { Fault } from '../../core/finding.js';
 import { stateDir } from '../../core/host/layout.js';
 import { serversOf, type Plan } from '../../core/plan/plan.js';
 import { contentOf, notAsStarted } from '../../core/plan/plan-copies.js';
+import { beganHere, readOwnRunbooks } from '../../core/planner/adopt.js';
 import * as planning from '../../core/planner/reopen.js';
 import { parsePlan } from '../../core/planner/stored-plan.js';
 import type { ResumeRequest } from '../../core/run/request.js';
@@ -21,7 +22,7 @@ export const RESUME_OBSERVERS = [
     progress("reading the servers' receipts");
     return observe(session, servers, operation);
   }),
-  observer(planning.beganHere, async (_, { frozen, entries, cluster }) => {
+  observer(beganHere, async (_, { frozen, entries, cluster }) => {
     if (!hasTemporal()) return undefined;
     const { id, owner } = frozen.operation;
     for (const run of unique(entries.flatMap((entry) => (entry.id === id ? entry.runs.slice(0, 1) : [])))) {
@@ -34,7 +35,7 @@ export const RESUME_OBSERVERS = [
     }
     return false;
   }),
-  observer(planning.readOwnRunbooks, ({ catalog, localFiles }, name) => {
+  observer(readOwnRunbooks, ({ catalog, localFiles }, name) => {
     // A runbook that cannot be read vouches for no step.
     const runbooks = catalog.names('runbook').flatMap((file) => {
       const runbook = undefinedOn([Fault], () => catalog.readRunbook(catalog.pathOf('runbook', file)));

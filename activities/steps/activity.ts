@@ -5,6 +5,7 @@ import type { Action } from '../../core/actions/action.js';
 import type { Result } from '../../core/conditions/index.js';
 import type { Finding } from '../../core/finding.js';
 import type { ReachedNode } from '../../core/host/observation.js';
+import type { StepValues } from '../../core/plan/late-values.js';
 import type { Batch, Operation, Plan } from '../../core/plan/plan.js';
 import type { PlanRequest } from '../../core/planner/planner.js';
 import type { StepResult } from '../../core/run/result.js';
@@ -18,6 +19,13 @@ export interface StepRequest {
   node: string | null;
   /** When a person last resumed the run, or 0. A later time lets a step that runs once run again. */
   resumedAt: number;
+  /** The fields of its result that later steps use. With any, its activity answers with its `output`. */
+  fields?: string[];
+  /** For its references. */
+  values?: StepValues | undefined;
+  runDeadline?: string;
+  /** Whether an attempt that has begun goes on to its end, though the run is aborted or terminated. */
+  outlastsAbort?: boolean;
 }
 
 /** What only the worker can lend an action. */
@@ -28,7 +36,8 @@ export interface Tools {
   advise(this: void, context: Context, cluster: Cluster): Promise<{ facts: ClusterFacts; advice: Advice }>;
 }
 
-export type Outcome = StepResult | Finding[] | void;
+/** An `output` never leaves the worker: only the fields that are used are taken from it. */
+export type Outcome = StepResult | Finding[] | { output: string } | void;
 
 export type BatchContext = OperationContext & { batch: Batch };
 

@@ -35,11 +35,13 @@ export async function performOnHost<With, Planned>(
   explainNeeds?: Activity['explainNeeds'],
 ): Promise<Outcome> {
   const { operation, batch, resumedAt } = request;
-  const { step, action, order, timeoutMs } = batch;
+  const { step, action, timeoutMs } = batch;
+  const order = batch.finally ? undefined : batch.order;
   const planned = operation.nodes.find(({ name }) => name === request.node);
   const node = required(planned, `node ${request.node}`);
-  // A dead agent must not hold up the others for long.
-  const limitMs = Math.min(timeoutMs, batch.optional.includes(node.name) ? PATIENCE_MS / 4 : PATIENCE_MS);
+  // A dead agent must not hold up the others for long, nor any dead host an abort.
+  const isHurried = batch.optional.includes(node.name) || batch.finally;
+  const limitMs = Math.min(timeoutMs, isHurried ? PATIENCE_MS / 4 : PATIENCE_MS);
   const reached = await patiently(request, limitMs, () => readiness(request, node, explainNeeds));
   if (!reached) return;
 

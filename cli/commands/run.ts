@@ -30,12 +30,14 @@ export async function run(
 ): Promise<number> {
   // `doctor` recommends `resume` by name, as if it were a runbook.
   if (reference === RESUME) return resume(output, undefined, options);
+  if (options.runbook) offerRunbook(options.runbook);
   await moveName(output, reference, options.cluster);
   const { type, request, variables } = prepareRun(reference, options);
   return withRuns(output.note, variables, async (runs) => {
     const id = await runs.start(type, { ...request, takeOver: options.takeOver });
     output.say([`Run ${id}`, runs.link(id) ?? []].flat());
-    const typed = { ...options, flags: options.takeOver ? ['--take-over'] : [] };
+    const flags = [options.takeOver ? '--take-over' : [], options.runbook ? ['--runbook', options.runbook] : []];
+    const typed = { ...options, flags: flags.flat() };
     const again = (findings: Finding[]) => commandToGoOn(findings, reference, typed);
     return follow(runs, output, id, { ...options, approval: approvalFor(options), again });
   });

@@ -1,6 +1,7 @@
 import { actionNamed } from '../../core/actions/index.js';
 import { messageOf } from '../../core/finding.js';
 import { isRequired } from '../../core/runbook/inputs.js';
+import type { Step } from '../../core/runbook/parse.js';
 import { columns } from '../../core/text.js';
 import { openCatalog } from '../../worker/home.js';
 import type { Output } from '../output.js';
@@ -30,11 +31,11 @@ function show(output: Output, reference: string) {
     isRequired(spec) ? 'required' : spec.default === undefined ? 'optional' : `default ${String(spec.default)}`,
     spec.description ?? spec.type,
   ]);
-  const steps = runbook.steps.map(({ id, uses, nodes = '' }) => [
+  const row = ({ id, uses, nodes }: Step) => [
     `  ${id}`,
-    typeof nodes === 'string' ? nodes : String(nodes.named),
+    typeof nodes === 'object' ? String(nodes.named) : (nodes ?? ''),
     actionNamed(uses).summary,
-  ]);
+  ];
   output.result(runbook, [
     `${runbook.name}: ${runbook.summary}`,
     '',
@@ -42,6 +43,7 @@ function show(output: Output, reference: string) {
     ...columns(inputs),
     '',
     'Steps:',
-    ...columns(steps),
+    ...columns(runbook.steps.map(row)),
+    ...(runbook.finally ? ['', 'Finally:', ...columns(runbook.finally.map(row))] : []),
   ]);
 }

@@ -32,10 +32,10 @@ function check(path: string) {
     const { value } = new YamlSource(file);
     const keys = value && typeof value === 'object' ? Object.keys(value) : [];
     kind = !hasKeyLike(keys, ['servers']) && hasKeyLike(keys, ['steps', 'inputs', 'summary']) ? 'runbook' : 'cluster';
-    findings =
-      kind === 'cluster'
-        ? readCluster(file.path, file).findings
-        : validateOrder(openCatalog().readRunbook(file.path, file));
+    const runbook = kind === 'runbook' && openCatalog().readRunbook(file.path, file);
+    findings = runbook
+      ? [...validateOrder(runbook), ...(runbook.warnings ?? [])]
+      : readCluster(file.path, file).findings;
   } catch (thrown) {
     if (!(thrown instanceof Fault)) throw thrown;
     findings = thrown.findings;

@@ -3,6 +3,7 @@ import type { Cluster } from '../cluster/cluster-file.js';
 import type { ConditionName } from '../conditions/index.js';
 import type { Effect } from '../effects.js';
 import type { Finding } from '../finding.js';
+import type { Reference } from '../plan/late-values.js';
 import type { Batch, Inputs, Operation, Plan, PlannedNode, RunbookRole } from '../plan/plan.js';
 import type { Planning } from '../plan/rounds.js';
 import type { Scope, Survey, SurveyRequest } from '../preflight/survey.js';
@@ -129,6 +130,11 @@ interface Declaration<With, Planned> {
   oneAtATime?: string;
   /** The values that may refer to secrets. */
   secrets?(values: With): unknown[];
+  /**
+   * How this place in its values takes a field of an earlier step's result, if it does. An action that has this gives
+   * a result too, and may be a finally step.
+   */
+  dataAt?(at: Reference['at']): 'text' | 'segment' | 'json' | undefined;
   /** What its schema cannot say is wrong with a step as it was written. */
   rejects?(step: { with?: Record<string, unknown>; expect?: object }): (OrderProblem & { path: string[] }) | undefined;
   /** Values that depend on the other steps. */

@@ -9,6 +9,15 @@ import { action, ANY_NODE } from './action.js';
 const text = z.string().regex(/^[^\0]*$/, 'must not hold a NUL character');
 const value = z.union([text, z.number(), z.boolean(), z.array(text), secretRef]);
 
+/** Encoding leaves these as they are, and a URL would then name another path. */
+const segment = z.union([
+  z
+    .string()
+    .regex(/^(?!\.{0,2}$)/, 'must not be empty, "." or ".."')
+    .refine((one) => !/\p{Surrogate}/u.test(one), 'must be valid Unicode'),
+  z.number(),
+]);
+
 export const approval = action({
   name: 'approval',
   summary: 'Wait for a person to approve the plan',
@@ -60,6 +69,8 @@ export const shell = action({
   defaultNodes: 'seed',
   runsOn: ANY_NODE,
   secrets: ({ env = {} }) => Object.values(env),
+  dataAt: ([key, name, item, ...deeper]) =>
+    key === 'env' && name !== undefined && typeof item !== 'string' && !deeper.length ? 'text' : undefined,
   timeout: '5m',
   effects: ['changes', 'runs-script'],
   rejects: (step) =>
@@ -77,6 +88,7 @@ export const http = action({
   summary: 'Send an HTTP request from the worker',
   inputs: z.strictObject({
     url: z.union([httpUrl, secretRef]),
+    path: z.array(segment).optional().describe("Segments, each of which is encoded and added to the URL's path."),
     method: z
       .enum(['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE'])
       .optional()
@@ -86,11 +98,26 @@ export const http = action({
     status: z.int().min(100).max(599).optional().describe('Default: any 2xx status.'),
     repeatable: z.boolean().optional().describe('Default: true, except for POST and PATCH.'),
   }),
-  effects: [],
+  effects: ['sends-request'],
+  dataAt([key, ...rest]) {
+    if (key === 'body') return 'json';
+    return rest.length !== 1 ? undefined : key === 'path' ? 'segment' : key === 'headers' ? 'text' : undefined;
+  },
+  rejects: (step) =>
+    typeof step.with?.path === 'string'
+      ? { path: ['with', 'path'], message: 'has a path that is no list', remedy: 'Write its segments as [a, b].' }
+      : undefined,
   secrets: ({ url, headers = {} }) => [url, ...Object.values(headers)],
   timeout: '1m',
   attempts: (request) => ((request.repeatable ?? !['POST', 'PATCH'].includes(httpMethod(request))) ? 5 : 1),
 });
+
+export function withPath(url: string, path: (string | number)[] = []): string {
+  if (!path.length) return url;
+  const target = new URL(url);
+  target.pathname = [target.pathname.replace(/\/$/, ''), ...path.map(encodeURIComponent)].join('/');
+  return target.href;
+}
 
 export const httpMethod = ({ method, body }: { method?: string | undefined; body?: unknown }) =>
   method ?? (body === undefined ? 'GET' : 'POST');

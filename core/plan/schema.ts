@@ -77,6 +77,8 @@ export const undo = kept.extend({
   onlyFree: flag.optional(),
   /** Whether that operation may have left a Node cordoned. */
   cordons: flag.optional(),
+  /** Whether that operation has finally steps, which it may still owe. */
+  hasFinally: flag.optional(),
   /**
    * Whether the restored cluster may have served. Putting the files back would then take etcd's revision backwards, so
    * the cluster is rebuilt from a copy of the seed's old database.
@@ -137,6 +139,13 @@ export const operation = object({
   objects: z.array(objectGroup).optional(),
 });
 
+const at = z.array(z.union([text, count]));
+const reference = z.union([
+  z.strictObject({ at, run: z.enum(['cluster', 'id', 'startedAt', 'deadline']) }),
+  /** With `operation`, the step is one of that other operation. */
+  z.strictObject({ at, step, field: text.regex(/^[\w-]+(\.[\w-]+)*$/), operation: id.optional() }),
+]);
+
 export const batch = object({
   step,
   /** The step's place in the runbook. A host never starts a step once it has begun a later one. */
@@ -164,6 +173,10 @@ export const batch = object({
   checks: z.array(object({ condition: z.enum(CONDITION_NAMES), nodes: names })),
   /** The last reset before it. */
   reset: object({ step, from: z.enum(['staged', 'current']), wipes: z.array(step) }).optional(),
+  /** The places in `with` that get their value only when it runs. */
+  references: z.array(reference).optional(),
+  /** It runs when the run ends, if that has come to its first step, or to `from`. An undo has some `of` another operation. */
+  finally: object({ from: step.optional(), of: object({ operation: id, step }).optional() }).optional(),
 });
 
 const finding: z.ZodType<Finding> = z.object({
@@ -183,6 +196,8 @@ export const plan = object({
   createdAt: text,
   operation,
   batches: z.array(batch),
+  /** The `$run` values of the operation's first run, if a step has one. */
+  run: z.object({ cluster: text.regex(NAME), id: text, startedAt: z.iso.datetime() }).optional(),
   /** The snapshot that a step reads without staging it. */
   reads: z.custom<SnapshotCopy>().optional(),
   /** What will be lost or disturbed, in sentences. */

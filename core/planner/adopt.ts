@@ -2,12 +2,25 @@
 import { actionNamed } from '../actions/index.js';
 import { stagedFile } from '../host/layout.js';
 import { error, type Finding } from '../finding.js';
+import { describeReference, isField } from '../plan/late-values.js';
 import { describeSecret, isSecretRef, secretRefsIn } from '../secrets.js';
 import { describePlace } from '../snapshots/copies.js';
 import { unique } from '../text.js';
-import { mapStrings, substitute } from '../runbook/inputs.js';
+import { mapStrings } from '../runbook/inputs.js';
 import type { Runbook } from '../runbook/parse.js';
+import { frozenValues } from '../runbook/references.js';
 import { seedOf, type Batch, type Operation, type Plan } from '../plan/plan.js';
+import { observable } from '../plan/rounds.js';
+import type { OperationOnServer } from '../preflight/observables.js';
+
+/** Whether this Temporal itself froze the Plan, which then needs nothing else to vouch for it. Undefined without one. */
+export const beganHere = observable<
+  { frozen: Plan; entries: OperationOnServer[]; cluster: string },
+  boolean | undefined
+>('origin of a plan');
+
+/** The operator's runbooks of that name, and whether runs may name files on the worker. */
+export const readOwnRunbooks = observable<string, { runbooks: Runbook[]; localFiles: boolean }>('runbooks');
 
 interface Adopter {
   /** The operator's runbooks that have the Plan's name. */
@@ -31,13 +44,15 @@ function reachOf(values: unknown): string[] {
 }
 
 /** The operator's own values for the step, and what the Plan's inputs, and not the runbook, make it reach. */
-function ownStep(batch: Batch, { inputs }: Plan, runbooks: Runbook[]) {
+function ownStep(batch: Batch, { inputs, run }: Plan, runbooks: Runbook[]) {
   for (const runbook of runbooks) {
-    const step = runbook.steps.find(({ id, uses }) => id === batch.step && uses === batch.action);
-    const values = substitute(step?.with, inputs);
-    if (!step || shapeOf(values) !== shapeOf(batch.with)) continue;
+    const steps = batch.finally ? (runbook.finally ?? []) : runbook.steps;
+    const step = steps.find(({ id, uses }) => id === batch.step && uses === batch.action);
+    if (!step || step.from !== batch.finally?.from) continue;
+    const { with: values, references } = frozenValues(step, inputs, run);
+    if (shapeOf([values, references]) !== shapeOf([batch.with, batch.references])) continue;
     const defaults = Object.fromEntries(Object.entries(runbook.inputs).map(([name, spec]) => [name, spec.default]));
-    const named = reachOf(substitute(step.with, defaults));
+    const named = reachOf(frozenValues(step, defaults, run).with);
     return { values, beyond: reachOf(values).filter((one) => !named.includes(one)) };
   }
   return undefined;
@@ -45,15 +60,25 @@ function ownStep(batch: Batch, { inputs }: Plan, runbooks: Runbook[]) {
 
 /** Gives each step the values of the operator's own runbook. The findings name whatever that cannot vouch for. */
 export function adopt(plan: Plan, adopter: Adopter): { plan: Plan; findings: Finding[] } {
+  const choices: string[] = [];
+  const { operation, findings: unfit } = adoptSnapshot(plan.operation, adopter, choices);
+  const { batches, findings } = adoptSteps(plan, adopter.runbooks, choices);
+  return { plan: { ...plan, operation, batches }, findings: [...unfit, ...findings] };
+}
+
+/** `choices` are others that only the servers vouch for. */
+export function adoptSteps(plan: Plan, runbooks: Runbook[], choices: string[] = []) {
   const [foreign, unnamed]: [string[], string[]] = [[], []];
-  const ownSecrets = secretsIn(adopter.runbooks);
+  const ownSecrets = secretsIn(runbooks);
   const batches = plan.batches.map((stored): Batch => {
     const { summary, runsOnlyOwnScripts } = actionNamed(stored.action);
     const batch = { ...stored, summary };
     if (batch.skip || runsOnlyOwnScripts) return batch;
-    const own = ownStep(batch, plan, adopter.runbooks);
+    const own = ownStep(batch, plan, runbooks);
     if (own) foreign.push(...own.beyond.map((one) => `step ${batch.step} uses ${one}, from an input`));
     else foreign.push(`step ${batch.step} uses ${batch.action} with ${JSON.stringify(batch.with)}`);
+    const fields = own ? [] : (batch.references ?? []).filter(isField);
+    foreign.push(...fields.map((one) => `step ${batch.step} takes ${describeReference(one)}`));
     // Such as other clusters, a backup, or the files to delete.
     if (batch.planned !== undefined) foreign.push(`preflight chose ${JSON.stringify(batch.planned)}`);
     const chosen = secretsIn(batch.planned).filter((secret) => !ownSecrets.includes(secret));
@@ -61,7 +86,8 @@ export function adopt(plan: Plan, adopter: Adopter): { plan: Plan; findings: Fin
     return own ? { ...batch, with: own.values } : batch;
   });
 
-  const { operation, findings } = adoptSnapshot(plan.operation, adopter, foreign);
+  foreign.push(...choices);
+  const findings: Finding[] = [];
   const getIt = `Get the runbook ${plan.runbook} as it was when the operation began, and add --runbook FILE. With a shared Temporal, put it in the workers' --runbooks folder.`;
   if (unnamed.length) {
     const message = 'the plan reads secrets of the worker where no runbook of yours does';
@@ -72,7 +98,7 @@ export function adopt(plan: Plan, adopter: Adopter): { plan: Plan; findings: Fin
     const remedy = 'Check each with whoever began the operation. If you have its runbook, add --runbook FILE.';
     findings.push(error('foreign-step', message, remedy, { evidence: unique(foreign) }));
   }
-  return { plan: { ...plan, operation, batches }, findings };
+  return { batches, findings };
 }
 
 function adoptSnapshot(operation: Operation, { isStaged, localFiles }: Adopter, foreign: string[]) {

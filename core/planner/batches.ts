@@ -21,6 +21,12 @@ export const toBatches = (steps: RunbookStep[], operation: Operation): Batch[] =
     steps.flatMap((step, order) => batchesOf(step, order, operation)),
   );
 
+/** No action rewrites these, and nothing is checked after them. They follow the others, from `firstOrder` on. */
+export const finallyBatches = (steps: RunbookStep[], firstOrder: number, operation: Operation): Batch[] =>
+  steps.flatMap((step, index) =>
+    batchesOf(step, firstOrder + index, operation).map((batch) => ({ ...batch, finally: { from: step.from } })),
+  );
+
 function batchesOf(step: RunbookStep, order: number, operation: Operation): Batch[] {
   const action = actionNamed(step.uses);
   const seed = namesOf(operation.nodes.filter(({ runbookRole }) => runbookRole === 'seed'));
@@ -40,6 +46,7 @@ function batchesOf(step: RunbookStep, order: number, operation: Operation): Batc
       summary: action.summary,
       effects: step.effects,
       with: step.skip ? {} : step.with,
+      references: step.skip ? undefined : step.references,
       planned: step.planned,
       nodes,
       optional: action.agentsOnlyWarn ? namesOf(group.filter(({ runbookRole }) => runbookRole === 'agent')) : [],

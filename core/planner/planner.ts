@@ -2,6 +2,7 @@ import { actionNamed } from '../actions/index.js';
 import type { Cluster } from '../cluster/cluster-file.js';
 import { does } from '../effects.js';
 import { Fault, isError, type Finding } from '../finding.js';
+import { isField } from '../plan/late-values.js';
 import { PLAN_VERSION, undoneBy, withoutNodes, type Operation, type Plan } from '../plan/plan.js';
 import type { Planning } from '../plan/rounds.js';
 import { readClaims, unreadableSecrets } from '../preflight/observables.js';
@@ -11,12 +12,14 @@ import { refuseUnlessWaived } from '../preflight/waivers.js';
 import { bindSteps, checkValues, willRun, type RunbookStep } from '../runbook/bind.js';
 import { resolveInputs } from '../runbook/inputs.js';
 import { unsafeOrder } from '../runbook/order.js';
-import type { Runbook } from '../runbook/parse.js';
+import { allSteps, type Runbook } from '../runbook/parse.js';
+import { ANY_RUN, type RunValues } from '../runbook/references.js';
 import { unattended } from '../runbook/unattended.js';
 import { isSecretRef } from '../secrets.js';
 import { namesOf, unique } from '../text.js';
 import { aroundRancher } from './around-rancher.js';
-import { toBatches } from './batches.js';
+import { finallyBatches, toBatches } from './batches.js';
+import { inheritedSteps } from './owed.js';
 import { planSteps } from './plan-steps.js';
 
 export interface PlanRequest {
@@ -28,19 +31,22 @@ export interface PlanRequest {
   owner: string;
   /** Whether a Temporal Schedule has started it. */
   scheduled?: boolean | undefined;
+  /** Undefined where it is only planned. */
+  run?: Omit<RunValues, 'cluster'> | undefined;
 }
 
 /** Freezes the Plan, or throws every reason to refuse at once. */
 export function* planRun(request: PlanRequest, now: number): Planning<Plan> {
   const { cluster, runbook, operation: id, owner } = request;
-  const { inputs, enabled } = checkRequest(request);
+  const run = { cluster: cluster.name, ...(request.run ?? { id: ANY_RUN.id, startedAt: new Date(now).toISOString() }) };
+  const { inputs, enabled } = checkRequest(request, run);
   const fenced = cluster.nodes.filter(({ name }) => Array.isArray(inputs.fenced) && inputs.fenced.includes(name));
   const observesItself = enabled.some(does('stands-alone'));
   const standsAlone =
     observesItself &&
-    enabled.every(({ id }) => runbook.steps.some((step) => step.id === id && !step.nodes && !step.expect.length));
+    enabled.every(({ id }) => allSteps(runbook).some((step) => step.id === id && !step.nodes && !step.expect.length));
   const asked = standsAlone ? undefined : { nodes: cluster.nodes.filter((node) => !fenced.includes(node)), fenced };
-  const planned = yield* planSteps({ cluster, inputs, now }, asked, (found) => bindSteps(runbook, inputs, found));
+  const planned = yield* planSteps({ cluster, inputs, now }, asked, (found) => bindSteps(runbook, inputs, found, run));
   const { survey, choices, nodes, plans } = planned;
   const { steps, ...rancher } = yield* aroundRancher(planned.steps, nodes, { cluster, survey, choices });
 
@@ -80,6 +86,9 @@ export function* planRun(request: PlanRequest, now: number): Planning<Plan> {
     newServers,
     changes,
   };
+  const last = bindSteps({ steps: runbook.finally ?? [] }, inputs, nodes, run);
+  const inherited = yield* inheritedSteps(operation, reachedServers(survey), steps.length + last.length);
+  const usesRun = allSteps(runbook).some(({ references = [] }) => !references.every(isField));
   return {
     version: PLAN_VERSION,
     runbook: runbook.name,
@@ -89,8 +98,9 @@ export function* planRun(request: PlanRequest, now: number): Planning<Plan> {
     operation,
     batches: plans.reduce(
       (batches, { leaveOut }) => (leaveOut ? withoutNodes(batches, leaveOut.nodes, leaveOut.why) : batches),
-      toBatches(steps, operation),
+      [...toBatches(steps, operation), ...finallyBatches(last, steps.length, operation), ...inherited.batches],
     ),
+    run: usesRun ? run : undefined,
     reads,
     costs: [
       ...plans.flatMap(({ losses = [] }) => losses),
@@ -99,7 +109,7 @@ export function* planRun(request: PlanRequest, now: number): Planning<Plan> {
       ...unique(willRun(steps).flatMap((step) => costOf(step, survey, leftOut))),
       ...rancher.costs,
     ],
-    findings: [...findings, ...planned.remarks],
+    findings: [...findings, ...planned.remarks, ...inherited.findings],
     fingerprints: survey.fingerprints,
   };
 }
@@ -112,10 +122,10 @@ function costOf({ uses, nodes }: RunbookStep, survey: Survey, leftOut: string[])
 }
 
 /** Refuses what is wrong whatever state the cluster is in. */
-function checkRequest({ cluster, runbook, scheduled, ...request }: PlanRequest) {
+function checkRequest({ cluster, runbook, scheduled, ...request }: PlanRequest, run: RunValues) {
   const inputs = resolveInputs(runbook.inputs, request.inputs, namesOf(cluster.nodes));
-  checkValues(runbook, inputs);
-  const enabled = willRun(bindSteps(runbook, inputs));
+  checkValues(runbook, inputs, run);
+  const enabled = [runbook.steps, runbook.finally ?? []].flatMap((steps) => willRun(bindSteps({ steps }, inputs)));
   const uses = enabled.map((step) => step.uses);
   const barred = scheduled ? unattended(runbook.name, uses, cluster).filter(isError) : [];
   if (barred.length) throw new Fault(barred);

@@ -8,17 +8,18 @@ import { claimsOn } from '../host/claims.js';
 import { disrupts, entriesAfter, hasDisrupted } from '../host/journal.js';
 import { hasReceipt, viewOf, type ReachedNode, type SilentNode } from '../host/observation.js';
 import type { Claim } from '../host/state-files.js';
+import type { StepValues } from '../plan/late-values.js';
 import { unconfirmed } from '../plan/plan-copies.js';
 import { putsFilesBack, seedOf, serversOf, stagesSnapshot, undoneBy, wantedBy, type Plan } from '../plan/plan.js';
 import { observable, type Planning } from '../plan/rounds.js';
-import { askAboutRun, listOperations, readOperation, type OperationOnServer } from '../preflight/observables.js';
+import { askAboutRun, listOperations, readOperation, readOwed } from '../preflight/observables.js';
 import { claimedByOthers } from '../preflight/servers.js';
 import { refuseUnlessWaived } from '../preflight/waivers.js';
 import type { ResumeRequest } from '../run/request.js';
 import { resolveInputs, RESUME_INPUTS } from '../runbook/inputs.js';
-import type { Runbook } from '../runbook/parse.js';
 import { groupBy, namesOf, splitList, unique } from '../text.js';
-import { adopt } from './adopt.js';
+import { adopt, beganHere, readOwnRunbooks } from './adopt.js';
+import { inheritedSteps } from './owed.js';
 import { missingAgents, resumedPlan } from './resumed-plan.js';
 
 /** With the receipts of `operation`, if one is given. */
@@ -26,15 +27,6 @@ export const observeServers = observable<
   { servers: ClusterNode[]; operation?: string },
   { reached: ReachedNode[]; silent: SilentNode[] }
 >('servers');
-
-/** Whether this Temporal itself froze the Plan, which then needs nothing else to vouch for it. Undefined without one. */
-export const beganHere = observable<
-  { frozen: Plan; entries: OperationOnServer[]; cluster: string },
-  boolean | undefined
->('origin of a plan');
-
-/** The operator's runbooks of that name, and whether runs may name files on the worker. */
-export const readOwnRunbooks = observable<string, { runbooks: Runbook[]; localFiles: boolean }>('runbooks');
 
 export interface Reopened {
   plan: Plan;
@@ -49,6 +41,9 @@ export interface Reopened {
   stoppedAt?: string | undefined;
   /** The approvals that still stand. One does once a service has stopped on the strength of it. */
   approved: string[];
+  /** The finally steps that earlier runs have left, and for a run that holds no server, the values that they use. */
+  owed?: string[] | undefined;
+  values?: StepValues | undefined;
 }
 
 export function* reopen(cluster: Cluster, request: ResumeRequest, owner: string): Planning<Reopened> {
@@ -86,7 +81,9 @@ export function* reopen(cluster: Cluster, request: ResumeRequest, owner: string)
   const rest = request.takeOver ? [] : groupBy(own, (claim) => `${claim.owner} ${claim.run}`).values();
   for (const [claim] of rest) yield* requireEnded(claim, request.replaces, cluster.name);
 
-  const resumed = resumedPlan(frozen, { cluster, owner, present: reached, silent, fenced });
+  // What an undo has inherited is found again, since its own runbook cannot vouch for that.
+  const ownBatches = frozen.batches.filter((batch) => !batch.finally?.of);
+  const resumed = resumedPlan({ ...frozen, batches: ownBatches }, { cluster, owner, present: reached, silent, fenced });
   requireNotJoined(resumed, reached);
   const { operation, batches } = resumed;
   const isOwn = (yield* beganHere({ frozen, entries, cluster: cluster.name })) ?? !request.takeOver;
@@ -100,6 +97,11 @@ export function* reopen(cluster: Cluster, request: ResumeRequest, owner: string)
   const { plan, findings: foreign } = isOwn
     ? { plan: resumed, findings: [] }
     : adopt(resumed, { ...(yield* readOwnRunbooks(frozen.runbook)), isStaged });
+
+  const inherited = yield* inheritedSteps(operation, participants, (batches.at(-1)?.order ?? 0) + 1);
+  const hasFinally = batches.some((batch) => batch.finally);
+  const noted = hasFinally ? yield* readOwed({ servers: participants.map(({ node }) => node), operation: id }) : [];
+  const owed = [...noted, ...inherited.batches.map(({ step }) => step)];
 
   const off = namesOf(operation.fenced);
   // The approval was given before these servers were fenced, so it does not cover the risk that they start again.
@@ -124,14 +126,20 @@ export function* reopen(cluster: Cluster, request: ResumeRequest, owner: string)
   return {
     plan: {
       ...plan,
+      batches: [...plan.batches, ...inherited.batches],
       operation: { ...plan.operation, staleOwners: unique(stale.map((claim) => claim.owner)) },
       inputs: { ...plan.inputs, accept: accept || undefined },
       costs: [...plan.costs, ...risks],
-      findings: [...plan.findings, ...findings],
+      findings: [
+        ...plan.findings.filter(({ code }) => code !== 'finally-left-out'),
+        ...findings,
+        ...inherited.findings,
+      ],
     },
     frozen: holders.length < answering.length ? frozen : undefined,
     asks,
     disrupted,
+    owed: owed.length ? owed : undefined,
     follows: unique([...own, ...closings].map((one) => one.owner)),
     approved: approvals.map(({ step }) => step).filter(isApproved),
   };

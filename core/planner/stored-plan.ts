@@ -5,6 +5,7 @@ import { parseJson } from '../expected-errors.js';
 import { Fault } from '../finding.js';
 import { PLAN_VERSION, type Batch, type Plan } from '../plan/plan.js';
 import * as schema from '../plan/schema.js';
+import { misplaced } from '../runbook/references.js';
 import { unique } from '../text.js';
 import { migratePlan } from './migrate.js';
 
@@ -19,9 +20,10 @@ const storedPlan = schema.plan.extend({
   batches: z.array(batch).min(1),
 });
 
-const isFit = ({ action, with: values, planned }: Batch) => {
+const isFit = ({ action, with: values, planned, references = [] }: Batch) => {
   const { inputs, planned: shape = z.unknown() } = actionNamed(action);
-  return inputs.safeParse(values).success && shape.safeParse(planned).success;
+  const isPlaced = references.every((one) => !misplaced(action, one));
+  return isPlaced && inputs.safeParse(values).success && shape.safeParse(planned).success;
 };
 
 function contradictions({ operation: { id: own, nodes }, batches }: Plan, expected: string): string[] {
@@ -33,6 +35,7 @@ function contradictions({ operation: { id: own, nodes }, batches }: Plan, expect
     ...batches.flatMap((one) => [
       one.nodes.some((node) => !participants.includes(node)) && `step ${one.step} runs on a node that the plan lacks`,
       !one.skip && !isFit(one) && `step ${one.step} has unfit values`,
+      !!one.finally && !actionNamed(one.action).dataAt && `step ${one.step} cannot be a finally step`,
     ]),
   ].filter((problem) => problem !== false);
 }

@@ -84,6 +84,9 @@ export const readOperation = observable<{ entries: OperationOnServer[]; referenc
   'operation',
 );
 
+/** The finally steps that any of these servers has noted as owed. */
+export const readOwed = observable<{ servers: ClusterNode[]; operation: string }, string[]>('owed steps');
+
 /** Why the worker cannot read each of these, if it cannot. */
 export const unreadableSecrets = observable<SecretRef[], Finding[]>('secrets');
 

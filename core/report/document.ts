@@ -2,7 +2,7 @@
 import { does } from '../effects.js';
 import { headline, isError, type Finding } from '../finding.js';
 import { byOutcome } from '../object-list.js';
-import { describeMembers } from '../run/describe.js';
+import { describeMembers, stepLabel } from '../run/describe.js';
 import { secondsBetween } from '../run/figures.js';
 import type { StepState } from '../run/state.js';
 import { capitalised, formatDuration, groupBy, inWords, took, unique } from '../text.js';
@@ -134,7 +134,7 @@ function stepRows(steps: StepState[]): Cell[][] {
       ),
       ...(step.check?.members.length ? [describeMembers(step.check)] : []),
     ];
-    return [[step.id, inWords(nodesOf(group), 6), step.state, lasted(step), evidence]];
+    return [[stepLabel({ ...step, node: null }), inWords(nodesOf(group), 6), step.state, lasted(step), evidence]];
   });
 }
 

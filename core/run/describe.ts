@@ -32,7 +32,13 @@ function planRow(batches: [Batch, ...Batch[]]): string[] {
 export const describeCosts = (costs: string[] = []) =>
   costs.length ? ['', 'What is lost:', ...costs.map((cost) => `  - ${cost}`)] : [];
 
-export const planRows = ({ batches }: Plan) => [...groupBy(batches, ({ step }) => step).values()].map(planRow);
+const stepRows = ({ batches }: Plan, isFinally: boolean) =>
+  [...groupBy(batches, ({ step }) => step).values()].filter(([first]) => !!first.finally === isFinally).map(planRow);
+
+export const planRows = (plan: Plan) => [
+  ...stepRows(plan, false),
+  ...stepRows(plan, true).map(([id, ...rest]) => [`finally ${id}`, ...rest]),
+];
 
 export function planFacts({ operation }: Plan): [string, string][] {
   const { nodes, fenced, snapshot, token, undo } = operation;
@@ -54,13 +60,15 @@ export function planFacts({ operation }: Plan): [string, string][] {
 
 export function describePlan(plan: Plan): string[] {
   const { runbook, summary, operation, costs, findings } = plan;
+  const [steps, last] = [stepRows(plan, false), stepRows(plan, true)];
   const indent = (text: string[]) => text.map((line) => `  ${line}`);
   return [
     `${runbook} on ${operation.cluster.name}${summary && `: ${summary}`}`,
     ...indent(columns(planFacts(plan))),
     '',
     'Steps, with what is checked after each:',
-    ...indent(columns(planRows(plan))),
+    ...indent(columns(steps)),
+    ...(last.length ? ['', 'Finally, however the run ends:', ...indent(columns(last))] : []),
     ...describeObjects(operation.objects),
     ...describeCosts(costs),
     ...(findings.length ? ['', ...findings.flatMap(describeFinding)] : []),
@@ -70,7 +78,8 @@ export function describePlan(plan: Plan): string[] {
 export const describeMembers = ({ members }: CheckReport) =>
   members.length ? `etcd: ${members.map(({ node, state }) => `${node} ${state}`).join(', ')}` : '';
 
-export const stepLabel = ({ id, node }: Pick<StepState, 'id' | 'node'>) => (node ? `${id} ${node}` : id);
+export const stepLabel = ({ id, node, finally: isFinally }: Pick<StepState, 'id' | 'node' | 'finally'>) =>
+  [isFinally && 'finally', id, node].filter(Boolean).join(' ');
 
 export const describeSteps = ({ steps }: RunState): string[] =>
   columns(

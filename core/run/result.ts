@@ -1,5 +1,6 @@
 import type { Finding } from '../finding.js';
 import type { ObjectGroup } from '../object-list.js';
+import type { StepValues } from '../plan/late-values.js';
 import { describePlace, type SnapshotCopy } from '../snapshots/copies.js';
 
 /** The snapshot that a run restores, saves or drills. What could not be read is null. */
@@ -20,6 +21,9 @@ export interface StepResult {
   snapshot?: SnapshotFacts | undefined;
   parts?: StepPart[];
   objectGroups?: ObjectGroup[] | undefined;
+  values?: StepValues | undefined;
+  /** Why a finally step has done nothing. */
+  skipped?: string;
 }
 
 /** The code of a step that gave way to another run. Nothing is wrong, so its run is refused or aborted, not failed. */

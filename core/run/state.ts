@@ -1,8 +1,10 @@
 import type { Result } from '../conditions/index.js';
-import type { Effect } from '../effects.js';
+import { does, type Effect } from '../effects.js';
 import { error, type Finding } from '../finding.js';
 import type { ObjectGroup } from '../object-list.js';
+import type { StepValues } from '../plan/late-values.js';
 import type { Batch, Plan } from '../plan/plan.js';
+import { inWords, unique } from '../text.js';
 import type { Advice } from './advice.js';
 import type { Command, OperatorMessage } from './messages.js';
 import { factsOf, type SnapshotFacts, type StepPart, type StepResult } from './result.js';
@@ -45,6 +47,7 @@ export interface StepState {
   startedAt?: string;
   endedAt?: string;
   parts?: StepPart[] | undefined;
+  finally?: boolean;
 }
 
 export interface RunState {
@@ -70,6 +73,9 @@ export interface RunState {
   snapshot?: SnapshotFacts | undefined;
   /** What has become of each Kubernetes object, once a step has said so. */
   objectGroups?: ObjectGroup[] | undefined;
+  /** The finally steps that have to run, and have not yet succeeded. */
+  owed?: string[];
+  values?: StepValues | undefined;
   /** What its plan says is lost or disturbed. */
   costs?: string[];
   /** Whether it continues the operation of an earlier run. */
@@ -91,12 +97,14 @@ export interface RunState {
 export type RunEvent =
   | ({ type: 'started' } & Pick<RunState, 'by' | 'reason' | 'schedule'>)
   | { type: 'planned'; plan: Plan }
-  | { type: 'step'; batch: number; node?: string; state: StepState['state']; note?: string | undefined }
+  | { type: 'step'; batch: number; node?: string | undefined; state: StepState['state']; note?: string | undefined }
   | { type: 'checked'; batch: number; check: CheckReport }
   | { type: 'kept' | 'not-kept'; folders: RunState['kept'] }
   | { type: 'found'; findings: Finding[] }
   | { type: 'result'; batch: number; result: Omit<StepResult, 'findings'> }
   | { type: 'disrupted'; stoppedAt?: string | undefined }
+  | { type: 'owed'; steps: string[]; isOwed: boolean }
+  | { type: 'finally' }
   | { type: 'advised'; advice: Advice | undefined }
   | { type: 'waiting'; state: 'awaiting-approval' | 'paused' | 'blocked'; findings?: Finding[] }
   | { type: 'message'; command: Command; message: OperatorMessage }
@@ -137,6 +145,7 @@ export const stepsOf = (plan: Plan): StepState[] =>
       check: null,
       state: batch.skip ? 'skipped' : 'pending',
       note: batch.skip,
+      ...(batch.finally && { finally: true }),
     })),
   );
 
@@ -202,7 +211,8 @@ export function reduce(run: RunState, event: RunEvent, at: string): RunState {
       const { state, note } = event;
       const ends = state !== 'running' && state !== 'checking';
       const steps = inBatch(event.batch, (step) =>
-        (event.node && event.node !== step.node) || (state === 'done' && step.check?.state !== 'passed')
+        (event.node && event.node !== step.node) ||
+        (state === 'done' && !step.finally && step.check?.state !== 'passed')
           ? step
           : { ...step, state, note, startedAt: step.startedAt ?? at, endedAt: ends ? at : step.endedAt },
       );
@@ -225,10 +235,18 @@ export function reduce(run: RunState, event: RunEvent, at: string): RunState {
       return { ...run, findings: [...lasting, ...event.findings, ...run.findings.slice(lasting.length)] };
     case 'result': {
       const { snapshot = run.snapshot, objectGroups = run.objectGroups, parts } = event.result;
-      return { ...run, snapshot, objectGroups, steps: inBatch(event.batch, (step) => ({ ...step, parts })) };
+      const values = event.result.values ? { ...run.values, ...event.result.values } : run.values;
+      return { ...run, snapshot, objectGroups, values, steps: inBatch(event.batch, (step) => ({ ...step, parts })) };
     }
     case 'disrupted':
       return { ...run, disrupted: true, stoppedAt: run.stoppedAt ?? event.stoppedAt };
+    case 'owed': {
+      const others = (run.owed ?? []).filter((id) => !event.steps.includes(id));
+      return { ...run, owed: event.isOwed ? [...others, ...event.steps] : others };
+    }
+    // What blocked the run stays ahead of whatever the finally steps find, and nobody is waited for any longer.
+    case 'finally':
+      return { ...run, state: 'running', blocking: 0, steps: interrupted(run.steps, at) };
     case 'advised':
       return { ...run, advice: event.advice };
     case 'waiting': {
@@ -248,14 +266,32 @@ export function reduce(run: RunState, event: RunEvent, at: string): RunState {
         : { ...noted, pauseRequested };
     }
     case 'ended': {
-      const interrupted = (step: StepState) => step.state === 'running' || step.state === 'checking';
-      const steps = run.steps.map((step): StepState =>
-        interrupted(step) ? { ...step, state: 'failed', endedAt: at } : step,
-      );
+      const [steps, findings] = [interrupted(run.steps, at), [...run.findings, ...stillOwed(run)]];
       const unearned = event.state === 'succeeded' && (!run.operation || unproven(run).length > 0);
-      return { ...run, state: unearned ? 'failed' : event.state, unfinished: event.unfinished, endedAt: at, steps };
+      return {
+        ...run,
+        state: unearned ? 'failed' : event.state,
+        unfinished: event.unfinished,
+        endedAt: at,
+        steps,
+        findings,
+      };
     }
   }
+}
+
+const interrupted = (steps: StepState[], at: string) =>
+  steps.map((step): StepState =>
+    step.state === 'running' || step.state === 'checking' ? { ...step, state: 'failed', endedAt: at } : step,
+  );
+
+/** Only a run that Temporal has ended leaves any untried. One that has failed has a finding of its own. */
+function stillOwed({ owed = [], steps }: RunState): Finding[] {
+  const untried = steps.filter(({ id, state }) => owed.includes(id) && (state === 'pending' || state === 'running'));
+  if (!untried.length) return [];
+  const message = `these finally steps are owed: ${inWords(unique(untried.map(({ id }) => id)))}`;
+  const byUndo = steps.some(does('changes')) ? ', and so does an undo' : '';
+  return [error('finally-owed', message, `A resume runs them${byUndo}.`)];
 }
 
 /** Ends the state of a run that Temporal has ended, as by Terminate. Its workflow had no chance to do so. */
@@ -279,6 +315,7 @@ function ownResults(check: CheckReport, step: StepState, run: RunState): CheckRe
 export function unproven({ steps }: RunState): Finding[] {
   const proof = steps.findLast(({ weight, state }) => weight === 'proof' && state === 'done')?.batch ?? -1;
   return steps
+    .filter((step) => !step.finally)
     .filter(({ state, weight, batch }) => (state === 'skipped' ? weight !== 'none' && batch > proof : state !== 'done'))
     .map(({ id, node }) =>
       error('unproven', `step ${id} was skipped, so its result is not proven`, 'Check the cluster by hand.', { node }),

@@ -1,15 +1,17 @@
 import type { BoundStep, Participant } from '../actions/action.js';
 import { actionNamed } from '../actions/index.js';
 import { error, UsageFault } from '../finding.js';
+import { describeReference, isField } from '../plan/late-values.js';
 import type { Inputs, RunbookRole } from '../plan/plan.js';
 import { unique } from '../text.js';
 import { invalid, plainMessage } from '../yaml-source.js';
 import { valueAt } from '../yaml-values.js';
 import { referenceIn, substitute } from './inputs.js';
-import type { Runbook, Step } from './parse.js';
+import { allSteps, type Runbook, type Step } from './parse.js';
+import { frozenValues, type RunValues } from './references.js';
 import type { Role } from './schema.js';
 
-export type RunbookStep = BoundStep & Pick<Step, 'at' | 'parallel' | 'timeout' | 'retry'>;
+export type RunbookStep = BoundStep & Pick<Step, 'at' | 'parallel' | 'timeout' | 'retry' | 'references' | 'from'>;
 
 const SELECTS: Record<Role, RunbookRole[]> = {
   seed: ['seed'],
@@ -29,7 +31,12 @@ export function declaredFor(uses: string, values: unknown) {
 }
 
 /** Puts inputs in place of their references and, once the `nodes` are known, nodes in place of roles. */
-export function bindSteps(runbook: Runbook, given: Inputs, nodes?: Participant[]): RunbookStep[] {
+export function bindSteps(
+  runbook: Pick<Runbook, 'steps'>,
+  given: Inputs,
+  nodes?: Participant[],
+  run?: RunValues,
+): RunbookStep[] {
   // Where the operator names no seed, preflight has chosen one.
   const inputs = { ...given, seed: given.seed ?? nodes?.find(({ runbookRole }) => runbookRole === 'seed')?.name };
   const steps = runbook.steps.map((step): RunbookStep => {
@@ -43,7 +50,8 @@ export function bindSteps(runbook: Runbook, given: Inputs, nodes?: Participant[]
     const empty =
       own?.length === 0 ? `there are no ${typeof target === 'string' ? target : 'nodes for it'}` : undefined;
     const skip = isEnabled(step, inputs) ? empty : 'its "when" input is false';
-    return { ...step, ...declaredFor(step.uses, substitute(step.with, inputs)), named, nodes: own, skip };
+    const { with: values, references } = frozenValues(step, inputs, run);
+    return { ...step, ...declaredFor(step.uses, values), references, named, nodes: own, skip };
   });
   return steps.map((step) => {
     const defaults = step.skip ? undefined : actionNamed(step.uses).defaults?.(placeOf(step, steps, nodes ?? []));
@@ -59,11 +67,12 @@ export function placeOf(step: BoundStep, steps: BoundStep[], nodes: Participant[
 }
 
 /** Checks each step's values, now that inputs have taken the place of references. */
-export function checkValues(runbook: Runbook, inputs: Inputs): void {
-  const problems = runbook.steps
+export function checkValues(runbook: Runbook, inputs: Inputs, run?: RunValues): void {
+  const problems = allSteps(runbook)
     .filter((step) => isEnabled(step, inputs))
-    .flatMap(({ id, at, uses, with: values }) => {
-      const result = actionNamed(uses).inputs.safeParse(substitute(values, inputs), { error: plainMessage });
+    .flatMap((step) => {
+      const { id, at, uses, with: values } = step;
+      const result = actionNamed(uses).inputs.safeParse(frozenValues(step, inputs, run).with, { error: plainMessage });
       return (result.error?.issues ?? []).map(({ path, message }) => {
         const place = `step "${id}": with.${path.join('.')}`;
         const input = path.map((_, last) => referenceIn(valueAt(values, path.slice(0, last + 1)))).find(Boolean);
@@ -72,5 +81,17 @@ export function checkValues(runbook: Runbook, inputs: Inputs): void {
         return error('invalid-input', `input "${input}": ${message}`, remedy, { evidence: [`${at}: ${place}`] });
       });
     });
+  problems.push(...neverFilled(runbook.steps.filter((step) => isEnabled(step, inputs))));
   if (problems.length) throw new UsageFault(problems);
 }
+
+/** A finally step is skipped for that, but any other would block the run. */
+const neverFilled = (enabled: Step[]) =>
+  enabled.flatMap(({ id, at, references = [] }) =>
+    references
+      .filter((one) => isField(one) && !enabled.some((step) => step.id === one.step))
+      .map((one) => {
+        const message = `step "${id}" uses ${describeReference(one)}, but that step is skipped with these inputs`;
+        return invalid(at, message, 'Give both steps the same "when".');
+      }),
+  );

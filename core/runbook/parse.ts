@@ -1,11 +1,13 @@
 import { actionNamed } from '../actions/index.js';
 import type { ConditionName } from '../conditions/index.js';
 import { Fault, UsageFault, type Finding } from '../finding.js';
+import { isField, type Reference } from '../plan/late-values.js';
 import { isSecretRef } from '../secrets.js';
 import { suggest } from '../text.js';
 import { invalid, MAX_PROBLEMS, parseAsMeant, YamlSource, type SourceFile } from '../yaml-source.js';
 import { valueAt, type KeyPath } from '../yaml-values.js';
 import { BUILT_IN_INPUTS, expectedOf, isRequired, mapStrings, readInput, referenceIn, substitute } from './inputs.js';
+import { findReferences, isSamePlace, isVariable, misplaced, unknownVariable, type Reject } from './references.js';
 import { runbookSchema, type InputSpec, type Role, type StepSpec } from './schema.js';
 
 export interface Step extends Pick<StepSpec, 'id' | 'parallel' | 'timeout' | 'retry'> {
@@ -18,6 +20,10 @@ export interface Step extends Pick<StepSpec, 'id' | 'parallel' | 'timeout' | 're
   /** Values that must all be true once inputs are substituted. */
   when: unknown[];
   expect: ConditionName[];
+  /** The places in `with` that have a `$run` value or a step's. */
+  references?: Reference[];
+  /** For a finally step that an include has brought: the id of that runbook's first step. */
+  from?: string;
 }
 
 /** A parsed runbook, with its includes inlined. */
@@ -26,6 +32,9 @@ export interface Runbook {
   summary: string;
   inputs: Record<string, InputSpec>;
   steps: Step[];
+  /** In the order in which they run: those of the last include first, and its own last. */
+  finally?: Step[];
+  warnings?: Finding[];
 }
 
 interface RunbookFiles {
@@ -45,7 +54,7 @@ export function parseRunbook(
   parsed = new Map<string, Runbook>(),
 ): Runbook {
   const source = new YamlSource(file);
-  const { name, summary = '', inputs: declared, steps: specs } = source.parse(runbookSchema);
+  const { name, summary = '', inputs: declared, steps: main, finally: last } = source.parse(runbookSchema);
   const inputs = { ...declared };
   for (const [key, spec] of Object.entries(inputs)) {
     const typed = spec.type !== 'number' && source.spelling(['inputs', key, 'default']);
@@ -57,42 +66,73 @@ export function parseRunbook(
   const reject: Reject = (path, message, remedy) => problems.push(invalid(source.at(path), message, remedy));
   checkInputs(inputs, reject);
 
-  const steps: Step[] = [];
+  const warnings = Object.entries(inputs).flatMap(([key, { default: text }]) =>
+    unknownVariable(String(text), source.at(['inputs', key, 'default']), false, []),
+  );
+
+  const specs: StepSpec[] = [...main, ...(last ?? [])];
+  const [steps, included, own]: [Step[], Step[], Step[]] = [[], [], []];
   for (const [index, spec] of specs.entries()) {
-    const here: Reject = (path, message, remedy) =>
-      reject(['steps', index, ...path], `step "${spec.id}" ${message}`, remedy);
+    const isFinally = index >= main.length;
+    const place = isFinally ? ['finally', index - main.length] : ['steps', index];
+    const here: Reject = (path, message, remedy) => reject([...place, ...path], `step "${spec.id}" ${message}`, remedy);
     if (specs.findIndex(({ id }) => id === spec.id) < index)
       here(['id'], 'has the id of an earlier step', 'Give it an id of its own.');
     const rejected = spec.uses && actionNamed(spec.uses).rejects?.(spec);
     if (rejected) here(rejected.path, rejected.message, rejected.remedy);
     else checkReferences(spec, inputs, here);
+    const earlier = isFinally ? [...steps, ...included, ...own] : steps;
+    const later = specs.slice(index).map(({ id }) => id);
+    const references = findReferences(spec.with, { earlier, later, inputs }, here);
+    mapStrings(spec.with, (text, path) => {
+      if (isVariable(text) || !text.includes('$')) return;
+      const at = source.at([...place, 'with', ...path]);
+      warnings.push(...unknownVariable(text, at, path.join() === 'run', Object.keys(inputs)));
+    });
 
     if (spec.uses && !spec.include) {
-      for (const map of ['env', 'headers']) source.keepSpelling(['steps', index, 'with', map], spec.with?.[map]);
+      for (const map of ['env', 'headers', 'path']) source.keepSpelling([...place, 'with', map], spec.with?.[map]);
       const { error } = parseAsMeant(actionNamed(spec.uses).inputs, spec.with ?? {});
       // A reference has no value yet; planning checks it.
-      const issues = error?.issues.filter(({ path }) => !referenceIn(valueAt(spec.with, path))) ?? [];
-      problems.push(...source.explain(issues, ['steps', index, 'with']));
+      const isOpen = (path: KeyPath) =>
+        referenceIn(valueAt(spec.with, path)) ?? references.some(({ at }) => isSamePlace(at, path));
+      const issues = error?.issues.filter(({ path }) => !isOpen(path)) ?? [];
+      problems.push(...source.explain(issues, [...place, 'with']));
+      for (const reference of references) {
+        const problem = misplaced(spec.uses, reference);
+        if (problem) here(['with', ...reference.at], ...problem);
+      }
       checkNodes(spec, spec.uses, here);
-      steps.push(toStep(spec, spec.uses, source.at(['steps', index]), (path) => files.resolve(path, file.path)));
+      const step = toStep(spec, spec.uses, source.at(place), (path) => files.resolve(path, file.path));
+      if (references.length) step.references = references;
+      if (isFinally) own.push(step);
+      else steps.push(step);
     } else if (spec.include && !spec.uses) {
       const child = readIncluded(spec.include, files, file.path, includedBy, here);
       if (child) {
         const runbook = parsed.get(child.path) ?? parseRunbook(child, files, [...includedBy, file.path], parsed);
         parsed.set(child.path, runbook);
         source.keepSpelling(['steps', index, 'with'], spec.with, (key) => runbook.inputs[key]?.type !== 'number');
-        steps.push(...inline(spec, runbook, inputs, here));
+        const inlined = inline(spec, runbook, inputs, references, here);
+        const fromOf = (one: Step) => `${spec.id}.${one.from ?? runbook.steps[0]?.id}`;
+        included.unshift(...(runbook.finally ?? []).map((one) => ({ ...inlined(one), from: fromOf(one) })));
+        steps.push(...runbook.steps.map(inlined));
+        warnings.push(...(runbook.warnings ?? []).filter((one) => !warnings.includes(one)));
       }
     } else here([], 'needs either "uses" or "include"', 'Give it exactly one of them.');
 
-    if (steps.length > MAX_STEPS) here([], `takes the runbook over ${MAX_STEPS} steps`, 'Split the runbook.');
-    if (steps.length > MAX_STEPS || problems.length >= MAX_PROBLEMS) break;
+    const isTooLong = steps.length + included.length + own.length > MAX_STEPS;
+    if (isTooLong) here([], `takes the runbook over ${MAX_STEPS} steps`, 'Split the runbook.');
+    if (isTooLong || problems.length >= MAX_PROBLEMS) break;
   }
   if (problems.length) throw new UsageFault(problems.slice(0, MAX_PROBLEMS));
-  return { name, summary, inputs, steps };
+  const runbook: Runbook = { name, summary, inputs, steps };
+  if (included.length || own.length) runbook.finally = [...included, ...own];
+  if (warnings.length) runbook.warnings = warnings.slice(0, MAX_PROBLEMS);
+  return runbook;
 }
 
-type Reject = (path: KeyPath, message: string, remedy: string) => void;
+export const allSteps = (runbook: Runbook) => [...runbook.steps, ...(runbook.finally ?? [])];
 
 function checkInputs(inputs: Record<string, InputSpec>, reject: Reject) {
   for (const [name, spec] of Object.entries(inputs)) {
@@ -193,7 +233,8 @@ function checkPassing(name: string, wanted: InputSpec, value: unknown, inputs: R
     refuse(`passes "${source}", which may be unset, as "${name}"`, `Give "${source}" a default, or make it required.`);
 }
 
-function inline(spec: StepSpec, child: Runbook, inputs: Record<string, InputSpec>, reject: Reject): Step[] {
+/** Gives the function that makes a step of the child one of this runbook. `passed` are the references in its `with`. */
+function inline(spec: StepSpec, child: Runbook, inputs: Runbook['inputs'], passed: Reference[], reject: Reject) {
   for (const key of (['nodes', 'parallel', 'expect', 'timeout', 'retry'] as const).filter((name) => spec[name])) {
     reject([key], `has "${key}", which an include cannot have`, 'Put it on the steps of the included runbook.');
   }
@@ -211,11 +252,27 @@ function inline(spec: StepSpec, child: Runbook, inputs: Record<string, InputSpec
       reject(['with', name], `must pass "${name}" to ${child.name}`, `Give it ${expectedOf(input)}, under "with".`);
     } else if (own.includes(name)) checkPassing(name, input, bound[name], inputs, reject);
   }
-  return child.steps.map((step) => ({
+  for (const { at } of passed.filter((one) => one.at.length > 1 || child.inputs[String(one.at[0])]?.type !== 'string'))
+    reject(['with', ...at], `passes a value of the run as "${at[0]}"`, 'That needs an input of type string.');
+
+  const referencesOf = ({ uses, with: values, references = [] }: Step) => {
+    const all = references.map((one) => (isField(one) ? { ...one, step: `${spec.id}.${one.step}` } : one));
+    mapStrings(values, (text, path) => {
+      const one = passed.find(({ at }) => at.join() === referenceIn(text));
+      if (!one) return;
+      const reference = { ...one, at: path as Reference['at'] };
+      const [message, remedy = ''] = misplaced(uses, reference) ?? [];
+      if (message) reject(['with', ...one.at], `passes "${one.at[0]}" to a step that then ${message}`, remedy);
+      all.push(reference);
+    });
+    return all.length ? { references: all } : {};
+  };
+  return (step: Step): Step => ({
     ...step,
+    ...referencesOf(step),
     id: `${spec.id}.${step.id}`,
     with: substitute(step.with, bound),
     nodes: typeof step.nodes === 'object' ? { named: substitute(step.nodes.named, bound) } : step.nodes,
     when: [...(spec.when ? [spec.when] : []), ...step.when.map((value) => substitute(value, bound))],
-  }));
+  });
 }

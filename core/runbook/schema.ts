@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { ACTION_NAMES, actionNamed } from '../actions/index.js';
 import { CONDITION_NAMES, subjectOf } from '../conditions/index.js';
 import { slug } from '../fields.js';
+import { RUN_VALUES } from '../plan/late-values.js';
 import { RESUME } from '../run/temporal.js';
 import { DURATION, groupBy, parseDuration, suggest } from '../text.js';
 
@@ -10,6 +11,8 @@ export type Role = (typeof ROLES)[number];
 
 /** A whole value that names an input. */
 export const REFERENCE = /^\$inputs\.([A-Za-z]\w*)$/;
+export const RUN_REFERENCE = new RegExp(`^\\$run\\.(${RUN_VALUES.join('|')})$`);
+export const FIELD_REFERENCE = /^\$steps\.([\w-]+(?:\.[\w-]+)+)$/;
 const DURATION_HINT = 'must be a duration with units, such as 90s, 10m or 1h30m';
 const duration = z
   .string(DURATION_HINT)
@@ -68,6 +71,14 @@ const step = z.strictObject({
 });
 export type StepSpec = z.infer<typeof step>;
 
+/** The cluster may be down when it runs, so it has no check. */
+const finallyStep = step.omit({ include: true, expect: true }).extend({
+  uses: z.enum(
+    ACTION_NAMES.filter((name) => actionNamed(name).dataAt),
+    'must be http or shell',
+  ),
+});
+
 export const runbookSchema = z.strictObject({
   version: z.literal(1, 'must be the number 1, the only version that this release reads'),
   name: slug.refine((name) => name !== RESUME, 'is taken by the workflow type that continues a run'),
@@ -76,14 +87,16 @@ export const runbookSchema = z.strictObject({
     .record(z.string().regex(/^[A-Za-z]\w*$/, 'use letters, digits and underscores, beginning with a letter'), input)
     .nullish(),
   steps: z.array(step).min(1, 'list at least one step'),
+  finally: z.array(finallyStep).nullish().describe('Steps that run however the run ends: `http` or `shell`.'),
 });
 
 /** For editors: the same schema, with each action's own `with` keys. */
 export function runbookJsonSchema() {
   const schema = z.toJSONSchema(runbookSchema);
   const steps = schema.properties?.steps as z.core.JSONSchema.ArraySchema;
-  const reference = { type: 'string', pattern: REFERENCE.source } as const;
-  (steps.items as Record<string, unknown>).allOf = ACTION_NAMES.map((name) => {
+  const [last] = (schema.properties?.finally as z.core.JSONSchema.BaseSchema).anyOf as z.core.JSONSchema.ArraySchema[];
+  const reference = { type: 'string', pattern: `${REFERENCE.source}|${RUN_REFERENCE.source}` } as const;
+  const valuesOf = (name: string) => {
     const { properties = {}, required } = z.toJSONSchema(actionNamed(name).inputs);
     const orReference = Object.entries(properties).map(([key, value]) => [key, { anyOf: [value, reference] }] as const);
     const inputs = {
@@ -96,6 +109,8 @@ export function runbookJsonSchema() {
       if: { properties: { uses: { const: name } }, required: ['uses'] },
       then: { description: actionNamed(name).summary, properties: { with: inputs } },
     };
-  });
+  };
+  (steps.items as Record<string, unknown>).allOf = ACTION_NAMES.map(valuesOf);
+  (last?.items as Record<string, unknown>).allOf = finallyStep.shape.uses.options.map(valuesOf);
   return schema;
 }

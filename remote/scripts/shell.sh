@@ -1,7 +1,9 @@
 # shellcheck shell=sh
 # Runs a runbook's own script.
+#   has_result: whether later steps use what it prints
 
 printf '%s\n' "${run:?}" >"${step_dir:?}/script.sh"
+[ "${has_result-}" != true ] || exec >"$step_dir/result"
 start() {
   umask 022
   unset LC_ALL

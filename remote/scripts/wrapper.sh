@@ -2,8 +2,9 @@
 # Runs one change at most once, detached from this connection, and answers with what became of it.
 #   repeat: never (only once a person has resumed the run again, at `resumed_at`), unfinished, or always
 #   attempt: the same for each call that asks after the same try
+#   order: empty for a finally step, which may run after any other and keeps none from running
 
-: "${attempt:?}" "${order:?}" "${resumed_at:?}" "${repeat:?}"
+: "${attempt:?}" "${order?}" "${resumed_at:?}" "${repeat:?}"
 folder=${state_dir:?}/operations/${operation:?}
 dir=$folder/${step:?}
 running=$state_dir/running
@@ -25,7 +26,7 @@ start_job() {
 ${input:?}"
   trap 'rm -f "$dir/input"' EXIT
   mv "$dir/input.part" "$dir/input"
-  [ "$latest" -eq "$order" ] || put "$folder/latest" "$order"
+  [ "$latest" -eq "${order:-$latest}" ] || put "$folder/latest" "$order"
   append "$state_dir/journal" "$operation $step ${action:?}"
   # A resumed run counts the outage from the first try.
   [ -z "$last_attempt" ] || [ -e "$dir/begun-first" ] || cp -p "$dir/begun" "$dir/begun-first"
@@ -58,7 +59,7 @@ while :; do
   if flock -sn "$running" true; then
     [ ! -e "$folder/${step%%+*}/verified" ] || report 'done'
     if [ -e "$dir/done" ] && { [ "$repeat" != always ] || [ "$last_attempt" = "$attempt" ]; }; then report 'done'; fi
-    [ "$latest" -le "$order" ] || answer superseded
+    [ "$latest" -le "${order:-$latest}" ] || answer superseded
     if [ "$last_attempt" = "$attempt" ] || { [ -n "$last_attempt" ] && [ "$repeat" = never ] && [ "$resumed_at" -le "$last_resumed_at" ]; }; then
       # On a full disk a job can write neither its status nor its log, so the reason has to come from here.
       if [ ! -s "$dir/status" ]; then

@@ -57,6 +57,25 @@ function callersWaiting(host: LocalHost) {
 describe.concurrent.each(SHELLS)('under %s', (shell) => {
   const test = testsUnder(shell);
 
+  test('a finally step runs after any step, and keeps no earlier one from being resumed', async ({ host, expect }) => {
+    await job(host, 'true', { step: 'first', order: 1 });
+    expect((await job(host, 'true', { step: 'last+ana', order: undefined })).answer).toBe('done');
+    expect((await job(host, 'true', { step: 'second', order: 2 })).answer).toBe('done');
+    expect((await job(host, 'true', { step: 'last+bo', order: undefined })).answer).toBe('done');
+    expect((await job(host, 'true', { step: 'early', order: 0 })).answer).toBe('superseded');
+  });
+
+  test('only the run that has the claim notes what is owed', async ({ host, expect }) => {
+    const write = (owner: string, text: string) =>
+      host.answer('notes-write', { ...ticket(host, { owner }), files: ['op/lift/owed'], text });
+    const read = () => host.run('notes-read', { ...ticket(host), bytes: 100 });
+    await claim(host);
+    expect([await write('ana', 'ana'), await write('bo', '')]).toEqual(['recorded', 'held']);
+    expect(await read()).toContain('@lift/owed');
+    await write('ana', '');
+    expect(await read()).not.toContain('owed');
+  });
+
   test('a claim is not freed while a job runs under it', async ({ host, expect }) => {
     const idle = () => host.answer('idle', { state_dir: host.path('state') });
     await claim(host);

@@ -385,3 +385,76 @@ describe('the successor of a run that no longer replays', () => {
     expect(news(run)).toMatchObject([{ event: 'failed', next: `requorum resume ${run.id}` }]);
   });
 });
+
+describe('finally steps', () => {
+  const OPEN = '{ id: open, uses: http, with: { url: { env: URL } } }';
+  const CLOSE = '{ id: close, uses: http, with: { url: { env: URL }, path: [$steps.open.id] } }';
+  const cleaning = (...steps: string[]) =>
+    planOf(`{ version: 1, name: mine, steps: [${steps.join()}], finally: [${HOOK}, ${CLOSE}] }`, ['seed']);
+
+  test('wait while the run is blocked, and a failure among them stops no other and comes after the first', async () => {
+    const run = await start(cleaning(OPEN, STOP), {
+      act: ({ batch }) => (batch.action === 'http' ? undefined : fail('step-failed', 'cp-1')),
+    });
+    await run.until('blocked');
+    expect(run.calls.splice(0)).toEqual([
+      'preflight',
+      'claim',
+      'noteOwed',
+      'open',
+      'check open',
+      'stop cp-1',
+      'advise',
+    ]);
+
+    await run.send('abort');
+    const status = await run.ended();
+    expect(run.calls).toEqual(['hook cp-1', 'close', 'noteOwed', 'finish', 'archive']);
+    expect([status.state, codes(status), status.owed]).toEqual([
+      'aborted',
+      ['step-failed', 'finally-failed'],
+      ['hook'],
+    ]);
+  });
+
+  test('run after a refusal at the approval, but not after one before the first step', async () => {
+    const late = await start(cleaning(OPEN, APPROVE), { recheck: () => fail('quorum-lost') });
+    const early = await start(cleaning(OPEN, APPROVE), { claim: () => fail('cluster-claimed') });
+    await late.until('awaiting-approval');
+    await late.send('approve');
+    const outcome = async (run: StubbedRun) => [(await run.ended()).state, ...rows(await run.status()).slice(2)];
+    expect(await outcome(late)).toEqual(['refused', 'hook cp-1 done', 'close done']);
+    expect(await outcome(early)).toEqual(['refused', 'hook cp-1 skipped', 'close skipped']);
+    expect(early.stubs.act).not.toHaveBeenCalled();
+  });
+
+  test('of an include are skipped if the run never came to it', async () => {
+    const included = cleaning(APPROVE, OPEN);
+    included.batches.at(-1)!.finally = { from: 'open' };
+    const run = await start(included);
+    await run.until('awaiting-approval');
+    await run.send('abort');
+    expect(rows(await run.ended()).slice(2)).toEqual(['hook cp-1 done', 'close skipped']);
+  });
+
+  test('fail a run whose other steps have succeeded', async () => {
+    const run = await start(cleaning(OPEN), { act: ({ batch }) => batch.step === 'close' && fail('http-failed') });
+    expect(codes(await run.ended())).toEqual(['finally-failed']);
+    expect(finished(run)).toMatchObject([{ outcome: 'failed', complete: true }]);
+  });
+
+  test('get the result of a request that was under way when the workflow was cancelled', async () => {
+    const { opened, open } = gate();
+    const values = { 'open.id': '7' };
+    const run = await start(cleaning(OPEN, STOP), {
+      act: ({ batch }) => (batch.step === 'open' ? opened.then(() => ({ findings: [], values })) : undefined),
+    });
+    await run.called('open');
+    await run.handle.cancel();
+    await run.heardOfCancellation();
+    open();
+
+    expect(rows(await run.ended())).toEqual(['open failed', 'stop cp-1 pending', 'hook cp-1 done', 'close done']);
+    expect(run.stubs.act.mock.lastCall![0]).toMatchObject({ batch: { step: 'close' }, values });
+  });
+});

@@ -15,7 +15,7 @@ import { temporalProgram } from '../../worker/temporal-program.js';
 const taskQueue = 'stubbed';
 const BUNDLE = fileURLToPath(new URL('../../dist/workflow-bundle.js', import.meta.url));
 const ACTIONS = `stage-snapshot stop-service killall cluster-reset start-service tidy-nodes wipe-db rejoin
-  restart-service list-snapshots shell`.split(/\s+/);
+  restart-service list-snapshots shell http`.split(/\s+/);
 
 export const PASSED = { report: { state: 'passed', results: [], members: [] }, findings: [] };
 
@@ -30,6 +30,7 @@ const defaultsFor = (plan: Plan) => ({
   act: (() => undefined) as (request: StepRequest) => unknown,
   check: (() => PASSED) as (operation: Operation, batch: Batch) => unknown,
   settle: (): unknown => [],
+  noteOwed: (): unknown => [],
   finish: (): unknown => ({ findings: [], disrupted: false, unfinished: false }),
   advise: (): unknown => undefined,
   archive: (): unknown => undefined,
@@ -61,6 +62,7 @@ export function useTemporal() {
       'claim',
       'check',
       'settle',
+      'noteOwed',
       'finish',
       'advise',
       'archive',
@@ -98,8 +100,13 @@ const stubbed =
     if (name !== 'notify') run.id = id;
     run.calls.push(labelOf(name, args));
     const heartbeat = setInterval(() => activity.heartbeat(), 100);
+    const cancelled = activity.cancelled.catch((thrown) => {
+      run.isCancelled = true;
+      if (!(args[0] as StepRequest | undefined)?.outlastsAbort) throw thrown;
+      return new Promise(() => undefined);
+    });
     try {
-      return await Promise.race([activity.cancelled, (run.stubs[name] as Mock)(...args)]);
+      return await Promise.race([cancelled, (run.stubs[name] as Mock)(...args)]);
     } finally {
       clearInterval(heartbeat);
     }
@@ -118,6 +125,8 @@ export class StubbedRun {
   id = `run${runs.size}`;
   /** Every activity so far: `STEP NODE` for an action, `check STEP`, or else its name. */
   readonly calls: string[] = [];
+  /** Whether an activity has been told to stop. */
+  isCancelled = false;
   readonly stubs: Record<keyof Stubs, Mock>;
 
   constructor(plan: Plan, stubs: Partial<Stubs> = {}) {
@@ -163,6 +172,10 @@ export class StubbedRun {
 
   called(label: string) {
     return eventually(() => expect(this.calls).toContain(label));
+  }
+
+  heardOfCancellation() {
+    return eventually(() => expect(this.isCancelled).toBe(true));
   }
 
   /** Waits for that state, and for a finding with that code if one is given. */

@@ -90,6 +90,7 @@ export function* findUndo(survey: Survey, { operation: reference, onlyFree }: Un
     harmless,
     onlyFree,
     cordons: batches.some((batch) => !batch.skip && does('cordons')(batch)) || undefined,
+    hasFinally: batches.some((batch) => batch.finally) || undefined,
     steps: keepingSteps(plan),
     otherCluster: displaced && true,
     sqlite: displaced || sqlite.length ? sqlite : undefined,

@@ -1,4 +1,4 @@
-import { toBatches } from '../../../core/planner/batches.js';
+import { finallyBatches, toBatches } from '../../../core/planner/batches.js';
 import { bindSteps } from '../../../core/runbook/bind.js';
 import { parseRunbook } from '../../../core/runbook/parse.js';
 import {
@@ -29,7 +29,8 @@ export function planOf(text: string, roles: RunbookRole[] = ['seed', 'peer', 'pe
   const steps = bindSteps(parse(text), { snapshot: 'latest' }, nodes).map((step) =>
     step.uses === 'tidy-nodes' ? { ...step, planned: { nodes: [], passwords: [], removals: true } } : step,
   );
-  const batches = toBatches(steps, operation);
+  const last = bindSteps({ steps: parse(text).finally ?? [] }, {}, nodes);
+  const batches = [...toBatches(steps, operation), ...finallyBatches(last, steps.length, operation)];
   return {
     version: PLAN_VERSION,
     runbook: 'mine',

@@ -10,6 +10,8 @@ export interface Stored {
   plans?: Record<string, unknown>;
   /** Further lines of the listing of operations. */
   listing?: string[];
+  /** The files that notes-read.sh reports. */
+  notes?: Record<string, string>;
   journal?: string[];
   seen?: object;
 }
@@ -39,7 +41,11 @@ export async function observe(_: unknown, nodes: ClusterNode[]) {
   return { reached, silent, nodes: reached.map(({ seen }) => seen) };
 }
 
-async function run({ plans = {}, listing = [] }: Stored, script: string, path: string) {
+async function run({ plans = {}, listing = [], notes = {} }: Stored, script: string, path: string) {
+  if (script === 'notes-read')
+    return Object.entries(notes)
+      .map(([name, text]) => `@${name}\n${btoa(text)}\n`)
+      .join('');
   if (script === 'operations') return [...Object.keys(plans).map((id) => `${id}/runs:run`), ...listing].join('\n');
   if (script !== 'read-file') return '';
   const plan = plans[path.split('/').at(-2)!];
