@@ -131,7 +131,7 @@ describe('from three servers onto one K3s that started on SQLite, with a file an
       const undone = await operator.cli('run', 'undo', '-c', lab.clusterFile, '--yes', '--json');
       expect(undone.code, undone.text).toBe(0);
       expect([await identity(), await configurationOf(host), await configurationOf(agent)]).toEqual(before);
-      expect(await exists(host, `${host.dataDir}/server/db/etcd`)).toBe(false);
+      expect(await host.datastore()).toBe('sqlite');
       expect(await property(agent, 'MainPID')).toBe(pid);
     },
   );

@@ -59,7 +59,7 @@ describe.each(['installed', 'sqlite'] as const)('a rebuild from SQLite, on a mac
     const look = async () => [
       await identity(),
       await host.datastore(),
-      await configurationOf(host),
+      (await configurationOf(host)).replace(/\n.*requorum-fence.conf/, ''),
       await configurationOf(agent),
     ];
     const before = await look();
@@ -78,6 +78,9 @@ describe.each(['installed', 'sqlite'] as const)('a rebuild from SQLite, on a mac
     await succeed(world, 'undo');
 
     expect(await look()).toEqual(before);
-    expect(await property(host, 'ActiveState')).toBe(state === 'sqlite' ? 'active' : 'inactive');
+    // With no database it would found a cluster, so its fence stays.
+    expect([await property(host, 'ActiveState'), await exists(host, host.path('/etc/requorum/fenced'))]).toEqual(
+      state === 'sqlite' ? ['active', false] : ['inactive', true],
+    );
   });
 });
