@@ -6,6 +6,7 @@ import { describeHosts, hostsOf, hostsSchema, shareAServer } from '../core/clust
 import { undefinedOn } from '../core/expected-errors.js';
 import { error, Fault, messageOf, UsageFault } from '../core/finding.js';
 import { quoted } from '../core/run/command.js';
+import { secretRef, type SecretRef } from '../core/secrets.js';
 import { replaceWith } from '../remote/system-files.js';
 import { readCluster } from './catalog.js';
 
@@ -14,7 +15,12 @@ const recordSchema = z.object({
   /** The servers that the name stands for. */
   hosts: hostsSchema,
   /** Schedules stay with their file and their servers when the name moves. */
-  schedules: z.object({ file: z.string().optional(), hosts: hostsSchema }),
+  schedules: z.object({
+    file: z.string().optional(),
+    hosts: hostsSchema,
+    /** Where the webhook was when that file could last be read. */
+    webhook: secretRef.optional(),
+  }),
 });
 type Binding = z.infer<typeof recordSchema>;
 
@@ -71,7 +77,19 @@ export class Bindings {
 
   bindSchedules(name: string, cluster: Cluster, file: string): void {
     const hosts = hostsOf(cluster);
-    this.write(name, { hosts: this.recordOf(name)?.hosts ?? hosts, schedules: { file: resolve(file), hosts } });
+    const schedules = { file: resolve(file), hosts, webhook: cluster.notify?.url };
+    this.write(name, { hosts: this.recordOf(name)?.hosts ?? hosts, schedules });
+  }
+
+  rememberWebhook(name: string, file: string, webhook: SecretRef | undefined): void {
+    const record = this.recordOf(name, file);
+    if (record && JSON.stringify(record.schedules.webhook) !== JSON.stringify(webhook))
+      this.write(name, { ...record, schedules: { ...record.schedules, webhook } });
+  }
+
+  /** The names that have a record, whether or not their files are still there. */
+  recorded(): string[] {
+    return fs.readdirSync(this.folder).flatMap((entry) => /^(.+)\.json$/.exec(entry)?.[1] ?? []);
   }
 
   taken(name: string, cluster: Cluster, file: string): UsageFault {

@@ -1,18 +1,17 @@
 import { Context as Activity } from '@temporalio/activity';
 import type { z } from 'zod';
-import { Fault, ignore, UsageFault } from '../core/finding.js';
+import { UsageFault } from '../core/finding.js';
 import type { Batch, Operation, Plan } from '../core/plan/plan.js';
 import type { Advice } from '../core/run/advice.js';
 import type { Notification } from '../core/run/notification.js';
 import { inputsOf, resumeRequest, runRequest, type RunRequest } from '../core/run/request.js';
 import { requireSafeOrder } from '../core/runbook/order.js';
 import * as list from './actions/list.js';
-import { readCluster } from './catalog.js';
 import { readHandover } from './observe/other-runs.js';
 import type { Runner } from './runner.js';
 import { advise } from './runs/advise.js';
 import type { Archive, Question } from './runs/archive.js';
-import { askedCluster, clusterFileOf, scheduledCluster, type Names } from './runs/find-cluster.js';
+import { askedCluster, hasWebhook, scheduledCluster, webhookOf, type Names } from './runs/find-cluster.js';
 import { finish } from './runs/finish.js';
 import { notify } from './runs/notify.js';
 import { owedByRun } from './runs/owed-by-run.js';
@@ -62,9 +61,6 @@ export function createActivities(tools: WorkerParts) {
     (...args: Args) =>
       runner.run((context) => body(context, ...args));
 
-  const webhookOf = (name: string, scheduled: boolean) =>
-    readCluster(clusterFileOf(tools, name, scheduled)).cluster.notify?.url;
-
   const byName = new Map(Object.values(list).map((one) => [one.action.name, one]));
   const actions: ActionActivities = {};
   for (const [name, one] of byName)
@@ -108,12 +104,11 @@ export function createActivities(tools: WorkerParts) {
     // Preflight reports a cluster file that cannot be read, whatever the reason, so this must not fail first.
     hasWebhook: (cluster: string) =>
       Promise.resolve(cluster)
-        .then((name) => webhookOf(name, false) ?? webhookOf(name, true))
-        .catch(ignore(Fault))
+        .then((name) => hasWebhook(tools, name))
         .catch((error: unknown) => void Activity.current().log.warn('The webhook was not looked up', { error }))
         .then(Boolean),
     notify: activity(async (context, cluster: string, news: Notification) => {
-      const url = webhookOf(cluster, !!news.schedule);
+      const url = webhookOf(tools, cluster, !!news.schedule);
       if (url) await notify(context, url, { ...news, url: linkTo(news.id) ?? null });
     }),
     archive: activity(() => {

@@ -33,6 +33,8 @@ const EXAMPLES: Record<string, string[]> = {
   ],
   'schedules apply': ['-c prod.yaml', '--clusters /etc/requorum/clusters'],
   'schedules list': ['-c prod'],
+  'schedules remove': ['-c old-prod'],
+  fetch: [''],
   'kept list': ['-c prod'],
   'kept purge': ['-c prod'],
   'lab up': ['--distro k3s', '--s3 --agents 1'],

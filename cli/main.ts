@@ -181,6 +181,12 @@ export async function main(args: string[]): Promise<number> {
     () => import('./commands/schedules-list.js'),
   ).option(CLUSTER, "only this cluster's");
 
+  schedules(
+    'remove',
+    "Remove all of one cluster's from Temporal",
+    () => import('./commands/schedules-remove.js'),
+  ).requiredOption(CLUSTER, "its name, or its file's path");
+
   const kept = group('kept', 'Manage the data that operations have moved aside');
   kept('list', 'Show it, with its size', () => import('./commands/kept.js')).requiredOption(...NAMED_CLUSTER);
   kept('purge [operation]', "Delete one operation's, or all but the newest", () => import('./commands/kept.js'))
@@ -199,6 +205,7 @@ export async function main(args: string[]): Promise<number> {
   lab('mend', 'Switch its hosts on, and end a crash loop', labModule);
   lab('down', 'End it, and remove its files', labModule);
 
+  command('fetch', 'Download now all that a run would, and say what there is', () => import('./commands/fetch.js'));
   withFolders(command('serve', 'Run the embedded Temporal and a worker', () => import('./commands/serve.js')))
     .option('--idle <duration>', 'end after this long with nothing to do')
     .option('--stop', 'end the running service')

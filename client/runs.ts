@@ -59,10 +59,10 @@ export class Runs {
   ) {}
 
   /** The embedded worker must have `variables` as this caller has them. They may change for the run that is `steered`. */
-  static async open(note: Note, variables: string[] = [], steered?: string): Promise<Runs> {
+  static async open(note: Note, variables: string[] = [], steered?: string, reapplied?: string[]): Promise<Runs> {
     const usersOf = async (embedded: TemporalSettings) => {
       const client = await connect(embedded);
-      return variableUsers(client, steered).finally(() => client.connection.close());
+      return variableUsers(client, steered, reapplied).finally(() => client.connection.close());
     };
     const settings = sharedTemporal() ?? (await ensureService(variables, note, usersOf));
     return new Runs(await connect(settings), settings, note);

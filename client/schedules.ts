@@ -10,7 +10,10 @@ import type { Tie } from '../core/cluster/ties.js';
 import { ignore, messageOf, UsageFault } from '../core/finding.js';
 import type { RunRequest } from '../core/run/request.js';
 import { TASK_QUEUE } from '../core/run/temporal.js';
+import { namesOf, unique } from '../core/text.js';
 import { invalid } from '../core/yaml-source.js';
+import { keepSecrets } from '../worker/schedule-secrets.js';
+import { sharedTemporal } from '../worker/temporal-settings.js';
 
 /** No cluster's or schedule's name has a colon, and no other schedule is ever touched. */
 export const scheduleId = (cluster: string, name: string) => `requorum:${cluster}:${name}`;
@@ -28,6 +31,25 @@ export async function knownSchedules(client: Client) {
 
 /** Temporal's list lags, so it may name one that has gone. */
 export const unlessGone = <T>(call: Promise<T>) => call.catch(ignore(ScheduleNotFoundError));
+
+/** Returns the ids of those that were there. */
+export async function deleteSchedules(client: Client, ids: string[]): Promise<string[]> {
+  const removed = [];
+  for (const id of unique(ids)) {
+    const deleted = client.schedule.getHandle(id).delete();
+    if (await unlessGone(deleted.then(() => true))) removed.push(id);
+  }
+  return removed;
+}
+
+/** All of a cluster's, with the secrets that were kept for them. Temporal's list may still lack those in `names`. */
+export async function removeSchedules(client: Client, cluster: string, names: string[] = []): Promise<string[]> {
+  const listed = (await knownSchedules(client)).filter((one) => one.cluster === cluster);
+  const ids = [...namesOf(listed), ...names].map((name) => scheduleId(cluster, name));
+  const removed = await deleteSchedules(client, ids);
+  if (!sharedTemporal()) keepSecrets(cluster, undefined);
+  return removed;
+}
 
 /** What the cluster file said. Temporal keeps a cron line only in a form of its own. */
 export const sourceOf = ({ action }: ScheduleDescription) => action.memo?.source as Omit<Schedule, 'at'> | undefined;

@@ -8,6 +8,7 @@ import { OPEN_RUNS } from '../core/run/temporal.js';
 import { secretRefsIn } from '../core/secrets.js';
 import { unique } from '../core/text.js';
 import { openBindings, openCatalog } from '../worker/home.js';
+import { variablesOfSchedules } from '../worker/schedule-secrets.js';
 import { ACCESS_VARIABLES, type VariableUser } from '../worker/service-variables.js';
 import { unlessGone } from './schedules.js';
 
@@ -26,8 +27,11 @@ export const variablesFor = (...sources: unknown[]) => unique([...SETTINGS, ...s
 export const variablesToSteer = (state: Phase, variables: string[], env = process.env) =>
   variables.filter((name) => env[name] || hasEnded(state) || (state === 'blocked' && SETTINGS.includes(name)));
 
-/** The open runs and the schedules of the embedded service, each with the variables that it reads. */
-export async function variableUsers(client: Client, steered: string | undefined): Promise<VariableUser[]> {
+/**
+ * The open runs and the schedules of the embedded service, each with the variables that it reads. The schedules of the
+ * clusters in `reapplied` are about to get the caller's secrets.
+ */
+export async function variableUsers(client: Client, steered: string | undefined, reapplied: string[] = []) {
   const users: VariableUser[] = [];
   for await (const { workflowId: id, type, memo } of client.workflow.list({ query: OPEN_RUNS })) {
     const plan = storedPlanIn(await client.workflow.getHandle(id).fetchHistory());
@@ -38,8 +42,16 @@ export async function variableUsers(client: Client, steered: string | undefined)
     const action = (await unlessGone(client.schedule.getHandle(id).describe()))?.action;
     if (!action) continue;
     const [input] = (action.args ?? []) as ({ cluster?: unknown } | null)[];
-    const variables = variablesFor(filesOf(input?.cluster, action.workflowType));
-    users.push({ name: `schedule ${id}`, variables, isSteered: false });
+    const cluster = String(input?.cluster);
+    // These are known even while the cluster's file is broken.
+    const stored = variablesOfSchedules(cluster) ?? [];
+    const all = unique([...variablesFor(filesOf(cluster, action.workflowType)), ...stored]);
+    users.push({
+      name: `schedule ${id}`,
+      variables: reapplied.includes(cluster) ? SETTINGS : all,
+      isSteered: false,
+      stored,
+    });
   }
   return users;
 }

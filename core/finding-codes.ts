@@ -196,6 +196,7 @@ export const FINDING_CODES = {
     'schedule-overlap': ['The last run is still open', 'error'],
     'schedule-elsewhere': ['The cluster file now leads to another cluster than the schedule was applied for', 'error'],
     'tied-to-hosts': ['The servers did not tell `schedules apply` which cluster they are, so only their addresses tie the schedules', 'info'],
+    'other-schedules': ['Temporal has schedules of clusters whose files `schedules apply` was not given', 'info'],
     'embedded-schedules': ['Nothing starts the background service after a reboot, so its [schedules](drills.md#schedules) would stop', 'warning:setting'],
     'notify-failed': ['The webhook did not take a notification. `requorum status` shows this', 'error'],
   },

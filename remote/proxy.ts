@@ -5,7 +5,9 @@ const spellings = (name: string) => [name.toUpperCase(), name];
 
 export const PROXY_VARIABLES = ['http_proxy', 'https_proxy', 'no_proxy'].flatMap(spellings);
 
-const LOOPBACK = ['localhost', '127.0.0.0/8', '::1'];
+/** No proxy is ever asked for these, since it would take them for its own machine. */
+export const isLoopbackUrl = (target: URL) =>
+  ['localhost', '127.0.0.0/8', '::1'].some((entry) => covers(entry, target));
 
 /**
  * The proxy that the environment names for a URL. The rules are Go's, so that one NO_PROXY means the same to us as to
@@ -16,7 +18,8 @@ export function proxyFor(target: URL, env = process.env): URL | undefined {
   const variable = (name: string) => spellings(name).find((one) => env[one]?.trim()) ?? name;
   const name = variable(target.protocol === 'https:' ? 'https_proxy' : 'http_proxy');
   const value = env[name]?.trim();
-  const exempt = [...LOOPBACK, ...(env[variable('no_proxy')]?.toLowerCase().match(/[^\s,]+/g) ?? [])];
+  const exempt = env[variable('no_proxy')]?.toLowerCase().match(/[^\s,]+/g) ?? [];
+  if (isLoopbackUrl(target)) return undefined;
   return value && !exempt.some((entry) => covers(entry, target)) ? parseProxy(name, value) : undefined;
 }
 

@@ -7,6 +7,7 @@ import { done, notYet, pollUntil, type Polled } from '../remote/poll.js';
 import { cachePath, homePath } from './home.js';
 import { privateNetwork } from './private-network.js';
 import { end, environmentOf, isAlive } from './processes.js';
+import { scheduleSecrets } from './schedule-secrets.js';
 import { embeddedSettings, embeddedUi, requireOwnHome } from './service-access.js';
 import {
   AUTOMATIC,
@@ -81,7 +82,7 @@ export async function ensureService(variables: string[], say: Say, usersOf: User
       await programForDatabase(say);
       say(`Starting Temporal and a worker in the background ("requorum serve --stop" ends them).`);
       if (!child) deadline = Date.now() + START_MS;
-      child = startInBackground(idle, process.env);
+      child = startInBackground(idle, { ...process.env, ...scheduleSecrets() });
     }
     return notYet();
   };

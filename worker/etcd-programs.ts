@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { minor } from 'semver';
 import { isAtLeast, minorOf, NEWEST_KNOWN_ETCD } from '../core/host/versions.js';
 import { Fault, ignore, messageOf } from '../core/finding.js';
 import { lines } from '../core/text.js';
@@ -34,6 +35,12 @@ export async function findEtcd(needed: string | undefined, progress: (text: stri
   const remedy = `Install etcd and etcdutl ${wanted} or later there, and set REQUORUM_ETCD to their folder.`;
   throw Fault.of('etcd-too-old', message, remedy);
 }
+
+/** Each version that a snapshot of a supported cluster can have. */
+export const DRILLED_VERSIONS = Array.from(
+  { length: minor(`${NEWEST_KNOWN_ETCD}.0`) - 3 },
+  (_, index) => `3.${index + 4}`,
+);
 
 /** From etcd's own path, or its folder's. */
 async function programsAt(path: string): Promise<EtcdPrograms> {

@@ -5,11 +5,18 @@ import { promisify } from 'node:util';
 import which from 'which';
 import { messageOf } from '../core/finding.js';
 import { lines } from '../core/text.js';
+import { PROXY_VARIABLES } from '../remote/proxy.js';
 
 export const onPath = (name: string, path?: string) => which.sync(name, { path, nothrow: true });
 
+/** apt and curl read the proxy variables only in lower case. As for us, upper case wins. */
+const withProxies = (env: NodeJS.ProcessEnv) => ({
+  ...env,
+  ...Object.fromEntries(PROXY_VARIABLES.map((name) => [name, env[name.toUpperCase()] || env[name]])),
+});
+
 export const output = async (program: string, args: string[], cwd?: string) =>
-  (await promisify(execFile)(program, args, { cwd, timeout: 900_000 })).stdout;
+  (await promisify(execFile)(program, args, { cwd, env: withProxies(process.env), timeout: 900_000 })).stdout;
 
 /** Returns the folder that has the package's programs. */
 export async function fromConda(name: string, work: string): Promise<string> {

@@ -3,10 +3,12 @@ import assert from 'node:assert';
 import { ServiceError, type Client } from '@temporalio/client';
 import { Fault, ignore } from '../core/finding.js';
 import { done, notYet, pollUntil } from '../remote/poll.js';
-import { homePath, rememberFolders, type Folders } from './home.js';
+import { homePath, openCatalog, rememberFolders, type Folders } from './home.js';
 import { listenOn } from './loopback.js';
+import { missingSecrets } from './missing-secrets.js';
 import { privateNetwork } from './private-network.js';
 import { end } from './processes.js';
+import { scheduleSecrets } from './schedule-secrets.js';
 import { embeddedSettings, embeddedUi, ensureKey, requireOwnHome, writeProfile } from './service-access.js';
 import { idleMs, markUsed, saveRecord, takeLock, type Ports, type ServiceRecord } from './service-record.js';
 import { keepProgram, programForDatabase } from './temporal-database.js';
@@ -24,6 +26,7 @@ export interface ServeOptions extends Folders, Pick<WorkerOptions, 'metrics' | '
 /** The embedded service: a Temporal server that only its owner can reach, and a worker, under one lock. */
 export async function serve({ idleLimitMs, until, say, ...folders }: ServeOptions): Promise<void> {
   requireOwnHome();
+  for (const [name, value] of Object.entries(scheduleSecrets())) process.env[name] ||= value;
   const record = takeLock();
   if (!record)
     throw Fault.of(
@@ -32,6 +35,7 @@ export async function serve({ idleLimitMs, until, say, ...folders }: ServeOption
       'Use it, or end it with "requorum serve --stop".',
     );
   if (!record.automatic) rememberFolders(folders);
+  for (const note of await missingSecrets(openCatalog(folders))) say(note);
   // Two servers on one database would corrupt it.
   for (const former of record.former ?? []) await end(former, 15_000);
 

@@ -3,6 +3,7 @@
 import { UsageFault } from '../core/finding.js';
 import { inWords, unique } from '../core/text.js';
 import { PROXY_VARIABLES } from '../remote/proxy.js';
+import { scheduleSecretsPath } from './schedule-secrets.js';
 import { differingVariables, type ServiceRecord } from './service-record.js';
 
 /** An open run or a schedule. */
@@ -12,6 +13,8 @@ export interface VariableUser {
   variables: string[];
   /** Whether the caller is steering this run, and so means to change its variables. */
   isSteered: boolean;
+  /** For a schedule: the variables that it has on disk, and so gets back at each start of the service. */
+  stored?: string[];
 }
 
 const AGENT = 'SSH_AUTH_SOCK';
@@ -63,10 +66,14 @@ export function nextEnvironment({ record, its, mine, variables, users, hasAgent 
   if (!losers.length) return next;
 
   const names = inWords(unique(losers.flatMap(lostBy)));
+  const isStored = losers.some((user) => lostBy(user).some((name) => user.stored?.includes(name)));
+  const otherwise = isStored
+    ? `The schedules' values are in ${scheduleSecretsPath()}. To give them yours, run "requorum schedules apply"; to end them, "requorum schedules remove -c CLUSTER".`
+    : 'Or, to give these the variables of this shell too, run "requorum serve --stop" and then this command again.';
   throw UsageFault.of(
     'variables-in-use',
     `your ${names} is unset or has another value, and the background service's is in use`,
-    `Set ${names} as before. Or, to give these the variables of this shell too, run "requorum serve --stop" and then this command again.`,
+    `Set ${names} as before. ${otherwise}`,
     { evidence: losers.map((user) => `${user.name} uses ${inWords(lostBy(user))}`) },
   );
 }

@@ -4,6 +4,7 @@ import { NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { readNamed } from '../activities/catalog.js';
 import { createActivities } from '../activities/index.js';
 import { Runner } from '../activities/runner.js';
+import { webhookOf } from '../activities/runs/find-cluster.js';
 import { Fault, ignore } from '../core/finding.js';
 import { ATTRIBUTES_QUERY, TASK_QUEUE } from '../core/run/temporal.js';
 import { packageFile } from '../remote/package-files.js';
@@ -45,6 +46,8 @@ export async function runWorker({ temporal, localFiles, ...options }: WorkerOpti
       const file = catalog.pathOf('cluster', name);
       if (file !== bindings.fileOf(name)) bindings.yieldTo(readNamed(name, file), file);
       bindings.recordOf(name, file);
+      // This records the webhook too, for the day when the file is broken.
+      webhookOf({ catalog, bindings }, name, true);
     } catch (thrown) {
       // A broken cluster file is reported to the runs that use it.
       if (!(thrown instanceof Fault)) logUnexpected(`The servers of ${name} were not recorded`)(thrown);

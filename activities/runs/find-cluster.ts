@@ -1,9 +1,12 @@
 import { existsSync } from 'node:fs';
-import { isServer, serversDigest, type Cluster } from '../../core/cluster/cluster-file.js';
+import { isServer, NAME, serversDigest, type Cluster } from '../../core/cluster/cluster-file.js';
 import { brokenTie, describeHosts, hostsOf, shareAServer, type Tie } from '../../core/cluster/ties.js';
-import { Fault } from '../../core/finding.js';
+import { undefinedOn } from '../../core/expected-errors.js';
+import { Fault, UsageFault, type Finding } from '../../core/finding.js';
 import { viewOf } from '../../core/host/observation.js';
+import { quoted } from '../../core/run/command.js';
 import type { RunRequest } from '../../core/run/request.js';
+import type { SecretRef } from '../../core/secrets.js';
 import type { Bindings } from '../bindings.js';
 import { readNamed, type Catalog } from '../catalog.js';
 import { observe } from '../observe/observe.js';
@@ -21,6 +24,25 @@ export function clusterFileOf({ catalog, bindings }: Names, name: string, schedu
   const applied = scheduled && bindings.fileOf(name) === named && bindings.recordOf(name)?.schedules.file;
   return applied && existsSync(applied) ? applied : named;
 }
+
+/** A file that is broken or gone refuses its runs, which is news. That goes to the webhook that it last named. */
+export function webhookOf(names: Names, name: string, scheduled: boolean): SecretRef | undefined {
+  try {
+    const path = clusterFileOf(names, name, scheduled);
+    const webhook = readNamed(name, path).notify?.url;
+    if (scheduled) names.bindings.rememberWebhook(name, path, webhook);
+    return webhook;
+  } catch (thrown) {
+    const record = thrown instanceof Fault && NAME.test(name) ? names.bindings.recordOf(name) : undefined;
+    const isSameCluster = record && (scheduled || shareAServer(record.hosts, record.schedules.hosts));
+    if (isSameCluster && record.schedules.webhook) return record.schedules.webhook;
+    throw thrown;
+  }
+}
+
+/** A name can lead to one file for schedules and to another for people. Either may be broken, and hides nothing. */
+export const hasWebhook = (names: Names, name: string) =>
+  [true, false].some((scheduled) => undefinedOn([Fault], () => webhookOf(names, name, scheduled)));
 
 /** The cluster that a person asks for. */
 export function askedCluster(
@@ -42,10 +64,21 @@ export function askedCluster(
   throw Fault.of('cluster-differs', message, remedy);
 }
 
+function scheduledFile(names: Names, name: string) {
+  try {
+    const path = clusterFileOf(names, name, true);
+    return { path, cluster: readNamed(name, path) };
+  } catch (thrown) {
+    if (!(thrown instanceof UsageFault)) throw thrown;
+    const remedy = `Put the cluster's file back on the worker. If ${name} is gone for good: requorum schedules remove -c ${quoted(name)}`;
+    const isMissing = ({ code }: Finding) => code === 'unknown-cluster' || code === 'unreadable-file';
+    throw new UsageFault(thrown.findings.map((found) => (isMissing(found) ? { ...found, remedy } : found)));
+  }
+}
+
 /** A schedule that is older, or was made by hand, has no tie. It keeps to the servers that this worker first knew. */
 export async function scheduledCluster(session: Session, names: Names, { cluster: name, tiedTo }: RunRequest) {
-  const path = clusterFileOf(names, name, true);
-  const cluster = readNamed(name, path);
+  const { path, cluster } = scheduledFile(names, name);
   const tie: Tie = tiedTo ?? { hosts: names.bindings.recordOf(name, path)?.schedules.hosts ?? hostsOf(cluster) };
   const broken =
     brokenTie(name, tie, hostsOf(cluster), []) ??

@@ -4,7 +4,7 @@ import { connect } from 'node:net';
 import { error, Fault, messageOf } from '../../core/finding.js';
 import type { ReachedNode, Source } from '../../core/host/observation.js';
 import type { SecretRef } from '../../core/secrets.js';
-import { hostOf, parseProxy, portOf, proxyFor } from '../../remote/proxy.js';
+import { hostOf, isLoopbackUrl, parseProxy, portOf, proxyFor } from '../../remote/proxy.js';
 import type { Route } from '../../remote/s3-agents.js';
 import type { S3 } from '../../remote/s3.js';
 import type { Session } from '../session.js';
@@ -111,7 +111,7 @@ function routesFrom(direct: NamedRoute, findProxy: () => URL | undefined): Named
 function serversProxy({ install }: ReachedNode, target: URL): URL | undefined {
   const fixed = install.settings.get('etcd-s3-proxy');
   if (!fixed) return proxyFor(target, install.env);
-  return fixed === 'none' ? undefined : parseProxy('etcd-s3-proxy', fixed);
+  return fixed === 'none' || isLoopbackUrl(target) ? undefined : parseProxy('etcd-s3-proxy', fixed);
 }
 
 const workersCa = (path: string) =>

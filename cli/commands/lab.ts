@@ -5,9 +5,12 @@ import { hasEnded, waitsForPerson, type RunState } from '../../core/run/state.js
 import { columns, lines, plural, suggest } from '../../core/text.js';
 import { BackgroundLab, FAULTS, waitFor, type Description, type FaultName } from '../../lab/index.js';
 import { homeFolder, homePath, openBindings } from '../../worker/home.js';
+import { variablesOfSchedules } from '../../worker/schedule-secrets.js';
+import { sharedTemporal } from '../../worker/temporal-settings.js';
 import type { Output } from '../output.js';
 import { prepareRun } from '../../client/run-request.js';
 import { whoAmI, withRuns } from '../../client/runs.js';
+import { removeSchedules } from '../../client/schedules.js';
 
 const UNFINISHED = 'unfinished-operation';
 const OFFERED: Record<string, string> = {
@@ -169,6 +172,10 @@ export async function mend(output: Output): Promise<void> {
 export async function down(output: Output): Promise<void> {
   const wasUp = await open(output).stop();
   // `-c PATH` has made the cluster known by name.
-  if (openBindings().fileOf('lab') === homePath('lab/cluster.yaml')) openBindings().forget('lab');
+  if (openBindings().fileOf('lab') === homePath('lab/cluster.yaml')) {
+    if (!sharedTemporal() && variablesOfSchedules('lab'))
+      await withRuns(output.note, [], ({ client }) => removeSchedules(client, 'lab'));
+    openBindings().forget('lab');
+  }
   output.result({ wasUp }, wasUp ? 'The practice cluster is gone.' : 'No practice cluster was up.');
 }

@@ -197,14 +197,15 @@ test('a schedule keeps its secret from other shells', async () => {
 
   const applied = await apply(prod);
   expect(applied.json).toMatchObject({ schedules: [{ change: 'created' }] });
-  expect(applied.text).toMatch(/embedded-schedules.*HOOK/s);
+  expect(applied.text).toMatch(/keep HOOK in \S+schedule-secrets\.json/);
   await waitFor(
     'the list',
     async () => (await operator.temporal().schedule.list()[Symbol.asyncIterator]().next()).value,
   );
 
   Object.assign(operator.env, { HOOK: undefined, TOKEN: 'second' });
-  expect(errorCodes(await apply(prod))).toEqual(['variables-in-use']);
+  expect(errorCodes(await apply(prod))).toEqual(['secret-missing']);
+  expect(errorCodes(await operator.cli('run', 'drill', '-c', prod, '--json'))).toEqual(['variables-in-use']);
   expect((await apply(cluster('staging', { token: { env: 'TOKEN' } }))).stderr).toContain('so that it has your TOKEN');
   expect(environmentOf(operator.service().service)).toMatchObject({
     HOOK: 'http://127.0.0.1:1/first',

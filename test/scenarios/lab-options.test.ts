@@ -1,10 +1,12 @@
 import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { appendFileSync, readFileSync } from 'node:fs';
+import { ScheduleNotFoundError } from '@temporalio/client';
 import { expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
+import { waitFor } from '../../dist/lab/index.js';
 import { errorCodes, Operator } from '../support/operator.js';
 
-test('a lab with a bucket and an agent serves kubectl, passes a drill, and is not taken for one server', async () => {
+test('a lab with a bucket and an agent serves kubectl, passes a drill, is not taken for one server, and takes its schedules along', async () => {
   const operator = new Operator();
   onTestFinished(() => operator.cli('lab', 'down').then(() => operator.stop()));
   expect((await operator.cli('lab', 'up', '--agents', 'many')).code).toBe(2);
@@ -28,4 +30,11 @@ test('a lab with a bucket and an agent serves kubectl, passes a drill, and is no
 
   const drill = await operator.cli('run', 'drill', '-c', clusterFile, '--json');
   expect(drill.code, drill.text).toBe(0);
+
+  appendFileSync(clusterFile, "schedules: [{ runbook: drill, cron: '0 3 1 1 *' }]\n");
+  await operator.cli('schedules', 'apply', '-c', 'lab');
+  const schedule = operator.temporal().schedule;
+  await waitFor('the list', async () => (await schedule.list()[Symbol.asyncIterator]().next()).value);
+  await operator.cli('lab', 'down');
+  await expect(schedule.getHandle('requorum:lab:drill').describe()).rejects.toThrow(ScheduleNotFoundError);
 });

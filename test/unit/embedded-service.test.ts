@@ -65,6 +65,11 @@ describe('a restart', () => {
     });
   });
 
+  test('is no remedy for a secret that a schedule has on disk, and would get back', () => {
+    const { remedy } = refusalOf(() => restart({ HOOK: 'other' }, ['HOOK'], [{ ...backup, stored: ['HOOK'] }]));
+    expect([remedy.includes('requorum schedules apply'), remedy.includes('serve --stop')]).toEqual([true, false]);
+  });
+
   test('is not needed for an agent, a proxy or AWS keys that the caller lacks and a schedule uses', () => {
     const variables = ['SSH_AUTH_SOCK', 'HTTPS_PROXY', 'AWS_SESSION_TOKEN', 'REQUORUM_SSH_CONFIG', 'HOOK'];
     const shared = (mine: Record<string, string>, users: VariableUser[]) =>

@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { Ajv2020 } from 'ajv/dist/2020.js';
+import { subset } from 'semver';
 import { afterEach, expect, test, vi } from 'vitest';
 import { parse } from 'yaml';
 import { main } from '../../cli/main.js';
@@ -52,6 +53,15 @@ test('the lock that ships is that of package.json, and names no registry', () =>
   const { dependencies, bundleDependencies, version } = manifest;
   expect(JSON.parse(lock).packages['']).toMatchObject({ dependencies, bundleDependencies, version });
   expect(lock).not.toContain('"resolved"');
+});
+
+test('every package in the lock takes every Node that we name, so that npm warns of none', () => {
+  const packages = Object.entries<{ engines?: { node?: string } }>(JSON.parse(read('npm-shrinkwrap.json')).packages);
+  const wants = packages.flatMap(([path, { engines }]) => (engines?.node ? { path, node: engines.node } : []));
+  expect(wants.length).toBeGreaterThan(100);
+  expect(wants.filter(({ node }) => !subset(manifest.engines.node, node))).toEqual([]);
+  for (const version of manifest.engines.node.match(/\d+(\.\d+)?(?=\.0|$)/g))
+    expect(read('docs/installing.md').split('\n\n')[1]).toContain(version);
 });
 
 test('the schemas that editors get accept real files, and refuse a misspelt key', () => {

@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
 import { findingsOf } from '../../core/finding.js';
 import { proxyFor } from '../../remote/proxy.js';
+import { output } from '../../worker/programs.js';
+import { useProxyVariables } from '../support/http-proxy.js';
 
 const PROXY = 'http://proxy.test:3128/';
 const chosen = (url: string, env: Record<string, string>) => proxyFor(new URL(url), env)?.href;
@@ -44,3 +46,8 @@ test.each(['socks5://me:hunter2@proxy.test', 'http://me:hunter2@', 'http://me:hu
     expect(JSON.stringify(findings)).not.toContain('hunter2');
   },
 );
+
+test('a program that downloads for us gets the proxy in lower case too, as apt needs it', async () => {
+  useProxyVariables({ HTTP_PROXY: PROXY });
+  expect(await output('printenv', ['http_proxy'])).toBe(`${PROXY}\n`);
+});

@@ -29,6 +29,17 @@ async function store(server: ReturnType<typeof createHttp>) {
 const list = async (s3: object, server: never) =>
   withS3(await s3Settings(session(), { s3: { via: 'worker', ...s3 } }, [server]), (client) => client.list('b', 'f'));
 
+test.each([
+  ['s3.test', 'http://fixed.test:3128', ['fixed.test:3128', undefined]],
+  ['s3.test', 'none', [undefined]],
+  ['127.0.0.1:9000', 'http://fixed.test:3128', [undefined]],
+  ['localhost:9000', 'http://fixed.test:3128', [undefined]],
+])('a server goes to %s, with etcd-s3-proxy %s, by %j', async (endpoint, proxy, expected) => {
+  const server = serverWith(`etcd-s3-endpoint: ${endpoint}\netcd-s3-proxy: ${proxy}`);
+  const { routes } = await s3Settings(session(), { s3: { via: 'servers' } }, [server]);
+  expect(routes.map((route) => route.proxy?.host)).toEqual(expected);
+});
+
 test('what the servers do without does not apply to another endpoint', async () => {
   const server = serverWith('etcd-s3-endpoint: a.test\netcd-s3-insecure: true\netcd-s3-skip-ssl-verify: true');
   expect(await s3Settings(session(), { s3: { endpoint: 'b.test' } }, [server])).toMatchObject({
