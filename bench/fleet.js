@@ -6,10 +6,9 @@ import { parse, stringify } from 'yaml';
 import { machine, secondsFor, target, withLab } from './support/common.js';
 
 const [CLUSTERS, DEAD] = [100, 10];
-const servers = Number(process.env.BENCH_SERVERS ?? 1);
 
 export const fleet = () =>
-  withLab({ distro: 'rke2', servers, s3: true }, async (lab) => {
+  withLab({ distro: 'rke2', servers: 1, s3: true }, async (lab) => {
     await lab.servers[0].saveSnapshot({ s3: true });
     const cluster = { ...parse(readFileSync(lab.clusterFile, 'utf8')), ...lab.offTheServers() };
     const folder = `${lab.dir}/clusters`;
@@ -23,7 +22,9 @@ export const fleet = () =>
       const command = () => machine(`${lab.dir}/home`).json('fleet', '--clusters', folder);
       const seconds = await secondsFor(async () => ({ clusters: rows } = await command()));
       const live = rows.filter(({ health, restorable }) => health.state === 'serving' && restorable);
-      if (live.length !== CLUSTERS) throw new Error(`${live.length} clusters serve and are restorable`);
+      const amiss = rows.filter((row) => row.name.startsWith('live') && !live.includes(row));
+      for (const { health, findings } of amiss.slice(0, 5)) console.error(health.summary, findings[0]?.message);
+      target(`${live.length} of ${CLUSTERS} serve and are restorable`, !amiss.length);
       const lastLive = (Math.max(...live.map(({ checkedAt }) => Date.parse(checkedAt))) - began) / 1000;
       return { seconds, lastLive, fetched: rows.filter(({ copy }) => Date.parse(copy.provenAt) > began).length };
     }

@@ -1,5 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { bulkhead } from 'cockatiel';
 import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { findingsOf, type Finding } from '../../core/finding.js';
 import { withoutFencing } from '../../core/fleet/findings.js';
@@ -14,6 +12,7 @@ import { Session, type Context } from '../session.js';
 import { listCopies } from '../snapshots/list-copies.js';
 import { checkBackup } from './backup.js';
 import { Proofs } from './proofs.js';
+import { Turns } from './turns.js';
 
 /** A cluster file. `findings` says why it has no `cluster`. */
 export interface FleetMember {
@@ -36,35 +35,39 @@ export interface FleetTools extends Pick<Context, 'catalog' | 'scratch' | 'signa
   proofs: string;
 }
 
-/**
- * Only a few clusters are looked at at once, since sshd on a jump host drops logins beyond its MaxStartups of 10. One
- * that is slow or dead gives up its turn, and goes on beside the others.
- */
-const turns = bulkhead(6, Infinity);
-const TURN_MS = 2000;
+/** sshd on a jump host drops logins beyond its MaxStartups of 10. */
+const turns = new Turns(6, 2000);
 
 /** Looks at a cluster's servers and its bucket. It changes nothing there, and every failure is a finding. */
 export async function checkCluster(tools: FleetTools, { name, cluster, findings }: FleetMember): Promise<ClusterState> {
   if (!cluster) return unknownCluster(name, 'its cluster file cannot be used', findings, Date.now());
   const session = new Session();
   const context = { ...tools, session, localFiles: false, progress: () => undefined, attempt: 1 };
-  const { looking } = await turns.execute(async () => {
-    const started = look(context, name, cluster)
-      .catch((thrown: unknown) => {
-        const causes = tools.signal.aborted ? [] : findingsOf(thrown);
-        return unknownCluster(name, 'it could not be checked', causes, Date.now());
-      })
-      .finally(() => session.close());
-    await Promise.race([started, sleep(TURN_MS, undefined, { ref: false })]);
-    return { looking: started };
-  });
-  const state = await looking;
+  const state = await look(context, name, cluster)
+    .catch((thrown: unknown) => {
+      const causes = tools.signal.aborted ? [] : findingsOf(thrown);
+      return unknownCluster(name, 'it could not be checked', causes, Date.now());
+    })
+    .finally(() => session.close());
   return { ...state, findings: session.scrub(state.findings) };
 }
 
+function reachInTurn(context: Context, cluster: Cluster) {
+  const reach = async () => {
+    context.signal.throwIfAborted();
+    const reached = await reachServers(context, cluster);
+    const seen = reached.servers.map((server) => server.seen);
+    const unseen = reached.silent.flatMap(({ node }) => node ?? []);
+    return { reached, health: healthOf(seen, unseen) };
+  };
+  return turns.take(reach, ({ health }) => health.state === 'serving');
+}
+
 async function look(context: Context & FleetTools, name: string, cluster: Cluster): Promise<ClusterState> {
-  context.signal.throwIfAborted();
-  const reached = await reachServers(context, cluster);
+  const first = await reachInTurn(context, cluster);
+  // An election or a late answer resembles a fault. A silent server is not waited for twice.
+  const looksAgain = first.health.state !== 'serving' && !first.reached.silent.length;
+  const { reached, health } = looksAgain ? await reachInTurn(context, cluster) : first;
   const { servers, silent } = reached;
   const listing = await listCopies(context, reached);
   const proofs = new Proofs(`${context.proofs}/${name}.json`);
@@ -85,10 +88,7 @@ async function look(context: Context & FleetTools, name: string, cluster: Cluste
   return {
     name,
     checkedAt: new Date(now).toISOString(),
-    health: healthOf(
-      servers.map(({ seen }) => seen),
-      silent.flatMap(({ node }) => node ?? []),
-    ),
+    health,
     restorable,
     copy,
     dataAgeSeconds: restored ? Math.max(0, Math.round((now - Date.parse(restored)) / 1000)) : null,

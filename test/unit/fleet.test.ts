@@ -1,7 +1,9 @@
 import { readFileSync, writeFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Catalog } from '../../activities/catalog.js';
 import { Proofs } from '../../activities/fleet/proofs.js';
+import { Turns } from '../../activities/fleet/turns.js';
 import { error, warning } from '../../core/finding.js';
 import { fleetCells, fleetDocument, fleetVerdict } from '../../core/fleet/document.js';
 import { maxAgeOf } from '../../core/fleet/findings.js';
@@ -106,6 +108,27 @@ test('a proof holds for one state of one object, and a file that cannot be used 
     writeFileSync(path, text);
     expect(read('s3://b/new', 'one')).toBeUndefined();
   }
+});
+
+describe('turns', () => {
+  test('are not held by hosts that never answer', async () => {
+    const turns = new Turns(2, 10);
+    for (let dead = 0; dead < 5; dead++) void turns.take(() => new Promise(() => {}), Boolean);
+    expect(await turns.take(() => Promise.resolve('up'), Boolean)).toBe('up');
+  });
+
+  test('are kept where every answer is slow, so that the load does not grow', async () => {
+    const turns = new Turns(1, 1);
+    await turns.take(() => sleep(1000, true), Boolean);
+    let [running, most] = [0, 0];
+    const work = async () => {
+      most = Math.max(most, ++running);
+      await sleep(30);
+      running--;
+    };
+    await Promise.all([1, 2, 3].map(() => turns.take(work, Boolean)));
+    expect(most).toBe(1);
+  });
 });
 
 describe("a worker's checks", () => {
