@@ -1,4 +1,5 @@
 // These tests build on each other.
+import { readFileSync } from 'node:fs';
 import { afterAll, expect, test } from 'vitest';
 import {
   expectData,
@@ -25,8 +26,10 @@ test('a restore whose laptop is lost after the reset is finished from another, w
   const [seed] = lab.servers;
   event = await incident(lab, seed);
   const barrier = await POINTS['after the reset'](lab);
+  const began = Date.now();
   const id = await startRestore(world, event.snapshot.name);
   await barrier.reached();
+  const wasReset = Date.now();
   const { service, temporal } = first.service();
   for (const { pid } of [service, temporal]) process.kill(pid, 'SIGKILL');
 
@@ -39,6 +42,16 @@ test('a restore whose laptop is lost after the reset is finished from another, w
   expect(result.code, result.text).toBe(0);
   await expectRestored(lab, event);
   expect(await resetsOn(seed)).toBe(1);
+  const { outage, recoverySeconds } = (await second.cli('report', taking.json.id, '--json')).json;
+  expect(Date.parse(outage.from)).toBeGreaterThan(began);
+  expect(Date.parse(outage.from)).toBeLessThan(wasReset);
+  const listed = async () => (await second.cli('runs', '--json')).json.runs;
+  await expect
+    .poll(listed, { timeout: 30_000 })
+    .toMatchObject([{ recoverySeconds, dataAgeSeconds: expect.any(Number) }]);
+  expect(readFileSync(`${second.home}/service.log`, 'utf8')).toMatch(
+    /: approve, by [^]*: step rejoin on cp-2: done after [^]*: succeeded$/m,
+  );
 
   const before = await fingerprint(lab.servers);
   const returned = await first.cli('watch', id, '--json');
