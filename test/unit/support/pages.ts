@@ -8,7 +8,9 @@ import { packageFile } from '../../../remote/package-files.js';
 import { readFileSync } from 'node:fs';
 import { planOf } from './plans.js';
 
-const ago = (minutes: number) => new Date(Date.now() - minutes * 60_000).toISOString();
+/** Read once, since the copies of a snapshot must agree on its time. */
+const NOW = Date.now();
+const ago = (minutes: number) => new Date(NOW - minutes * 60_000).toISOString();
 
 export function restorePlan(text = '') {
   const plan = planOf(readFileSync(packageFile('runbooks/restore-snapshot.yaml'), 'utf8'));
