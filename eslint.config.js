@@ -26,7 +26,7 @@ const outside = (layer, allowed) =>
     }));
 
 const noIo = {
-  regex: '^(node:(?!crypto$|path$|zlib$)|ssh2|etcd3|@aws-sdk|@temporalio)',
+  regex: '^(node:(?!crypto$|path$|querystring$|zlib$)|ssh2|etcd3|@aws-sdk|@temporalio)',
   message: 'core/ does no I/O.',
 };
 

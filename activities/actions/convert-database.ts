@@ -7,7 +7,7 @@ import { viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { plural } from '../../core/text.js';
 import { BOOTSTRAP, readContent } from '../../snapshot/content.js';
 import { inspectSnapshot } from '../../snapshot/inspect.js';
-import { differingKeys, writeEtcdSnapshot } from '../../snapshot/kine/to-etcd.js';
+import { differingKeys, writeEtcdSnapshot } from '../../snapshot/kine-to-etcd.js';
 import { withDatabase } from '../observe/databases.js';
 import { askEtcd } from '../observe/observe.js';
 import { observer } from '../observe/rounds.js';

@@ -4,7 +4,7 @@ import { error, Fault, messageOf } from '../../core/finding.js';
 import { hasReceipt } from '../../core/host/observation.js';
 import { exactJson } from '../../core/objects/json.js';
 import { seedOf } from '../../core/plan/plan.js';
-import { MAX_RESULT_BYTES } from '../../core/run/step-values.js';
+import { MAX_RESULT_BYTES } from '../../core/runbook/step-values.js';
 import { describeSecret, isSecretRef } from '../../core/secrets.js';
 import { isSuccess, readAnswer, sendRequest } from '../../remote/http.js';
 import { discover } from '../observe/observe.js';

@@ -1,6 +1,6 @@
 import * as declared from '../../core/actions/list.js';
 import { required } from '../../core/plan/plan.js';
-import { MAX_RESULT_BYTES } from '../../core/run/step-values.js';
+import { MAX_RESULT_BYTES } from '../../core/runbook/step-values.js';
 import { stepFolder } from '../../remote/wrapper.js';
 import { onWorker } from '../steps/activity.js';
 import { callerFor } from '../steps/claims.js';

@@ -3,7 +3,7 @@ import { Fault, findingsOf } from '../../core/finding.js';
 import { stateDir } from '../../core/host/layout.js';
 import { parseRecords } from '../../core/host/records.js';
 import { parseClaim, parseClosing } from '../../core/host/state-files.js';
-import { agreedValues, MAX_VALUES_BYTES } from '../../core/run/step-values.js';
+import { agreedValues, MAX_VALUES_BYTES } from '../../core/runbook/step-values.js';
 import { unique } from '../../core/text.js';
 import type { Session } from '../session.js';
 

@@ -2,7 +2,7 @@ import { Fault } from '../../core/finding.js';
 import { describeReference, isField, keyOf, type Reference } from '../../core/plan/late-values.js';
 import { required, serversOf, type Operation } from '../../core/plan/plan.js';
 import type { StepResult } from '../../core/run/result.js';
-import { pickFields, withValues, type LateValue } from '../../core/run/step-values.js';
+import { pickFields, withValues, type LateValue } from '../../core/runbook/step-values.js';
 import { readNotes, type Notes } from '../observe/notes.js';
 import type { Context } from '../session.js';
 import type { Activity, Outcome, StepRequest, Tools } from './activity.js';

@@ -134,7 +134,7 @@ interface Declaration<With, Planned> {
    * How this place in its values takes a field of an earlier step's result, if it does. An action that has this gives
    * a result too, and may be a finally step.
    */
-  dataAt?(at: Reference['at']): 'text' | 'segment' | 'json' | undefined;
+  dataAt?(this: void, at: Reference['at']): 'text' | 'segment' | 'json' | undefined;
   /** What its schema cannot say is wrong with a step as it was written. */
   rejects?(step: { with?: Record<string, unknown>; expect?: object }): (OrderProblem & { path: string[] }) | undefined;
   /** Values that depend on the other steps. */

@@ -1,6 +1,7 @@
+import type { DatastoreName } from '../snapshots/content.js';
 import type { Settings } from './settings.js';
 
-export type DatastoreName = 'etcd' | 'sqlite';
+export type { DatastoreName };
 
 export interface Datastore {
   label: string;

@@ -2,7 +2,7 @@
 import { warning, type Finding } from '../finding.js';
 import type { ReachedNode } from '../host/observation.js';
 import { isField } from '../plan/late-values.js';
-import type { Batch, Operation, Plan } from '../plan/plan.js';
+import type { Batch, Operation } from '../plan/plan.js';
 import { orFindings, type Planning } from '../plan/rounds.js';
 import { listOperations, readOperation, readOwed } from '../preflight/observables.js';
 import { groupBy } from '../text.js';

@@ -1,8 +1,9 @@
 import type { NamedPeer } from '../cluster/members.js';
 import type { Finding } from '../finding.js';
-import type { DatastoreName } from '../host/datastore.js';
 import type { SnapshotCopy, StoredNode } from './copies.js';
 import type { LiveKey } from './objects.js';
+
+export type DatastoreName = 'etcd' | 'sqlite';
 
 /** Where a PersistentVolume's data is. What it does not have is empty. */
 export interface StoredVolume {

@@ -67,7 +67,7 @@ export async function createEveryKind(host: LabHost) {
 }
 
 const byName = (objects) =>
-  new Map<string, any>(objects.map((one) => [`${one.kind} ${one.metadata.namespace ?? ''}/${one.metadata.name}`, one]));
+  new Map(objects.map((one) => [`${one.kind} ${one.metadata.namespace ?? ''}/${one.metadata.name}`, one]));
 
 const served = async (host: LabHost, kinds: string, ...args: string[]) =>
   byName(parse(await host.kubectl('get', kinds, ...args, '-o', 'json', '--show-managed-fields')).items);

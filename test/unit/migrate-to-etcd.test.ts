@@ -8,7 +8,7 @@ import { error } from '../../core/finding.js';
 import { plan as planSchema } from '../../core/plan/schema.js';
 import { Bbolt } from '../../snapshot/bbolt.js';
 import { inspectSnapshot } from '../../snapshot/inspect.js';
-import { differingKeys, writeEtcdSnapshot } from '../../snapshot/kine/to-etcd.js';
+import { differingKeys, writeEtcdSnapshot } from '../../snapshot/kine-to-etcd.js';
 import { KineFile } from './support/kine.js';
 import { DOWN, journalOf } from './support/nodes.js';
 import { NOW, outline, RecordedCluster, refusals, shipped, type NodeState } from './support/planning.js';
@@ -180,7 +180,7 @@ describe('the conversion', () => {
     const bolt = await Bbolt.open(file);
     await bolt.check();
     const read = async (bucket: string, name: string) => {
-      const [type, found] = [proto.lookupType(name), [] as any[]];
+      const [type, found] = [proto.lookupType(name), []];
       await bolt.each(bucket, (_, value) =>
         found.push(type.toObject(type.decode(Buffer.from(value)), { longs: Number, defaults: true })),
       );

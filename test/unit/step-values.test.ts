@@ -11,7 +11,7 @@ import { Session } from '../../activities/session.js';
 import { perform } from '../../activities/steps/perform.js';
 import { findingsOf, messageOf } from '../../core/finding.js';
 import { fieldsUsed } from '../../core/plan/late-values.js';
-import { agreedValues, withValues } from '../../core/run/step-values.js';
+import { agreedValues, withValues } from '../../core/runbook/step-values.js';
 import { folderWith } from './support/files.js';
 import { planOf } from './support/plans.js';
 

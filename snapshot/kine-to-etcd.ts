@@ -1,9 +1,9 @@
 import { appendFile } from 'node:fs/promises';
 import protobuf from 'protobufjs';
-import { buildBbolt } from '../bbolt-build.js';
-import { readKeyspace } from '../keyspace.js';
-import { sha256Of, hashOfValue } from '../sha256.js';
-import { liveEntries, liveRevisions, withKine } from './read.js';
+import { buildBbolt } from './bbolt-build.js';
+import { readKeyspace } from './keyspace.js';
+import { sha256Of, hashOfValue } from './sha256.js';
+import { liveEntries, liveRevisions, withKine } from './kine/read.js';
 
 /** As many as the API server puts on one, so that none takes long to expire. */
 const KEYS_PER_LEASE = 1000;

@@ -6,7 +6,7 @@ import { error, Fault, type Finding } from '../finding.js';
 import { exactJson, isJsonMap, parseExact, type Json } from '../objects/json.js';
 import { describeReference, isField, keyOf, type Reference, type StepValues } from '../plan/late-values.js';
 import type { Batch } from '../plan/plan.js';
-import { fill, isSamePlace } from '../runbook/references.js';
+import { fill, isSamePlace } from './references.js';
 import { groupBy, inWords } from '../text.js';
 import { plainMessage } from '../yaml-source.js';
 
