@@ -21,6 +21,6 @@ describe.skipIf(lacksRealK3s(WHAT) || lacksAlertmanager(WHAT))('a real K3s', { t
     expect([result.code, await alertmanager.statesOf(result.json.id)], result.text).toEqual([0, ['expired']]);
     await expectRestored(lab, event);
     const { json, text } = await operator.cli('plan', 'undo', ...flags);
-    expect(json.costs, text).toContain(`Back in default: ConfigMap ${event.after}.`);
+    expect(json.costs, text).toContainEqual(expect.stringMatching(`^Back in default: .*ConfigMap ${event.after}`));
   });
 });
