@@ -1,6 +1,7 @@
 // Plans of earlier formats, as the code of their time wrote them, beside what today's planner gives for the same cluster.
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { datastoreNameOf } from '../../core/host/datastore.js';
 import { actionNamed } from '../../core/actions/index.js';
 import { does } from '../../core/effects.js';
 import { lasts, PLAN_VERSION, type Batch } from '../../core/plan/plan.js';
@@ -90,6 +91,7 @@ test("an undo of format 2 has the batches and choices of today's, with the plan 
     .map((batch) => (batch.order > added ? { ...batch, order: batch.order - 1 } : batch));
   expect(comparable(plan.batches)).toEqual(comparable(asThen));
   // A resume finds the stale claims anew.
-  expect({ ...plan.operation, staleClaims: undefined, staleOwners: [] }).toEqual(today.operation);
+  const datastore = datastoreNameOf(plan.operation);
+  expect({ ...plan.operation, datastore, staleClaims: undefined, staleOwners: [] }).toEqual(today.operation);
   expect(plan.costs.toSorted()).toEqual(today.costs.toSorted());
 });

@@ -1,6 +1,7 @@
 // A cluster as a record of what planning would observe in it. The nodes go through the parsers that real ones do.
 import { readFileSync } from 'node:fs';
 import { listKeptFiles } from '../../../core/actions/put-back/find-undo.js';
+import { compareWithOldData } from '../../../core/actions/put-back/survey.js';
 import { findCopies, openCopy } from '../../../core/actions/stage-snapshot/proof.js';
 import type { Cluster, ClusterNode } from '../../../core/cluster/cluster-file.js';
 import { error, findingsOf, isError, type Finding } from '../../../core/finding.js';
@@ -107,6 +108,7 @@ export class RecordedCluster {
     this.answer(asked.readHostFile, () => undefined);
     this.answer(asked.listOperations, () => []);
     this.answer(asked.readPodAuthority, () => '');
+    this.answer(compareWithOldData, () => []);
     this.answer(findCopies, () => ({ copies: [SNAPSHOT], others: [], findings: [] }));
     this.answer(openCopy, () => ({
       content: CONTENT,
