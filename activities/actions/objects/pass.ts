@@ -18,7 +18,7 @@ import type { LedgerWriter } from './ledger.js';
 import type { Writer } from './write.js';
 
 /** The servers record this many before any is written, and so also confirm that the run still holds them. */
-const AT_A_TIME = 1000;
+const AT_A_TIME = 2500;
 const SETTLE_MS = 30_000;
 
 export interface Means {
