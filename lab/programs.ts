@@ -41,7 +41,7 @@ export async function findPrograms<G extends Group>(group: G, progress: (line: s
     const installer = ['micromamba', 'mamba', 'conda'].map(which).find(Boolean);
     if (!installer)
       throw new Error(`${advice} install micromamba, mamba or conda, and the lab will fetch what it needs.`);
-    progress(`Installing ${packages.join(', ')} from conda-forge into ${prefix}`);
+    progress(`Installing ${packages.join(', ')} from conda-forge into ${prefix} (once only).`);
     mkdirSync(cacheDir(), { recursive: true });
     const create = [installer, 'create', '-qy', '-p', prefix, '--override-channels', '-c', 'conda-forge', ...packages];
     await fillCache(installed, prefix, create).catch((error) => {

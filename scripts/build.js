@@ -24,7 +24,10 @@ const TSC = 'node_modules/typescript/bin/tsc';
 // Installing runs this script again, as `prepare`.
 const isPreparing = process.env.npm_lifecycle_event === 'prepare';
 const isInstalling = isPreparing && process.env.npm_command !== 'pack';
-if (!isInstalling && !existsSync('node_modules/.package-lock.json')) run('npm', 'ci', '--no-audit', '--no-fund');
+if (!isInstalling && !existsSync('node_modules/.package-lock.json')) {
+  console.error(`Installing the npm packages into ${process.cwd()}/node_modules (once only).`);
+  run('npm', 'ci', '--no-audit', '--no-fund');
+}
 // A global install leaves out the tools that build the package, and passes its settings on to us.
 const isGlobal = process.env.npm_config_global === 'true' || process.env.npm_config_location === 'global';
 const LOCALLY = ['--global=false', '--location=project', '--include=dev', '--ignore-scripts', '--prefer-offline'];
@@ -50,6 +53,7 @@ const sources = JSON.parse(readFileSync('tsconfig.json', 'utf8')).include.flatMa
   readdirSync(folder, { recursive: true }).map((name) => `${folder}/${name}`),
 );
 if (Math.max(...[...sources, 'npm-shrinkwrap.json', 'tsconfig.json'].map(changed)) > changed(BUNDLE)) {
+  console.error(`Building requorum into ${process.cwd()}/dist.`);
   run(process.execPath, TSC, ...(isClone ? ['--noCheck'] : []));
   const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
   const workflowsPath = fileURLToPath(new URL('../dist/workflows/index.js', import.meta.url));

@@ -2,11 +2,19 @@ import assert from 'node:assert';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { Fault, messageOf } from '../../core/finding.js';
+import { columns } from '../../core/text.js';
 import { startLab, type Lab } from '../../lab/index.js';
 import { stopService } from '../../worker/embedded.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
 import { run } from './run.js';
+
+const TO_TRY: [string, string][] = [
+  ['lab up', 'Start a practice cluster that stays, and print what to try on it.'],
+  ['runbooks', 'List all the repairs that requorum can run.'],
+  ['init --from-server USER@HOST > prod.yaml', 'Write a file that describes your own cluster.'],
+  ['doctor -c prod.yaml', 'Check that cluster. This changes nothing.'],
+];
 
 export async function demo(output: Output): Promise<number> {
   // A home and a Temporal of its own, so that the practice cluster leaves no trace among real ones.
@@ -20,22 +28,40 @@ export async function demo(output: Output): Promise<number> {
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'])
     process.once(signal, () => void cleanUp().finally(() => process.exit(130)));
 
+  let code: number;
   try {
-    output.say('1. Starting a practice cluster: three servers and an agent, on real etcd and OpenSSH.', 'bold');
+    output.say([
+      'This demo deletes data in a practice cluster on this machine, and then restores it. It needs no root.',
+      'It uses etcd, kube-apiserver, kubectl, OpenSSH and Temporal. It installs those that are missing, and says where.',
+      '',
+    ]);
+    output.say(
+      '1. Starting a practice cluster: three servers and an agent, with a simulated RKE2 on real etcd.',
+      'bold',
+    );
     lab = await startLab({ distro: 'rke2', agents: 1, onProgress: (line) => output.note(`   ${line}`) }).catch(
       (thrown: unknown) => {
         throw Fault.of(
           'no-lab',
           `the practice cluster did not start: ${messageOf(thrown)}`,
-          'Mend that, and run the demo again.',
+          'Fix that, and run the demo again.',
         );
       },
     );
-    return await breakAndRestore(output, lab);
+    code = await breakAndRestore(output, lab);
   } finally {
     await cleanUp();
-    output.say('The practice cluster is gone.');
+    output.say('The practice cluster has been removed.');
   }
+  if (code === EXIT.done) sayWhatToTry(output);
+  return code;
+}
+
+function sayWhatToTry(output: Output): void {
+  // "npm run demo" runs in a checkout, where the command need not be installed.
+  const program = process.env.npm_lifecycle_event === 'demo' ? 'node bin/requorum.js' : 'requorum';
+  output.say('\nWhat to try next:', 'bold');
+  output.say(columns(TO_TRY.map(([command, purpose]) => [`  ${program} ${command}`, purpose])));
 }
 
 async function breakAndRestore(output: Output, lab: Lab): Promise<number> {

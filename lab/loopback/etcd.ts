@@ -36,7 +36,7 @@ async function fromDebian(progress: (line: string) => void): Promise<string> {
   if (existsSync(failed) && Date.now() - statSync(failed).mtimeMs < RETRY_AFTER_MS)
     throw new Error(readFileSync(failed, 'utf8'));
 
-  progress(`Unpacking Debian's etcd 3.5 into ${folder}`);
+  progress(`Installing etcd 3.5 from Debian's packages into ${folder} (once only).`);
   const command = ['sh', shellFile('loopback/debian-etcd.sh'), folder, await debianMirror()];
   await fillCache(installed, folder, command).catch((cause) => {
     const reason = `Debian's etcd 3.5 could not be had (${messageOf(cause).split('\n').at(-1)}); to try again today, delete ${failed}`;
