@@ -25,8 +25,17 @@ export default defineConfig({
       AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
     },
     projects: [
-      // By default Vitest leaves one core idle, which is half of a small machine.
-      { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], testTimeout: 20_000, maxWorkers: '100%' } },
+      {
+        test: {
+          name: 'unit',
+          include: ['test/unit/**/*.test.ts'],
+          testTimeout: 20_000,
+          // By default Vitest leaves one core idle, which is half of a small machine.
+          maxWorkers: '100%',
+          isolate: false,
+          setupFiles: 'test/unit/support/shared-process.ts',
+        },
+      },
       {
         test: {
           name: 'workflow',
