@@ -1,12 +1,12 @@
 // What the API server does to a stored object before it serves it.
 import { fieldsOf, TABLE_KINDS, type Field } from './fields.js';
-import { exactJson, isJsonMap, valueAt, type Json, type JsonMap } from './json.js';
+import { isJsonMap, valueAt, type Json, type JsonMap } from './json.js';
 import { CannotOpen, type ApiObject } from './stored.js';
 
 const defined = (map: JsonMap): JsonMap =>
   Object.fromEntries(Object.entries(map).filter(([, one]) => one !== undefined));
 
-export const mapsIn = (list: Json | undefined) => (Array.isArray(list) ? list.filter(isJsonMap) : []);
+const mapsIn = (list: Json | undefined) => (Array.isArray(list) ? list.filter(isJsonMap) : []);
 
 /** Definitions are stored as v1beta1, which says once what all their versions share. */
 function definitionV1(stored: ApiObject): ApiObject {
@@ -53,9 +53,17 @@ function stableVersion({ apiVersion, kind, ...content }: ApiObject, minor: numbe
   if (apiVersion === 'apiregistration.k8s.io/v1beta1') return 'apiregistration.k8s.io/v1';
   const stable = /^(.*\/v\d+)(?:alpha|beta)\d+$/.exec(apiVersion)?.[1];
   const target = stable && TABLE_KINDS.find((one) => one.apiVersion === stable && one.kind === kind);
-  // In beta an empty selector took no pod, and in v1 it takes all.
-  const meansOther = kind === 'PodDisruptionBudget' && exactJson(valueAt(content.spec, 'selector') ?? null) === '{}';
-  return target && target.since <= minor && !meansOther && fits(content, `${stable}.${kind}`) ? stable : apiVersion;
+  return target && target.since <= minor && fits(content, `${stable}.${kind}`) ? stable : apiVersion;
+}
+
+const PLACEHOLDER = 'pdb.kubernetes.io/deprecated-v1beta1-empty-selector-match';
+
+/** In beta a budget's empty selector took no pod, and in v1 it takes all. Each says the other by a label that no pod has. */
+function selectorV1(selector: JsonMap): JsonMap {
+  const { matchExpressions, ...rest } = selector;
+  if (!Object.keys(selector).length) return { matchExpressions: [{ key: PLACEHOLDER, operator: 'Exists' }] };
+  const own = mapsIn(matchExpressions).filter(({ key }) => key !== PLACEHOLDER);
+  return own.length ? { ...rest, matchExpressions: own } : rest;
 }
 
 /** Most defaults are stored. These are not, since the server changes the object after it has set them. */
@@ -64,6 +72,10 @@ function fillBuiltIn({ apiVersion, kind, metadata, spec, status }: ApiObject): v
   if (/^v1 PersistentVolume(Claim)?$/.test(type) && isJsonMap(status)) status.phase ??= 'Pending';
   const labels = type === 'batch/v1 Job' && valueAt(spec, 'template', 'metadata', 'labels');
   if (isJsonMap(labels)) metadata.labels ??= { ...labels } as Record<string, string>;
+  // Older releases add the volume of the account's token without a mode.
+  if (type === 'v1 Pod')
+    for (const { projected } of mapsIn(valueAt(spec, 'volumes')))
+      if (isJsonMap(projected)) projected.defaultMode ??= 0o644;
   // Protobuf has no place for the kind of an object inside another.
   if (type === 'apps/v1 StatefulSet')
     for (const claim of mapsIn(valueAt(spec, 'volumeClaimTemplates')))
@@ -79,7 +91,10 @@ export function asServed(stored: Json, revision: number, minor: number): ApiObje
   const object = stored as ApiObject;
   object.metadata.resourceVersion = String(revision);
   delete object.metadata.selfLink;
+  const { apiVersion: storedAs, spec } = object;
   object.apiVersion = stableVersion(object, minor);
+  if (storedAs === 'policy/v1beta1' && object.apiVersion === 'policy/v1' && isJsonMap(spec) && isJsonMap(spec.selector))
+    spec.selector = selectorV1(spec.selector);
   fillBuiltIn(object);
   return object.apiVersion === 'apiextensions.k8s.io/v1beta1' ? definitionV1(object) : object;
 }

@@ -104,7 +104,7 @@ describe('decoding', () => {
     ['storage.k8s.io/v1beta1', 'VolumeAttributesClass', {}, 'v1.33.0', 'storage.k8s.io/v1beta1'],
     ['storage.k8s.io/v1beta1', 'VolumeAttributesClass', {}, 'v1.34.0', 'storage.k8s.io/v1'],
     ['batch/v1beta1', 'CronJob', { 2: { 1: '* * * * *' } }, 'v1.30.0', 'batch/v1'],
-    ['policy/v1beta1', 'PodDisruptionBudget', { 2: { 2: {} } }, 'v1.30.0', 'policy/v1beta1'],
+    ['policy/v1beta1', 'PodDisruptionBudget', { 2: { 2: {} } }, 'v1.20.0', 'policy/v1beta1'],
     ['networking.k8s.io/v1beta1', 'Ingress', { 2: { 1: { 1: 'web' } } }, 'v1.30.0', 'networking.k8s.io/v1beta1'],
   ])('%s %s %j on %s is given as %s', async (apiVersion, kind, fields, version, expected) => {
     const { objects } = await read([
@@ -112,6 +112,26 @@ describe('decoding', () => {
       ['things/a', stored(apiVersion, kind, { 1: { 1: 'a' }, ...fields })],
     ]);
     expect(objects[1].object.apiVersion).toBe(expected);
+  });
+
+  const PLACEHOLDER = 'pdb.kubernetes.io/deprecated-v1beta1-empty-selector-match';
+  test.each([
+    ['all', { 2: { 1: PLACEHOLDER, 2: 'DoesNotExist' } }, {}],
+    ['none', {}, { matchExpressions: [{ key: PLACEHOLDER, operator: 'Exists' }] }],
+    ['some', { 2: { 1: 'app', 2: 'Exists' } }, { matchExpressions: [{ key: 'app', operator: 'Exists' }] }],
+  ])('a beta budget that takes %s of the pods does so in v1', async (_, selector, expected) => {
+    const budget = stored('policy/v1beta1', 'PodDisruptionBudget', { 1: { 1: 'a' }, 2: { 2: selector } });
+    const [, { object }] = (await read([node('v1.22.4'), ['poddisruptionbudgets/shop/a', budget]])).objects;
+    expect([object.apiVersion, object.spec.selector]).toEqual(['policy/v1', expected]);
+  });
+
+  test("a Pod's projected volume has a mode", async () => {
+    const pod = (projected) => stored('v1', 'Pod', { 1: { 1: 'a' }, 2: { 1: { 1: 'token', 2: { 26: projected } } } });
+    const { objects } = await read([
+      ['pods/shop/a', pod({})],
+      ['pods/shop/b', pod({ 2: 0 })],
+    ]);
+    expect(objects.map(({ object }) => object.spec.volumes[0].projected.defaultMode)).toEqual([420, 0]);
   });
 
   test('what the API server adds on reading is added', async () => {
