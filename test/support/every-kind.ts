@@ -118,7 +118,10 @@ export async function expectApplied(world: World) {
   const [host] = world.lab.servers;
   const kinds = 'cm,secret,deploy,sts,ds,rc,job,cj,svc,ing,netpol,pdb,hpa,role,rolebinding,limits,podtemplate,widget';
   const contents = async () => {
-    const objects = [...(await served(host, kinds, '-n', 'shop'))].filter(([name]) => !/-token-/.test(name));
+    // Controllers make these in their own time.
+    const objects = [...(await served(host, kinds, '-n', 'shop'))].filter(
+      ([name]) => !/-token-|kube-root-ca/.test(name),
+    );
     // A Job's selector and some of its labels are made from its uid.
     const own = ({ labels = {}, uid }) => Object.entries(labels).filter(([, value]) => value !== uid);
     const content = ({ metadata, ...rest }) =>
