@@ -48,14 +48,16 @@ export const saveSqlite = (context: Context, server: ReachedNode, saving: Saving
     const content = await inspectSnapshot(file, name, '');
 
     const [host, { size }] = [session.host(node), await stat(file)];
-    const free = Number(await host.run('snapshot-room', { folder: install.snapshotDir })) * 1024;
+    // Every try has another time in its name, so the parts go by the series, in which no name has a plus.
+    const parts = `${install.snapshotDir}/${saving.name}+`;
+    const free = Number(await host.run('snapshot-room', { folder: install.snapshotDir, parts })) * 1024;
     if (free < size + SPARE_BYTES) {
       const message = `${install.snapshotDir} has ${formatBytes(free)} free, too little for a copy of ${formatBytes(size)} and ${formatBytes(SPARE_BYTES)} to spare`;
       const remedy = 'Free some space there, as with prune-snapshots, or point "etcd-snapshot-dir" at another disk.';
       throw Fault.of('save-failed', message, remedy, { node: node.name });
     }
     progress(`sending ${name} to ${node.name}`);
-    const part = `${path}.${randomBytes(4).toString('hex')}.part`;
+    const part = `${parts}${randomBytes(4).toString('hex')}.part`;
     await host.upload(file, part);
     await host.run('place-snapshot', { part, path, sha256: content.sha256 }, { timeoutMs: saving.timeoutMs });
 

@@ -98,9 +98,12 @@ export async function expectSavedAndRead(world: World) {
   const { lab, operator } = world;
   const [[host], { cli, run }, pid] = [lab.servers, commands(world), await pidOf(lab)];
   await host.kubectl('create', 'secret', 'generic', 'saved', '--from-literal=key=a-hidden-value');
-  await run('save-snapshot', { name: 'nightly' });
-
   const folder = `${host.dataDir}/server/db/snapshots`;
+  // What a worker leaves that dies after its upload.
+  await host.sh(`mkdir -p ${folder} && touch ${folder}/nightly+0a1b2c3d.part`);
+  await run('save-snapshot', { name: 'nightly' });
+  expect((await host.sh(`ls ${folder}`)).stdout).not.toContain('.part');
+
   const [mode, name] = (await host.sh(`cd ${folder} && stat -c '%a %n' nightly-*`)).stdout.trim().split(' ');
   expect([mode, name]).toEqual(['600', expect.stringMatching(new RegExp(`^nightly-${host.name}-\\d{10}$`))]);
   const bytes = await host.readFile(`${folder}/${name}`);
