@@ -1,11 +1,12 @@
 import { lstatSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { copyToFile, EXISTS, unwritable } from '../../activities/snapshots/copy-to-file.js';
-import { UsageFault } from '../../core/finding.js';
+import { isError, UsageFault } from '../../core/finding.js';
 import { describePlace } from '../../core/snapshots/copies.js';
 import { formatBytes } from '../../core/text.js';
 import { expandHome } from '../../remote/expand-home.js';
 import { directly } from '../direct.js';
+import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
 import { locate, NO_CLUSTER, reachCluster } from '../snapshot-target.js';
 
@@ -39,4 +40,5 @@ export const copy = (output: Output, reference: string, given: string, options: 
         output.say("It holds every Secret, and only the cluster's token restores it. Keep a copy of server/token too.");
       },
     );
+    return findings.some(isError) ? EXIT.failed : EXIT.done;
   });

@@ -1,7 +1,7 @@
 // Makes one sound file of a kine database and its write-ahead log. The originals are only read.
 import { chmod, copyFile, open, rm, stat, writeFile } from 'node:fs/promises';
 import { ignoreCode } from '../../core/expected-errors.js';
-import { Fault, ignore, warning, type Finding } from '../../core/finding.js';
+import { error, Fault, ignore, warning, type Finding } from '../../core/finding.js';
 import { plain } from '../../core/text.js';
 import { DamagedDatabase } from '../bbolt.js';
 import { paced } from '../paced.js';
@@ -141,8 +141,8 @@ const noLog = (subject: string) =>
   );
 
 const damagedLog = (subject: string) =>
-  warning(
-    'snapshot-no-log',
+  error(
+    'snapshot-log-damaged',
     `the -wal file beside ${subject} is damaged, and the writes from the damage on are missing`,
     'Copy both files again if you can.',
   );

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
+import { refuseUnlessWaived } from '../../core/preflight/waivers.js';
 import { readSnapshot } from '../../snapshot/inspect.js';
 import { writeStaged } from '../../snapshot/kine/staged.js';
 import { readObjects } from '../../snapshot/objects.js';
@@ -157,11 +158,14 @@ test.each<[string, RegExp, () => Files | Promise<Files>]>([
   expect([told, content]).toEqual([expect.stringMatching(expected), undefined]);
 });
 
-test('damage in the log is told, and a last write that was cut off is no damage', async () => {
+test('damage in the log has to be accepted, and a last write that was cut off is no damage', async () => {
   const files = cluster().files();
   const log = files['state.db-wal'];
   const damaged = await read({ ...files, 'state.db-wal': flipped(log, log.length - 5000) });
-  expect([damaged.content?.revision, damaged.told]).toEqual([7, expect.stringMatching(/no-log: .* is damaged/)]);
+  expect([damaged.content?.revision, damaged.told]).toEqual([7, expect.stringMatching(/^snapshot-log-damaged/)]);
+  const doubts = damaged.content!.doubts!;
+  expect(() => refuseUnlessWaived({}, doubts)).toThrow('is damaged');
+  expect(refuseUnlessWaived({ accept: 'snapshot-log-damaged' }, doubts)).toMatchObject([{ severity: 'warning' }]);
   const torn = await read({ ...files, 'state.db-wal': log.subarray(0, -100) });
   expect([torn.content?.revision, torn.told]).toEqual([7, '']);
 });

@@ -7,7 +7,7 @@ import * as verdicts from '../../../core/actions/drill/findings.js';
 import * as declared from '../../../core/actions/list.js';
 import { nextRevision } from '../../../core/etcd/revision.js';
 import { ignoreCode } from '../../../core/expected-errors.js';
-import { Fault, findingsOf } from '../../../core/finding.js';
+import { Fault, findingsOf, isError } from '../../../core/finding.js';
 import { stateDir } from '../../../core/host/layout.js';
 import type { ReachedCluster } from '../../../core/host/observation.js';
 import { factsOf } from '../../../core/run/result.js';
@@ -124,13 +124,16 @@ async function prove(context: Drill, parts: Parts) {
   const content = await parts.run('fetch', async () => {
     const value = await fetchSnapshot(context, reached, copy);
     const ids = (await identitiesOf(session, reached.servers)).map(({ id }) => id);
+    const { doubts = [] } = value;
+    const place =
+      copy.place.kind === 's3' ? await bucketOnlyOnHosts(session, reached, copy.place) : verdicts.onServersAlone(copy);
     return {
       value,
-      findings: [...verdicts.ofAnotherCluster(copy.name, value.clusterId, ids), ...(value.doubts ?? [])],
-      risks:
-        copy.place.kind === 's3'
-          ? await bucketOnlyOnHosts(session, reached, copy.place)
-          : verdicts.onServersAlone(copy),
+      findings: [
+        ...verdicts.ofAnotherCluster(copy.name, value.clusterId, ids),
+        ...doubts.filter((one) => !isError(one)),
+      ],
+      risks: [...doubts.filter(isError), ...place],
       detail: `${describePlace(copy.place)}: ${formatBytes(value.bytes)}, ${value.checksum === 'none' ? 'with no checksum, but it passes integrity_check' : 'with a checksum that matches'}`,
     };
   });

@@ -49,16 +49,18 @@ export class Parts {
       endedAt: new Date().toISOString(),
       detail: session.redactor.scrub(evidence.filter(Boolean).join('; ')),
     });
-    const isNew = ({ code, message, node }: Finding) =>
-      !this.findings.some((old) => old.code === code && old.message === message && old.node === node);
-    this.findings.push(...findings.filter(isNew));
+    this.findings.push(...findings.filter(this.isNew));
     this.risks.push(...risks);
     return value;
   }
 
+  /** The restore's preflight finds some of the same. */
+  private readonly isNew = ({ code, message, node }: Finding) =>
+    !this.findings.some((old) => old.code === code && old.message === message && old.node === node);
+
   result(): StepResult {
     // The risks are graded together, so that each remedy names all the waivers.
-    const findings = [...this.findings, ...applyWaivers(this.risks, this.accepted)];
+    const findings = [...this.findings, ...applyWaivers(this.risks, this.accepted).filter(this.isNew)];
     const held = findings.some(isError) ? whatHeld(this.held) : [];
     return { parts: this.parts, findings: this.context.session.scrub([...findings, ...held]) };
   }
