@@ -1,7 +1,7 @@
 import { claimsOn } from '../../core/host/claims.js';
 import { isServer, type Cluster } from '../../core/cluster/cluster-file.js';
 import { Fault, findingsOf } from '../../core/finding.js';
-import { keptRoots, stateDir } from '../../core/host/layout.js';
+import { keptRoots, stateDir, withLedgers } from '../../core/host/layout.js';
 import type { ReachedNode } from '../../core/host/observation.js';
 import { parseRecords } from '../../core/host/records.js';
 import { undoneBy } from '../../core/plan/plan.js';
@@ -36,7 +36,7 @@ export async function listKept(session: Session, cluster: Cluster) {
   const findings = silent.map(({ problem }) => ({ ...problem, remedy: 'It is left out. Try again once it answers.' }));
   const needed = claimed.map((id) =>
     readOperation(session, entries, id).then(
-      ({ plan }) => undoneBy(plan.operation.undo),
+      ({ plan }) => [...undoneBy(plan.operation.undo), ...(plan.operation.objects ? withLedgers(kept) : [])],
       (thrown: unknown) => {
         findings.push(...findingsOf(thrown));
         // Without its plan, the operation may be the undo of any other.
@@ -44,16 +44,18 @@ export async function listKept(session: Session, cluster: Cluster) {
       },
     ),
   );
-  // The operations that may still need their data are those that hold a claim, and those that they undo.
+  // The operations that may still need their data are those that hold a claim, and those that they may undo.
   const open = [...claimed, ...(await Promise.all(needed)).flat()];
   return { open, servers, findings, kept: kept.sort((a, b) => a.operation.localeCompare(b.operation)) };
 }
 
 export async function keptFoldersOn(session: Session, { node, seen }: ReachedNode) {
   const roots = [...keptRoots(seen.dataDir)];
-  const listing = await session.host(node).run('kept-sizes', { roots }, { timeoutMs: 300_000 });
+  const listing = await session
+    .host(node)
+    .run('kept-sizes', { roots, state_dir: stateDir(node) }, { timeoutMs: 300_000 });
   const folders = lines(listing).flatMap((line) => {
-    const [, kibibytes, path, operation = ''] = /^(\d+)\t(.*\/([^/]+))$/.exec(line) ?? [];
+    const [, kibibytes, path, operation = ''] = /^(\d+)\t(.*?\/([^/]+)(?:\/ledger)?)$/.exec(line) ?? [];
     return path ? { operation, path, bytes: Number(kibibytes) * 1024 } : [];
   });
   return [...groupBy(folders, ({ operation }) => operation)].map(([operation, own]) => ({

@@ -1,6 +1,7 @@
 import { listKept, purgeKept, type Kept } from '../../activities/observe/kept.js';
 import { lastDisruption } from '../../core/host/journal.js';
 import { error, Fault, UsageFault, type Finding } from '../../core/finding.js';
+import { withLedgers } from '../../core/host/layout.js';
 import { quoted } from '../../core/run/command.js';
 import { columns, formatBytes, suggest, unique } from '../../core/text.js';
 import { directly } from '../direct.js';
@@ -34,8 +35,13 @@ export const purge = (output: Output, reference: string | undefined, options: { 
     const { kept, open, findings } = inventory;
     const chosen = kept.find(({ runs }) => reference && runs.includes(reference))?.operation ?? reference;
     // Ids sort by the clocks of the machines that made them. So the last operation in the journal, which an undo would
-    // take, is spared as well.
-    const newest = [kept.at(-1)?.operation, lastDisruption(inventory.servers.map(({ seen }) => seen))];
+    // take, is spared as well. So is the last restore of objects, which has an undo of its own.
+    const ledgers = withLedgers(kept);
+    const newest = [
+      kept.findLast(({ operation }) => !ledgers.includes(operation))?.operation,
+      lastDisruption(inventory.servers.map(({ seen }) => seen)),
+      ledgers.at(-1),
+    ];
     const spared = chosen ? [] : kept.filter(({ operation }) => newest.includes(operation));
     const doomed = kept.filter((one) => (chosen ? one.operation === chosen : !spared.includes(one)));
     const command = (operation: string | undefined) =>

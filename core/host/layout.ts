@@ -53,3 +53,9 @@ export const keptSettings = (dataDir: string, operation: string) =>
 
 /** An agent has no `server` folder. */
 export const keptOnAgent = (node: ClusterNode, operation: string) => `${stateDir(node)}/kept/${operation}`;
+
+/** Of the operations that keep data, those that have a ledger of the objects that they wrote. */
+export const withLedgers = (kept: { operation: string; paths: string[] }[]) =>
+  kept.flatMap(({ operation, paths }) =>
+    paths.some((path) => path.endsWith(`/${operation}/ledger`)) ? operation : [],
+  );

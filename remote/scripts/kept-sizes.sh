@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Lists each operation's folder under `roots`, after its size in KiB.
+# Lists each operation's folder under `roots`, and its ledger, after the size in KiB.
 
 sizes() {
   for root; do
@@ -7,3 +7,6 @@ sizes() {
   done
 }
 with_items_of roots sizes
+for ledger in "${state_dir:?}"/operations/*/ledger; do
+  [ ! -d "$ledger" ] || du -sk "$ledger"
+done

@@ -1,5 +1,7 @@
 # shellcheck shell=sh
-# Prints the pages of an operation's record of objects, as NAME:PAGE.
+# Prints the pages of an operation's record of objects, as NAME:PAGE, or `purged`.
 
-cd "${state_dir:?}/operations/${operation:?}/ledger" 2>/dev/null || exit 0
+ledger=${state_dir:?}/operations/${operation:?}/ledger
+[ ! -e "$ledger-purged" ] || echo purged
+cd "$ledger" 2>/dev/null || exit 0
 find . -type f -name '*.page' -exec grep -H . {} +

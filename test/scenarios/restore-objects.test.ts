@@ -245,6 +245,13 @@ test('replace never deletes, and undo-objects puts back what it replaced and lea
   expect(atob(await valueOf(at, 'secret', 'key'))).toBe('the-new-key-value');
   expect(finding(undone, 'objects-left').evidence).toEqual(['ConfigMap edited/touched: it has been changed since']);
   await expectNoContent([done.json.id, undone.json.id], ['the-old-key-value', 'the-new-key-value']);
+
+  const { operation } = done.json;
+  const purged = await world.operator.cli('kept', 'purge', operation, '-c', world.lab.clusterFile, '--yes');
+  expect(purged.code, purged.text).toBe(0);
+  for (const one of world.lab.servers)
+    expect(await out(one, `find ${one.path('/var/lib/requorum/operations')}/${operation} -name '*.page'`)).toBe('');
+  expect(errorCodes(await undo({ operation }))).toEqual(['kept-missing']);
 });
 
 test('what an older schema allowed is named in the plan, and fields are dropped only by choice', async () => {

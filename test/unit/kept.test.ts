@@ -12,13 +12,17 @@ const { isTTY } = process.stdin;
 beforeEach(() => void (process.stdin.isTTY = false));
 afterEach(() => void (process.stdin.isTTY = isTTY));
 
+const pathsOf = (id: string) => (id.endsWith('-objects') ? [`/state/operations/${id}/ledger`] : []);
+
 /** The operations ran in the order given. */
 async function purged(operations: string[], reference: string | undefined, yes: boolean) {
-  const journal = journalOf(operations.map((id) => `${id} stop stop-service`));
+  const journal = journalOf(
+    operations.map((id) => `${id} step ${pathsOf(id).length ? 'restore-objects' : 'stop-service'}`),
+  );
   vi.mocked(listKept).mockResolvedValue({
     kept: operations
       .toSorted()
-      .map((operation) => ({ operation, node: 'cp-1', state: '', bytes: 1, paths: [], runs: [] })),
+      .map((operation) => ({ operation, node: 'cp-1', state: '', bytes: 1, paths: pathsOf(operation), runs: [] })),
     ...{ open: [], findings: [], servers: [{ seen: { name: 'cp-1', journal } }] },
   } as never);
   vi.mocked(purgeKept).mockClear();
@@ -41,6 +45,11 @@ test.each([
     ['1', '2'],
   ],
   [['1'], []],
+  [
+    ['1', '2', '3-objects', '4-objects'],
+    ['1', '3-objects'],
+  ],
+  [['1-objects', '2'], []],
   // Its engineer's clock was behind.
   [['1', '3', '2'], ['1']],
 ])('of %j, a bare purge deletes %j, and spares the way back', async (operations, expected) => {

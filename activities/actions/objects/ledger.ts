@@ -49,6 +49,10 @@ export async function openLedger(context: Context, source: Source, operation: st
     context.session.host(node).run('ledger-read', { state_dir: stateDir(node), operation }),
   );
   const pages = unique((await Promise.all(listings)).flatMap((listing) => lines(listing))).sort();
+  if (pages.includes('purged')) {
+    const message = `the record of what operation ${operation} wrote has been purged`;
+    throw Fault.of('kept-missing', message, 'Change its objects by hand, or start a new run of restore-objects.');
+  }
   const sealedAway = () =>
     Fault.of(
       'ledger-sealed',
