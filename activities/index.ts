@@ -20,7 +20,7 @@ import { reopen } from './runs/reopen.js';
 import type { Context } from './session.js';
 import type { StepRequest, Tools } from './steps/activity.js';
 import { check } from './steps/check.js';
-import { claim } from './steps/claims.js';
+import { claim, type Claimant } from './steps/claims.js';
 import { noteOwed } from './steps/notes.js';
 import { perform, type StepAnswer } from './steps/perform.js';
 import { untilIdle } from './steps/settle.js';
@@ -118,7 +118,10 @@ export function createActivities(tools: WorkerParts) {
     }),
     askArchive: activity((_context, question: Question) => Promise.resolve(archive.answer(question))),
     recheck: activity(recheck),
-    claim: activity(claim),
+    claim: activity((context, plan: Plan, claimant: Claimant) => {
+      archive.noteOpen(plan.operation.owner);
+      return claim(context, plan, claimant);
+    }),
     check: activity((context, operation: Operation, batch: Batch) =>
       check(context, operation, batch, byName.get(batch.action)),
     ),

@@ -1,4 +1,4 @@
-import { Fault, headline, type Finding } from '../core/finding.js';
+import { Fault, type Finding } from '../core/finding.js';
 import { done, notYet, pollUntil, type Polled } from '../remote/poll.js';
 import type { Context } from './session.js';
 
@@ -7,6 +7,8 @@ export const PATIENCE_MS = 60_000;
 
 const isTransient = (thrown: unknown): thrown is Fault => thrown instanceof Fault && thrown.transient;
 
+const waitingOn = ({ node, message }: Finding) => (node ? `waiting for ${node}: ${message}` : `waiting: ${message}`);
+
 /** Tries again while the fault is transient, and shows it meanwhile. One that outlasts the limit is thrown as final. */
 export async function patiently<T>({ progress, signal }: Context, limitMs: number, work: () => Promise<T>): Promise<T> {
   const deadline = Date.now() + limitMs;
@@ -14,7 +16,7 @@ export async function patiently<T>({ progress, signal }: Context, limitMs: numbe
     if (!isTransient(thrown)) throw thrown;
     // A try may spend the whole limit waiting for a silent host, and then gets no successor.
     if (Date.now() > deadline) throw new Fault(thrown.findings, false, { cause: thrown });
-    progress(`waiting, since ${thrown.message}`);
+    progress(thrown.findings.map(waitingOn).join('\n'));
     return notYet();
   };
   return (await pollUntil<T>(() => work().then((value) => done(value), tolerate), { intervalMs: 500, signal })).value;
@@ -29,7 +31,7 @@ function backOff<T>({ progress, signal }: Context, deadline: number, check: Chec
       if (isTransient(thrown)) return notYet(thrown.findings);
       throw thrown;
     });
-    if (!result.done && result.reason[0]) progress(`waiting, since ${headline(result.reason[0])}`);
+    if (!result.done && result.reason[0]) progress(waitingOn(result.reason[0]));
     return result;
   };
   return pollUntil(tryOnce, { deadline, intervalMs: (pauses) => Math.min(500 * 1.2 ** pauses, 10_000), signal });

@@ -18,6 +18,10 @@ export function runningTemporal() {
 export async function stateIfKnown(claim: Claim): Promise<RunStanding> {
   const settings = runningTemporal();
   const client = settings && (await connect(settings).catch(ignore(Fault)));
-  if (!client) return openArchive().has(claim.owner) ? 'ended' : 'unknown';
+  if (!client) {
+    const archive = openArchive();
+    // One's own run waits for the service, which a plain resume starts.
+    return archive.has(claim.owner) ? 'ended' : archive.isOpen(claim.owner) ? 'waiting' : 'unknown';
+  }
   return stateOfRun(client, claim).finally(() => client.connection.close());
 }

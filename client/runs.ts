@@ -153,7 +153,10 @@ export class Runs {
       ({ heartbeatDetails, lastFailure, attempt }) => {
         const [payload] = heartbeatDetails?.payloads ?? [];
         const text = payload && this.client.options.loadedDataConverter.payloadConverter.fromPayload<string>(payload);
-        return text || (lastFailure?.message ? `try ${attempt}, after: ${lastFailure.message}` : []);
+        return (
+          text ||
+          (lastFailure?.message ? `trying again (attempt ${attempt}) after this error: ${lastFailure.message}` : [])
+        );
       },
     );
     return { run, waitingFor };

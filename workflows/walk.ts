@@ -1,8 +1,18 @@
 import { does } from '../core/effects.js';
 import { error, headline, isError, warning, type Finding } from '../core/finding.js';
-import { lasts, narrowed, required, stagesSnapshot, without, type Batch, type Plan } from '../core/plan/plan.js';
+import {
+  lasts,
+  narrowed,
+  required,
+  seedOf,
+  stagesSnapshot,
+  without,
+  type Batch,
+  type Plan,
+} from '../core/plan/plan.js';
 import { stepLabel } from '../core/run/describe.js';
 import { GAVE_WAY, type StepResult } from '../core/run/result.js';
+import { ofSeed } from '../core/run/silent-seed.js';
 import type { StepState } from '../core/run/state.js';
 import { formatDuration } from '../core/text.js';
 import { activities, findingsOfFailure, reportOfFailure } from './activities.js';
@@ -125,7 +135,9 @@ async function runBatch(
     if (does('ends-run')(batch) || run.state.schedule || problems.some(isLockOut)) throw new Stop('failed', problems);
 
     if (plan.operation.changes) await run.seekAdvice();
-    const message = await run.waitForPerson('blocked', problems);
+    const { operation } = plan;
+    const shown = problems.map((found) => (found.node === seedOf(operation).name ? ofSeed(found, operation) : found));
+    const message = await run.waitForPerson('blocked', shown);
     if (message?.command === 'skip') {
       const [what, evidence] = [`${message.by} skipped step ${batch.step}`, problems.map(briefly)];
       const skipped = warning('step-skipped', what, 'Do it by hand, if it matters.', { evidence });

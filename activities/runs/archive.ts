@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import type { Client } from '@temporalio/client';
+import { hasCode } from '../../core/expected-errors.js';
 import { Fault } from '../../core/finding.js';
 import { lastDrills, type LastDrill } from '../../core/fleet/row.js';
 import { earlierRuns, RECORD_VERSION, recordOf, type RunRecord } from '../../core/report/record.js';
@@ -27,6 +28,18 @@ export class Archive {
 
   has = (runId: string) => existsSync(`${this.folder}/${runId}.json`);
 
+  /** Whether the run has claimed servers through this machine's worker, and is not yet known to have ended. */
+  isOpen = (runId: string) => existsSync(`${this.folder}/${runId}.open`);
+
+  /** It only improves advice, so a disk that takes no file must not stop the run. */
+  noteOpen(runId: string): void {
+    try {
+      this.write(`${runId}.open`, '');
+    } catch (thrown) {
+      if (!hasCode(thrown)) throw thrown;
+    }
+  }
+
   /** Gets the run's state by a Query, since as an activity's input it would be stored in the history. */
   async keep(client: Client, id: string, runId: string): Promise<void> {
     const handle = client.workflow.getHandle(id, runId);
@@ -44,6 +57,7 @@ export class Archive {
 
   add(runId: string, record: RunRecord): void {
     this.write(`${runId}.json`, JSON.stringify(record));
+    rmSync(`${this.folder}/${runId}.open`, { force: true });
   }
 
   /** Deletes the old runs that nothing rests on. */

@@ -1,12 +1,14 @@
 import { passes } from '../../core/conditions/condition.js';
 import type { Result } from '../../core/conditions/index.js';
 import { warning, type Finding } from '../../core/finding.js';
+import { datastoreOn } from '../../core/host/datastore.js';
 import { hasReceipt } from '../../core/host/observation.js';
 import { UnitWatch } from '../../core/host/unit-watch.js';
 import { seedOf, serversOf, wantedBy, type Batch, type Operation, type PlannedNode } from '../../core/plan/plan.js';
 import { CheckFailed } from '../../core/run/check-failed.js';
 import { reportMember } from '../../core/run/member-report.js';
 import type { CheckReport } from '../../core/run/state.js';
+import { describeWait } from '../../core/run/waits.js';
 import { namesOf, unique } from '../../core/text.js';
 import { done, notYet, pollUntil, type Polled } from '../../remote/poll.js';
 import { observe } from '../observe/observe.js';
@@ -15,7 +17,7 @@ import type { Context } from '../session.js';
 import { PATIENCE_MS, patiently } from '../waiting.js';
 import type { Activity, CheckContext } from './activity.js';
 import { recordVerified, requireClaim } from './claims.js';
-import { describeResult, probeAndEvaluate } from './evaluate.js';
+import { probeAndEvaluate } from './evaluate.js';
 import { explain } from './explain.js';
 
 export interface CheckOutcome {
@@ -53,10 +55,13 @@ async function pollUntilSettled(context: CheckContext): Promise<CheckOutcome> {
     const observed = await observe(context.session, operation.nodes, operation.id, batch.settling);
     requireClaim(operation, observed.reached);
     [context.reached, context.results] = [observed.reached, []];
+    const starting = batch.settling?.filter((name) => observed.reached.some(({ node }) => node.name === name));
     const report = (state: CheckReport['state'], results: Result[]): CheckReport => ({
       state,
       results,
       members: observed.nodes.filter(({ name }) => members.includes(name)).map(reportMember),
+      ...(!datastoreOn(...observed.reached.map(({ seen }) => seen)).hasMembers && { datastore: 'sqlite' }),
+      ...(state === 'passed' && starting?.length && { starting }),
     });
     for (const { seen } of observed.reached) if (hasReceipt(seen, batch.step, 'verified')) verified.add(seen.name);
     const pending = subjects.filter(({ name }) => !verified.has(name));
@@ -97,7 +102,11 @@ async function pollUntilSettled(context: CheckContext): Promise<CheckOutcome> {
       const unchecked = results.filter(({ state }) => state === 'not-checked').map(uncheckedWarning);
       return done({ report: report('passed', results), findings: [...findings, ...unchecked] });
     }
-    context.progress(`waiting for ${unmet.slice(0, 1).map(describeResult).join()}`);
+    const { timeoutMs } = batch;
+    const elapsedMs = now - watch.startedAt;
+    context.progress(
+      describeWait({ unmet, nodes: observed.nodes, explained: context.explained, elapsedMs, timeoutMs }),
+    );
     return notYet();
   };
   // The check has its own deadline, at which it explains what does not hold.

@@ -1,6 +1,7 @@
 import { error } from '../finding.js';
+import { DISTROS } from '../host/distro.js';
 import type { Survey } from '../preflight/survey.js';
-import { namesOf } from '../text.js';
+import { inWords, namesOf, unique } from '../text.js';
 import { action, ANY_NODE, DISRUPTS, needs } from './action.js';
 
 /** What is no longer known of a node once its service stops or starts. */
@@ -34,6 +35,8 @@ function apiMeanwhile({ servers, change }: Survey): string {
     : 'No other server serves the Kubernetes API meanwhile.';
 }
 
+const distroOf = ({ reached }: Survey) => inWords(unique(reached.map(({ seen }) => DISTROS[seen.distro].label)));
+
 export const stopService = action({
   ...onNodes,
   name: 'stop-service',
@@ -42,7 +45,7 @@ export const stopService = action({
   takes: RUNNING,
   repeats: 'always',
   timeout: '3m',
-  costs: (nodes, survey) => `RKE2 or K3s stops on ${nodes}. ${apiMeanwhile(survey)}`,
+  costs: (nodes, survey) => `${distroOf(survey)} stops on ${nodes}. ${apiMeanwhile(survey)}`,
   effects: [...DISRUPTS, 'stops'],
 });
 

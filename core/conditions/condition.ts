@@ -9,6 +9,9 @@ export interface Verdict {
 export interface Condition {
   /** What it means, in words that follow a node's name: "is stopped". */
   means: string;
+  /** What a check waits for, in words that follow one name or several: "to stop". */
+  awaited: string;
+  awaitedOfSqlite?: string;
   probe?: keyof Probes;
   test: (observation: Observation, node: SeenNode) => Verdict;
 }

@@ -6,6 +6,7 @@ import { byView } from './etcd.js';
 export const DATA_CONDITIONS = {
   'data: snapshot': {
     means: "has the snapshot's content in its stopped database",
+    awaited: "to show the snapshot's data",
     probe: 'content',
     test: (observation, { name }) =>
       withProbe(observation, 'content', name, ({ digest }) => {
@@ -18,7 +19,8 @@ export const DATA_CONDITIONS = {
   },
 
   'data: marked': {
-    means: 'holds the marker that was written after the reset, if its etcd runs',
+    means: 'serves the restored data, if its database runs: it has a key that requorum wrote after the reset',
+    awaited: 'to serve the restored data',
     test(observation, node) {
       if (!node.etcdProcesses.length && !node.etcdListeners.length && !viewOf(node))
         return notApplicable('no etcd runs there');
@@ -26,15 +28,17 @@ export const DATA_CONDITIONS = {
         // kine does not sync each write, so a power cut could take the key away. No earlier database has this revision.
         if (wanted.marker && node.restoredBy === wanted.marker && revision >= (wanted.snapshot?.revision ?? Infinity))
           return holds(`it serves the restored database, at revision ${revision}`);
-        if (marker === undefined) return unknown('its marker key could not be read');
-        if (marker && marker === observation.wanted.marker) return holds('it holds the marker');
-        return fails('it lacks the marker key, so it does not serve the restored data');
+        if (marker === undefined)
+          return unknown('the key that shows whether it has the restored data could not be read');
+        if (marker && marker === observation.wanted.marker) return holds('it serves the restored data');
+        return fails('it does not serve the restored data: it lacks the key that requorum writes after the reset');
       })(observation, node);
     },
   },
 
   'data: identical': {
-    means: 'has the same HashKV as every other member',
+    means: "has the same data as every other member, by etcd's checksum (HashKV)",
+    awaited: 'to show the same data as the other members',
     probe: 'hashes',
     test: byView((_, observation, { name }) => {
       const others = observation.wanted.members.filter((other) => other !== name);
@@ -59,6 +63,7 @@ export const DATA_CONDITIONS = {
 
   'api: serving': {
     means: 'serves, through its own API server, a write made through another',
+    awaited: 'to serve the Kubernetes API',
     probe: 'api',
     test: (observation, { name, runsApi }) =>
       runsApi
@@ -68,6 +73,7 @@ export const DATA_CONDITIONS = {
 
   'lease: renewed': {
     means: 'has renewed its Node lease since the restore',
+    awaited: 'to report to Kubernetes (renew the Node lease)',
     probe: 'leases',
     test(observation, { name, nodeName, cloudName = nodeName, runsKubelet }) {
       const { snapshot, undo } = observation.wanted;

@@ -51,9 +51,13 @@ function disagreement(view: EtcdView, observation: Observation, others: string[]
   return undefined;
 }
 
+const SERVE_SQLITE = 'to start serving from SQLite';
+
 export const ETCD_CONDITIONS = {
   'etcd: down': {
     means: 'has no etcd running',
+    awaited: 'to shut etcd down',
+    awaitedOfSqlite: 'to close SQLite',
     test(_, { etcdProcesses, etcdListeners, database }) {
       const { label } = datastoreOn({ database });
       if (etcdProcesses.length) return fails(`${label} still runs as process ${etcdProcesses.join(', ')}`);
@@ -63,7 +67,9 @@ export const ETCD_CONDITIONS = {
   },
 
   'etcd: sole-voter': {
-    means: 'is the only etcd member, and leads',
+    means: 'is the only etcd member, and is the leader',
+    awaited: 'to start etcd and become its leader',
+    awaitedOfSqlite: SERVE_SQLITE,
     test: asMember(
       (view) =>
         voterProblem(view) ??
@@ -75,6 +81,8 @@ export const ETCD_CONDITIONS = {
 
   'etcd: voter': {
     means: "is a voter in the seed's etcd cluster",
+    awaited: 'to answer as a voting member of etcd',
+    awaitedOfSqlite: SERVE_SQLITE,
     test: asMember(
       (view, observation) =>
         voterProblem(view) ??
@@ -85,6 +93,8 @@ export const ETCD_CONDITIONS = {
 
   'etcd: healthy': {
     means: 'sees the same members and leader as all others, with no learner or alarm',
+    awaited: "to agree with the others on etcd's members and leader",
+    awaitedOfSqlite: SERVE_SQLITE,
     test: asMember((view, observation) => {
       const { members, absent = 0 } = observation.wanted;
       const problem = voterProblem(view) ?? disagreement(view, observation, members);
@@ -103,6 +113,7 @@ export const ETCD_CONDITIONS = {
 
   'member: absent': {
     means: "is not in the seed's member list",
+    awaited: "to leave etcd's member list",
     test(observation, node) {
       const members = viewOf(seenNode(observation, observation.wanted.seed))?.members;
       if (!members) return unknown('the seed gives no member list');
@@ -112,7 +123,8 @@ export const ETCD_CONDITIONS = {
   },
 
   'member: promoted': {
-    means: 'is listed as a voter by the seed, which serves with it',
+    means: 'is a voter in the member list of the seed, and the seed has quorum',
+    awaited: 'to join etcd and catch up with the leader',
     test(observation, { member }) {
       const view = viewOf(seenNode(observation, observation.wanted.seed));
       if (!view?.members) return unknown('the seed gives no member list');
@@ -125,6 +137,7 @@ export const ETCD_CONDITIONS = {
 
   'member: removed': {
     means: 'no longer lists the member that the operation removes',
+    awaited: 'to see that the member is removed',
     test: byView(({ members }, { wanted: { leaving } }) => {
       if (!leaving) return unknown('the operation removes no member');
       if (!members) return unknown('it does not list its members');

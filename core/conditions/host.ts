@@ -3,21 +3,24 @@ import { carriesMarker, hasReceipt, isRestoredBy } from '../host/observation.js'
 import { AGENT_UNIT } from '../host/rancher.js';
 import { fails, holds, holdsIf, notApplicable, unknown, withProbe, type Condition } from './condition.js';
 
-const serviceIs = (means: string, states: string[]): Condition => ({
+const serviceIs = (means: string, awaited: string, states: string[]): Condition => ({
   means,
+  awaited,
   test: (_, { unit, service }) =>
     holdsIf(states.includes(service.state), `${unit} is ${service.state} (${service.detail})`),
 });
 
-const fenceIs = (means: string, set: boolean): Condition => ({
+const fenceIs = (means: string, awaited: string, set: boolean): Condition => ({
   means,
+  awaited,
   test: (_, { unit, hasFence }) =>
-    holdsIf(hasFence === set, `${unit} is ${hasFence ? 'barred from starting' : 'free to start'}`),
+    holdsIf(hasFence === set, `${unit} is ${hasFence ? 'locked against starting' : 'free to start'}`),
 });
 
 const NOT_RANCHERS = notApplicable('Rancher did not provision it');
 
-const describeAgent = (isPaused: boolean) => `${AGENT_UNIT} is ${isPaused ? 'barred from starting' : 'free to start'}`;
+const describeAgent = (isPaused: boolean) =>
+  `${AGENT_UNIT} is ${isPaused ? 'locked against starting' : 'free to start'}`;
 
 const isOriginal: Condition['test'] = ({ wanted: { undo } }, node) => {
   const { name, member, runsEtcd, database } = node;
@@ -35,66 +38,79 @@ const isOriginal: Condition['test'] = ({ wanted: { undo } }, node) => {
 };
 
 export const HOST_CONDITIONS = {
-  'service: stopped': serviceIs('is stopped', ['inactive', 'failed']),
-  'service: started': serviceIs('has been started', ['active', 'activating']),
+  'service: stopped': serviceIs('is stopped', 'to stop', ['inactive', 'failed']),
+  'service: started': serviceIs('has been started', 'to start', ['active', 'activating']),
   'service: active': {
     means: 'has finished starting',
+    awaited: 'to finish starting and stay up',
     test: (_, { unit, service: { state, detail, settling } }) =>
       settling
         ? unknown(`${unit} has only just become active`)
         : holdsIf(state === 'active', `${unit} is ${state} (${detail})`),
   },
-  'fence: set': fenceIs('is fenced', true),
-  'fence: lifted': fenceIs('is not fenced', false),
+  'fence: set': fenceIs('is locked against starting', 'to be locked against starting', true),
+  'fence: lifted': fenceIs('is unlocked, and so free to start', 'to be unlocked', false),
 
   'rancher: paused': {
-    means: "has Rancher's agent barred from starting",
+    means: "has Rancher's agent locked against starting",
+    awaited: "to pause Rancher's agent",
     test: (_, { rancher }) =>
       rancher ? holdsIf(rancher.paused === 'yes', describeAgent(rancher.paused === 'yes')) : NOT_RANCHERS,
   },
   'rancher: resumed': {
     means: "has Rancher's agent free to start",
+    awaited: "to start Rancher's agent again",
     test(_, { rancher, hasFence }) {
       if (!rancher) return NOT_RANCHERS;
-      if (hasFence) return notApplicable('it stays paused while its service is fenced');
+      if (hasFence) return notApplicable('it stays paused while its service is locked against starting');
       return holdsIf(!rancher.paused, describeAgent(!!rancher.paused));
     },
   },
 
   'database: absent': {
     means: 'is wiped',
+    awaited: 'to move the old database aside',
     test: (_, { database }) => (database === 'none' ? holds('no database') : fails(`it has a database (${database})`)),
   },
 
   'database: current': {
     means: 'has a database that it may start with',
+    awaited: 'to have the right database',
     test(observation, node) {
       const { reset, seed, undo } = observation.wanted;
       if (!node.runsEtcd) return notApplicable('not an etcd server');
       if (undo?.sqlite?.includes(node.name) && !reset) return isOriginal(observation, node);
       if (node.database !== datastoreNameOf(observation.wanted))
-        return fails('it has no database, so it could found a second cluster');
+        return fails('it has no database, so it could start a second cluster');
       if (undo && !reset) return isOriginal(observation, node);
       if (!reset) return holds('it has its own database');
       if (carriesMarker(node, observation.wanted)) return holds('it serves the restored data');
       if (node.name === seed) {
-        return hasReceipt(node, reset.step, 'verified') ? holds('it was reset') : fails('its reset was never proven');
+        return hasReceipt(node, reset.step, 'verified') ? holds('it was reset') : fails('its reset was never verified');
       }
       const wiped = reset.wipes.some((step) => hasReceipt(node, step, 'done') || hasReceipt(node, step, 'verified'));
       return wiped ? holds('it was wiped after the reset') : fails('it still has its database from before the reset');
     },
   },
 
-  'data: original': { means: 'has the database that it had before the undone operation', test: isOriginal },
+  'data: original': {
+    means: 'has the database that it had before the undone operation',
+    awaited: 'to have the old database back',
+    test: isOriginal,
+  },
 
   'snapshot: staged': {
-    means: 'has the snapshot staged',
+    means: 'has a verified copy of the snapshot on its disk, ready for the restore',
+    awaited: 'to have a verified copy of the snapshot',
     probe: 'staged',
     test: (observation, { name }) =>
       withProbe(observation, 'staged', name, ({ sha256 }) => {
         const { snapshot } = observation.wanted;
         if (!snapshot) return unknown('the operation has no snapshot');
-        return holdsIf(sha256 === snapshot.sha256, `the staged file's SHA-256 begins ${sha256.slice(0, 12)}`);
+        return holdsIf(
+          sha256 === snapshot.sha256,
+          `the SHA-256 of its copy of the snapshot begins ${sha256.slice(0, 12)}`,
+        );
       }),
   },
 } satisfies Record<string, Condition>;

@@ -1,6 +1,7 @@
 export type DistroName = 'rke2' | 'k3s';
 
 export interface Distro {
+  label: string;
   envPrefix: string;
   /** Settings that move the join port, strongest first. */
   joinPortKeys: string[];
@@ -36,6 +37,7 @@ const CRITICAL = {
 /** All the ways in which the two distributions differ. */
 export const DISTROS: Record<DistroName, Distro> = {
   rke2: {
+    label: 'RKE2',
     envPrefix: 'RKE2',
     joinPortKeys: [],
     joinPort: 9345,
@@ -54,6 +56,7 @@ export const DISTROS: Record<DistroName, Distro> = {
     critical: { ...CRITICAL, 'enable-servicelb': 'false' },
   },
   k3s: {
+    label: 'K3s',
     envPrefix: 'K3S',
     joinPortKeys: ['supervisor-port', 'https-listen-port'],
     joinPort: 6443,

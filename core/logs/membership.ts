@@ -61,7 +61,7 @@ export const MEMBERSHIP = [
     patterns: ['unexpected removal of unknown remote peer'],
     message: 'etcd crashed while replaying the removal of a member, which is a known bug of etcd 3.5.0',
     remedy:
-      'Do not wipe the database: this is no sign of damage. Install a later patch release of RKE2 or K3s, with etcd 3.5.1 or later, on this server.',
+      'Do not wipe the database: this is no sign of damage. Install a later patch release, with etcd 3.5.1 or later, on this server.',
     endedBy: ['started', 'tested', 'reset'],
   }),
   cause('stale-member', {

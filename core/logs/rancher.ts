@@ -21,7 +21,7 @@ const command = (code: RegExp) =>
     endedBy: ['installed'],
   }) satisfies Partial<Signature>;
 const ITS_OUTPUT = 'The lines with ":stderr]" before it are its output.';
-const SERVER_JOURNAL = 'Read the journal of the RKE2 or K3s unit on that node.';
+const SERVER_JOURNAL = 'Read the journal of the Kubernetes service on that node.';
 
 /** What rancher-system-agent logs, and what Rancher says of it. */
 export const RANCHER = [

@@ -158,7 +158,7 @@ export const REASONS: Reason[] = [
   {
     // Every certificate that RKE2 or K3s serves has this address.
     shape: /certificate for 127\.0\.0\.1 because it doesn't contain any IP SANs/i,
-    means: "what answers has a certificate that is no RKE2 or K3s server's",
+    means: "the certificate at that address is not that of a cluster's server",
     check: 'See who answers, with "openssl s_client". A load balancer has to pass TLS through.',
     code: 'certificate-untrusted',
   },

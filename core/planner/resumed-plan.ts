@@ -3,7 +3,8 @@ import { does } from '../effects.js';
 import { error, Fault, info, type Finding } from '../finding.js';
 import type { ReachedNode, SilentNode } from '../host/observation.js';
 import { absentServers, notInClusterFile } from '../plan/plan-copies.js';
-import { putsFilesBack, withoutNodes, type Operation, type Plan, type PlannedNode } from '../plan/plan.js';
+import { putsFilesBack, seedOf, withoutNodes, type Operation, type Plan, type PlannedNode } from '../plan/plan.js';
+import { ofSeed } from '../run/silent-seed.js';
 import { inWords, namesOf } from '../text.js';
 
 const isAlias = (a: ClusterNode, b: ClusterNode) =>
@@ -53,7 +54,9 @@ export function resumedPlan(plan: Plan, { cluster, owner, present, silent, fence
     (one) => one.role === 'server' && !isOld(one) && !absent.some((node) => isAlias(one, node)),
   );
   if (unnamed.length > spare.length) {
-    const problems = silent.filter(({ node }) => !isOld(node)).map(({ problem }) => problem);
+    const problems = silent
+      .filter(({ node }) => !isOld(node))
+      .map(({ node, problem }) => (isAlias(node, seedOf(operation)) ? ofSeed(problem, operation) : problem));
     throw new Fault(problems.length ? problems : unnamed.map((node) => notInClusterFile(node, operation)));
   }
   const seed = absent.find(({ runbookRole }) => runbookRole === 'seed');

@@ -87,8 +87,8 @@ export const unusedToken = (name: string, given: string, used: string) =>
 export const noBootstrap = (name: string) =>
   error(
     'snapshot-no-bootstrap',
-    `${name} has no bootstrap data, so it is not a snapshot of an RKE2 or K3s cluster`,
-    'Choose a snapshot that RKE2 or K3s took of this cluster.',
+    `${name} has no bootstrap data (the cluster's keys and certificates), so no server can start from it`,
+    'Choose a snapshot that a server of this cluster has taken.',
   );
 
 export const wrongToken = (name: string, wanted: string[], tried: { location: string; fingerprint: string }[]) =>

@@ -105,13 +105,15 @@ export const oldServersThatAnswer = (old: OldServer[], ports: number[], nodes: R
 
 /** Another distribution cannot use the data, and Kubernetes is upgraded one minor version at a time. */
 export function wrongReleases({ release, distro }: OldCluster, servers: SurveyedServer[]): Finding[] {
-  const install = release ? `Install its release there: ${installLine(release)}` : `Install ${distro} there.`;
+  const install = release
+    ? `Install its release there: ${installLine(release)}`
+    : `Install ${distro && DISTROS[distro].label} there.`;
   return servers.flatMap(({ name: node, distro: own, version }) => {
     if (distro && own !== distro)
       return error(
         'wrong-distribution',
-        `it has ${own}, but the snapshot is of ${distro}`,
-        `Uninstall ${own}. ${install}`,
+        `it has ${DISTROS[own].label}, but the snapshot is of ${DISTROS[distro].label}`,
+        `Uninstall ${DISTROS[own].label}. ${install}`,
         { node },
       );
     if (!release || !version || !isAtLeast(version, `1.${Number(minorOf(release).slice(2)) + 2}`)) return [];

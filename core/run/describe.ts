@@ -1,5 +1,6 @@
 import { does } from '../effects.js';
 import type { Finding } from '../finding.js';
+import { datastoreOf } from '../host/datastore.js';
 import { describeObjects } from '../object-list.js';
 import type { Batch, Plan } from '../plan/plan.js';
 import { describePlace } from '../snapshots/copies.js';
@@ -75,8 +76,12 @@ export function describePlan(plan: Plan): string[] {
   ];
 }
 
-export const describeMembers = ({ members }: CheckReport) =>
-  members.length ? `etcd: ${members.map(({ node, state }) => `${node} ${state}`).join(', ')}` : '';
+export function describeMembers({ members, datastore, starting }: CheckReport): string {
+  const states = members.map(
+    ({ node, state }) => `${node} ${state === 'unknown' && starting?.includes(node) ? 'starting' : state}`,
+  );
+  return members.length ? `${datastoreOf({ datastore }).label}: ${states.join(', ')}` : '';
+}
 
 export const stepLabel = ({ id, node, finally: isFinally }: Pick<StepState, 'id' | 'node' | 'finally'>) =>
   [isFinally && 'finally', id, node].filter(Boolean).join(' ');

@@ -30,6 +30,10 @@ export interface CheckReport {
   state: 'passed' | 'failed';
   results: Result[];
   members: MemberReport[];
+  /** Absent for etcd. */
+  datastore?: 'sqlite';
+  /** The servers that the seed has just made voters. They answer no client at first, so a later check asks them. */
+  starting?: string[];
 }
 
 export interface StepState {

@@ -5,11 +5,13 @@ import { Fault } from '../../core/finding.js';
 import { claimsOn } from '../../core/host/claims.js';
 import { tokenStopsStart } from '../../core/host/join.js';
 import { recheck } from '../../core/planner/recheck.js';
+import { observeServers, reopen } from '../../core/planner/reopen.js';
 import { commandOf, furtherFindings } from '../../core/run/advice.js';
 import { notificationOf } from '../../core/run/notification.js';
 import { initialState } from '../../core/run/state.js';
 import { Hosts } from './model/hosts.js';
 import { Interruption, Runs } from './model/runs.js';
+import { refusal } from './support/files.js';
 import { discover, rke2, RKE2_CONFIG } from './support/hosts.js';
 import { brief, journalOf } from './support/nodes.js';
 
@@ -117,6 +119,43 @@ test('a restore whose seed dies is undone, unless a peer has the restored data b
   expect(advised((hosts) => hosts.serving.has(hosts.all[1]) && hosts.all[1].database!.marker)).toContain(
     'onlyFree=true',
   );
+});
+
+test('a resume without the seed does not offer to fence it, but does offer that for another server', () => {
+  const offered = (name: string) => {
+    const { hosts, runs, run, once } = world();
+    once(() => hosts.all[2].hasFence, leave);
+    run('restore-snapshot --set snapshot=snapshot-0');
+    hosts.named(name).powerOff();
+    const { cluster, answers } = runs.observations;
+    const observe = answers.get(observeServers.question)!;
+    answers.set(observeServers.question, (query) => {
+      const found = observe(query);
+      for (const { node, problem } of found.silent) problem.inputs = { fenced: node.name };
+      return found;
+    });
+    return refusal(() => runs.observations.decide(reopen(cluster, { cluster: 'prod', takeOver: true }, 'bo')))[0];
+  };
+  expect(offered('cp-2')).toMatchObject({ node: 'cp-2', inputs: { fenced: 'cp-2' } });
+  expect(offered('cp-1')).toMatchObject({ node: 'cp-1', remedy: expect.stringContaining('It is the seed') });
+  expect(offered('cp-1').inputs).toBeUndefined();
+});
+
+test('settings that would fail the join have to be fixed, and accepting them is not advised', () => {
+  const { hosts, runs, doctor } = world();
+  const { observations } = runs;
+  const survey = observations.survey.bind(observations);
+  observations.survey = (targets) => {
+    const found = survey(targets);
+    const servers = found.servers.map((one) => ({ ...one, critical: { 'cluster-cidr': one.name } }));
+    return { ...found, servers };
+  };
+  Object.assign(hosts.all[2], { database: null, serviceRuns: false });
+  hosts.tick();
+  const advice = doctor();
+  expect(errors(advice)).toContain('settings-differ null');
+  expect(advice).toMatchObject({ recommended: null, afterwards: { once: 'mended' } });
+  expect(JSON.stringify(advice)).not.toContain('accept');
 });
 
 test('a damaged snapshot is passed over for the one before it, and named', () => {

@@ -1,12 +1,13 @@
 import { mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import type { Client } from '@temporalio/client';
-import { afterEach, beforeEach, expect, test } from 'vitest';
+import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { Archive } from '../../activities/runs/archive.js';
+import { stateIfKnown } from '../../client/known-runs.js';
 import { error } from '../../core/finding.js';
 import { recordOf } from '../../core/report/record.js';
 import { initialState, type RunState } from '../../core/run/state.js';
-import { Mirror } from '../../worker/mirror.js';
+import { Mirror, openArchive } from '../../worker/mirror.js';
 
 let folder: string;
 beforeEach(() => void (folder = mkdtempSync(`${tmpdir()}/requorum-unit-`)));
@@ -35,6 +36,19 @@ async function startWorker(runs: RunState[]) {
   await new Mirror(client as unknown as Client, new Archive(folder)).catchUp();
   return [...fetched];
 }
+
+test("with one's own service stopped, one's own run is known, so that no take-over is advised", async () => {
+  vi.stubEnv('REQUORUM_HOME', folder).stubEnv('TEMPORAL_ADDRESS', undefined);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const standing = (owner: string) => stateIfKnown({ operation: 'op', owner, holder: '', run: 'run' });
+
+  openArchive().noteOpen('mine');
+  expect([await standing('mine'), await standing('theirs')]).toEqual(['waiting', 'unknown']);
+
+  openArchive().add('mine', recordOf(ended('mine', 0), null));
+  expect(await standing('mine')).toBe('ended');
+  expect(readdirSync(`${folder}/reports`)).toEqual(['mine.json']);
+});
 
 const left = () => new Archive(folder).entries().map(({ id }) => id);
 

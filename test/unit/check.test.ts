@@ -9,6 +9,7 @@ import { readiness } from '../../activities/steps/readiness.js';
 import type { EtcdView, SeenNode } from '../../core/host/observation.js';
 import type { Receipt } from '../../core/host/state-files.js';
 import { required, type Batch, type Operation } from '../../core/plan/plan.js';
+import { describeMembers } from '../../core/run/describe.js';
 import { DOWN, member, server } from './support/nodes.js';
 import { context, resetWorld, world } from './support/observed.js';
 import { planOf } from './support/plans.js';
@@ -113,6 +114,18 @@ describe('check', () => {
     expect(world.receipts).toEqual([]);
   });
 
+  test('on SQLite, neither the wait nor the row of a step speaks of etcd', async () => {
+    const [one] = operation.nodes;
+    const on = { ...operation, datastore: 'sqlite', nodes: [one] } as Operation;
+    const batch = { ...batchOf('killall'), nodes: ['cp-1'], checks: [{ condition: 'etcd: down', nodes: ['cp-1'] }] };
+    see([up(1, { database: 'sqlite' })], [down(1, { database: 'sqlite' })]);
+    const progress = vi.spyOn(context, 'progress');
+
+    expect(describeMembers((await checked(batch, { on })).report)).toBe('SQLite: cp-1 down');
+    expect(progress.mock.calls).toEqual([['waiting for cp-1 to close SQLite']]);
+    progress.mockRestore();
+  });
+
   test('a server that does not answer is not taken to be down', async () => {
     see([down(1), down(3)]);
     await expect(checked(batchOf('killall'))).rejects.toMatchObject({
@@ -190,7 +203,7 @@ describe('the marker', () => {
 
   test('the check by itself does not write it', async () => {
     see([alone({ marker: null }), down(2), down(3)]);
-    await expect(checked(batchOf('restart'))).rejects.toThrow('it lacks the marker key');
+    await expect(checked(batchOf('restart'))).rejects.toThrow('it does not serve the restored data');
     expect(world.changes).toEqual([]);
   });
 
@@ -203,7 +216,7 @@ describe('the marker', () => {
   test.each([
     ['still lists the old members', { members: [1, 2, 3].map(member) }, {}, 'etcd: sole-voter'],
     ['has no leader', { leader: null }, {}, 'it has no leader'],
-    ['was never proven to be reset', {}, has('reset', 'done'), 'it lacks the marker key'],
+    ['was never proven to be reset', {}, has('reset', 'done'), 'it does not serve the restored data'],
     ["is below the snapshot's revision", { revision: 199 }, {}, 'its database has been replaced'],
   ])('it is not written on a seed that %s', async (_, view, change, reason) => {
     see([alone({ ...view, marker: null }, change), down(2), down(3)]);
@@ -250,6 +263,39 @@ describe('promotion', () => {
 
     expect(new Set(world.changes)).toEqual(new Set(['cp-1 promote cp-2-0a1b2c3d']));
     expect(world.receipts).toEqual(['cp-2 rejoin']);
+  });
+
+  /** What a person who watches the join reads, without repeats. */
+  async function waitsOf(nodes: SeenNode[]) {
+    see(nodes);
+    const progress = vi.spyOn(context, 'progress');
+    await expect(join()).rejects.toThrow();
+    const said = [...new Set(progress.mock.calls.flat())];
+    progress.mockRestore();
+    return said;
+  }
+  const JOIN = 'waiting for cp-2 to join etcd and catch up with the leader';
+
+  test('a wait says what is happening, and what is seen only once it has become long', async () => {
+    expect(await waitsOf(joining())).toEqual([JOIN, `cp-2: it is still a learner; still ${JOIN}`]);
+  });
+
+  test('a crash or a silent host shows from the first moment of a wait', async () => {
+    const [seed, second, third] = joining();
+    const crashed = { ...second, service: { state: 'activating', detail: 'auto-restart', restarts: 1, pid: 0 } };
+    expect((await waitsOf([seed, crashed, third]))[0]).toMatch(/^cp-2: rke2-server has exited with an error; still /);
+    expect((await waitsOf([seed, third]))[0]).toMatch(/^cp-2: no answer; still waiting/);
+  });
+
+  test('a new voter that answers no client yet is shown as starting, but only once it has passed', async () => {
+    see(joining(member(2)));
+    const { report } = await join();
+    expect(describeMembers(report)).toBe('etcd: cp-1 leader, cp-2 starting, cp-3 down');
+    expect(report.members[1].state).toBe('unknown');
+
+    see(joining());
+    const failed = await join().catch((thrown) => thrown.report);
+    expect(describeMembers(failed)).toBe('etcd: cp-1 leader, cp-2 unknown, cp-3 down');
   });
 
   test('a seed that does not serve is not asked', async () => {

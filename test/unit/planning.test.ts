@@ -296,7 +296,7 @@ describe('replacing a server', () => {
 
   test('costs only what happens to that server', () => {
     const replaced = new RecordedCluster().plan('replace-server', { server: 'cp-3' }).costs;
-    expect(replaced).toContain('RKE2 or K3s stops on cp-3. The Kubernetes API goes on serving on cp-1, cp-2.');
+    expect(replaced).toContain('RKE2 stops on cp-3. The Kubernetes API goes on serving on cp-1, cp-2.');
     expect(replaced).toContain('All workloads on cp-3 are killed, and restart afterwards.');
     const removed = new RecordedCluster().plan('remove-server', { server: 'cp-3' }).costs;
     expect(removed).toContain('All workloads on cp-3 are killed, and do not restart there.');

@@ -10,6 +10,7 @@ import { error, isError } from '../../core/finding.js';
 import { healthOf } from '../../core/fleet/health.js';
 import { plan as planSchema } from '../../core/plan/schema.js';
 import { compareDatabases } from '../../core/preflight/observables.js';
+import { describePlan } from '../../core/run/describe.js';
 import { snapshotCopy } from '../../core/snapshots/copies.js';
 import { DOWN, journalOf, server } from './support/nodes.js';
 import {
@@ -36,6 +37,15 @@ const onSqlite = (state: NodeState = {}, servers = 1) =>
 
 const codes = (plan: () => unknown) => refusals(plan).map(({ code }) => code);
 const skipOf = ({ batches }, id: string) => batches.find(({ step }) => step === id).skip;
+
+test.each([
+  ['K3s', 'RKE2', onSqlite],
+  ['RKE2', 'K3s', () => new RecordedCluster()],
+])('the plan of a restore names %s, which was found, and not %s', (found, other, cluster) => {
+  const text = describePlan(cluster().plan('restore-snapshot', LATEST)).join('\n');
+  expect(text).toContain(`${found} stops on cp-1`);
+  expect(text).not.toContain(other);
+});
 
 describe('a restore', () => {
   test.each([{}, { isBlank: true }])('takes the same runbook, on a server with %j', (state) => {

@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { ApplicationFailure } from '@temporalio/common';
 import { describe, expect, test } from 'vitest';
 import { error, warning } from '../../core/finding.js';
 import type { Plan } from '../../core/plan/plan.js';
@@ -96,6 +97,19 @@ describe('a step that fails', () => {
 
     const other = await start(plan(STOP), { act: () => fail('unreachable'), advise: () => fail('unknown-cluster') });
     expect(nextCommand(await other.until('blocked'))).toBe(`requorum resume ${other.id}`);
+  });
+
+  test('it offers to fence a server that is off, but not the seed', async () => {
+    const off = ({ node }) => {
+      const found = error('unreachable', 'no answer', `Add --set fenced=${node}.`, { node, inputs: { fenced: node } });
+      throw ApplicationFailure.nonRetryable('no answer', found.code, [found]);
+    };
+    const run = await start(plan('{ id: stop, uses: stop-service, nodes: servers, parallel: all }'), { act: off });
+    const { findings } = await run.until('blocked');
+    expect(findings.map(({ node, inputs, remedy }) => [node, inputs, remedy.includes('fenced')])).toEqual([
+      ['cp-1', undefined, false],
+      ['cp-2', { fenced: 'cp-2' }, true],
+    ]);
   });
 
   test('it blocks the run, and each resume tries it again with a later resumedAt', async () => {

@@ -21,7 +21,7 @@ export function restorePlan(text = '') {
     inputs: { snapshot: `latest${text}` },
     costs: [
       `The snapshot is 2h old: every change to the cluster since ${ago(120)} is lost.${text}`,
-      'RKE2 or K3s stops on cp-1, cp-2, cp-3. The Kubernetes API is down while no server runs.',
+      'RKE2 stops on cp-1, cp-2, cp-3. The Kubernetes API is down while no server runs.',
     ],
   };
 }
