@@ -13,10 +13,8 @@ type Handler = (output: Output, ...given: never[]) => Promise<number | void> | n
 /** A command's module exports its handler under the command's name. */
 type ModuleFor<Usage extends string> = Record<Usage extends `${infer Name} ${string}` ? Name : Usage, Handler>;
 
-/** Parses the command line, runs the command, and returns its exit code. Commands load on demand, so that help is quick. */
-export async function main(args: string[]): Promise<number> {
-  const output = new Output(args.includes('--json'));
-  let code = EXIT.done;
+/** Every command and option. Commands load on demand, so that help is quick. */
+export function commandLine(output: Output, exitWith: (code: number) => void): Command {
   const { version } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8')) as { version: string };
   const program = new Command('requorum')
     .description('Restore RKE2 and K3s clusters with runbooks that check every step against etcd.')
@@ -32,7 +30,7 @@ export async function main(args: string[]): Promise<number> {
       addExamples(added, parent === program ? added.name() : `${parent.name()} ${added.name()}`);
       return added.option('--json', 'print one JSON document; progress goes to stderr').action(async (...given) => {
         const handler = (await load())[added.name() as keyof ModuleFor<Usage>];
-        code = (await handler(output, ...(given as never[]))) ?? EXIT.done;
+        exitWith((await handler(output, ...(given as never[]))) ?? EXIT.done);
       });
     };
   const command = commandsOf(program);
@@ -90,6 +88,7 @@ export async function main(args: string[]): Promise<number> {
   )
     .option('--clusters <dir>', 'a folder of cluster files (default: every known cluster)')
     .option('--html <file>', 'also write it as a page');
+  command('explain [code]', "Say what a finding's code means, or list them", () => import('./commands/explain.js'));
   command('runbooks [name]', 'List the runbooks, or show one', () => import('./commands/runbooks.js'));
   withInputs(
     command('plan <runbook>', 'Run preflight and print the plan; changes nothing', () => import('./commands/plan.js')),
@@ -201,6 +200,7 @@ export async function main(args: string[]): Promise<number> {
     .option('--rancher', 'lay its nodes out as Rancher does, with a stand-in for its agent')
     .option('--agents <count>', 'also start so many agents')
     .option('--s3', 'also start a bucket, with a snapshot in it');
+  lab('kubectl <args...>', 'Run kubectl against it', labModule).allowUnknownOption();
   lab('break [fault]', 'Cause a fault, or list them', labModule);
   lab('mend', 'Switch its hosts on, and end a crash loop', labModule);
   lab('down', 'End it, and remove its files', labModule);
@@ -220,9 +220,15 @@ export async function main(args: string[]): Promise<number> {
   )
     .option(...METRICS)
     .option(...CHECK_EVERY);
+  return program;
+}
 
+/** Parses the command line, runs the command, and returns its exit code. */
+export async function main(args: string[]): Promise<number> {
+  const output = new Output(args.includes('--json'));
+  let code = EXIT.done;
   try {
-    await program.parseAsync(args, { from: 'user' });
+    await commandLine(output, (given) => (code = given)).parseAsync(args, { from: 'user' });
     return code;
   } catch (thrown) {
     if (thrown instanceof CommanderError) {

@@ -1,3 +1,6 @@
+import { spawnSync } from 'node:child_process';
+import { readCluster } from '../../activities/catalog.js';
+import { fileInFolder } from '../../client/targets.js';
 import type { ErrorCode } from '../../core/finding-codes.js';
 import { Fault, messageOf, UsageFault } from '../../core/finding.js';
 import { quoted } from '../../core/run/command.js';
@@ -7,6 +10,7 @@ import { BackgroundLab, FAULTS, waitFor, type Description, type FaultName } from
 import { homeFolder, homePath, openBindings } from '../../worker/home.js';
 import { variablesOfSchedules } from '../../worker/schedule-secrets.js';
 import { sharedTemporal } from '../../worker/temporal-settings.js';
+import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
 import { prepareRun } from '../../client/run-request.js';
 import { whoAmI, withRuns } from '../../client/runs.js';
@@ -31,6 +35,15 @@ async function running(output: Output): Promise<BackgroundLab> {
   const lab = open(output);
   if (await lab.isUp()) return lab;
   throw Fault.of('no-lab', 'no practice cluster is up', 'Start one: requorum lab up');
+}
+
+/** Makes the lab known by its name, unless that is another cluster's. Gives what to write after `-c`. */
+function makeKnown(file: string): string {
+  const [{ cluster }, bindings] = [readCluster(file), openBindings()];
+  if (fileInFolder(cluster.name)) return quoted(file);
+  // The name may still stand for the servers of a lab that a reboot has ended, or that have burned.
+  if (bindings.fileOf(cluster.name) === file) bindings.bind(cluster, file);
+  return bindings.offer(cluster, file) ? cluster.name : quoted(file);
 }
 
 interface UpOptions {
@@ -60,6 +73,7 @@ export async function up(output: Output, { distro, datastore, agents, s3, ranche
   const found = await (alreadyUp ? lab.ask({ action: 'describe' }) : start()).catch(
     failure('no-lab', 'the practice cluster did not start', 'Mend that, and try again.'),
   );
+  const name = makeKnown(found.clusterFile);
   output.result({ ...found, alreadyUp }, () => {
     const isSqlite = found.datastore === 'sqlite';
     const servers = isSqlite ? 'one k3s server, started on SQLite' : `three ${found.distro} servers`;
@@ -74,6 +88,7 @@ export async function up(output: Output, { distro, datastore, agents, s3, ranche
     else if (rancher) output.say(`Rancher did not provision it. For that: ${START_AGAIN} --rancher`, 'yellow');
     if (found.real) output.say(`They run the real K3s ${found.version}, without kubelets or containers.`);
     else if (k3s) output.say(`They run the stand-in. For REQUORUM_LAB_K3S: ${START_AGAIN}`, 'yellow');
+    if (name !== 'lab') output.say(`Another cluster of yours is named lab. For this one, write -c ${name}`, 'yellow');
     output.say([
       `Cluster file: ${found.clusterFile}`,
       ...(found.kubeconfig ? [`Kubeconfig:   ${found.kubeconfig}`] : []),
@@ -81,14 +96,23 @@ export async function up(output: Output, { distro, datastore, agents, s3, ranche
       ...(found.bucket ? [`Bucket:       ${found.bucket}`] : []),
       '',
       'Try:',
-      ...(found.kubeconfig ? [`  ${quoted(found.kubectl)} --kubeconfig ${quoted(found.kubeconfig)} get nodes`] : []),
+      ...(found.kubeconfig ? ['  requorum lab kubectl get nodes'] : []),
       ...(isSqlite
-        ? [`  requorum run save-snapshot -c ${found.clusterFile}`]
+        ? [`  requorum run save-snapshot -c ${name}`]
         : ['  requorum lab break', `  requorum lab break ${found.real ? 'quorum-lost' : 'member-broken'}`]),
-      `  requorum doctor -c ${found.clusterFile}`,
+      `  requorum doctor -c ${name}`,
       '  requorum lab down',
     ]);
   });
+}
+
+export async function kubectl(output: Output, args: string[]): Promise<number> {
+  const { kubectl: program, kubeconfig } = await (await running(output)).ask({ action: 'describe' });
+  if (!kubeconfig)
+    throw Fault.of('lab-failed', "a real K3s's API cannot be reached from outside its hosts", 'Use a lab without it.');
+  const { status, error } = spawnSync(program, ['--kubeconfig', kubeconfig, ...args], { stdio: 'inherit' });
+  if (error) throw error;
+  return status ?? EXIT.failed;
 }
 
 export { breakIt as break };
@@ -113,13 +137,11 @@ async function breakIt(output: Output, fault: string | undefined): Promise<void>
     fault === UNFINISHED ? abandonRestore(output, lab, found) : lab.ask({ action: 'break', fault: fault as FaultName })
   ).catch(failure('lab-failed', `${fault} did not take hold`, `Start again: ${START_AGAIN}`));
   const { clusterFile } = found;
+  const name = makeKnown(clusterFile);
   const snapshot = fault === 'servers-burned' ? found.rescued : undefined;
   output.result({ fault, description: OFFERED[fault], clusterFile, snapshot }, () => {
     output.say(`Done: ${OFFERED[fault]}.`);
-    output.say(
-      `Next: requorum ${snapshot ? `run rebuild --set snapshot=${snapshot}` : 'doctor'} -c ${clusterFile}`,
-      'bold',
-    );
+    output.say(`Next: requorum ${snapshot ? `run rebuild --set snapshot=${snapshot}` : 'doctor'} -c ${name}`, 'bold');
   });
 }
 
@@ -165,7 +187,7 @@ export async function mend(output: Output): Promise<void> {
     .catch(failure('lab-failed', 'the lab was not mended', `Start again: ${START_AGAIN}`));
   output.result({ clusterFile }, () => {
     output.say('Every host is switched on, and none has the crash-loop bug. Other faults need a runbook.');
-    output.say(`Next: requorum doctor -c ${clusterFile}`, 'bold');
+    output.say(`Next: requorum doctor -c ${makeKnown(clusterFile)}`, 'bold');
   });
 }
 

@@ -23,6 +23,8 @@ async function start(): Promise<string | null> {
   lab = await startLab({
     ...choices,
     kind: k3s ? 'machine' : 'loopback',
+    // Without them, a namespace that is deleted never goes.
+    controllers: !k3s,
     quotaBytes: k3s ? undefined : 16 * 2 ** 20,
     onProgress: (progress) => clients.forEach((client) => send(client, { progress })),
   });
@@ -38,7 +40,9 @@ async function start(): Promise<string | null> {
 async function describe({ dir, version, servers, agents, s3 }: Lab, snapshot: string | null): Promise<Description> {
   const hosts = Object.fromEntries([...servers, ...agents].map((host) => [host.name, join(dir, host.name)]));
   const [clusterFile, rescued] = [resolve('cluster.yaml'), rescuedSnapshot({ dir })];
-  const kubeconfig = k3s ? null : servers[0]!.path(`/etc/rancher/${distro}/${distro}.yaml`);
+  const kubeconfig = k3s
+    ? null
+    : (servers.find(({ isOn }) => isOn) ?? servers[0]!).path(`/etc/rancher/${distro}/${distro}.yaml`);
   const { kubectl } = await findPrograms('kubernetes', () => {});
   const bucket = s3 ? `http://${s3.endpoint}/${s3.bucket}/${s3.folder}` : null;
   const extras = { kubeconfig, kubectl, agents: agents.length, bucket, rancher: Boolean(choices.rancher) };

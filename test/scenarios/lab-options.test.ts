@@ -19,7 +19,7 @@ test('a lab with a bucket and an agent serves kubectl, passes a drill, is not ta
   expect(execFileSync(kubectl, ['--kubeconfig', kubeconfig, 'get', 'nodes', '-o', 'name'], options)).toBe(
     'node/cp-1\nnode/cp-2\nnode/cp-3\nnode/worker-1\n',
   );
-  expect((await operator.cli('lab', 'up')).stdout).toContain(`--kubeconfig ${kubeconfig} get nodes`);
+  expect((await operator.cli('lab', 'up')).stdout).toContain('requorum doctor -c lab\n');
 
   const { ssh, servers } = parse(readFileSync(clusterFile, 'utf8'));
   const drafted = await operator.cli(
