@@ -1,4 +1,5 @@
 // The Kubernetes API over the SSH tunnel, for more objects than one kubectl a request could take.
+// A client library's JSON.parse would round integers above 2^53.
 import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { Agent, request } from 'node:https';

@@ -1,3 +1,4 @@
+// By themselves, the proxy agents would pass a proxy's refusal off as the server's answer.
 import { setMaxListeners } from 'node:events';
 import type { ClientRequest } from 'node:http';
 import { checkServerIdentity, type ConnectionOptions } from 'node:tls';

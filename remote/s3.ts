@@ -1,3 +1,4 @@
+// The download is ours, since the AWS SDK does not resume a body that breaks.
 import { createHash } from 'node:crypto';
 import { createReadStream, createWriteStream } from 'node:fs';
 import { stat } from 'node:fs/promises';

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs a tarball into an empty folder as docs/installing.md says, and uses it from there: check-install.sh [GIT_URL]
+# Installs a tarball into an empty folder as docs/operating.md says, and uses it from there: check-install.sh [GIT_URL]
 # Without a URL it packs this checkout.
 set -eu
 checkout=$(cd "$(dirname "$0")/.." && pwd)

@@ -1,9 +1,8 @@
-// Writes the JSON Schemas in runbooks/, docs/reference.md and docs/findings.md. Unit tests fail when they are out of date.
+// Writes the JSON Schemas in runbooks/, and docs/reference.md. Unit tests fail when they are out of date.
 import { writeFileSync } from 'node:fs';
 import { z } from 'zod';
 import { clusterFileSchema } from '../dist/core/cluster/cluster-file.js';
 import { runbookJsonSchema } from '../dist/core/runbook/schema.js';
-import { findingsPage } from './findings-page.js';
 import { reference } from './reference.js';
 
 const write = (path, text) => writeFileSync(new URL(`../${path}`, import.meta.url), text);
@@ -14,4 +13,3 @@ for (const [name, schema] of Object.entries(schemas)) {
 }
 const load = (module) => import(`../dist/${module}.js`);
 write('docs/reference.md', await reference(load));
-write('docs/findings.md', await findingsPage(load));

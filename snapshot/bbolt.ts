@@ -1,4 +1,5 @@
 // The file format of https://github.com/etcd-io/bbolt, in which etcd keeps its database.
+// bbolt is a Go library, and snapshots must be read with no etcd tool, damaged ones too.
 import { readSync } from 'node:fs';
 import type { FileHandle } from 'node:fs/promises';
 import { setImmediate } from 'node:timers/promises';

@@ -1,3 +1,4 @@
+// Picks one field from each of millions of entries, without decoding a whole message.
 import protobuf from 'protobufjs';
 import { parseJson, undefinedOn } from '../core/expected-errors.js';
 

@@ -1,4 +1,5 @@
 // etcd's write-ahead log. The format is that of server/storage/wal in https://github.com/etcd-io/etcd.
+// Only etcd's Go code reads it, so the framing is ours.
 import crc32c from 'crc-32/crc32c.js';
 import protobuf from 'protobufjs';
 import { undefinedOn } from '../core/expected-errors.js';

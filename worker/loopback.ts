@@ -1,3 +1,4 @@
+// Node cannot tell which account is at a socket's other end.
 import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import { createServer, isIPv4, type AddressInfo, type Server, type Socket } from 'node:net';

@@ -1,4 +1,5 @@
 // From an object as the API server stores it to the JSON that Go would write of it.
+// No package has Kubernetes' descriptors, nor Go's rules for their JSON.
 import protobuf from 'protobufjs';
 import { fieldsOf, type Field } from './fields.js';
 import { exactInteger, parseExact, type Json, type JsonMap } from './json.js';

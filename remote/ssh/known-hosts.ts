@@ -1,3 +1,4 @@
+// `ssh2` leaves the check of host keys to its caller.
 import { createHash, createHmac } from 'node:crypto';
 import { lines } from '../../core/text.js';
 import { readOrEmpty } from '../system-files.js';

@@ -1,3 +1,4 @@
+// One of two SSH clients. Only OpenSSH's `ssh` honours ProxyCommand, certificates and hardware keys.
 import { spawn, type ChildProcessWithoutNullStreams as Child } from 'node:child_process';
 import { EventEmitter, once } from 'node:events';
 import { existsSync } from 'node:fs';

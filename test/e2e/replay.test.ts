@@ -24,7 +24,7 @@ async function failuresOf(texts: Record<string, string>) {
 test('every recorded history replays, and one with another step does not', async () => {
   const texts = Object.fromEntries(names.map((name) => [name, gunzipSync(readFileSync(FOLDER + name)).toString()]));
   const restore = Object.values(texts).find((text) => text.includes('"name":"wipe-db"'));
-  expect(restore, 'record histories with RECORD_HISTORIES, as docs/architecture.md says').toBeDefined();
+  expect(restore, 'record histories with RECORD_HISTORIES, as CONTRIBUTING.md says').toBeDefined();
   const altered = restore?.replace('"name":"wipe-db"', '"name":"killall"') ?? '';
 
   expect(await failuresOf({ ...texts, altered })).toStrictEqual({

@@ -93,5 +93,5 @@ describe.skipIf(lacksPromtool).each(Object.entries(SCRAPES))('%s', (_how, labels
 
 test('the rules name only metrics that the worker serves, and the manual has them all', () => {
   expect(served).toEqual(expect.arrayContaining(rules.flatMap(({ expr }) => expr.match(/requorum_\w+/g)!)));
-  expect(read('docs/operating.md').match(/(?<=^\| `)requorum_\w+/gm)).toEqual(served);
+  expect(read('docs/operating.md').match(/(?<=^- `)requorum_\w+/gm)).toEqual(served);
 });

@@ -1,4 +1,4 @@
-// The way of docs/installing.md and docs/operating.md, on a machine host that is not one of the cluster's.
+// The way of docs/operating.md, on a machine host that is not one of the cluster's.
 import { execFile } from 'node:child_process';
 import { copyFileSync, lstatSync, mkdirSync, readFileSync, renameSync, symlinkSync } from 'node:fs';
 import { promisify } from 'node:util';

@@ -1,4 +1,4 @@
-// Configurations and units in the shapes that public repositories and reports show. docs/installs.md lists them.
+// Configurations and units in the shapes that public repositories and reports show.
 import { describe, expect, test } from 'vitest';
 import { s3Settings } from '../../activities/snapshots/bucket.js';
 import { joinUrl, lastingOverride, meetsTarget, overrideFiles } from '../../core/host/join.js';

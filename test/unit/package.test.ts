@@ -61,7 +61,8 @@ test('every package in the lock takes every Node that we name, so that npm warns
   expect(wants.length).toBeGreaterThan(100);
   expect(wants.filter(({ node }) => !subset(manifest.engines.node, node))).toEqual([]);
   for (const version of manifest.engines.node.match(/\d+(\.\d+)?(?=\.0|$)/g))
-    expect(read('docs/installing.md').split('\n\n')[1]).toContain(version);
+    for (const page of ['README.md', 'docs/getting-started.md', 'docs/operating.md'])
+      expect(/Node .*/.exec(read(page))![0]).toContain(`${version}+`);
 });
 
 test('the schemas that editors get accept real files, and refuse a misspelt key', () => {
@@ -79,5 +80,5 @@ test('the schemas that editors get accept real files, and refuse a misspelt key'
 });
 
 test("the library's page shows the tested example", () => {
-  expect(read('docs/library.md')).toContain(read('examples/restore.js'));
+  expect(read('docs/runbooks.md')).toContain(read('examples/restore.js'));
 });

@@ -22,3 +22,22 @@ export const blocksOf = (language: string) =>
       text: found[2]!,
     })),
   );
+
+export const anchorOf = (title: string) =>
+  title
+    .toLowerCase()
+    .replace(/[^\w -]/g, '')
+    .replaceAll(' ', '-');
+
+/** The shell commands of a page, each with the link to the heading that it stands under. */
+export function commandsOf(page: string) {
+  let section = page;
+  return [...read(page).matchAll(/^ *```(\w*)\n(.*?)^ *```|^#+ ([^\n]*)/gms)].flatMap(([, language, block, title]) => {
+    if (title) section = `${page}#${anchorOf(title)}`;
+    if (language !== 'sh') return [];
+    const lines = block!.replaceAll('\\\n', '').trim().split('\n');
+    return lines
+      .map((line) => ({ section, command: line.replace(/(^| +)# .*/, '').trim() }))
+      .filter((one) => one.command);
+  });
+}
