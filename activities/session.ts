@@ -10,6 +10,7 @@ import { EtcdLink } from '../remote/etcd-link.js';
 import type { Host } from '../remote/host.js';
 import { SshConfig } from '../remote/ssh/config.js';
 import { SshHost } from '../remote/ssh/host.js';
+import type { LoginStage } from '../remote/ssh/login.js';
 import { readSource, type Catalog } from './catalog.js';
 
 /** What a worker keeps between the activities of one run. Losing it costs only time. */
@@ -17,6 +18,8 @@ export class Session {
   readonly redactor = new Redactor();
   /** What each node was last asked for, which is nearly always what is needed next. */
   readonly requests = new Map<string, Request>();
+  /** Who hears how far each node's logins have got. */
+  readonly onLogin = new Map<string, (stage: LoginStage) => void>();
   private readonly hosts = new Map<string, SshHost>();
   private readonly links = new Map<string, EtcdLink>();
   private readonly sshConfig = new SshConfig();
@@ -24,7 +27,11 @@ export class Session {
   host(node: ClusterNode): Host {
     const host =
       this.hosts.get(node.name) ??
-      new SshHost(node, { config: this.sshConfig, secret: (ref) => this.secret(ref, node.name) });
+      new SshHost(node, {
+        config: this.sshConfig,
+        secret: (ref) => this.secret(ref, node.name),
+        onLogin: (stage) => this.onLogin.get(node.name)?.(stage),
+      });
     this.hosts.set(node.name, host);
     return host;
   }

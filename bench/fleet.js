@@ -1,6 +1,6 @@
 // A hundred cluster files that all name one lab cluster, and then ten more whose server never answers.
 import { once } from 'node:events';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { parse, stringify } from 'yaml';
 import { machine, secondsFor, target, withLab } from './support/common.js';
@@ -43,7 +43,12 @@ export const fleet = () =>
     // They sort first, where they can hold up the most.
     write(DEAD, 'dead', { servers: [{ host, ssh: { port: silent.address().port } }] });
     const { seconds, lastLive } = await check().finally(() => silent.close());
-    const delay = lastLive - proven.lastLive;
-    const what = `${DEAD} dead clusters delay the last live one by ${delay.toFixed(1)} s, under half of one SSH timeout`;
-    target(`${what}; all take ${seconds.toFixed(1)} s`, delay < 5);
+    // The noise is how far two looks without them differ, or 5% if they happen to agree.
+    for (let n = 0; n < DEAD; n++) rmSync(`${folder}/dead-${n}.yaml`);
+    const without = [proven.lastLive, (await check()).lastLive];
+    const usual = (without[0] + without[1]) / 2;
+    const noise = Math.max(Math.abs(without[0] - without[1]), usual / 20);
+    const others = without.map((one) => one.toFixed(1)).join(' and ');
+    const what = `behind ${DEAD} dead clusters the last live one is known after ${lastLive.toFixed(1)} s, and without them after ${others} s`;
+    target(`${what}: no later, within noise; all take ${seconds.toFixed(1)} s`, lastLive <= usual + noise);
   });

@@ -1,12 +1,13 @@
-import type { Cluster } from '../../core/cluster/cluster-file.js';
+import { isServer, type Cluster, type ClusterNode } from '../../core/cluster/cluster-file.js';
 import { findingsOf, type Finding } from '../../core/finding.js';
 import { withoutFencing } from '../../core/fleet/findings.js';
 import { healthOf } from '../../core/fleet/health.js';
 import { unknownCluster, type Backup, type ClusterState } from '../../core/fleet/row.js';
+import { viewOf } from '../../core/host/observation.js';
 import { newestFirst } from '../../core/snapshots/copies.js';
 import { unique } from '../../core/text.js';
 import { readNamed, type Catalog } from '../catalog.js';
-import { reachServers } from '../observe/observe.js';
+import { observe } from '../observe/observe.js';
 import { claimsNow } from '../observe/observers.js';
 import { Session, type Context } from '../session.js';
 import { listCopies } from '../snapshots/list-copies.js';
@@ -35,8 +36,7 @@ export interface FleetTools extends Pick<Context, 'catalog' | 'scratch' | 'signa
   proofs: string;
 }
 
-/** sshd on a jump host drops logins beyond its MaxStartups of 10. */
-const turns = new Turns(6, 2000);
+const turns = new Turns({ count: 6, greetingMs: 100, patienceMs: 2000 });
 
 /** Looks at a cluster's servers and its bucket. It changes nothing there, and every failure is a finding. */
 export async function checkCluster(tools: FleetTools, { name, cluster, findings }: FleetMember): Promise<ClusterState> {
@@ -52,15 +52,25 @@ export async function checkCluster(tools: FleetTools, { name, cluster, findings 
   return { ...state, findings: session.scrub(state.findings) };
 }
 
-function reachInTurn(context: Context, cluster: Cluster) {
-  const reach = async () => {
-    context.signal.throwIfAborted();
-    const reached = await reachServers(context, cluster);
-    const seen = reached.servers.map((server) => server.seen);
-    const unseen = reached.silent.flatMap(({ node }) => node ?? []);
-    return { reached, health: healthOf(seen, unseen) };
-  };
-  return turns.take(reach, ({ health }) => health.state === 'serving');
+async function reachInTurn({ session, signal }: Context, cluster: Cluster) {
+  const nodes = cluster.nodes.filter(isServer);
+  const inTurn = (node: ClusterNode) =>
+    turns.take(
+      1 / nodes.length,
+      (onLogin) => {
+        signal.throwIfAborted();
+        session.onLogin.set(node.name, onLogin);
+        return observe(session, [node]);
+      },
+      ({ reached }) => reached.some(({ seen }) => viewOf(seen)?.serving),
+    );
+  const looks = await Promise.all(nodes.map(inTurn));
+  const [servers, silent] = [looks.flatMap(({ reached }) => reached), looks.flatMap((one) => one.silent)];
+  const health = healthOf(
+    servers.map(({ seen }) => seen),
+    silent.map(({ node }) => node.name),
+  );
+  return { reached: { cluster, servers, silent: silent.map(({ problem }) => problem) }, health };
 }
 
 async function look(context: Context & FleetTools, name: string, cluster: Cluster): Promise<ClusterState> {

@@ -39,13 +39,13 @@ export class LibraryConnection implements Connection {
     });
   }
 
-  static async open(hop: Hop, via?: LibraryConnection): Promise<LibraryConnection> {
+  static async open(hop: Hop, greeted: () => void, via?: LibraryConnection): Promise<LibraryConnection> {
     const sock = await via?.dial(hop, hop.timeoutMs).catch((thrown: unknown) => {
       throw thrown instanceof ForwardFailure
         ? cannotJump(via.hop, hop, thrown)
         : unreachable(via.hop, messageOf(thrown));
     });
-    return new LibraryConnection(hop, await login(hop, sock, via?.hop));
+    return new LibraryConnection(hop, await login(hop, greeted, sock, via?.hop));
   }
 
   exec(command: string): Promise<Channel | undefined> {
@@ -82,7 +82,12 @@ export class LibraryConnection implements Connection {
   }
 }
 
-async function login(hop: Hop, tunnel: Duplex | undefined, from: Hop | undefined): Promise<Client> {
+async function login(
+  hop: Hop,
+  greeted: () => void,
+  tunnel: Duplex | undefined,
+  from: Hop | undefined,
+): Promise<Client> {
   const { host, port, user } = hop;
   const { text, name } = recordsOf(hop);
   const known = knownKeys(text, name);
@@ -114,6 +119,8 @@ async function login(hop: Hop, tunnel: Duplex | undefined, from: Hop | undefined
         keepaliveInterval: PING_MS,
         keepaliveCountMax: Infinity,
       });
+    // Only now: ssh2 has paused the stream, so that listening takes nothing from it.
+    sock.once('data', greeted);
   });
   if (!cause) {
     endWhenSilent(client, sock);

@@ -68,6 +68,7 @@ export class ProgramConnection implements Connection {
     readonly hop: Hop,
     private readonly socket: string,
     private readonly master: Child,
+    greeted: () => void,
   ) {
     master.stdout.resume();
     master.stdin.on('error', () => undefined);
@@ -77,6 +78,7 @@ export class ProgramConnection implements Connection {
       const addresses = new Map<string, string>();
       let dialled = '';
       createInterface(master.stderr).on('line', (line) => {
+        if (line.startsWith('debug1: Remote protocol version')) greeted();
         if (line.startsWith('debug1: Entering interactive session') && existsSync(socket)) resolve(true);
         if (this.log.push(line) > 200) this.log.shift();
         dialled = /^debug1: channel_connect_stdio_fwd:? (\S+)/.exec(line)?.[1] ?? dialled;
@@ -89,7 +91,12 @@ export class ProgramConnection implements Connection {
     });
   }
 
-  static async open(hop: Hop, via?: ProgramConnection, passphrase?: string): Promise<ProgramConnection> {
+  static async open(
+    hop: Hop,
+    greeted: () => void,
+    via?: ProgramConnection,
+    passphrase?: string,
+  ): Promise<ProgramConnection> {
     if (!isPlainName(hop.user)) {
       const message = `the user name ${JSON.stringify(hop.user)} cannot safely be given to the ssh program`;
       throw faultOn(hop.node, 'ssh-config', message, 'Log in as another user.');
@@ -126,7 +133,7 @@ export class ProgramConnection implements Connection {
       env,
       detached: true,
     });
-    const connection = new ProgramConnection(hop, socket, master);
+    const connection = new ProgramConnection(hop, socket, master, greeted);
     const timer = setTimeout(() => connection.end(), hop.timeoutMs + LOGIN_MS);
     const refusal = via && once(via.refusals, eventFor(hop));
     if (await connection.loggedIn.finally(() => clearTimeout(timer))) return connection;

@@ -1,7 +1,9 @@
+import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { createServer, type AddressInfo, type Socket } from 'node:net';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Catalog } from '../../activities/catalog.js';
+import { checkCluster } from '../../activities/fleet/check-fleet.js';
 import { Proofs } from '../../activities/fleet/proofs.js';
 import { Turns } from '../../activities/fleet/turns.js';
 import { error, warning } from '../../core/finding.js';
@@ -12,6 +14,7 @@ import { lastDrills, rowOf, unknownCluster, type ClusterState } from '../../core
 import { toHtml } from '../../core/report/html.js';
 import { FleetWatch, intervalOf } from '../../worker/fleet-watch.js';
 import { folderWith, refusal } from './support/files.js';
+import { nodeOf } from './support/hosts.js';
 import { DOWN, server } from './support/nodes.js';
 
 const NO_RUNS = { open: [], drills: [], findings: [] };
@@ -111,23 +114,84 @@ test('a proof holds for one state of one object, and a file that cannot be used 
 });
 
 describe('turns', () => {
-  test('are not held by hosts that never answer', async () => {
-    const turns = new Turns(2, 10);
-    for (let dead = 0; dead < 5; dead++) void turns.take(() => new Promise(() => {}), Boolean);
-    expect(await turns.take(() => Promise.resolve('up'), Boolean)).toBe('up');
+  const never = () => new Promise(() => {});
+  const after = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms, true));
+
+  /** Six at once. Each host greets after `greetsMs`, and then works for `worksMs`. */
+  function hosts() {
+    vi.useFakeTimers();
+    onTestFinished(() => void vi.useRealTimers());
+    const [turns, began] = [new Turns({ count: 6, greetingMs: 100, patienceMs: 2000 }), Date.now()];
+    const seen = { working: 0, most: 0, lastMs: 0 };
+    const add = (count: number, greetsMs?: number, worksMs?: number, share = 1) => {
+      const work = async (onLogin) => {
+        onLogin('dialled');
+        await (greetsMs ? after(greetsMs) : never());
+        onLogin('greeted');
+        seen.most = Math.max(seen.most, ++seen.working);
+        await (worksMs ? after(worksMs) : never());
+        [seen.working, seen.lastMs] = [seen.working - 1, Date.now() - began];
+      };
+      for (let n = 0; n < count; n++) void turns.take(share, work, () => true);
+    };
+    return { add, seen };
+  }
+
+  test.each([
+    ['no other', 0, undefined, 2000],
+    ['six that never greet', 6, undefined, 2100],
+    ['six that hang after the greeting', 6, 10, 4010],
+  ])('twelve hosts that take a second each, behind %s', async (_, count, greetsMs, lastMs) => {
+    const { add, seen } = hosts();
+    add(count, greetsMs);
+    add(12, 10, 990);
+    await vi.runAllTimersAsync();
+    expect(seen.lastMs).toBe(lastMs);
+  });
+
+  test('a host that greets late counts again, and the servers of a cluster share one turn', async () => {
+    const { add, seen } = hosts();
+    add(400, 150, 1000, 1 / 4);
+    await vi.runAllTimersAsync();
+    expect(seen.most).toBe(48);
   });
 
   test('are kept where every answer is slow, so that the load does not grow', async () => {
-    const turns = new Turns(1, 1);
-    await turns.take(() => sleep(1000, true), Boolean);
-    let [running, most] = [0, 0];
-    const work = async () => {
-      most = Math.max(most, ++running);
-      await sleep(30);
-      running--;
+    const { add, seen } = hosts();
+    add(1, 10, 9000);
+    await vi.runAllTimersAsync();
+    add(30, 10, 9000);
+    await vi.runAllTimersAsync();
+    expect(seen.most).toBe(6);
+  });
+
+  test.each([
+    ['servers', (port: number) => ({ port })],
+    ['jump hosts', (port: number) => ({ jump: `127.0.0.1:${port}` })],
+  ])('sixty silent %s do not keep a cluster behind them waiting', async (_, through) => {
+    const sockets: Socket[] = [];
+    const listening = async (onSocket: (socket: Socket) => void) => {
+      const listener = createServer(onSocket);
+      await once(listener.listen(0, '127.0.0.1'), 'listening');
+      onTestFinished(() => void listener.close());
+      return (listener.address() as AddressInfo).port;
     };
-    await Promise.all([1, 2, 3].map(() => turns.take(work, Boolean)));
-    expect(most).toBe(1);
+    const silent = await listening((socket) => sockets.push(socket.on('error', () => undefined)));
+    const hangsUp = await listening((socket) => socket.destroy());
+    const folder = folderWith();
+    const tools = { catalog: {} as Catalog, scratch: folder, proofs: folder, signal: new AbortController().signal };
+    const check = (port: number) => {
+      const nodes = [nodeOf({ host: '127.0.0.1', ssh: through(port) })];
+      return checkCluster(tools, { name: 'c', cluster: { name: 'c', disposable: false, nodes }, findings: [] });
+    };
+    let ended = 0;
+    const dead = Array.from({ length: 60 }, () => check(silent).finally(() => ended++));
+
+    const { findings } = await check(hangsUp);
+
+    expect([ended, findings[0].code]).toEqual([0, 'unreachable']);
+    const hangUp = setInterval(() => sockets.forEach((socket) => socket.destroy()), 5);
+    await Promise.all(dead).finally(() => clearInterval(hangUp));
   });
 });
 
