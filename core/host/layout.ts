@@ -4,6 +4,10 @@ import { DATASTORES } from './datastore.js';
 /** A standard location on this node. */
 export const hostPath = (node: ClusterNode, path: string) => (node.paths.root ?? '').replace(/\/+$/, '') + path;
 
+/** The `paths.root` under which this unit file would be in one of systemd's standard folders. */
+export const rootOfUnit = (file = '') =>
+  /^(\/[^$%]+?)\/(?:etc|usr\/lib|usr\/local\/lib)\/systemd\/system\/[^/]+$/.exec(file)?.[1];
+
 export const stateDir = (node: ClusterNode) => node.paths.stateDir ?? hostPath(node, '/var/lib/requorum');
 
 export const dropInDir = (node: ClusterNode, unit: string) => hostPath(node, `/etc/systemd/system/${unit}.service.d`);

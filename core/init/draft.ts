@@ -8,6 +8,7 @@ export interface DraftNode {
   name?: string;
   host: string;
   ssh: SshSettings;
+  paths?: { root: string };
 }
 
 /** What `init` has found out. No field of it can hold a secret. */
@@ -51,7 +52,7 @@ export function formatDraft({ name, servers, agents }: Draft, schemaUrl: string)
   const under = (settings: [string, unknown][]) => (settings.length ? Object.fromEntries(settings) : undefined);
   const entry = (node: DraftNode) => {
     const ssh = under(settingsOf(node).filter(([key]) => !shared.some(([one]) => one === key)));
-    return node.name || ssh ? { ...node, ssh } : node.host;
+    return node.name || ssh || node.paths ? { ...node, ssh } : node.host;
   };
   const file = { name, ssh: under(shared), servers: servers.map(entry), agents: agents[0] && agents.map(entry) };
   // Other tools read YAML 1.1, in which a host named "no" is false.

@@ -4,9 +4,9 @@ import { ScheduleNotFoundError } from '@temporalio/client';
 import { expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
 import { waitFor } from '../../dist/lab/index.js';
-import { errorCodes, Operator } from '../support/operator.js';
+import { Operator } from '../support/operator.js';
 
-test('a lab with a bucket and an agent serves kubectl, passes a drill, is not taken for one server, and takes its schedules along', async () => {
+test('a lab with a bucket and an agent serves kubectl, passes a drill, is found by init, and takes its schedules along', async () => {
   const operator = new Operator();
   onTestFinished(() => operator.cli('lab', 'down').then(() => operator.stop()));
   expect((await operator.cli('lab', 'up', '--agents', 'many')).code).toBe(2);
@@ -21,12 +21,16 @@ test('a lab with a bucket and an agent serves kubectl, passes a drill, is not ta
   );
   expect((await operator.cli('lab', 'up')).stdout).toContain('requorum doctor -c lab\n');
 
-  const { ssh, servers } = parse(readFileSync(clusterFile, 'utf8'));
+  const { ssh, servers, agents } = parse(readFileSync(clusterFile, 'utf8'));
   const drafted = await operator.cli(
     ...['init', '--from-server', `${ssh.user}@${servers[0].host}`, '--port', `${servers[0].ssh.port}`, '--json'],
     ...['--identity-file', ssh.identityFile, '--known-hosts-file', ssh.knownHostsFile],
   );
-  expect([drafted.code, errorCodes(drafted)], drafted.text).toEqual([1, ['nodes-uncertain']]);
+  expect([drafted.code, drafted.json.findings], drafted.text).toEqual([0, []]);
+  const placesOf = (nodes) => nodes.map(({ name, host, paths }) => ({ name, host, paths }));
+  expect(parse(drafted.json.file)).toMatchObject({ servers: placesOf(servers), agents: placesOf(agents) });
+  const doctor = await operator.cli('doctor', '-c', operator.write('drafted.yaml', drafted.json.file));
+  expect(doctor.code, doctor.text).toBe(0);
 
   const drill = await operator.cli('run', 'drill', '-c', clusterFile, '--json');
   expect(drill.code, drill.text).toBe(0);

@@ -4,6 +4,7 @@ import { afterEach, describe, expect, test, vi } from 'vitest';
 import { parse } from 'yaml';
 import { readCluster } from '../../activities/catalog.js';
 import { init, type InitOptions } from '../../cli/commands/init.js';
+import { rootOfUnit } from '../../core/host/layout.js';
 import { draftFromNeighbours } from '../../core/init/neighbours.js';
 import { UsageFault } from '../../core/finding.js';
 import { packageFile } from '../../remote/package-files.js';
@@ -399,3 +400,12 @@ describe('the nodes that a server knows', () => {
     ]);
   });
 });
+
+test.each([
+  ['/etc/systemd/system/k3s.service', undefined],
+  ['/usr/local/lib/systemd/system/rke2-server.service', undefined],
+  ['/usr/lib/systemd/system/rke2-server.service', undefined],
+  ['/opt/rke2/lib/systemd/system/rke2-server.service', undefined],
+  ['/srv/cp-1/etc/systemd/system/k3s.service', '/srv/cp-1'],
+  ['/srv/cp-1/usr/local/lib/systemd/system/rke2-server.service', '/srv/cp-1'],
+])('the unit file %s suggests the root %s', (file, root) => expect(rootOfUnit(file)).toBe(root));
