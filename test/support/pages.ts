@@ -162,10 +162,25 @@ export async function restoreFromPages({ lab, operator }: { lab: Lab; operator: 
   await expectData([host], [host], { has: [event.before, event.after], lacks: [] });
   await expectFree([host]);
 
+  // What no snapshot has ever held comes back too.
+  await create(host, [configMap('shop', 'offers', 'new')]);
+  await host.kubectl('-n', 'shop', 'delete', 'configmap', 'offers');
+  await link('lab').click();
+  await page.getByText('Was something deleted in the last few minutes?').click();
+  await page.getByLabel('Namespaces, with commas between').fill('shop');
+  await screenshot('deleted');
+  await button('Find what was deleted').click();
+  await untilState('awaiting-approval');
+  await screenshot('deleted-approval');
+  expect(await main()).toMatch(/created\s+ConfigMap\s+shop\s+offers/);
+  expect(await get(host, '-n', 'shop', 'configmap', 'offers')).toBeUndefined();
+  await approve();
+  expect((await get(host, '-n', 'shop', 'configmap', 'offers')).data.value).toBe('new');
+
   await link('lab').click();
   await page.waitForLoadState();
   const points = await page.locator('.points .run a').allInnerTexts();
-  expect(points).toEqual(['undo', 'restore-snapshot', 'restore-snapshot', 'restore-objects']);
+  expect(points).toEqual(['restore-objects', 'undo', 'restore-snapshot', 'restore-snapshot', 'restore-objects']);
   await screenshot('cluster');
   expect([browser.outside, complaints]).toEqual([[], []]);
   ui.child.kill('SIGINT');

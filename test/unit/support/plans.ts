@@ -1,6 +1,6 @@
 import { finallyBatches, toBatches } from '../../../core/planner/batches.js';
 import { bindSteps } from '../../../core/runbook/bind.js';
-import { parseRunbook } from '../../../core/runbook/parse.js';
+import { parseRunbook, type Runbook } from '../../../core/runbook/parse.js';
 import {
   PLAN_VERSION,
   type Operation,
@@ -11,8 +11,14 @@ import {
 import { nodeOf } from './hosts.js';
 import { member, server } from './nodes.js';
 
-export const parse = (text: string) =>
-  parseRunbook({ path: 'mine.yaml', text }, { include: () => ({ path: '', text: '' }), resolve: (path) => path });
+const parsed = new Map<string, Runbook>();
+
+/** Each text is parsed once, since that takes as long as planning it. */
+export function parse(text: string): Runbook {
+  const files = { include: () => ({ path: '', text: '' }), resolve: (path: string) => path };
+  if (!parsed.has(text)) parsed.set(text, parseRunbook({ path: 'mine.yaml', text }, files));
+  return structuredClone(parsed.get(text)!);
+}
 
 /** Nodes cp-1, cp-2 and so on, in these roles. */
 export const nodesIn = (roles: RunbookRole[]): PlannedNode[] =>
