@@ -1,4 +1,5 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
 
 const minutes = (n) => n * 60_000;
 
@@ -17,6 +18,15 @@ const labSuite = (name, order, maxWorkers = 2) => ({
   },
 });
 
+// With no times from an earlier run, Vitest starts the largest files first. These are small, and would end alone.
+const isSlow = ({ moduleId }) => /unit\/(follow-advice|killall|logs-command|runbook-properties)\./.test(moduleId);
+
+class SlowFirst extends BaseSequencer {
+  async sort(files) {
+    return (await super.sort(files)).toSorted((a, b) => isSlow(b) - isSlow(a));
+  }
+}
+
 export default defineConfig({
   test: {
     env: {
@@ -24,6 +34,7 @@ export default defineConfig({
       AWS_EC2_METADATA_DISABLED: 'true',
       AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
     },
+    sequence: { sequencer: SlowFirst },
     projects: [
       {
         test: {
