@@ -8,7 +8,7 @@ import {
   WHY_LEFT_OUT,
 } from '../core/rebuild/old-cluster.js';
 import type { Content } from '../core/snapshots/content.js';
-import { columns, unique } from '../core/text.js';
+import { columns, firstOf, unique } from '../core/text.js';
 
 /** What a rebuild from this snapshot would need: as JSON, and as lines for people. */
 export function rebuildNeeds(content: Content) {
@@ -25,10 +25,11 @@ export function rebuildNeeds(content: Content) {
     manifests: ownManifests(content),
   };
   const titled = (title: string, lines: string[]) => lines.map((line, at) => [at ? '' : `  ${title}`, line]);
-  const nodes = (some: typeof facts.servers) => [
-    ...some.slice(0, 12).map(({ name, addresses }) => [name, ...addresses].join(' ')),
-    ...(some.length > 12 ? [`and ${some.length - 12} more`] : []),
-  ];
+  const nodes = (some: typeof facts.servers) =>
+    firstOf(
+      some.map(({ name, addresses }) => [name, ...addresses].join(' ')),
+      12,
+    );
   const settings = old.settings.length ? old.settings.map(describeSetting) : ['the defaults'];
   const rows = [
     ...titled('release', facts.install ? [`${facts.release}: ${facts.install}`] : ['unknown']),

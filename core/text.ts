@@ -54,6 +54,10 @@ export function inWords(items: string[], limit = Infinity): string {
   return [shown.slice(0, -1).join(', '), shown.at(-1)].filter(Boolean).join(' and ');
 }
 
+/** The first lines, and one that counts the rest. */
+export const firstOf = (lines: string[], limit = 50) =>
+  lines.length > limit ? [...lines.slice(0, limit), `and ${lines.length - limit} more`] : lines;
+
 /** In the order of first appearance. Node 20 lacks Map.groupBy. */
 export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<string, [T, ...T[]]> {
   const groups = new Map<string, [T, ...T[]]>();
@@ -89,3 +93,10 @@ export const capitalised = (text: string) => text.charAt(0).toUpperCase() + text
 
 /** Replaces control characters, line breaks and the characters that reorder text with spaces. */
 export const plain = (text: string) => text.replace(/[\p{C}\u2028\u2029]/gu, ' ');
+
+/** JSON lets these stand. YAML 1.1 refuses them or takes them for line breaks, and a terminal obeys some. */
+export const escapeControls = (text: string) =>
+  text.replace(
+    /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g,
+    (one) => `\\u${one.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );

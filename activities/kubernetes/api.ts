@@ -12,6 +12,11 @@ const NO_SUCH_TYPE = /doesn't have a resource type/;
 
 const scope = (namespace: string | undefined) => (namespace ? ['--namespace', namespace] : []);
 
+export function noApiAnswers(evidence: string[]): Fault {
+  const remedy = 'Mend an API server. "requorum doctor" says what is wrong.';
+  return new Fault(error('api-unavailable', 'no API server answers', remedy, { evidence }), true);
+}
+
 /** A cluster's Kubernetes API, through the kubectl of the first of its servers that answers. */
 export class Api {
   private readonly known: Map<string, ReachedNode>;
@@ -46,8 +51,7 @@ export class Api {
         this.servers = [...this.servers.filter((other) => other !== node), node];
       }
     }
-    const remedy = 'Mend an API server. "requorum doctor" says what is wrong.';
-    throw new Fault(error('api-unavailable', 'no API server answers', remedy, { evidence: silences }), true);
+    throw noApiAnswers(silences);
   }
 
   /** Undefined if the object, or its type, does not exist. */

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import type { ClusterNode } from '../cluster/cluster-file.js';
 import { error, type Finding } from '../finding.js';
+import { escapeControls } from '../text.js';
 import { hasDatabase } from './datastore.js';
 import { DISTROS } from './distro.js';
 import { hiddenSecrets, type Install, type JoinSettings } from './install.js';
@@ -91,12 +92,7 @@ function commandWithout({ own }: Install, keys: string[]): string[] {
   return ['ExecStart=', `ExecStart=${words.map(asWritten).join(' ')}`];
 }
 
-/** The service reads YAML 1.1, which refuses or folds some characters that JSON leaves as they are. */
-export const yamlText = (text: string) =>
-  JSON.stringify(text).replace(
-    /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g,
-    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
+export const yamlText = (text: string) => escapeControls(JSON.stringify(text));
 
 /** `siblings` are in the order in which they are read. */
 function sortingLast(folder: string, siblings: string[], extension: string): string {

@@ -1,10 +1,11 @@
 import { error, info, type Finding } from '../finding.js';
 import { plural } from '../text.js';
 import type { Kind } from './kinds.js';
+import { describeRef } from './restore/resource.js';
 import { selects, type Selection } from './selection.js';
 import {
+  deletedEarlier,
   describeHistory,
-  describeObject,
   readingProblems,
   type History,
   type ObjectRef,
@@ -57,7 +58,7 @@ function hiddenSecrets({ hidden }: Listing): Finding[] {
   return [sure, doubtful].flatMap((some) => {
     const which = some === doubtful ? ', which could not be opened to see whether they are selected' : '';
     const message = `left out: ${plural(some.length, 'Secret')}${which}`;
-    return some.length ? info('secrets-hidden', message, remedy, { evidence: some.map(describeObject) }) : [];
+    return some.length ? info('secrets-hidden', message, remedy, { evidence: some.map(describeRef) }) : [];
   });
 }
 
@@ -73,9 +74,7 @@ export function listingFindings(listing: Listing, asked: Asked): Finding[] {
     findings.push(info('owners-left-out', message, '--json has them, and the runbook restore-objects mends them.'));
   }
   if (asked.deleted) {
-    const evidence = printed
-      .filter(({ deletion }) => deletion?.isBeforeHistory)
-      .map((one) => `${describeObject(one)}: its deletion began earlier, so this is the oldest version that is left`);
+    const evidence = deletedEarlier(printed);
     const remedy = 'For what was deleted earlier, read a snapshot from before then, without --deleted.';
     findings.push(info('snapshot-history', describeHistory(asked.history), remedy, { evidence }));
   }

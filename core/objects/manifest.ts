@@ -1,6 +1,9 @@
 // Objects as YAML that `kubectl apply` takes.
 import { Document, visit } from 'yaml';
+import { escapeControls } from '../text.js';
 import { isJsonMap, valueAt, type Json } from './json.js';
+import { withoutJobUid } from './restore/compare.js';
+import { versionedType, type Resource } from './restore/resource.js';
 import type { ApiObject, ObjectRef } from './stored.js';
 
 /** What other objects need comes before them. */
@@ -12,7 +15,6 @@ export const applyRank = ({ kind }: ObjectRef) => (FIRST.includes(kind) ? FIRST.
 /** With the uid of an owner that is gone, the garbage collector would delete the object at once. */
 const OF_THE_SERVER = `uid resourceVersion generation creationTimestamp deletionTimestamp deletionGracePeriodSeconds
   managedFields ownerReferences`.split(/\s+/);
-const JOB_LABELS = ['controller-uid', 'batch.kubernetes.io/controller-uid'];
 
 function drop(from: Json | undefined, ...names: string[]): void {
   if (isJsonMap(from)) for (const name of names) delete from[name];
@@ -22,27 +24,15 @@ function drop(from: Json | undefined, ...names: string[]): void {
 export function forApply(stored: ApiObject): ApiObject {
   const object = structuredClone(stored);
   const { metadata, spec } = object;
-  const type = `${object.apiVersion} ${object.kind}`;
+  const type = versionedType(object);
   drop(metadata, ...OF_THE_SERVER);
   if (type === 'v1 Pod') drop(spec, 'ephemeralContainers');
   if (type === 'v1 PersistentVolume') drop(valueAt(spec, 'claimRef'), 'uid', 'resourceVersion');
   if (type === 'v1 PersistentVolumeClaim') drop(metadata.annotations, 'pv.kubernetes.io/bind-completed');
   // The API serves null for none, which older releases of kubectl refuse.
   if (type === 'discovery.k8s.io/v1 EndpointSlice') object.endpoints ??= [];
-  if (type === 'batch/v1 Job' && !valueAt(spec, 'manualSelector')) {
-    drop(spec, 'selector');
-    drop(metadata.labels, ...JOB_LABELS);
-    drop(valueAt(spec, 'template', 'metadata', 'labels'), ...JOB_LABELS);
-  }
-  return object;
+  return type === 'batch/v1 Job' ? (withoutJobUid(object as Resource) as ApiObject) : object;
 }
-
-/** JSON lets these stand. kubectl's YAML refuses them or takes them for line breaks, and a terminal obeys some. */
-export const escapeControls = (text: string) =>
-  text.replace(
-    /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g,
-    (one) => `\\u${one.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
 
 // Readers of YAML disagree on what is a number, a date or a truth value. So only what none could mistake is left bare.
 const isBare = (text: string) =>

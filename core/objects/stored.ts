@@ -1,6 +1,7 @@
 import { error, type Finding } from '../finding.js';
 import { groupBy, inWords, plural, unique } from '../text.js';
 import type { Json, JsonMap } from './json.js';
+import { describeRef, type OwnerReference } from './restore/resource.js';
 
 /** An object as the API server serves it. */
 export interface ApiObject extends JsonMap {
@@ -13,13 +14,7 @@ export interface ApiObject extends JsonMap {
     deletionTimestamp?: string;
     labels?: Record<string, string>;
     annotations?: Record<string, string>;
-    ownerReferences?: (JsonMap & {
-      apiVersion: string;
-      kind: string;
-      name: string;
-      uid: string;
-      controller?: boolean;
-    })[];
+    ownerReferences?: (JsonMap & OwnerReference)[];
   };
   spec?: Json;
   status?: Json;
@@ -112,9 +107,11 @@ export const describeHistory = ({ fromRevision, toRevision, since, until }: Hist
   `the snapshot's history has the changes after revision ${fromRevision}, up to ${toRevision}: ` +
   (since && until ? `from about ${since} to ${until}` : 'their times are not known');
 
-/** Such as `Secret shop/database`. */
-export const describeObject = ({ kind, namespace, name }: Pick<ObjectRef, 'kind' | 'namespace' | 'name'>) =>
-  `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
+/** Names the objects whose version from before their deletion is no longer in the history. */
+export const deletedEarlier = (objects: Omit<StoredObject, 'object'>[]) =>
+  objects
+    .filter(({ deletion }) => deletion?.isBeforeHistory)
+    .map((one) => `${describeRef(one)}: its deletion began earlier, so this is the oldest version that is left`);
 
 /** Names every object that is missing from a reading, or is not whole. */
 export function readingProblems(reading: { objects: Omit<StoredObject, 'object'>[]; unopened: Unopened[] }): Finding[] {
@@ -123,11 +120,11 @@ export function readingProblems(reading: { objects: Omit<StoredObject, 'object'>
     const [why, remedy] = UNOPENED[group[0].reason];
     const which = group[0].isDoubtful ? ' that may be selected' : '';
     const message = `${plural(group.length, 'object')}${which} could not be opened: ${why}`;
-    return error('objects-unopened', message, remedy, { evidence: group.map(describeObject) });
+    return error('objects-unopened', message, remedy, { evidence: group.map(describeRef) });
   });
   const partial = reading.objects.filter(({ unknownFields }) => unknownFields.length);
   if (!partial.length) return problems;
   const message = `this release does not know some fields of ${plural(partial.length, 'object')}, so they are missing`;
-  const evidence = partial.map((one) => `${describeObject(one)}: ${inWords(unique(one.unknownFields))}`);
+  const evidence = partial.map((one) => `${describeRef(one)}: ${inWords(unique(one.unknownFields))}`);
   return [...problems, error('fields-lost', message, 'Upgrade requorum.', { evidence })];
 }

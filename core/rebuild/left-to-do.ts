@@ -4,7 +4,7 @@ import { warning, type Finding } from '../finding.js';
 import { joinUrl } from '../host/join.js';
 import { nodeNameOf, type ReachedNode } from '../host/observation.js';
 import type { Content } from '../snapshots/content.js';
-import { groupBy, inWords, namesOf, unique } from '../text.js';
+import { firstOf, groupBy, inWords, namesOf, unique } from '../text.js';
 import { setsItself } from './fit-settings.js';
 import type { Setting } from './node-settings.js';
 import { describeLeftOut, isOfBucket, type LeftOut, type OldCluster } from './old-cluster.js';
@@ -14,10 +14,8 @@ export interface FittedServer extends ReachedNode {
   leftOut: LeftOut[];
 }
 
-export function toDo(message: string, remedy: string, evidence: string[] = []): Finding {
-  const more = evidence.length > 20 ? [`and ${evidence.length - 20} more`] : [];
-  return warning('left-to-do', message, remedy, { evidence: [...evidence.slice(0, 20), ...more] });
-}
+export const toDo = (message: string, remedy: string, evidence: string[] = []) =>
+  warning('left-to-do', message, remedy, { evidence: firstOf(evidence, 20) });
 
 /** Each distinct line once, with the servers that it is true of unless that is all of them. */
 export function forAll(servers: FittedServer[], linesOf: (server: FittedServer) => string[]): string[] {

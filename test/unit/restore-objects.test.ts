@@ -5,13 +5,13 @@ import { effectsOf } from '../../core/actions/index.js';
 import { describeObjects, fits, listOf, objectFields, toGroups } from '../../core/object-list.js';
 import { printOf } from '../../core/objects/restore/compare.js';
 import { costsOf, emptyVolumes } from '../../core/objects/restore/costs.js';
-import { decide, reasonOf, toListed, versionedType } from '../../core/objects/restore/decide.js';
+import { decide, reasonOf, toListed } from '../../core/objects/restore/decide.js';
 import { foretells, refusalOf, trialsOf } from '../../core/objects/restore/dry-run.js';
 import { moveFor, outcomesOf, verified, whyHeldBack } from '../../core/objects/restore/ledger.js';
 import { markOf } from '../../core/objects/restore/marks.js';
 import { withNeeds } from '../../core/objects/restore/needs.js';
 import { wordsOf } from '../../core/objects/restore/refusals.js';
-import { idOf, refOf } from '../../core/objects/restore/resource.js';
+import { idOf, refOf, versionedType } from '../../core/objects/restore/resource.js';
 import { withoutRefused } from '../../core/objects/restore/services.js';
 import { decideUndo } from '../../core/objects/restore/undo.js';
 

@@ -5,10 +5,10 @@ import { undefinedOn } from '../../../core/expected-errors.js';
 import { error, Fault, findingOf, messageOf, reasonOf } from '../../../core/finding.js';
 import type { ReachedNode } from '../../../core/host/observation.js';
 import { exactJson, parseExact } from '../../../core/objects/json.js';
-import { versionedType } from '../../../core/objects/restore/decide.js';
-import { idOfRef, type Ref, type Resource } from '../../../core/objects/restore/resource.js';
+import { idOfRef, versionedType, type Ref, type Resource } from '../../../core/objects/restore/resource.js';
 import { groupBy } from '../../../core/text.js';
 import { AT_ONCE, KubernetesLink } from '../../../remote/kubernetes.js';
+import { noApiAnswers } from '../../kubernetes/api.js';
 import type { Context } from '../../session.js';
 
 export interface ApiType extends Pick<Ref, 'apiVersion' | 'kind'> {
@@ -45,14 +45,6 @@ export const each = <Item, Result>(items: Iterable<Item>, work: (item: Item) => 
 const rootOf = (apiVersion: string) =>
   `/${apiVersion.includes('/') ? 'apis' : 'api'}/${apiVersion.split('/').map(encodeURIComponent).join('/')}`;
 
-const unavailable = (evidence: string[]) =>
-  new Fault(
-    error('api-unavailable', 'no API server answers', 'Mend an API server. "requorum doctor" says what is wrong.', {
-      evidence,
-    }),
-    true,
-  );
-
 export async function withApi<T>(context: Context, servers: ReachedNode[], use: (api: ObjectApi) => Promise<T>) {
   const silences: string[] = [];
   for (const { node, install } of servers.filter(({ seen }) => seen.runsApi)) {
@@ -69,7 +61,7 @@ export async function withApi<T>(context: Context, servers: ReachedNode[], use: 
     }
     return use(api).finally(() => link.close());
   }
-  throw unavailable(silences);
+  throw noApiAnswers(silences);
 }
 
 export class ObjectApi {
@@ -121,7 +113,7 @@ export class ObjectApi {
       status > 500 ||
       (status === 500 && /etcdserver|rpc error|context deadline/.test(words) && !/webhook/.test(words))
     )
-      throw (this.failure = unavailable([`${method} of ${kind} ${ref.name}: status ${status} ${reason}`]));
+      throw (this.failure = noApiAnswers([`${method} of ${kind} ${ref.name}: status ${status} ${reason}`]));
     return { status, reason, message: words };
   }
 
@@ -212,7 +204,7 @@ export class ObjectApi {
       const reply = await this.link
         .send(method, url, headers, body === undefined ? undefined : exactJson(body))
         .catch((thrown: unknown) => {
-          throw (this.failure ??= unavailable([messageOf(thrown)]));
+          throw (this.failure ??= noApiAnswers([messageOf(thrown)]));
         });
       if (reply.status === 429 && tries < 10) await sleep(reply.retryAfterMs);
       else return { status: reply.status, json: undefinedOn([SyntaxError], () => parseExact(reply.body)) as unknown };

@@ -1,9 +1,9 @@
 // What the cluster has of the objects that a restore or an undo is about.
-import { concernedBy, KUBE_SYSTEM, versionedType, type Live } from '../../../core/objects/restore/decide.js';
+import { concernedBy, KUBE_SYSTEM, type Live } from '../../../core/objects/restore/decide.js';
 import { releaseIn } from '../../../core/objects/restore/helm.js';
 import type { Ledger } from '../../../core/objects/restore/ledger.js';
 import type { Candidate } from '../../../core/objects/restore/needs.js';
-import { CLAIM, coreRef, typeOf, VOLUME } from '../../../core/objects/restore/resource.js';
+import { CLAIM, coreRef, typeOf, versionedType, VOLUME } from '../../../core/objects/restore/resource.js';
 import { mayHaveWritten, type UndoView } from '../../../core/objects/restore/undo.js';
 import { claimRefOf } from '../../../core/objects/restore/volumes.js';
 import { groupBy, unique } from '../../../core/text.js';

@@ -8,7 +8,7 @@ import { hasMark } from '../../../core/objects/restore/marks.js';
 import { remapped } from '../../../core/objects/restore/owners.js';
 import { wordsOf } from '../../../core/objects/restore/refusals.js';
 import * as resource from '../../../core/objects/restore/resource.js';
-import { refOf, typeOf, type Resource } from '../../../core/objects/restore/resource.js';
+import { refOf, typeOf, versionedType, type Resource } from '../../../core/objects/restore/resource.js';
 import type { Present } from '../../../core/objects/restore/volumes.js';
 import { groupBy, inWords } from '../../../core/text.js';
 import { done, notYet, pollUntil } from '../../../remote/poll.js';
@@ -159,7 +159,7 @@ export class Pass {
     const { api, context } = this.means;
     const fresh = level.filter(({ id }) => this.uids.has(id)).map(({ stored }) => stored);
     const defined = new Set(fresh.map(resource.definedBy));
-    const kinds = groupBy(this.decisions, ({ stored }) => `${stored.apiVersion} ${stored.kind}`).values();
+    const kinds = groupBy(this.decisions, ({ stored }) => versionedType(stored)).values();
     const instances = [...kinds].map(([{ stored }]) => stored).filter((one) => defined.has(typeOf(one)));
     const quotas = fresh.filter((one) => typeOf(one) === 'ResourceQuota' && one.status?.hard);
     if (!instances.length && !quotas.length) return;

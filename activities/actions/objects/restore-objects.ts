@@ -1,9 +1,7 @@
-import { existsSync } from 'node:fs';
 import * as declared from '../../../core/actions/list.js';
 import { filterOf, readLive, tryObjects } from '../../../core/actions/objects/restore-objects.js';
 import { readChosen, saveNow } from '../../../core/actions/objects/snapshot.js';
 import { error, Fault } from '../../../core/finding.js';
-import type { Source } from '../../../core/host/observation.js';
 import { listOf, toGroups } from '../../../core/object-list.js';
 import { decide, presentIn, type Decision } from '../../../core/objects/restore/decide.js';
 import { refusalOf, type Refusal } from '../../../core/objects/restore/dry-run.js';
@@ -12,14 +10,13 @@ import type { Candidate } from '../../../core/objects/restore/needs.js';
 import { wordsOf } from '../../../core/objects/restore/refusals.js';
 import { describe, idOf, idOfRef, refOf } from '../../../core/objects/restore/resource.js';
 import { required } from '../../../core/plan/plan.js';
-import { describeProven, type FrozenSnapshot } from '../../../core/snapshots/content.js';
-import { describePlace } from '../../../core/snapshots/copies.js';
+import { describeProven } from '../../../core/snapshots/content.js';
 import { formatDuration, parseDuration } from '../../../core/text.js';
 import { done, notYet, pollUntil } from '../../../remote/poll.js';
 import { heldServers } from '../../kubernetes/step.js';
 import { observer } from '../../observe/rounds.js';
-import type { Context } from '../../session.js';
-import { cachedSnapshot, fetchSnapshot } from '../../snapshots/fetch-snapshot.js';
+import { copyOnWorker } from '../../snapshots/copy-on-worker.js';
+import { fetchSnapshot } from '../../snapshots/fetch-snapshot.js';
 import { onWorker } from '../../steps/activity.js';
 import { poll } from '../../waiting.js';
 import { canSave, takeSnapshot } from '../save-snapshot.js';
@@ -71,7 +68,7 @@ export const restoreObjects = onWorker(
     const within = (ms: number) => Date.now() + Math.min(ms, batch.timeoutMs / 3);
     const servers = await heldServers(step, operation);
     const source = { cluster: operation.cluster, servers };
-    const path = await snapshotOnWorker(step, source, required(operation.snapshot, 'snapshot'));
+    const path = await copyOnWorker(step, required(operation.snapshot, 'snapshot'), servers);
     const { candidates } = await choose(step, source, path, filterOf(values));
     const listed = listOf(required(operation.objects, 'objects'));
     const book = await writeLedger(step, servers);
@@ -146,14 +143,4 @@ async function awaitTermination({ context, api, approved, book }: Means, decisio
     return going.slice(0, 1).map((one) => error('objects-terminating', `${describe(one)}: ${whyStillThere(one)}`, ''));
   });
   return true;
-}
-
-/** Preflight's copy, unless that is gone or another worker has it. */
-async function snapshotOnWorker(context: Context, source: Source, snapshot: FrozenSnapshot): Promise<string> {
-  const cached = cachedSnapshot(context, snapshot.sha256);
-  if (existsSync(cached)) return cached;
-  const { path, sha256 } = await fetchSnapshot(context, source, snapshot);
-  if (sha256 === snapshot.sha256) return path;
-  const message = `${describePlace(snapshot.place)} has changed since preflight verified it`;
-  throw Fault.of('snapshot-changed', message, 'Put the file back, or abort and start a new run.');
 }

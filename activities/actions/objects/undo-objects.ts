@@ -1,5 +1,5 @@
 import * as declared from '../../../core/actions/list.js';
-import { failuresAmong, firstOf, withReasons } from '../../../core/actions/objects/common.js';
+import { failuresAmong, withReasons } from '../../../core/actions/objects/common.js';
 import { readLedger, readUndoView } from '../../../core/actions/objects/undo-objects.js';
 import { inChunks } from '../../../core/chunks.js';
 import { info, warning } from '../../../core/finding.js';
@@ -10,7 +10,7 @@ import { describe, idOfRef, listed, type Resource } from '../../../core/objects/
 import { decideUndo, goesLast, type Reversal } from '../../../core/objects/restore/undo.js';
 import { required } from '../../../core/plan/plan.js';
 import { runCommand } from '../../../core/run/command.js';
-import { groupBy, plural } from '../../../core/text.js';
+import { firstOf, groupBy, plural } from '../../../core/text.js';
 import { heldServers } from '../../kubernetes/step.js';
 import { observer } from '../../observe/rounds.js';
 import { onWorker } from '../../steps/activity.js';

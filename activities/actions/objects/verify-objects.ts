@@ -1,5 +1,5 @@
 import * as declared from '../../../core/actions/list.js';
-import { failuresAmong, firstOf } from '../../../core/actions/objects/common.js';
+import { failuresAmong } from '../../../core/actions/objects/common.js';
 import { warning } from '../../../core/finding.js';
 import { listOf, toGroups } from '../../../core/object-list.js';
 import { outcomesOf, verified } from '../../../core/objects/restore/ledger.js';
@@ -7,7 +7,7 @@ import { CLAIM, describe, idOfRef, typeOf, type Resource } from '../../../core/o
 import { required } from '../../../core/plan/plan.js';
 import { runCommand } from '../../../core/run/command.js';
 import { RESUME } from '../../../core/run/temporal.js';
-import { plural } from '../../../core/text.js';
+import { firstOf, plural } from '../../../core/text.js';
 import { heldServers } from '../../kubernetes/step.js';
 import { onWorker } from '../../steps/activity.js';
 import { poll } from '../../waiting.js';

@@ -6,7 +6,7 @@ import { describeRef } from '../../objects/restore/resource.js';
 import type { Planning } from '../../plan/rounds.js';
 import { surveyCluster } from '../../preflight/survey-cluster.js';
 import type { SurveyRequest } from '../../preflight/survey.js';
-import { plural } from '../../text.js';
+import { firstOf, plural } from '../../text.js';
 import type { BoundStep, Draft, OwnSurvey } from '../action.js';
 
 /** Objects need no agent, and a large cluster's would take long to ask. Other steps may need them. */
@@ -25,11 +25,6 @@ export function forPlan(objects: ListedObject[]) {
   const remedy = 'Take them in several runs, with narrower filters, or roll back with restore-snapshot.';
   throw Fault.of('too-many-objects', `${objects.length} objects are too many for one run`, remedy);
 }
-
-const MAX_EVIDENCE = 50;
-
-export const firstOf = (lines: string[]) =>
-  lines.length > MAX_EVIDENCE ? [...lines.slice(0, MAX_EVIDENCE), `and ${lines.length - MAX_EVIDENCE} more`] : lines;
 
 export const withReasons = (objects: ListedObject[]) =>
   firstOf(objects.map((one) => `${describeRef(one)}: ${one.reason}`));

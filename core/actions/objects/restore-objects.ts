@@ -8,13 +8,13 @@ import { foretells, trialsOf, type Refusal, type Trial } from '../../objects/res
 import type { Candidate } from '../../objects/restore/needs.js';
 import { describe, idOf, idOfRef, listed, type Resource } from '../../objects/restore/resource.js';
 import { checkSelection, isUnfiltered } from '../../objects/selection.js';
-import { describeHistory, describeObject, readingProblems, whyUnopened, type Unopened } from '../../objects/stored.js';
+import { deletedEarlier, describeHistory, readingProblems, whyUnopened, type Unopened } from '../../objects/stored.js';
 import { observable, orFindings, type Planning } from '../../plan/rounds.js';
 import { reachedServers } from '../../preflight/survey.js';
 import type { SnapshotCopy } from '../../snapshots/copies.js';
-import { inWords, plural, splitList, unique } from '../../text.js';
+import { firstOf, inWords, plural, splitList, unique } from '../../text.js';
 import { action, needs, type Draft, type StepPlan } from '../action.js';
-import { firstOf, forPlan, serversOnly } from './common.js';
+import { forPlan, serversOnly } from './common.js';
 import { chooseFrom, copiesOf, type Chosen, type Filter } from './snapshot.js';
 
 export const readLive = observable<{ servers: ReachedNode[]; candidates: Candidate[] }, Live>('live objects');
@@ -128,9 +128,7 @@ function* planObjects(
 }
 
 function reachOf({ history, read }: Chosen): Finding {
-  const evidence = read
-    .filter(({ deletion }) => deletion?.isBeforeHistory)
-    .map((one) => `${describeObject(one)}: its deletion began earlier, so this is the oldest version that is left`);
+  const evidence = deletedEarlier(read);
   const remedy = 'For what was deleted before that, take an earlier snapshot, without deleted=true.';
   return info('snapshot-history', describeHistory(history), remedy, { evidence: firstOf(unique(evidence)) });
 }

@@ -1,6 +1,6 @@
 // What is sent for an object: every value that it had, less what belongs to its former life.
 import { unique } from '../../text.js';
-import { JOB_LABELS, withoutJobUid } from './compare.js';
+import { withoutJobUid } from './compare.js';
 import { asDeployed, isUninstalling } from './helm.js';
 import { managersOf } from './marks.js';
 import { CLAIM, isCustom, isTokenSecret, omit, typeOf, VOLUME, type Resource } from './resource.js';
@@ -29,13 +29,8 @@ export function bodyOf(stored: Resource, accountUid?: string): Body {
       notes: stored.spec?.ephemeralContainers?.length ? ['its ephemeral containers are left out'] : [],
     };
   }
-  if (typeOf(stored) === 'Job.batch') {
-    const left = stored.spec?.manualSelector ? labels : omit(labels, JOB_LABELS);
-    return {
-      body: { ...body, metadata: { ...metadata, labels: left }, spec: withoutJobUid(stored) },
-      notes: ['it had not finished, and starts from the beginning'],
-    };
-  }
+  if (typeOf(stored) === 'Job.batch')
+    return { body: withoutJobUid(body), notes: ['it had not finished, and starts from the beginning'] };
   if (isTokenSecret(stored) && annotations?.[ACCOUNT_UID] && annotations[ACCOUNT_UID] !== accountUid) {
     // Kubernetes deletes a token Secret that names another uid than its account's.
     const left = omit(annotations, /^kubernetes\.io\/service-account\.uid$/);

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { unique } from '../../text.js';
 import { CLAIM, isTokenSecret, omit, typeOf, type Resource } from './resource.js';
 
-export const JOB_LABELS = /^(batch\.kubernetes\.io\/)?controller-uid$/;
+const JOB_LABELS = /^(batch\.kubernetes\.io\/)?controller-uid$/;
 
 const WRITTEN_BY_KUBERNETES = new RegExp(
   [
@@ -18,10 +18,15 @@ const WRITTEN_BY_KUBERNETES = new RegExp(
 );
 
 /** A Job's selector and labels hold its uid, unless the user chose them. */
-export function withoutJobUid({ spec = {} }: Resource) {
-  if (spec.manualSelector) return spec;
-  const metadata = { ...spec.template?.metadata, labels: omit(spec.template?.metadata?.labels, JOB_LABELS) ?? {} };
-  return { ...spec, selector: undefined, template: { ...spec.template, metadata } };
+export function withoutJobUid(job: Resource): Resource {
+  const { metadata, spec = {} } = job;
+  if (spec.manualSelector) return job;
+  const ofPods = { ...spec.template?.metadata, labels: omit(spec.template?.metadata?.labels, JOB_LABELS) ?? {} };
+  return {
+    ...job,
+    metadata: { ...metadata, labels: omit(metadata.labels, JOB_LABELS) },
+    spec: { ...spec, selector: undefined, template: { ...spec.template, metadata: ofPods } },
+  };
 }
 
 /** What people and their tools have put into it. */
@@ -48,7 +53,7 @@ function essenceOf(object: Resource): Resource {
     case 'Pod':
       return { ...essence, spec: { ...spec, nodeName: undefined, priority: undefined } };
     case 'Job.batch':
-      return { ...essence, spec: withoutJobUid(object) };
+      return withoutJobUid(essence);
     default:
       return essence;
   }

@@ -9,7 +9,18 @@ import type { Candidate } from './needs.js';
 import { MOVED_SERVICES, placesOf, type Place } from './order.js';
 import { ownerRefOf, ownersAmong, type Owner } from './owners.js';
 import * as resource from './resource.js';
-import { CLAIM, coreRef, idOf, idOfRef, refOf, typeOf, VOLUME, type Ref, type Resource } from './resource.js';
+import {
+  CLAIM,
+  coreRef,
+  idOf,
+  idOfRef,
+  refOf,
+  typeOf,
+  versionedType,
+  VOLUME,
+  type Ref,
+  type Resource,
+} from './resource.js';
 import { keepingWhatIsFree } from './services.js';
 import * as volumes from './volumes.js';
 
@@ -39,8 +50,6 @@ export interface Decision extends Body, Place {
   /** Those of its owners that exist, or come back. */
   owners: Owner[];
 }
-
-export const versionedType = ({ apiVersion, kind }: Pick<Ref, 'apiVersion' | 'kind'>) => `${apiVersion} ${kind}`;
 
 export const reasonOf = ({ why, notes }: Pick<Decision, 'why' | 'notes'>) => [why, ...notes].join('; ');
 

@@ -105,6 +105,8 @@ export const groupOf = ({ apiVersion }: Typed) => apiVersion.slice(0, Math.max(a
 /** Such as `Secret` or `Deployment.apps`. A kind's name alone may also be that of a custom resource. */
 export const typeOf = (one: Typed) => (groupOf(one) ? `${one.kind}.${groupOf(one)}` : one.kind);
 
+export const versionedType = ({ apiVersion, kind }: Typed) => `${apiVersion} ${kind}`;
+
 export const idOfRef = (ref: Ref) => `${typeOf(ref)}/${ref.namespace ?? ''}/${ref.name}`;
 export const idOf = (object: Resource) => idOfRef(refOf(object));
 
@@ -121,7 +123,9 @@ const BUILT_IN =
 
 export const isCustom = (one: Typed) => !BUILT_IN.test(groupOf(one));
 
-export const describeRef = ({ kind, namespace, name }: Ref) => `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
+/** Such as `Secret shop/database`. */
+export const describeRef = ({ kind, namespace, name }: Omit<Ref, 'apiVersion'>) =>
+  `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
 export const describe = (object: Resource) => describeRef(refOf(object));
 
 export const ownersOf = ({ metadata }: Resource) => metadata.ownerReferences ?? [];
