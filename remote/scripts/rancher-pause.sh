@@ -1,4 +1,5 @@
 # shellcheck shell=sh
+# uses: lib-fence
 # Bars rancher-system-agent from starting, and stops it unless it is applying a plan.
 
 state() { systemctl show "${unit:?}.service" -p ActiveState | cut -d= -f2; }
@@ -12,13 +13,7 @@ The plan that it applies as it starts can restart the service, or take up a rest
 
   ${lift:?}
 "
-put "${drop_in:?}" "; Written by requorum. See $pause_file
-[Unit]
-AssertPathExists=!$pause_file
-[Service]
-Restart=no
-"
-systemctl daemon-reload
+fence_while "$pause_file" "$pause_file"
 
 # As its installer does: with this file there, the agent begins no further plan.
 [ ! -d "${interlock:?}" ] || [ -e "$interlock/restart-pending" ] || : >"$interlock/restart-pending"

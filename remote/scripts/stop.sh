@@ -1,5 +1,6 @@
 # shellcheck shell=sh
-# Fences the unit, then stops it. `systemctl mask` cannot do this for a unit that lives in /etc, as K3s's does.
+# uses: lib-fence
+# Fences the unit, then stops it.
 
 umask 022
 put "${note:?}" "requorum has barred ${unit:?} from starting, for operation ${operation:?}.
@@ -12,13 +13,7 @@ If you must lift the bar by hand:
 "
 put "$fence_file" "$operation
 "
-put "$drop_in" "; Written by requorum. See $note
-[Unit]
-AssertPathExists=!$fence_file
-[Service]
-Restart=no
-"
-systemctl daemon-reload
+fence_while "$fence_file" "$note"
 # systemd does not test the assertion for a restart that it has already scheduled.
 if [ "${only_fence-}" != true ] || systemctl show "$unit.service" -p SubState | grep -q auto-restart; then
   systemctl stop "$unit.service"
