@@ -1,4 +1,5 @@
 import { nodeOfMember } from '../cluster/members.js';
+import { datastoreOn, hasDatabase, standsAlone } from '../host/datastore.js';
 import { alarmsOf, viewOf } from '../host/observation.js';
 import { reportMember } from '../run/member-report.js';
 import { columns, formatBytes, plural, unique } from '../text.js';
@@ -19,7 +20,7 @@ export function memberRows({ servers, silent, hashes }: ClusterFacts): string[][
     const unit = [service.state, service.restarts && plural(service.restarts, 'restart'), hasFence && 'fenced'];
     const state = [
       reportMember(server).state,
-      database !== 'etcd' && (database === 'sqlite' ? 'SQLite' : 'no database'),
+      hasDatabase(server) ? standsAlone(server) && datastoreOn(server).label : 'no database',
       ...unique(alarmsOf(view).map(({ alarm }) => alarm)),
     ];
     return [

@@ -1,5 +1,6 @@
 // What is wrong with each member of a cluster that has quorum.
 import { hostOfMember, memberLabel } from '../cluster/members.js';
+import { datastoreOn, standsAlone } from '../host/datastore.js';
 import { alarmsOf, viewOf, type Member } from '../host/observation.js';
 import { describeEtcdCluster, describeHashes, entryFor, oddOnes, type EtcdCluster } from '../etcd/clusters.js';
 import { absentMembersOf, noApi } from '../etcd/live-change.js';
@@ -72,10 +73,10 @@ function diagnoseServer(
   ];
 
   const otherCluster = others.find(({ servers }) => servers.includes(server));
-  if (otherCluster || (database === 'sqlite' && !isStopped(server))) {
+  if (otherCluster || (standsAlone(server) && !isStopped(server))) {
     const evidence = [
       describeEtcdCluster(etcdCluster),
-      otherCluster ? describeEtcdCluster(otherCluster) : `${node}: SQLite`,
+      otherCluster ? describeEtcdCluster(otherCluster) : `${node}: ${datastoreOn(server).label}`,
     ];
     const remedy = 'Take it out of your load balancer, save what was written through it, and let it join anew.';
     const message = 'it serves a second cluster, with data of its own';

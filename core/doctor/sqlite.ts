@@ -1,5 +1,6 @@
 // What is wrong with a K3s whose one server keeps its data in SQLite.
 import { error, type Finding } from '../finding.js';
+import { standsAlone } from '../host/datastore.js';
 import { viewOf } from '../host/observation.js';
 import { cannotAskKine, wouldLeaveSqlite } from '../preflight/sqlite.js';
 import { runCommand } from '../run/command.js';
@@ -15,7 +16,7 @@ export function sqliteServer(facts: Pick<ClusterFacts, 'servers' | 'silent'>): E
   if (!server || another || silentServers(facts).length) return undefined;
   const { database, distro, runsEtcd, isBlank, startsEtcd } = server;
   const hasLostIt = database === 'none' && distro === 'k3s' && runsEtcd && !isBlank && !startsEtcd;
-  return database === 'sqlite' || hasLostIt ? server : undefined;
+  return standsAlone(server) || hasLostIt ? server : undefined;
 }
 
 export function onSqlite(facts: ClusterFacts, server: ExaminedServer): Diagnosed[] {

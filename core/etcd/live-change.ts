@@ -2,6 +2,7 @@
 import type { ClusterNode } from '../cluster/cluster-file.js';
 import { hostOfMember, isLeaving, memberLabel, nodeOfMember, type Leaving } from '../cluster/members.js';
 import { error, Fault, UsageFault, warning, type Finding } from '../finding.js';
+import { standsAlone } from '../host/datastore.js';
 import { alarmsOf, nodeNameOf, viewOf, type Member } from '../host/observation.js';
 import type { SurveyedServer } from '../host/surveyed-server.js';
 import { namesOf, plural, suggest } from '../text.js';
@@ -235,7 +236,7 @@ export function staleDatabases(servers: SurveyedServer[], starting: string[]): F
   const etcdCluster = mainEtcdCluster(etcdClustersOf(servers));
   return servers
     .filter(({ name, runsEtcd }) => starting.includes(name) && runsEtcd)
-    .filter(({ database }) => database !== 'sqlite' || servers.length > 1)
+    .filter((server) => !standsAlone(server) || servers.length > 1)
     .filter(
       ({ member }) => member === null || (etcdCluster && !etcdCluster.members.some(({ name }) => name === member)),
     )

@@ -59,6 +59,9 @@ export function datastoreNameOn(servers: { database: string }[]): DatastoreName 
 
 export const datastoreOn = (...servers: { database: string }[]) => DATASTORES[datastoreNameOn(servers)];
 
+/** Whether the server has a database that no other server can share. */
+export const standsAlone = (server: { database: string }) => !datastoreOn(server).hasMembers;
+
 /** The setting, and its place, with which a K3s that has no etcd database founds or joins an etcd cluster. */
 export function settingForEtcd(settings: Settings): string | undefined {
   const key = settings.enabled('cluster-init') ? 'cluster-init' : settings.get('server') && 'server';

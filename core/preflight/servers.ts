@@ -1,6 +1,6 @@
 import type { HeldClaim } from '../host/claims.js';
 import { error, warning, type Finding } from '../finding.js';
-import { datastoreOn } from '../host/datastore.js';
+import { datastoreOn, standsAlone } from '../host/datastore.js';
 import type { SurveyedServer } from '../host/surveyed-server.js';
 import { formatBytes, unique } from '../text.js';
 import { externalDatastore } from './external-datastore.js';
@@ -9,7 +9,7 @@ import { notAlone } from './sqlite.js';
 /** Problems that rule out resetting or wiping these servers. */
 export function unfitServers(servers: SurveyedServer[], isOnlyOne = servers.length === 1): Finding[] {
   return [
-    ...servers.flatMap((server) => (server.database === 'sqlite' && !isOnlyOne ? notAlone(server, servers) : [])),
+    ...servers.flatMap((server) => (standsAlone(server) && !isOnlyOne ? notAlone(server, servers) : [])),
     ...servers.flatMap((server) => [externalDatastore(server), mountedData(server)].flat()),
     ...drift(servers),
   ];

@@ -1,7 +1,7 @@
 // What K3s on SQLite cannot do, and what keeps a server from starting on it.
 import type { LiveRequest } from '../etcd/live-change.js';
 import { error, Fault, type Finding } from '../finding.js';
-import { datastoreNameOn, DATASTORES, type DatastoreName } from '../host/datastore.js';
+import { datastoreNameOn, DATASTORES, standsAlone, type DatastoreName } from '../host/datastore.js';
 import type { SurveyedServer } from '../host/surveyed-server.js';
 import { inWords, namesOf } from '../text.js';
 
@@ -17,7 +17,7 @@ export function requireMembers(servers: SurveyedServer[], live: LiveRequest | un
       : live.joining.length
         ? ['one server, and no other can join it', `Move it to embedded etcd first: ${MIGRATE}`]
         : ['no quota, alarm or members', 'K3s compacts it every five minutes. Restart K3s, which shrinks the file.'];
-  const node = servers.find(({ database }) => database === 'sqlite')?.name;
+  const node = servers.find(standsAlone)?.name;
   throw Fault.of('sqlite-datastore', `the cluster keeps its data in SQLite, which has ${lacks}`, remedy, { node });
 }
 

@@ -1,6 +1,7 @@
 // The reasons why these machines cannot take the place of the old servers.
 import { canonicalHost, formatEndpoint, type Endpoint } from '../cluster/network.js';
 import { error, findingOf, type Finding } from '../finding.js';
+import { hasDatabase } from '../host/datastore.js';
 import { DISTROS } from '../host/distro.js';
 import type { ReachedNode } from '../host/observation.js';
 import type { SurveyedServer } from '../host/surveyed-server.js';
@@ -23,7 +24,7 @@ export function* notEmpty(servers: ReachedNode[], isSameCluster: boolean): Plann
   const check = 'Check that the cluster file lists the right machines. Their data would be moved aside, for undo.';
   const used = yield* together(
     servers
-      .filter(({ seen }) => ['etcd', 'sqlite'].includes(seen.database))
+      .filter(({ seen }) => hasDatabase(seen))
       .map(function* (server) {
         const { name } = server.node;
         try {

@@ -4,6 +4,7 @@ import { authorityOf } from '../../cluster/identity.js';
 import { parsePasswords } from '../../cluster/passwords.js';
 import { etcdClustersOf } from '../../etcd/clusters.js';
 import { error, info, UsageFault, type Finding } from '../../finding.js';
+import { hasDatabase } from '../../host/datastore.js';
 import { recoveredDropIn } from '../../host/layout.js';
 import type { ReachedNode } from '../../host/observation.js';
 import { required, type Plan } from '../../plan/plan.js';
@@ -61,7 +62,7 @@ export function* surveyForRebuild(
   const survey = fitted.length ? yield* surveyWith(request, settings) : asItIs;
   const servers = reachedServers(survey);
 
-  const withData = servers.filter(({ seen }) => ['etcd', 'sqlite'].includes(seen.database));
+  const withData = servers.filter(({ seen }) => hasDatabase(seen));
   const isSameCluster = withData.some(({ install }) => authorityOf(install.serverCa) === authorityOf(files.ServerCA));
   const [oldServers, ports] = [hosts.notTakenOver(old.servers, survey.reached), hosts.oldPorts(old)];
   const passwords = parsePasswords(files.PasswdFile);
