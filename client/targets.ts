@@ -4,7 +4,7 @@ import { parse, resolve } from 'node:path';
 import { Catalog, isPath, readCluster, readNamed, type Kind } from '../activities/catalog.js';
 import { serversDigest, type Cluster } from '../core/cluster/cluster-file.js';
 import { hostsOf, shareAServer } from '../core/cluster/ties.js';
-import { undefinedOn } from '../core/expected-errors.js';
+import { hasCode, undefinedOn } from '../core/expected-errors.js';
 import { Fault, findingsOf, UsageFault, type Finding } from '../core/finding.js';
 import { quoted } from '../core/run/command.js';
 import type { Runbook } from '../core/runbook/parse.js';
@@ -108,8 +108,10 @@ export const clusterName = (reference: string) =>
 /** A worker that someone else started may know names that this command does not. */
 export const workerKnowsMore = () => sharedTemporal() !== undefined || liveRecord()?.automatic === false;
 
-/** How a run's input names a cluster, and the file itself where this command has it. */
-/** `servers` is a digest of the servers in the caller's own file, which the worker's file has to match. */
+/**
+ * How a run's input names a cluster, and the file itself where this command has it.
+ * `servers` is a digest of the servers in the caller's own file, which the worker's file has to match.
+ */
 export function clusterOfRun(reference: string, mayBeUnknown = workerKnowsMore()) {
   const cluster =
     mayBeUnknown && !isKnown('cluster', reference) ? undefined : loadCluster(reference, { needsName: true });
@@ -158,7 +160,7 @@ function isReadableFile(path: string): boolean {
     return statSync(path).isFile();
   } catch (thrown) {
     // Whatever the file system objects to, the value is then a snapshot's name and not a file here.
-    if (!(thrown instanceof Error && 'code' in thrown)) throw thrown;
+    if (!hasCode(thrown)) throw thrown;
     return false;
   }
 }

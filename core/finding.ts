@@ -108,3 +108,8 @@ export function ignore(...expected: (new (...args: never[]) => Error)[]) {
     if (!expected.some((kind) => thrown instanceof kind)) throw thrown;
   };
 }
+
+export const errorsFirst = <T extends Finding>(findings: T[]) => [
+  ...findings.filter(isError),
+  ...findings.filter((found) => !isError(found)),
+];

@@ -18,7 +18,7 @@ export interface ListedObject {
 export type ObjectGroup = Omit<ListedObject, 'name'> & { names: string[] };
 
 /** Temporal takes 2 MB in one message, and a run's state has more than its objects. */
-export const MAX_LIST_BYTES = 1_000_000;
+const MAX_LIST_BYTES = 1_000_000;
 const MAX_REASONS = 500;
 
 const grouped = (objects: ListedObject[]): ObjectGroup[] =>
@@ -46,7 +46,7 @@ export const listOf = (groups: ObjectGroup[]): ListedObject[] =>
     names.map((name) => ({ apiVersion, kind, namespace, name, outcome, reason })),
   );
 
-export function countsOf(groups: ObjectGroup[]): Partial<Record<Outcome, number>> {
+function countsOf(groups: ObjectGroup[]): Partial<Record<Outcome, number>> {
   const counts: Partial<Record<Outcome, number>> = {};
   for (const { outcome, names } of groups) counts[outcome] = (counts[outcome] ?? 0) + names.length;
   return counts;

@@ -1,19 +1,10 @@
-import { createDecipheriv } from 'node:crypto';
-import nacl from 'tweetnacl';
 import { z } from 'zod';
+import { CIPHERS } from '../core/ciphers.js';
 import type { Token } from '../core/cluster/token.js';
 import { parseJson, undefinedOn } from '../core/expected-errors.js';
 import { PROTOBUF_MAGIC } from '../core/objects/decode.js';
 import { CannotOpen } from '../core/objects/stored.js';
 import { openWithToken } from './bootstrap.js';
-
-const CIPHERS: Record<string, (key: Buffer, sealed: Buffer) => Uint8Array | null> = {
-  aescbc(key, sealed) {
-    const decipher = createDecipheriv(`aes-${key.length * 8}-cbc`, key, sealed.subarray(0, 16));
-    return Buffer.concat([decipher.update(sealed.subarray(16)), decipher.final()]);
-  },
-  secretbox: (key, sealed) => nacl.secretbox.open(sealed.subarray(24), sealed.subarray(0, 24), key),
-};
 
 const Provider = z.object({ keys: z.array(z.object({ name: z.string(), secret: z.string() })).nullish() });
 const Configuration = z.object({
@@ -43,14 +34,13 @@ export function decrypter(bootstraps: [fingerprint: string, value: string][], to
   return (value: Buffer): Buffer => {
     const [, provider] = /^k8s:enc:(\w+):/.exec(value.toString('latin1', 0, 32)) ?? [];
     if (!provider) return value;
-    const cipher = Object.hasOwn(CIPHERS, provider) && CIPHERS[provider];
-    if (!cipher) throw new CannotOpen('provider');
+    if (provider !== 'aescbc' && provider !== 'secretbox') throw new CannotOpen('provider');
     if (bootstraps.length && !opened.length) throw new CannotOpen(tokens.length ? 'wrong-token' : 'no-token');
     for (const { prefix, secret } of keys) {
       const length = Buffer.byteLength(prefix);
       if (value.toString('utf8', 0, length) !== prefix) continue;
       // Neither library has a type of error for a wrong key.
-      const plain = Buffer.from(undefinedOn([Error], () => cipher(secret, value.subarray(length))) ?? []);
+      const plain = Buffer.from(undefinedOn([Error], () => CIPHERS[provider](secret, value.subarray(length))) ?? []);
       // CBC has no check of its own, and one wrong key in 256 gives valid padding.
       if ([PROTOBUF_MAGIC, '{"'].some((start) => plain.toString('latin1', 0, start.length) === start)) return plain;
     }

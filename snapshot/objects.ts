@@ -16,12 +16,13 @@ import {
   type StoredObject,
   type Unopened,
 } from '../core/objects/stored.js';
+import { BOOTSTRAP } from './content.js';
 import { decrypter } from './encryption.js';
 import { NODES, readNode } from './nodes.js';
 import { paced } from './paced.js';
 import { withVersions, type Index, type Version } from './versions.js';
 
-const [BOOTSTRAP, LEASES, NAMESPACES] = ['/bootstrap/', '/registry/leases/', '/registry/namespaces/'];
+const [LEASES, NAMESPACES] = ['/registry/leases/', '/registry/namespaces/'];
 const DEFINITIONS = '/registry/apiextensions.k8s.io/customresourcedefinitions/';
 
 export interface Wanted {
@@ -45,13 +46,7 @@ export interface ObjectReading {
   history: History;
 }
 
-/** `path` is an unpacked snapshot. Throws a UsageFault for a selection that means nothing in it. */
-export function readObjects(path: string, { token, ...wanted }: Wanted & Pick<Opening, 'token'> = {}) {
-  const namespaces = typeof wanted.wants === 'object' ? wanted.wants.namespaces : undefined;
-  return withObjects(path, { token, namespaces }, (objects) => objects.read(wanted));
-}
-
-/** For several readings with one pass over the file. */
+/** `path` is an unpacked snapshot. Several readings share one pass over the file. */
 export function withObjects<T>(path: string, opening: Opening, use: (objects: SnapshotObjects) => Promise<T>) {
   const { namespaces = [], token = [] } = opening;
   const keeps = (key: string) => {

@@ -18,7 +18,7 @@ import { archiveOf, otherFormatOf, type Archive } from './formats.js';
 import { isSqlite } from './kine/sqlite.js';
 
 /** Well above the 8 GiB that etcd supports. */
-export const MAX_BYTES = 32 * 2 ** 30;
+const MAX_BYTES = 32 * 2 ** 30;
 /** A snapshot shrinks about tenfold, and a zip bomb a thousandfold. One that unpacks to less than `bytes` is harmless. */
 const BOMB = { ratio: 250, bytes: 2 ** 30 };
 /** Enough for a zip of a tar.gz of zipped snapshots. */

@@ -1,4 +1,5 @@
 import { spawnSync } from 'node:child_process';
+import { hasCode } from '../core/expected-errors.js';
 import { splitPair } from '../core/text.js';
 import { done, notYet, pollUntil } from '../remote/poll.js';
 import { readOrEmpty } from '../remote/system-files.js';
@@ -35,7 +36,7 @@ export async function end(target: ProcessId, graceMs: number): Promise<void> {
     try {
       if (isAlive(target)) process.kill(target.pid, signal);
     } catch (thrown) {
-      if ((thrown as NodeJS.ErrnoException).code !== 'ESRCH') throw thrown;
+      if (!hasCode(thrown, 'ESRCH')) throw thrown;
     }
     return pollUntil(() => (isAlive(target) ? notYet() : done()), { deadline, intervalMs: 25 });
   };

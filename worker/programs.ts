@@ -3,6 +3,7 @@ import { mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 import which from 'which';
+import { hasCode } from '../core/expected-errors.js';
 import { messageOf } from '../core/finding.js';
 import { lines } from '../core/text.js';
 import { PROXY_VARIABLES } from '../remote/proxy.js';
@@ -41,7 +42,7 @@ export async function install(
         return undefined;
       } catch (thrown) {
         // Another process has installed it meanwhile.
-        if ((thrown as NodeJS.ErrnoException).code === 'ENOTEMPTY') return undefined;
+        if (hasCode(thrown, 'ENOTEMPTY')) return undefined;
         failures.push(lines(messageOf(thrown)).at(-1) ?? '');
       }
     }

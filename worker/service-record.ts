@@ -1,6 +1,7 @@
 import assert from 'node:assert';
 import { createHmac, randomBytes } from 'node:crypto';
 import { existsSync, linkSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
+import { hasCode } from '../core/expected-errors.js';
 import { replaceFile } from '../remote/system-files.js';
 import { homeFolder, homePath } from './home.js';
 import { identify, isAlive, type ProcessId } from './processes.js';
@@ -89,7 +90,7 @@ export function takeLock(): ServiceRecord | undefined {
   try {
     linkSync(draft, pathOf(record.number));
   } catch (thrown) {
-    if ((thrown as NodeJS.ErrnoException).code === 'EEXIST') return undefined;
+    if (hasCode(thrown, 'EEXIST')) return undefined;
     throw thrown;
   } finally {
     rmSync(draft);

@@ -4,19 +4,13 @@ import type { ClusterNode } from '../../core/cluster/cluster-file.js';
 import { findingsOf, type Finding } from '../../core/finding.js';
 import { hostPath } from '../../core/host/layout.js';
 import type { ReachedNode } from '../../core/host/observation.js';
+import { AGENT_UNIT } from '../../core/host/rancher.js';
 import { parseRecords } from '../../core/host/records.js';
 import { uptimeOf } from '../../core/host/surveyed-server.js';
 import { parseEnvironmentFile, parseService } from '../../core/host/unit-file.js';
 import type { Secret } from '../../core/kubernetes/objects.js';
 import { parseConnection } from '../../core/rancher/connection.js';
-import {
-  AGENT_UNIT,
-  isRepairable,
-  judgeAccess,
-  notWorking,
-  type Answer,
-  type NodeAgent,
-} from '../../core/rancher/verdict.js';
+import { isRepairable, judgeAccess, notWorking, type Answer, type NodeAgent } from '../../core/rancher/verdict.js';
 import { lines } from '../../core/text.js';
 import type { Session } from '../session.js';
 

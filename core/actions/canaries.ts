@@ -1,8 +1,8 @@
 import { z } from 'zod';
+import { slug } from '../fields.js';
 import { error } from '../finding.js';
 import { action, needs } from './action.js';
 
-const canary = z.string().regex(/^[a-z][a-z0-9-]{0,62}$/, 'use lower-case letters, digits and dashes');
 const onSeed = {
   runsOn: ['seed'],
   needs: () => needs('node', 'etcd: voter'),
@@ -14,7 +14,7 @@ export const writeCanary = action({
   ...onSeed,
   name: 'write-canary',
   summary: 'Write a key to etcd, to look for after the restore. Only on a disposable cluster',
-  inputs: z.strictObject({ name: canary }),
+  inputs: z.strictObject({ name: slug }),
   effects: ['changes'],
   plan(_, { cluster }) {
     const remedy = 'Run "drill", which changes nothing. If nobody would miss this cluster, mark it "disposable: true".';
@@ -27,6 +27,6 @@ export const checkCanaries = action({
   ...onSeed,
   name: 'check-canaries',
   summary: 'Check that every member has the one canary, and lacks the other',
-  inputs: z.strictObject({ present: canary, absent: canary }),
+  inputs: z.strictObject({ present: slug, absent: slug }),
   effects: [],
 });

@@ -1,5 +1,5 @@
 import { etcdClustersOf, describeEtcdCluster, mainEtcdCluster } from '../etcd/clusters.js';
-import { error, isError, type Finding } from '../finding.js';
+import { error, errorsFirst, isError, type Finding } from '../finding.js';
 import { viewOf } from '../host/observation.js';
 import { onExternalDatastore } from './external-datastore.js';
 import { silentServers, type Diagnosed, type ClusterFacts, type Repair } from './facts.js';
@@ -71,7 +71,7 @@ function conclude(facts: ClusterFacts, diagnosed: Diagnosed[], warnings: Finding
   const seemsOff = (name: string) => all.some((finding) => finding.node === name && !blocking.includes(finding));
   const silent = silentServers(facts).map(({ node }) => node.name);
   const reported = [...all, ...(facts.rancher ?? []), ...leftPaused(facts), ...warnings, ...keptData(facts)];
-  const findings = [...reported.filter(isError), ...reported.filter((found) => !isError(found))];
+  const findings = errorsFirst(reported);
   const repair = firstRepair(diagnosed);
   // These touch no server's data, so they are worth running whatever else is wrong.
   const keepsAllData = ['reclaim-space', 'start-servers', 'save-snapshot'].includes(repair?.runbook ?? '');

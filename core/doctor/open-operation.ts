@@ -37,7 +37,7 @@ const CANNOT_UNDO: FindingCode[] = [
 ];
 
 /** To pause Rancher's agent changes nothing that the cluster shows. */
-const hasDisrupted = (servers: SeenNode[], operation: string) =>
+const touchedServices = (servers: SeenNode[], operation: string) =>
   entriesOf(servers, operation).some((entry) => disrupts(entry) && !does('pauses-rancher')(entry));
 
 const willRun = (plan: Plan | undefined) => plan?.batches.filter(({ skip }) => !skip) ?? [];
@@ -51,7 +51,7 @@ export const claimOf = ({ claims }: OpenOperation) =>
 /** Whether a restore, a recovery or an undo has yet to start a server that it has stopped. */
 export const isMidRestore = ({ servers }: { servers: SeenNode[] }, { claims: [claim], plan }: OpenOperation) =>
   replacesAllData(plan) &&
-  hasDisrupted(servers, claim.operation) &&
+  touchedServices(servers, claim.operation) &&
   servers.some((server) => server.hasFence && server.claim?.operation === claim.operation);
 
 /** Puts the operation first. It drops only the findings that are the operation's own doing, or what it sets out to mend. */
@@ -95,7 +95,9 @@ function unfinished(facts: ClusterFacts, open: OpenOperation, remedy: string): F
     ...(barred.length ? [`barred from starting: ${barred.join(', ')}`] : []),
     ...(paused.length ? [pausedUntilItEnds(namesOf(paused))] : []),
   ];
-  const stage = hasDisrupted(facts.servers, operation) ? 'has stopped or started services' : 'has stopped no service';
+  const stage = touchedServices(facts.servers, operation)
+    ? 'has stopped or started services'
+    : 'has stopped no service';
   const message = `operation ${operation} is unfinished: it holds ${isAlone ? 'the cluster' : namesOf(held).join(', ')}, and ${stage}`;
   return error('operation-open', message, remedy, { node, evidence });
 }
@@ -115,7 +117,7 @@ function isExplained(facts: ClusterFacts, open: OpenOperation, { code, node, rep
       ? (!!repair || code === 'not-a-member') && isTarget('stops', 'starts')
       : repair?.runbook === plan.runbook;
   // Until it stops anything, a restore is itself the repair.
-  if (!hasDisrupted(facts.servers, plan.operation.id)) return !!repair && code === 'quorum-lost';
+  if (!touchedServices(facts.servers, plan.operation.id)) return !!repair && code === 'quorum-lost';
   return WHILE_JOINING.includes(code) && isTarget('adds-member');
 }
 
@@ -148,7 +150,7 @@ function wayOut(facts: ClusterFacts, open: OpenOperation, others: Diagnosed[]): 
       ).length > 0;
     return isRepair && (repairs.length || hasLostServer) ? free : finishing;
   }
-  if (!hasDisrupted(facts.servers, claim.operation)) return finishing;
+  if (!touchedServices(facts.servers, claim.operation)) return finishing;
   // A unit that is merely stopped can be started by hand, and the restore then finished.
   if (repairs.some((name) => name !== 'start-servers') && !isMidRestore(facts, open)) return free;
   // An undo would set aside what the new cluster has taken since it started.

@@ -132,7 +132,7 @@ function corruptAlarm(survivors: Survivor[], databases: Databases): Finding | un
 }
 
 /** Why these databases are not copies of the same data, if they are not. */
-export const conflictAmong = (survivors: Survivor[], databases: Databases) =>
+const conflictAmong = (survivors: Survivor[], databases: Databases) =>
   belongTogether(survivors) ? differingData(survivors, databases) : databasesDiffer(databases);
 
 /** A member that has been removed would rejoin, or found a cluster of its own: https://github.com/k3s-io/k3s/issues/4023 */

@@ -1,6 +1,5 @@
-import { createDecipheriv, type CipherGCMTypes } from 'node:crypto';
-import nacl from 'tweetnacl';
 import { z } from 'zod';
+import { CIPHERS } from '../ciphers.js';
 import { parseJson } from '../expected-errors.js';
 import { error, Fault } from '../finding.js';
 
@@ -15,19 +14,6 @@ const configuration = z.object({
   ),
 });
 
-const CIPHERS = {
-  aescbc(key: Buffer, data: Buffer) {
-    const cipher = createDecipheriv(`aes-${key.length * 8}-cbc`, key, data.subarray(0, 16));
-    return Buffer.concat([cipher.update(data.subarray(16)), cipher.final()]);
-  },
-  aesgcm(key: Buffer, data: Buffer, context: string) {
-    const cipher = createDecipheriv(`aes-${key.length * 8}-gcm` as CipherGCMTypes, key, data.subarray(0, 12));
-    cipher.setAAD(Buffer.from(context)).setAuthTag(data.subarray(-16));
-    return Buffer.concat([cipher.update(data.subarray(12, -16)), cipher.final()]);
-  },
-  secretbox: (key: Buffer, data: Buffer) =>
-    Buffer.from(nacl.secretbox.open(data.subarray(24), data.subarray(0, 24), key) ?? []),
-};
 type Provider = keyof typeof CIPHERS;
 
 export type Key = ReturnType<typeof keysOf>[number];

@@ -5,8 +5,6 @@ import { AGENT_UNIT } from '../host/rancher.js';
 import { fieldOf, keyOf, type Secret } from '../kubernetes/objects.js';
 import type { Connection } from './connection.js';
 
-export { AGENT_UNIT };
-
 /** A node's rancher-system-agent. It holds the token, and stays in the worker's memory. */
 export interface NodeAgent {
   /** The node's name in findings. */

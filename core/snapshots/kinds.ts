@@ -23,3 +23,13 @@ export const KINDS = TABLE.trim()
     const [kind = '', folder, short] = row.split(':');
     return { kind, folder: folder || pluralOf(kind).toLowerCase(), short };
   });
+
+/** Named one by one, since custom resources have groups under `k8s.io` and `x-k8s.io` too. */
+export const BUILT_IN_GROUPS = [
+  ...['', 'apps', 'autoscaling', 'batch', 'extensions', 'policy'],
+  ...`admissionregistration apiextensions apiregistration certificates coordination discovery events
+    flowcontrol.apiserver internal.apiserver networking node rbac.authorization resource scheduling storage
+    storagemigration`
+    .split(/\s+/)
+    .map((name) => `${name}.k8s.io`),
+];

@@ -1,5 +1,5 @@
 import { UsageFault } from '../finding.js';
-import { KINDS, pluralOf } from './kinds.js';
+import { BUILT_IN_GROUPS, KINDS, pluralOf } from './kinds.js';
 
 /** One live key. Its value is never kept. */
 export interface LiveKey {
@@ -60,15 +60,6 @@ export const byKind = (a: { kind: string }, b: { kind: string }) =>
 
 export const counted = (count: number, kind: string) =>
   `${count} ${count === 1 || (!RANKS.has(kind) && kind !== OTHER_KEY) ? kind : pluralOf(kind)}`;
-
-/** Named one by one, since custom resources have groups under `k8s.io` and `x-k8s.io` too. */
-const BUILT_IN_GROUPS = [
-  ...['', 'apps', 'autoscaling', 'batch', 'policy'],
-  ...`admissionregistration apiextensions apiregistration certificates coordination discovery events
-    flowcontrol.apiserver networking node rbac.authorization scheduling storage`
-    .split(/\s+/)
-    .map((name) => `${name}.k8s.io`),
-];
 
 /** Reads KIND/NAMESPACE/NAME or KIND/NAME, with the kind in any of the ways that kubectl takes. */
 export function parseObject(text: string): (key: string) => boolean {

@@ -1,5 +1,5 @@
 // What several pages show.
-import { headline, isError, type Finding } from '../finding.js';
+import { errorsFirst, headline, isError, type Finding } from '../finding.js';
 import { byOutcome, describeCounts, type ObjectGroup } from '../object-list.js';
 import type { Plan } from '../plan/plan.js';
 import type { Block } from '../report/document.js';
@@ -19,8 +19,7 @@ function finding(found: Finding) {
   return markup`<div class="finding ${severity}"><p><span class="word ${isError(found) ? 'failed' : severity}">${severity}</span> ${headline(found)} <span class="quiet">(${code})</span></p>${lines}${next}</div>\n`;
 }
 
-export const findingList = (findings: Finding[]) =>
-  markup`${[...findings.filter(isError), ...findings.filter((found) => !isError(found))].map(finding)}`;
+export const findingList = (findings: Finding[]) => markup`${errorsFirst(findings).map(finding)}`;
 
 export function losses(costs: string[], objects: ObjectGroup[] | undefined) {
   const items = costs.length ? costs : ['The plan names no loss.'];

@@ -13,8 +13,8 @@ import { forApply, toYaml } from '../../core/objects/manifest.js';
 import { CannotOpen } from '../../core/objects/stored.js';
 import { commandsToBringBack } from '../../core/run/bring-back.js';
 import { describeLoss } from '../../core/snapshots/diff.js';
-import { readObjects } from '../../snapshot/objects.js';
 import { folderWith } from './support/files.js';
+import { readObjects } from './support/read-objects.js';
 import { aescbc, bootstrap, message, snapshotOf, stored, type Write } from './support/stored-objects.js';
 
 const TERMINATING = { 9: { 1: 1_767_607_200 } };

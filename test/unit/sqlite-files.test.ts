@@ -4,11 +4,11 @@ import { expect, test } from 'vitest';
 import { refuseUnlessWaived } from '../../core/preflight/waivers.js';
 import { readSnapshot } from '../../snapshot/inspect.js';
 import { writeStaged } from '../../snapshot/kine/staged.js';
-import { readObjects } from '../../snapshot/objects.js';
 import { tarWith, zipWith } from './support/archives.js';
 import { sealed } from './support/bbolt.js';
 import { folderWith, type Files } from './support/files.js';
 import { KineFile, query } from './support/kine.js';
+import { readObjects } from './support/read-objects.js';
 import { stored } from './support/stored-objects.js';
 
 const ETCD = readFileSync(new URL('../fixtures/snapshots/etcd-snapshot-server-1-1767607200', import.meta.url));

@@ -10,7 +10,7 @@ import { withoutRefused } from '../../../core/objects/restore/services.js';
 import type { Answer, ObjectApi } from './api.js';
 
 /** Controllers write an object's status meanwhile, and each write under a quota updates the quota. */
-export async function despiteConflicts(attempt: () => Promise<Answer>): Promise<Answer> {
+async function despiteConflicts(attempt: () => Promise<Answer>): Promise<Answer> {
   for (let tries = 1; ; tries++) {
     const answer = await attempt();
     if (answer.object || answer.reason !== 'Conflict' || tries === 20) return answer;

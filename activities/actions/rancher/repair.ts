@@ -1,10 +1,11 @@
 import * as declared from '../../../core/actions/list.js';
 import type { ClusterNode } from '../../../core/cluster/cluster-file.js';
 import { error, Fault, findingOf, info, warning, type Finding } from '../../../core/finding.js';
+import { AGENT_UNIT } from '../../../core/host/rancher.js';
 import { fieldOf, keyOf, type Metadata, type Secret } from '../../../core/kubernetes/objects.js';
 import type { PlannedNode } from '../../../core/plan/plan.js';
 import { machineKey } from '../../../core/rancher/inventory.js';
-import { AGENT_UNIT, isRepairable, judgeAccess, type NodeAgent } from '../../../core/rancher/verdict.js';
+import { isRepairable, judgeAccess, type NodeAgent } from '../../../core/rancher/verdict.js';
 import { plural } from '../../../core/text.js';
 import { done, notYet } from '../../../remote/poll.js';
 import { after, heldServers, type ApiStep } from '../../kubernetes/step.js';

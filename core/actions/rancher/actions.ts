@@ -1,12 +1,10 @@
 import { z } from 'zod';
-import { httpUrl } from '../../fields.js';
+import { duration, httpUrl } from '../../fields.js';
 import { needsCertManager, type Move } from '../../rancher/move.js';
-import { DURATION } from '../../text.js';
 import { action, DISRUPTS, needs, type Draft } from '../action.js';
 import { backupValues, planInspection } from './inspection.js';
 import { clusterNames, planChart, planDownstream, planMove, planRepair, type Downstream } from './planning.js';
 
-const duration = z.string().regex(DURATION, 'must be a duration with units, such as 90s or 10m');
 const patience = duration.describe('How long the operator may keep failing.');
 
 const approved = { needs: () => needs('seed', 'approval: given') };

@@ -12,6 +12,7 @@ import * as moves from '../../rancher/move.js';
 import { unfitCertificate } from '../../rancher/tls.js';
 import type { NodeAgent } from '../../rancher/verdict.js';
 import { secretRef, type SecretRef } from '../../secrets.js';
+import { valueAt } from '../../yaml-values.js';
 import type { BoundStep, Draft, StepPlan } from '../action.js';
 import { readSecretYaml, valuesChoice } from '../kubernetes.js';
 import { clusterNames, downstreamOf, type Shared } from './planning.js';
@@ -81,8 +82,8 @@ function* inspect(given: Given, draft: Draft, agents: NodeAgent[], findings: Fin
   findings.push(
     ...moves.otherVersion(identity, [
       ['the input', given.version],
-      ['the values', moves.valueAt(values, 'rancherImageTag')],
-      ['the values', moves.valueAt(values, 'image', 'tag')],
+      ['the values', valueAt(values, ['rancherImageTag'])],
+      ['the values', valueAt(values, ['image', 'tag'])],
       ['the previous cluster', previous?.version],
     ]),
     ...moves.unfitBackupChart(identity, backupChart),

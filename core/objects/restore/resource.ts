@@ -1,5 +1,6 @@
 // A Kubernetes object, with the fields that restoring has to know of. All others pass through untouched.
 import type { ListedObject, Outcome } from '../../object-list.js';
+import { BUILT_IN_GROUPS } from '../../snapshots/kinds.js';
 
 type Texts = Partial<Record<string, string>>;
 
@@ -118,10 +119,7 @@ export const VOLUME = 'PersistentVolume';
 export const definedBy = (one: Resource) =>
   typeOf(one) === CRD ? `${one.spec?.names?.kind}.${one.spec?.group}` : undefined;
 
-const BUILT_IN =
-  /^(\w*|(admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events|flowcontrol\.apiserver|internal\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage|storagemigration)\.k8s\.io)$/;
-
-export const isCustom = (one: Typed) => !BUILT_IN.test(groupOf(one));
+export const isCustom = (one: Typed) => !BUILT_IN_GROUPS.includes(groupOf(one));
 
 /** Such as `Secret shop/database`. */
 export const describeRef = ({ kind, namespace, name }: Omit<Ref, 'apiVersion'>) =>

@@ -9,7 +9,7 @@ const portsOf = ({ spec }: Resource) =>
   [...(spec?.ports ?? []).map(({ nodePort }) => nodePort), spec?.healthCheckNodePort].flatMap((one) => one || []);
 
 /** Gives up the addresses and ports that are `lost`, and says which those were. */
-export function withoutLost(service: Resource, isLost: (value: string | number) => boolean) {
+function withoutLost(service: Resource, isLost: (value: string | number) => boolean) {
   const [addresses, ports] = [addressesOf(service).filter(isLost), portsOf(service).filter(isLost)];
   if (!addresses.length && !ports.length) return { body: service, notes: [] };
   const unlessLost = (port: number | undefined) => (port && !isLost(port) ? port : undefined);
