@@ -1,16 +1,16 @@
 // The snapshot that objects are taken from. It is only read, so it need not fit the servers as one for a rollback must.
-import { Fault, info, isError, warning, type Finding } from '../../finding.js';
+import { Fault, info, isError, type Finding } from '../../finding.js';
 import type { ReachedNode, Source } from '../../host/observation.js';
 import type { Candidate } from '../../objects/restore/needs.js';
 import type { Selection } from '../../objects/selection.js';
 import type { History, StoredObject, Unopened } from '../../objects/stored.js';
-import { observable, orFindings, type Planning } from '../../plan/rounds.js';
+import { observable } from '../../plan/rounds.js';
 import { reachedServers } from '../../preflight/survey.js';
 import type { FrozenSnapshot } from '../../snapshots/content.js';
 import { describePlace, parseSnapshotQuery, type SnapshotCopy } from '../../snapshots/copies.js';
 import { namesOf } from '../../text.js';
 import type { Draft } from '../action.js';
-import { findCopies } from '../stage-snapshot/proof.js';
+import { findCopies, firstSound } from '../stage-snapshot/proof.js';
 
 export interface Filter {
   selection: Selection;
@@ -54,20 +54,8 @@ export function* copiesOf({ cluster, survey, now }: Draft, reference: string) {
 
 /** Reads the first copy that is sound. */
 export function* chooseFrom({ cluster, survey }: Draft, copies: SnapshotCopy[], filter: Filter) {
-  const failures: Finding[] = [];
-  for (const copy of copies) {
-    const read: Planning<Chosen & { snapshot: FrozenSnapshot }> = readChosen({
-      ...{ cluster, servers: reachedServers(survey), copy },
-      ...filter,
-    });
-    const chosen = yield* orFindings(read);
-    if (!('findings' in chosen)) {
-      const remedy = `The copy at ${describePlace(copy.place)} is sound, and is used instead.`;
-      const passed = failures.map(({ message }) => warning('copy-unusable', message, remedy));
-      return { ...chosen, findings: [...passed, ...(chosen.doubts ?? [])] };
-    }
-    if (chosen.findings.some(({ code }) => code === 'invalid-input')) throw new Fault(chosen.findings);
-    failures.push(...chosen.findings);
-  }
-  throw new Fault(failures);
+  const servers = reachedServers(survey);
+  const { sound, problems } = yield* firstSound(copies, (copy) => readChosen({ cluster, servers, copy, ...filter }));
+  if (!sound) throw new Fault(problems);
+  return { ...sound.opened, findings: [...problems, ...(sound.opened.doubts ?? [])] };
 }

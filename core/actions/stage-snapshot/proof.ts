@@ -28,6 +28,28 @@ export const findCopies = observable<SearchedSource & { query: SnapshotQuery }, 
 export const openCopy = observable<Source & { copy: SnapshotCopy }, OpenedSnapshot>('snapshot content');
 export const readClusterIds = observable<ReachedNode[], (string | undefined)[]>('cluster ids');
 
+/** Tries the copies in turn. `problems` are errors if none opens, and else warnings of those that were passed over. */
+export function* firstSound<Opened extends object>(
+  copies: SnapshotCopy[],
+  open: (copy: SnapshotCopy) => Planning<Opened>,
+) {
+  const failures: Finding[] = [];
+  for (const copy of copies) {
+    const opened = yield* orFindings(open(copy));
+    if (!('findings' in opened)) {
+      const remedy = `The copy at ${describePlace(copy.place)} is sound, and is used instead.`;
+      return {
+        sound: { copy, opened },
+        problems: failures.map(({ message }) => warning('copy-unusable', message, remedy)),
+      };
+    }
+    // The fault is in what was asked, so no other copy would do better.
+    if (opened.findings.some(({ code }) => code === 'invalid-input')) return { problems: opened.findings };
+    failures.push(...opened.findings);
+  }
+  return { problems: failures };
+}
+
 /** With `byToken`, a time means a snapshot of the token's cluster, whatever cluster the servers are. */
 export function* chooseSnapshot(
   { cluster, survey, now }: Draft,
@@ -41,20 +63,11 @@ export function* chooseSnapshot(
   const silent = servers.length ? [] : survey.findings.filter(isError);
   const { copies, others, findings, byTime } = yield* findCopies({ cluster, servers, silent, query, byToken });
 
-  const failures: Finding[] = [];
-  for (const copy of copies) {
-    const opened = yield* orFindings(openCopy({ cluster, servers, copy }));
-    if ('findings' in opened) {
-      failures.push(...opened.findings);
-      continue;
-    }
-    const remedy = `The copy at ${describePlace(copy.place)} is sound, and is used instead.`;
-    const passed = failures.map(({ message }) => warning('copy-unusable', message, remedy));
-    return { copy, opened, byTime, findings: [...findings, ...passed] };
-  }
+  const { sound, problems } = yield* firstSound(copies, (copy) => openCopy({ cluster, servers, copy }));
+  if (sound) return { ...sound, byTime, findings: [...findings, ...problems] };
   // An older snapshot never takes its place unasked: how much to lose is the operator's choice.
   const offer = others.length ? ` Others: ${others.join(', ')}.` : '';
-  return { findings: [...findings, ...failures.map((found) => ({ ...found, remedy: found.remedy + offer }))] };
+  return { findings: [...findings, ...problems.map((found) => ({ ...found, remedy: found.remedy + offer }))] };
 }
 
 /** Finds the snapshot, and proves that these servers can restore it. */
