@@ -2,12 +2,14 @@ import { Context as Activity } from '@temporalio/activity';
 import type { z } from 'zod';
 import { UsageFault } from '../core/finding.js';
 import type { Batch, Operation, Plan } from '../core/plan/plan.js';
+import type { RecordRequest } from '../core/recording/workflow.js';
 import type { Advice } from '../core/run/advice.js';
 import type { Notification } from '../core/run/notification.js';
 import { inputsOf, resumeRequest, runRequest, type RunRequest } from '../core/run/request.js';
 import { requireSafeOrder } from '../core/runbook/order.js';
 import * as list from './actions/list.js';
 import { readHandover } from './observe/other-runs.js';
+import { record } from './recording/record.js';
 import type { Runner } from './runner.js';
 import { advise } from './runs/advise.js';
 import type { Archive, Question } from './runs/archive.js';
@@ -117,6 +119,7 @@ export function createActivities(tools: WorkerParts) {
       return archive.keep(client, workflowId, runId);
     }),
     askArchive: activity((_context, question: Question) => Promise.resolve(archive.answer(question))),
+    record: (request: RecordRequest) => runner.run((context) => record(context, request), true),
     recheck: activity(recheck),
     claim: activity((context, plan: Plan, claimant: Claimant) => {
       archive.noteOpen(plan.operation.owner);

@@ -168,6 +168,27 @@ export function commandLine(output: Output, exitWith: (code: number) => void): C
     .option('--token-file <file>', 'open encrypted Secrets with this token')
     .option('--reveal-secrets', 'print Secrets too');
 
+  const recording = group('recording', 'Store every change, so that any second can be restored');
+  const recordingModule = () => import('./commands/recording.js');
+  recording('start', 'Begin to record, and return once the first base is stored', recordingModule).requiredOption(
+    ...NAMED_CLUSTER,
+  );
+  recording('stop', 'End it; what is stored stays', recordingModule).requiredOption(...NAMED_CLUSTER);
+  recording('status', 'Show the times that can be restored, the lag and the gaps', recordingModule).requiredOption(
+    ...NAMED_CLUSTER,
+  );
+  command(
+    'history [kind/namespace/name]',
+    'Show what changed when, from the recording',
+    () => import('./commands/history.js'),
+  )
+    .requiredOption(...NAMED_CLUSTER)
+    .option('-n, --namespace <name>', 'only what is in this one; repeat it for more', collect)
+    .option('--kind <kind>', 'only objects of this kind; repeat it for more', collect)
+    .option('--since <time>', 'an age such as 2h, or a time with its zone (default: the last hour)')
+    .option('--until <time>', 'the same, for the end')
+    .option('--token-file <file>', 'open the recording with this token');
+
   const schedules = group('schedules', "Manage the cluster files' schedules");
   withFolders(
     schedules('apply', 'Create, update and remove them in Temporal', () => import('./commands/schedules-apply.js')),

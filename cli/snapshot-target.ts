@@ -1,6 +1,7 @@
 import assert from 'node:assert';
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
+import type { Cluster } from '../core/cluster/cluster-file.js';
 import type { ReachedCluster, Source } from '../core/host/observation.js';
 import { readCopy } from '../activities/snapshots/fetch-snapshot.js';
 import type { Context } from '../activities/session.js';
@@ -10,11 +11,15 @@ import { namesOf } from '../core/text.js';
 import type { Hashing } from '../snapshot/content.js';
 
 /** SSH and etcd are slow to load, and a local file needs neither. */
-export async function reachCluster(context: Context, reference: string): Promise<ReachedCluster> {
+export async function reachCluster(context: Context, reference: string, tokenFile?: string): Promise<ReachedCluster> {
   const { reachServers } = await import('../activities/observe/observe.js');
   const { loadCluster } = await import('../client/targets.js');
-  return reachServers(context, loadCluster(reference));
+  return reachServers(context, withTokenFile(loadCluster(reference), tokenFile));
 }
+
+/** A recording may be encrypted with the token that `--token-file` gives. */
+export const withTokenFile = (cluster: Cluster, file: string | undefined): Cluster =>
+  file ? { ...cluster, token: { file: resolve(file) } } : cluster;
 
 export const NO_CLUSTER: Source = { cluster: {}, servers: [] };
 
@@ -28,7 +33,7 @@ export async function locate(context: Context, reference: string, reachedCluster
   const file = reference === 'latest' && reachedCluster ? undefined : statSync(path, { throwIfNoEntry: false });
   if (file?.isFile()) return { copy: snapshotCopy({ kind: 'file', path }, file.size, file.mtime), findings: [] };
   if (!reachedCluster) {
-    const remedy = 'Check the path. For a snapshot on a server or in a bucket, add -c CLUSTER.';
+    const remedy = 'Check the path. For a snapshot on a server, in a bucket or in a recording, add -c CLUSTER.';
     throw UsageFault.of('unreadable-file', `${reference} is not a file on this machine`, remedy);
   }
   const { findSnapshot } = await import('../activities/snapshots/find-snapshot.js');
@@ -49,5 +54,6 @@ export async function openSnapshot(
 ) {
   const { copy, findings } = await locate(context, reference, reachedCluster);
   const { problems, ...reading } = await readCopy(context, reachedCluster ?? NO_CLUSTER, copy, hashing);
-  return { ...reading, copy, findings: [...findings, ...problems, ...(reading.content?.doubts ?? [])] };
+  const sized = { ...copy, size: copy.size || (reading.content?.bytes ?? 0) };
+  return { ...reading, copy: sized, findings: [...findings, ...problems, ...(reading.content?.doubts ?? [])] };
 }

@@ -4,7 +4,7 @@ import { storedPlanIn } from '../activities/observe/history.js';
 import { undefinedOn } from '../core/expected-errors.js';
 import { Fault } from '../core/finding.js';
 import { hasEnded, type Phase } from '../core/run/state.js';
-import { OPEN_RUNS } from '../core/run/temporal.js';
+import { OPEN_RECORDINGS, OPEN_RUNS } from '../core/run/temporal.js';
 import { secretRefsIn } from '../core/secrets.js';
 import { unique } from '../core/text.js';
 import { openBindings, openCatalog } from '../worker/home.js';
@@ -28,8 +28,8 @@ export const variablesToSteer = (state: Phase, variables: string[], env = proces
   variables.filter((name) => env[name] || hasEnded(state) || (state === 'blocked' && SETTINGS.includes(name)));
 
 /**
- * The open runs and the schedules of the embedded service, each with the variables that it reads. The schedules of the
- * clusters in `reapplied` are about to get the caller's secrets.
+ * The open runs, the schedules and the recordings of the embedded service, each with the variables that it reads. The
+ * clusters' schedules and the recordings that `reapplied` names are about to get the caller's secrets.
  */
 export async function variableUsers(client: Client, steered: string | undefined, reapplied: string[] = []) {
   const users: VariableUser[] = [];
@@ -52,6 +52,11 @@ export async function variableUsers(client: Client, steered: string | undefined,
       isSteered: false,
       stored,
     });
+  }
+  for await (const { workflowId: id, memo } of client.workflow.list({ query: OPEN_RECORDINGS })) {
+    const stored = variablesOfSchedules(id) ?? [];
+    const variables = reapplied.includes(id) ? SETTINGS : unique([...variablesFor(), ...stored]);
+    users.push({ name: `the recording of ${String(memo?.cluster)}`, variables, isSteered: false, stored });
   }
   return users;
 }

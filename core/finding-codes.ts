@@ -177,6 +177,18 @@ export const FINDING_CODES = {
     'snapshot-history': ['How far back the snapshot knows of deletions', 'info'],
     'owners-left-out': ['The YAML has no owner references, since the owners may be gone', 'info'],
   },
+  Recording: {
+    'no-recording': ['The cluster file has no `recording`', 'error'],
+    'not-recorded': ['The time or revision is in a gap, outside the recording, or among changes that arrived late', 'error'],
+    'recording-damaged': ['An object of the recording is missing, cut off or altered', 'error', 'warning:outlook'],
+    'recording-key': ['This part of the recording was encrypted with another token or key', 'error', 'warning:outlook'],
+    'recording-store': ["The recording's folder or bucket cannot be used", 'error', 'warning:outlook'],
+    'recording-other-cluster': ["The store has another cluster's recording", 'error'],
+    'recording-stopped': ['The cluster file asks for a recording, and none runs', 'error:waivable', 'warning:outlook'],
+    'recording-behind': ['The recording has stored nothing for a minute or more', 'error:waivable', 'warning:doctor'],
+    'recording-gap': ['Changes were not recorded, so the times in the gap are refused', 'warning:unknown'],
+    'recording-span': ['The times that the recording can restore', 'info'],
+  },
   'Drills and schedules': {
     'snapshot-stale': ['The snapshot is older than `maxAge`', 'error:waivable'],
     'no-offsite-snapshot': ['The drilled copy would be lost with the servers, or `fleet` finds none that would not. In `doctor`: no bucket has one from the last 25 hours', 'error:waivable', 'warning:doctor'],

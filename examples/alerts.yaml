@@ -42,6 +42,24 @@ groups:
         annotations:
           summary: 'The newest copy off the servers of {{ $labels.cluster }} is too old. See: requorum fleet'
 
+      - alert: RequorumRecordingDown
+        expr: |
+          max by (job, cluster) (
+            label_replace(requorum_recording_up, "cluster", "$1", "exported_cluster", "(.+)")
+          ) == 0
+        labels: { severity: warning }
+        annotations:
+          summary: 'Changes are not being recorded. See: requorum recording status -c {{ $labels.cluster }}'
+
+      - alert: RequorumRecordingGap
+        expr: |
+          time() - max by (job, cluster) (
+            label_replace(requorum_recording_last_gap_timestamp_seconds, "cluster", "$1", "exported_cluster", "(.+)")
+          ) < 3600
+        labels: { severity: warning }
+        annotations:
+          summary: 'The recording has a new gap. See: requorum recording status -c {{ $labels.cluster }}'
+
       - alert: RequorumNotServing
         expr: |
           max by (job, cluster) (

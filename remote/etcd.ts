@@ -2,7 +2,7 @@ import { noop } from 'cockatiel';
 import { AlarmAction, AlarmType, Etcd3, type IHashKVResponse } from 'etcd3';
 import type { Certificates } from '../core/host/install.js';
 import type { EtcdView, Member } from '../core/host/observation.js';
-import { messageOf } from '../core/finding.js';
+import { EtcdChanges, unlessCompacted } from './etcd-changes.js';
 import { done, notYet, pollUntil } from './poll.js';
 
 export const MARKER_KEY = '/requorum/restore';
@@ -17,6 +17,7 @@ const decimal = (id: string) => BigInt(`0x${id}`).toString();
 
 /** A client that asks one etcd member, and never fails over to another. */
 export class EtcdMember {
+  readonly changes: EtcdChanges;
   protected readonly client: Etcd3;
   private hasServed = false;
 
@@ -33,6 +34,7 @@ export class EtcdMember {
       // Its retries and circuit breaker would hide the real error.
       faultHandling: { global: noop, host: () => noop },
     });
+    this.changes = new EtcdChanges(this.client, MARKER_KEY);
   }
 
   close(): void {
@@ -72,7 +74,7 @@ export class EtcdMember {
     };
   }
 
-  private async members(): Promise<Member[]> {
+  async members(): Promise<Member[]> {
     const { members } = await this.client.cluster.memberList({}, within(QUICK_MS));
     return members.map(({ ID, name, peerURLs, isLearner }) => {
       return { id: hex(ID), name, peerUrl: peerURLs[0] ?? '', isLearner };
@@ -148,11 +150,7 @@ export class EtcdMember {
   /** Returns once this member has freed the pages. Others may still be at it. */
   async compact(timeoutMs: number): Promise<void> {
     const { header } = await this.client.maintenance.status(within(QUICK_MS));
-    await this.client.kv
-      .compact({ revision: header.revision, physical: true }, within(timeoutMs))
-      .catch((thrown: unknown) => {
-        if (!messageOf(thrown).includes('has been compacted')) throw thrown;
-      });
+    await unlessCompacted(this.client.kv.compact({ revision: header.revision, physical: true }, within(timeoutMs)));
   }
 
   /** etcd does not say when a compaction has finished, but the space in use then stops falling. */

@@ -1,6 +1,5 @@
-import type { Readable } from 'node:stream';
-import type { Etcd3, IKeyValue, IWatchResponse } from 'etcd3';
-import { messageOf } from '../core/finding.js';
+import type { Etcd3, IKeyValue } from 'etcd3';
+import { unlessCompacted, watchAnswers } from './etcd-changes.js';
 import { within } from './etcd.js';
 
 /** A page may have to cross a slow link. kine has ended its read transaction before it sends one. */
@@ -19,12 +18,6 @@ const entryOf = ({ key, value, mod_revision, create_revision, lease }: IKeyValue
 
 export type Entry = ReturnType<typeof entryOf>;
 export type Write = Entry & { isDeletion: boolean; previous: Entry | undefined };
-
-const unlessCompacted = <T>(read: Promise<T>) =>
-  read.catch((thrown: unknown) => {
-    if (!messageOf(thrown).includes('has been compacted')) throw thrown;
-    return undefined;
-  });
 
 /** The reads that a copy of kine's table is made from. Each is one short query. */
 export class KineLog {
@@ -56,28 +49,13 @@ export class KineLog {
 
   /** Every write from a revision on, until `signal` aborts or kine ends the watch. Those that are past take one query. */
   async *writesFrom(revision: number, signal: AbortSignal): AsyncGenerator<Write[]> {
-    const stream = await this.client.watchClient.watch();
-    const cancel = () => stream.cancel();
-    signal.addEventListener('abort', cancel);
-    // Cancelling is reported as an error, perhaps after the loop has ended.
-    stream.on('error', () => undefined);
-    try {
-      if (signal.aborted) return;
-      stream.write({ create_request: { ...ALL, start_revision: revision, prev_kv: true } });
-      for await (const { canceled, events } of stream as unknown as Readable as AsyncIterable<IWatchResponse>) {
-        if (canceled) return;
-        yield events.map(({ type, kv, prev_kv }) => ({
-          ...entryOf(kv),
-          isDeletion: type === 'Delete',
-          // An early kine leaves the key out.
-          previous: Number(prev_kv?.mod_revision) ? { ...entryOf(prev_kv), key: kv.key } : undefined,
-        }));
-      }
-    } catch (thrown) {
-      if (!signal.aborted) throw thrown;
-    } finally {
-      signal.removeEventListener('abort', cancel);
-      cancel();
-    }
+    const request = { ...ALL, start_revision: revision, prev_kv: true };
+    for await (const { events } of watchAnswers(this.client, request, signal))
+      yield events.map(({ type, kv, prev_kv }) => ({
+        ...entryOf(kv),
+        isDeletion: type === 'Delete',
+        // An early kine leaves the key out.
+        previous: Number(prev_kv?.mod_revision) ? { ...entryOf(prev_kv), key: kv.key } : undefined,
+      }));
   }
 }

@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { createReadStream, createWriteStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import type { Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { paginateListObjectsV2, S3 as Client } from '@aws-sdk/client-s3';
@@ -146,6 +147,16 @@ export class S3 {
     ]);
     if (locks.includes(true)) return 'locked';
     return locks.includes('denied') ? 'unknown' : unlocked;
+  }
+
+  /** For an object that fits in memory. Undefined if there is none. */
+  async read(Bucket: string, Key: string): Promise<Buffer | undefined> {
+    const body = (await this.client.getObject({ Bucket, Key }).catch(ignoring(404)))?.Body;
+    return body && buffer(body as Readable);
+  }
+
+  async write(Bucket: string, Key: string, Body: Buffer): Promise<void> {
+    await this.client.putObject({ Bucket, Key, Body });
   }
 
   /** Goes on from where it broke, as long as the object stays the same. */

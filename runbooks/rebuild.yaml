@@ -3,7 +3,8 @@ version: 1
 name: rebuild
 summary: Bring a cluster whose servers are all gone onto new machines, from a snapshot and the token.
 inputs:
-  snapshot: { type: snapshot, description: 'A name, a path, an s3:// URL, latest, or before:<time>.' }
+  snapshot:
+    { type: snapshot, description: 'A name, a path, an s3:// URL, latest, before:<time>, at:<time> or revision:<n>.' }
   leaveOut: { type: string, required: false, description: "The old servers' settings not to recover, with commas." }
 steps:
   - { id: stage, uses: stage-snapshot, nodes: seed, with: { snapshot: $inputs.snapshot } }

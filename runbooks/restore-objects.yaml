@@ -3,7 +3,8 @@ version: 1
 name: restore-objects
 summary: Bring objects back from a snapshot, with no rollback and no outage.
 inputs:
-  snapshot: { type: snapshot, description: 'A name, path, s3:// URL, latest, before:<time>, or now' }
+  snapshot:
+    { type: snapshot, description: 'A name, path, s3:// URL, latest, before:<time>, at:<time>, revision:<n> or now' }
   namespaces:
     { type: string, required: false, description: 'These namespaces and what is in them, with commas between.' }
   kinds: { type: string, required: false, description: 'Kinds as kubectl takes them, with commas between.' }

@@ -3,7 +3,8 @@ version: 1
 name: restore-snapshot
 summary: Roll the cluster back to a snapshot.
 inputs:
-  snapshot: { type: snapshot, description: 'A name, a path, an s3:// URL, latest, or before:<time>.' }
+  snapshot:
+    { type: snapshot, description: 'A name, a path, an s3:// URL, latest, before:<time>, at:<time> or revision:<n>.' }
   restartPods: { type: boolean, default: false, description: 'Whether to also restart the pods on agents, in batches.' }
 steps:
   - { id: stage, uses: stage-snapshot, nodes: seed, with: { snapshot: $inputs.snapshot } }

@@ -9,7 +9,7 @@ import { readVolume, VOLUMES } from './volumes.js';
 
 export const BOOTSTRAP = '/bootstrap/';
 const SECRETS = '/registry/secrets/';
-const KUBE_SYSTEM = '/registry/namespaces/kube-system';
+export const KUBE_SYSTEM = '/registry/namespaces/kube-system';
 export const NODE_LEASES = '/registry/leases/kube-node-lease/';
 
 /** Hashing about doubles the time to read. `digest` gives one hash of everything, and `values` one of each value. */
@@ -59,11 +59,14 @@ export async function readContent(path: string, hashing: Hashing): Promise<Conte
   };
 }
 
+/** Unknown.raw, Namespace.metadata and ObjectMeta.uid */
+export const clusterIdIn = (kubeSystem: Buffer | undefined) =>
+  kubeSystem && dig(kubeSystem.subarray(4), 2, 1, 5)?.toString();
+
 function factOf(key: string, value: Buffer): StoredNode | StoredVolume | string | boolean | undefined {
   if (key.startsWith(BOOTSTRAP)) return value.toString();
   if (key.startsWith(NODES)) return readNode(key.slice(NODES.length), value);
   if (key.startsWith(VOLUMES)) return readVolume(key.slice(VOLUMES.length), value);
-  // Unknown.raw, Namespace.metadata and ObjectMeta.uid
-  if (key === KUBE_SYSTEM) return dig(value.subarray(4), 2, 1, 5)?.toString();
+  if (key === KUBE_SYSTEM) return clusterIdIn(value);
   return key.startsWith(SECRETS) && /^k8s:enc:(?!identity)/.test(value.toString('latin1', 0, 16));
 }

@@ -30,3 +30,12 @@ export function decodeStored(root: protobuf.Root, value: Buffer): object {
   const stored = undefinedOn([Error], () => root.lookupType('Unknown').decode(value.subarray(4)) as { raw?: object });
   return stored?.raw ?? {};
 }
+
+/** Whether a stored object has `metadata.deletionTimestamp`. An encrypted one is taken not to. */
+export function isMarkedForDeletion(value: Buffer): boolean {
+  // Unknown.raw, its metadata, and ObjectMeta.deletionTimestamp
+  if (value.toString('latin1', 0, 4) === 'k8s\0') return !!dig(value.subarray(4), 2, 1, 9)?.length;
+  if (!value.includes('"deletionTimestamp"')) return false;
+  return !!(parseJson(value.toString()) as { metadata?: { deletionTimestamp?: string } } | null)?.metadata
+    ?.deletionTimestamp;
+}

@@ -73,6 +73,11 @@ export const GAUGES = {
   data_age_seconds: 'What a restore of that copy would lose now.',
   data_stale: 'Whether that copy is older than its limit.',
   snapshot_age_seconds: 'How old the newest snapshot is that is on a server or has been proven.',
+  recording_up: 'Whether the recording was storing changes when it was last checked.',
+  recording_lag_seconds: 'How far behind the recording was then.',
+  recording_span_seconds: 'How much time the recording can restore, without its gaps.',
+  recording_gaps: 'Gaps in the recording.',
+  recording_last_gap_timestamp_seconds: 'When the last gap ended.',
   drill_last_success_timestamp_seconds: 'When the last successful drill ended; 0 if there has been none.',
   drill_failing: 'Whether the last drill that came to a verdict failed.',
   drill_data_age_seconds: 'How old the snapshot of the last successful drill was then.',
@@ -117,6 +122,18 @@ async function scrape({ client, catalog, archive, mirror, fleet }: Sources): Pro
     set('data_age_seconds', { cluster }, seen?.restorable ? ageOf(seen.copy?.createdAt) : null);
     set('data_stale', { cluster }, seen?.copy && Number(isStale(seen)));
     set('snapshot_age_seconds', { cluster }, ageOf(taken.sort().at(-1)));
+    const { recording } = seen ?? {};
+    const isRead = recording && recording.state !== 'unknown';
+    const lengths = recording?.spans.map(({ from, to }) => Date.parse(to) - Date.parse(from)) ?? [];
+    set('recording_up', { cluster }, recording && Number(recording.state === 'recording'));
+    set('recording_lag_seconds', { cluster }, recording?.lagSeconds);
+    set('recording_span_seconds', { cluster }, isRead ? Math.round(lengths.reduce((a, b) => a + b, 0) / 1000) : null);
+    set('recording_gaps', { cluster }, isRead ? recording.gaps.length : null);
+    set(
+      'recording_last_gap_timestamp_seconds',
+      { cluster },
+      Date.parse(recording?.gaps.at(-1)?.to ?? '') / 1000 || null,
+    );
     set('drill_last_success_timestamp_seconds', { cluster }, Date.parse(drill?.endedAt ?? '') / 1000 || 0);
     set('drill_failing', { cluster }, Number((runs.find(isVerdict)?.state ?? 'succeeded') !== 'succeeded'));
     set('drill_data_age_seconds', { cluster }, drill?.dataAgeSeconds);

@@ -7,7 +7,7 @@ import { homeFolder, homePath } from './home.js';
 
 const keptSchema = z.object({
   version: z.literal(1),
-  /** Each cluster that has schedules, with the variables that they read. */
+  /** Each cluster that has schedules, and each recording's workflow id, with the variables that they read. */
   clusters: z.array(z.object({ name: z.string(), variables: z.array(z.string()) })),
   values: z.record(z.string(), z.string()),
 });

@@ -68,7 +68,7 @@ export function nextEnvironment({ record, its, mine, variables, users, hasAgent 
   const names = inWords(unique(losers.flatMap(lostBy)));
   const isStored = losers.some((user) => lostBy(user).some((name) => user.stored?.includes(name)));
   const otherwise = isStored
-    ? `The schedules' values are in ${scheduleSecretsPath()}. To give them yours, run "requorum schedules apply"; to end them, "requorum schedules remove -c CLUSTER".`
+    ? `The values of schedules and recordings are in ${scheduleSecretsPath()}. To give them yours, run "requorum schedules apply" or "requorum recording start"; to end them, "requorum schedules remove -c CLUSTER" or "requorum recording stop".`
     : 'Or, to give these the variables of this shell too, run "requorum serve --stop" and then this command again.';
   throw UsageFault.of(
     'variables-in-use',

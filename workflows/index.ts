@@ -19,7 +19,7 @@ import { Run, Stop } from './run.js';
 import { excludeOthers, ownSchedule } from './schedule.js';
 import { walk } from './walk.js';
 
-export { deliverNotification, holdSchedule, readArchive } from './helpers.js';
+export { deliverNotification, holdSchedule, readArchive, recordChanges } from './helpers.js';
 
 /** As the default export, this takes every workflow type: the type is a runbook's name, or `resume`. */
 export default async function runbook(request: UncheckedInput) {

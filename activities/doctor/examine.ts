@@ -24,6 +24,7 @@ import { answersAnyServer } from '../observe/ports.js';
 import { ownSnapshots } from '../snapshots/storage.js';
 import { surveyNodes } from '../observe/survey-nodes.js';
 import { listCopies } from '../snapshots/list-copies.js';
+import { readStatus } from '../snapshots/recorded/read-status.js';
 import { keptFoldersOn } from '../observe/kept.js';
 import { readLogs } from '../observe/logs.js';
 import { COMMON_OBSERVERS } from '../observe/observers.js';
@@ -54,7 +55,10 @@ interface Memory {
   restarts: Map<string, number>;
   databases: Databases;
   returned?: ClusterFacts['returned'];
-  storage?: Pick<ClusterFacts, 'snapshots' | 'unlisted' | 'noLatest' | 'folder' | 'rancher' | 'paused' | 'kept'>;
+  storage?: Pick<
+    ClusterFacts,
+    'snapshots' | 'unlisted' | 'noLatest' | 'folder' | 'rancher' | 'paused' | 'kept' | 'recording'
+  >;
 }
 
 /** Observes the cluster until the findings have lasted, since an election or a join resembles a fault. Changes nothing. */
@@ -118,7 +122,7 @@ async function collectFacts(context: Context, cluster: Cluster, label: string, m
         reachedOf(server).map((one) => examineServer(context, server, one, idle.includes(server), etcdCluster, memory)),
       ),
     ),
-    memory.storage ?? storageOf(context, cluster, reached, all),
+    memory.storage ?? storageOf(context, cluster, label, reached, all),
     memory.returned ?? (etcdCluster && returnedMembers(context.session, etcdCluster, reached)),
   ]);
   memory.returned = returned;
@@ -148,19 +152,26 @@ async function collectFacts(context: Context, cluster: Cluster, label: string, m
   return { facts, reached };
 }
 
-async function storageOf(context: Context, cluster: Cluster, servers: ReachedNode[], all: ReachedNode[]) {
+async function storageOf(
+  context: Context,
+  cluster: Cluster,
+  label: string,
+  servers: ReachedNode[],
+  all: ReachedNode[],
+) {
   const keptOn = async (server: ReachedNode) =>
     (await keptFoldersOn(context.session, server).catch(onFault([]))).map(({ operation, bytes }) => ({
       node: server.node.name,
       operation,
       bytes,
     }));
-  const [listing, rancher, paused, kept] = await Promise.all([
+  const [listing, rancher, paused, kept, recording] = await Promise.all([
     // A silent server gets a finding of its own.
     listCopies(context, { cluster, servers, silent: [] }),
     examineAgents(context.session, all),
     examinePauses(context.session, all),
     Promise.all(servers.map(keptOn)),
+    readStatus(context, cluster, label),
   ]);
   const { own, refusal, twin, unidentified } = await ownSnapshots(context, { cluster, servers }, listing.snapshots);
   // A server that is off may have taken the newest.
@@ -173,6 +184,7 @@ async function storageOf(context: Context, cluster: Cluster, servers: ReachedNod
     rancher,
     paused,
     kept: kept.flat(),
+    recording,
     folder: [...unidentified, ...sharedFolder(listing.snapshots)],
   };
 }

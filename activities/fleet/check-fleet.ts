@@ -11,6 +11,7 @@ import { observe } from '../observe/observe.js';
 import { claimsNow } from '../observe/observers.js';
 import { Session, type Context } from '../session.js';
 import { listCopies } from '../snapshots/list-copies.js';
+import { readStatus } from '../snapshots/recorded/read-status.js';
 import { checkBackup } from './backup.js';
 import { Proofs } from './proofs.js';
 import { Turns } from './turns.js';
@@ -43,13 +44,16 @@ export async function checkCluster(tools: FleetTools, { name, cluster, findings 
   if (!cluster) return unknownCluster(name, 'its cluster file cannot be used', findings, Date.now());
   const session = new Session();
   const context = { ...tools, session, localFiles: false, progress: () => undefined, attempt: 1 };
-  const state = await look(context, name, cluster)
-    .catch((thrown: unknown) => {
-      const causes = tools.signal.aborted ? [] : findingsOf(thrown);
-      return unknownCluster(name, 'it could not be checked', causes, Date.now());
-    })
-    .finally(() => session.close());
-  return { ...state, findings: session.scrub(state.findings) };
+  const looking = look(context, name, cluster).catch((thrown: unknown) => {
+    const causes = tools.signal.aborted ? [] : findingsOf(thrown);
+    return unknownCluster(name, 'it could not be checked', causes, Date.now());
+  });
+  const [state, status] = await Promise.all([looking, readStatus(context, cluster, name)]).finally(() =>
+    session.close(),
+  );
+  if (!status) return { ...state, findings: session.scrub(state.findings) };
+  const { findings: ofRecording, ...recording } = status;
+  return { ...state, recording, findings: [...session.scrub(state.findings), ...ofRecording] };
 }
 
 async function reachInTurn({ session, signal }: Context, cluster: Cluster) {
@@ -103,6 +107,7 @@ async function look(context: Context & FleetTools, name: string, cluster: Cluste
     copy,
     dataAgeSeconds: restored ? Math.max(0, Math.round((now - Date.parse(restored)) / 1000)) : null,
     newestSnapshotAt: [local?.createdAt ?? [], restored ?? []].flat().sort().at(-1) ?? null,
+    recording: null,
     openRuns: unique(claims.open.map(({ run }) => run)).map((id) => ({ id, runbook: null, state: 'claimed' })),
     // Where the answer is unknown, a server that is silent is the first cause.
     findings: unique([...(restorable === null ? silent : []), ...findings, ...listing.unlisted, ...claims.unread]).map(

@@ -135,8 +135,11 @@ const nameOf = ({ server, proxy }: NamedRoute) =>
 export const withBucket = async <T>(session: Session, { cluster, servers }: Source, use: (s3: S3) => Promise<T>) =>
   withS3(await s3Settings(session, cluster, servers), use);
 
-/** `use` is called again on the next route if the bucket cannot be reached, so it must be repeatable. */
-export async function withS3<T>(bucket: Bucket, use: (s3: S3) => Promise<T>): Promise<T> {
+/**
+ * `use` is called again on the next route if the bucket cannot be reached, so it must be repeatable. A caller with many
+ * small requests keeps each route's client `open`, and closes them itself.
+ */
+export async function withS3<T>(bucket: Bucket, use: (s3: S3) => Promise<T>, open?: Map<Route, S3>): Promise<T> {
   // The SDK is slow to load, and most runs never need it.
   const { S3 } = await import('../../remote/s3.js');
   const { routes, memory } = bucket;
@@ -153,7 +156,8 @@ export async function withS3<T>(bucket: Bucket, use: (s3: S3) => Promise<T>): Pr
     }
     // On the worker's own network a certificate is always verified.
     const verifyTls = bucket.verifyTls || !route.server;
-    const s3 = new S3({ ...bucket, verifyTls }, route);
+    const s3 = open?.get(route) ?? new S3({ ...bucket, verifyTls }, route);
+    open?.set(route, s3);
     try {
       const result = await use(s3);
       memory.route = route;
@@ -174,7 +178,7 @@ export async function withS3<T>(bucket: Bucket, use: (s3: S3) => Promise<T>): Pr
         break;
       }
     } finally {
-      await s3.close();
+      if (!open) await s3.close();
     }
   }
   const [first = 'no server answers, and "s3.via" allows no other way', ...evidence] = failures;

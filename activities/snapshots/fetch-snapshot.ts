@@ -2,7 +2,7 @@ import { existsSync, statSync } from 'node:fs';
 import { chmod, copyFile, rename, rm, truncate } from 'node:fs/promises';
 import { error, Fault } from '../../core/finding.js';
 import type { Source } from '../../core/host/observation.js';
-import { describePlace, type SnapshotCopy } from '../../core/snapshots/copies.js';
+import { describePlace, pathIn, type SnapshotCopy } from '../../core/snapshots/copies.js';
 import { formatBytes } from '../../core/text.js';
 import type { Hashing } from '../../snapshot/content.js';
 import { inspectSnapshot, readSnapshot, type SnapshotContent } from '../../snapshot/inspect.js';
@@ -12,6 +12,7 @@ import { withScratchFile } from '../scratch-file.js';
 import type { Context } from '../session.js';
 import { withBucket } from './bucket.js';
 import { filesOn } from './list-copies.js';
+import { buildPoint } from './recorded/build-point.js';
 
 /** Lends a copy as a file on this machine, with its `-wal` if it has one, and a free path beside it. All are gone afterwards. */
 export async function withCopy<T>(
@@ -47,10 +48,11 @@ export async function withCopy<T>(
 async function logOf({ session }: Context, source: Source, { place }: SnapshotCopy) {
   if (place.kind === 's3') return withBucket(session, source, (s3) => s3.find(place.bucket, `${place.key}-wal`));
   const server = source.servers.find(({ node }) => place.kind === 'server' && node.name === place.node);
-  return server && (await filesOn(session, server, [`${place.path}-wal`], 0))[0];
+  return server && (await filesOn(session, server, [`${pathIn(place)}-wal`], 0))[0];
 }
 
 async function transfer(context: Context, source: Source, { place, size }: SnapshotCopy, to: string) {
+  if (place.kind === 'recording') return buildPoint(context, source, place, to);
   const { session, progress, signal } = context;
   const what = `fetching ${describePlace(place)}`;
   progress(`${what} (${formatBytes(size)})`);

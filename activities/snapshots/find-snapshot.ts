@@ -8,6 +8,7 @@ import {
   newestFirst,
   snapshotCopy,
   type Found,
+  type PointQuery,
   type SnapshotCopy,
   type SnapshotQuery,
 } from '../../core/snapshots/copies.js';
@@ -18,6 +19,7 @@ import { namesOf, unique } from '../../core/text.js';
 import type { Context } from '../session.js';
 import { withBucket } from './bucket.js';
 import { filesOn, listCopies } from './list-copies.js';
+import { findPoint } from './recorded/find-point.js';
 import { identify, ownSnapshots, readIdentities } from './storage.js';
 
 /** Drops a copy's origin, which does not belong in the Plan. */
@@ -25,6 +27,8 @@ const bare = ({ name, place, size, createdAt }: StoredCopy): SnapshotCopy => ({ 
 
 /** Looks on every server, in the order given, and in the bucket. A time means one of this cluster's snapshots. */
 export async function findSnapshot(context: Context, source: SearchedSource, query: SnapshotQuery): Promise<Found> {
+  if (query.kind === 'at' || query.kind === 'revision')
+    return { copies: [await findPoint(context, source, query)], others: [], findings: [] };
   context.progress('looking for the snapshot');
   if (query.kind !== 'name' && query.kind !== 'newest')
     return { copies: await atOnePlace(context, source, query), others: [], findings: [] };
@@ -91,7 +95,7 @@ async function ofOneSnapshot(context: Context, source: Source, copies: StoredCop
   return chosen.map(bare);
 }
 
-type Place = Exclude<SnapshotQuery, { kind: 'name' | 'newest' }>;
+type Place = Exclude<SnapshotQuery, { kind: 'name' | 'newest' } | PointQuery>;
 
 async function atOnePlace({ session, localFiles }: Context, source: SearchedSource, query: Place) {
   const { servers, silent } = source;

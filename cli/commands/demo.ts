@@ -1,12 +1,15 @@
 import assert from 'node:assert';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
+import { parse, stringify } from 'yaml';
 import { Fault, messageOf } from '../../core/finding.js';
 import { columns } from '../../core/text.js';
 import { startLab, type Lab } from '../../lab/index.js';
 import { stopService } from '../../worker/embedded.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
+import { showHistory } from './history.js';
+import { start as startRecording } from './recording.js';
 import { run } from './run.js';
 
 const TO_TRY: [string, string][] = [
@@ -31,7 +34,7 @@ export async function demo(output: Output): Promise<number> {
   let code: number;
   try {
     output.say([
-      'This demo deletes data in a practice cluster on this machine, and then restores it. It needs no root.',
+      'This demo deletes data in a practice cluster on this machine, and restores it to the moment before. It needs no root.',
       'It uses etcd, kube-apiserver, kubectl, OpenSSH and Temporal. It installs those that are missing, and says where.',
       '',
     ]);
@@ -76,25 +79,36 @@ async function breakAndRestore(output: Output, lab: Lab): Promise<number> {
     return counts;
   };
 
-  output.say('\n2. Writing some data, and saving a snapshot.', 'bold');
-  await first.kubectl('create', 'configmap', 'orders', '--from-literal=count=1042');
-  const { name } = await first.saveSnapshot();
+  const cluster = `${lab.dir}/recorded.yaml`;
+  const more = { token: lab.offTheServers().token, recording: { store: './recording' } };
+  writeFileSync(cluster, stringify({ ...(parse(readFileSync(lab.clusterFile, 'utf8')) as object), ...more }));
+  output.say('\n2. requorum recording start -c cluster.yaml', 'bold');
+  await startRecording(output, { cluster });
+
+  output.say('\n3. Writing some data and changing it. No snapshot is saved.', 'bold');
+  await first.kubectl('create', 'configmap', 'orders', '--from-literal=count=1041');
+  await first.kubectl('patch', 'configmap', 'orders', '--patch', '{"data": {"count": "1042"}}');
   const before = await showOrders();
 
-  output.say('\n3. Destroying the data.', 'bold');
+  output.say('\n4. Deleting it by mistake.', 'bold');
   await first.kubectl('delete', 'configmap', 'orders');
   await showOrders();
 
-  output.say(`\n4. requorum run restore-snapshot -c cluster.yaml --set snapshot=${name} --yes`, 'bold');
+  output.say('\n5. requorum history configmap/default/orders -c cluster.yaml', 'bold');
+  const { changes } = await showHistory(output, 'configmap/default/orders', { cluster });
+  const snapshot = changes.find(({ type }) => type === 'deleted')?.before;
+  if (!snapshot) throw Fault.of('not-recorded', 'the recording does not have the deletion', 'Run the demo again.');
+
+  output.say(`\n6. requorum run restore-snapshot -c cluster.yaml --set snapshot=${snapshot} --yes`, 'bold');
   const code = await run(output, 'restore-snapshot', {
-    cluster: lab.clusterFile,
-    set: [`snapshot=${name}`],
+    cluster,
+    set: [`snapshot=${snapshot}`],
     yes: true,
     by: 'the demo',
   });
   if (code !== EXIT.done) return code;
 
-  output.say("\n5. Asking each server's own API.", 'bold');
+  output.say("\n7. Asking each server's own API.", 'bold');
   const isBack = (await showOrders()).join() === before.join();
   output.say(isBack ? 'The data is back.' : 'The data is not back.', isBack ? 'green' : 'red');
   return isBack ? EXIT.done : EXIT.failed;

@@ -26,13 +26,16 @@ export const doctor = (output: Output, options: DoctorOptions, version: string) 
     if (options.bundle) await writeBundle(context.session, examination, options.bundle, version);
 
     const members = facts.servers.map(reportMember);
-    output.result({ cluster: cluster.name, members, ...advice, next: commandOf(advice) }, () => {
-      output.say([...memberTable(facts), '']);
-      output.findings(findings);
-      if (findings.length) output.say('');
-      output.say(verdict.summary, verdict.healthy ? 'green' : undefined);
-      output.say(describeNext(advice, 'Run:  '), 'bold');
-    });
+    output.result(
+      { cluster: cluster.name, members, recording: facts.recording, ...advice, next: commandOf(advice) },
+      () => {
+        output.say([...memberTable(facts), '']);
+        output.findings(findings);
+        if (findings.length) output.say('');
+        output.say(verdict.summary, verdict.healthy ? 'green' : undefined);
+        output.say(describeNext(advice, 'Run:  '), 'bold');
+      },
+    );
     if (options.bundle)
       output.note(`Wrote ${options.bundle}. It has host names, addresses and logs: read it before you share it.`);
     return findings.some(isError) ? EXIT.failed : EXIT.done;

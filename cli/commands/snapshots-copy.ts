@@ -19,7 +19,8 @@ export const copy = (output: Output, reference: string, given: string, options: 
     if (!isFolder(folder)) throw new UsageFault(unwritable(given, `there is no folder ${folder}`));
     const reachedCluster = options.cluster ? await reachCluster(context, options.cluster) : undefined;
     const { copy: found, findings } = await locate(context, reference, reachedCluster);
-    const file = folder === target ? join(folder, found.name) : target;
+    // A file named "revision:N" would be taken for that point of the recording.
+    const file = folder === target ? join(folder, found.name.replace(/^revision:/, 'revision-')) : target;
     if (lstatSync(file, { throwIfNoEntry: false })) throw new UsageFault(unwritable(file, EXISTS));
 
     const {

@@ -32,7 +32,9 @@ export const get = (output: Output, reference: string, kinds: string[], options:
     if (options.selector?.trim() === '')
       throw UsageFault.of('invalid-input', 'the selector is empty', 'Give labels, or leave out --selector.');
     checkSelection(selection);
-    const reachedCluster = options.cluster ? await reachCluster(context, options.cluster) : undefined;
+    const reachedCluster = options.cluster
+      ? await reachCluster(context, options.cluster, options.tokenFile)
+      : undefined;
     const token = await tokensFor(context, options.tokenFile, reachedCluster);
     const { copy, findings: notes } = await locate(context, reference, reachedCluster);
     const location = describePlace(copy.place);

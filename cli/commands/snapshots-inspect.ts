@@ -18,7 +18,9 @@ import { reachCluster, openSnapshot } from '../snapshot-target.js';
 
 export const inspect = (output: Output, reference: string, options: { cluster?: string; tokenFile?: string }) =>
   directly(output, async (context) => {
-    const reachedCluster = options.cluster ? await reachCluster(context, options.cluster) : undefined;
+    const reachedCluster = options.cluster
+      ? await reachCluster(context, options.cluster, options.tokenFile)
+      : undefined;
     const tokens = await tokensFor(context, options.tokenFile, reachedCluster);
     const { copy, checksum, content, findings } = await openSnapshot(context, reference, reachedCluster, 'nothing');
 

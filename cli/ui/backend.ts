@@ -7,6 +7,8 @@ import { preflight } from '../../activities/runs/preflight.js';
 import type { Context } from '../../activities/session.js';
 import { readCopy } from '../../activities/snapshots/fetch-snapshot.js';
 import { findSnapshot } from '../../activities/snapshots/find-snapshot.js';
+import { readHistory } from '../../activities/snapshots/recorded/read-history.js';
+import { readStatus } from '../../activities/snapshots/recorded/read-status.js';
 import { readStorage } from '../../activities/snapshots/storage.js';
 import { readFleet } from '../../client/fleet.js';
 import { archivedRecord, recentRuns, reportOn, runsBefore } from '../../client/history.js';
@@ -26,6 +28,7 @@ import { parseSnapshotQuery } from '../../core/snapshots/copies.js';
 import { namesOf } from '../../core/text.js';
 import type { Examined } from '../../core/ui/cluster-page.js';
 import { asTyped, type Start } from '../../core/ui/forms.js';
+import type { Recorded } from '../../core/ui/recording-points.js';
 import { namespacesIn } from '../../core/ui/restore-page.js';
 import { approvalsOf, type RunView } from '../../core/ui/run-page.js';
 import type { Folders } from '../../worker/home.js';
@@ -57,6 +60,17 @@ export class Backend {
 
   snapshots = (name: string, signal: AbortSignal) =>
     this.onHosts(name, signal, async (context, cluster) => readStorage(context, await reachServers(context, cluster)));
+
+  /** Undefined for a cluster that has no recording. */
+  recorded = (name: string, signal: AbortSignal) =>
+    this.onHosts(name, signal, async (context, cluster): Promise<Recorded | undefined> => {
+      const status = await readStatus(context, cluster, this.find(name).reference);
+      if (!status?.to) return status ? { ...status, changes: [] } : undefined;
+      const { changes, findings } = await readHistory(context, { cluster, servers: [] }, { wants: () => true }).catch(
+        (thrown: unknown) => ({ changes: [], findings: findingsOf(thrown) }),
+      );
+      return { ...status, changes, findings: [...status.findings, ...context.session.scrub(findings.filter(isError))] };
+    });
 
   namespaces = (name: string, snapshot: string, signal: AbortSignal) =>
     this.onHosts(name, signal, async (context, cluster) => {

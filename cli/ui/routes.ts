@@ -8,6 +8,7 @@ import { members, openRuns, timeline } from '../../core/ui/cluster-page.js';
 import { startIn, wakeForm } from '../../core/ui/forms.js';
 import { clusterAddress, runAddress, type Later, type Page } from '../../core/ui/frame.js';
 import { findingList, section, verdict } from '../../core/ui/parts.js';
+import { waysFrom } from '../../core/ui/recording-points.js';
 import { namespaceForm, planned, refused } from '../../core/ui/restore-page.js';
 import { runPage } from '../../core/ui/run-page.js';
 import type { Backend } from './backend.js';
@@ -73,7 +74,8 @@ function cluster(asked: Asked): Page {
     listing.catch((thrown: unknown) => explain(thrown)),
     // The part above says why.
     known.then(({ runs }) => runs).catch(() => []),
-  ]).then(([storage, runs]) => timeline(name, storage, runs, Date.now()));
+    backend.recorded(name, signal).catch(() => undefined),
+  ]).then(([storage, runs, recorded]) => timeline(name, storage, runs, Date.now(), recorded));
   return {
     title: name,
     parts: [
@@ -82,6 +84,11 @@ function cluster(asked: Asked): Page {
       later(asked, markup`Listing its snapshots…`, points),
     ],
   };
+}
+
+function point({ form }: Asked): Answer {
+  const ways = waysFrom(field(form, 'cluster'), `at:${field(form, 'at').trim()}`);
+  return { goTo: form.get('way') === 'all' ? ways.all : ways.namespaces };
 }
 
 function namespaces(asked: Asked): Page {
@@ -127,6 +134,7 @@ export const GET: Routes = new Map(
   Object.entries({
     '/': fleet,
     '/cluster': cluster,
+    '/point': point,
     '/namespaces': namespaces,
     '/plan': plan,
     '/run': run,

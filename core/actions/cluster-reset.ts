@@ -117,6 +117,7 @@ function lossOf(draft: Draft, isFromCurrent: boolean): string[] {
   return [
     `The snapshot is ${age} old: every change to the cluster since ${snapshot.createdAt} is lost.`,
     ...changesSince,
+    'Volumes, and anything outside the cluster, are not turned back: they stay as they are now.',
   ];
 }
 

@@ -1,6 +1,8 @@
 import { z } from 'zod';
+import { duration } from '../fields.js';
 import { UsageFault, type Finding } from '../finding.js';
 import { secretRef, withAbsoluteFile, type SecretRef } from '../secrets.js';
+import { parseDuration } from '../text.js';
 import { invalid, YamlSource, type SourceFile } from '../yaml-source.js';
 import { canonicalHost } from './network.js';
 import { namedSchedules, scheduleProblems, scheduleSchema, type Schedule } from './schedules.js';
@@ -47,6 +49,18 @@ const s3 = z.strictObject({
   via: z.enum(['worker', 'servers']).optional().describe('Default: the worker, and if it cannot connect, a server.'),
 });
 
+const recording = z.strictObject({
+  store: z
+    .string()
+    .regex(/^(s3:\/\/[^/\s]+(\/.*)?|(?![a-z][\w+.-]*:).*\S.*)$/i, 'must be s3://BUCKET/FOLDER, or the path of a folder')
+    .describe('s3://BUCKET/FOLDER, or a folder on the worker. Each cluster needs its own.'),
+  keep: duration
+    .refine((text) => parseDuration(text) >= 10_000, 'must be 10s or more')
+    .default('7d')
+    .describe('How far back a restore can go.'),
+  key: secretRef.optional().describe('The secret that encrypts it. Default: the token.'),
+});
+
 export const clusterFileSchema = z.strictObject({
   version: z
     .literal(1, 'must be the number 1, the only version that this release reads')
@@ -62,6 +76,7 @@ export const clusterFileSchema = z.strictObject({
   token: secretRef.optional().describe('The server token, where the hosts no longer have the right one.'),
   s3: s3.optional().describe("Each key overrides the servers' own etcd-s3 setting."),
   paths: paths.optional(),
+  recording: recording.optional().describe('Where "requorum recording start" stores every change.'),
   schedules: z.array(scheduleSchema).optional().describe('"requorum schedules apply" makes them Temporal Schedules.'),
   notify: z
     .strictObject({ url: secretRef })
@@ -84,7 +99,10 @@ export interface ClusterNode {
 export const isServer = ({ role }: Pick<ClusterNode, 'role'>) => role === 'server';
 
 /** A parsed cluster file. Its secrets are references, so it may enter history. */
-export interface Cluster extends Pick<z.infer<typeof clusterFileSchema>, 'name' | 'token' | 's3' | 'notify'> {
+export interface Cluster extends Pick<
+  z.infer<typeof clusterFileSchema>,
+  'name' | 'token' | 's3' | 'notify' | 'recording'
+> {
   nodes: ClusterNode[];
   disposable: boolean;
   schedules?: Schedule[];
@@ -115,7 +133,7 @@ export function parseCluster(
   }
   if (problems.length) throw new UsageFault(problems);
 
-  const { s3: bucket } = parsed;
+  const { s3: bucket, recording: changes } = parsed;
   parsed.schedules?.forEach(({ inputs }, index) => source.keepSpelling(['schedules', index, 'inputs'], inputs));
   const schedules = namedSchedules(parsed.schedules ?? [], (index) => source.at(['schedules', index]));
   return {
@@ -129,6 +147,11 @@ export function parseCluster(
         secretKey: secret(bucket.secretKey),
         sessionToken: secret(bucket.sessionToken),
         caFile: bucket.caFile && resolve(bucket.caFile),
+      },
+      recording: changes && {
+        keep: changes.keep,
+        store: /^s3:/i.test(changes.store) ? `s3:${changes.store.slice(3)}` : resolve(changes.store),
+        key: secret(changes.key),
       },
       disposable: parsed.disposable ?? false,
       notify: parsed.notify && { url: withAbsoluteFile(parsed.notify.url, resolve) },

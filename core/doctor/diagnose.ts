@@ -2,6 +2,7 @@ import { etcdClustersOf, describeEtcdCluster, mainEtcdCluster } from '../etcd/cl
 import { error, errorsFirst, isError, type Finding } from '../finding.js';
 import { viewOf } from '../host/observation.js';
 import { onExternalDatastore } from './external-datastore.js';
+import { recordingOutlook } from '../recording/status.js';
 import { silentServers, type Diagnosed, type ClusterFacts, type Repair } from './facts.js';
 import { withQuorum } from './members.js';
 import { duringOperation } from './open-operation.js';
@@ -70,7 +71,14 @@ function conclude(facts: ClusterFacts, diagnosed: Diagnosed[], warnings: Finding
   // A server that did not answer counts as off only if nothing suggests that it is on.
   const seemsOff = (name: string) => all.some((finding) => finding.node === name && !blocking.includes(finding));
   const silent = silentServers(facts).map(({ node }) => node.name);
-  const reported = [...all, ...(facts.rancher ?? []), ...leftPaused(facts), ...warnings, ...keptData(facts)];
+  const reported = [
+    ...all,
+    ...(facts.rancher ?? []),
+    ...leftPaused(facts),
+    ...warnings,
+    ...recordingOutlook(facts.recording),
+    ...keptData(facts),
+  ];
   const findings = errorsFirst(reported);
   const repair = firstRepair(diagnosed);
   // These touch no server's data, so they are worth running whatever else is wrong.

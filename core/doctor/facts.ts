@@ -7,7 +7,8 @@ import type { Finding } from '../finding.js';
 import type { HeldClaim, OperationOnNode } from '../host/claims.js';
 import type { Plan } from '../plan/plan.js';
 import type { RunStanding } from '../preflight/observables.js';
-import type { SnapshotCopy } from '../snapshots/copies.js';
+import type { RecordingStatus } from '../recording/status.js';
+import { describePlace, newestFirst, type SnapshotCopy } from '../snapshots/copies.js';
 import type { StoredMembers } from './leftover-members.js';
 
 /** A surveyed server, with what only the doctor reads there. */
@@ -64,7 +65,9 @@ export interface ClusterFacts {
   returned?: Finding[] | undefined;
   /** The snapshots that are not known to be another cluster's. */
   snapshots: SnapshotCopy[];
-  /** Why the newest of them cannot be recommended. */
+  /** Null if the cluster file has none. */
+  recording?: RecordingStatus | null;
+  /** Why the newest of the snapshots cannot be recommended. */
   noLatest?: Finding | undefined;
   /** Places whose snapshots could not be listed. */
   unlisted: Finding[];
@@ -102,3 +105,16 @@ export const openOperations = ({ open, alsoOpen = [] }: Pick<ClusterFacts, 'open
   open ? [open, ...alsoOpen] : [];
 
 export const isStopped = ({ service }: SeenNode) => ['inactive', 'failed'].includes(service.state);
+
+/** What a restore could go back to, newest first: the snapshots, and the end of the recording. */
+export function restorePoints({
+  snapshots,
+  noLatest,
+  recording,
+}: ClusterFacts): Pick<SnapshotCopy, 'name' | 'createdAt'>[] {
+  const ends = (recording?.spans ?? []).slice(-1).map(({ timeline, toRevision: revision, to }) => ({
+    name: describePlace({ kind: 'recording', timeline, revision, base: '' }),
+    createdAt: to,
+  }));
+  return [...ends, ...(noLatest ? [] : newestFirst(snapshots))].sort((a, b) => b.createdAt.localeCompare(a.createdAt));
+}

@@ -17,9 +17,9 @@ import {
   usableData,
 } from '../etcd/survivors.js';
 import { error, isError } from '../finding.js';
-import { newestFirst } from '../snapshots/copies.js';
 import { capitalised } from '../text.js';
 import {
+  restorePoints,
   isStopped,
   silentServers,
   type Diagnosed,
@@ -103,9 +103,10 @@ export function withoutQuorum(facts: ClusterFacts): Diagnosed[] {
   if (blank.length) return [...blank, ...causes];
   if (!isEnough && hasUnread(databases)) return lost('a database could not be read', 'Mend that, and ask again.');
   if (!best) {
-    const [snapshot, ...older] = newestFirst(facts.snapshots);
+    const [snapshot, ...older] = restorePoints(facts);
     const message = 'no server that answers has a sound database';
-    if (facts.noLatest) return [...lost(message, 'Choose a snapshot, and run restore-snapshot.'), facts.noLatest];
+    if (facts.noLatest && !snapshot)
+      return [...lost(message, 'Choose a snapshot, and run restore-snapshot.'), facts.noLatest];
     if (!snapshot) {
       const unlisted = facts.unlisted.map((found) => ({ ...found, severity: 'error' as const }));
       return [...lost(message, 'Find a snapshot and its token, and run restore-snapshot with its path.'), ...unlisted];

@@ -1,7 +1,8 @@
 import { beyondTheFile, type WholeFile } from '../etcd/damaged-log.js';
 import type { FindingCode } from '../finding-codes.js';
-import type { SnapshotCopy } from '../snapshots/copies.js';
-import type { Repair } from './facts.js';
+import type { Repair, restorePoints } from './facts.js';
+
+type Point = ReturnType<typeof restorePoints>[number];
 
 const WORKLOADS = (server: string) => `Workloads on ${server} restart.`;
 
@@ -10,13 +11,15 @@ const DAMAGED: FindingCode[] = [
   'snapshot-incomplete',
   'snapshot-no-bootstrap',
   'snapshot-other-datastore',
+  'recording-damaged',
+  'recording-key',
 ];
 
 /** Each has to be fetched and read, and an older one than these is the operator's choice. */
 const MAX_SNAPSHOTS = 5;
 
 /** `older` are tried in turn, if the snapshot is damaged. */
-function fromSnapshot(runbook: string, { name, createdAt }: SnapshotCopy, older: SnapshotCopy[]): Repair {
+function fromSnapshot(runbook: string, { name, createdAt }: Point, older: Point[]): Repair {
   const others = older.filter(
     (one, at) => one.name !== name && older.findIndex((other) => other.name === one.name) === at,
   );
@@ -67,8 +70,8 @@ export const REPAIRS = {
     inputs: { seed },
     loses: `Only writes that had not reached ${fileOnly ? `the database file of ${seed}. ${beyondTheFile(fileOnly)}` : `${seed}.`} ${WORKLOADS('the servers')}`,
   }),
-  'restore-snapshot': (newest: SnapshotCopy, older: SnapshotCopy[]) => fromSnapshot('restore-snapshot', newest, older),
-  rebuild: (newest: SnapshotCopy, older: SnapshotCopy[]) => fromSnapshot('rebuild', newest, older),
+  'restore-snapshot': (newest: Point, older: Point[]) => fromSnapshot('restore-snapshot', newest, older),
+  rebuild: (newest: Point, older: Point[]) => fromSnapshot('rebuild', newest, older),
   'save-snapshot': (): Repair => ({ runbook: 'save-snapshot', inputs: {}, loses: 'Nothing.' }),
 };
 

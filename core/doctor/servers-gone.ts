@@ -1,8 +1,8 @@
 // A cluster that has no server left to repair.
 import { error } from '../finding.js';
 import { runCommand } from '../run/command.js';
-import { newestFirst } from '../snapshots/copies.js';
-import { silentServers, type ClusterFacts, type Diagnosed } from './facts.js';
+import { isPoint, NEWEST_POINT } from '../snapshots/copies.js';
+import { restorePoints, silentServers, type ClusterFacts, type Diagnosed } from './facts.js';
 import { REPAIRS } from './repairs.js';
 
 const rebuild = ({ cluster }: ClusterFacts, snapshot: string) => runCommand('rebuild', cluster, { snapshot });
@@ -12,7 +12,7 @@ export function noneAnswers(facts: ClusterFacts): Diagnosed[] {
   const codes = silentServers(facts).map(({ problem }) => problem.code);
   if (facts.servers.length || !codes.every((code) => ['unreachable', 'no-service', 'host-key-mismatch'].includes(code)))
     return [];
-  const command = rebuild(facts, 'latest');
+  const command = rebuild(facts, isPoint(restorePoints(facts)[0]?.name ?? '') ? NEWEST_POINT : 'latest');
   return [
     codes.every((code) => code === 'no-service')
       ? error(
@@ -30,9 +30,9 @@ export function noneAnswers(facts: ClusterFacts): Diagnosed[] {
 
 /** A server that has only lost its database still has its certificates, and the settings that go with them. */
 export function allBlank(facts: ClusterFacts): Diagnosed[] {
-  const { servers, snapshots, noLatest, unlisted } = facts;
+  const { servers, noLatest, unlisted } = facts;
   if (facts.open || !servers.length || !servers.every(({ isBlank }) => isBlank)) return [];
-  const [newest, ...older] = noLatest ? [] : newestFirst(snapshots);
+  const [newest, ...older] = restorePoints(facts);
   const blank = (remedy: string) =>
     error('servers-gone', 'the servers that answer are blank, with no database and no certificates', remedy);
   if (newest) {

@@ -5,7 +5,7 @@ import { viewOf, type SeenNode } from '../host/observation.js';
 // and their caches stay as they were: https://github.com/kubernetes/kubernetes/issues/107457
 
 /** No etcd takes 100,000 writes a second, and the result stays below 2^53 for thousands of years. */
-const PER_MILLISECOND = 100;
+export const PER_MILLISECOND = 100;
 
 /** Room for what the old cluster still writes before it stops. */
 const ROOM = { least: 1e5, enough: 1e6, plenty: 1e9 };

@@ -18,10 +18,17 @@ export function fleetCells(row: FleetRow, now: number): string[] {
     name,
     health.state,
     restorable === null ? 'unknown' : restorable ? 'yes' : 'no',
-    age ? `${age}${isStale(row) ? ' (stale)' : ''}` : '-',
+    (age ? `${age}${isStale(row) ? ' (stale)' : ''}` : '-') + ofRecording(row),
     lastDrill ? `${lastDrill.state === 'succeeded' ? 'passed' : 'failed'} ${ago} ago` : runsKnown ? 'never' : 'unknown',
     runs || (runsKnown ? '-' : 'unknown'),
   ];
+}
+
+function ofRecording({ recording }: FleetRow): string {
+  if (!recording) return '';
+  const { state, lagSeconds } = recording;
+  if (lagSeconds === null) return `; recording ${state}`;
+  return `; ${formatDuration(lagSeconds * 1000)} from the recording${state === 'recording' ? '' : ` (${state})`}`;
 }
 
 const needsItsServers = ({ restorable, findings }: FleetRow) =>
@@ -35,6 +42,7 @@ export function fleetVerdict(rows: FleetRow[]): { isFine: boolean; verdict: stri
     Stale: rows.filter(isStale),
     'Restorable only while its servers last': rows.filter(needsItsServers),
     'Not seen to serve in full': rows.filter(({ health }) => health.state !== 'serving'),
+    'Not seen to be recording': rows.filter(({ recording }) => recording && recording.state !== 'recording'),
     'Last drill failed': rows.filter(({ lastDrill }) => lastDrill && lastDrill.state !== 'succeeded'),
   };
   const doubts = Object.entries(groups).flatMap(([what, some]) =>

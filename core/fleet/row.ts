@@ -1,5 +1,6 @@
 // What is known of each cluster of a fleet. Free of secrets.
 import type { Finding } from '../finding.js';
+import type { RecordingStatus } from '../recording/status.js';
 import type { ArchivedRun } from '../report/retention.js';
 import type { RunSummary } from '../run/figures.js';
 import { GAVE_WAY } from '../run/result.js';
@@ -41,6 +42,8 @@ export interface ClusterState extends Backup {
   dataAgeSeconds: number | null;
   /** When the newest snapshot was taken that is on a server or is restorable. */
   newestSnapshotAt: string | null;
+  /** Null if the cluster file has none, or cannot be used. */
+  recording: Omit<RecordingStatus, 'findings'> | null;
   openRuns: OpenRun[];
 }
 
@@ -93,6 +96,7 @@ export const unknownCluster = (name: string, summary: string, findings: Finding[
   copy: null,
   dataAgeSeconds: null,
   newestSnapshotAt: null,
+  recording: null,
   openRuns: [],
   findings,
 });

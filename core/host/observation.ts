@@ -195,7 +195,7 @@ export async function byName<T>(nodes: ReachedNode[], ask: (one: ReachedNode) =>
 
 /** What it takes to reach a cluster's snapshots, and the tokens that open them. */
 export interface Source {
-  cluster: Pick<Cluster, 's3' | 'token'>;
+  cluster: Pick<Cluster, 's3' | 'token' | 'recording'>;
   servers: ReachedNode[];
 }
 

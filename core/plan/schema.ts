@@ -43,6 +43,7 @@ export const snapshot: z.ZodType<FrozenSnapshot> = object({
     object({ kind: z.literal('server'), node: name, path }),
     object({ kind: z.literal('s3'), bucket: text, key: text }),
     object({ kind: z.literal('file'), path }),
+    object({ kind: z.literal('recording'), timeline: count, revision: count, base: text }),
   ]),
 });
 

@@ -67,11 +67,11 @@ export function* planRun(request: PlanRequest, now: number): Planning<Plan> {
   ]);
 
   const leftOut = plans.flatMap(({ leaveOut }) => leaveOut?.nodes ?? []);
-  const { name, token: tokenRef, s3, disposable, notify } = cluster;
+  const { name, token: tokenRef, s3, recording, disposable, notify } = cluster;
   const operation: Operation = {
     id,
     owner,
-    cluster: { name, token: tokenRef, s3, disposable, notify, nodes: observesItself ? cluster.nodes : [] },
+    cluster: { name, token: tokenRef, s3, recording, disposable, notify, nodes: observesItself ? cluster.nodes : [] },
     nodes,
     fenced: survey.fenced,
     datastore,

@@ -83,7 +83,7 @@ export function resumedPlan(plan: Plan, { cluster, owner, present, silent, fence
   const staying = operation.nodes.filter(({ name }) => namesOf(nodes).includes(name));
   const gone = operation.nodes.filter((node) => !staying.includes(node));
   const others = cluster.nodes.filter((one) => !staying.some((node) => today(node) === one || node.name === one.name));
-  const { name, token, s3, disposable } = cluster;
+  const { name, token, s3, recording, disposable } = cluster;
   const { live } = operation;
   const lost = absent.filter((node) => node.runbookRole === 'peer' && node.name !== live?.leaving?.name);
   const listed = withoutNodes(plan.batches, unlistedAgents(operation, cluster), 'the cluster file lacks its nodes');
@@ -97,6 +97,7 @@ export function resumedPlan(plan: Plan, { cluster, owner, present, silent, fence
         name,
         token,
         s3,
+        recording,
         disposable,
         nodes: plan.batches.some(does('stands-alone')) ? [...nodes, ...others] : [],
       },

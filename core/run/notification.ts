@@ -1,4 +1,4 @@
-import { headline, isError } from '../finding.js';
+import { headline, isError, type Finding } from '../finding.js';
 import { formatDuration } from '../text.js';
 import { commandOf } from './advice.js';
 import { goesOnAsItIs, nextCommand } from './describe.js';
@@ -6,7 +6,7 @@ import { figuresOf } from './figures.js';
 import { DRILL_HELD } from './result.js';
 import { hasEnded, type Phase, type RunState } from './state.js';
 
-export type Notification = ReturnType<typeof notificationOf>;
+export type Notification = ReturnType<typeof notificationOf | typeof noticeOf>;
 
 export const isNews = (state: Phase) => hasEnded(state) || state === 'awaiting-approval' || state === 'blocked';
 
@@ -71,6 +71,24 @@ export function notificationOf(run: RunState, at: string) {
     ...figures,
     costs,
     findings: [...errors, ...warnings].slice(0, MAX_FINDINGS),
+    next,
+  };
+}
+
+/** The same fields, for news that is not of a run. */
+export function noticeOf(
+  about: { event: string; id: string; cluster: string; at: string },
+  found: Finding,
+  next: string,
+) {
+  const text = [`${about.cluster}: ${found.message.slice(0, 500)}`, `Next: ${next}`];
+  return {
+    version: 1,
+    text: text.map((line) => forSlack(line.replace(/\s+/g, ' '))).join('\n'),
+    ...about,
+    ...{ runbook: null, schedule: null, snapshot: null, costs: null },
+    ...{ isDrill: false, dataAgeSeconds: null, recoverySeconds: null },
+    findings: [found],
     next,
   };
 }

@@ -9,13 +9,17 @@ export const OUTDATED = 'another release of requorum began this run, and its his
 /** The workflow id of the run that takes the place of such a run. */
 export const successorId = (id: string) => `${id}-continued`;
 
-/** The workflow types that serve runs, and are none. A runbook's name has no capitals. */
-const SERVANTS = ['deliverNotification', 'holdSchedule', 'readArchive'];
+export const RECORD_CHANGES = 'recordChanges';
+
+/** The workflow types that are not runs. A runbook's name has no capitals. */
+const SERVANTS = ['deliverNotification', 'holdSchedule', 'readArchive', RECORD_CHANGES];
 
 /** Queries for Temporal's list. */
 export const ALL_RUNS = `TaskQueue = '${TASK_QUEUE}' AND WorkflowType NOT IN (${SERVANTS.map((type) => `'${type}'`).join(', ')})`;
 
 export const OPEN_RUNS = `${ALL_RUNS} AND ExecutionStatus = 'Running'`;
+
+export const OPEN_RECORDINGS = `TaskQueue = '${TASK_QUEUE}' AND WorkflowType = '${RECORD_CHANGES}' AND ExecutionStatus = 'Running'`;
 
 export const FAILED_NOTIFICATIONS = `TaskQueue = '${TASK_QUEUE}' AND WorkflowType = 'deliverNotification' AND ExecutionStatus = 'Failed'`;
 

@@ -35,7 +35,7 @@ const READERS: Record<InputSpec['type'], [expected: string, (value: unknown) => 
   number: ['a number', (value) => asNumber(asText(value) ?? '')],
   boolean: ['true or false', (value) => asBoolean(asText(value) ?? '')],
   duration: ['a duration such as 90s or 1h30m', matching(DURATION)],
-  snapshot: ['a name, a path, an s3:// URL, latest, or before:<time>', matching(/^.*\S.*$/)],
+  snapshot: ['a name, a path, an s3:// URL, latest, before:<time>, at:<time> or revision:<n>', matching(/^.*\S.*$/)],
   node: ["a node's name", matching(/^\S+$/)],
   member: ["a server's name, or an etcd member's name or id", matching(/^\S+$/)],
   nodes: [

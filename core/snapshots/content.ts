@@ -54,5 +54,17 @@ export interface FrozenSnapshot extends ReturnType<typeof describeProven> {
 export function describeProven(copy: SnapshotCopy, content: Content & { sha256: string; bytes: number }) {
   const { sha256, bytes, revision, keys, digest, hasLeases, kubernetesVersions } = content;
   const named: { datastore?: DatastoreName | undefined } = { datastore: content.datastore };
-  return { ...copy, ...named, sha256, bytes, revision, keys, digest, hasLeases, kubernetesVersions };
+  // A point of a recording has no size until it is built.
+  return {
+    ...copy,
+    size: copy.size || bytes,
+    ...named,
+    sha256,
+    bytes,
+    revision,
+    keys,
+    digest,
+    hasLeases,
+    kubernetesVersions,
+  };
 }

@@ -2,10 +2,28 @@ import { UsageFault, type Finding } from '../finding.js';
 import { shapeOf, TIMED, timeInName } from './names.js';
 import { DURATION, parseDuration, suggest } from '../text.js';
 
-export type SnapshotPlace =
+type StoredPlace =
   | { kind: 'server'; node: string; path: string }
   | { kind: 's3'; bucket: string; key: string }
   | { kind: 'file'; path: string };
+
+/** A file that is built when it is needed. `base` is the chain whose base it starts from. */
+export interface RecordedPlace {
+  kind: 'recording';
+  timeline: number;
+  revision: number;
+  base: string;
+}
+
+export type SnapshotPlace = StoredPlace | RecordedPlace;
+
+/** A point of the recording. With no `revision`, the newest. */
+export type PointQuery =
+  { kind: 'at'; time: number } | { kind: 'revision'; revision: number | undefined; timeline?: number | undefined };
+
+export const NEWEST_POINT = 'revision:latest';
+
+export const isPoint = (text: string) => /^(at|revision):(?!\/)/.test(text);
 
 /** One stored copy of a snapshot. */
 export interface SnapshotCopy {
@@ -39,9 +57,11 @@ export type SnapshotQuery =
   | { kind: 'name'; name: string }
   | { kind: 'newest'; before?: string }
   | { kind: 'server'; node: string | undefined; path: string }
-  | Exclude<SnapshotPlace, { kind: 'server' }>;
+  | Exclude<StoredPlace, { kind: 'server' }>
+  | PointQuery;
 
 export function describePlace(place: SnapshotPlace): string {
+  if (place.kind === 'recording') return `revision:${place.revision}@${place.timeline}`;
   if (place.kind === 's3') return `s3://${place.bucket}/${place.key}`;
   return place.kind === 'server' ? `${place.node}:${place.path}` : `file://${place.path}`;
 }
@@ -57,6 +77,25 @@ export function parseSnapshotQuery(text: string, servers: string[], now: number)
     throw reject(
       'has no usable time',
       'Write an age, as in before:20m, or a time with its zone, as in before:2026-03-01T14:30Z or before:2026-03-01T15:30+01:00.',
+    );
+  }
+  if (isPoint(text)) {
+    const value = text.slice(text.indexOf(':') + 1).trim();
+    if (text.startsWith('at:')) {
+      const time = parseMoment(value, now);
+      if (time !== undefined) return { kind: 'at', time };
+      throw reject(
+        whyNoMoment(value),
+        'Write it as in at:2026-03-01T14:30:05Z or at:2026-03-01T15:30:05+01:00, or an age as in at:20m.',
+      );
+    }
+    if (value === 'latest') return { kind: 'revision', revision: undefined };
+    const [, revision, timeline] = /^(\d{1,15})(?:@(\d{1,9}))?$/.exec(value) ?? [];
+    if (revision)
+      return { kind: 'revision', revision: Number(revision), timeline: timeline ? Number(timeline) : undefined };
+    throw reject(
+      'has no revision',
+      `Write a number that "requorum history" shows, as in revision:81234, or ${NEWEST_POINT}.`,
     );
   }
   if (text.startsWith('s3://')) {
@@ -82,7 +121,17 @@ function parseTime(text: string, now: number): string | undefined {
   return isRealDate ? new Date(time).toISOString() : undefined;
 }
 
-export const pathIn = (place: SnapshotPlace) => (place.kind === 's3' ? place.key : place.path);
+/** An age, or a time with its zone. A date alone has no zone, and is too coarse for a recording. */
+export function parseMoment(text: string, now: number): number | undefined {
+  const time = /^[\d-]+$/.test(text) ? undefined : parseTime(text, now);
+  return time ? Date.parse(time) : undefined;
+}
+
+export const whyNoMoment = (text: string) =>
+  /^\d{4}-\d\d-\d\d([T ][\d:.]+)?$/.test(text) ? 'has no time zone' : 'has no usable time';
+
+export const pathIn = (place: SnapshotPlace) =>
+  place.kind === 's3' ? place.key : place.kind === 'recording' ? describePlace(place) : place.path;
 
 export function snapshotCopy(place: SnapshotPlace, size: number, modified: Date): SnapshotCopy {
   const name = pathIn(place).replace(/^.*\//s, '');

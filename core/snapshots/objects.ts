@@ -61,23 +61,28 @@ export const byKind = (a: { kind: string }, b: { kind: string }) =>
 export const counted = (count: number, kind: string) =>
   `${count} ${count === 1 || (!RANKS.has(kind) && kind !== OTHER_KEY) ? kind : pluralOf(kind)}`;
 
-/** Reads KIND/NAMESPACE/NAME or KIND/NAME, with the kind in any of the ways that kubectl takes. */
+/** Reads a kind in any of the ways that kubectl takes, for the kinds that `objectOf` gives. */
+export function parseKind(typed: string): (kind: string) => boolean {
+  const [word = '', ...groups] = typed.toLowerCase().split('.');
+  const group = groups.join('.');
+  const builtIn =
+    BUILT_IN_GROUPS.includes(group.replace(/^v\d\w*\./, '')) &&
+    KINDS.find(({ kind, short }) => [kind.toLowerCase(), pluralOf(kind).toLowerCase(), short].includes(word));
+  return (kind: string) => {
+    if (builtIn) return kind === builtIn.kind;
+    const [resource = '', ...own] = kind.split('.');
+    return [word, pluralOf(word)].includes(resource) && (!group || group === own.join('.'));
+  };
+}
+
+/** Reads KIND/NAMESPACE/NAME or KIND/NAME. */
 export function parseObject(text: string): (key: string) => boolean {
   const [, typed, namespace = '', name] = /^([\w.-]+)\/(?:([^/]*)\/)?([^/]+)$/.exec(text.trim()) ?? [];
   if (!typed || !name) {
     const remedy = 'Write KIND/NAMESPACE/NAME, as in deployment/shop/web, or KIND/NAME for one without a namespace.';
     throw UsageFault.of('invalid-input', `"${text}" does not name an object`, remedy);
   }
-  const [word = '', ...groups] = typed.toLowerCase().split('.');
-  const group = groups.join('.');
-  const builtIn =
-    BUILT_IN_GROUPS.includes(group.replace(/^v\d\w*\./, '')) &&
-    KINDS.find(({ kind, short }) => [kind.toLowerCase(), pluralOf(kind).toLowerCase(), short].includes(word));
-  const isKind = (kind: string) => {
-    if (builtIn) return kind === builtIn.kind;
-    const [resource = '', ...own] = kind.split('.');
-    return [word, pluralOf(word)].includes(resource) && (!group || group === own.join('.'));
-  };
+  const isKind = parseKind(typed);
   const ending = Buffer.from(`/${name}`).toString('latin1');
   return (key) => {
     if (!key.endsWith(ending)) return false;

@@ -16,9 +16,10 @@ import {
   type SnapshotStorage,
 } from '../snapshots/storage.js';
 import { formatBytes, formatDuration, unique } from '../text.js';
-import { fieldsOf, repairForm, startForm } from './forms.js';
-import { address, runAddress } from './frame.js';
+import { repairForm, startForm } from './forms.js';
+import { runAddress } from './frame.js';
 import { findingList, verdict } from './parts.js';
+import { recordingForm, recordingPoints, waysFrom, type Recorded } from './recording-points.js';
 
 const stateOf = ({ state }: RunSummary) => state.replace('-', ' ');
 
@@ -57,10 +58,10 @@ function snapshotPoints(cluster: string, storage: SnapshotStorage) {
     const marks = copies.map((copy) => marksOf(copy, storage));
     // A name with no time in it may stand for several snapshots, or be a word such as "latest".
     const snapshot = TIMED.test(name) ? name : describePlace(place);
-    const rollBack = address('/plan', fieldsOf({ runbook: 'restore-snapshot', cluster, inputs: { snapshot } }));
+    const { namespaces, all: rollBack } = waysFrom(cluster, snapshot);
     const ways =
       marks.some((own) => !own.some((mark) => UNUSABLE.includes(mark))) &&
-      markup`<a href="${address('/namespaces', { cluster, snapshot })}" aria-label="Bring back namespaces from ${name}">Bring back namespaces</a> <a href="${rollBack}" aria-label="Roll back to ${name}">Roll back</a>`;
+      markup`<a href="${namespaces}" aria-label="Bring back namespaces from ${name}">Bring back namespaces</a> <a href="${rollBack}" aria-label="Roll back to ${name}">Roll back</a>`;
     const notes = unique(marks.flat()).map((mark) => markup`; <span class="word warning">${MARKS[mark]}</span>`);
     const body = markup`<div>${name}<div class="quiet">${formatBytes(size)}, on ${unique(copies.map(shortPlace)).join(', ')}${notes}</div></div><div class="ways">${ways}</div>`;
     return { at: createdAt, kind: 'snapshot', body };
@@ -77,11 +78,17 @@ function runPoint(run: RunSummary) {
 const SHOWN = 25;
 
 /** `storage` is the findings if the snapshots could not be listed at all. */
-export function timeline(cluster: string, storage: SnapshotStorage | Finding[], runs: RunSummary[], now: number): Html {
+export function timeline(
+  cluster: string,
+  storage: SnapshotStorage | Finding[],
+  runs: RunSummary[],
+  now: number,
+  recorded?: Recorded,
+): Html {
   const [snapshots, unlisted] = Array.isArray(storage)
     ? [[], storage]
     : [snapshotPoints(cluster, storage), storage.unlisted];
-  const points = [...snapshots, ...runs.map(runPoint)]
+  const points = [...snapshots, ...runs.map(runPoint), ...(recorded ? recordingPoints(cluster, recorded) : [])]
     .sort((a, b) => b.at.localeCompare(a.at))
     .map(
       ({ at, kind, body }) =>
@@ -100,7 +107,7 @@ export function timeline(cluster: string, storage: SnapshotStorage | Finding[], 
     { runbook: 'restore-objects', cluster, inputs: { snapshot: 'now', deleted: 'true' } },
     markup`<p>etcd remembers a deletion for 5 to 10 minutes. This saves a snapshot now, shows what can come back, and waits for your approval.</p><label>Namespaces, with commas between <input type="text" name="set.namespaces" required autocapitalize="off"></label><button>Find what was deleted</button>`,
   );
-  return markup`<h2>Snapshots and runs <small class="quiet">(UTC)</small></h2><p>${lead}</p>${findingList(unlisted)}
+  return markup`<h2>Snapshots and runs <small class="quiet">(UTC)</small></h2><p>${lead}</p>${findingList(unlisted)}${recorded && recordingForm(cluster, recorded)}
 <details><summary>Was something deleted in the last few minutes?</summary>${undelete}</details>
 ${list(points.slice(0, SHOWN))}${earlier}`;
 }

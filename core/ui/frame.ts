@@ -59,6 +59,7 @@ button.harsh { background: #b42318 }
 .points { padding: 0; list-style: none }
 .points li { position: relative; display: grid; grid-template-columns: 11em 1fr auto; gap: 0 1.2em; margin-left: .4em; padding: .5em 0 .5em 1.3em; border-left: 2px solid #d8dee4 }
 .points li::before { content: ''; position: absolute; left: -7px; top: .8em; width: 12px; height: 12px; border-radius: 50%; background: #2f6fb3 }
+.points li.deletion::before { background: #b42318 }
 .points li.run::before { border-radius: 2px; background: #6e7781 }
 .ways a { display: inline-block; padding: .15em 0 }
 .ways a + a { margin-left: 1.2em }

@@ -28,6 +28,8 @@ import { observer } from '../../observe/rounds.js';
 import type { Context } from '../../session.js';
 import { fetchSnapshot } from '../../snapshots/fetch-snapshot.js';
 import { findSnapshot } from '../../snapshots/find-snapshot.js';
+import { findPoint } from '../../snapshots/recorded/find-point.js';
+import { readStatus } from '../../snapshots/recorded/read-status.js';
 import { identitiesOf } from '../../snapshots/storage.js';
 import { onWorker, type Tools, type WorkerStep } from '../../steps/activity.js';
 import { bucketOnlyOnHosts, proveOffHostToken } from './off-host.js';
@@ -155,11 +157,14 @@ async function prove(context: Drill, parts: Parts) {
         detail: `it served ${values.require}`,
       }));
   }
+  if (reached.cluster.recording && (values.snapshot ?? 'latest') === 'latest') await proveRecording(context, parts);
   await parts.run('preflight', async () => {
     const runbook = catalog.readRunbook(catalog.pathOf('runbook', 'restore-snapshot'));
     // Who restores a cluster that Rancher provisioned is a choice for that day, and no fault of its snapshots.
     const accept = [...splitList(String(planned.waivers?.accept ?? '')), RANCHERS].join();
-    const inputs = { ...planned.waivers, accept, snapshot: values.snapshot ?? 'latest' };
+    // A form such as at:20m would mean another point by now.
+    const snapshot = copy.place.kind === 'recording' ? describePlace(copy.place) : (values.snapshot ?? 'latest');
+    const inputs = { ...planned.waivers, accept, snapshot };
     const request = { cluster: reached.cluster, runbook, inputs, operation: 'drill', owner: '' };
     const plan = await context.preflight(context, request);
     const findings = plan.findings.filter(({ code }) => code !== RANCHERS);
@@ -168,12 +173,32 @@ async function prove(context: Drill, parts: Parts) {
   return content;
 }
 
+/** The newest point, with only what would outlast the servers. */
+async function proveRecording(context: Drill, parts: Parts) {
+  const { session, reached } = context;
+  const [{ cluster }, offHost] = [reached, { cluster: reached.cluster, servers: [] }];
+  const content = await parts.run('recording', async () => {
+    const { findings = [] } = (await readStatus(context, cluster, cluster.name)) ?? {};
+    const copy = await findPoint(context, offHost, { kind: 'revision', revision: undefined });
+    const value = await fetchSnapshot(context, offHost, copy);
+    const ids = (await identitiesOf(session, reached.servers)).map(({ id }) => id);
+    await proveOffHostToken(session, reached, copy.name, value);
+    return {
+      value,
+      findings: verdicts.ofAnotherCluster(copy.name, value.clusterId, ids),
+      risks: findings,
+      detail: `the newest point of the recording, ${copy.name} of ${copy.createdAt}, was built`,
+    };
+  });
+  if (content) await restoreEtcd(context, content, parts, ' (recording)');
+}
+
 /** Each gives the keys that the restored data has. */
 const RESTORES = { etcd: restoreEtcd, sqlite: restoreSqlite };
 
-async function restoreEtcd(context: Drill, content: SnapshotContent, parts: Parts) {
+async function restoreEtcd(context: Drill, content: SnapshotContent, parts: Parts, of = '') {
   const { signal, progress, scratch, findEtcd } = context;
-  const programs = await parts.run('find etcd', async () => {
+  const programs = await parts.run(`find etcd${of}`, async () => {
     const value = await findEtcd(content.etcdVersion, progress);
     return {
       value,
@@ -182,9 +207,9 @@ async function restoreEtcd(context: Drill, content: SnapshotContent, parts: Part
   });
   if (!programs) return undefined;
   const [used, needed] = [programs.version, content.etcdVersion];
-  const dataDir = `${scratch}/etcd`;
+  const dataDir = `${await mkdtemp(`${scratch}/restore-`)}/etcd`;
 
-  return parts.run('restore', async () => {
+  return parts.run(`restore${of}`, async () => {
     progress('restoring it into a scratch etcd');
     const served = await withScratchEtcd(programs, { ...content, dataDir }, signal, async (member, revision) => ({
       revision,

@@ -1,8 +1,7 @@
 // The ledger on the servers. It has the former content of replaced Secrets, so its pages are sealed with the token.
-import { createCipheriv, createDecipheriv, randomBytes, scrypt } from 'node:crypto';
+import { randomBytes, scrypt } from 'node:crypto';
 import { promisify } from 'node:util';
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { undefinedOn } from '../../../core/expected-errors.js';
 import { Fault } from '../../../core/finding.js';
 import { stateDir } from '../../../core/host/layout.js';
 import type { ReachedNode, Source } from '../../../core/host/observation.js';
@@ -11,27 +10,16 @@ import type { Entry, Ledger } from '../../../core/objects/restore/ledger.js';
 import { idOfRef } from '../../../core/objects/restore/resource.js';
 import { serversOf } from '../../../core/plan/plan.js';
 import { lines, unique } from '../../../core/text.js';
+import { decrypt, encrypt } from '../../../snapshot/cipher.js';
 import { clusterFileToken, tokensOn } from '../../observe/tokens.js';
 import type { Context } from '../../session.js';
 import type { BatchContext } from '../../steps/activity.js';
 import { lockedOut, tellHost } from '../../steps/claims.js';
 
-const [NONCE, TAG] = [12, 16];
-
-function seal(key: Buffer, entries: Entry[]): string {
-  const nonce = randomBytes(NONCE);
-  const cipher = createCipheriv('aes-256-gcm', key, nonce);
-  const sealed = [cipher.update(gzipSync(exactJson(entries))), cipher.final(), cipher.getAuthTag()];
-  return Buffer.concat([nonce, ...sealed]).toString('base64');
-}
+const seal = (key: Buffer, entries: Entry[]) => encrypt(key, gzipSync(exactJson(entries))).toString('base64');
 
 function unseal(key: Buffer, page: string): Entry[] | undefined {
-  const bytes = Buffer.from(page, 'base64');
-  // A wrong key fails GCM's authentication, for which Node has no type of error.
-  const packed = undefinedOn([Error], () => {
-    const decipher = createDecipheriv('aes-256-gcm', key, bytes.subarray(0, NONCE)).setAuthTag(bytes.subarray(-TAG));
-    return Buffer.concat([decipher.update(bytes.subarray(NONCE, -TAG)), decipher.final()]);
-  });
+  const packed = decrypt(key, Buffer.from(page, 'base64'));
   return packed && (parseExact(gunzipSync(packed).toString()) as unknown as Entry[]);
 }
 

@@ -23,7 +23,10 @@ export const readLive = observable<{ servers: ReachedNode[]; candidates: Candida
 export const tryObjects = observable<{ servers: ReachedNode[]; trials: Trial[] }, Map<string, Refusal>>('dry runs');
 
 const inputs = z.strictObject({
-  snapshot: z.string().min(1).describe('A name, path, s3:// URL, latest, before:<time>, or now'),
+  snapshot: z
+    .string()
+    .min(1)
+    .describe('A name, path, s3:// URL, latest, before:<time>, at:<time>, revision:<n> or now'),
   namespaces: z.string().optional().describe('With commas between.'),
   kinds: z.string().optional().describe('As kubectl takes them, with commas between.'),
   names: z.string().optional().describe('NAME or KIND/NAME, with commas between.'),

@@ -7,7 +7,7 @@ export const stageSnapshot = action({
   name: 'stage-snapshot',
   summary: "Put the verified snapshot, unzipped, on the seed's disk",
   inputs: z.strictObject({
-    snapshot: z.string().min(1).describe('A name, path, s3:// URL, latest, or before:<time>'),
+    snapshot: z.string().min(1).describe('A name, path, s3:// URL, latest, before:<time>, at:<time> or revision:<n>'),
   }),
   effects: ['changes', 'needs-no-undo'],
   runsOn: ['seed'],

@@ -1,0 +1,164 @@
+// The activity that records a cluster. It runs for months, and only its heartbeats reach Temporal.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { CancelledFailure, Context as Activity } from '@temporalio/activity';
+import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
+import { serversOf, type Cluster } from '../../core/cluster/cluster-file.js';
+import { ignoreCode } from '../../core/expected-errors.js';
+import { Fault, findingsOf, headline, ignore, messageOf, type Finding } from '../../core/finding.js';
+import { behindNotice, gapNotice, STORING, type RecordRequest } from '../../core/recording/workflow.js';
+import type { Notification } from '../../core/run/notification.js';
+import { TASK_QUEUE } from '../../core/run/temporal.js';
+import { parseDuration } from '../../core/text.js';
+import { readNamed } from '../catalog.js';
+import { observe } from '../observe/observe.js';
+import { tokensOn } from '../observe/tokens.js';
+import type { Context } from '../session.js';
+import { settingsOf } from '../snapshots/recorded/recording.js';
+import { Destination, requireOwnSecret } from './destination.js';
+import { Recorder } from './recorder.js';
+
+/** etcd keeps a change for 5 to 10 minutes, so a person who is told by then may still prevent a gap. */
+const TELL_MS = parseDuration('3m');
+const [FRESH_MS, LAST_WRITES_MS] = [10_000, 10_000];
+
+export async function record(context: Context, request: RecordRequest): Promise<void> {
+  const ending = new AbortController();
+  // Temporal also cancels an attempt that it has given up on, and another then records in its place.
+  Activity.current().cancelled.catch((thrown: unknown) => ending.abort(messageOf(thrown)));
+  const shift = new Shift(context, request, ending.signal);
+  while (!ending.signal.aborted) await shift.untilTheStoreChanges().catch((thrown: unknown) => shift.rideOut(thrown));
+  if (ending.signal.reason !== 'CANCELLED') throw new CancelledFailure(String(ending.signal.reason));
+}
+
+class Shift {
+  private problem: Finding | undefined;
+  private failures = 0;
+  private storedUntil = 0;
+  private toldOf = -1;
+  private readonly startedAt = Date.now();
+
+  constructor(
+    private readonly context: Context,
+    private readonly request: RecordRequest,
+    private readonly ending: AbortSignal,
+  ) {}
+
+  /** Until the very first change is stored, `recording start` waits, and any failure is its answer. */
+  private get isStarting(): boolean {
+    return this.context.attempt === 1 && !this.storedUntil;
+  }
+
+  private readCluster(): Cluster {
+    const [{ catalog, localFiles }, { cluster: name, file }] = [this.context, this.request];
+    return readNamed(name, (localFiles && file) || catalog.pathOf('cluster', name));
+  }
+
+  async untilTheStoreChanges(): Promise<void> {
+    const { session } = this.context;
+    let cluster = this.readCluster();
+    const destination = await Destination.open(session, cluster);
+    const [location, moved, over] = [settingsOf(cluster).store, new AbortController(), new AbortController()];
+    const signal = AbortSignal.any([this.ending, moved.signal]);
+    const recorder = new Recorder(
+      session,
+      destination,
+      (gap) => this.tell(gapNotice(cluster.name, gap), gap.from),
+      over.signal,
+    );
+
+    const look = async () => {
+      const latest = this.readCluster();
+      if (settingsOf(latest).store !== location) return moved.abort();
+      if (JSON.stringify(latest.nodes) !== JSON.stringify(cluster.nodes)) session.reset();
+      await destination.update((cluster = latest));
+    };
+    let fileProblem: Finding | undefined;
+    const timers = [
+      // A file that is being edited must not end the recording, which goes on as it was.
+      setInterval(
+        () =>
+          void look().then(
+            () => (fileProblem = undefined),
+            (thrown: unknown) => ([fileProblem] = findingsOf(thrown)),
+          ),
+        5000,
+      ),
+      setInterval(() => {
+        this.storedUntil = Math.max(this.storedUntil, recorder.storedUntil);
+        if (this.isStarting && recorder.outbox.problem) moved.abort(new Fault(recorder.outbox.problem));
+        this.report(recorder.outbox.problem, fileProblem ?? recorder.choreProblem);
+      }, 250),
+    ];
+    try {
+      if (this.isStarting) await requireClustersToken(this.context, cluster);
+      while (!signal.aborted)
+        await recorder
+          .record(cluster, signal)
+          .catch((thrown: unknown) => (signal.aborted ? undefined : this.rideOut(thrown)));
+      if (moved.signal.reason instanceof Fault) throw moved.signal.reason;
+      if (this.ending.reason === 'CANCELLED' || moved.signal.aborted) recorder.markStopped();
+      await recorder.outbox.stored(AbortSignal.timeout(LAST_WRITES_MS)).catch(ignoreCode('ABORT_ERR'));
+    } finally {
+      timers.forEach(clearInterval);
+      over.abort();
+      await destination.store.close();
+    }
+  }
+
+  async rideOut(thrown: unknown): Promise<void> {
+    const findings = this.context.session.scrub(findingsOf(thrown));
+    if (this.isStarting) throw new Fault(findings);
+    [this.problem] = findings;
+    this.report();
+    const wasStoring = Date.now() - this.storedUntil < FRESH_MS;
+    this.failures = wasStoring ? 0 : this.failures + 1;
+    await sleep(pauseAfter(findings, this.failures), undefined, { signal: this.ending }).catch(ignoreCode('ABORT_ERR'));
+  }
+
+  private report(ofStore?: Finding, aside?: Finding): void {
+    const [now, cause] = [Date.now(), ofStore ?? this.problem];
+    const isStoring = now - this.storedUntil < FRESH_MS && !ofStore;
+    if (isStoring) this.context.progress(aside ? `${STORING}, but ${headline(aside)}` : STORING);
+    else
+      this.context.progress(
+        cause ? `waiting, since ${headline(cause)}` : 'connecting, and storing a base if one is needed',
+      );
+    const since = this.storedUntil || this.startedAt;
+    if (now - since < TELL_MS || this.toldOf === since) return;
+    this.toldOf = since;
+    const [scrubbed] = this.context.session.scrub(cause ? [cause] : []);
+    void this.tell(behindNotice(this.request.cluster, since, scrubbed, now), since);
+  }
+
+  /** Temporal starts one delivery for each id, however many attempts come to the same news. It never fails the recording. */
+  private async tell(news: Notification, since: number): Promise<void> {
+    const { cluster } = this.request;
+    const options = { workflowIdReusePolicy: 'REJECT_DUPLICATE', taskQueue: TASK_QUEUE, memo: { cluster } } as const;
+    const [workflowId, { client }] = [`notify:${cluster}:${news.event}:${since}`, this.activity];
+    await client
+      .withDeadline(Date.now() + 5000, () =>
+        client.workflow.start('deliverNotification', { ...options, workflowId, args: [cluster, news] }),
+      )
+      .catch(ignore(WorkflowExecutionAlreadyStartedError))
+      .catch(this.context.session.passOver);
+  }
+
+  private readonly activity = Activity.current();
+}
+
+/** Logins that keep failing get an account locked, or an address banned. */
+function pauseAfter(findings: Finding[], failures: number): number {
+  if (findings.some(({ code }) => code === 'sudo-password')) return parseDuration('15m');
+  if (findings.some(({ code }) => code === 'ssh-login' || code === 'no-sudo')) return parseDuration('1m');
+  return Math.min(250 * 2 ** failures, 5000);
+}
+
+/** A token that is not the cluster's would open the recording, and then restore none of it. */
+async function requireClustersToken({ session }: Context, cluster: Cluster): Promise<void> {
+  if (cluster.recording?.key) return;
+  const { password, location } = await requireOwnSecret(session, cluster);
+  const theirs = (await observe(session, serversOf(cluster))).reached.flatMap(tokensOn);
+  if (!theirs[0] || theirs.some((token) => token.password === password)) return;
+  const remedy = `Copy ${theirs[0].location} to a new file, and name that as "token" in the cluster file.`;
+  throw Fault.of('token-mismatch', `${location} is not the token that the servers have`, remedy);
+}

@@ -1,0 +1,66 @@
+// What can be restored from a recording's chains, and what can be pruned.
+import type { Chain } from './format.js';
+
+/** An unbroken stretch of one timeline, from a base on. */
+export interface Span {
+  timeline: number;
+  reason: Chain['reason'];
+  first: number;
+  last: number;
+  from: number;
+  to: number;
+  chains: Chain[];
+}
+
+/** By revision and not by time, since a clock can be set back. */
+export const inOrder = (chains: Chain[]) =>
+  chains.toSorted((a, b) => a.timeline - b.timeline || a.revision - b.revision || a.time - b.time);
+
+export function spansOf(chains: Chain[]): Span[] {
+  const spans: Span[] = [];
+  for (const chain of inOrder(chains)) {
+    const { timeline, reason, revision, time, last, to } = chain;
+    const span = spans.at(-1);
+    // What is a gap to one recorder may be none to a second.
+    if (span?.timeline === timeline && revision <= span.last && (reason === 'continues' || time <= span.to)) {
+      span.chains.push(chain);
+      if (last > span.last || (last === span.last && to > span.to)) Object.assign(span, { last, to });
+    } else if (chain.hasBase) spans.push({ timeline, reason, first: revision, last, from: time, to, chains: [chain] });
+  }
+  return spans;
+}
+
+export interface Gap {
+  from: number;
+  to: number;
+  reason: 'compacted' | 'unreadable' | 'missing';
+}
+
+/** The time between two timelines is no gap: the cluster was being restored. */
+export function gapsOf(spans: Span[]): Gap[] {
+  return spans.flatMap(({ reason, from: to }, at) => {
+    const from = spans[at - 1]?.to ?? to;
+    if (reason === 'timeline' || reason === 'first' || from >= to) return [];
+    return { from, to, reason: reason === 'continues' ? 'missing' : reason };
+  });
+}
+
+/** The base that the oldest time to be kept needs, and the chains that end before it. */
+export function expiredChains(chains: Chain[], oldest: number) {
+  const ordered = inOrder(chains);
+  const base = ordered.findLast(({ hasBase, time }) => hasBase && time <= oldest);
+  const expired = base ? ordered.slice(0, ordered.indexOf(base)).filter(({ to }) => to <= base.time) : [];
+  // Of two recorders, the other one's chain may reach beyond the base, and be the only way on from there.
+  return {
+    base,
+    expired: expired.filter(({ timeline, last }) => timeline !== base?.timeline || last <= base.revision),
+  };
+}
+
+/** A restore by hand uses revision numbers again. The timeline is named only where it has to be. */
+export function revisionForm(spans: Span[], timeline: number, revision: number): string {
+  const isShared = spans.some((one) => one.timeline !== timeline && one.first <= revision && revision <= one.last);
+  return `revision:${revision}${isShared ? `@${timeline}` : ''}`;
+}
+
+export const iso = (time: number) => new Date(time).toISOString();
