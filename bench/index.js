@@ -8,6 +8,7 @@ import { inspect } from './inspect.js';
 import { large } from './large.js';
 import { fiveServers, threeServers } from './outage.js';
 import { overhead } from './overhead.js';
+import { recording } from './recording.js';
 import { recovery } from './recovery.js';
 import { restoreObjects } from './restore-objects.js';
 import { sqliteCopy } from './sqlite-copy.js';
@@ -22,6 +23,7 @@ const ALL = {
   agents,
   inspect,
   get,
+  recording,
   recovery,
   'restore-objects': restoreObjects,
   'sqlite-copy': sqliteCopy,

@@ -1,4 +1,6 @@
+import pMap from 'p-map';
 import { inChunks } from '../../core/chunks.js';
+import { Fault, ignore } from '../../core/finding.js';
 import { minorOf } from '../../core/host/versions.js';
 import { pieceStem, type Change, type Position } from '../../core/recording/format.js';
 import type { EtcdMember } from '../../remote/etcd.js';
@@ -29,15 +31,21 @@ export async function storeBase(
     newest = [...newest, ...waiting].sort((a, b) => a.revision - b.revision).slice(-6);
     waiting = [];
   };
-  for await (const page of member.changes.pagesAt(record.revision))
-    for (const some of inChunks(page, 20)) {
-      signal.throwIfAborted();
-      waiting.push(...some.map((one) => ({ ...one, time: 0, earliest: 0 })));
-      if (sizeOf(waiting) > MAX_OBJECT_BYTES) await storePiece();
-    }
-  await storePiece();
-
   const [members, version] = await Promise.all([member.members(), member.changes.version()]);
+  try {
+    for await (const page of member.changes.pagesAt(record.revision))
+      for (const some of inChunks(page, 20)) {
+        signal.throwIfAborted();
+        waiting.push(...some.map((one) => ({ ...one, time: 0, earliest: 0 })));
+        if (sizeOf(waiting) > MAX_OBJECT_BYTES) await storePiece();
+      }
+    await storePiece();
+  } catch (thrown) {
+    // A base that fails again and again would otherwise fill the store.
+    await pMap(pieces, (name) => store.remove(name), { concurrency: 8 }).catch(ignore(Fault));
+    throw thrown;
+  }
+
   const sinceBase = { time: start.time, changes: 0, bytes: 0, baseBytes };
   const position = { ...start, samples: newest.map(sampleOf), sinceBase };
   const base = { pieces, members, etcdVersion: `${minorOf(version)}.0` };

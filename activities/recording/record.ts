@@ -1,10 +1,10 @@
 // The activity that records a cluster. It runs for months, and only its heartbeats reach Temporal.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { CancelledFailure, Context as Activity } from '@temporalio/activity';
+import { Context as Activity } from '@temporalio/activity';
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
 import { serversOf, type Cluster } from '../../core/cluster/cluster-file.js';
 import { ignoreCode } from '../../core/expected-errors.js';
-import { Fault, findingsOf, headline, ignore, messageOf, type Finding } from '../../core/finding.js';
+import { error, Fault, findingsOf, headline, ignore, messageOf, type Finding } from '../../core/finding.js';
 import { behindNotice, gapNotice, STORING, type RecordRequest } from '../../core/recording/workflow.js';
 import type { Notification } from '../../core/run/notification.js';
 import { TASK_QUEUE } from '../../core/run/temporal.js';
@@ -25,17 +25,21 @@ export async function record(context: Context, request: RecordRequest): Promise<
   const ending = new AbortController();
   // Temporal also cancels an attempt that it has given up on, and another then records in its place.
   Activity.current().cancelled.catch((thrown: unknown) => ending.abort(messageOf(thrown)));
-  const shift = new Shift(context, request, ending.signal);
-  while (!ending.signal.aborted) await shift.untilTheStoreChanges().catch((thrown: unknown) => shift.rideOut(thrown));
-  if (ending.signal.reason !== 'CANCELLED') throw new CancelledFailure(String(ending.signal.reason));
+  const attempt = new Attempt(context, request, ending.signal);
+  while (!ending.signal.aborted)
+    await attempt.untilTheStoreChanges().catch((thrown: unknown) => attempt.rideOut(thrown));
+  if (ending.signal.reason === 'CANCELLED') return;
+  const message = `this attempt to record has ended: ${String(ending.signal.reason)}`;
+  throw new Fault(error('worker-lost', message, 'Check that a worker is running.'), true);
 }
 
-class Shift {
+class Attempt {
   private problem: Finding | undefined;
   private failures = 0;
   private storedUntil = 0;
   private toldOf = -1;
   private readonly startedAt = Date.now();
+  private readonly activity = Activity.current();
 
   constructor(
     private readonly context: Context,
@@ -142,8 +146,6 @@ class Shift {
       .catch(ignore(WorkflowExecutionAlreadyStartedError))
       .catch(this.context.session.passOver);
   }
-
-  private readonly activity = Activity.current();
 }
 
 /** Logins that keep failing get an account locked, or an address banned. */

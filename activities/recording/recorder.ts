@@ -124,7 +124,11 @@ export class Recorder {
     const start = { revision, time: askedAt, etcd, samples: [], sinceBase };
     const writer = this.open({ cluster, clusterId, timeline, reason }, start);
     await this.outbox.stored(signal);
-    writer.position = await storeBase(member, this.destination.store, writer, start, signal);
+    const { store } = this.destination;
+    writer.position = await storeBase(member, store, writer, start, signal).catch(async (thrown: unknown) => {
+      await Promise.allSettled([store.remove(`${writer.record.id}.json`)]);
+      throw thrown;
+    });
     [this.writer, this.lacksBase] = [writer, false];
   }
 

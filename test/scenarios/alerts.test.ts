@@ -21,6 +21,8 @@ const HEALTHY = {
   restorable: '1x110 0x9',
   restorable_unknown: '0x110 1x9',
   data_stale: '0x120',
+  recording_up: '1x120',
+  recording_last_gap_timestamp_seconds: '0x120',
   runs_blocked: '0x120',
   // An approval that comes in time is no news.
   runs_awaiting_approval: '0x110 1x9',
@@ -55,6 +57,8 @@ const CASES: [what: string, values: Values, fires?: string][] = [
   ['a copy is corrupt', { restorable: '1x118 0x1', restorable_unknown: '0x120' }, 'RequorumNotRestorable'],
   ['a bucket stays silent', { restorable: '1x80 0x39', restorable_unknown: '0x80 1x39' }, 'RequorumRestorableUnknown'],
   ['uploads have stopped', { data_stale: '0x118 1x1' }, 'RequorumDataStale'],
+  ['the recorder has died', { recording_up: '1x118 0x1' }, 'RequorumRecordingDown'],
+  ['the recording has a new gap', { recording_last_gap_timestamp_seconds: '7000x120' }, 'RequorumRecordingGap'],
   ['a server stays down', { health: '1x80 0x39' }, 'RequorumNotServing'],
   ['a run is blocked', { runs_blocked: '0x118 1x1' }, 'RequorumRunBlocked'],
   ['nobody approves', { runs_awaiting_approval: '0x100 1x19' }, 'RequorumApprovalWaiting'],

@@ -16,11 +16,12 @@ export async function freePorts(count: number): Promise<number[]> {
   return ports;
 }
 
-/** Empty, or restored from a snapshot. */
-export async function startEtcd(snapshot?: string) {
+/** Empty, or restored from a snapshot. The same ports give a restored one the same cluster id. */
+export async function startEtcd(snapshot?: string, given?: number[]) {
   const { etcd, etcdctl, etcdutl } = (await findLabEtcd(console.error)).programs;
   const dir = mkdtempSync(`${tmpdir()}/requorum-etcd-`);
-  const [url, peer] = (await freePorts(2)).map((port) => `http://127.0.0.1:${port}`);
+  const ports = given ?? (await freePorts(2));
+  const [url, peer] = ports.map((port) => `http://127.0.0.1:${port}`);
   const member = [
     `--data-dir=${dir}/data`,
     `--initial-cluster=default=${peer}`,
@@ -40,7 +41,7 @@ export async function startEtcd(snapshot?: string) {
   );
   const client = new Etcd3({ hosts: url });
   return {
-    ask,
+    ...{ ask, client, ports },
     /** In one transaction, and so at one revision. No value means a deletion. */
     write: (changes: [key: string, value?: Buffer | string][]) =>
       client.kv.txn({

@@ -156,6 +156,17 @@ describe.runIf(process.platform === 'linux')('requorum ui', () => {
     expect([buttonsIn(text), text.includes('Find the token.')]).toEqual([[], true]);
   });
 
+  test("a cluster's recording shows its span, its gaps and its deletions, and leads to any second", async () => {
+    const { get, origin } = await serve(fixedBackend());
+    const { text } = await get(VIEWS.cluster);
+    for (const words of ['can restore any second from', 'A gap in the recording', 'set.snapshot=revision%3A81233'])
+      expect(text).toContain(words);
+    const { headers } = await ask(
+      `${origin}/point?cluster=prod&way=all&at=${encodeURIComponent('2026-03-01T15:30:05+01:00')}`,
+    );
+    expect(new URL(headers.location, origin).searchParams.get('set.snapshot')).toBe('at:2026-03-01T15:30:05+01:00');
+  });
+
   test('a sudo password that was refused is not tried again for the snapshots', async () => {
     const [backend, snapshots] = [fixedBackend(), vi.fn()];
     const found = await backend.examine();

@@ -127,6 +127,20 @@ export function fixedBackend(text = '') {
       ]),
       ...{ clusterIds: [], tokens: [], nodes: [], knowsAllNodes: false, bases: [], unlisted: [] },
     }),
+    recorded: async () => ({
+      ...{ state: 'recording', from: ago(900), to: ago(0), lagSeconds: 1.5, spans: [], findings: [] },
+      gaps: [{ from: ago(500), to: ago(480), reason: 'compacted' }],
+      changes: [
+        {
+          time: ago(20),
+          type: 'deleted',
+          kind: 'Namespace',
+          namespace: '',
+          name: `shop${text}`,
+          before: 'revision:81233',
+        },
+      ],
+    }),
     runs: async () => ({
       runs: [summary('restore-snapshot', 'awaiting-approval', 2), summary('drill', 'succeeded', 400)],
       isAsleep: false,
