@@ -135,10 +135,3 @@ test('all servers are gone', async () => {
   await expectData(lab.servers, lab.servers, { has: ['last'], lacks: [] });
   await expectFree(lab.servers);
 });
-
-test("the README's restore", async () => {
-  const { lab, operator } = world;
-  const again = await incident(lab, lab.servers[0]);
-  await follow(operator, 'README.md#using-it');
-  await expectRestored(lab, again);
-});

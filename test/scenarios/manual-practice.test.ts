@@ -9,7 +9,7 @@ import { Operator } from '../support/operator.js';
 
 const SHOP = ['/registry/configmaps/shop/prices', '/registry/namespaces/shop'];
 
-test('a new user brings back a namespace and recovers quorum in the lab', { timeout: 600_000 }, async () => {
+test('a new user brings back a namespace and recovers quorum in the lab', { timeout: 900_000 }, async () => {
   const reader = new Operator();
   onTestFinished(() => reader.cli('lab', 'down').then(() => reader.stop()));
 

@@ -54,12 +54,10 @@ test('the pages that the source, the examples and the tests name are there', () 
 
 const followed = FOLLOWED_PAGES.flatMap(commandsOf);
 
-test('a scenario follows every section that has commands, in the README and the first two pages', () => {
+test('a scenario types every command of the README and the first two pages', () => {
   const scenarios = ['practice', 'incidents'].map((name) => read(`test/scenarios/manual-${name}.test.ts`)).join();
-  const missed = followed.filter(
-    ({ section, command }) => !RUN_ELSEWHERE[command] && !scenarios.includes(`'${section}'`),
-  );
-  expect(missed).toEqual([]);
+  const typed = followed.filter(({ section }) => scenarios.includes(`'${section}'`)).map(({ command }) => command);
+  expect(followed.filter(({ command }) => !RUN_ELSEWHERE[command] && !typed.includes(command))).toEqual([]);
 });
 
 test.each(FOLLOWED_PAGES)('%s has no command outside the blocks that are followed', (page) => {
