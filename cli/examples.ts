@@ -65,4 +65,4 @@ Examples:
   requorum run restore-snapshot -c prod.yaml --set snapshot=before:2026-03-01T14:30Z
 
 Exit codes: 0 done, 1 failed, aborted or a problem found, 2 bad usage or an invalid file,
-3 the run waits for a person, 4 refused and the cluster is as it was.`;
+3 the run waits for a person, 4 the run was refused and the cluster is unchanged.`;

@@ -37,10 +37,14 @@ export function commandLine(output: Output, exitWith: (code: number) => void): C
   const group = (name: string, description: string) => commandsOf(program.command(name).description(description));
   const collect = (value: string, before: string[] = []) => [...before, value];
   const withInputs = (one: Command) =>
-    one.requiredOption(...NAMED_CLUSTER).option('--set <name=value>', "a runbook's input", collect);
-  const ofRun = (one: Command) => one.option(CLUSTER, "this cluster's open run, or else its latest");
+    one
+      .requiredOption(...NAMED_CLUSTER)
+      .option('--set <name=value>', "set one of the runbook's inputs; repeat it for more", collect);
+  const ofRun = (one: Command) => one.option(CLUSTER, "use this cluster's open run, or else its latest run");
   const signed = (one: Command) =>
-    one.option('--by <name>', 'who you are (default: user@host)').option('--reason <text>', 'why, for the record');
+    one
+      .option('--by <name>', 'who you are (default: user@host)')
+      .option('--reason <text>', 'why you do this; it is recorded with the run');
   const withFolders = (one: Command) =>
     one.option('--clusters <dir>', 'a folder of cluster files').option('--runbooks <dir>', 'a folder of runbooks');
   const runModule = () => import('./commands/run.js');
@@ -65,19 +69,19 @@ export function commandLine(output: Output, exitWith: (code: number) => void): C
     .option('--from-ansible <inventory>', 'read this inventory file or folder')
     .option('--name <name>', "the cluster's name")
     .option('--server-group <groups>', "the inventory's groups of servers, separated by commas")
-    .option('--agent-group <groups>', 'the same for agents')
+    .option('--agent-group <groups>', "the inventory's groups of agents, separated by commas")
     .option('--user <user>', 'the SSH user')
     .option('--port <port>', 'the SSH port')
     .option('--identity-file <file>', 'the SSH key')
-    .option('--known-hosts-file <file>', "the hosts' keys")
+    .option('--known-hosts-file <file>', "the known_hosts file with the hosts' SSH keys")
     .option('--jump <[user@]host[:port]>', 'a jump host');
   command('validate <files...>', 'Check cluster files and runbooks', () => import('./commands/validate.js'));
   command(
     'bind',
-    "Make a cluster's name stand for the servers in this file",
+    "Point a cluster's name at the servers in this file",
     () => import('./commands/bind.js'),
   ).requiredOption(CLUSTER, "a cluster file's path");
-  command('doctor', 'Say what is wrong, and the repair that loses least', () => Promise.resolve({ doctor }))
+  command('doctor', 'Say what is wrong, and which repair loses the least data', () => Promise.resolve({ doctor }))
     .option(...NAMED_CLUSTER)
     .option('--bundle <file>', 'also write what it saw, and the logs, for a bug report')
     .option('--log <file>', "diagnose a journal or a pod's log instead; - is standard input");
@@ -91,81 +95,93 @@ export function commandLine(output: Output, exitWith: (code: number) => void): C
   command('explain [code]', "Say what a finding's code means, or list them", () => import('./commands/explain.js'));
   command('runbooks [name]', 'List the runbooks, or show one', () => import('./commands/runbooks.js'));
   withInputs(
-    command('plan <runbook>', 'Run preflight and print the plan; changes nothing', () => import('./commands/plan.js')),
+    command(
+      'plan <runbook>',
+      'Check the cluster and print what a run would do; changes nothing',
+      () => import('./commands/plan.js'),
+    ),
   );
   signed(withInputs(command('run <runbook>', 'Start a runbook and follow it', runModule)))
     .option('--yes', 'approve the plan without being asked')
     .option('--take-over', "let an undo end another engineer's run")
-    .option('--runbook <file>', "for an undo: the operation's runbook, whose finally steps it runs")
+    .option('--runbook <file>', 'for an undo: the runbook of the operation, so that its finally steps can run')
     .option(...DETACH);
   command('runs', 'List runs, with their data age and recovery time', () => import('./commands/runs.js'))
-    .option(CLUSTER, "only this cluster's")
-    .option('--runbook <name>', "only this runbook's, such as drill")
-    .option('--all', 'not only the last 50, and also those that Temporal has forgotten');
-  ofRun(command('report [run]', 'Write up a run for an auditor', () => import('./commands/report.js')))
+    .option(CLUSTER, 'only those of this cluster')
+    .option('--runbook <name>', 'only those of this runbook, such as drill')
+    .option('--all', 'list all runs, also archived ones, and not only the last 50');
+  ofRun(command('report [run]', 'Write a report of a run, for an audit', () => import('./commands/report.js')))
     .option('--format <name>', "markdown, html or json (default: by the file's ending, else markdown)")
     .option('-o, --output <file>', 'write it to this file');
-  ofRun(command('status [run]', 'Show where a run stands', () => import('./commands/status.js')));
+  ofRun(command('status [run]', 'Show the state of a run and its steps', () => import('./commands/status.js')));
   ofRun(command('watch [run]', 'Follow a run until it ends or needs a person', steerModule));
   signed(ofRun(command('approve [run]', "Approve a run's plan, and follow it", steerModule)))
-    .option('--confirm <cluster>', "the cluster's name, in place of being asked for it")
+    .option('--confirm <cluster>', "give the cluster's name here, so that you are not asked for it")
     .option('--yes', 'approve without being asked')
     .option(...DETACH);
   signed(ofRun(command('pause [run]', 'Stop a run before its next step', steerModule)));
   signed(ofRun(command('resume [run]', 'Go on with a run that is paused, blocked or has ended unfinished', runModule)))
-    .option('--take-over', "finish another engineer's operation, and lock their run out")
+    .option('--take-over', "finish another engineer's operation; their run can then change nothing")
     .option('--runbook <file>', "the operation's runbook, if it is not one that this machine knows")
-    .option('--set <name=value>', 'fenced=NODES that are now switched off, or accept=CODES', collect)
+    .option(
+      '--set <name=value>',
+      'fenced=NODES for nodes that are now switched off, or accept=CODES to accept errors',
+      collect,
+    )
     .option('--yes', 'approve the plan without being asked, if it still needs that')
     .option(...DETACH);
-  signed(ofRun(command('skip [run]', 'Pass over a blocked step', steerModule))).option(...DETACH);
-  signed(ofRun(command('abort [run]', 'End a run; stopped servers stay fenced', steerModule)));
+  signed(ofRun(command('skip [run]', 'Skip the step at which a run is blocked', steerModule))).option(...DETACH);
+  signed(ofRun(command('abort [run]', 'End a run; servers that it stopped stay locked against starting', steerModule)));
 
-  command('ui', 'Serve a page on loopback, to see the fleet and to restore from', () => import('./commands/ui.js'))
+  command(
+    'ui',
+    'Serve a web page on this machine, to see your clusters and restore them',
+    () => import('./commands/ui.js'),
+  )
     .option(CLUSTER, 'a cluster file, to show beside the known clusters')
     .option('--clusters <dir>', 'show the cluster files in this folder instead')
-    .option('--port <port>', 'listen on this one, if it is free');
+    .option('--port <port>', 'listen on this port, if it is free');
 
   const snapshots = group('snapshots', 'See what snapshots there are, and what is in them');
   snapshots(
     'list',
-    "List every server's and the bucket's, even with the cluster down",
+    'List the snapshots on every server and in the bucket, even if the cluster is down',
     () => import('./commands/snapshots-list.js'),
   ).requiredOption(...NAMED_CLUSTER);
   snapshots(
     'inspect <snapshot>',
-    'Say whether one can be restored, and what it holds',
+    'Say whether a snapshot can be restored, and what it holds',
     () => import('./commands/snapshots-inspect.js'),
   )
     .option(...NAMED_CLUSTER)
-    .option('--token-file <file>', 'check that this token opens it');
+    .option('--token-file <file>', 'check that this token decrypts the snapshot');
   snapshots(
     'copy <snapshot> <file>',
-    'Bring one to a file or folder on this machine',
+    'Copy a snapshot to a file or folder on this machine',
     () => import('./commands/snapshots-copy.js'),
   ).option(...NAMED_CLUSTER);
   snapshots(
     'diff <from> [to]',
-    'Show what differs from another, or from the cluster now',
+    'Compare a snapshot with another one, or with the cluster as it is now',
     () => import('./commands/snapshots-diff.js'),
   ).option(...NAMED_CLUSTER);
   snapshots(
     'find <kind/namespace/name> [snapshots...]',
-    'Say which of them hold an object',
+    'Say which snapshots contain an object',
     () => import('./commands/snapshots-find.js'),
   )
     .option(...NAMED_CLUSTER)
-    .option('--limit <count>', 'read only so many, from the newest');
+    .option('--limit <count>', 'read only this many snapshots, newest first');
   snapshots(
     'get <snapshot> [kind[/name]...]',
-    'Print its objects, as YAML for kubectl apply',
+    "Print a snapshot's objects, as YAML for kubectl apply",
     () => import('./commands/snapshots-get.js'),
   )
     .option(...NAMED_CLUSTER)
-    .option('-n, --namespace <name>', 'only what is in this one; repeat it for more', collect)
-    .option('-l, --selector <labels>', 'only those with these labels, as kubectl takes them')
-    .option('--deleted', 'those that its own history shows to have been deleted, as they were before')
-    .option('--token-file <file>', 'open encrypted Secrets with this token')
+    .option('-n, --namespace <name>', 'only objects in this namespace; repeat it for more', collect)
+    .option('-l, --selector <labels>', 'only objects with these labels, as kubectl takes them')
+    .option('--deleted', 'print the objects that were deleted shortly before the snapshot was taken')
+    .option('--token-file <file>', 'decrypt Secrets with this token')
     .option('--reveal-secrets', 'print Secrets too');
 
   const recording = group('recording', 'Store every change, so that any second can be restored');
@@ -191,42 +207,56 @@ export function commandLine(output: Output, exitWith: (code: number) => void): C
 
   const schedules = group('schedules', "Manage the cluster files' schedules");
   withFolders(
-    schedules('apply', 'Create, update and remove them in Temporal', () => import('./commands/schedules-apply.js')),
+    schedules(
+      'apply',
+      'Make the schedules in Temporal match the cluster files',
+      () => import('./commands/schedules-apply.js'),
+    ),
   )
     .option(CLUSTER, 'default: every known cluster')
     .option('--rebind', 'move the name and its schedules, if they were for another cluster');
   schedules(
     'list',
-    'Show the next run and the last result of each',
+    'Show the next run and the last result of each schedule',
     () => import('./commands/schedules-list.js'),
-  ).option(CLUSTER, "only this cluster's");
+  ).option(CLUSTER, 'only those of this cluster');
 
   schedules(
     'remove',
-    "Remove all of one cluster's from Temporal",
+    'Remove all schedules of one cluster from Temporal',
     () => import('./commands/schedules-remove.js'),
-  ).requiredOption(CLUSTER, "its name, or its file's path");
+  ).requiredOption(CLUSTER, "the cluster's name, or the path of its file");
 
-  const kept = group('kept', 'Manage the data that operations have moved aside');
-  kept('list', 'Show it, with its size', () => import('./commands/kept.js')).requiredOption(...NAMED_CLUSTER);
-  kept('purge [operation]', "Delete one operation's, or all but the newest", () => import('./commands/kept.js'))
+  const kept = group('kept', 'Manage the old data that runs keep on the servers for an undo');
+  kept('list', 'List the kept data, with its size', () => import('./commands/kept.js')).requiredOption(
+    ...NAMED_CLUSTER,
+  );
+  kept(
+    'purge [operation]',
+    'Delete the kept data of one operation, or of all but the newest',
+    () => import('./commands/kept.js'),
+  )
     .requiredOption(...NAMED_CLUSTER)
     .option('--yes', 'do not ask; needed without a terminal');
 
   const lab = group('lab', 'Practise on a cluster on this machine');
   const labModule = () => import('./commands/lab.js');
-  lab('up', 'Start it in the background', labModule)
+  lab('up', 'Start the practice cluster in the background', labModule)
     .option('--distro <name>', 'rke2 (default) or k3s')
     .option('--datastore <name>', 'etcd (default), or sqlite for one K3s server')
-    .option('--rancher', 'lay its nodes out as Rancher does, with a stand-in for its agent')
-    .option('--agents <count>', 'also start so many agents')
+    .option('--rancher', 'set up the nodes as Rancher does, with a simulated Rancher agent')
+    .option('--agents <count>', 'also start this many agents')
     .option('--s3', 'also start a bucket, with a snapshot in it');
-  lab('kubectl <args...>', 'Run kubectl against it', labModule).allowUnknownOption();
-  lab('break [fault]', 'Cause a fault, or list them', labModule);
-  lab('mend', 'Switch its hosts on, and end a crash loop', labModule);
-  lab('down', 'End it, and remove its files', labModule);
+  lab('kubectl <args...>', 'Run kubectl against the practice cluster', labModule).allowUnknownOption();
+  lab('break [fault]', 'Cause a fault in the practice cluster, or list the faults', labModule);
+  lab('mend', 'Switch all practice hosts on, and end a crash loop', labModule);
+  lab('down', 'Stop the practice cluster, and remove its files', labModule);
 
-  command('fetch', 'Download now all that a run would, and say what there is', () => import('./commands/fetch.js'));
+  command(
+    'fetch',
+    'Download the programs that runs need, so that none is missing in an incident',
+    () => import('./commands/fetch.js'),
+  );
   withFolders(command('serve', 'Run the embedded Temporal and a worker', () => import('./commands/serve.js')))
     .option('--idle <duration>', 'end after this long with nothing to do')
     .option('--stop', 'end the running service')

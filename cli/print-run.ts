@@ -53,7 +53,10 @@ export function printRun(
       output.findings([...others, ...furtherFindings(advice, run.findings)]);
     if (objectGroups) output.say(`Objects: ${describeCounts(objectGroups)}. For the list: requorum report ${run.id}`);
     if (hasEnded(run.state) && run.kept.length)
-      output.say(['What was moved aside is kept in:', ...run.kept.map(({ node, path }) => `  ${node}:${path}`)]);
+      output.say([
+        'The old data was moved aside, and is kept in:',
+        ...run.kept.map(({ node, path }) => `  ${node}:${path}`),
+      ]);
     if (toDo.length && (withSteps || run.state === 'succeeded')) {
       output.say(['', 'What is left for you to do:'], 'bold');
       output.findings(toDo);
@@ -67,7 +70,7 @@ export function printRun(
     if (advice && commandOf(advice)) output.say(describeNext(advice), 'bold');
     else if (next) output.say(`Next: ${next}`, 'bold');
     if (choice) output.say(`${TO_GO_ON}: ${choice}`, 'bold');
-    if (undo) output.say(`Or go back: ${undo}`);
+    if (undo) output.say(`Or undo it: ${undo}`);
   });
   return exitCodeOf(run);
 }
@@ -80,7 +83,7 @@ function verdict(run: RunState): string {
     return `Succeeded in ${formatDuration(Date.parse(endedAt ?? startedAt) - Date.parse(startedAt))}.`;
   if (state === 'refused') return `Refused. This run stopped no service, and changed no data.${earlier}`;
   if (state === 'blocked')
-    return `Blocked at step ${failed?.id}. ${goesOnAsItIs(run) ? 'Mend the cause, then resume.' : 'It cannot go on as it was planned.'}`;
+    return `Blocked at step ${failed?.id}. ${goesOnAsItIs(run) ? 'Fix the cause, then resume.' : 'It cannot go on as it was planned.'}`;
   if (hasEnded(state))
     return `The run ${state === 'failed' ? 'failed' : 'was aborted'}.${disrupted ? '' : ` It stopped no service.${earlier}`}`;
   return `Run ${id} is ${state}.`;

@@ -39,7 +39,7 @@ export class Progress {
     const active = run.steps.filter(({ state }) => state === 'running' || state === 'checking');
     if (run.state !== 'planning' && run.state !== 'running') return;
     const [first] = active;
-    const idle = run.state === 'planning' ? 'preflight' : 'working';
+    const idle = run.state === 'planning' ? 'preflight checks' : 'working';
     const label = first ? `${first.id} ${active.flatMap(({ node }) => node ?? []).join(', ')}`.trim() : idle;
     const line = `${label} ${formatDuration(Date.now() - Date.parse(first?.startedAt ?? run.startedAt))}${waitingFor[0] ? `: ${waitingFor[0]}` : ''}`;
     if (this.output.isLive) {

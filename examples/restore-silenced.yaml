@@ -10,7 +10,12 @@ name: restore-silenced
 summary: Roll the cluster back to an etcd snapshot, with its alerts silenced meanwhile.
 inputs:
   snapshot: { type: snapshot, description: 'A name, a path, an s3:// URL, latest, or before:<time>.' }
-  restartPods: { type: boolean, default: false, description: 'Whether to also restart the pods on agents, in batches.' }
+  restartPods:
+    {
+      type: boolean,
+      default: false,
+      description: 'Whether to also restart the pods on agents, a few agents at a time.',
+    }
 steps:
   # An include would bring its approval with it, and the silence belongs between that and the first stop.
   - { id: stage, uses: stage-snapshot, nodes: seed, with: { snapshot: $inputs.snapshot } }

@@ -1,9 +1,13 @@
 # yaml-language-server: $schema=./runbook.schema.json
 version: 1
 name: add-server
-summary: Join a new or returning server to the cluster, while it serves.
+summary: Join a new or returning server to the cluster, with no outage.
 inputs:
-  server: { type: node, description: 'A server of the cluster file, with RKE2 or K3s installed.' }
+  server:
+    {
+      type: node,
+      description: 'The server to join. It must be in the cluster file, with the same distribution installed as on the others.',
+    }
   drain: { type: boolean, default: true, description: Whether to evict its pods first. }
 steps:
   - { id: approve, uses: approval }

@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=./runbook.schema.json
 version: 1
 name: drill
-summary: Prove that a snapshot restores, in a scratch database. Changes nothing.
+summary: Test that a snapshot can be restored, in a temporary database. Changes nothing.
 inputs:
   snapshot:
     {
@@ -9,8 +9,12 @@ inputs:
       default: latest,
       description: 'A name, a path, an s3:// URL, latest, before:<time>, at:<time> or revision:<n>.',
     }
-  maxAge: { type: duration, default: 25h, description: An older snapshot fails the drill. }
+  maxAge: { type: duration, default: 25h, description: The drill fails if the snapshot is older than this. }
   require:
-    { type: string, required: false, description: 'Objects that it must hold: KIND/NAMESPACE/NAME, with commas.' }
+    {
+      type: string,
+      required: false,
+      description: 'Objects that the snapshot must contain, as KIND/NAMESPACE/NAME, separated by commas.',
+    }
 steps:
   - { id: drill, uses: drill, with: { snapshot: $inputs.snapshot, maxAge: $inputs.maxAge, require: $inputs.require } }

@@ -1,19 +1,24 @@
 # yaml-language-server: $schema=./runbook.schema.json
 version: 1
 name: migrate-rancher
-summary: Move Rancher to this cluster from a backup, and bring its downstream nodes along.
+summary: Move Rancher to this cluster from a backup, and reconnect its downstream nodes.
 inputs:
   backup: { type: string, description: "s3://BUCKET/KEY, or a name in this cluster's bucket and folder." }
-  downstream: { type: string, description: "Names of the downstream clusters' files, with commas between." }
+  downstream: { type: string, description: "Names of the downstream clusters' files, separated by commas." }
   previous: { type: string, required: false, description: "The name of the old cluster's file, to stop its Rancher." }
   version: { type: string, required: false, description: The version of Rancher that you expect in the backup. }
   hostname: { type: string, required: false, description: The hostname that you expect in the backup. }
-  wait: { type: duration, default: 15m, description: How long Rancher first gets to renew the tokens by itself. }
-  patience: { type: duration, default: 5m, description: 'How long the operator may keep failing, or one node take.' }
+  wait: { type: duration, default: 15m, description: How long to wait for Rancher to renew the tokens by itself. }
+  patience:
+    {
+      type: duration,
+      default: 5m,
+      description: 'How long the backup operator may keep failing, and how long one node may take.',
+    }
   replaceTokens:
     type: boolean
     default: true
-    description: Whether to offer to write tokens on the nodes that a reinstall does not cure.
+    description: Whether to offer to write tokens on the nodes that a reinstall does not fix.
   rancherRepo: { type: string, default: 'https://releases.rancher.com/server-charts/latest' }
   backupRepo: { type: string, default: 'https://charts.rancher.io' }
   backupChart:

@@ -5,7 +5,8 @@ summary: Bring a cluster whose servers are all gone onto new machines, from a sn
 inputs:
   snapshot:
     { type: snapshot, description: 'A name, a path, an s3:// URL, latest, before:<time>, at:<time> or revision:<n>.' }
-  leaveOut: { type: string, required: false, description: "The old servers' settings not to recover, with commas." }
+  leaveOut:
+    { type: string, required: false, description: 'Settings of the old servers to leave out, separated by commas.' }
 steps:
   - { id: stage, uses: stage-snapshot, nodes: seed, with: { snapshot: $inputs.snapshot } }
   - { id: approve, uses: approval }

@@ -1,9 +1,14 @@
 # yaml-language-server: $schema=./runbook.schema.json
 version: 1
 name: recover-quorum
-summary: Rebuild the cluster from the survivor with the newest data, with no snapshot.
+summary: Rebuild the cluster from the remaining server with the newest data. It needs no snapshot.
 inputs:
-  restartPods: { type: boolean, default: false, description: 'Whether to also restart the pods on agents, in batches.' }
+  restartPods:
+    {
+      type: boolean,
+      default: false,
+      description: 'Whether to also restart the pods on agents, a few agents at a time.',
+    }
 steps:
   - { id: approve, uses: approval }
   - { id: stop, uses: stop-service, nodes: servers, parallel: all }

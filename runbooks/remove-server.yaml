@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=./runbook.schema.json
 version: 1
 name: remove-server
-summary: Take a server out of etcd for good, while the cluster serves.
+summary: Take a server out of etcd permanently, while the other servers keep running.
 inputs:
   server: { type: member, description: "A server's name. For a member that has no server, its name or id." }
   drain: { type: boolean, default: true, description: Whether to evict its pods first. }

@@ -3,13 +3,13 @@ version: 1
 name: repair-rancher-agents
 summary: Renew the tokens of downstream nodes that a moved Rancher rejects.
 inputs:
-  downstream: { type: string, description: "Names of the downstream clusters' files, with commas between." }
-  wait: { type: duration, default: 0s, description: How long Rancher first gets to renew the tokens by itself. }
+  downstream: { type: string, description: "Names of the downstream clusters' files, separated by commas." }
+  wait: { type: duration, default: 0s, description: How long to wait for Rancher to renew the tokens by itself. }
   patience: { type: duration, default: 5m, description: How long one node may take. }
   replaceTokens:
     type: boolean
     default: true
-    description: Whether to offer to write tokens on the nodes that a reinstall does not cure.
+    description: Whether to offer to write tokens on the nodes that a reinstall does not fix.
   askFirst:
     type: boolean
     default: true

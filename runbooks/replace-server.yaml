@@ -1,9 +1,9 @@
 # yaml-language-server: $schema=./runbook.schema.json
 version: 1
 name: replace-server
-summary: Give one server a fresh copy of the data, while the cluster serves.
+summary: Give one server a fresh copy of the data, while the other servers keep running.
 inputs:
-  server: { type: node, description: The server whose member is broken. }
+  server: { type: node, description: The server whose etcd member is broken. }
   drain: { type: boolean, default: true, description: Whether to evict its pods first. }
 steps:
   - { id: approve, uses: approval }

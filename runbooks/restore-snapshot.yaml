@@ -5,7 +5,12 @@ summary: Roll the cluster back to a snapshot.
 inputs:
   snapshot:
     { type: snapshot, description: 'A name, a path, an s3:// URL, latest, before:<time>, at:<time> or revision:<n>.' }
-  restartPods: { type: boolean, default: false, description: 'Whether to also restart the pods on agents, in batches.' }
+  restartPods:
+    {
+      type: boolean,
+      default: false,
+      description: 'Whether to also restart the pods on agents, a few agents at a time.',
+    }
 steps:
   - { id: stage, uses: stage-snapshot, nodes: seed, with: { snapshot: $inputs.snapshot } }
   - { id: approve, uses: approval }

@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=./runbook.schema.json
 version: 1
 name: undo-objects
-summary: Take back what a run of restore-objects wrote.
+summary: Undo what a run of restore-objects wrote.
 inputs:
   operation:
     type: string

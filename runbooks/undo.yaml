@@ -7,12 +7,22 @@ inputs:
     type: string
     required: false
     description: "An operation's id, or that of one of its runs. Default: the last that stopped a service."
-  verify: { type: boolean, default: true, description: False for a cluster that was already broken before. }
+  verify:
+    {
+      type: boolean,
+      default: true,
+      description: Whether to check at the end that the cluster is healthy. Use false if it was broken before.,
+    }
   onlyFree:
     type: boolean
     default: false
-    description: Only end an unfinished operation, so that another restore can begin. Data and fences stay as they are.
-  restartPods: { type: boolean, default: false, description: 'Whether to also restart the pods on agents, in batches.' }
+    description: Only end an unfinished operation, so that another restore can begin. The data stays as it is, and stopped servers stay locked.
+  restartPods:
+    {
+      type: boolean,
+      default: false,
+      description: 'Whether to also restart the pods on agents, a few agents at a time.',
+    }
 steps:
   - { id: approve, uses: approval }
   - { id: stop, uses: stop-service, nodes: servers, parallel: all }

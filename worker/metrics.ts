@@ -68,11 +68,11 @@ function memosOf(client: Client, query: string) {
 export const GAUGES = {
   temporal_up: 'Whether this worker can list the open runs.',
   health: "1 for the state that the cluster's servers were last seen in, and 0 for the others.",
-  restorable: 'Whether the newest copy off the servers is proven restorable.',
+  restorable: 'Whether the newest copy off the servers is verified as restorable.',
   restorable_unknown: 'Whether that could not be found out.',
   data_age_seconds: 'What a restore of that copy would lose now.',
   data_stale: 'Whether that copy is older than its limit.',
-  snapshot_age_seconds: 'How old the newest snapshot is that is on a server or has been proven.',
+  snapshot_age_seconds: 'How old the newest snapshot is that is on a server or has been verified.',
   recording_up: 'Whether the recording was storing changes when it was last checked.',
   recording_lag_seconds: 'How far behind the recording was then.',
   recording_span_seconds: 'How much time the recording can restore, without its gaps.',

@@ -41,7 +41,7 @@ const HEADINGS: Record<Phase, string> = {
 export function details(run: RunState, plan: Plan | undefined): string {
   const all = [...run.findings, ...furtherFindings(run.advice, run.findings)];
   const findings = [...all.filter(isError), ...all.filter((found) => !isError(found))];
-  const steps = section('Steps, and what etcd said after each', entriesOf(run.steps).flatMap(describeEntry));
+  const steps = section('Steps, and what was checked after each', entriesOf(run.steps).flatMap(describeEntry));
   const [costs, wholePlan] = [
     section('What is lost', plan?.costs.map((cost) => `- ${cost}`) ?? []),
     section('Plan', plan ? describePlan({ ...plan, costs: [], findings: [] }).flatMap(stacked) : []),
@@ -88,9 +88,9 @@ function advice(run: RunState): string[] {
     const { runbook, inputs, takeOver, loses } = repair;
     const replaces = runbook === RESUME && state === 'blocked' ? run.id : undefined;
     return [
-      `${run.advice?.recommended ? 'Read the findings below. To go on' : 'Once you have seen to each error below'}: **Workflows** → **Start Workflow**, with Task Queue \`${TASK_QUEUE}\`, Workflow Type \`${runbook}\` and this Data:`,
+      `${run.advice?.recommended ? 'Read the findings below. To go on' : 'Once you have dealt with each error below'}: **Workflows** → **Start Workflow**, with Task Queue \`${TASK_QUEUE}\`, Workflow Type \`${runbook}\` and this Data:`,
       data({ cluster, inputs, takeOver: takeOver || undefined, replaces }),
-      ...section('That loses', [loses]),
+      ...section('What you lose', [loses]),
     ];
   }
   switch (state) {
@@ -102,9 +102,9 @@ function advice(run: RunState): string[] {
       ];
     case 'blocked':
       return [
-        `Mend the cause that is shown below, then ${send('resume')}. Fill in this Data:`,
+        `Fix the cause that is shown below, then ${send('resume')}. Fill in this Data:`,
         data(BLANKS),
-        `Or: \`skip\` passes over the step; ${abort}`,
+        `Or: \`skip\` goes on without the step; ${abort}`,
       ];
     case 'paused':
       return [`To go on: ${send('resume')}. Fill in this Data:`, data(BLANKS), abort];
@@ -117,8 +117,8 @@ function advice(run: RunState): string[] {
     case 'refused':
       return [
         continuesOperation(run)
-          ? `${AS_IT_WAS_LEFT} Mend the cause, and start this Workflow Type again.`
-          : 'Mend the cause, and start a new run.',
+          ? `${AS_IT_WAS_LEFT} Fix the cause, and start this Workflow Type again.`
+          : 'Fix the cause, and start a new run.',
       ];
     case 'aborted':
     case 'failed':
@@ -164,7 +164,7 @@ function describeResults(results: CheckReport['results']): string[] {
   // A condition that holds on one node and not on another is not proven.
   const proven = held.filter((name) => !doubts.some(({ condition }) => condition === name));
   return [
-    ...(proven.length ? [`proven: ${proven.map((name) => name.replace(':', '')).join(', ')}`] : []),
+    ...(proven.length ? [`verified: ${proven.map((name) => name.replace(':', '')).join(', ')}`] : []),
     ...unique(
       doubts.map(
         (result) =>

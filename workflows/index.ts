@@ -87,7 +87,7 @@ const leavesWork = (plan: Plan | undefined) => {
 function leftByFormerRun({ isSuccessor, state }: Run): Partial<Finish> {
   if (!isSuccessor || state.findings.some(({ code }) => code === 'nothing-to-resume')) return {};
   const message = `the operation still holds the cluster${state.disrupted ? ', and servers may be stopped' : ''}`;
-  return { findings: [error('operation-open', message, 'Mend the cause, and resume it.')], unfinished: true };
+  return { findings: [error('operation-open', message, 'Fix the cause, and resume it.')], unfinished: true };
 }
 
 async function begin(run: Run, request: UncheckedInput): Promise<void> {

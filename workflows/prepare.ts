@@ -44,7 +44,7 @@ export async function prepare(run: Run, request: UncheckedInput): Promise<Prepar
   let found = await (resumes ? reopen(request) : preflight(run, request)).catch(refuse);
   const { plan, follows, frozen } = found;
   // A plain error fails the workflow task, so a history with another release's Plan counts as one that does not replay.
-  if (plan.version !== PLAN_VERSION) throw new Error(`the Plan has format ${String(plan.version)}, of another release`);
+  if (plan.version !== PLAN_VERSION) throw new Error(`the plan has format ${String(plan.version)}, of another release`);
   run.apply({ type: 'planned', plan });
   if (found.disrupted) run.apply({ type: 'disrupted', stoppedAt: found.stoppedAt });
 

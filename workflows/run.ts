@@ -71,7 +71,7 @@ export class Run {
     setHandler(defineQuery<RunState>('status'), () => this.state, {
       description: 'The run, with each step and its etcd check',
     });
-    setHandler(defineQuery<Plan | null>('plan'), () => this.plan ?? null, { description: 'The frozen plan' });
+    setHandler(defineQuery<Plan | null>('plan'), () => this.plan ?? null, { description: 'The plan of this run' });
     for (const [command, description] of Object.entries(COMMANDS) as [Command, string][]) {
       const validator = (message: OperatorMessage) => {
         const reason = objection(this.state, command, message);
@@ -127,7 +127,7 @@ export class Run {
   /** Without an answer the run offers a resume, which then asks again. Nobody is there to advise on a scheduled run. */
   async seekAdvice(): Promise<void> {
     if (this.state.schedule) return;
-    const { advise } = activities({ summary: 'find the way on', timeoutMs: 120_000, retry: { attempts: 2 } });
+    const { advise } = activities({ summary: 'work out what to do next', timeoutMs: 120_000, retry: { attempts: 2 } });
     const advice = await advise(this.asked).catch((thrown: unknown) => void findingsOfFailure(thrown));
     this.apply({ type: 'advised', advice });
   }

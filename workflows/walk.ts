@@ -173,7 +173,7 @@ async function attempt(
   const operation = narrowed(plan.operation, batch.nodes);
   const giveUpOn = (node: string, findings: Finding[]) => {
     const evidence = findings.flatMap((found) => [briefly(found), ...found.evidence]);
-    const remedy = 'Mend that, and restart its service. The servers do not depend on it.';
+    const remedy = 'Fix that, and restart its service. The servers do not depend on it.';
     const skipped = warning('agent-skipped', `step ${batch.step} did not succeed there`, remedy, { node, evidence });
     run.apply({ type: 'found', findings: [skipped] });
     run.apply({ type: 'step', batch: index, node, state: 'skipped', note: findings[0]?.message });

@@ -80,7 +80,7 @@ export const pruneSnapshots = onWorker(
 
     const [tags, planned] = [new Set(snapshots.map(planning.tagOf)), new Set(plan.doomed)];
     if (!plan.proven.every((tag) => tags.has(tag))) {
-      const message = 'the snapshot that was proven usable is no longer to be found';
+      const message = 'the snapshot that was verified as usable can no longer be found';
       throw new Fault([...unlisted, error('plan-outdated', message, 'Start a new run.')], unlisted.length > 0);
     }
     const listed = snapshots.filter((copy) => planned.has(planning.tagOf(copy)));
@@ -99,7 +99,7 @@ export const pruneSnapshots = onWorker(
     const gone = new Set(doomed.map(planning.tagOf));
     const left = namesOf(after.snapshots.filter((copy) => gone.has(planning.tagOf(copy))));
     if (left.length) {
-      const [message, evidence] = [`${plural(left.length, 'file')} did not go`, left.slice(0, 5)];
+      const [message, evidence] = [`${plural(left.length, 'file')} could not be deleted`, left.slice(0, 5)];
       throw Fault.of('prune-failed', message, "Check the storage's permissions and locks.", { evidence });
     }
 

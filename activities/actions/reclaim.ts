@@ -25,7 +25,7 @@ export const disarm = onHost(declared.disarm, async (step) => {
     if (bytes < quota) return [];
     const message = `its database still has ${formatBytes(bytes)}, and its quota is ${formatBytes(quota)}`;
     const remedy =
-      'Raise "etcd-arg: quota-backend-bytes=N" on each server and restart them in turn, or delete objects and run reclaim-space anew.';
+      'Raise "etcd-arg: quota-backend-bytes=N" on each server and restart them in turn, or delete objects and run reclaim-space again.';
     return error('still-full', message, remedy, { node: node.name });
   });
   if (full.length) throw new Fault(full);

@@ -31,7 +31,7 @@ async function joinedButSilent({ session, operation, batch }: BatchContext): Pro
       .filter(({ seen }) => hasReceipt(seen, batch.step, 'verified') && !viewOf(seen))
       .map(
         ({ seen: { name, unit, service } }) =>
-          `${name} has joined, but its etcd is silent: ${unit} is ${service.state}. Mend and start it.`,
+          `${name} has joined, but its etcd does not answer: ${unit} is ${service.state}. Fix and start it.`,
       ),
   ];
 }

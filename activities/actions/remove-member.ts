@@ -27,7 +27,7 @@ async function remove(step: Step): Promise<void> {
   const server = servers.find((one) => one.node.name === leaving.name);
   if (operation.nodes.some(({ name }) => name === leaving.name) && !server?.seen.hasFence) {
     const remedy = `If it is off for good: requorum resume -c ${operation.cluster.name} --set fenced=${leaving.name}`;
-    throw refuse('not-fenced', 'it is not seen to be barred from starting again', remedy, leaving.name);
+    throw refuse('not-fenced', 'it is not seen to be locked against starting again', remedy, leaving.name);
   }
   const removed = etcdCluster.members.filter((member) => isLeaving(member, leaving));
   const risks = quorumAtRisk(etcdCluster, leaving);

@@ -35,7 +35,7 @@ export const restartPods = onHost(declared.restartPods, async (step) => {
   await until(step, Date.now() + batch.timeoutMs, async () => {
     const late = notBack(before, await list());
     if (!late.length) return [];
-    const remedy = 'Read "kubectl describe pod" for each, and mend or delete it.';
+    const remedy = 'Read "kubectl describe pod" for each, and fix or delete it.';
     const message = `it still waits for ${plural(late.length, 'pod')}; ${late[0]}`;
     return [error('pods-not-ready', message, remedy, { node: node.name, evidence: late.slice(1, 10) })];
   });

@@ -65,7 +65,7 @@ async function writeMarker(check: CheckContext): Promise<void> {
   await pollUntil(tryOnce, { intervalMs: EVERY_MS, signal });
 }
 
-const notWritten = (thrown: unknown) => `the marker key cannot be written: ${messageOf(thrown)}`;
+const notWritten = (thrown: unknown) => `the key that marks the restored data cannot be written: ${messageOf(thrown)}`;
 
 const write = ({ session, operation, batch }: CheckContext, seed: ReachedNode, view: EtcdView) =>
   askEtcd(session, seed, async (member) => {

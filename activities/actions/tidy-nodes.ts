@@ -50,7 +50,7 @@ async function tidy(step: Step<unknown, Tidy>): Promise<void> {
       evidence.push(...step.session.scrub(findingsOf(thrown)).map((found) => `${node.name}: ${reasonOf(found)}`));
     }
   }
-  const remedy = 'Mend an API server. Or make the changes that the plan lists by hand, and skip this step.';
+  const remedy = 'Fix an API server. Or make the changes that the plan lists by hand, and skip this step.';
   throw new Fault(error('api-unavailable', 'no API server made the changes', remedy, { evidence }), true);
 }
 

@@ -77,7 +77,7 @@ export async function examine(context: Context, cluster: Cluster, label = cluste
       const isUnsettled = facts.servers.some((server) => hasJustRestarted(server) && !server.looping);
       const waitMs = Math.max(isUnsettled ? RESTART_MS : 0, ...doubtful.map(({ code }) => MUST_LAST_MS[code] ?? 0));
       if ((now === before || !now) && elapsedMs >= waitMs) return done(examination);
-      if (before === undefined) context.progress('looking again, to see what lasts');
+      if (before === undefined) context.progress('checking again, to see whether the problems go away by themselves');
       before = now;
       return notYet(examination);
     },

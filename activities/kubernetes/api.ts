@@ -13,7 +13,7 @@ const NO_SUCH_TYPE = /doesn't have a resource type/;
 const scope = (namespace: string | undefined) => (namespace ? ['--namespace', namespace] : []);
 
 export function noApiAnswers(evidence: string[]): Fault {
-  const remedy = 'Mend an API server. "requorum doctor" says what is wrong.';
+  const remedy = 'Fix an API server. "requorum doctor" says what is wrong.';
   return new Fault(error('api-unavailable', 'no API server answers', remedy, { evidence }), true);
 }
 
@@ -43,7 +43,7 @@ export class Api {
         const found = findingOf(thrown);
         const { code, message, evidence } = found;
         if (code === 'script-failed' && message.endsWith('status 1') && !UNAVAILABLE.test(evidence.join())) {
-          const remedy = "Mend the cause that kubectl's words name.";
+          const remedy = "Fix the cause that kubectl's words name.";
           const failed = error('kubectl-failed', `kubectl ${args[0]} failed`, remedy, { evidence });
           throw new Fault(failed, true, { cause: thrown });
         }

@@ -50,7 +50,7 @@ export async function installChart(
   }
   await until(step, step.deadline, async () => {
     const why = helm.whyNotInstalled(...(await readBoth()));
-    const remedy = `Read "kubectl logs -n ${job.namespace} job/${job.name}", and mend the cause. If "helm status -n ${namespace} ${name}" says failed, the Job will not try again until you clear that: "helm rollback" after an upgrade, or "helm uninstall" after a first install. Then delete the Job to run it again. Deleting the HelmChart now would uninstall the release. To go on with Helm by hand, first run: kubectl annotate helmchart -n ${own.namespace} ${name} helmcharts.helm.cattle.io/unmanaged=true`;
+    const remedy = `Read "kubectl logs -n ${job.namespace} job/${job.name}", and fix the cause. If "helm status -n ${namespace} ${name}" says failed, the Job will not try again until you clear that: "helm rollback" after an upgrade, or "helm uninstall" after a first install. Then delete the Job to run it again. Deleting the HelmChart now would uninstall the release. To go on with Helm by hand, first run: kubectl annotate helmchart -n ${own.namespace} ${name} helmcharts.helm.cattle.io/unmanaged=true`;
     return why ? [error('chart-not-installed', `chart ${name} ${chart.version} is not installed: ${why}`, remedy)] : [];
   });
   const patch = helm.handOver(object, exposed.length > 0);

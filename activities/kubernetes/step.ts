@@ -54,5 +54,5 @@ export const waitFor = (step: ApiStep, ref: Ref, condition: string, status = 'Tr
     const why = whyNot(await step.api.get(ref), condition, status);
     const command = `kubectl describe ${ref.resource} ${ref.name}${ref.namespace ? ` -n ${ref.namespace}` : ''}`;
     const message = `${ref.resource} ${keyOf(ref)} does not have ${condition}=${status}: ${why}`;
-    return why ? [error('condition-unmet', message, `Read "${command}", and mend the cause.`)] : [];
+    return why ? [error('condition-unmet', message, `Read "${command}", and fix the cause.`)] : [];
   });

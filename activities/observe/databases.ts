@@ -158,7 +158,7 @@ async function withLog(context: Context, server: ReachedNode, query: Comparison)
 async function fileAlone(context: Context, server: ReachedNode, query: Comparison, problem: string) {
   const keptIn = query.keptIn?.[server.node.name];
   const unfit = (why: string, damaged: boolean): DatabaseState => ({
-    problem: `${problem}, and its database file ${damaged ? 'is damaged too' : 'is not proven'}: ${why}`,
+    problem: `${problem}, and its database file ${damaged ? 'is damaged too' : 'could not be verified'}: ${why}`,
     damaged,
   });
   const read = await readFileOn(context, server, keptIn, true);

@@ -131,7 +131,10 @@ async function release(context: Context & FinishRequest, reached: ReachedNode[])
       if (context.attempt < 3 && reached.some((one) => one.node.name === node.name)) throw thrown;
       const remedy = 'Nothing. Once it is back, the next run takes that claim over.';
       const evidence = findingsOf(thrown).map(({ message }) => message);
-      return warning('claim-left', 'its claim could not be freed', remedy, { node: node.name, evidence });
+      return warning('claim-left', "the run's claim (its lock on this server) could not be released", remedy, {
+        node: node.name,
+        evidence,
+      });
     }
   });
   return (await Promise.all(results)).flat();

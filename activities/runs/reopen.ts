@@ -19,7 +19,7 @@ import type { Context, Session } from '../session.js';
 
 export const RESUME_OBSERVERS = [
   observer(planning.observeServers, ({ session, progress }, { servers, operation }) => {
-    progress("reading the servers' receipts");
+    progress('reading from the servers which steps are done');
     return observe(session, servers, operation);
   }),
   observer(beganHere, async (_, { frozen, entries, cluster }) => {

@@ -58,8 +58,8 @@ export async function proveUpload(
     if (!(await isThere())) throw new Error('what was read back differs from what was sent');
   } catch (thrown) {
     const evidence = findingsOf(thrown).flatMap(({ message, evidence: more }) => [message, ...more]);
-    const message = `${local.name} is sound on ${node.name}, but is not proven to be at ${url}`;
-    const remedy = 'Mend the way to the bucket, and save again.';
+    const message = `${local.name} is intact on ${node.name}, but could not be verified at ${url}`;
+    const remedy = 'Fix the connection to the bucket, and save again.';
     // It is not transient, since another try would only leave one more snapshot on the server.
     throw new Fault(error('upload-failed', message, remedy, { evidence }), false, { cause: thrown });
   }

@@ -22,7 +22,7 @@ export async function explain(
   }
 
   const { unit, service } = reachedNode.seen;
-  const remedy = `Read "journalctl -u ${unit}" on that host, and mend the cause.`;
+  const remedy = `Read "journalctl -u ${unit}" on that host, and fix the cause.`;
   const { texts, unread } = await readLogs(session, reachedNode);
   const crashed = looping || service.detail === 'auto-restart' || service.state === 'failed';
   const logs = [...unread, ...lastWords(texts, crashed)];
@@ -34,7 +34,7 @@ export async function explain(
   }
 
   const [{ condition, detail }, ...rest] = unmet.filter(({ node }) => node === name) as [Result, ...Result[]];
-  const message = `"${condition}" did not hold within ${formatDuration(batch.timeoutMs)}: ${detail}`;
+  const message = `the check "${condition}" did not pass within ${formatDuration(batch.timeoutMs)}: ${detail}`;
   const evidence = [...logs, ...rest.map(describeResult)];
   return withCause(error('check-failed', message, remedy, { node: name, evidence }), fresh);
 }

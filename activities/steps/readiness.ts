@@ -67,6 +67,6 @@ export async function readiness(step: WorkerStep, node: PlannedNode, explainNeed
   if (!first) return reached;
   const more = (await explainNeeds?.(step)) ?? [];
   const details = { node: node.name, evidence: [...more, ...rest] };
-  const remedy = 'Make that hold again.';
+  const remedy = 'Fix what this check found, and resume.';
   throw new Fault(error('needs-unmet', `${batch.action} is not safe to run: ${first}`, remedy, details), true);
 }

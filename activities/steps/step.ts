@@ -76,7 +76,7 @@ export async function runChange(context: OperationContext, node: PlannedNode, jo
         : `exited with status ${status}`;
   const text = context.session.redactor.scrub(log);
   const line = decisiveLine(text);
-  const remedy = `Read ${stepFolder(caller, job.step)}/log on that host, and mend the cause.`;
+  const remedy = `Read ${stepFolder(caller, job.step)}/log on that host, and fix the cause.`;
   const failed = error('step-failed', `${job.step} ${how}`, remedy, { node: node.name, evidence: line ? [line] : [] });
   throw new Fault(
     diskFull(node.name, lines(text)) ?? withCause(failed, [{ prefix: '', text }]),

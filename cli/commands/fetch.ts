@@ -42,7 +42,7 @@ export async function fetch(output: Output): Promise<number> {
     const rows = programs.map((one) => [one.name, one.version, useOf(one), one.path]);
     if (rows.length) output.say(columns([['PROGRAM', 'VERSION', 'FOR', 'PATH'], ...rows]));
     output.findings(findings);
-    if (!findings.length) output.say('A run has nothing left to download.', 'green');
+    if (!findings.length) output.say('Everything that a run needs is installed.', 'green');
   });
   return findings.length ? EXIT.failed : EXIT.done;
 }
@@ -51,7 +51,7 @@ async function temporal(output: Output): Promise<Program> {
   const path = await programForDatabase(output.note);
   const said = await outputOf(path, ['--version']).catch((thrown: unknown) => {
     const evidence = lines(messageOf(thrown)).slice(-1);
-    throw Fault.of('no-temporal', `${path} cannot be run`, 'Mend or delete it, and fetch again.', { evidence });
+    throw Fault.of('no-temporal', `${path} cannot be run`, 'Fix or delete it, and fetch again.', { evidence });
   });
   return { name: 'temporal', version: /\d+\.\d+\.\d+/.exec(said)?.[0] ?? 'unknown', path };
 }

@@ -70,7 +70,7 @@ export const purge = (output: Output, reference: string | undefined, options: { 
         return refuse(error('not-confirmed', 'nothing was purged, since there is no terminal to ask on', remedy));
       }
       const answer = await output.ask(
-        `These can then no longer be undone. Type the cluster's name (${cluster.name}) to delete them: `,
+        `These operations can then no longer be undone. Type the cluster's name (${cluster.name}) to delete them: `,
       );
       if (answer !== cluster.name)
         throw Fault.of('not-confirmed', 'nothing was purged', "Type the cluster's name, or add --yes.");
@@ -79,7 +79,7 @@ export const purge = (output: Output, reference: string | undefined, options: { 
     output.result({ purged: doomed, spared, findings }, () => {
       output.say(`Freed ${formatBytes(doomed.reduce((sum, { bytes }) => sum + bytes, 0))}.`);
       for (const operation of unique(spared.map((one) => one.operation)))
-        output.say(`The newest stays, as the way back. To delete it too: ${command(operation)}`);
+        output.say(`The newest is not deleted, because an undo needs it. To delete it too: ${command(operation)}`);
       output.findings(findings);
     });
     return findings.length ? EXIT.failed : EXIT.done;

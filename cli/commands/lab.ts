@@ -19,7 +19,7 @@ import { removeSchedules } from '../../client/schedules.js';
 const UNFINISHED = 'unfinished-operation';
 const OFFERED: Record<string, string> = {
   ...FAULTS,
-  [UNFINISHED]: 'a restore was aborted after it had stopped the servers, so claims and fences remain',
+  [UNFINISHED]: 'a restore was aborted after it had stopped the servers, so they stay locked against starting',
 };
 const START_AGAIN = 'requorum lab down; requorum lab up';
 
@@ -71,7 +71,7 @@ export async function up(output: Output, { distro, datastore, agents, s3, ranche
   const usual = k3s || datastore === 'sqlite' ? 'k3s' : 'rke2';
   const start = () => lab.start({ distro: distro ?? usual, datastore, k3s, agents: Number(agents ?? 0), s3, rancher });
   const found = await (alreadyUp ? lab.ask({ action: 'describe' }) : start()).catch(
-    failure('no-lab', 'the practice cluster did not start', 'Mend that, and try again.'),
+    failure('no-lab', 'the practice cluster did not start', 'Fix that, and try again.'),
   );
   const name = makeKnown(found.clusterFile);
   output.result({ ...found, alreadyUp }, () => {
@@ -84,10 +84,10 @@ export async function up(output: Output, { distro, datastore, agents, s3, ranche
     if (s3 && !found.bucket) output.say(`It has no bucket. For one: ${START_AGAIN} --s3`, 'yellow');
     if (agents && Number(agents) !== found.agents)
       output.say(`For ${plural(Number(agents), 'agent')}: ${START_AGAIN} --agents ${agents}`, 'yellow');
-    if (found.rancher) output.say('They are laid out as Rancher does it, with a stand-in for its agent.');
+    if (found.rancher) output.say('They are laid out as Rancher does it, with a simulated agent.');
     else if (rancher) output.say(`Rancher did not provision it. For that: ${START_AGAIN} --rancher`, 'yellow');
     if (found.real) output.say(`They run the real K3s ${found.version}, without kubelets or containers.`);
-    else if (k3s) output.say(`They run the stand-in. For REQUORUM_LAB_K3S: ${START_AGAIN}`, 'yellow');
+    else if (k3s) output.say(`They run a simulated K3s. For REQUORUM_LAB_K3S: ${START_AGAIN}`, 'yellow');
     if (name !== 'lab') output.say(`Another cluster of yours is named lab. For this one, write -c ${name}`, 'yellow');
     output.say([
       `Cluster file: ${found.clusterFile}`,
@@ -135,7 +135,7 @@ async function breakIt(output: Output, fault: string | undefined): Promise<void>
   output.note('Breaking it.');
   await (
     fault === UNFINISHED ? abandonRestore(output, lab, found) : lab.ask({ action: 'break', fault: fault as FaultName })
-  ).catch(failure('lab-failed', `${fault} did not take hold`, `Start again: ${START_AGAIN}`));
+  ).catch(failure('lab-failed', `${fault} could not be caused`, `Start again: ${START_AGAIN}`));
   const { clusterFile } = found;
   const name = makeKnown(clusterFile);
   const snapshot = fault === 'servers-burned' ? found.rescued : undefined;
@@ -184,7 +184,7 @@ export async function mend(output: Output): Promise<void> {
   const lab = await running(output);
   const { clusterFile } = await lab
     .ask({ action: 'mend' })
-    .catch(failure('lab-failed', 'the lab was not mended', `Start again: ${START_AGAIN}`));
+    .catch(failure('lab-failed', 'the lab was not fixed', `Start again: ${START_AGAIN}`));
   output.result({ clusterFile }, () => {
     output.say('Every host is switched on, and none has the crash-loop bug. Other faults need a runbook.');
     output.say(`Next: requorum doctor -c ${makeKnown(clusterFile)}`, 'bold');

@@ -37,7 +37,7 @@ export const copy = (output: Output, reference: string, given: string, options: 
       { name, location: describePlace(place), file, size, createdAt, revision, tokenHashes, findings },
       () => {
         output.findings(findings);
-        output.say(`${describePlace(place)} is now also ${file}: ${formatBytes(size)}, ${proof}.`, 'green');
+        output.say(`${describePlace(place)} was copied to ${file}: ${formatBytes(size)}, ${proof}.`, 'green');
         output.say("It holds every Secret, and only the cluster's token restores it. Keep a copy of server/token too.");
       },
     );

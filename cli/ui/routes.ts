@@ -116,7 +116,7 @@ function plan(asked: Asked): Page {
   return {
     title: `Plan of ${runbook} on ${start.cluster}`,
     cluster: start.cluster,
-    parts: [later(asked, markup`Proving the snapshot, and comparing it with the cluster…`, shown, orElse)],
+    parts: [later(asked, markup`Verifying the snapshot, and comparing it with the cluster…`, shown, orElse)],
   };
 }
 

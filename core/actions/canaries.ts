@@ -26,7 +26,7 @@ export const writeCanary = action({
 export const checkCanaries = action({
   ...onSeed,
   name: 'check-canaries',
-  summary: 'Check that every member has the one canary, and lacks the other',
+  summary: 'Check that every member has the key from before the snapshot, and not the key from after it',
   inputs: z.strictObject({ present: slug, absent: slug }),
   effects: [],
 });

@@ -21,7 +21,7 @@ const isFirst = ({ id }: BoundStep, steps: BoundStep[]) => steps.find(does('rese
 
 export const clusterReset = action({
   name: 'cluster-reset',
-  summary: "Keep the seed's data, then make it the only member of a new cluster",
+  summary: "Keep a copy of the seed's data, then reset etcd with the seed as its only member",
   inputs: z.strictObject({ from: z.enum(['staged', 'current']) }),
   effects: [...DISRUPTS, 'moves-data', 'resets'],
   runsOn: ['seed'],
@@ -76,7 +76,7 @@ export const clusterReset = action({
   rewrite: (batches, { id, order, with: { from } }, operation) =>
     batches.map((batch) => {
       if (batch.order > order) return { ...batch, reset: { step: id, from, wipes: [] } };
-      const summary = "Keep the server's database and credentials, then put the staged database in their place";
+      const summary = "Move the server's database and credentials aside, then put the prepared database in their place";
       return batch.order === order && !datastoreOf(operation).hasMembers ? { ...batch, summary } : batch;
     }),
 });
@@ -108,10 +108,10 @@ const lossOfOthers = (draft: Draft) => (hasOneServer(draft) ? [] : ['Writes that
 
 function lossOf(draft: Draft, isFromCurrent: boolean): string[] {
   const { snapshot, changesSince = [] } = draft.choices;
-  if (!snapshot && isFromCurrent && hasOneServer(draft)) return ['All that the database of the server holds is kept.'];
+  if (!snapshot && isFromCurrent && hasOneServer(draft)) return ["Nothing in the server's database is lost."];
   if (!snapshot)
     return isFromCurrent
-      ? ['Writes that had not reached the seed are lost. All that it has is kept.']
+      ? ['Writes that had not reached the seed are lost. Everything that the seed has is kept.']
       : ['Every change to the cluster after the snapshot that this run saves is lost.'];
   const age = formatDuration(draft.now - Date.parse(snapshot.createdAt));
   return [
@@ -133,6 +133,6 @@ export function milderRepair(servers: SurveyedServer[], isFromSnapshot: boolean)
       `${servers.find((server) => entryFor(etcdCluster, server) === member)?.name ?? memberLabel(member)} does not serve`,
   );
   const remedy =
-    'If a member is all that is wrong, "requorum doctor -c CLUSTER" names a repair with no outage and no loss.';
+    'If only one member is broken, "requorum doctor -c CLUSTER" names a repair with no outage and no loss.';
   return [warning('quorum-intact', 'etcd still has quorum', remedy, { evidence })];
 }

@@ -41,7 +41,7 @@ const BYTES_PER_KEY = 100;
 
 export const convertDatabase = action({
   name: 'convert-database',
-  summary: "Make an etcd snapshot of the server's stopped SQLite database, compare every key, and stage it",
+  summary: "Make an etcd snapshot of the server's stopped SQLite database, and compare every key",
   /** The member that a failed `cluster-init` has left. */
   planned: z.object({ unfinished: z.string().nullable() }),
   effects: ['changes', 'needs-no-undo'],

@@ -29,7 +29,7 @@ export const approval = action({
 
 export const check = action({
   name: 'check',
-  summary: 'Wait until the expectations hold',
+  summary: 'Wait until the checks pass',
   defaultNodes: 'nobody',
   runsOn: ANY_NODE,
   timeout: '10m',

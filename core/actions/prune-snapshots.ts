@@ -57,8 +57,8 @@ export const pruneSnapshots = action({
 
   *plan({ with: { keep, olderThan } }, { cluster, now }) {
     if (!keep && !olderThan) {
-      const remedy = 'Add --set keep=ROUNDS, --set olderThan=30d, or both.';
-      throw Fault.of('invalid-input', 'nothing says which snapshots stay', remedy);
+      const remedy = 'Add --set keep=COUNT, --set olderThan=30d, or both.';
+      throw Fault.of('invalid-input', 'you have not said which snapshots to keep', remedy);
     }
     const { reached, storage, unread } = yield* surveyStorage(cluster);
     if (storage.clusterIds.length !== 1) throw new Fault([...storage.unlisted, unsureOfCluster(storage)]);
@@ -111,7 +111,7 @@ const unsureOfCluster = ({ clusterIds }: SnapshotStorage) =>
   error(
     'cluster-unknown',
     `the servers' databases are of ${clusterIds.length ? 'several clusters' : 'no cluster'}, so its own snapshots cannot be told from others'`,
-    'Mend the cluster first. Until then its snapshots may be needed.',
+    'Fix the cluster first. Until then its snapshots may be needed.',
     { evidence: clusterIds },
   );
 

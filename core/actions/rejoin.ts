@@ -5,7 +5,7 @@ import { action, DISRUPTS, needs } from './action.js';
 
 export const rejoin = action({
   name: 'rejoin',
-  summary: "Lift the fence and start a wiped server, so that it joins the seed's cluster",
+  summary: "Unlock and start a wiped server, so that it joins the seed's cluster",
   effects: [...DISRUPTS, 'starts', 'adds-member'],
   runsOn: ['peer'],
   oneAtATime: 'etcd allows one learner at a time',

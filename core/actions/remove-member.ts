@@ -22,7 +22,7 @@ export const removeMember = action({
     const problems: OrderProblem[] = nodes
       .filter((node) => node.name === step.with.server && !known.before(node).includes('fence: set'))
       .map(({ name }) => ({
-        message: `removes ${name}, which could then rejoin or found a second cluster`,
+        message: `removes ${name}, which could then rejoin or start a second cluster`,
         remedy: 'Put it after a step on that server that uses: stand-down.',
       }));
     if ([...before, ...after].some(does('removes-member', 'resets', 'undoes')))

@@ -16,7 +16,7 @@ export const onNodes = {
 export const standDown = action({
   ...onNodes,
   name: 'stand-down',
-  summary: 'Bar the unit from starting again, hand over leadership, and stop it unless etcd needs its vote',
+  summary: 'Lock the service against starting again, hand over etcd leadership, and stop it unless etcd needs its vote',
   gives: () => ['fence: set'],
   takes: RUNNING,
   repeats: 'always',
@@ -40,7 +40,7 @@ const distroOf = ({ reached }: Survey) => inWords(unique(reached.map(({ seen }) 
 export const stopService = action({
   ...onNodes,
   name: 'stop-service',
-  summary: 'Bar the unit from starting, across reboots, and stop it',
+  summary: 'Lock the service against starting, even after a reboot, and stop it',
   gives: () => ['fence: set', 'service: stopped'],
   takes: RUNNING,
   repeats: 'always',
@@ -52,7 +52,7 @@ export const stopService = action({
 export const killall = action({
   ...onNodes,
   name: 'killall',
-  summary: 'End the containers and the etcd that outlive the service',
+  summary: 'Kill the containers and other processes that still run after the service has stopped',
   needs: () => needs('node', 'fence: set', 'service: stopped'),
   gives: () => ['etcd: down'],
   repeats: 'always',
@@ -66,7 +66,7 @@ export const killall = action({
 export const restartService = action({
   ...onNodes,
   name: 'restart-service',
-  summary: 'Restart the unit; its workloads keep running',
+  summary: 'Restart the service; its workloads keep running',
   needs: () => needs('node', 'fence: lifted', 'database: current'),
   gives: () => ['service: active'],
   takes: RUNNING,

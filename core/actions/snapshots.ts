@@ -17,7 +17,7 @@ export const listSnapshots = action({
 
 export const saveSnapshot = action({
   name: 'save-snapshot',
-  summary: 'Save a snapshot to a server, and prove the file and its upload',
+  summary: 'Save a snapshot to a server, and verify the file and its upload',
   inputs: z.strictObject({
     name: z
       .string()

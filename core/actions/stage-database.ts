@@ -24,7 +24,7 @@ export const logHasChanged = (seed: string, isDamaged: boolean) =>
 
 export const stageDatabase = action({
   name: 'stage-database',
-  summary: "Make a snapshot of the seed's stopped database, and stage it",
+  summary: "Make a snapshot of the seed's stopped database, for the next step to restore",
   // SQLite needs no reset first either: its log is read with it.
   planned: fromFileAlone.or(z.object({ needsNoReset: z.literal(true) })).optional(),
   effects: ['changes', 'needs-no-undo'],

@@ -15,7 +15,7 @@ const planned = z.object({ writesMarker: z.boolean() }).optional();
 export const startService = action({
   ...onNodes,
   name: 'start-service',
-  summary: 'Lift the fence and start the unit with the database that it has',
+  summary: 'Unlock the service, and start it with the database that it has',
   planned,
   effects: [...DISRUPTS, 'starts', 'needs-no-undo'],
   repeats: 'always',

@@ -92,7 +92,10 @@ function noEarlyApi(tidy: Tidy, nodes: SeenNode[]): Finding {
     return info('tidy-skipped', 'no API server takes part, so this is not done', 'Do it once one runs.', { evidence });
   const remedy = `Choose a seed that runs an API server, with --set seed=${seed ?? 'NAME'}.`;
   const inputs = seed ? { seed } : undefined;
-  return error('no-early-api', 'no API server runs before the peers join, to do this', remedy, { evidence, inputs });
+  return error('no-early-api', 'no API server runs before the other servers join, so this cannot be done', remedy, {
+    evidence,
+    inputs,
+  });
 }
 
 /** A removal that was under way may be what cost the quorum. */
@@ -106,6 +109,6 @@ const tidyAfterChange = (nodes: SeenNode[], leaving: Leaving | undefined, joinin
 
 const describeTidy = ({ nodes, passwords, removals }: Tidy): string[] => [
   ...(nodes.length ? [`These Nodes are deleted, and their pods with them: ${nodes.join(', ')}.`] : []),
-  ...(passwords.length ? [`These nodes register their node password anew: ${passwords.join(', ')}.`] : []),
+  ...(passwords.length ? [`These nodes register their node password again: ${passwords.join(', ')}.`] : []),
   ...(removals ? ["Any annotation that asks for an etcd member's removal is taken off its Node."] : []),
 ];

@@ -5,7 +5,7 @@ import { reportMember } from '../run/member-report.js';
 import { columns, formatBytes, plural, unique } from '../text.js';
 import { silentServers, type ClusterFacts } from './facts.js';
 
-export const MEMBER_HEAD = ['Server', 'Unit', 'etcd', 'Leader', 'Revision', 'Size', 'HashKV', 'Lists'];
+export const MEMBER_HEAD = ['Server', 'Service', 'Database', 'Leader', 'Revision', 'Size', 'HashKV', 'Members'];
 
 export const memberTable = (facts: ClusterFacts) =>
   columns([MEMBER_HEAD.map((title) => title.toUpperCase()), ...memberRows(facts)]);
@@ -17,7 +17,7 @@ export function memberRows({ servers, silent, hashes }: ClusterFacts): string[][
     const members = view?.members ?? server.liveMembers ?? [];
     const leader = view?.members?.find(({ id }) => id === view.leader);
     const hash = hashes[name];
-    const unit = [service.state, service.restarts && plural(service.restarts, 'restart'), hasFence && 'fenced'];
+    const unit = [service.state, service.restarts && plural(service.restarts, 'restart'), hasFence && 'locked'];
     const state = [
       reportMember(server).state,
       hasDatabase(server) ? standsAlone(server) && datastoreOn(server).label : 'no database',

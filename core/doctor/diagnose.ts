@@ -48,9 +48,9 @@ function healthOf(facts: ClusterFacts): [Diagnosed[], warnings?: Finding[]] {
   const expiring = certificates(facts, isHealthy);
   if (!etcdClusters.length) return [[...withoutQuorum(facts), ...expiring]];
   if (!etcdCluster) {
-    const message = 'the servers form more than one cluster, and nothing says which is the right one';
+    const message = 'the servers form more than one cluster, and requorum cannot tell which is the right one';
     const remedy =
-      'Stop writes, save a snapshot of each, and compare them. Then run replace-server or add-server for each server of the wrong one, with --set seed= a server of the right one.';
+      'Stop writes, save a snapshot of each, and compare them. Then run replace-server or add-server for each server of the wrong one, and name a server of the right one with --set seed=NAME.';
     const evidence = etcdClusters.map(describeEtcdCluster);
     return [[error('two-clusters', message, remedy, { evidence })]];
   }

@@ -67,7 +67,7 @@ function diagnoseServer(
   const entry = entryFor(etcdCluster, server);
   const details = { node, evidence: evidenceOf(server) };
   const rejoin = (loses?: string) => REPAIRS[entry ? 'replace-server' : 'add-server'](node, loses);
-  const remedy = 'Let it join anew; its data is kept. No restore is needed.';
+  const remedy = 'Let it join again with a fresh copy of the data. Its old data is kept. No restore is needed.';
   const mustRejoin = (code: ErrorCode, message: string, first = ''): Diagnosed[] => [
     { ...error(code, message, first + remedy, details), repair: rejoin() },
   ];
@@ -78,7 +78,7 @@ function diagnoseServer(
       describeEtcdCluster(etcdCluster),
       otherCluster ? describeEtcdCluster(otherCluster) : `${node}: ${datastoreOn(server).label}`,
     ];
-    const remedy = 'Take it out of your load balancer, save what was written through it, and let it join anew.';
+    const remedy = 'Take it out of your load balancer, save what was written through it, and let it join again.';
     const message = 'it serves a second cluster, with data of its own';
     const repair = rejoin(`What was written through ${node} since the split; that is kept on its disk.`);
     return [{ ...error('two-clusters', message, remedy, { node, evidence }), repair }];
@@ -92,7 +92,7 @@ function diagnoseServer(
         `etcd does not list it${database === 'none' ? '' : ', and it has data from before'}`,
       );
     const remedy = 'Take it out of the cluster file, or bring it back with add-server.';
-    return [warning('not-a-member', `it has been removed, and ${unit} is barred from starting`, remedy, { node })];
+    return [warning('not-a-member', `it has been removed, and ${unit} is locked against starting`, remedy, { node })];
   }
   if (entry.isLearner)
     return mustRejoin(
@@ -136,7 +136,7 @@ export const cutOff = ({ name: node, peerEndpoint: { host, port } }: ExaminedSer
   error(
     'peer-unreachable',
     `its etcd runs, but no other server reaches it at ${host}, port ${port}`,
-    'Mend the network or the firewall. It then catches up by itself, and no runbook is needed.',
+    'Fix the network or the firewall. It then catches up by itself, and no runbook is needed.',
     { node },
   );
 
@@ -165,7 +165,7 @@ function absentMembers(facts: ClusterFacts, etcdCluster: EtcdCluster): Diagnosed
         return warning('not-a-member', 'it does not answer, and is not a member of etcd', remedy, details);
       }
       const remedy =
-        'Switch it on if you can, and it catches up by itself. If it is gone for good, make sure that it stays off, and remove it.';
+        'Switch it on if you can, and it catches up by itself. If it will never come back, make sure that it stays off, and remove it.';
       const finding = error('member-down', 'neither SSH nor its etcd answers; the others have quorum', remedy, details);
       return { ...finding, repair: REPAIRS['remove-server'](node) };
     }),
@@ -173,12 +173,12 @@ function absentMembers(facts: ClusterFacts, etcdCluster: EtcdCluster): Diagnosed
       const evidence = [`${member.id} ${member.name}=${member.peerUrl}`];
       if (facts.answers[hostOfMember(member)]) {
         const message = `etcd has a member, ${memberLabel(member)}, that the cluster file lacks`;
-        return error('unlisted-member', message, 'Add it to "servers", and ask again.', { evidence });
+        return error('unlisted-member', message, 'Add it to "servers", and run the doctor again.', { evidence });
       }
       const [code, harm]: [ErrorCode, string] = member.isLearner
         ? ['stuck-learner', 'is a learner that never caught up, so no other can join']
         : ['stale-member', 'counts towards quorum, and blocks every join'];
-      const message = `${memberLabel(member)} does not answer and is no server of the cluster file, but ${harm}`;
+      const message = `${memberLabel(member)} does not answer and is not in the cluster file, but ${harm}`;
       const remedy = 'Make sure that no such server will come back, and remove it.';
       return { ...error(code, message, remedy, { evidence }), repair: REPAIRS['remove-server'](member.id) };
     }),
@@ -189,7 +189,8 @@ export const unexamined = (problem: Finding): Finding =>
   problem.code === 'unreachable'
     ? {
         ...problem,
-        remedy: 'Nothing shows that it is off, so do not name it in "fenced". Get SSH to work, and ask again.',
+        remedy:
+          'Nothing shows that it is off, so do not name it in "fenced". Get SSH to work, and run the doctor again.',
       }
     : problem;
 
@@ -212,7 +213,9 @@ function dataTrouble({ hashes }: ClusterFacts, etcdCluster: EtcdCluster<Examined
   }
   const isClear = !!odd && odd.length < etcdCluster.servers.length;
   if (!odd) {
-    diagnosed.push(warning('not-checked', "the members' data could not be compared", 'Ask again.', { evidence }));
+    diagnosed.push(
+      warning('not-checked', "the members' data could not be compared", 'Run the doctor again.', { evidence }),
+    );
   } else if (!isClear) {
     const message = "the members' data differs, and no majority says which is right";
     const remedy =
@@ -232,7 +235,7 @@ function dataTrouble({ hashes }: ClusterFacts, etcdCluster: EtcdCluster<Examined
   const node = isClear && etcdCluster.servers.length > 1 ? (odd[0] ?? named) : undefined;
   const remedy = node
     ? 'Do not just disarm it. Replace that member, which clears the alarm.'
-    : 'Do not disarm it before you know whose data is wrong. Save each server/db/etcd; with no sound member, restore a snapshot.';
+    : 'Do not disarm it before you know whose data is wrong. Save each server/db/etcd; if no member has good data, restore a snapshot.';
   const finding = error('corrupt-alarm', 'etcd has a CORRUPT alarm, and takes no writes', remedy, { node, evidence });
   const repair = node ? REPAIRS['replace-server'](node) : undefined;
   return [...diagnosed, { ...finding, repair, blocksNothing: true }];

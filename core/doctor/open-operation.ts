@@ -62,14 +62,14 @@ export function duringOperation(facts: ClusterFacts, open: OpenOperation, health
   const remedy = !repair
     ? 'Its run is still going.'
     : repair.takeOver
-      ? 'Its run may still be going elsewhere, so ask who runs it. --take-over locks that run out.'
+      ? 'Its run may still be going elsewhere, so ask the person who started it. After --take-over, that run can change nothing more.'
       : all.length > 1
         ? 'No operation can go on while another holds a server, so this one has to be given up.'
-        : 'It has to end before any other repair.';
+        : 'It has to be finished or given up before any other repair.';
   return [
     { ...unfinished(facts, open, remedy), repair },
     ...all.slice(1).map((one) => ({
-      ...unfinished(facts, one, `See to operation ${claimOf(open).operation} first.`),
+      ...unfinished(facts, one, `Deal with operation ${claimOf(open).operation} first.`),
       blocksNothing: true,
     })),
     ...others.map(({ repair: own, ...found }) => {
@@ -78,7 +78,7 @@ export function duringOperation(facts: ClusterFacts, open: OpenOperation, health
       const isOff = facts.silent.some(({ node }) => node.name === found.node);
       const first = isOff
         ? 'Switch it on if you can. Otherwise make sure that it stays off.'
-        : 'See to the open operation first.';
+        : 'Deal with the unfinished operation first.';
       return { ...found, remedy: first, blocksNothing: true };
     }),
   ];
@@ -92,7 +92,7 @@ function unfinished(facts: ClusterFacts, open: OpenOperation, remedy: string): F
   const paused = [...held, ...facts.agents].filter(({ rancher }) => rancher?.paused);
   const evidence = [
     holder,
-    ...(barred.length ? [`barred from starting: ${barred.join(', ')}`] : []),
+    ...(barred.length ? [`locked against starting: ${barred.join(', ')}`] : []),
     ...(paused.length ? [pausedUntilItEnds(namesOf(paused))] : []),
   ];
   const stage = touchedServices(facts.servers, operation)

@@ -61,7 +61,7 @@ function backups(facts: ClusterFacts): Finding[] {
       warning(
         'no-recent-snapshot',
         `${unlisted.length ? 'the places that could be listed have' : 'there is'} no ${all.length ? 'recent ' : ''}snapshot${newest(all)}`,
-        `${savesItself ? "Check the servers' schedule" : 'K3s saves none of SQLite. Put save-snapshot under "schedules" in the cluster file'}, and save one now: ${runCommand('save-snapshot', cluster, {})}`,
+        `${savesItself ? "Check the servers' schedule" : 'K3s itself saves no snapshots of SQLite. Put save-snapshot under "schedules" in the cluster file'}, and save one now: ${runCommand('save-snapshot', cluster, {})}`,
       ),
     !unlisted.length &&
       !(ageOf(remote[0]) < STALE_MS) &&
@@ -71,7 +71,7 @@ function backups(facts: ClusterFacts): Finding[] {
         !savesItself
           ? 'Give the cluster file "s3" and a schedule for save-snapshot, and keep the token with them.'
           : remote.length
-            ? 'Uploads can fail in silence: look for S3 errors in the journal, and raise "etcd-s3-timeout".'
+            ? 'Uploads can fail with no visible error: look for S3 errors in the journal, and raise "etcd-s3-timeout".'
             : 'Set up "etcd-s3" or copy them elsewhere, and keep the token with them.',
       ),
     isCutShort &&
@@ -110,7 +110,7 @@ function joining(server: ExaminedServer, members: number): Finding[] {
         'override-kept',
         `requorum's join settings are in place, and ${withoutOverrides ? `needed: ${withoutOverrides}` : 'no longer needed'}`,
         withoutOverrides
-          ? 'Do not delete them until your own configuration is mended.'
+          ? 'Do not delete them until your own configuration is fixed.'
           : 'Delete those files, and run "systemctl daemon-reload".',
         { node, evidence: overrides },
       ),
@@ -126,7 +126,7 @@ function leftCordoned(facts: ClusterFacts, server: ExaminedServer): Finding[] {
   if (!cordon?.by || openOperations(facts).some(({ claims }) => claims[0].operation === cordon.by)) return [];
   const message = `its Node takes no pods: operation ${cordon.by} cordoned it, and has ended`;
   return [
-    warning('left-cordoned', message, `Unless that is meant, run "kubectl uncordon ${nodeNameOf(server)}".`, { node }),
+    warning('left-cordoned', message, `Unless you want that, run "kubectl uncordon ${nodeNameOf(server)}".`, { node }),
   ];
 }
 

@@ -101,7 +101,8 @@ export function withoutQuorum(facts: ClusterFacts): Diagnosed[] {
 
   const blank = allBlank(facts);
   if (blank.length) return [...blank, ...causes];
-  if (!isEnough && hasUnread(databases)) return lost('a database could not be read', 'Mend that, and ask again.');
+  if (!isEnough && hasUnread(databases))
+    return lost('a database could not be read', 'Fix that, and run the doctor again.');
   if (!best) {
     const [snapshot, ...older] = restorePoints(facts);
     const message = 'no server that answers has a sound database';
@@ -120,7 +121,7 @@ export function withoutQuorum(facts: ClusterFacts): Diagnosed[] {
     const message =
       voters === 1 && !able.length
         ? 'its only member cannot run'
-        : `${able.length} of its ${voters} members can run, which is no quorum`;
+        : `${able.length} of its ${voters} members can run, which is too few for quorum`;
     // The command would name a seed, and so make a choice that is the operator's.
     const doubt = doubtAbout(seeds, databases);
     if (doubt) return [...lost(message, 'Bring the others back, or choose a seed as below.'), doubt];
@@ -157,8 +158,8 @@ export function withoutQuorum(facts: ClusterFacts): Diagnosed[] {
   );
   return [
     ...lost(
-      'enough members have their data, but they do not come together',
-      'Mend what keeps them apart. A reset would not.',
+      'enough members have their data, but they do not form a cluster',
+      'Find out why they cannot reach each other. A reset would not fix that.',
     ),
     ...reasons,
   ];

@@ -34,7 +34,11 @@ function fromSnapshot(runbook: string, { name, createdAt }: Point, older: Point[
 
 /** What each runbook loses. The doctor prefers them in this order: the first ones must be done before the others can. */
 export const REPAIRS = {
-  resume: (): Repair => ({ runbook: 'resume', inputs: {}, loses: 'What the operation was approved to lose.' }),
+  resume: (): Repair => ({
+    runbook: 'resume',
+    inputs: {},
+    loses: 'Only what the approved plan of the operation listed.',
+  }),
   undo: (operation: string): Repair => ({
     runbook: 'undo',
     inputs: { operation },

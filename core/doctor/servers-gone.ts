@@ -17,7 +17,7 @@ export function noneAnswers(facts: ClusterFacts): Diagnosed[] {
     codes.every((code) => code === 'no-service')
       ? error(
           'servers-gone',
-          'no server has RKE2 or K3s',
+          'no server has RKE2 or K3s installed',
           `If they are to take the place of lost ones, this says what to install: ${command}`,
         )
       : error(

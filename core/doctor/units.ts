@@ -31,16 +31,16 @@ export function unitTrouble(server: ExaminedServer): Finding[] {
     known?.remedy ??
     `Nothing shows that its data is the cause, so no runbook is offered. Read "journalctl -u ${unit}" there: undo the last change to its configuration, or install a later patch release.`;
   if (looping) {
-    const message = `${unit} keeps restarting (${plural(service.restarts, 'time')} so far), whatever its Node says${because}`;
+    const message = `${unit} keeps restarting (${plural(service.restarts, 'time')} so far), even if its Node says Ready${because}`;
     return [error('crash-loop', message, remedy, details)];
   }
   if (service.state !== 'active') {
     const message = `${unit} stays ${service.state}${because}`;
-    return [error('not-ready', message, `If it has only just been started, ask again. ${remedy}`, details)];
+    return [error('not-ready', message, `If it has only just been started, run the doctor again. ${remedy}`, details)];
   }
   if (!hasJustRestarted(server) || service.restarts < 3) return [];
   const message = `${unit} has restarted ${plural(service.restarts, 'time')}, last within a minute`;
-  return [warning('unit-restarted', message, 'Ask again in a minute, to see whether it stays up.', details)];
+  return [warning('unit-restarted', message, 'Run the doctor again in a minute, to see whether it stays up.', details)];
 }
 
 export const hasJustRestarted = ({ service, uptimeMs = 0 }: Pick<ExaminedServer, 'service' | 'uptimeMs'>) =>

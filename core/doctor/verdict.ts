@@ -1,4 +1,4 @@
-import { etcdClustersOf, mainEtcdCluster, votersOf } from '../etcd/clusters.js';
+import { describeMargin, etcdClustersOf, mainEtcdCluster, votersOf } from '../etcd/clusters.js';
 import { headline, isError, type Finding } from '../finding.js';
 import { viewOf } from '../host/observation.js';
 import type { Verdict } from '../run/advice.js';
@@ -23,7 +23,7 @@ export function verdictOn({ servers, silent }: ClusterFacts, findings: Finding[]
   if (cause) return verdict(false, `The cluster is not healthy: ${headline(cause)}.`);
   const margin = alone
     ? 'Its data is in SQLite, on its one server.'
-    : `etcd has ${plural(voters, 'voter')}, and ${mayFail ? `outlives the loss of ${mayFail}` : 'would not outlive the loss of one'}.`;
+    : `etcd has ${plural(voters, 'voter')}, and ${describeMargin(mayFail ?? 0)}.`;
   if (unseen.length) return verdict(null, `The cluster serves, but ${inWords(unseen, 6)} could not be seen. ${margin}`);
   const doubt = findings.find(({ code }) =>
     ['not-checked', 'agent-down', 'no-redundancy', 'rancher-paused'].includes(code),

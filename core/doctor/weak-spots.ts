@@ -26,7 +26,12 @@ export function weakSpots(facts: ClusterFacts, etcdCluster: Serving): Diagnosed[
   const barred = servers.filter(({ hasFence, service }) => hasFence && service.state === 'active');
   return [
     ...barred.map(({ name: node, unit }) => ({
-      ...error('left-fenced', `${unit} runs, but is barred from starting again`, 'Lift that bar.', { node }),
+      ...error(
+        'left-fenced',
+        `${unit} runs, but is locked against starting again`,
+        'Run start-servers, which unlocks it.',
+        { node },
+      ),
       repair: seed && REPAIRS['start-servers'](namesOf(barred), seed.name),
     })),
     ...[

@@ -81,3 +81,7 @@ export const describeHashes = (hashes: Hashes) =>
       ? `${name}: ${result.problem}`
       : `${name}: HashKV ${result.hash} at revision ${result.revision}, compacted at ${result.compacted}`,
   );
+
+/** Follows "etcd has 3 voters, and". */
+export const describeMargin = (mayFail: number) =>
+  mayFail > 0 ? `keeps quorum if ${mayFail} of them ${mayFail === 1 ? 'fails' : 'fail'}` : 'loses quorum if one fails';

@@ -14,6 +14,7 @@ import {
   mainEtcdCluster,
   votersOf,
   type EtcdCluster,
+  describeMargin,
 } from './clusters.js';
 import { accountFor, unaccountedMembers, type FencedNode } from './membership.js';
 
@@ -86,12 +87,10 @@ export function planLiveChange(
       .map(({ name }) => `${name} serves another cluster. What was written through it is set aside.`),
     ...(leaving && !servers.some(({ name }) => name === leaving.name)
       ? [
-          `${leaving.name} cannot be barred from starting, so you vouch that it stays off. If it starts, it may found a second cluster.`,
+          `${leaving.name} cannot be locked against starting, so you must make sure that it stays off. If it starts, it may start a second cluster.`,
         ]
       : []),
-    ...(targets.length
-      ? [`Afterwards etcd has ${plural(voters, 'voter')}, and outlives the loss of ${Math.max(spare, 0)} more.`]
-      : []),
+    ...(targets.length ? [`Afterwards etcd has ${plural(voters, 'voter')}, and ${describeMargin(spare)}.`] : []),
   ];
   return {
     etcdCluster,
@@ -159,7 +158,8 @@ function findLeaving(name: string, etcdCluster: EtcdCluster, servers: SurveyedSe
     const absent = absentMembersOf(etcdCluster, servers, unseen).find((node) => node.name === name);
     const addresses = absent?.peerEndpoints.map(({ host }) => host) ?? [];
     const [member, another] = etcdCluster.members.filter((one) => addresses.includes(hostOfMember(one)));
-    if (another) throw reject(`which member is ${name}'s cannot be told`, 'Give the id of the member in its place.');
+    if (another)
+      throw reject(`requorum cannot tell which member belongs to ${name}`, 'Give the id of the member in its place.');
     if (member) return { name, nodeName: nodeOfMember(member) || null, addresses };
     const remedy = 'There is nothing to remove. Take it out of the cluster file.';
     throw Fault.of('not-a-member', 'it does not answer, and is not a member of etcd', remedy, { node: name });
@@ -181,9 +181,9 @@ export function quorumAtRisk(etcdCluster: EtcdCluster, leaving: Leaving): Findin
   const isUp = ({ id }: Member) => etcdCluster.servers.some((server) => viewOf(server)?.id === id);
   const up = voters.filter(isUp).length;
   if (isMajority(up, voters.length)) return [];
-  const message = `without ${leaving.name}, only ${up} of ${plural(voters.length, 'voter')} would serve, which is no quorum`;
+  const message = `without ${leaving.name}, only ${up} of ${plural(voters.length, 'voter')} would serve, which is too few for quorum`;
   const evidence = voters.map((member) => `${memberLabel(member)} ${isUp(member) ? 'serves' : 'does not serve'}`);
-  return [error('quorum-risk', message, 'First mend, replace or remove the members that do not serve.', { evidence })];
+  return [error('quorum-risk', message, 'First fix, replace or remove the members that do not serve.', { evidence })];
 }
 
 export const noApi = () =>
@@ -221,7 +221,7 @@ function joinProblems(
       error(
         member.isLearner ? 'stuck-learner' : 'member-down',
         `etcd takes no new member while ${memberLabel(member)} is ${member.isLearner ? 'a learner' : 'down'}`,
-        `Mend that member first, or take it out with remove-server. ${DOCTOR}`,
+        `Fix that member first, or take it out with remove-server. ${DOCTOR}`,
       ),
     ),
     ...stopped.map(({ name: node, unit, service }) =>

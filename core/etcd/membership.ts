@@ -110,6 +110,6 @@ export const fencedButAnswering = (node: string, endpoint: string) =>
 export function fencedMajority(fenced: string[], etcdServers: number): string[] {
   if (fenced.length <= etcdServers) return [];
   return [
-    `"fenced" is your word that ${inWords(fenced)} stay off. They are a majority: started together, they would form the old cluster again and could undo this run. Bring them back one at a time, with add-server.`,
+    `With "fenced" you promise that ${inWords(fenced)} stay off. They are a majority: started together, they would form the old cluster again and could undo this run. Bring them back one at a time, with add-server.`,
   ];
 }

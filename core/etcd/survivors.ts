@@ -171,7 +171,7 @@ export function outranks(
   const [seed] = namesOf(etcdCluster.servers);
   return error(
     'databases-differ',
-    'it has newer data than the cluster that serves, which may have been founded by mistake',
+    'it has newer data than the cluster that serves, which may have been started by mistake',
     `If that cluster is the right one, as after a restore by hand, join this server to it with --set seed=${seed}. If not, run recover-quorum with --set seed=${server.name}.`,
     { node: server.name, evidence: [`${server.name}: revision ${revision}`, describeEtcdCluster(etcdCluster)] },
   );
@@ -215,8 +215,8 @@ export function chooseSurvivor(
     return given ? chose(`${seed} is the seed, and its data replaces all other, as you chose`) : verdict(doubt);
   if (hasUnread(databases)) {
     const message = `a database could not be read, and may have newer data than ${seed}, which would be lost`;
-    if (given) return verdict(error('seed-behind', message, 'Mend that.', { evidence }));
-    const remedy = `Mend that, or do without it: --set seed=${seed} --set accept=seed-behind`;
+    if (given) return verdict(error('seed-behind', message, 'Fix that.', { evidence }));
+    const remedy = `Fix that, or do without it: --set seed=${seed} --set accept=seed-behind`;
     return verdict(error('no-survivor', message, remedy, { evidence, inputs: { seed, accept: 'seed-behind' } }));
   }
   if (lead(newest, chosen) > 0 && !etcdClusterOf(servers, seed)?.servers.includes(newest.server)) {

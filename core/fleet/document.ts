@@ -40,8 +40,8 @@ export function fleetVerdict(rows: FleetRow[]): { isFine: boolean; verdict: stri
     'Not restorable': rows.filter(({ restorable }) => restorable === false),
     'Not known to be restorable': rows.filter(({ restorable }) => restorable === null),
     Stale: rows.filter(isStale),
-    'Restorable only while its servers last': rows.filter(needsItsServers),
-    'Not seen to serve in full': rows.filter(({ health }) => health.state !== 'serving'),
+    'Restorable only while its servers exist': rows.filter(needsItsServers),
+    'Not known to be fully healthy': rows.filter(({ health }) => health.state !== 'serving'),
     'Not seen to be recording': rows.filter(({ recording }) => recording && recording.state !== 'recording'),
     'Last drill failed': rows.filter(({ lastDrill }) => lastDrill && lastDrill.state !== 'succeeded'),
   };

@@ -194,7 +194,7 @@ export const whyItCannotJoin = (install: Install, { server, token }: JoinSetting
 export function whyAddressIsWrong(install: Install, server: string | undefined, gone: string[]): string | undefined {
   const target = parseEndpoint(server ?? '')?.host;
   if (!target)
-    return 'its own configuration has no join address, so with an empty database it would found a second cluster';
+    return 'its own configuration has no join address, so with an empty database it would start a second cluster';
   // A short name stands for the full one too.
   const isTarget = (name: string) => [target, target.replace(/\..*[a-z].*/, '')].includes(name.toLowerCase());
   if ([install.address, install.nodeName, 'localhost', '127.0.0.1', '::1'].some(isTarget))

@@ -134,7 +134,7 @@ function skipsStrays(unit: string, binary: string, facts: HostFacts): boolean {
   const [version] = /\bv1\.\d+\.\d+/.exec(facts.versionOf(binary)) ?? [];
   if (version) return !hasChange(version, ['1.31.8', '1.32.4']);
   const message = `the ExecStart of ${unit} has a word that belongs to no flag, which releases read differently, and "${binary} --version" gives no version`;
-  throw Fault.of('config-unreadable', message, 'Mend the binary, or take that word out of the unit.');
+  throw Fault.of('config-unreadable', message, 'Fix the binary, or take that word out of the unit.');
 }
 
 /** An environment file's name may have wildcards, which pass over hidden files. */

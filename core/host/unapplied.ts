@@ -54,6 +54,6 @@ function ignoredFlags(node: string, { unit, ignoredArgs }: Install): Finding[] {
   if (!evidence.length) return [];
   const message = `${unit} ignores the flags after a bare word in its ExecStart, and so does requorum`;
   const remedy =
-    'Leave it until the cluster is sound. Then write a switch as "--name=true", and give each value its own flag.';
+    'Leave it until the cluster is healthy. Then write a switch as "--name=true", and give each value its own flag.';
   return [warning('flags-ignored', message, remedy, { node, evidence })];
 }

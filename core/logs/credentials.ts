@@ -52,7 +52,7 @@ export const CREDENTIALS = [
     patterns: ['token CA hash does not match'],
     message: 'the token names another CA than the one that the join address serves',
     remedy:
-      'Check that the address leads to the right cluster, and that its server has not founded a new one. Only then copy server/token from it, and keep the old token for the snapshots of its time.',
+      'Check that the address leads to the right cluster, and that its server has not started a new one. Only then copy server/token from it, and keep the old token for the snapshots of its time.',
     endedBy: ['started', 'joined'],
   }),
   symptom('join-refused', {
@@ -95,7 +95,7 @@ export const CREDENTIALS = [
     addsReason: true,
     message: 'the API server cannot use the file that has the keys for Secrets',
     remedy:
-      'Copy server/cred first. Mend what the line names, or put that file back from a backup or from another server if there is one. New keys cannot read the stored Secrets.',
+      'Copy server/cred first. Fix what the line names, or put that file back from a backup or from another server if there is one. New keys cannot read the stored Secrets.',
     endedBy: ['api', 'reset'],
   }),
   cause('node-password-rejected', {
@@ -142,7 +142,7 @@ export const CREDENTIALS = [
     message:
       'a certificate or key file is empty or damaged, or does not fit its pair, as after a power cut or a full disk',
     remedy:
-      'Copy server/tls and server/cred, and look for empty files there and in agent/. A leaf certificate that is moved aside with its key is made anew at the next start. A CA file or service.key must be the same one: take it from a backup, or from another server if there is one.',
+      'Copy server/tls and server/cred, and look for empty files there and in agent/. A leaf certificate that is moved aside with its key is made again at the next start. A CA file or service.key must be the same one: take it from a backup, or from another server if there is one.',
     endedBy: ['started', 'serving', 'reset'],
   }),
   cause('credentials-damaged', {
@@ -155,7 +155,7 @@ export const CREDENTIALS = [
     ],
     message: "the supervisor's cached serving certificate cannot be read, as after a power cut or a full disk",
     remedy:
-      'Move server/tls/dynamic-cert.json aside, and restart: it is made anew. Leave the rest of server/tls alone.',
+      'Move server/tls/dynamic-cert.json aside, and restart: it is made again. Leave the rest of server/tls alone.',
     endedBy: ['started'],
   }),
   symptom('key-rotation-refused', {
@@ -203,7 +203,7 @@ export const CREDENTIALS = [
       'the clock difference against peer',
     ],
     message: "the hosts' clocks seem to disagree, or one was wrong when a certificate was made",
-    remedy: 'Compare "timedatectl" on every host, and mend the time before you renew any certificate.',
+    remedy: 'Compare "timedatectl" on every host, and fix the time before you renew any certificate.',
     endedBy: ['started'],
   }),
   symptom('certificate-untrusted', {

@@ -9,7 +9,7 @@ import { DOCTOR, TRUST } from './signature.js';
 
 const PAGER = 'A pager has cut the line: pass --no-pager to journalctl, and --full to systemctl.';
 const MORE = `${ETCD_LOGS} ${DOCTOR} asks the servers themselves.`;
-const KILLED = 'If the process died without a word, look in "journalctl -k" for a kill for want of memory.';
+const KILLED = 'If the process ended with no message, look in "journalctl -k" for an out-of-memory kill.';
 /** An excerpt that ends on one of these is of a start, though it lacks the start's first line. */
 const START_WAITS =
   /(msg="|[A-Z]{4}\[\d+\] )(Waiting (for|to) |Polling for API|Pod for \S+ not synced|Tunnel server egress proxy waiting)/;

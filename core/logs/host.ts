@@ -150,7 +150,7 @@ export const HOST = [
   cause('runtime-failed', {
     patterns: [{ phrases: ['failed to load plugin'], with: /io\.containerd\.(grpc\.v1\.cri|cri\.v1)/ }],
     message: 'containerd runs without its CRI plugin, so the kubelet cannot use it',
-    remedy: `Mend what the line names, most often in config.toml.tmpl or registries.yaml. ${NO_RESTORE}`,
+    remedy: `Fix what the line names, most often in config.toml.tmpl or registries.yaml. ${NO_RESTORE}`,
     addsReason: true,
     endedBy: ['started', 'runtime', 'reset'],
   }),
@@ -226,7 +226,7 @@ export const HOST = [
   }),
   waiting('process-killed', {
     patterns: ['code=killed, status=9/KILL'],
-    message: 'something killed the service, most often the kernel for want of memory',
+    message: 'something killed the service, most often the kernel when memory ran out',
     remedy: 'Look for "Out of memory" in "journalctl -k" at that time.',
     endedBy: ['started'],
   }),

@@ -7,7 +7,7 @@ const SAME_NAME = /[[ ](\S{1,100})=https:.*expect: \1=/;
 const TOO_MANY_LEARNERS = ['too many learner'];
 const LEARNERS_AT_START = 'membership: too many learner';
 const NEEDS_ADDRESS =
-  'Before it starts again, check that its "server" setting names a live server: without one, a server with no database founds a second cluster.';
+  'Before it starts again, check that its "server" setting names a live server: without one, a server with no database starts a second cluster.';
 const ONE_AT_A_TIME =
   'Join servers one at a time. If a learner stays one, read its log, and check ports 2379 and 2380 between it and the others, both ways.';
 
@@ -20,7 +20,7 @@ export const MEMBERSHIP = [
         unless: /cluster-reset=true/,
       },
     ],
-    message: 'after its removal this server founded a new, empty cluster instead of rejoining',
+    message: 'after its removal this server started a new, empty cluster instead of rejoining',
     remedy:
       'Stop it and take it out of the load balancer, so that nothing joins it or writes to it. Keep server/db/etcd-backup-*, and set "server" to a server of the real cluster.',
     next: `Run ${DOCTOR}, then replace-server --set server=NAME.`,
@@ -82,7 +82,7 @@ export const MEMBERSHIP = [
     patterns: ['tombstone file has been detected but'],
     message: 'this server was removed from etcd, and has no address to rejoin',
     remedy:
-      'Set "server" to a live server, if there is one. Do not delete server/db while it has none: it would found a second cluster.',
+      'Set "server" to a live server, if there is one. Do not delete server/db while it has none: it would start a second cluster.',
     next: `add-server --set server=NAME brings it back. With no other server left, ${DOCTOR} says what can be restored.`,
     endedBy: ['started', 'joined', 'reset'],
     curedByReplacing: true,

@@ -33,7 +33,7 @@ export const RANCHER = [
         with: new RegExp(`${AT_START}|rancher-system-agent\\[\\d+\\]: .*\\*v1\\.Secret`),
       },
     ],
-    message: 'Rancher rejects the token of rancher-system-agent, so new plans wait for good to be applied',
+    message: 'Rancher rejects the token of rancher-system-agent, so new plans are never applied',
   }),
   symptom('agent-token-rejected', {
     ...RENEW,

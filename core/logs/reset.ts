@@ -6,7 +6,7 @@ export const RESET = [
     patterns: ['cannot perform cluster-reset while', 'remove server from configuration before resetting'],
     message: 'the reset was refused because the server has a join address',
     remedy:
-      'Leave "server" out for the reset only. It may be in config.yaml, a drop-in, the unit, or K3S_URL or RKE2_URL. Keep a note of it: a wiped server without one founds a new cluster.',
+      'Leave "server" out for the reset only. It may be in config.yaml, a drop-in, the unit, or K3S_URL or RKE2_URL. Keep a note of it: a wiped server without one starts a new cluster.',
     next: 'restore-snapshot and recover-quorum do that themselves.',
     endedBy: ['reset'],
   }),

@@ -42,7 +42,7 @@ export const SYMPTOMS = [
     message:
       'this member cannot get the agreement of a majority: most members may be down, only this one may be cut off from them, or a disk may stall',
     remedy:
-      'If there are other servers, check that they run, and port 2380 between them. Do not reset on the word of one log: if they have quorum, that splits the cluster. On a single server, check its disk, and whether etcd still lists a member that is gone.',
+      'If there are other servers, check that they run, and port 2380 between them. Do not reset because of one log: if they have quorum, that splits the cluster. On a single server, check its disk, and whether etcd still lists a member that is gone.',
     next: `Run ${DOCTOR}. start-servers starts those that are stopped; recover-quorum is for a majority that is gone for good.`,
     endedBy: ['started', 'tested', 'elected', 'serving', 'reset'],
   }),
@@ -60,7 +60,7 @@ export const SYMPTOMS = [
     message:
       'the node gets no proper answer from its join address: that server may be down or starting, or the address, a firewall or a proxy may be wrong',
     remedy:
-      'Try "curl -k ADDRESS/cacerts" from that host; RKE2 joins on port 9345 and K3s on 6443. If this is a reset, leave "server" out for it. Otherwise keep it: a server with no database and no address founds a new cluster.',
+      'Try "curl -k ADDRESS/cacerts" from that host; RKE2 joins on port 9345 and K3s on 6443. If this is a reset, leave "server" out for it. Otherwise keep it: a server with no database and no address starts a new cluster.',
     endedBy: ['started', 'admitted', 'joined', 'reset'],
   }),
   symptom('peer-unreachable', {

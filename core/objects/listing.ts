@@ -71,7 +71,7 @@ export function listingFindings(listing: Listing, asked: Asked): Finding[] {
   ];
   if (owned) {
     const message = `the owner references of ${plural(owned, 'object')} are left out, since the owners may be gone`;
-    findings.push(info('owners-left-out', message, '--json has them, and the runbook restore-objects mends them.'));
+    findings.push(info('owners-left-out', message, '--json has them, and the runbook restore-objects fixes them.'));
   }
   if (asked.deleted) {
     const evidence = deletedEarlier(printed);

@@ -94,7 +94,7 @@ export function adoptSteps(plan: Plan, runbooks: Runbook[], choices: string[] = 
     findings.push(error('foreign-secret', message, getIt, { evidence: unique(unnamed) }));
   }
   if (foreign.length) {
-    const message = 'the plan has steps or choices that only the servers vouch for, and none of your files';
+    const message = 'the plan has steps or choices that come only from the servers, and are in none of your files';
     const remedy = 'Check each with whoever began the operation. If you have its runbook, add --runbook FILE.';
     findings.push(error('foreign-step', message, remedy, { evidence: unique(foreign) }));
   }

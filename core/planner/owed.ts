@@ -46,14 +46,14 @@ export function* inheritedSteps(
   const [batches, findings]: [Batch[], Finding[]] = [[], []];
   for (const [step, own] of groupBy(due, (batch) => batch.step)) {
     const leftOut = (why: string, remedy: string, evidence: string[] = []) => {
-      const message = `operation ${id} owes its finally step ${step}, which this undo ${why}`;
+      const message = `operation ${id} has not yet run its finally step ${step}, which this undo ${why}`;
       findings.push(warning('finally-left-out', message, remedy, { evidence }));
     };
     const adopted = isOwn === true ? { batches: own, findings: [] } : adoptSteps({ ...plan, batches: own }, runbooks);
     if (adopted.findings.length) {
       const remedy = `Do it by hand, or add --runbook FILE with the runbook ${plan.runbook}.`;
       const evidence = adopted.findings.flatMap((found) => found.evidence);
-      leftOut('does not run, since no runbook of yours vouches for it', remedy, evidence);
+      leftOut('does not run, since none of your runbooks has that step', remedy, evidence);
       continue;
     }
     const absent = own.flatMap((batch) => batch.nodes).filter((name) => typeof here(name) !== 'string');

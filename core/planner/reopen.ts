@@ -149,7 +149,7 @@ const takenOver = ({ operation, inputs }: Plan, holders: string[], claim: Claim 
   info(
     'taken-over',
     `this is the plan of operation ${operation.id} as ${holders.join(', ')} gave it`,
-    'Approve it if it is the operation that you mean to finish. Any other run of it is then locked out.',
+    'Approve it if it is the operation that you mean to finish. Any other run of it can then change nothing more.',
     { evidence: [...(claim ? [claim.holder] : []), `inputs: ${JSON.stringify(inputs)}`] },
   );
 
@@ -158,7 +158,9 @@ const nothingToResume = (why: string) =>
 
 function leftOutOfUndo(node: string, id: string): Fault {
   const message = `it still holds the claim of operation ${id}, which was undone without it`;
-  return Fault.of('stale-claim', message, 'Leave its fence. The next run takes that claim over.', { node });
+  return Fault.of('stale-claim', message, 'Leave it locked against starting. The next run takes that claim over.', {
+    node,
+  });
 }
 
 /** Without a member that has joined, the new cluster may lack quorum, and can never be called healthy. */
@@ -184,7 +186,7 @@ function* requireEnded(claim: Claim, replaces: string | undefined, cluster: stri
   }
   if (state === 'unknown') {
     const message = `operation ${claim.operation} belongs to a run on another Temporal, which may still be going: ${claim.holder}`;
-    const remedy = `Ask who runs it. To lock that run out and finish it here: requorum resume -c ${cluster} --take-over (in the UI, "takeOver": true)`;
+    const remedy = `Ask the person who started it. To take it away from that run and finish it here: requorum resume -c ${cluster} --take-over (in the UI, "takeOver": true)`;
     throw Fault.of('cluster-claimed', message, remedy);
   }
 }

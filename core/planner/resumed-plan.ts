@@ -25,7 +25,7 @@ export function missingAgents({ operation, batches }: Plan, cluster: Cluster): F
     nodes.some((name) => missing.includes(name) && !optional.includes(name)),
   );
   const paused = batches.some(does('pauses-rancher'))
-    ? " Rancher's agent may stay paused on them: /etc/requorum/rancher-paused there says how to lift that."
+    ? " Rancher's agent may stay paused on them: /etc/requorum/rancher-paused there says how to start it again."
     : '';
   return [
     needing
@@ -66,7 +66,7 @@ export function resumedPlan(plan: Plan, { cluster, owner, present, silent, fence
     putsFilesBack(operation) &&
     operation.nodes.find((node) => node.runbookRole === 'peer' && !absent.includes(node));
   if (seed && !newSeed) {
-    const remedy = 'Bring it back and resume, or go back without it.';
+    const remedy = 'Bring it back and resume, or undo the operation without it.';
     throw Fault.of('seed-fenced', 'the operation cannot go on without its seed', remedy, { node: seed.name });
   }
 

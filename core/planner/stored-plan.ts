@@ -59,7 +59,7 @@ export function parsePlan(content: string, from: { node: string; file: string; o
   if (data && !problems.length) return data;
   throw Fault.of(
     'plan-invalid',
-    `its plan of operation ${from.operation} is none that requorum wrote`,
+    `its plan of operation ${from.operation} was not written by requorum, or is damaged`,
     `If somebody else may be root there, switch it off and add --set fenced=${from.node}. If the file is only damaged, move ${from.file} away, and the other servers' copies are used.`,
     { node: from.node, evidence: problems.slice(0, 5) },
   );

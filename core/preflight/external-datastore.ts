@@ -22,7 +22,7 @@ export function externalDatastore({ name: node, database, dataDir, unit, endpoin
   const remedy = [
     `Use ${TOOLS[endpoint.kind] ?? "that database's own tools"}, and keep ${dataDir}/server/token with each backup.`,
     `To restore: stop ${unit} on every server, restore the database${endpoint.kind === 'etcd' ? '' : ' (the table kine together with its sequence)'}, and only then start them, with the token of that time.`,
-    'A server that starts on an empty database founds a new cluster.',
+    'A server that starts on an empty database starts a new cluster.',
   ].join(' ');
   return [error('external-datastore', message, remedy, details)];
 }

@@ -68,5 +68,9 @@ export function claimedByOthers(claims: HeldClaim[], ...allowed: string[]): Find
   const rival = claims.find(({ operation }) => !allowed.includes(operation));
   if (!rival) return [];
   const message = `operation ${rival.operation} holds this cluster: ${rival.holder}`;
-  return [error('cluster-claimed', message, 'That has to end first. Ask who runs it.', { node: rival.node })];
+  return [
+    error('cluster-claimed', message, 'That operation has to end first. Ask the person who started it.', {
+      node: rival.node,
+    }),
+  ];
 }

@@ -94,7 +94,7 @@ export const noBootstrap = (name: string) =>
 export const wrongToken = (name: string, wanted: string[], tried: { location: string; fingerprint: string }[]) =>
   error(
     'token-mismatch',
-    `${name} was taken under another token than any that requorum can find`,
+    `${name} needs the server token of its time, and none of the tokens that requorum can find is that one`,
     'Put the token of that time in a new file, and set "token: { file: PATH }" in the cluster file. Without it the snapshot cannot be restored. Keep the tokens that you have.',
     {
       evidence: [

@@ -60,7 +60,7 @@ export const wouldLeaveSqlite = (node: string, setting: string) =>
   error(
     'would-leave-sqlite',
     `it has ${setting}, so its next start would leave SQLite for etcd`,
-    `Remove that setting. To move to etcd with a copy and a proof: ${MIGRATE}`,
+    `Remove that setting. To move to etcd with a backup and a check of every key: ${MIGRATE}`,
     { node },
   );
 

@@ -99,7 +99,10 @@ export function withoutTunnel(
     const { status, lastUpdateTime = '' } = conditionOf(managed, 'Connected') ?? {};
     const isFresh = Date.parse(lastUpdateTime) >= Date.parse(installedAt) || watchedMs > REFRESHED_MS;
     if (status === 'True' && isFresh) return [];
-    const why = status === 'True' ? 'is Connected only by the word of the backup so far' : 'is not Connected';
+    const why =
+      status === 'True'
+        ? 'is marked Connected in the backup, but has not yet connected to this Rancher'
+        : 'is not Connected';
     const remedy = 'Read the log of cattle-cluster-agent, in cattle-system of that cluster.';
     return error('cluster-disconnected', `cluster ${cluster.metadata.name} ${why}`, remedy);
   });

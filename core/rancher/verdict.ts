@@ -79,7 +79,7 @@ export function judgeAccess(agent: NodeAgent, answer: Answer, expected?: Expecte
   if (expected && (expected.isOtherCluster || (secret && secret.metadata.uid !== expected.uid)))
     return fault('rancher-wrong-server', `from there, ${server} leads to another cluster`, `${route}.`);
   if (status === 401) {
-    const message = `Rancher rejects the token of its ${AGENT_UNIT}, so new plans wait for good to be applied`;
+    const message = `Rancher rejects the token of its ${AGENT_UNIT}, so new plans are never applied`;
     const remedy = `After a move of Rancher, the token is still the old cluster's, and a restart does not renew it. With no other run open: ${REPAIR}`;
     return fault('agent-token-rejected', message, remedy, `401 from ${server} for Secret ${keyOf(plan)}`);
   }

@@ -77,7 +77,7 @@ function backups({ old, servers }: Rebuild): Finding[] {
     keyless.length > 0 &&
       toDo(
         `scheduled snapshots do not reach the bucket from ${names(keyless)}${hadKeys ? '' : ', unless an instance role allows it'}: no snapshot has the bucket's keys`,
-        'Set "etcd-s3-access-key" and "etcd-s3-secret-key" there, and restart the servers one at a time. Then run save-snapshot, which proves the upload.',
+        'Set "etcd-s3-access-key" and "etcd-s3-secret-key" there, and restart the servers one at a time. Then run save-snapshot, which verifies the upload.',
       ),
     without.length > 0 &&
       toDo(
@@ -126,7 +126,7 @@ function volumes({ content, old }: Rebuild): Finding[] {
     return /longhorn|rook|mayastor|linstor/.test(driver) ? `${label} may have had replicas there` : [];
   });
   const remedy =
-    'Restore their data from your own backups. A pod whose volume names a Node that is gone stays Pending until its claim is made anew; on a Node of the same name it starts with an empty volume.';
+    'Restore their data from your own backups. A pod whose volume names a Node that is gone stays Pending until its claim is made again; on a Node of the same name it starts with an empty volume.';
   return evidence.length
     ? [toDo("volumes that were on the old servers' disks are not in a snapshot", remedy, evidence)]
     : [];

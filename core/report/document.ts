@@ -103,13 +103,13 @@ function noApprover({ steps, beganElsewhere }: Report): string {
 function outageOf({ outage, recoverySeconds, isDrill }: Report): Cell {
   if (!outage)
     return isDrill && recoverySeconds !== null
-      ? `none; fetching the snapshot and serving it from a scratch etcd took ${span(recoverySeconds)}`
+      ? `none; fetching the snapshot and serving it from a temporary etcd took ${span(recoverySeconds)}`
       : 'none: the servers were not all stopped';
   const { from, etcdBack, until } = outage;
-  if (!until) return `began ${time(from)}, and this run did not prove that it has ended`;
+  if (!until) return `began ${time(from)}, and this run did not verify that it has ended`;
   if (recoverySeconds === null) return `ended ${time(until)}; it began in a run of which there is no record here`;
   return [
-    `at most ${span(recoverySeconds)}, from the first stop until every API server was proven to serve`,
+    `at most ${span(recoverySeconds)}, from the first stop until every API server was seen to serve`,
     ...(etcdBack ? [`etcd had a leader again after ${span(secondsBetween(from, etcdBack))}`] : []),
   ];
 }

@@ -64,7 +64,7 @@ function notChecked(run: RunState): string[] {
     ...steps.filter(({ state }) => state === 'pending').map(({ id }) => `Step ${id} was not reached.`),
     ...steps
       .filter(({ state, startedAt }) => state === 'skipped' && startedAt)
-      .map((step) => `Step ${stepLabel(step)} was passed over: ${step.note}`),
+      .map((step) => `Step ${stepLabel(step)} was skipped: ${step.note}`),
     ...steps.flatMap((step) =>
       (step.check?.results ?? [])
         .filter(
@@ -76,7 +76,9 @@ function notChecked(run: RunState): string[] {
     ),
     ...(isDrill(run)
       ? [
-          ...DRILL_PARTS.filter((name) => !parts.includes(name)).map((name) => `The drill did not come to: ${name}.`),
+          ...DRILL_PARTS.filter((name) => !parts.includes(name)).map(
+            (name) => `The drill ended before this part: ${name}.`,
+          ),
           'A drill does not show that the servers restart and rejoin, nor how long that takes. A rehearsal does.',
         ]
       : []),

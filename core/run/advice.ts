@@ -67,12 +67,13 @@ export const callsForAdvice = (findings: Finding[]) =>
 
 /** `lead` stands before a command that can be typed now. */
 export function describeNext({ recommended, afterwards, watch, findings }: Advice, lead = 'Next:'): string[] {
-  if (recommended) return [`${lead} ${recommended.command}`, `Loses: ${recommended.loses}`];
-  if (afterwards?.once === 'chosen') return [`${TO_GO_ON}: ${afterwards.command}`, `Loses: ${afterwards.loses}`];
+  if (recommended) return [`${lead} ${recommended.command}`, `What you lose: ${recommended.loses}`];
+  if (afterwards?.once === 'chosen')
+    return [`${TO_GO_ON}: ${afterwards.command}`, `What you lose: ${afterwards.loses}`];
   if (afterwards)
-    return ['The errors have to be mended first.', `${lead} ${afterwards.command}`, `Loses: ${afterwards.loses}`];
+    return ['Fix the errors above first.', `${lead} ${afterwards.command}`, `What you lose: ${afterwards.loses}`];
   if (watch) return [`${lead} ${watch}`];
-  return findings.some(isError) ? ['No runbook can help yet. Do what "Next" says.'] : [];
+  return findings.some(isError) ? ['No runbook can help yet. Follow the "Next" line under each error.'] : [];
 }
 
 /** What the adviser has found, and the run has not said. */

@@ -9,23 +9,23 @@ export function leftOpen({ id }: Operation, withFence: ReachedNode[], paused: Re
   return error(
     'operation-open',
     `operation ${id} is unfinished: it holds the cluster${barred}`,
-    'It has to end before any other repair.',
+    'It has to be finished or given up before any other repair.',
     { evidence: paused.length ? [pausedUntilItEnds([...paused.map(({ node }) => node.name), 'any agents'])] : [] },
   );
 }
 
 /** A runbook may mean to leave a server stopped. But one that runs with a fence would not survive a reboot. */
 export function leftWithFence({ node, seen }: ReachedNode): Finding {
-  const remedy = `To lift that, read ${fenceFiles(node, seen.unit).note} there.`;
+  const remedy = `To unlock it, read ${fenceFiles(node, seen.unit).note} there.`;
   return seen.service.state === 'active'
-    ? error('runs-fenced', `${seen.unit} runs, but is barred from starting again`, remedy, { node: node.name })
-    : info('stays-fenced', `${seen.unit} stays stopped, and barred from starting`, remedy, { node: node.name });
+    ? error('runs-fenced', `${seen.unit} runs, but is locked against starting again`, remedy, { node: node.name })
+    : info('stays-fenced', `${seen.unit} stays stopped, and locked against starting`, remedy, { node: node.name });
 }
 
 export const removed = ({ cluster }: Operation, { node: { name: node }, seen }: ReachedNode) =>
   info(
     'server-removed',
-    `${seen.unit} stays barred from starting, and its old data is kept`,
+    `${seen.unit} stays locked against starting, and its old data is kept`,
     `Take it out of the cluster file. To bring it back: requorum run add-server -c ${cluster.name} --set server=${node}`,
     { node },
   );
@@ -36,7 +36,7 @@ export const leftOut = ({ fenced, snapshot, databaseBytes, live, undo, cluster, 
       warning('fenced-server', `it was left out, and still has ${has}`, remedy, { node });
     if (late) return left("this operation's claim", `Once it is back: requorum doctor -c ${cluster.name}`);
     if (undo && !undo.rebuilds) {
-      const remedy = `Once it is back, and unless "requorum doctor" finds it sound: requorum run replace-server -c ${cluster.name} --set server=${node}`;
+      const remedy = `Once it is back, and unless "requorum doctor" finds it healthy: requorum run replace-server -c ${cluster.name} --set server=${node}`;
       return left('whatever data the undone operation gave it', remedy);
     }
     const remedy = `Once it is back: requorum run add-server -c ${cluster.name} --set server=${node}`;

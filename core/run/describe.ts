@@ -1,3 +1,4 @@
+import type { ConditionName } from '../conditions/index.js';
 import { does } from '../effects.js';
 import type { Finding } from '../finding.js';
 import { datastoreOf } from '../host/datastore.js';
@@ -25,7 +26,7 @@ function planRow(batches: [Batch, ...Batch[]]): string[] {
   if (skip) return [step, '', `skipped: ${skip}`];
   const nodes = batches.flatMap((batch) => batch.nodes);
   const size = first.nodes.length;
-  const pace = batches.length === 1 ? '' : size === 1 ? ' (in turn)' : ` (${size} at a time)`;
+  const pace = batches.length === 1 ? '' : size === 1 ? ' (one at a time)' : ` (${size} at a time)`;
   const until = (batches.at(-1) ?? first).checks.map(({ condition }) => condition).join(', ');
   return [step, some(nodes) + pace, summary + (until && ` [${until}]`)];
 }
@@ -41,35 +42,54 @@ export const planRows = (plan: Plan) => [
   ...stepRows(plan, true).map(([id, ...rest]) => [`finally ${id}`, ...rest]),
 ];
 
-export function planFacts({ operation }: Plan): [string, string][] {
+export function planFacts({ operation, batches }: Plan): [string, string][] {
   const { nodes, fenced, snapshot, token, undo } = operation;
+  const resets = batches.some((batch) => !batch.skip && does('resets')(batch));
+  const role = resets ? 'the cluster is rebuilt from this server' : 'the run works through this server';
   const seed = nodes
     .filter(({ runbookRole }) => runbookRole === 'seed' && !operation.objects)
-    .map(({ name }): [string, string] => ['seed', name]);
+    .map(({ name }): [string, string] => ['seed', `${name} (${role})`]);
   const facts: [string, string][] = undo ? [['undoes', undo.operation], ...(undo.rebuilds ? seed : [])] : seed;
-  if (fenced.length) facts.push(['fenced', some(namesOf(fenced))]);
+  if (fenced.length)
+    facts.push(['fenced', `${some(namesOf(fenced))} (you have said: switched off, and will stay off)`]);
   if (snapshot) {
     const { place, bytes, keys, revision, kubernetesVersions } = snapshot;
     const traits = [formatBytes(bytes), `${keys} keys`, `revision ${revision}`, ...kubernetesVersions];
     facts.push(['snapshot', describePlace(place)], ['', `${traits.join(', ')}, checksum verified`]);
   }
-  if (token) facts.push(['token', `opens the snapshot; from ${token.location}`]);
+  if (token) facts.push(['token', `${token.location} (it decrypts the snapshot)`]);
   if (operation.revision)
-    facts.push(['revision', `bumped to ${operation.revision}, so that every controller lists its objects again`]);
+    facts.push(['revision', `raised to ${operation.revision}, so that every controller reloads its objects`]);
   return facts;
 }
+
+/** The other conditions are named in the words of systemd, etcd and Kubernetes. */
+const LEGEND: [ConditionName, string][] = [
+  ['snapshot: staged', "A verified copy of the snapshot is on the seed's disk."],
+  ['fence: set', 'The service is locked against starting.'],
+  ['fence: lifted', 'The service is unlocked.'],
+  ['data: snapshot', "The seed's database has exactly the data of the snapshot."],
+  ['data: marked', 'Each server that runs has the restored data, shown by a key that requorum writes after the reset.'],
+  ['data: original', 'The server has its database from before the operation.'],
+  ['data: identical', "All etcd members have the same data, by etcd's checksum."],
+];
+
+export const checkLegend = ({ batches }: Plan) =>
+  LEGEND.filter(([name]) => batches.some(({ checks }) => checks.some(({ condition }) => condition === name)));
 
 export function describePlan(plan: Plan): string[] {
   const { runbook, summary, operation, costs, findings } = plan;
   const [steps, last] = [stepRows(plan, false), stepRows(plan, true)];
+  const legend = checkLegend(plan);
   const indent = (text: string[]) => text.map((line) => `  ${line}`);
   return [
     `${runbook} on ${operation.cluster.name}${summary && `: ${summary}`}`,
     ...indent(columns(planFacts(plan))),
     '',
-    'Steps, with what is checked after each:',
+    'Steps, with what is checked after each in brackets:',
     ...indent(columns(steps)),
-    ...(last.length ? ['', 'Finally, however the run ends:', ...indent(columns(last))] : []),
+    ...(last.length ? ['', 'Finally, whether the run succeeds or not:', ...indent(columns(last))] : []),
+    ...(legend.length ? ['', 'What these checks mean:', ...indent(columns(legend))] : []),
     ...describeObjects(operation.objects),
     ...describeCosts(costs),
     ...(findings.length ? ['', ...findings.flatMap(describeFinding)] : []),

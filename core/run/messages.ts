@@ -10,7 +10,7 @@ export const COMMANDS = {
   approve: 'Approve the plan. Input: {"by": "your name", "reason": "why", "confirm": "the cluster\'s name"}',
   pause: 'Stop before the next step. Input: {"by": "your name", "reason": "why"}',
   resume: 'Go on after a pause, or try the blocked step again. Input: {"by": "your name", "reason": "why"}',
-  skip: 'Pass over the blocked step; it then counts as not done. Input: {"by": "your name", "reason": "why"}',
-  abort: 'End the run. Stopped servers stay fenced. Input: {"by": "your name", "reason": "why"}',
+  skip: 'Skip the blocked step; it then counts as not done. Input: {"by": "your name", "reason": "why"}',
+  abort: 'End the run. Stopped servers stay locked against starting. Input: {"by": "your name", "reason": "why"}',
 };
 export type Command = keyof typeof COMMANDS;

@@ -293,7 +293,7 @@ const interrupted = (steps: StepState[], at: string) =>
 function stillOwed({ owed = [], steps }: RunState): Finding[] {
   const untried = steps.filter(({ id, state }) => owed.includes(id) && (state === 'pending' || state === 'running'));
   if (!untried.length) return [];
-  const message = `these finally steps are owed: ${inWords(unique(untried.map(({ id }) => id)))}`;
+  const message = `these "finally" steps have not run yet: ${inWords(unique(untried.map(({ id }) => id)))}`;
   const byUndo = steps.some(does('changes')) ? ', and so does an undo' : '';
   return [error('finally-owed', message, `A resume runs them${byUndo}.`)];
 }
@@ -302,8 +302,8 @@ function stillOwed({ owed = [], steps }: RunState): Finding[] {
 export function cutShort(run: RunState, how: string, at: string): RunState {
   const ended = error(
     'terminated',
-    `Temporal ended the run (${how.toLowerCase()}) with no chance to tidy up`,
-    'Its claims and fences are as it left them. Resume it, or undo it.',
+    `Temporal ended the run (${how.toLowerCase()}) before it could clean up`,
+    'It still holds the servers, and any that it stopped are still locked against starting. Resume it, or undo it.',
   );
   const told = reduce(run, { type: 'found', findings: [ended] }, at);
   return reduce(told, { type: 'ended', state: 'aborted', unfinished: run.operation !== null }, at);
@@ -322,6 +322,8 @@ export function unproven({ steps }: RunState): Finding[] {
     .filter((step) => !step.finally)
     .filter(({ state, weight, batch }) => (state === 'skipped' ? weight !== 'none' && batch > proof : state !== 'done'))
     .map(({ id, node }) =>
-      error('unproven', `step ${id} was skipped, so its result is not proven`, 'Check the cluster by hand.', { node }),
+      error('unproven', `step ${id} was skipped, so its result is not verified`, 'Check the cluster by hand.', {
+        node,
+      }),
     );
 }

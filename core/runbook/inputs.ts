@@ -7,7 +7,11 @@ import { REFERENCE, type InputSpec } from './schema.js';
 /** A resumed run takes only these, since all else is frozen in the Plan. */
 export const RESUME_INPUTS: Record<string, InputSpec> = {
   fenced: { type: 'nodes', required: false, description: 'Nodes that are switched off, and will stay off.' },
-  accept: { type: 'string', required: false, description: 'Codes of errors to waive, separated by commas.' },
+  accept: {
+    type: 'string',
+    required: false,
+    description: 'Codes of errors whose risk you accept, separated by commas.',
+  },
 };
 
 /** Every runbook takes these. */

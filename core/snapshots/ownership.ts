@@ -156,7 +156,7 @@ const noneUnderToken = ({ fileToken }: Owner, all: StoredCopy[]) =>
   );
 
 const passedOver = (newest: StoredCopy[]) =>
-  info('snapshots-passed-over', "other clusters' snapshots are passed over", 'To use one, name it.', {
+  info('snapshots-passed-over', "other clusters' snapshots are ignored", 'To use one, name it.', {
     evidence: newest.slice(0, 5).map(describe),
   });
 

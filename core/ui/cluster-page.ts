@@ -105,7 +105,7 @@ export function timeline(
       : 'There are no snapshots.';
   const undelete = startForm(
     { runbook: 'restore-objects', cluster, inputs: { snapshot: 'now', deleted: 'true' } },
-    markup`<p>etcd remembers a deletion for 5 to 10 minutes. This saves a snapshot now, shows what can come back, and waits for your approval.</p><label>Namespaces, with commas between <input type="text" name="set.namespaces" required autocapitalize="off"></label><button>Find what was deleted</button>`,
+    markup`<p>etcd remembers a deletion for 5 to 10 minutes. This saves a snapshot now, shows what can come back, and waits for your approval.</p><label>Namespaces, separated by commas <input type="text" name="set.namespaces" required autocapitalize="off"></label><button>Find what was deleted</button>`,
   );
   return markup`<h2>Snapshots and runs <small class="quiet">(UTC)</small></h2><p>${lead}</p>${findingList(unlisted)}${recorded && recordingForm(cluster, recorded)}
 <details><summary>Was something deleted in the last few minutes?</summary>${undelete}</details>

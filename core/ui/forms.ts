@@ -79,7 +79,7 @@ export function choices(findings: Finding[]): Html | undefined {
   const boxes = [...offers].map(
     ([value, words]) => markup`<label><input type="checkbox" name="choose" value="${value}" required>${words}</label>`,
   );
-  return markup`<fieldset><legend>Mend each error, or choose to go on</legend>${boxes}</fieldset>`;
+  return markup`<fieldset><legend>Fix each error, or choose to go on</legend>${boxes}</fieldset>`;
 }
 
 /** The repair that loses least. What it takes on the operator's word has to be ticked. */
@@ -89,13 +89,13 @@ export function repairForm({ recommended, afterwards }: Advice, cluster: string,
   const { runbook, takeOver, command, loses } = repair;
   const inputs = asTyped(repair.inputs);
   const words = [
-    !recommended && afterwards?.once === 'mended' && 'I have mended each error.',
+    !recommended && afterwards?.once === 'mended' && 'I have fixed each error.',
     ...['fenced', 'accept'].map((name) => inputs[name] && statement({ [name]: inputs[name] })),
-    takeOver && "Take the operation over, and lock the other person's run out.",
+    takeOver && "Take the operation over. The other person's run can then change nothing more.",
   ];
   const boxes = words.map((one) => one && markup`<label><input type="checkbox" required>${one}</label>`);
   return startForm(
     { runbook, cluster, inputs, takeOver, run },
-    markup`<p>The repair that loses least: <code>${command}</code></p><p>Loses: ${loses}</p>${boxes}<button>Start ${runbook}</button>`,
+    markup`<p>The repair that loses least: <code>${command}</code></p><p>What you lose: ${loses}</p>${boxes}<button>Start ${runbook}</button>`,
   );
 }

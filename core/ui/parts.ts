@@ -4,7 +4,7 @@ import { byOutcome, describeCounts, type ObjectGroup } from '../object-list.js';
 import type { Plan } from '../plan/plan.js';
 import type { Block } from '../report/document.js';
 import { markup, show } from '../report/html.js';
-import { planFacts, planRows } from '../run/describe.js';
+import { checkLegend, planFacts, planRows } from '../run/describe.js';
 import { inWords } from '../text.js';
 
 export const section = (heading: string, block: Block) => markup`<h2>${heading}</h2>${show(block)}\n`;
@@ -48,7 +48,7 @@ export function objectTable(groups: ObjectGroup[] | undefined) {
 }
 
 export function planTables(plan: Plan) {
-  const facts = planFacts(plan);
+  const [facts, legend] = [planFacts(plan), checkLegend(plan)];
   const steps = show({ head: ['Step', 'Nodes', 'Does'], rows: planRows(plan) });
-  return markup`<h2>Plan, with what is checked after each step</h2>${facts.length > 0 && show({ facts })}${steps}`;
+  return markup`<h2>Plan, with what is checked after each step</h2>${facts.length > 0 && show({ facts })}${steps}${legend.length > 0 && show({ facts: legend })}`;
 }

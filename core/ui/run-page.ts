@@ -64,7 +64,7 @@ function wayOn({ record: { run }, asked }: RunView): Html | false | undefined {
 function resumeForm({ id, state, unfinished }: RunState): Html | undefined {
   if (state !== 'blocked' && state !== 'paused' && !unfinished) return undefined;
   const lead =
-    state === 'paused' ? 'It goes on with its next step.' : 'Once the cause is mended, it can go on as it was planned.';
+    state === 'paused' ? 'It goes on with its next step.' : 'Once the cause is fixed, it can go on as it was planned.';
   return postForm('/resume', { run: id }, markup`<p>${lead}</p>${REASON}<button>Resume</button>`);
 }
 

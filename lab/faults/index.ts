@@ -11,7 +11,7 @@ export const FAULTS = {
   'member-lost': 'cp-3 is powered off',
   'member-broken': "cp-3's database file is damaged, so its etcd cannot start",
   'quorum-lost': 'cp-1 and cp-2 are powered off',
-  'two-clusters': 'cp-1 was removed and wiped, and has founded a second, empty cluster',
+  'two-clusters': 'cp-1 was removed and wiped, and has started a second, empty cluster',
   'data-differs': "one value differs in cp-2's database, and all looks healthy",
   'stuck-learner': 'the member list has a learner that never starts',
   'stale-member': 'cp-3 was wiped while still a member, so its join is refused',

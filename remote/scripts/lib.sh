@@ -116,7 +116,7 @@ etcd_processes() {
 }
 
 require_stopped() {
-  [ -e "${fence_file:?}" ] || die "the fence has been lifted: $fence_file is missing"
+  [ -e "${fence_file:?}" ] || die "the service is no longer locked against starting: $fence_file is missing"
   case $(systemctl show "${unit:?}.service" -p ActiveState) in
     *=inactive | *=failed) ;;
     *) die "$unit is running" ;;

@@ -7,9 +7,9 @@ state() { systemctl show "${unit:?}.service" -p ActiveState | cut -d= -f2; }
 umask 022
 # The first line is the unit's state before the first pause, so that one which somebody had stopped is not started.
 [ -e "${pause_file:?}" ] || put "$pause_file" "$(state)
-requorum has barred $unit from starting, for operation ${operation:?}.
+requorum has locked $unit against starting, for operation ${operation:?}.
 The plan that it applies as it starts can restart the service, or take up a restore by Rancher.
-'requorum doctor -c CLUSTER' says how to go on. If you must lift the bar by hand:
+'requorum doctor -c CLUSTER' says how to go on. If you must unlock it by hand:
 
   ${lift:?}
 "

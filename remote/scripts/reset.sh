@@ -33,7 +33,7 @@ fi
 replace_credential_symlinks
 
 if [ "$from" = current ]; then
-  [ -d "$server/db/etcd/member/wal" ] || die 'there is no database, and a reset would found an empty cluster'
+  [ -d "$server/db/etcd/member/wal" ] || die 'there is no database, and a reset would start an empty cluster'
   rm -f "$server/db/reset-flag"
   # The record marks the log's last writes as committed, or the reset would discard them.
   if [ -n "${wal-}" ]; then

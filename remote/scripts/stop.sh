@@ -3,10 +3,10 @@
 # Fences the unit, then stops it.
 
 umask 022
-put "${note:?}" "requorum has barred ${unit:?} from starting, for operation ${operation:?}.
+put "${note:?}" "requorum has locked ${unit:?} against starting, for operation ${operation:?}.
 Starting it with old data, or with none, can split the cluster or undo a restore.
 Go on with 'requorum resume -c CLUSTER', or back with 'requorum run undo -c CLUSTER'.
-If you must lift the bar by hand:
+If you must unlock it by hand:
 
   rm ${fence_file:?} ${drop_in:?} $note
   systemctl daemon-reload

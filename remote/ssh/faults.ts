@@ -18,7 +18,7 @@ export function unreachable(hop: Hop, why: string, from?: Hop): Fault {
   const way = from ? ` from ${labelOf(from)}` : usesProxyCommand ? ' through its ProxyCommand' : '';
   const fence = `make sure that it is off and stays off, and add --set fenced=${node}.`;
   const remedy = isJump
-    ? `Mend the jump host, or the way to it. This says nothing about ${node} itself, so do not name it in "fenced".`
+    ? `Fix the jump host, or the way to it. This says nothing about ${node} itself, so do not name it in "fenced".`
     : usesProxyCommand
       ? `Check the ProxyCommand with "ssh ${hop.alias}". If the fault is the host's, bring it back, or ${fence}`
       : `Bring it back, or ${fence}`;

@@ -133,7 +133,7 @@ export class SshHost implements Host {
     // The script may still be running, or may have finished: nobody knows.
     if (typeof status !== 'number') throw this.lost(`${script} left no exit status`);
     const details = { node: this.node.name, evidence: shell.evidence };
-    const remedy = 'Mend that on the host, then try again.';
+    const remedy = 'Fix that on the host, then try again.';
     const exited = error('script-failed', `${script} exited with status ${status}`, remedy, details);
     throw new Fault(diskFull(this.node.name, shell.evidence) ?? exited, true);
   }

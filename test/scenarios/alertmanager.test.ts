@@ -147,7 +147,7 @@ describe.skipIf(lacksAlertmanager('the silences in Alertmanager'))('a silence', 
     await barrier.release();
     const status = await world.operator.cli('status', id, '--json');
     expect([status.json.owed, await statesOf(id)]).toEqual([['lift'], ['active']]);
-    expect(finding(status, 'finally-owed').message).toBe('these finally steps are owed: lift');
+    expect(finding(status, 'finally-owed').message).toBe('these "finally" steps have not run yet: lift');
 
     const other = colleague();
     const takeOver = ['resume', '-c', world.lab.clusterFile, '--take-over', '--yes', '--json'];

@@ -101,7 +101,11 @@ test('a bucket that only the servers know fails a drill, though a restore of lat
 test('with no copy or token off the servers it fails, says what held, and passes by the command that it gives', async () => {
   const file = prepared({ token: undefined });
   const result = await drill(file, `snapshot=cp-1:${snapshot.path}`);
-  await expectPaged(result, 'no-offsite-snapshot', /no-offsite-token[^]*what did hold.*checksum.*scratch etcd serves/);
+  await expectPaged(
+    result,
+    'no-offsite-snapshot',
+    /no-offsite-token[^]*these checks passed.*checksum.*temporary etcd serves/,
+  );
   expect(errorCodes(result)).toEqual(['no-offsite-snapshot', 'no-offsite-token']);
   const failed = result.json.steps[0].parts.filter(({ state }) => state === 'failed').map(({ name }) => name);
   expect(failed).toEqual(['fetch', 'token']);

@@ -68,7 +68,7 @@ describe('on two K3s servers and an agent', () => {
 
     const result = await succeed(world, 'restore-snapshot', { snapshot: event.snapshot.name });
 
-    expect(result.stderr).toContain('register their node password anew: cp-2, worker-1');
+    expect(result.stderr).toContain('register their node password again: cp-2, worker-1');
     await expectRestored(lab, event);
     await lab.waitHealthy();
   });

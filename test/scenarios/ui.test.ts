@@ -61,8 +61,8 @@ describe.skipIf(lacksChromium('the restore from the Temporal UI'))('the Temporal
     await ui.screenshot('blocked-run', 1600);
     expect(blocked).toMatch(/step \d+ of \d+: rejoin error \[crash-loop\] cp-2: k3s keeps restarting/);
     expect(blocked).toContain('journalctl -u k3s');
-    expect(blocked).toMatch(/done killall cp-1, cp-2 etcd: cp-1 down, cp-2 down proven: etcd down/);
-    expect(blocked).toMatch(/done restart cp-1 etcd: cp-1 leader, cp-2 down proven: .*etcd sole-voter/);
+    expect(blocked).toMatch(/done killall cp-1, cp-2 etcd: cp-1 down, cp-2 down verified: etcd down/);
+    expect(blocked).toMatch(/done restart cp-1 etcd: cp-1 leader, cp-2 down verified: .*etcd sole-voter/);
     expect(blocked).toMatch(/FAILED rejoin cp-2 etcd: cp-1 leader, cp-2 down .*etcd voter on cp-2 .*pending verify/);
     expect(blocked.replaceAll(' | ', ' ')).toContain(LOG_LINE);
     expect(await ui.details.locator('data-dir, a').count()).toBe(0);
@@ -85,7 +85,7 @@ describe.skipIf(lacksChromium('the restore from the Temporal UI'))('the Temporal
     const done = await ui.detailsOnce('Succeeded');
     await ui.screenshot('succeeded', 2600);
     await expectRestored(lab, event);
-    expect(done).toMatch(/done verify etcd: cp-1 \w+, cp-2 \w+ proven: .*data identical/);
+    expect(done).toMatch(/done verify etcd: cp-1 \w+, cp-2 \w+ verified: .*data identical/);
     expect(done).toMatch(/approve by alice: bad deploy .* resume by bob: ''' <a href="\/x">freed<\/a> \*\*all\*\*/);
     expect(browser.outside).toEqual([]);
   });

@@ -66,7 +66,7 @@ test.each(Object.entries(POINTS))(
     // In the last case the run is still open, and the undo ends it.
     if (!seen) {
       const aborted = await operator.cli('abort', id, '--by', 'ana', '--reason', 'the wrong snapshot');
-      expect(aborted.stdout).toContain(`Or go back: requorum run undo -c lab --set operation=`);
+      expect(aborted.stdout).toContain(`Or undo it: requorum run undo -c lab --set operation=`);
       expect(await exists(lab.servers[1], lab.servers[1].path('/etc/requorum/fenced'))).toBe(true);
       await barrier.release();
     }

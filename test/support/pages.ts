@@ -167,7 +167,7 @@ export async function restoreFromPages({ lab, operator }: { lab: Lab; operator: 
   await host.kubectl('-n', 'shop', 'delete', 'configmap', 'offers');
   await link('lab').click();
   await page.getByText('Was something deleted in the last few minutes?').click();
-  await page.getByLabel('Namespaces, with commas between').fill('shop');
+  await page.getByLabel('Namespaces, separated by commas').fill('shop');
   await screenshot('deleted');
   await button('Find what was deleted').click();
   await untilState('awaiting-approval');

@@ -105,7 +105,7 @@ describe('check', () => {
         {
           code: 'check-failed',
           node: 'cp-2',
-          message: '"etcd: down" did not hold within 30s: etcd still runs as process 200',
+          message: 'the check "etcd: down" did not pass within 30s: etcd still runs as process 200',
         },
       ],
       report: { state: 'failed', members: [{ state: 'down' }, { state: 'follower' }, { state: 'down' }] },
@@ -233,7 +233,9 @@ describe('the marker', () => {
   test('if etcd refuses the write, the check gives that as its reason', async () => {
     see([alone({ marker: null }), down(2), down(3)]);
     world.refusal = 'database space exceeded';
-    await expect(restart()).rejects.toThrow('the marker key cannot be written: database space exceeded');
+    await expect(restart()).rejects.toThrow(
+      'the key that marks the restored data cannot be written: database space exceeded',
+    );
   });
 });
 

@@ -18,7 +18,13 @@ const planWith = (text: string, steps = 1) =>
   ({
     ...{ runbook: text, summary: text, costs: [text], findings: [] },
     operation: { cluster: { name: text }, nodes: [{ name: text, runbookRole: 'seed' }], fenced: [] },
-    batches: Array.from({ length: steps }, (_, n) => ({ step: `s${n}`, summary: text, nodes: [text], checks: [] })),
+    batches: Array.from({ length: steps }, (_, n) => ({
+      step: `s${n}`,
+      summary: text,
+      nodes: [text],
+      checks: [],
+      effects: [],
+    })),
   }) as unknown as Plan;
 
 /** As Markdown reads it: a line with three backticks opens or closes a fence. */
@@ -69,7 +75,7 @@ test('a blocked run leads with what to do, then gives the cause, then shows each
   expect(fences[2].trim().split('\n')).toEqual([
     'done     restart cp-1',
     '  etcd: cp-1 leader, cp-2 down',
-    '  proven: etcd sole-voter',
+    '  verified: etcd sole-voter',
     'FAILED   rejoin cp-2',
     '  etcd: cp-1 leader, cp-2 down',
     '  fails: etcd voter on cp-2',

@@ -318,7 +318,7 @@ describe('the verdict', () => {
       healthy: true,
       mayFail: 1,
       unseen: [],
-      summary: 'The cluster is healthy. etcd has 3 voters, and outlives the loss of 1.',
+      summary: 'The cluster is healthy. etcd has 3 voters, and keeps quorum if 1 of them fails.',
     });
   });
 

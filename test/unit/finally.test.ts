@@ -168,7 +168,7 @@ describe('a plan', () => {
     );
 
   test('shows its finally steps apart, and its deadline counts them', () => {
-    expect(describePlan(plan).join('\n')).toMatch(/wait .*\n\nFinally, however the run ends:\n {2}close /);
+    expect(describePlan(plan).join('\n')).toMatch(/wait .*\n\nFinally, whether the run succeeds or not:\n {2}close /);
     expect(describeSteps(after()).at(-1)).toMatch(/pending +finally close/);
     expect(deadlineOf(plan, RUN.startedAt)).toBe('2026-03-01T12:02:00.000Z');
   });

@@ -80,7 +80,10 @@ test('a quorum recovery answers for no write that its seed has', async () => {
   const { write, approve, rebuild, complaints } = member();
   const [kept] = [await write(), await write()];
   rebuild([kept]);
-  await approve('recovery', '  seed  cp-1\n  - Writes that had not reached the seed are lost.');
+  await approve(
+    'recovery',
+    '  seed  cp-1 (the cluster is rebuilt from this server)\n  - Writes that had not reached the seed are lost.',
+  );
   expect(await complaints()).toEqual([]);
   rebuild([]);
   expect(await complaints()).toEqual(lost(kept));

@@ -200,7 +200,7 @@ describe('a change while the cluster serves', () => {
       seed: 'cp-1',
       leaving: { addresses: ['192.0.2.14'] },
     });
-    expect(plan('cp-4').costs.join()).toContain('you vouch that it stays off');
+    expect(plan('cp-4').costs.join()).toContain('you must make sure that it stays off');
     expect(plan('cp-1')).toMatchObject({ seed: 'cp-2', findings: [{ code: 'quorum-risk' }] });
   });
 
@@ -231,7 +231,7 @@ describe('a change while the cluster serves', () => {
 });
 
 test.each([
-  ['remove-server', /^.*uses: stand-down.*\n/m, /could then rejoin or found a second cluster/],
+  ['remove-server', /^.*uses: stand-down.*\n/m, /could then rejoin or start a second cluster/],
   ['replace-server', /^.*uses: remove-member.*\n/m, /member: absent/],
   ['recover-quorum', /^.*from: current.*\n/m, /could miss the last writes/],
 ])('%s is refused without its step %s', (name, line, reason) => {

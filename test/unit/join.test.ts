@@ -73,7 +73,7 @@ describe('what stays of an override', () => {
     [{ server: GONE, token: token.password }, /^$/],
     [{ server: 'https://192.0.2.11:9345', token: 'old' }, /token in .*config.yaml does not fit/],
     [{ server: 'https://192.0.2.11:9345', 'disable-etcd': true }, /no token/],
-    [{ token: token.password }, /would found a second cluster/],
+    [{ token: token.password }, /would start a second cluster/],
     [{ server: 'https://cp-2.example.com:9345', 'disable-apiserver': true }, /points at itself/],
     [{ server: 'https://[::1]:9345', 'disable-apiserver': true }, /points at itself/],
     [{ server: GONE, 'disable-apiserver': true }, /192.0.2.13, which is fenced/],

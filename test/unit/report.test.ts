@@ -110,7 +110,7 @@ describe('RPO and RTO', () => {
 
   test('are not guessed by a run that saw only one end of the outage', () => {
     expect(reportFor(first)).toMatchObject({ dataAgeSeconds: 3620, recoverySeconds: null });
-    expect(markdownOf(first)).toContain('this run did not prove that it has ended');
+    expect(markdownOf(first)).toContain('this run did not verify that it has ended');
     expect(reportFor(second)).toMatchObject({ dataAgeSeconds: null, recoverySeconds: null });
     expect(markdownOf(second)).toContain('it began in a run of which there is no record here');
     expect(notificationOf(second, at(1070))).toMatchObject({ dataAgeSeconds: null, recoverySeconds: null });

@@ -182,7 +182,7 @@ describe.concurrent.each(SHELLS)('under %s', (shell) => {
     host.write({ active: '' });
     await expect(host.run('wipe', vars)).rejects.toThrow('rke2-server is running');
     host.remove('etc/fenced');
-    await expect(host.run('wipe', vars)).rejects.toThrow('the fence has been lifted');
+    await expect(host.run('wipe', vars)).rejects.toThrow('no longer locked against starting');
     expect(host.read(WAL)).toBe('original');
   });
 

@@ -210,7 +210,7 @@ async function restoreEtcd(context: Drill, content: SnapshotContent, parts: Part
   const dataDir = `${await mkdtemp(`${scratch}/restore-`)}/etcd`;
 
   return parts.run(`restore${of}`, async () => {
-    progress('restoring it into a scratch etcd');
+    progress('restoring it into a temporary etcd');
     const served = await withScratchEtcd(programs, { ...content, dataDir }, signal, async (member, revision) => ({
       revision,
       entries: await readKeys(member, Math.min(revision, content.revision), false, signal),
@@ -222,7 +222,7 @@ async function restoreEtcd(context: Drill, content: SnapshotContent, parts: Part
     return {
       value: [...served.entries.keys()],
       findings: [...verdicts.servedProblems(content, served), ...verdicts.servedByOlderEtcd(used, needed)],
-      detail: `a scratch etcd serves the file's ${content.keys} keys at its revision ${content.revision}`,
+      detail: `a temporary etcd serves the file's ${content.keys} keys at its revision ${content.revision}`,
     };
   });
 }

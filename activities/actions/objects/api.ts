@@ -164,7 +164,7 @@ export class ObjectApi {
     if (status === 404) return undefined;
     if (status < 300 && json) return json as T;
     const evidence = [`status ${status}: ${(json as { message?: string } | undefined)?.message ?? ''}`];
-    const remedy = "Mend the cause that the server's words name.";
+    const remedy = "Fix the cause that the server's words name.";
     throw new Fault(error('kubectl-failed', `the API server did not give ${path}`, remedy, { evidence }), true);
   }
 

@@ -62,14 +62,14 @@ export const undoObjects = onWorker(
       const refs = [...results].flatMap(([id, one]) => (deleted.has(id) ? one : []));
       const lingering = await poll(step, Date.now() + TERMINATION_MS, async () => {
         const left = [...(await api.find(refs, true))].filter(([id, one]) => one.metadata.uid === deleted.get(id));
-        const message = `${plural(left.length, 'deleted object')} had yet to finish terminating`;
+        const message = `${plural(left.length, 'deleted object')} had not finished terminating`;
         const evidence = firstOf(left.map(([, one]) => describe(one)));
         return left.length ? [info('objects-terminating', message, 'Look at their finalizers.', { evidence })] : [];
       });
       const objects = [...results.values()];
       const again = runCommand('undo-objects', cluster.name, { operation: undoes });
       const findings = [
-        ...failuresAmong(objects, `Mend the cause, then: ${again}`),
+        ...failuresAmong(objects, `Fix the cause, then: ${again}`),
         ...leftAmong(objects),
         ...lingering,
       ];

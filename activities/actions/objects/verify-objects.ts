@@ -30,7 +30,7 @@ export const verifyObjects = onWorker(declared.verifyObjects, async (step) => {
     const unbound = await poll(step, Date.now() + BINDING_MS, async () => {
       found = await api.find(claims);
       const waiting = [...found.values()].filter(({ spec, status }) => spec?.volumeName && status?.phase === 'Pending');
-      const message = `${plural(waiting.length, 'claim')} had yet to be bound to their volumes`;
+      const message = `${plural(waiting.length, 'volume claim')} had yet to be bound`;
       const details = { evidence: firstOf(waiting.map(describe)) };
       return waiting.length ? [warning('not-checked', message, 'Read "kubectl describe pvc" for each.', details)] : [];
     });
@@ -38,7 +38,7 @@ export const verifyObjects = onWorker(declared.verifyObjects, async (step) => {
     const objects = outcomes.map((one) => verified(one, ledger.get(idOfRef(one)), live.get(idOfRef(one))));
     const again = runCommand(RESUME, { run: id, cluster: cluster.name }, {});
     const back = runCommand('undo-objects', cluster.name, { operation: id });
-    const remedy = `Mend the cause, and try those again: ${again}. Or take the others back: ${back}`;
+    const remedy = `Fix the cause, and try those again: ${again}. Or take the others back: ${back}`;
     return { findings: [...failuresAmong(objects, remedy), ...unbound], objectGroups: toGroups(objects) };
   });
 });

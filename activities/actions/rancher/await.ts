@@ -48,7 +48,7 @@ export const awaitNodeAgents = withAgents(declared.awaitNodeAgents, async (step,
   const left = await poll(step, after(step, step.with.wait), rejected);
   const evidence = left.map(headline).slice(0, 20);
   const message = `the agent has no working token on ${plural(left.length, 'node')}`;
-  return left.length ? [info('agents-to-repair', message, 'The next steps see to that.', { evidence })] : [];
+  return left.length ? [info('agents-to-repair', message, 'The next steps fix that.', { evidence })] : [];
 });
 
 export const verifyNodeAgents = withAgents(declared.verifyNodeAgents, verifyAgents, { proof: true });

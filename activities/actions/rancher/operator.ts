@@ -87,7 +87,7 @@ async function start(step: Step, kind: Kind, own: object): Promise<void> {
 /** The operator never gives up, so a failure that outlasts our patience blocks the run. */
 function untilCompleted(step: Step, kind: Kind, afterwards: string): Promise<Task> {
   const { resource, name } = taskOf(step, kind);
-  const remedy = `Read "kubectl logs -n ${namespace} deploy/rancher-backup", and mend the cause. ${afterwards}`;
+  const remedy = `Read "kubectl logs -n ${namespace} deploy/rancher-backup", and fix the cause. ${afterwards}`;
   let failingSince: number | undefined;
   return untilValue(step, step.deadline, async () => {
     const task = await step.api.get<Task>({ resource, name });

@@ -57,7 +57,7 @@ const withoutAgent = ({ name: node }: ClusterNode) =>
 
 const unread = ({ role, name: node }: ClusterNode, findings: Finding[]) =>
   findings.map((found): Finding => {
-    const remedy = 'The run leaves this node out. Run repair-rancher-agents once it is mended.';
+    const remedy = 'The run leaves this node out. Run repair-rancher-agents once it is fixed.';
     const details = { node, evidence: found.evidence };
     return role === 'agent'
       ? warning('not-checked', `its agent is not checked: ${found.message}`, remedy, details)

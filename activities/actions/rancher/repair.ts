@@ -52,7 +52,7 @@ async function inTurn(step: Step, agents: Agents, nodes: ClusterNode[], repair: 
     if (left) return { repaired, stuck: { ...left, evidence: obstacle ? [obstacle] : left.evidence } };
     const kept = `Its old connection file is kept as ${agent.path}.requorum-*.`;
     repaired.push(
-      info('agent-repaired', `${step.batch.step} has cured it, and its plan is applied`, kept, { node: node.name }),
+      info('agent-repaired', `${step.batch.step} has fixed it, and its plan is applied`, kept, { node: node.name }),
     );
   }
   return { repaired };
@@ -100,7 +100,7 @@ export const reinstallNodeAgents = withAgents(declared.reinstallNodeAgents, asyn
   // Whoever is asked for the approval must know on which nodes it may act.
   const left = problemsOf(await agents.all()).filter((found) => !isUnderWay(found));
   const evidence = left.map(({ node, code }) => `${node}: ${code}`);
-  const remedy = 'To approve is to have a new token written on each that is rejected.';
+  const remedy = 'If you approve, a new token is written on each node that is rejected.';
   return [
     ...findings,
     left.length

@@ -33,7 +33,7 @@ export interface DrillPlan {
 
 export const drill = action({
   name: 'drill',
-  summary: "Restore a snapshot into a scratch database on the worker, and run a real restore's preflight",
+  summary: 'Restore a snapshot into a temporary database on the worker, and run the preflight checks of a real restore',
   inputs: z.strictObject({
     snapshot: z.string().min(1).optional().describe('Default: latest.'),
     maxAge: duration.optional().describe('An older snapshot fails the drill. Default: 25h.'),

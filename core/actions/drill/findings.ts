@@ -9,7 +9,7 @@ import { parseObject } from '../../snapshots/objects.js';
 import { formatDuration, inWords, parseDuration, plural, splitList } from '../../text.js';
 
 export function gaveWay(node: string): Finding {
-  const message = 'an operation holds the cluster, so the drill gives way';
+  const message = 'an operation holds the cluster, so the drill does not run';
   return error(GAVE_WAY, message, 'Drill again once it has finished.', { node });
 }
 
@@ -67,7 +67,7 @@ export function bucketProblems(
     !!through &&
       error(
         'no-offsite-route',
-        `the bucket was reached only through ${through}, so it is not shown to outlast the servers`,
+        `the bucket was reached only through ${through}, so it may be out of reach once the servers are lost`,
         'Let the worker reach it by itself.',
       ),
     onlyOnServers.length > 0 &&
@@ -95,7 +95,7 @@ export function tokenProblems(inClusterFile: SecretRef | undefined): Finding[] {
 /** For a drill that fails, since a snapshot that is old or badly kept may still be the one to restore. */
 export const whatHeld = (evidence: string[]): Finding[] =>
   evidence.length
-    ? [info(DRILL_HELD, `what did hold: ${evidence.join('; ')}`, 'Mend the errors, and drill again.')]
+    ? [info(DRILL_HELD, `these checks passed: ${evidence.join('; ')}`, 'Fix the errors, and drill again.')]
     : [];
 
 type Keyspace = Pick<Content, 'revision' | 'entries'>;

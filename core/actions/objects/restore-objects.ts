@@ -48,7 +48,7 @@ const planned = z.object({
 
 export const restoreObjects = action({
   name: 'restore-objects',
-  summary: 'Write the objects that the plan lists, each after what it needs',
+  summary: 'Write the objects that the plan lists, each after the objects that it depends on',
   inputs,
   planned,
   effects: ['changes', 'changes-objects'],
@@ -73,7 +73,7 @@ export const restoreObjects = action({
     checkSelection(filter.selection);
     if (isUnfiltered(filter.selection) && !filter.deleted) {
       const remedy = 'Add --set namespaces=A,B, or kinds, names, selector or deleted=true.';
-      throw Fault.of('no-filter', 'nothing says which objects to bring back', remedy);
+      throw Fault.of('no-filter', 'you have not said which objects to bring back', remedy);
     }
     const { copies, findings } = yield* copiesOf(draft, values.snapshot);
     const plan = yield* orFindings(planObjects(draft, copies, values));
@@ -83,7 +83,7 @@ export const restoreObjects = action({
 
 export const verifyObjects = action({
   name: 'verify-objects',
-  summary: 'Read the restored objects back, and wait for their claims to be bound',
+  summary: 'Read the restored objects back, and wait for their volume claims to be bound',
   effects: ['ends-run'],
   timeout: '10m',
   runsOnlyOwnScripts: true,

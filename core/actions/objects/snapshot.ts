@@ -47,7 +47,7 @@ export function* copiesOf({ cluster, survey, now }: Draft, reference: string) {
     return { copies, findings: [...findings, ...(byTime?.twin ? [byTime.twin] : [])] };
   }
   const copy = yield* saveNow(servers);
-  const remedy = `The cluster soon forgets what was deleted, and this file does not. For another try, use --set snapshot=${copy.name}`;
+  const remedy = `The cluster forgets deleted objects within minutes, but this file keeps them. For another try, use --set snapshot=${copy.name}`;
   const saved = info('snapshot-saved', `saved ${copy.name}`, remedy, { evidence: [describePlace(copy.place)] });
   return { copies: [copy], findings: [saved] };
 }

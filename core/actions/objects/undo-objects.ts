@@ -49,7 +49,7 @@ export const undoObjects = action({
     const reversals = decideUndo(ledger, yield* readUndoView({ servers, ledger }), operation);
     const objects = forPlan(reversals.map(({ entry, outcome, reason }) => listed(entry.ref, outcome, reason)));
     const deleted = reversals.filter(({ outcome }) => outcome === 'deleted').length;
-    const cost = `${plural(deleted, 'object')} that operation ${operation} brought back, with any Pods of theirs.`;
+    const cost = `${plural(deleted, 'object')} that operation ${operation} brought back will be deleted, with their Pods.`;
     return { planned: { operation }, choices: { objects }, losses: deleted ? [cost] : [] };
   },
 });

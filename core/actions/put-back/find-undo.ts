@@ -62,7 +62,7 @@ export function* findUndo(survey: Survey, { operation: reference, onlyFree }: Un
     const message = `operation ${tried?.operation.id ?? id} is itself an undo, which cannot be undone`;
     throw Fault.of('undo-of-undo', message, remedy);
   }
-  if (onlyFree && !isOpen) throw nothingToUndo(`operation ${id} has ended, and holds no claim to free`);
+  if (onlyFree && !isOpen) throw nothingToUndo(`operation ${id} has ended, and no longer holds the cluster`);
   // An old database would be of no use to a member that has been removed, so only the claims can go.
   const changesMembers = !!operation.live && batches.some(does('removes-member', 'adds-member'));
   if (changesMembers && !isOpen) {
@@ -101,7 +101,7 @@ export function* findUndo(survey: Survey, { operation: reference, onlyFree }: Un
       : [],
   };
   const wayOut = isOpen
-    ? `A new restore needs the cluster freed first: requorum run undo -c ${operation.cluster.name} --set onlyFree=true`
+    ? `Before a new restore, end it to free the cluster: requorum run undo -c ${operation.cluster.name} --set onlyFree=true`
     : undefined;
   // Freeing the claims touches nothing that a later operation has made.
   const later = onlyFree ? [] : laterOperations(servers, id, undoneBy(undo));

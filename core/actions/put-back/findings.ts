@@ -9,7 +9,7 @@ import type { SurveyedServer } from '../../host/surveyed-server.js';
 import { membersOf, serversOf, type Plan, type PlannedNode, type Undo } from '../../plan/plan.js';
 import { namesOf, unique } from '../../text.js';
 
-const RESTORE_INSTEAD = 'Only a snapshot can bring that data back. A sound cluster needs neither.';
+const RESTORE_INSTEAD = 'Only a snapshot can bring that data back. A healthy cluster needs no undo and no restore.';
 
 /** `tries` are the unfinished undos of that operation. */
 export function laterOperations(servers: SurveyedServer[], operation: string, tries: string[] = []): Finding[] {
@@ -112,7 +112,7 @@ export function missingKeptData(server: SeenNode, had: string | null, kept: Kept
 export function endsRun({ holder }: Claim, isOthers: boolean | undefined): Finding {
   if (isOthers) {
     const message = `this would end somebody else's run, which may still be going: ${holder}`;
-    return error('takes-claim', message, 'Ask who runs it. To lock that run out, add --take-over.');
+    return error('takes-claim', message, 'Ask the person who started it. To end that run, add --take-over.');
   }
   const remedy = isOthers === undefined ? "If that is somebody else's, the run needs --take-over." : 'Nothing.';
   return info('ends-run', `this ends the operation of the run ${holder}`, remedy);
@@ -146,7 +146,13 @@ export function undoCaveats(
 ): Finding[] {
   const doctor = `See what is left to do with: requorum doctor -c ${cluster.name}`;
   if (undo.onlyFree)
-    return [info('only-frees', 'this only frees the cluster; its data, members and fences stay as they are', doctor)];
+    return [
+      info(
+        'only-frees',
+        'this only frees the cluster; its data and members stay as they are, and stopped servers stay locked',
+        doctor,
+      ),
+    ];
   const scriptEntries = entriesOf(servers, id).filter(does('runs-script'));
   const scripts = unique(scriptEntries.map(({ step }) => step));
   return [

@@ -140,9 +140,10 @@ export function unusedSteps(steps: BoundStep[], undo: Undo | undefined): Map<str
   const from = steps.findIndex(does('resets'));
   const last = steps.findLastIndex(does('moves-data', 'adds-member'));
   if (from < 0) return new Map();
-  if (!undo?.rebuilds) return skipping(steps.slice(from, last + 1), 'no restored cluster has served');
+  if (!undo?.rebuilds)
+    return skipping(steps.slice(from, last + 1), 'not needed, because no restored cluster has served');
   const hasJoined = steps[last]?.effects.includes('adds-member');
-  return skipping(hasJoined ? steps.slice(last + 1).filter(does('starts')) : [], 'the rebuild has started them');
+  return skipping(hasJoined ? steps.slice(last + 1).filter(does('starts')) : [], 'the steps above start the servers');
 }
 
 function lossOf({ operation, harmless, rebuilds, sqlite }: Undo): string[] {

@@ -23,7 +23,7 @@ const repairs = {
 
 export const inspectRancherBackup = action({
   name: 'inspect-rancher-backup',
-  summary: 'Prove the backup, and that this cluster can take it',
+  summary: 'Verify the backup, and check that this cluster can take it',
   inputs: backupValues,
   effects: [],
   timeout: '5m',
@@ -40,7 +40,9 @@ export const stopRancher = action({
         ? { costs: [`Rancher on ${previous.name} stops, and none serves until DNS is switched.`] }
         : {
             skip: 'no previous cluster is named',
-            costs: ['The previous Rancher is not stopped by this run, on your word that it is stopped or gone.'],
+            costs: [
+              'The previous Rancher is not stopped by this run, because you have said that it is stopped or gone.',
+            ],
           },
     ),
 });
@@ -136,7 +138,7 @@ export const replaceAgentTokens = action({
 export const verifyNodeAgents = action({
   ...watches,
   name: 'verify-node-agents',
-  summary: "Prove that each downstream node's agent reads its plan, and has applied it",
+  summary: "Check that each downstream node's agent reads its plan, and has applied it",
   inputs: z.strictObject({ downstream: clusterNames, patience: duration.describe('How long that may take to hold.') }),
 });
 

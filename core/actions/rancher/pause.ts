@@ -9,7 +9,7 @@ const onAnyNode = { runsOn: ANY_NODE, runsOnlyOwnScripts: true, agentsOnlyWarn: 
 export const pauseRancher = action({
   ...onAnyNode,
   name: 'pause-rancher',
-  summary: 'Let rancher-system-agent finish its plan, then stop it and bar it from starting, across reboots',
+  summary: 'Let rancher-system-agent finish its plan, then stop it and lock it against starting, even after a reboot',
   effects: [...DISRUPTS, 'needs-no-undo', 'pauses-rancher'],
   gives: () => ['rancher: paused'],
   // As long as the agent's own installer waits.

@@ -37,7 +37,7 @@ export function* firstSound<Opened extends object>(
   for (const copy of copies) {
     const opened = yield* orFindings(open(copy));
     if (!('findings' in opened)) {
-      const remedy = `The copy at ${describePlace(copy.place)} is sound, and is used instead.`;
+      const remedy = `The copy at ${describePlace(copy.place)} is intact, and is used instead.`;
       return {
         sound: { copy, opened },
         problems: failures.map(({ message }) => warning('copy-unusable', message, remedy)),

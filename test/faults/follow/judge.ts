@@ -72,7 +72,7 @@ export class Judge {
     if (before !== undefined)
       lists.push((write) => write.rebuilds > before && write.rebuilds <= Math.max(rebuilds, before + 1));
 
-    const seed = servers.find(({ name }) => name === /^ +seed +(\S+)$/m.exec(text)?.[1]);
+    const seed = servers.find(({ name }) => name === /^ +seed +(\S+)/m.exec(text)?.[1]);
     if (seed?.isOn && /Writes that had not reached/.test(text)) {
       const reached = await keysOnDisk(seed, undone ? '' : 'etcd');
       lists.push((write) => write.at <= now && !reached.includes(write.key));
