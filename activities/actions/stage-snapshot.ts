@@ -39,7 +39,8 @@ export const stageSnapshot = onHost(
     const canUseSeedsFile =
       place.kind === 'server' && place.node === step.node.name && isAsStored && step.attempt === 1;
     await stage(step, snapshot, await copyOnWorker(step, snapshot), canUseSeedsFile ? place.path : undefined);
-    await rm(cachedSnapshot(step, sha256), { force: true });
+    // A rebuild may read its agent token from there.
+    if (!step.operation.newServers) await rm(cachedSnapshot(step, sha256), { force: true });
   },
   { observers },
 );

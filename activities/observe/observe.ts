@@ -16,7 +16,7 @@ import {
   type SilentNode,
 } from '../../core/host/observation.js';
 import { parseRecords } from '../../core/host/records.js';
-import { parseClaim, parseClosing, parseJournal, parseReceipts } from '../../core/host/state-files.js';
+import { parseChecksums, parseClaim, parseClosing, parseJournal, parseReceipts } from '../../core/host/state-files.js';
 import { sudoLogProblem } from '../../core/host/sudo-log.js';
 import { parseStagedFacts } from '../../core/planner/stored-plan.js';
 import type { EtcdTarget } from '../../remote/etcd-link.js';
@@ -67,6 +67,7 @@ export async function discover(session: Session, node: ClusterNode, operation = 
       closed: parseClosing(records.get('ending')),
       journal: parseJournal(records.get('journal'), effectsOf),
       staged: parseStagedFacts(records.get('made')),
+      checksums: parseChecksums(records.get('checksums')),
       passwordAt: Number(records.get('password')) * 1000 || undefined,
     };
     return { node, install, seen };

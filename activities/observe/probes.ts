@@ -5,13 +5,11 @@ import { stagedFile } from '../../core/host/layout.js';
 import { byName, viewOf, type Probed, type Probes, type ReachedNode } from '../../core/host/observation.js';
 import type { Operation } from '../../core/plan/plan.js';
 import { unique } from '../../core/text.js';
-import { checksumOn } from '../../remote/checksum.js';
 import { kubectl } from '../../remote/kubectl.js';
 import { NODE_LEASES } from '../../snapshot/content.js';
-import { readKeyspace } from '../../snapshot/keyspace.js';
 import type { Context } from '../session.js';
-import { withDatabase } from './databases.js';
 import { askEtcd } from './observe.js';
+import { checksumOf, restoredOn } from './restored.js';
 
 /** `targets` are the nodes that a condition asks about, among `all` that were seen. */
 type Probe<Kind extends keyof Probes> = (
@@ -29,20 +27,12 @@ const each = <T>(targets: ReachedNode[], ask: (target: ReachedNode) => Promise<T
   byName<Probed<T>>(targets, (target) => ask(target).catch(problemOf));
 
 const staged: Probe<'staged'> = ({ session }, { id }, targets) =>
-  each(targets, async ({ node, install }) => ({
-    sha256: await checksumOn(session.host(node), stagedFile(install.dataDir, id)),
+  each(targets, async (target) => ({
+    sha256: await checksumOf(session, target, stagedFile(target.install.dataDir, id)),
   }));
 
-const content: Probe<'content'> = (context, { snapshot }, targets) =>
-  each(targets, (target) =>
-    withDatabase(context, target, async (copy) => {
-      // The reset writes a few keys of its own, after the snapshot's last revision.
-      const upTo = snapshot?.revision ?? 0;
-      const { digest, compacted } = await readKeyspace(copy, { upTo, extract: () => null });
-      if (compacted > upTo) throw new Error(`its history has been compacted past revision ${upTo}`);
-      return { digest };
-    }),
-  );
+const content: Probe<'content'> = (context, operation, targets) =>
+  each(targets, (target) => restoredOn(context, operation, target));
 
 /** Each member's HashKV, at the last revision that all of them had when they were seen. */
 export async function hashesOf({ session }: Context, all: ReachedNode[]) {

@@ -8,11 +8,15 @@ import { ForwardFailure, type Host } from '../../remote/host.js';
 import { DamagedDatabase, readBucket } from '../../snapshot/bbolt.js';
 import type { Session } from '../session.js';
 
-/** The members in a database file on a host. It reads a few pages, and takes no lock. */
-async function membersIn(host: Host, database: string): Promise<(NamedPeer & { id: string })[]> {
+/** A small bucket of a database file on a host. It reads a few pages, and takes no lock. */
+export function bucketOn(host: Host, database: string, bucket: string) {
   const readLeaves = async (page: number) =>
     lines(await host.run('database-pages', { database, page })).map((line) => Buffer.from(line, 'base64'));
-  const entries = await readBucket(readLeaves, 'members');
+  return readBucket(readLeaves, bucket);
+}
+
+async function membersIn(host: Host, database: string): Promise<(NamedPeer & { id: string })[]> {
+  const entries = await bucketOn(host, database, 'members');
   if (!entries.size) throw new DamagedDatabase('it lists no member');
   return [...entries].flatMap(([id, record]) =>
     storedMembers([record.toString()]).map((member) => ({ ...member, id })),

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { datastoreOf } from '../../core/host/datastore.js';
 import { stagedFile } from '../../core/host/layout.js';
 import { nextRevision } from '../../core/etcd/revision.js';
 import { describeProven, type FrozenSnapshot } from '../../core/snapshots/content.js';
@@ -41,6 +42,8 @@ async function send(step: Step, snapshot: FrozenSnapshot, patch: Patch, workersF
     part,
     sha256,
     source: seedsFile ?? '',
+    // etcd's restore makes its own copy.
+    spare_for: datastoreOf(operation).hasMembers ? '' : `${install.dataDir}/server/db`,
     head: head.toString('base64'),
     end,
     tail: tail.toString('base64'),

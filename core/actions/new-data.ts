@@ -15,8 +15,10 @@ import type { Draft, StepPlan } from './action.js';
 export function* planRevision({ survey, approved, now }: Draft, ...known: number[]): Planning<StepPlan> {
   if (approved) {
     const { revision, snapshot } = approved.operation;
-    // The staged file has taken its share of the seed's disk by now.
-    const disk = snapshot ? tooLittleDisk(survey.servers, '', snapshot.bytes, datastoreOf(approved.operation)) : [];
+    // The staged file has taken its share of the seed's disk by now, and so has the copy that becomes SQLite's database.
+    const datastore = datastoreOf(approved.operation);
+    const copies = datastore.copies - (datastore.hasMembers ? 0 : 1);
+    const disk = snapshot ? tooLittleDisk(survey.servers, '', snapshot.bytes, { ...datastore, copies }) : [];
     return { findings: [...disk, ...(revision ? revisionOvertaken(survey.servers, revision) : [])] };
   }
   const earlier = yield* listOperations(reachedServers(survey));

@@ -9,10 +9,17 @@ export const DATA_CONDITIONS = {
     awaited: "to show the snapshot's data",
     probe: 'content',
     test: (observation, { name }) =>
-      withProbe(observation, 'content', name, ({ digest }) => {
+      withProbe(observation, 'content', name, (found) => {
         const { snapshot } = observation.wanted;
         if (!snapshot) return unknown('the operation has no snapshot');
-        const same = digest === snapshot.digest;
+        if ('isCopy' in found) return holds("its database has the staged file's SHA-256");
+        if ('compacted' in found) {
+          const history = `its history begins at revision ${found.compacted}`;
+          return found.compacted === snapshot.revision
+            ? holds(`${history}, as only the staged file's does`)
+            : fails(`${history} and the staged file's at ${snapshot.revision}, so it has other data`);
+        }
+        const same = found.digest === snapshot.digest;
         const verb = same ? 'equal' : 'differ from';
         return holdsIf(same, `its keys ${verb} the snapshot's at revision ${snapshot.revision}`);
       }),

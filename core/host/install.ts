@@ -54,6 +54,8 @@ export function describeInstall(node: ClusterNode, facts: HostFacts) {
     port: joinPortKeys.map((key) => Number(settings.get(key))).find(Boolean) ?? joinPort,
   };
   const fence = fenceFiles(node, service.unit);
+  // Asked for before it exists, so that the first look after a stop needs no second round.
+  facts.read(fence.dropIn);
   const agentTokenFile = settings.get('agent-token-file');
   const nodeId = settings.enabled('with-node-id') && facts.read(hostPath(node, '/etc/rancher/node/id'))?.trim();
 

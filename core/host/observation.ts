@@ -43,6 +43,8 @@ export interface SeenNode extends Summary {
   journal: JournalEntry[];
   /** The snapshot that this operation has staged there. */
   staged?: FrozenSnapshot | undefined;
+  /** The SHA-256 that a step found for a file, by its path, if nothing has written to it since. */
+  checksums?: Record<string, string>;
   /** When its node password was written, in milliseconds. */
   passwordAt?: number | undefined;
 }
@@ -68,7 +70,8 @@ export type Probed<T> = T | { problem: string };
 /** Evidence that is costly to get, and so is gathered only for the conditions that need it. */
 export interface Probes {
   staged: Probed<{ sha256: string }>;
-  content: Probed<{ digest: string }>;
+  /** A stopped database: that it is the staged file, or the revision that it was last compacted at, or a hash of its keys. */
+  content: Probed<{ isCopy: true } | { compacted: number } | { digest: string }>;
   hashes: Probed<{ hash: string; revision: number; compacted: number }>;
   api: Probed<{ writer: string }>;
   leases: Probed<{ revision: number | null; inUse: boolean }>;

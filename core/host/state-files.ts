@@ -73,6 +73,10 @@ export function parseReceipts(listing: string | undefined): Record<string, Recei
   return Object.fromEntries(receipts);
 }
 
+/** From lines of SHA256 PATH. */
+export const parseChecksums = (listing: string | undefined) =>
+  Object.fromEntries(lines(listing).map((line) => [line.slice(65), line.slice(0, 64)]));
+
 export interface OperationRecord {
   id: string;
   format: number;

@@ -1,4 +1,5 @@
 # shellcheck shell=sh
+# uses: lib-checksum
 # Reports what was asked for, and changes nothing.
 
 if command -v systemctl >/dev/null; then
@@ -49,5 +50,10 @@ if [ -n "${operation?}" ] && [ -d "$state_dir/operations/$operation" ]; then
   cd "$state_dir/operations/$operation" || exit
   find . -mindepth 2 -maxdepth 2 -printf '%P\n' | record receipts
   [ ! -e closed ] || record ending <closed
-  [ ! -e snapshot.json ] || record made <snapshot.json
+  if [ -e snapshot.json ]; then
+    record made <snapshot.json
+    for note in +staged.sha256 +database.sha256; do
+      if read_note "$note"; then printf '%s %s\n' "${noted_sum:?}" "${noted_file:?}"; fi
+    done | record checksums
+  fi
 fi

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# uses: lib-killall lib-keep lib-credentials
+# uses: lib-killall lib-keep lib-credentials lib-checksum
 # Keeps the server's data, then puts the `staged` SQLite database in its place. An interrupted try is cleaned up by the next.
 
 require_stopped
@@ -10,8 +10,15 @@ server=${data_dir:?}/server
 # First, so that a full disk leaves the old database where it is.
 mkdir -p "$server/db"
 rm -rf "$server/db/.partial"
-bytes=$(stat -Lc %s "${staged:?}")
-fill "$server/db/.partial" "$bytes" <"$staged"
+sum=''
+if read_note "${step_dir:?}/../+spare.sha256" && ln "${staged:?}.spare" "$server/db/.partial" 2>/dev/null; then
+  sum=${noted_sum:?}
+fi
+rm -f "${staged:?}.spare"
+if [ -z "$sum" ]; then
+  bytes=$(stat -Lc %s "$staged")
+  fill "$server/db/.partial" "$bytes" <"$staged"
+fi
 sync "$server/db/.partial"
 
 if [ ! -e "${step_dir:?}/kept" ]; then
@@ -25,3 +32,4 @@ remove_credentials
 put "$server/db/state.db.requorum" "${restored_by:?}"
 mv -T "$server/db/.partial" "$server/db/state.db"
 sync "$server/db"
+[ -z "$sum" ] || note_checksum database "$server/db/state.db" "$sum"

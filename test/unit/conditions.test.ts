@@ -99,6 +99,9 @@ test.each<[string, ConditionName, Incident, RegExp]>([
   ["it has an earlier restore's marker", 'data: marked', view(2, { marker: 'old/reset' }), /^fails/],
   ['its marker cannot be read', 'data: marked', view(2, { marker: undefined }), /^unknown/],
   ['the reset restored nothing', 'data: snapshot', { probes: { content: { 'cp-2': { digest: 'x' } } } }, /^fails/],
+  ['the staged file was restored', 'data: snapshot', { probes: { content: { 'cp-2': { compacted: 241 } } } }, /^holds/],
+  ['an earlier file was restored', 'data: snapshot', { probes: { content: { 'cp-2': { compacted: 240 } } } }, /^fails/],
+  ['a later file was restored', 'data: snapshot', { probes: { content: { 'cp-2': { compacted: 242 } } } }, /^fails/],
   ['the staged file was swapped', 'snapshot: staged', { probes: { staged: { 'cp-2': { sha256: 'x' } } } }, /^fails/],
   ['its API server was not asked', 'api: serving', {}, /^unknown/],
 

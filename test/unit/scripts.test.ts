@@ -2,6 +2,8 @@ import { createHash } from 'node:crypto';
 import { chmodSync, chownSync, statSync, utimesSync } from 'node:fs';
 import { describe } from 'vitest';
 import { RESET_MESSAGE } from '../../core/host/commands.js';
+import { parseRecords } from '../../core/host/records.js';
+import { parseChecksums } from '../../core/host/state-files.js';
 import { checksumOn } from '../../remote/checksum.js';
 import { runJob } from '../../remote/wrapper.js';
 import { SHELLS, testsUnder, type LocalHost } from './support/local-host.js';
@@ -232,17 +234,25 @@ describe.concurrent.each(SHELLS)('under %s', (shell) => {
     expect([host.read('told'), host.has('data/etcd.yaml')]).toEqual([host.path('data'), false]);
   });
 
-  test('a file is hashed again only once it has been written to', async ({ host, expect }) => {
+  test("a staged file's checksum is known until it is written to", async ({ host, expect }) => {
     const sha256Of = (text: string) => createHash('sha256').update(text).digest('hex');
-    host.write({ file: 'one' });
-    const { mtime } = statSync(host.path('file'));
-    const first = await checksumOn(host, host.path('file'));
-    const [known] = (await host.run('checksum', { path: host.path('file'), known: '' })).split('\n');
-    expect(await host.run('checksum', { path: host.path('file'), known })).toBe(`${known}\n`);
-    expect([first, await checksumOn(host, host.path('file'))]).toEqual([sha256Of('one'), sha256Of('one')]);
-    host.write({ file: 'two' });
-    utimesSync(host.path('file'), mtime, mtime);
-    expect(await checksumOn(host, host.path('file'))).toBe(sha256Of('two'));
+    const [staged, state_dir] = [host.path('s/op'), host.path('state')];
+    host.write({ source: 'one', 'state/operations/op/stage/log': '' });
+    await host.run('stage', {
+      ...{ sha256: sha256Of('one'), source: host.path('source'), staged, part: `${staged}.part` },
+      ...{ head: '', end: 3, tail: '', step_dir: `${state_dir}/operations/op/stage`, facts: '{}' },
+    });
+    const nothing = { programs: [], files: [], folders: [], marks: [], data_dir: '', unit: 'k3s', list_sudo: false };
+    const known = async () =>
+      parseChecksums(
+        parseRecords(await host.run('observe', { ...nothing, state_dir, operation: 'op' })).get('checksums'),
+      );
+    expect(await known()).toEqual({ [staged]: sha256Of('one') });
+
+    const { mtime } = statSync(staged);
+    host.write({ 's/op': 'two' });
+    utimesSync(staged, mtime, mtime);
+    expect([await known(), await checksumOn(host, staged)]).toEqual([{}, sha256Of('two')]);
   });
 
   test.for([

@@ -1,3 +1,6 @@
+import { createHash } from 'node:crypto';
+import { statSync } from 'node:fs';
+import { open } from 'node:fs/promises';
 import { describe } from 'vitest';
 import { SHELLS, testsUnder } from './support/local-host.js';
 import { DB, OLD, stopped } from './support/stopped-sqlite.js';
@@ -28,6 +31,26 @@ describe.concurrent.each(SHELLS)('under %s', (shell) => {
       'token',
       'ca',
     ]);
+  });
+
+  test.for([
+    ['takes the copy that staging made', 'new'],
+    ['makes another if that copy has changed', 'old'],
+  ])('a restore %s', async ([, text], { host, expect }) => {
+    const server = stopped(host);
+    const [staged, sha256] = [host.path('staged'), createHash('sha256').update('new').digest('hex')];
+    await host.run('stage', {
+      ...{ sha256, source: staged, staged, part: `${staged}.part`, spare_for: host.path(DB) },
+      ...{ head: '', end: 3, tail: '', step_dir: host.path('stage'), facts: '{}' },
+    });
+    host.write({ 'reset/log': '' });
+    if (text === 'old') host.write({ 'staged.spare': text });
+    // While it is open, no other file can get its number.
+    const spare = await open(`${staged}.spare`);
+    await server.reset();
+    expect([server.in(DB), host.has('staged.spare')]).toEqual([['new', undefined], false]);
+    expect((await spare.stat()).ino === statSync(host.path(`${DB}/state.db`)).ino).toBe(text === 'new');
+    await spare.close();
   });
 
   test('an undo of a server that had none takes the restored database away', async ({ host, expect }) => {
