@@ -4,6 +4,7 @@ import { inspect } from 'node:util';
 import type { ClusterNode } from '../core/cluster/cluster-file.js';
 import type { Request } from '../core/host/host-facts.js';
 import { CAUSE, error, Fault, findingsOf, messageOf, type Finding } from '../core/finding.js';
+import type { ReachedNode } from '../core/host/observation.js';
 import type { Operation } from '../core/plan/plan.js';
 import { describeSecret, Redactor, type SecretRef } from '../core/secrets.js';
 import { EtcdLink } from '../remote/etcd-link.js';
@@ -13,6 +14,16 @@ import { SshHost } from '../remote/ssh/host.js';
 import type { LoginStage } from '../remote/ssh/login.js';
 import { readSource, type Catalog } from './catalog.js';
 
+/** The servers as the last check that passed saw them, with the receipts that it then left. */
+export interface Sight {
+  id: string;
+  /** When it began to look, by `performance.now()`. */
+  at: number;
+  reached: ReachedNode[];
+  /** The nodes whose step has been given it. */
+  usedFor: Set<string>;
+}
+
 /** What a worker keeps between the activities of one run. Losing it costs only time. */
 export class Session {
   readonly redactor = new Redactor();
@@ -20,6 +31,9 @@ export class Session {
   readonly requests = new Map<string, Request>();
   /** Who hears how far each node's logins have got. */
   readonly onLogin = new Map<string, (stage: LoginStage) => void>();
+  /** The names of each node's units of RKE2 and K3s. */
+  readonly units = new Map<string, string>();
+  lastSight: Sight | undefined;
   private readonly hosts = new Map<string, SshHost>();
   private readonly links = new Map<string, EtcdLink>();
   private readonly sshConfig = new SshConfig();
@@ -76,7 +90,8 @@ export class Session {
   /** For when the nodes' names are about to mean other hosts. */
   reset(): void {
     this.close();
-    for (const byName of [this.hosts, this.links, this.requests]) byName.clear();
+    for (const byName of [this.hosts, this.links, this.requests, this.units]) byName.clear();
+    this.lastSight = undefined;
   }
 
   /** It connects again if it is used again. */

@@ -65,6 +65,18 @@ export class EtcdLink {
     }
   }
 
+  /**
+   * Asks at once on the connection that is open, while the caller is still finding out where the member is now. The
+   * function that it returns gives that answer only for the same target, and asks again for any other.
+   */
+  askAhead<T>(ask: (member: EtcdMember) => Promise<T>): (target: EtcdTarget) => Promise<T> {
+    const known = this.current?.target;
+    const early = known && this.use(JSON.parse(known) as EtcdTarget, ask);
+    // The member may be gone, and then nobody wants its answer.
+    if (early) early.catch(() => undefined);
+    return (target) => (early && JSON.stringify(target) === known ? early : this.use(target, ask));
+  }
+
   close(): void {
     if (this.current) this.retire(this.current);
   }

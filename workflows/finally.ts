@@ -41,6 +41,7 @@ export async function owe(run: Run, plan: Plan, isDue: (batch: Batch) => boolean
 
 /** Runs each finally step that is owed, whatever became of the others. None blocks. Returns whether all went well. */
 export async function runFinally(run: Run, plan: Plan): Promise<boolean> {
+  run.sight = undefined;
   if (run.state.owed?.length) run.apply({ type: 'finally' });
   let isClean = true;
   for (const [step, batches] of finallySteps(plan)) {

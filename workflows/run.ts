@@ -61,6 +61,8 @@ export class Run {
   hasClaims = false;
   /** The finally steps of which it has told the servers. */
   readonly noted = new Set<string>();
+  /** What the last check gave for the next step, until a step has had it or a person has been waited for. */
+  sight: string | undefined;
   private notifications = 0;
   private published = '';
 
@@ -135,6 +137,7 @@ export class Run {
   /** Returns the message that ended the wait, or undefined once `timeoutMs` has passed. */
   async waitForPerson(state: 'awaiting-approval' | 'paused' | 'blocked', findings: Finding[] = [], timeoutMs?: number) {
     const before = this.state.messages.length;
+    this.sight = undefined;
     this.apply({ type: 'waiting', state, findings });
     const answered = () => this.state.state !== state;
     // A timer is all that shows a wait in the UI's timeline.

@@ -192,6 +192,7 @@ async function attempt(
       return [];
     }),
   );
+  run.sight = undefined;
   if (failures.flat().length) return { problems: failures.flat() };
 
   run.apply({ type: 'step', batch: index, state: 'checking' });
@@ -202,10 +203,11 @@ async function attempt(
   if (givenUp.length && !remaining.nodes.length) return { problems: [] };
   try {
     const summary = `after ${stepLabel({ id: batch.step, node: batch.nodes.length === 1 ? batch.nodes.join() : null })}`;
-    const { report, findings, earlier } = await activities({ summary, timeoutMs: batch.timeoutMs }).check(
+    const { report, findings, earlier, sight } = await activities({ summary, timeoutMs: batch.timeoutMs }).check(
       narrowed(operation, remaining.nodes),
       remaining,
     );
+    run.sight = sight;
     run.apply({ type: 'checked', batch: index, check: report });
     for (const found of findings) {
       if (found.code === 'not-checked' || !found.node) run.apply({ type: 'found', findings: [found] });

@@ -33,7 +33,8 @@ export async function discover(session: Session, node: ClusterNode, operation = 
     const vars = {
       ...lists,
       data_dir: dataDir,
-      unit: node.unit?.replace(/\.service$/, '') ?? '',
+      // systemd takes long to list its unit files, so the steps of a run go by the list that was last made.
+      units: node.unit?.replace(/(\.service)?$/, '.service') ?? (operation && session.units.get(node.name)) ?? '',
       state_dir: stateDir(node),
       operation,
       // The first round reads no file, so no secret has passed through sudo yet. A step does not ask, since a refusal
@@ -55,6 +56,13 @@ export async function discover(session: Session, node: ClusterNode, operation = 
     }
     session.requests.set(node.name, facts.wanted);
     if (!install || facts.missing) continue;
+    session.units.set(
+      node.name,
+      facts
+        .fact('units')
+        .match(/(?<=^Id=).*/gm)
+        ?.join(' ') ?? '',
+    );
 
     const tokens = [install.join.token, install.ownJoin.token, install.storedToken].map((token) => token?.password);
     for (const secret of [...install.settings.secrets(), install.agentToken, ...tokens])
@@ -93,9 +101,12 @@ const ADDRESSES: Record<DatastoreName, (install: Install) => Pick<EtcdTarget, 'e
 
 /** Asks the server's own datastore by etcd's API. SQLite answers the calls for keys, and has no members to ask about. */
 export async function askEtcd<T>(session: Session, server: ReachedNode, use: (member: EtcdMember) => Promise<T>) {
-  const { node, install } = server;
+  return session.etcd(server.node).use(targetOf(server), use);
+}
+
+function targetOf({ install }: ReachedNode): EtcdTarget {
   const datastore = datastoreNameOn([install]);
-  return session.etcd(node).use({ datastore, ...ADDRESSES[datastore](install), processes: install.etcdProcesses }, use);
+  return { datastore, ...ADDRESSES[datastore](install), processes: install.etcdProcesses };
 }
 
 export interface ObservedNodes {
@@ -118,12 +129,16 @@ export async function observe(
 ): Promise<ObservedNodes> {
   const one = async (node: ClusterNode): Promise<(ReachedNode | SilentNode)[]> => {
     try {
+      const viewAt = session.etcd(node).askAhead((member) => member.view());
       const reached = await discover(session, node, operation);
       if (!runsEtcd(reached.install)) return [reached];
       const { label } = datastoreOn(reached.install);
-      const view = askEtcd(session, reached, (member) => member.view()).catch((thrown: unknown) => ({
-        silent: `its ${label} does not answer: ${session.redactor.scrub(messageOf(thrown))}`,
-      }));
+      const view = Promise.resolve(reached)
+        .then(targetOf)
+        .then(viewAt)
+        .catch((thrown: unknown) => ({
+          silent: `its ${label} does not answer: ${session.redactor.scrub(messageOf(thrown))}`,
+        }));
       const cutOff = hurried.includes(node.name) ? [sleep(HURRIED_MS, { silent: 'its etcd does not answer yet' })] : [];
       reached.seen.etcd = await Promise.race([view, ...cutOff]);
       return [reached];

@@ -24,6 +24,8 @@ export interface StepRequest {
   /** For its references. */
   values?: StepValues | undefined;
   runDeadline?: string;
+  /** From the check that came just before it, if nobody has been waited for since. */
+  sight?: string;
   /** Whether an attempt that has begun goes on to its end, though the run is aborted or terminated. */
   outlastsAbort?: boolean;
 }

@@ -19,12 +19,15 @@ import type { Activity, CheckContext } from './activity.js';
 import { recordVerified, requireClaim } from './claims.js';
 import { probeAndEvaluate } from './evaluate.js';
 import { explain } from './explain.js';
+import { keepSight } from './sight.js';
 
 export interface CheckOutcome {
   report: CheckReport;
   findings: Finding[];
   /** Whether the hosts' receipts say that it passed before. */
   earlier?: boolean;
+  /** For the step that follows at once: the id under which this worker keeps what the check saw. */
+  sight?: string | undefined;
 }
 
 const POLL_MS = 250;
@@ -52,6 +55,7 @@ async function pollUntilSettled(context: CheckContext): Promise<CheckOutcome> {
   const verified = new Set<string>();
 
   const checkOnce = async (): Promise<Polled<CheckOutcome, void>> => {
+    const lookedAt = performance.now();
     const observed = await observe(context.session, operation.nodes, operation.id, batch.settling);
     requireClaim(operation, observed.reached);
     [context.reached, context.results] = [observed.reached, []];
@@ -100,7 +104,8 @@ async function pollUntilSettled(context: CheckContext): Promise<CheckOutcome> {
       const passed = pending.filter(({ name }) => !failing.includes(name));
       await Promise.all(passed.map((node) => recordPassed(context, node)));
       const unchecked = results.filter(({ state }) => state === 'not-checked').map(uncheckedWarning);
-      return done({ report: report('passed', results), findings: [...findings, ...unchecked] });
+      const sight = keepSight(context, lookedAt, observed.reached, operation.changes ? namesOf(passed) : []);
+      return done({ report: report('passed', results), findings: [...findings, ...unchecked], sight });
     }
     const { timeoutMs } = batch;
     const elapsedMs = now - watch.startedAt;

@@ -12,6 +12,7 @@ import { fencedThatAnswer } from '../observe/observers.js';
 import type { Activity, StepRequest, WorkerStep } from './activity.js';
 import { recordVerified, requireClaim } from './claims.js';
 import { describeResult, probeAndEvaluate } from './evaluate.js';
+import { takeSight } from './sight.js';
 
 export const isRepeated = ({ batch, resumedAt }: StepRequest) => {
   const { repeats } = actionNamed(batch.action);
@@ -27,7 +28,7 @@ export async function readiness(step: WorkerStep, node: PlannedNode, explainNeed
   // A voter is judged against the seed.
   if (needs.some(({ fact }) => fact === 'etcd: voter')) involved.add(seedOf(operation).name);
   const targets = operation.nodes.filter(({ name }) => involved.has(name));
-  const observed = await observe(step.session, targets, operation.id);
+  const observed = takeSight(step, node.name, targets) ?? (await observe(step.session, targets, operation.id));
   requireClaim(operation, observed.reached);
 
   const silent = observed.silent.find((one) => one.node === node);

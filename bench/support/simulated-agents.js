@@ -28,7 +28,8 @@ export async function simulateAgents(model, count, onRestart) {
       if (!observations.has(input)) observations.set(input, observeModel(input));
       const output = await observations.get(input);
       const own = record('hostname', agent.name) + record('receipts', agent.receipts.join('\n'));
-      return output.replace(/^@(hostname|receipts)\n.*\n/gm, '') + own;
+      // Of two records with one name, the later counts.
+      return output + own;
     }
     // Asked for when a check fails.
     if (is('logs')) return '';

@@ -3,7 +3,7 @@
 # etcd soon uses a page again, so the tree is followed here, where that takes milliseconds.
 
 number() {
-  od -An -j "$1" -N "$2" -t "u$2" "${database:?}" | tr -d ' '
+  echo $(($(od -An -j "$1" -N "$2" -t "u$2" "${database:?}")))
 }
 
 leaves() {

@@ -16,6 +16,24 @@ keep_copy() {
   sync "$2"
 }
 
+# Copies the server's credentials as `keep_copy` would, but waits for the whole file system only once.
+keep_credentials() {
+  for name in token cred tls; do
+    [ ! -e "${data_dir:?}/server/$name" ] || [ -e "${kept_credentials:?}/$name" ] || set -- "$@" "$data_dir/server/$name"
+  done
+  [ $# -gt 0 ] || return 0
+  rm -rf "$kept_credentials/.partial"
+  mkdir -p "$kept_credentials/.partial"
+  if ! cp -aH "$@" "$kept_credentials/.partial"; then
+    rm -rf "$kept_credentials/.partial"
+    exit 1
+  fi
+  sync -f "$kept_credentials"
+  mv "$kept_credentials/.partial"/* "$kept_credentials"
+  rmdir "$kept_credentials/.partial"
+  sync "$kept_credentials"
+}
+
 # free_name FOLDER NAME. If the name is taken, the first is the original and this is what a later attempt left.
 free_name() {
   free=$2 number=1

@@ -2,7 +2,9 @@
 # Precedes the scripts that end a node's processes.
 
 with_descendants() {
-  roots=$(tr '\n' ' ')
+  roots=''
+  while read -r pid; do roots="$roots $pid"; done
+  [ -n "$roots" ] || return 0
   grep -s '^PPid:' /proc/[0-9]*/status | awk -F '[/:\t]+' -v roots="$roots" '
     { parent[$3] = $6 }
     END {
@@ -48,11 +50,12 @@ has_volumes() {
 
 kill_all() {
   release_addresses
+  real_dir=$(readlink -m "$data_dir")
   # Older scripts unmount and delete whatever is mounted at or under the data directory.
   if [ ! -x "${killall?}" ]; then
     echo 'Ending the processes without a script.'
   elif sed 's/\\040/ /g; s/\\011/\t/g; s/\\134/\\/g' /proc/self/mounts | grep -qF -e " $data_dir " -e " $data_dir/" \
-    -e " $(readlink -m "$data_dir") " -e " $(readlink -m "$data_dir")/"; then
+    -e " $real_dir " -e " $real_dir/"; then
     echo "Not running $killall: something is mounted under $data_dir."
   elif has_volumes </proc/self/mounts; then
     echo "Not running $killall: pods have volumes mounted."

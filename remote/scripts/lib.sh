@@ -49,12 +49,13 @@ fill() {
 
 # write_text FILE TEXT
 write_text() {
-  printf '%s' "$2" 2>/dev/null | fill "$1" "${#2}"
+  # The second way starts programs, and is there for the reason that it gives.
+  { printf '%s' "$2" >"$1"; } 2>/dev/null || printf '%s' "$2" 2>/dev/null | fill "$1" "${#2}"
 }
 
 # put FILE TEXT: after a power cut the file is whole, or as it was.
 put() {
-  mkdir -p "${1%/*}"
+  [ -d "${1%/*}" ] || mkdir -p "${1%/*}"
   write_text "$1.part" "$2"
   sync "$1.part"
   mv -f "$1.part" "$1"
@@ -71,7 +72,7 @@ append() {
 
 # The claim's first line is the operation, and its second the run that owns it.
 lock_state() {
-  mkdir -p "${state_dir:?}"
+  [ -d "${state_dir:?}" ] || mkdir -p "$state_dir"
   exec 8>>"$state_dir/lock"
   flock -w 60 8 || die "$state_dir/lock stayed locked for a minute"
   claim_operation='' claim_owner=''
@@ -90,9 +91,28 @@ answer() {
   exit 0
 }
 
+# escape TEXT: sets `escaped` to a pattern that grep -E and find take for that text.
+escape() {
+  escaped=''
+  while :; do
+    plain=${1%%[]\[()\{\}.*+?\|^$\\]*}
+    escaped=$escaped$plain
+    [ "$plain" != "$1" ] || return 0
+    set -- "${1#"$plain"}"
+    escaped=$escaped\\${1%"${1#?}"}
+    set -- "${1#?}"
+  done
+}
+
 # Processes are found by this node's data directory, never by name alone.
 mentioning() {
-  grep -slzE -e "(^|=)$(printf '%s' "$1" | sed 's/[][(){}.*+?|^$\\]/\\&/g')" /proc/[0-9]*/cmdline | cut -d/ -f3
+  escape "$1"
+  grep -slzE -e "(^|=)$escaped" /proc/[0-9]*/cmdline | process_ids
+}
+
+# From paths under /proc on standard input.
+process_ids() {
+  while IFS=/ read -r _ _ pid _; do echo "$pid"; done
 }
 
 # named NAMES: of the process ids on standard input, those whose program has one of the names.
@@ -108,10 +128,11 @@ named() {
 etcd_processes() {
   {
     mentioning "${data_dir:?}/server/db/" | named etcd
-    for db in "$data_dir/server/db" "$(readlink -m "$data_dir/server/db")"; do printf '%s\n' "$db"; done |
-      sed 's/[][*?\\]/\\&/g' | uniq | while read -r db; do
-      find /proc/[0-9]*/fd -maxdepth 1 \( -lname "$db/*/member/wal/*" -o -lname "$db/state.db" \) 2>/dev/null | cut -d/ -f3
-    done
+    escape "$(readlink -m "$data_dir/server/db")"
+    real=$escaped
+    escape "$data_dir/server/db"
+    find /proc/[0-9]*/fd -maxdepth 1 \( -lname "$escaped/*/member/wal/*" -o -lname "$escaped/state.db" \
+      -o -lname "$real/*/member/wal/*" -o -lname "$real/state.db" \) 2>/dev/null | process_ids
   } | sort -u
 }
 

@@ -22,7 +22,7 @@ fi
 sync "$server/db/.partial"
 
 if [ ! -e "${step_dir:?}/kept" ]; then
-  for name in token cred tls; do keep_copy "$server/$name" "${kept_credentials:?}"; done
+  keep_credentials
   keep_sqlite "${kept_database:?}"
   note_kept
 fi

@@ -20,7 +20,7 @@ fi
 rm -f "$step_dir/left"
 
 if [ ! -e "$step_dir/kept" ]; then
-  for name in token cred tls; do keep_copy "$server/$name" "${kept_credentials:?}"; done
+  keep_credentials
   if [ "${from:?}" = current ]; then
     keep_copy "$server/db/etcd" "${kept_database:?}"
   elif [ ! -e "$kept_database/etcd" ]; then

@@ -16,8 +16,7 @@ report() {
 }
 
 start_job() {
-  mkdir -p "$dir"
-  rm -f "$dir/done" "$dir/status"
+  if [ -d "$dir" ]; then rm -f "$dir/done" "$dir/status"; else mkdir -p "$dir"; fi
   [ ! -e "$dir/log" ] || mv "$dir/log" "$dir/log.$last_attempt"
   write_text "$dir/loader.sh" "${loader:?}"
   write_text "$dir/job.sh" "${job:?}"
@@ -53,7 +52,7 @@ while :; do
 
   last_attempt='' last_resumed_at=0 latest=-1
   [ ! -e "$dir/begun" ] || read -r last_attempt last_resumed_at _ <"$dir/begun" || true
-  [ ! -e "$folder/latest" ] || latest=$(cat "$folder/latest")
+  [ ! -e "$folder/latest" ] || read -r latest <"$folder/latest" || true
 
   # One job runs on a host at a time, and it holds this lock for as long as it lives.
   if flock -sn "$running" true; then

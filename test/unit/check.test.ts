@@ -317,6 +317,46 @@ describe('readiness', () => {
   }
   const READY = { node: { name: 'cp-2' } };
 
+  describe('just after a check', () => {
+    async function looksOfStart(peers: SeenNode[], change: object = {}, waitMs = 0) {
+      see([down(1, { member: 'cp-1-new' }), ...peers]);
+      const { sight } = await checked({ ...batchOf('reset'), checks: [{ condition: 'etcd: down', nodes: ['cp-1'] }] });
+      vi.advanceTimersByTime(waitMs);
+      see([down(1, has('reset', 'verified'))]);
+      const step = { ...context, operation, batch: batchOf('restart'), resumedAt: 0, attempt: 1, sight, ...change };
+      const looks = async () => {
+        const before = world.rounds;
+        expect(await readiness(step, operation.nodes[0], undefined)).toMatchObject({ node: { name: 'cp-1' } });
+        return world.rounds - before;
+      };
+      return [await looks(), await looks()];
+    }
+
+    test('a step goes by what that saw and verified, but only on its first try', async () => {
+      expect(await looksOfStart([down(2), down(3)])).toEqual([0, 1]);
+    });
+
+    test.each([
+      ['another check has come between', { sight: 'other' }, 0],
+      ['a person has been waited for', { sight: undefined }, 0],
+      ['its activity is tried again', { attempt: 2 }, 0],
+      ['seconds have passed', {}, 3000],
+    ])('it looks anew if %s', async (_, change, waitMs) => {
+      expect(await looksOfStart([down(2), down(3)], change, waitMs)).toEqual([1, 1]);
+    });
+
+    test.each([
+      ['has no fence', down(2, { hasFence: false })],
+      ['runs', up(2, { hasFence: true })],
+    ])('it looks anew at a server that %s', async (_, peer) => {
+      see([down(1), peer, down(3)]);
+      const { sight } = await checked({ ...batchOf('killall'), checks: [] });
+      const step = { ...context, operation, batch: batchOf('killall'), resumedAt: 0, attempt: 1, sight };
+      await Promise.allSettled([readiness(step, operation.nodes[1], undefined)]);
+      expect(world.rounds).toBe(2);
+    });
+  });
+
   test('a node whose needs hold is ready', async () => {
     see([alone(), down(2)]);
     expect(await ready('wipe-db', 'cp-2')).toMatchObject(READY);

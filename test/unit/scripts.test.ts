@@ -1,9 +1,11 @@
 import { createHash } from 'node:crypto';
 import { chmodSync, chownSync, statSync, utimesSync } from 'node:fs';
+import { hostname } from 'node:os';
 import { describe } from 'vitest';
 import { RESET_MESSAGE } from '../../core/host/commands.js';
 import { parseRecords } from '../../core/host/records.js';
 import { parseChecksums } from '../../core/host/state-files.js';
+import { lines } from '../../core/text.js';
 import { checksumOn } from '../../remote/checksum.js';
 import { runJob } from '../../remote/wrapper.js';
 import { SHELLS, testsUnder, type LocalHost } from './support/local-host.js';
@@ -234,6 +236,41 @@ describe.concurrent.each(SHELLS)('under %s', (shell) => {
     expect([host.read('told'), host.has('data/etcd.yaml')]).toEqual([host.path('data'), false]);
   });
 
+  test('files, folders and processes are observed as they are, whatever their names', async ({ host, expect }) => {
+    const dataDir = 'a [b].*+?(c){1}|^$\\ é';
+    const files = { empty: '', 'no end': 'one', lines: '\n@two\n\n', utf16: Buffer.from('\ufeffa\n', 'utf16le') };
+    host.write({ ...files, 'd/.hidden': '', 'd/a b': '', 'd/deeper/c': '', [`${dataDir}/server/db/state.db`]: '' });
+    const found = await Promise.all([
+      host.impersonate('etcd', `--config-file=${host.path(dataDir)}/server/db/etcd/config`),
+      host.impersonate('k3s', '', `exec 3<'${host.path(dataDir)}/server/db/state.db'`),
+    ]);
+    await host.impersonate('other/etcd', `--config-file=/other${host.path(dataDir)}/server/db/etcd/config`);
+    const vars = {
+      ...{
+        files: [...Object.keys(files), 'absent'].map(host.path),
+        folders: [host.path('d')],
+        programs: [],
+        marks: [],
+      },
+      ...{ data_dir: host.path(dataDir), units: 'k3s.service', list_sudo: false, state_dir: host.root, operation: '' },
+    };
+    const records = parseRecords(await host.run('observe', vars));
+
+    expect(vars.files.map((path) => records.get(`typed file ${path}`))).toEqual([
+      '',
+      'one',
+      files.lines,
+      'a\n',
+      undefined,
+    ]);
+    expect(records.get(`folder ${host.path('d')}`)).toBe(`${host.path('d/a b')}\0${host.path('d/.hidden')}\0`);
+    expect(lines(records.get('etcd'))).toEqual(found.map(({ child }) => String(child.pid)).sort());
+    expect(records.get('hostname')).toBe(`${hostname()}\n`);
+
+    host.write({ 'bin/systemctl': '#!/bin/sh\nexit 1\n' }, 0o755);
+    await expect(host.run('observe', vars)).rejects.toThrow('observe exited with 1');
+  });
+
   test("a staged file's checksum is known until it is written to", async ({ host, expect }) => {
     const sha256Of = (text: string) => createHash('sha256').update(text).digest('hex');
     const [staged, state_dir] = [host.path('s/op'), host.path('state')];
@@ -242,7 +279,15 @@ describe.concurrent.each(SHELLS)('under %s', (shell) => {
       ...{ sha256: sha256Of('one'), source: host.path('source'), staged, part: `${staged}.part` },
       ...{ head: '', end: 3, tail: '', step_dir: `${state_dir}/operations/op/stage`, facts: '{}' },
     });
-    const nothing = { programs: [], files: [], folders: [], marks: [], data_dir: '', unit: 'k3s', list_sudo: false };
+    const nothing = {
+      programs: [],
+      files: [],
+      folders: [],
+      marks: [],
+      data_dir: '',
+      units: 'k3s.service',
+      list_sudo: false,
+    };
     const known = async () =>
       parseChecksums(
         parseRecords(await host.run('observe', { ...nothing, state_dir, operation: 'op' })).get('checksums'),

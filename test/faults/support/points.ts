@@ -5,7 +5,7 @@ import type { Restore, Timing } from './matrix.js';
 export const SHIMMED = ['systemd-run', 'systemctl', 'sync', 'timeout', 'flock'];
 
 /** Every look at a host and every change runs one of these. */
-export const ASKED = `! in_unit && { runs 'systemctl list-unit-files *' || runs 'flock -w *'; }`;
+export const ASKED = `! in_unit && { runs 'systemctl show *' || runs 'flock -w *'; }`;
 
 export interface Point {
   step: string;
