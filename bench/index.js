@@ -1,4 +1,4 @@
-// Usage: index.js [NAME...]. It exits 1 if a target is missed.
+// Usage: index.js [NAME...]. It exits 1 unless every target holds.
 import { availableParallelism, loadavg } from 'node:os';
 import { agents } from './agents.js';
 import { drills } from './drills.js';
@@ -6,7 +6,7 @@ import { fleet } from './fleet.js';
 import { get } from './get.js';
 import { inspect } from './inspect.js';
 import { large } from './large.js';
-import { fiveServers, threeServers } from './outage.js';
+import { fiveServers, realK3s, slowLink, threeServers } from './outage.js';
 import { overhead } from './overhead.js';
 import { recording } from './recording.js';
 import { recovery } from './recovery.js';
@@ -16,6 +16,8 @@ import { sqliteCopy } from './sqlite-copy.js';
 const ALL = {
   'outage-3': threeServers,
   'outage-5': fiveServers,
+  'outage-1gib': slowLink,
+  'outage-k3s': realK3s,
   overhead,
   large,
   drills,

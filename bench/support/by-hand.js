@@ -11,8 +11,12 @@ function sshTo({ ssh, servers }, flags = []) {
 }
 
 const stop = (host) => `systemctl stop ${host.unit}`;
-const killall = (host) => `RKE2_DATA_DIR=${host.dataDir} ${host.binDir}/rke2-killall.sh`;
-const reset = (host, path) => `${host.binDir}/rke2 server --cluster-reset --cluster-reset-restore-path=${path}`;
+const distroOf = ({ unit }) => unit.split('-')[0];
+// K3s's etcd and API server end with its service, and its manual asks for no more.
+const killall = (host) =>
+  distroOf(host) === 'k3s' ? ':' : `RKE2_DATA_DIR=${host.dataDir} ${host.binDir}/rke2-killall.sh`;
+const reset = (host, path) =>
+  `${host.binDir}/${distroOf(host)} server --cluster-reset --cluster-reset-restore-path=${path}`;
 const wipe = (host) => `rm -rf ${host.dataDir}/server/db`;
 const start = (host) => `systemctl start ${host.unit}`;
 

@@ -12,7 +12,8 @@ export const BIN = fileURLToPath(new URL('../../bin/requorum.js', import.meta.ur
 export const execute = (program, args, options) =>
   promisify(execFile)(program, args, { maxBuffer: 2 ** 28, ...options }).then(
     ({ stdout }) => stdout,
-    ({ message, stdout }) => Promise.reject(new Error(`${message}\n${stdout?.slice(-3000)}`)),
+    ({ message, stdout, code }) =>
+      Promise.reject(Object.assign(new Error(`${message}\n${stdout?.slice(-3000)}`), { code })),
   );
 
 /** One machine with requorum on it, and a home of its own. */
@@ -68,7 +69,7 @@ export const median = (values) => values.toSorted((a, b) => a - b)[values.length
 export const spread = (values, digits = 1) =>
   `${median(values).toFixed(digits)} s (${Math.min(...values).toFixed(digits)} to ${Math.max(...values).toFixed(digits)})`;
 
-export function target(what, holds) {
-  console.log(holds ? '  holds ' : '  MISSED', what);
+export function target(what, holds, otherwise = 'MISSED') {
+  console.log(holds ? '  holds ' : `  ${otherwise}`, what);
   if (!holds) process.exitCode = 1;
 }

@@ -1,4 +1,6 @@
+import { randomBytes } from 'node:crypto';
 import { Etcd3 } from 'etcd3';
+import pMap from 'p-map';
 
 /** The benchmark's own way to a lab server's etcd. */
 export async function etcdOf(host) {
@@ -12,4 +14,10 @@ export async function etcdOf(host) {
     credentials: { rootCertificate, certChain, privateKey },
     grpcOptions: { 'grpc.enable_http_proxy': 0, 'grpc.ssl_target_name_override': 'localhost' },
   });
+}
+
+export async function fillWithGibibyte(host) {
+  const [etcd, value] = [await etcdOf(host), randomBytes(32_000)];
+  await pMap([...Array(33_000).keys()], (n) => etcd.put(`/bench/${n}`).value(value), { concurrency: 16 });
+  etcd.close();
 }
