@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { rm, stat } from 'node:fs/promises';
 import type { Content } from '../core/snapshots/content.js';
 import type { ErrorCode } from '../core/finding-codes.js';
@@ -8,8 +7,9 @@ import { readContent, type Hashing } from './content.js';
 import { proveKine } from './kine/prove.js';
 import { NotKine } from './kine/read.js';
 import { sqliteHeader } from './kine/sqlite.js';
-import { hashPart, sha256Of } from './sha256.js';
+import { sha256Of } from './sha256.js';
 import { COPY_AGAIN, unpack } from './unpack.js';
+import { verifyChecksum } from './verify-checksum.js';
 
 interface Unpacked {
   path: string;
@@ -32,14 +32,17 @@ export interface Reading<T = SnapshotContent> {
 
 /** Reads as much of a file as can be read. What has to be unpacked, or merged with its `-wal`, goes to `unpackTo`. */
 export const readSnapshot = (file: string, name: string, unpackTo: string, hashing: Hashing): Promise<Reading> =>
-  readSnapshotWith(file, name, unpackTo, async (found) => ({ ...(await readContent(found.path, hashing)), ...found }));
+  readSnapshotWith(file, name, unpackTo, async (path, proven) => ({
+    ...(await readContent(path, hashing)),
+    ...(await proven),
+  }));
 
-/** Unpacks a file and checks its checksum, and has `read` make the content of it. */
+/** Unpacks a file and checks its checksum, and meanwhile has `read` make the content of it. */
 export async function readSnapshotWith<T>(
   file: string,
   name: string,
   unpackTo: string,
-  read: (unpacked: Unpacked) => Promise<T>,
+  read: (path: string, proven: Promise<Unpacked>) => Promise<T>,
 ) {
   const reading: Reading<T> = { checksum: 'unchecked', problems: [] };
   let [subject, kind] = [name, 'etcd'];
@@ -53,18 +56,29 @@ export async function readSnapshotWith<T>(
     const sqlite = await sqliteHeader(path);
     if (sqlite) kind = 'SQLite';
 
-    // A copy of ours that has been put to use may still end in its old checksum.
-    const sums = bytes % 512 === 32 && !sqlite?.usesLog ? await hashes(path, bytes) : undefined;
-    reading.checksum = sums ? (sums.intact ? 'ok' : 'mismatch') : sqlite ? 'none' : 'missing';
-    if (reading.checksum === 'missing')
-      unusable('snapshot-incomplete', `is cut off, or is not a snapshot: its ${bytes} bytes do not end in a checksum`);
-    if (reading.checksum === 'mismatch')
-      unusable('snapshot-corrupt', 'is corrupt: its content does not match its checksum');
-    const found: Unpacked = { path, bytes, sha256: sums?.sha256 ?? '', checksum: reading.checksum };
-    if (sqlite) Object.assign(found, await proveKine(path, sqlite, subject, unpackTo));
-    if (sqlite && !sums)
-      Object.assign(found, { bytes: (await stat(found.path)).size, sha256: await sha256Of(found.path) });
-    reading.content = await read(found);
+    const prove = async () => {
+      // A copy of ours that has been put to use may still end in its old checksum.
+      const sums = bytes % 512 === 32 && !sqlite?.usesLog ? await verifyChecksum(path, bytes) : undefined;
+      reading.checksum = sums ? (sums.intact ? 'ok' : 'mismatch') : sqlite ? 'none' : 'missing';
+      if (reading.checksum === 'missing')
+        unusable(
+          'snapshot-incomplete',
+          `is cut off, or is not a snapshot: its ${bytes} bytes do not end in a checksum`,
+        );
+      if (reading.checksum === 'mismatch')
+        unusable('snapshot-corrupt', 'is corrupt: its content does not match its checksum');
+      const found: Unpacked = { path, bytes, sha256: sums?.sha256 ?? '', checksum: reading.checksum };
+      if (sqlite) Object.assign(found, await proveKine(path, sqlite, subject, unpackTo));
+      if (sqlite && !sums)
+        Object.assign(found, { bytes: (await stat(found.path)).size, sha256: await sha256Of(found.path) });
+      return found;
+    };
+    const proven = prove();
+    // etcd's file can be read while it is hashed. SQLite's may first be merged with its log, into another.
+    const content = read(sqlite ? (await proven).path : path, proven);
+    await Promise.allSettled([proven, content]);
+    await proven;
+    reading.content = await content;
   } catch (thrown) {
     if (thrown instanceof UsageFault) throw thrown;
     if (thrown instanceof Fault) reading.problems.push(...thrown.findings);
@@ -85,12 +99,4 @@ export async function inspectSnapshot(file: string, name: string, unpackTo: stri
   const { content, problems } = await readSnapshot(file, name, unpackTo, 'digest');
   if (problems.length || !content) throw new Fault(problems.slice(0, 1));
   return content;
-}
-
-/** An intact file ends in the hash of the rest, so one pass gives both the hash that it should have and its own. */
-async function hashes(path: string, bytes: number) {
-  const hash = await hashPart(createHash('sha256'), path, 0, bytes - 32);
-  const ifIntact = hash.copy().update(hash.copy().digest()).digest('hex');
-  const sha256 = (await hashPart(hash, path, bytes - 32, bytes)).digest('hex');
-  return { intact: sha256 === ifIntact, sha256 };
 }

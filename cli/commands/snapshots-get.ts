@@ -40,15 +40,16 @@ export const get = (output: Output, reference: string, kinds: string[], options:
     const location = describePlace(copy.place);
 
     const { content, problems } = await withCopy(context, reachedCluster ?? NO_CLUSTER, copy, (file, unpackTo) =>
-      readSnapshotWith(file, location, unpackTo, async ({ path, checksum, doubts = [] }) =>
+      readSnapshotWith(file, location, unpackTo, async (path, proven) => {
+        const { checksum, doubts = [] } = await proven;
         // Output is piped into clusters whatever the exit code, so a file that is known to be wrong gives none.
-        checksum === 'mismatch'
+        return checksum === 'mismatch'
           ? undefined
           : withObjects(path, { token, namespaces }, async (objects) => ({
               ...(await print(output, objects, selection, options)),
               doubts,
-            })),
-      ),
+            }));
+      }),
     );
     if (!content) throw new Fault(problems);
 
