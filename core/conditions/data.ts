@@ -12,12 +12,12 @@ export const DATA_CONDITIONS = {
       withProbe(observation, 'content', name, (found) => {
         const { snapshot } = observation.wanted;
         if (!snapshot) return unknown('the operation has no snapshot');
-        if ('isCopy' in found) return holds("its database has the staged file's SHA-256");
+        if ('isCopy' in found) return holds('its database has the SHA-256 of the prepared snapshot');
         if ('compacted' in found) {
           const history = `its history begins at revision ${found.compacted}`;
           return found.compacted === snapshot.revision
-            ? holds(`${history}, as only the staged file's does`)
-            : fails(`${history} and the staged file's at ${snapshot.revision}, so it has other data`);
+            ? holds(`${history}, as only that of the prepared snapshot does`)
+            : fails(`${history} and that of the prepared snapshot at ${snapshot.revision}, so it has other data`);
         }
         const same = found.digest === snapshot.digest;
         const verb = same ? 'equal' : 'differ from';

@@ -30,8 +30,7 @@ function leadsSomewhere(path: string, anchor: string | undefined) {
 test.each([...PAGES, 'CHANGELOG.md', 'CONTRIBUTING.md', 'SECURITY.md'])('the links in %s lead somewhere', (page) => {
   const links = [...read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)];
   const broken = links.filter(([, path, anchor]) => !leadsSomewhere(path ? join(dirname(page), path) : page, anchor));
-  const known = page === 'docs/performance.md' ? 'lab.md' : undefined;
-  expect(broken.filter(([, path]) => path !== known).map(([link]) => link)).toEqual([]);
+  expect(broken.map(([link]) => link)).toEqual([]);
 });
 
 test('the pages that the source, the examples and the tests name are there', () => {
