@@ -5,9 +5,8 @@ import type { DatastoreName } from '../core/host/datastore.js';
 import type { Certificates } from '../core/host/install.js';
 import type { Endpoint } from '../core/cluster/network.js';
 import { messageOf } from '../core/finding.js';
-import { EtcdMember } from './etcd.js';
+import type { EtcdMember } from './etcd.js';
 import type { Destination, Host } from './host.js';
-import { Kine } from './kine.js';
 import { openTunnel, type Tunnel } from './tunnel.js';
 
 export interface EtcdTarget {
@@ -19,7 +18,11 @@ export interface EtcdTarget {
   processes: unknown;
 }
 
-const CLIENTS = { etcd: EtcdMember, sqlite: Kine };
+/** gRPC is slow to load, and a command on a local file does without it. */
+const CLIENTS = {
+  etcd: async () => (await import('./etcd.js')).EtcdMember,
+  sqlite: async () => (await import('./kine.js')).Kine,
+};
 
 /** Longer than the pause between two polls of a check. */
 const IDLE_MS = 5000;
@@ -40,9 +43,9 @@ export class EtcdLink {
   async use<T>(target: EtcdTarget, use: (member: EtcdMember) => Promise<T>): Promise<T> {
     if (this.current?.target !== JSON.stringify(target)) {
       this.close();
-      const opened = openTunnel(this.host, target.endpoint).then((tunnel) => ({
+      const opened = openTunnel(this.host, target.endpoint).then(async (tunnel) => ({
         tunnel,
-        member: new CLIENTS[target.datastore](tunnel.path, target.certificates),
+        member: new (await CLIENTS[target.datastore]())(tunnel.path, target.certificates),
       }));
       this.current = { target: JSON.stringify(target), opened, users: 0 };
     }

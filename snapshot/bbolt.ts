@@ -13,6 +13,7 @@ export const ELEMENT = 16;
 export const [BRANCH, LEAF] = [1, 2];
 export const IS_BUCKET = 1;
 const MAX_DEPTH = 64;
+const USUAL_PAGES = 4;
 /** etcd caps a request far below this, so a larger page is damage, and must not be allocated. */
 const MAX_PAGE_BYTES = 256 * 2 ** 20;
 const PAGE_SIZES = [1024, 2048, 4096, 8192, 16_384, 32_768, 65_536];
@@ -140,17 +141,20 @@ export class Bbolt {
     const { pageSize, pages } = this.meta;
     if (id < 2 || id >= pages) throw new DamagedDatabase(`page ${id} lies outside the file`);
     const position = id * pageSize;
-    const first = this.read(position, pageSize);
-    const count = 1 + first.readUInt32LE(12);
+    // Most leaves take a few pages, and one longer read costs less than two.
+    const guess = Math.min(USUAL_PAGES, pages - id);
+    this.read(position, 0, guess * pageSize);
+    const count = 1 + this.buffer.readUInt32LE(12);
     if (id + count > pages || count * pageSize > MAX_PAGE_BYTES) throw new DamagedDatabase(`page ${id} is too long`);
-    return { bytes: count === 1 ? first : this.read(position, count * pageSize), position };
+    if (count > guess) this.read(position, guess * pageSize, count * pageSize);
+    return { bytes: this.buffer.subarray(0, count * pageSize), position };
   }
 
-  private read(position: number, length: number): Buffer {
-    if (this.buffer.length < length) this.buffer = Buffer.allocUnsafe(length);
-    if (readSync(this.file.fd, this.buffer, 0, length, position) < length)
+  /** Fills the buffer from `start` up to `end`, with the bytes that far from `position`. */
+  private read(position: number, start: number, end: number): void {
+    if (this.buffer.length < end) this.buffer = Buffer.concat([this.buffer], end);
+    if (readSync(this.file.fd, this.buffer, start, end - start, position + start) < end - start)
       throw new DamagedDatabase('it has shrunk while it was read');
-    return this.buffer.subarray(0, length);
   }
 }
 
@@ -173,13 +177,14 @@ function entriesOf(leaves: Buffer[]): Map<string, Buffer> {
 }
 
 function kindOf({ bytes }: Page): number {
-  const kind = slice(bytes, 0, HEADER).readUInt16LE(8);
+  within(bytes, HEADER);
+  const kind = bytes.readUInt16LE(8);
   if (kind !== BRANCH && kind !== LEAF) throw new DamagedDatabase('its page tree is broken');
   return kind;
 }
 
 /** Where the elements end, and the keys may begin. */
-const elementsEnd = (page: Buffer) => slice(page, 0, HEADER + page.readUInt16LE(10) * ELEMENT).length;
+const elementsEnd = (page: Buffer) => within(page, HEADER + page.readUInt16LE(10) * ELEMENT);
 
 function childrenOf({ bytes }: Page): number[] {
   const children = [];
@@ -215,10 +220,12 @@ function keysOf(page: Page, from?: Buffer, below?: Buffer): Buffer[] {
   return keys;
 }
 
-function slice(page: Buffer, start: number, length: number): Buffer {
-  if (start + length > page.length) throw new DamagedDatabase('an entry runs past its page');
-  return page.subarray(start, start + length);
+function within(page: Buffer, end: number): number {
+  if (end > page.length) throw new DamagedDatabase('an entry runs past its page');
+  return end;
 }
+
+const slice = (page: Buffer, start: number, length: number) => page.subarray(start, within(page, start + length));
 
 export type Meta = NonNullable<ReturnType<typeof metaAt>>;
 

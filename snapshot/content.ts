@@ -26,12 +26,17 @@ export async function readContent(path: string, hashing: Hashing): Promise<Conte
       fact: factOf(key, value),
     }),
   });
-  const under = <T>(prefix: string) => {
-    const found: [name: string, fact: T][] = [];
-    for (const [key, { fact }] of entries)
-      if (key.startsWith(prefix)) found.push([key.slice(prefix.length), fact as T]);
-    return found;
-  };
+  // Few keys have a fact, so the others are passed over only once.
+  const facts: [key: string, fact: unknown][] = [];
+  let encryptsSecrets = false;
+  entries.forEach(({ fact }, key) => {
+    if (fact === ENCRYPTED) encryptsSecrets = true;
+    else if (fact) facts.push([key, fact]);
+  });
+  const under = <T>(prefix: string) =>
+    facts
+      .filter(([key]) => key.startsWith(prefix))
+      .map(([key, fact]) => [key.slice(prefix.length), fact as T] as const);
   const { datastore, revision, digest, liveBytes, alarms, etcdVersion, members } = keyspace;
   const storedNodes = under<StoredNode>(NODES).map(([, node]) => node);
   return {
@@ -46,7 +51,7 @@ export async function readContent(path: string, hashing: Hashing): Promise<Conte
     storedNodes,
     members,
     volumes: under<StoredVolume>(VOLUMES).map(([, volume]) => volume),
-    encryptsSecrets: under<boolean>(SECRETS).some(([, encrypted]) => encrypted),
+    encryptsSecrets,
     hasRancherAgent: entries.has('/registry/deployments/cattle-system/cattle-cluster-agent'),
     hasLeases: under(NODE_LEASES).length > 0,
     nodes: storedNodes.map((node) => node.name),
@@ -54,8 +59,8 @@ export async function readContent(path: string, hashing: Hashing): Promise<Conte
       .filter(Boolean)
       .sort(),
     clusterId: entries.get(KUBE_SYSTEM)?.fact as string | undefined,
-    // A server creates the key with an empty value as a lock, before it has any data for it.
-    bootstrap: new Map(under<string>(BOOTSTRAP).filter(([, value]) => value)),
+    // A server creates the key with an empty value as a lock, before it has any data for it. That is no fact.
+    bootstrap: new Map(under<string>(BOOTSTRAP)),
   };
 }
 
@@ -63,10 +68,13 @@ export async function readContent(path: string, hashing: Hashing): Promise<Conte
 export const clusterIdIn = (kubeSystem: Buffer | undefined) =>
   kubeSystem && dig(kubeSystem.subarray(4), 2, 1, 5)?.toString();
 
-function factOf(key: string, value: Buffer): StoredNode | StoredVolume | string | boolean | undefined {
+const ENCRYPTED = Symbol('an encrypted Secret');
+
+function factOf(key: string, value: Buffer): StoredNode | StoredVolume | string | boolean | symbol | undefined {
   if (key.startsWith(BOOTSTRAP)) return value.toString();
   if (key.startsWith(NODES)) return readNode(key.slice(NODES.length), value);
   if (key.startsWith(VOLUMES)) return readVolume(key.slice(VOLUMES.length), value);
   if (key === KUBE_SYSTEM) return clusterIdIn(value);
-  return key.startsWith(SECRETS) && /^k8s:enc:(?!identity)/.test(value.toString('latin1', 0, 16));
+  if (key.startsWith(SECRETS)) return /^k8s:enc:(?!identity)/.test(value.toString('latin1', 0, 16)) && ENCRYPTED;
+  return key.startsWith(NODE_LEASES);
 }

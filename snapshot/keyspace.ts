@@ -45,7 +45,7 @@ export function readEntry(stamp: Buffer, entry: Buffer) {
   // `etcdutl snapshot restore --bump-revision` leaves an empty entry, which only holds its revision.
   if (stamp.length < 17 || (key === undefined && entry.length))
     throw new DamagedDatabase('it has an entry that is not an etcd key');
-  return { key, revision: Number(stamp.readBigUInt64BE(0)), isDeletion: stamp.length > 17 };
+  return { key, revision: stamp.readUInt32BE(0) * 2 ** 32 + stamp.readUInt32BE(4), isDeletion: stamp.length > 17 };
 }
 
 async function replay<T>(database: Bbolt, { upTo = Infinity, digest: hashes = true, extract }: Options<T>) {

@@ -104,7 +104,8 @@ const PACKAGED =
 /** A server records each file of its manifests folder as an Addon of that name. */
 export const ownManifests = ({ entries }: Pick<Content, 'entries'>) =>
   [...entries.keys()]
-    .flatMap((key) => (key.startsWith(ADDONS) ? key.slice(ADDONS.length) : []))
+    .filter((key) => key.startsWith(ADDONS))
+    .map((key) => key.slice(ADDONS.length))
     .filter((name) => !PACKAGED.test(name));
 
 function files({ content }: Rebuild): Finding {

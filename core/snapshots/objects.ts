@@ -93,12 +93,20 @@ export function parseObject(text: string): (key: string) => boolean {
 
 /** Counts and sizes for each kind in each namespace. */
 export function tally(entries: Map<string, LiveKey>) {
-  const rows = new Map<string, { kind: string; namespace: string; count: number; bytes: number }>();
-  for (const [key, entry] of entries) {
-    const { kind, namespace } = objectOf(key);
-    const { count = 0, bytes = 0 } = rows.get(`${kind}/${namespace}`) ?? {};
-    rows.set(`${kind}/${namespace}`, { kind, namespace, count: count + 1, bytes: bytes + entry.bytes });
-  }
+  type Row = { kind: string; namespace: string; count: number; bytes: number };
+  const rows = new Map<string, Row>();
+  // Kind and namespace depend only on what precedes a key's last slash, which neighbours mostly share.
+  let last: { folder: string; row: Row } | undefined;
+  entries.forEach(({ bytes }, key) => {
+    const folder = key.slice(0, key.lastIndexOf('/') + 1);
+    if (folder !== last?.folder) {
+      const { kind, namespace } = objectOf(key);
+      last = { folder, row: rows.get(`${kind}/${namespace}`) ?? { kind, namespace, count: 0, bytes: 0 } };
+      rows.set(`${kind}/${namespace}`, last.row);
+    }
+    last.row.count++;
+    last.row.bytes += bytes;
+  });
   return [...rows.values()];
 }
 

@@ -12,7 +12,7 @@ import { ForwardFailure, type Destination, type Host } from '../host.js';
 import { done, notYet, pollUntil } from '../poll.js';
 import { loaderInput, type Script, type Vars } from '../scripts.js';
 import type { Connection } from './connection.js';
-import { logIn, type Credentials } from './login.js';
+import type { Credentials } from './login.js';
 import { Shell, shellCommand } from './shell.js';
 import { noSudo, SudoPassword } from './sudo.js';
 
@@ -89,7 +89,9 @@ export class SshHost implements Host {
       const forget = () => {
         if (this.current === attempt) this.current = undefined;
       };
-      const attempt: Promise<Connection> = (this.current = logIn(this.node, this.credentials));
+      // SSH is slow to load, and a command on a local file does without it.
+      const attempt: Promise<Connection> = import('./login.js').then(({ logIn }) => logIn(this.node, this.credentials));
+      this.current = attempt;
       attempt.then(({ closed }) => closed.then(forget), forget);
       attempt.catch(() => this.credentials.config.forget());
     }
