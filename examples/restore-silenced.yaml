@@ -9,7 +9,8 @@ version: 1
 name: restore-silenced
 summary: Roll the cluster back to an etcd snapshot, with its alerts silenced meanwhile.
 inputs:
-  snapshot: { type: snapshot, description: 'A name, a path, an s3:// URL, latest, or before:<time>.' }
+  snapshot:
+    { type: snapshot, description: 'A name, a path, an s3:// URL, latest, before:<time>, at:<time> or revision:<n>.' }
   restartPods:
     {
       type: boolean,

@@ -108,7 +108,7 @@ const lossOfOthers = (draft: Draft) => (hasOneServer(draft) ? [] : ['Writes that
 
 function lossOf(draft: Draft, isFromCurrent: boolean): string[] {
   const { snapshot, changesSince = [] } = draft.choices;
-  if (!snapshot && isFromCurrent && hasOneServer(draft)) return ["Nothing in the server's database is lost."];
+  if (!snapshot && isFromCurrent && hasOneServer(draft)) return ["All the data in the server's database is kept."];
   if (!snapshot)
     return isFromCurrent
       ? ['Writes that had not reached the seed are lost. Everything that the seed has is kept.']

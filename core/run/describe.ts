@@ -71,7 +71,7 @@ const LEGEND: [ConditionName, string][] = [
   ['data: snapshot', "The seed's database has exactly the data of the snapshot."],
   ['data: marked', 'Each server that runs has the restored data, shown by a key that requorum writes after the reset.'],
   ['data: original', 'The server has its database from before the operation.'],
-  ['data: identical', "All etcd members have the same data, by etcd's checksum."],
+  ['data: identical', 'All servers have the same data, compared by checksum.'],
 ];
 
 export const checkLegend = ({ batches }: Plan) =>

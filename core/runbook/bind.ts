@@ -13,6 +13,11 @@ import type { Role } from './schema.js';
 
 export type RunbookStep = BoundStep & Pick<Step, 'at' | 'parallel' | 'timeout' | 'retry' | 'references' | 'from'>;
 
+const ROLE_WORDS: Partial<Record<string, string>> = {
+  peers: 'other etcd servers',
+  'control-planes': 'servers without etcd',
+};
+
 const SELECTS: Record<Role, RunbookRole[]> = {
   seed: ['seed'],
   peers: ['peer'],
@@ -48,8 +53,10 @@ export function bindSteps(
         ? nodes?.filter(({ runbookRole }) => SELECTS[target].includes(runbookRole))
         : target && nodes && named.flatMap((name) => nodes.filter((node) => node.name === name));
     const empty =
-      own?.length === 0 ? `there are no ${typeof target === 'string' ? target : 'nodes for it'}` : undefined;
-    const skip = isEnabled(step, inputs) ? empty : 'its "when" input is false';
+      own?.length === 0
+        ? `there are no ${typeof target === 'string' ? (ROLE_WORDS[target] ?? target) : 'nodes for it'}`
+        : undefined;
+    const skip = isEnabled(step, inputs) ? empty : 'an input turns it off';
     const { with: values, references } = frozenValues(step, inputs, run);
     return { ...step, ...declaredFor(step.uses, values), references, named, nodes: own, skip };
   });

@@ -45,7 +45,7 @@ test('doctor, a drill, fleet and the metrics cover the recording', async () => {
     'info',
   ]);
   const { id } = await cluster.ok('run', 'drill');
-  expect((await operator.cli('report', id)).stdout).toMatch(/restore \(recording\).*a scratch etcd serves/);
+  expect((await operator.cli('report', id)).stdout).toMatch(/restore \(recording\).*a temporary etcd serves/);
   const [row] = (await operator.cli('fleet', '--json')).json.clusters;
   expect(row.recording).toMatchObject({ state: 'recording', gaps: [] });
   expect((await operator.cli('fleet')).stdout).toMatch(/\ds from the recording/);

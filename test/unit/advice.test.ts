@@ -355,7 +355,7 @@ test('on one server, no words speak of others', () => {
   const { hosts, run, doctor } = world(1);
   expect(doctor().verdict.summary).toBe('The cluster is healthy. etcd has 1 voter, and loses quorum if one fails.');
   const { costs } = run('recover-quorum').plan;
-  expect(costs[0]).toBe("Nothing in the server's database is lost.");
+  expect(costs[0]).toBe("All the data in the server's database is kept.");
   Object.assign(hosts.all[0], { serviceRuns: false, etcdRuns: false });
   const stopped = doctor().findings[0];
   Object.assign(hosts.all[0], { database: null });

@@ -38,7 +38,7 @@ describe('planning', () => {
       ...{ datastore: 'etcd', revision: NOW * 100, token: TOKEN },
       nodes: [{ hadSqlite: true, member: null }],
     });
-    expect(plan.costs.join('\n')).toContain("Nothing in the server's database is lost.");
+    expect(plan.costs.join('\n')).toContain("All the data in the server's database is kept.");
     expect(plan.costs.join('\n')).not.toMatch(/lost/);
     expect(plan.findings.map(({ code }) => code)).not.toContain('quorum-intact');
     expect(prod.recheck(plan)).toEqual(plan.fingerprints);

@@ -17,7 +17,9 @@ function stored(name: string) {
 }
 
 /** Earlier formats wrote `false` where a field is now left out. */
-const comparable = (batches: Batch[]) => batches.map((batch) => ({ ...batch, conclusive: !!batch.conclusive }));
+// A stored plan keeps the words of its release.
+const comparable = (batches: Batch[]) =>
+  batches.map((batch) => ({ ...batch, conclusive: !!batch.conclusive, summary: '', skip: !!batch.skip }));
 
 describe.each([
   ['format-1-restore', 1],
@@ -93,5 +95,5 @@ test("an undo of format 2 has the batches and choices of today's, with the plan 
   // A resume finds the stale claims anew.
   const datastore = datastoreNameOf(plan.operation);
   expect({ ...plan.operation, datastore, staleClaims: undefined, staleOwners: [] }).toEqual(today.operation);
-  expect(plan.costs.toSorted()).toEqual(today.costs.toSorted());
+  expect(plan.costs.map((cost) => cost.replace('RKE2 or K3s', 'RKE2')).toSorted()).toEqual(today.costs.toSorted());
 });

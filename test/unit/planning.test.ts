@@ -78,6 +78,7 @@ describe('a restore', () => {
     expect(plan.findings).toEqual([]);
     expect(plan.costs).toEqual([
       expect.stringMatching(/^The snapshot is 2h.* old/),
+      expect.stringMatching(/^Volumes, and anything outside/),
       expect.stringMatching(/stops on cp-1, cp-2, cp-3/),
       expect.stringMatching(/workloads on cp-1, cp-2, cp-3 are killed/),
     ]);

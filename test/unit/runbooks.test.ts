@@ -333,8 +333,8 @@ describe('batches', () => {
 
   test('with one server, the steps on peers are skipped and check nothing', () => {
     expect(batchesOf(spine(), latest, [nodes[1]!]).filter(({ skip }) => skip)).toMatchObject([
-      { step: 'wipe-db', skip: 'there are no peers', nodes: [], checks: [], keeps: [] },
-      { step: 'rejoin', skip: 'there are no peers', nodes: [], checks: [] },
+      { step: 'wipe-db', skip: 'there are no other etcd servers', nodes: [], checks: [], keeps: [] },
+      { step: 'rejoin', skip: 'there are no other etcd servers', nodes: [], checks: [] },
     ]);
   });
 

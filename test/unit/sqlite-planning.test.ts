@@ -53,7 +53,7 @@ describe('a restore', () => {
     const plan = prod.plan('restore-snapshot', LATEST);
 
     expect(outline(plan).join()).toBe('stage cp-1,approve,stop cp-1,killall cp-1,reset cp-1,restart cp-1,verify');
-    expect(skipOf(plan, 'rejoin')).toBe('there are no peers');
+    expect(skipOf(plan, 'rejoin')).toBe('there are no other etcd servers');
     expect(planSchema.parse(plan).operation).toMatchObject({ datastore: 'sqlite', revision: NOW * 100 });
     expect(prod.recheck(plan)).toEqual(plan.fingerprints);
   });

@@ -41,7 +41,7 @@ export const copySettings = action({
   *plan({ named }, { survey }) {
     const given = named.filter((name) => survey.assumed?.includes(name));
     const found = given.length ? yield* seedsDropIn(survey, given) : undefined;
-    if (!found) return { skip: 'it lacks no settings of a rebuild' };
+    if (!found) return { skip: 'there are no settings to copy' };
     const findings = yield* together(
       found.servers.map(function* (server) {
         const node = server.node.name;
