@@ -12,7 +12,9 @@ const isStory = (file) => readFileSync(file, 'utf8').includes('// These tests bu
 const scenarioOf = ({ name, file }) => (isStory(file) ? basename(file) : name);
 const rank = (scenario) => createHash('sha256').update(`${seed} ${scenario}`).digest('hex');
 const all = [...new Set(tests.map(scenarioOf))].sort((a, b) => rank(a).localeCompare(rank(b)));
-const sample = all.slice(0, Number(process.argv[2]));
+const isLong = ({ file }) => readFileSync(file, 'utf8').includes('// This takes as long as a whole sample.');
+const long = new Set(tests.filter(isLong).map(scenarioOf));
+const sample = long.has(all[0]) ? [all[0]] : all.filter((one) => !long.has(one)).slice(0, Number(process.argv[2]));
 console.log(`With SEED=${seed}, only these of ${all.length} scenarios run:\n  ${sample.join('\n  ')}`);
 
 const chosen = tests.filter((test) => sample.includes(scenarioOf(test)));

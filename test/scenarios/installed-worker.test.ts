@@ -1,4 +1,5 @@
 // The way of docs/operating.md, on a machine host that is not one of the cluster's.
+// This takes as long as a whole sample.
 import { execFile } from 'node:child_process';
 import { copyFileSync, lstatSync, mkdirSync, readFileSync, renameSync, symlinkSync } from 'node:fs';
 import { promisify } from 'node:util';
@@ -72,6 +73,7 @@ async function bringFiles(lab: Lab, server: LabHost, box: LabHost) {
 
 test.skipIf(lacksMachineLab('the installed worker under systemd'))(
   'the package from a git URL runs under the shipped unit, and a scheduled drill passes after a reboot',
+  { timeout: 600_000 },
   async () => {
     const files = new Operator();
     onTestFinished(() => files.stop());

@@ -1,4 +1,5 @@
 // A person who has only `requorum ui`.
+// This takes as long as a whole sample.
 import { describe, test } from 'vitest';
 import { lacksChromium } from '../support/browser.js';
 import { restoreFromPages } from '../support/pages.js';
