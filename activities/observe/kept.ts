@@ -1,7 +1,9 @@
+import pMap from 'p-map';
+import { does } from '../../core/effects.js';
 import { claimsOn } from '../../core/host/claims.js';
-import { isServer, type Cluster } from '../../core/cluster/cluster-file.js';
+import { isServer, type Cluster, type ClusterNode } from '../../core/cluster/cluster-file.js';
 import { Fault, findingsOf } from '../../core/finding.js';
-import { keptRoots, stateDir, withLedgers } from '../../core/host/layout.js';
+import { keptRootOnAgent, keptRoots, stateDir, withLedgers } from '../../core/host/layout.js';
 import type { ReachedNode } from '../../core/host/observation.js';
 import { parseRecords } from '../../core/host/records.js';
 import { undoneBy } from '../../core/plan/plan.js';
@@ -14,8 +16,12 @@ import { listOperations, readOperation } from './past-operations.js';
 
 type KeptData = Awaited<ReturnType<typeof listKept>>;
 
-/** What one operation keeps on one server. Its `state` is `open`, how it ended, or `unknown` without its receipts. */
+/** What one operation keeps on one node. Its `state` is `open`, how it ended, or `unknown` without its receipts. */
 export type Kept = KeptData['kept'][number];
+
+function leave(session: Session, node: ClusterNode): void {
+  if (node.role === 'agent') session.disconnect(node.name);
+}
 
 export async function listKept(session: Session, cluster: Cluster) {
   const { reached: servers, silent } = await observe(session, cluster.nodes.filter(isServer));
@@ -26,14 +32,21 @@ export async function listKept(session: Session, cluster: Cluster) {
       entries,
     ).open.map(({ operation }) => operation),
   );
-  const keptOn = async (server: ReachedNode) =>
-    (await keptFoldersOn(session, server)).map(({ operation, ...folders }) => {
-      const entry = entries.find((one) => one.id === operation && one.server === server);
+  // Only a rebuild and its undo keep anything on agents, so other clusters' agents need not answer.
+  const wasRebuilt = servers.some(({ seen }) => seen.journal.some(does('replaces-servers')));
+  const agents = await observe(session, wasRebuilt ? cluster.nodes.filter((node) => !isServer(node)) : []);
+  const keptOn = async (host: ReachedNode) =>
+    (await keptFoldersOn(session, host)).map(({ operation, ...folders }) => {
+      const entry = entries.find((one) => one.id === operation && (one.server === host || !isServer(host.node)));
       const state = claimed.includes(operation) ? 'open' : (entry?.closed?.outcome ?? 'unknown');
-      return { operation, node: server.node.name, runs: entry?.runs ?? [], state, ...folders };
+      return { operation, node: host.node.name, runs: entry?.runs ?? [], state, ...folders };
     });
-  const kept = (await Promise.all(servers.map(keptOn))).flat();
-  const findings = silent.map(({ problem }) => ({ ...problem, remedy: 'It is left out. Try again once it answers.' }));
+  const hosts = [...servers, ...agents.reached];
+  const kept = (
+    await pMap(hosts, (host) => keptOn(host).finally(() => leave(session, host.node)), { concurrency: 32 })
+  ).flat();
+  const remedy = 'It is left out. Try again once it answers.';
+  const findings = [...silent, ...agents.silent].map(({ problem }) => ({ ...problem, remedy }));
   const needed = claimed.map((id) =>
     readOperation(session, entries, id).then(
       ({ plan }) => [...undoneBy(plan.operation.undo), ...(plan.operation.objects ? withLedgers(kept) : [])],
@@ -46,16 +59,16 @@ export async function listKept(session: Session, cluster: Cluster) {
   );
   // The operations that may still need their data are those that hold a claim, and those that they may undo.
   const open = [...claimed, ...(await Promise.all(needed)).flat()];
-  return { open, servers, findings, kept: kept.sort((a, b) => a.operation.localeCompare(b.operation)) };
+  return { open, servers, hosts, findings, kept: kept.sort((a, b) => a.operation.localeCompare(b.operation)) };
 }
 
 export async function keptFoldersOn(session: Session, { node, seen }: ReachedNode) {
-  const roots = [...keptRoots(seen.dataDir)];
+  const roots = node.role === 'agent' ? [keptRootOnAgent(node)] : [...keptRoots(seen.dataDir)];
   const listing = await session
     .host(node)
     .run('kept-sizes', { roots, state_dir: stateDir(node) }, { timeoutMs: 300_000 });
   const folders = lines(listing).flatMap((line) => {
-    const [, kibibytes, path, operation = ''] = /^(\d+)\t(.*?\/([^/]+)(?:\/ledger)?)$/.exec(line) ?? [];
+    const [, kibibytes, path, operation = ''] = /^(\d+)\t(.*?\/([^/]+?)(?:\/ledger|\.partial)?)$/.exec(line) ?? [];
     return path ? { operation, path, bytes: Number(kibibytes) * 1024 } : [];
   });
   return [...groupBy(folders, ({ operation }) => operation)].map(([operation, own]) => ({
@@ -76,12 +89,13 @@ export async function absentAmong(session: Session, reached: ReachedNode[], fold
   return (await Promise.all(absent)).flat();
 }
 
-export async function purgeKept(session: Session, { servers }: KeptData, doomed: Kept[]): Promise<void> {
-  for (const { node, seen } of servers) {
+export async function purgeKept(session: Session, { hosts }: KeptData, doomed: Kept[]): Promise<void> {
+  for (const { node, seen } of hosts) {
     const folders = doomed.filter((kept) => kept.node === node.name).flatMap(({ paths }) => paths);
     if (!folders.length) continue;
     const vars = { folders, state_dir: stateDir(node), seen_claim: seen.claim?.operation ?? '' };
     const output = await session.host(node).run('purge', vars, { timeoutMs: 600_000 });
+    leave(session, node);
     if (parseRecords(output).get('answer') !== 'purged') {
       const message = 'an operation has just begun or ended there, so nothing more was purged';
       throw Fault.of('cluster-claimed', message, 'Try again.', { node: node.name });

@@ -56,7 +56,9 @@ export const keptSettings = (dataDir: string, operation: string) =>
   keptFolders(dataDir, operation, '+settings').credentials;
 
 /** An agent has no `server` folder. */
-export const keptOnAgent = (node: ClusterNode, operation: string) => `${stateDir(node)}/kept/${operation}`;
+export const keptRootOnAgent = (node: ClusterNode) => `${stateDir(node)}/kept`;
+
+export const keptOnAgent = (node: ClusterNode, operation: string) => `${keptRootOnAgent(node)}/${operation}`;
 
 /** Of the operations that keep data, those that have a ledger of the objects that they wrote. */
 export const withLedgers = (kept: { operation: string; paths: string[] }[]) =>

@@ -19,7 +19,7 @@ describe.each(SHELLS)('under %s', (shell) => {
       { operation: 'restore', paths: [host.path(data)] },
       { operation: 'objects', paths: [host.path(ledger)] },
     ]);
-    await purgeKept(session, { servers: [server] }, [{ ...kept[1], node: 'cp-1' }]);
+    await purgeKept(session, { hosts: [server] }, [{ ...kept[1], node: 'cp-1' }]);
     expect([ledger, data, 'state/operations/objects/plan.json'].map(host.has)).toEqual([false, true, true]);
     await expect(openLedger({ session }, { cluster: {}, servers: [server] }, 'objects')).rejects.toThrow('purged');
   });
