@@ -1,14 +1,11 @@
 // The reads that a recording is made from. None holds a lock in etcd for longer than one page takes.
-import type { Readable } from 'node:stream';
-import type { Etcd3, IKeyValue, IWatchResponse } from 'etcd3';
-import { messageOf } from '../core/finding.js';
+import type { Etcd3, IKeyValue } from 'etcd3';
+import { ALL_KEYS, pagesOf, unlessCompacted, watchAnswers, within } from './etcd-calls.js';
 
-const within = (ms: number) => ({ deadline: Date.now() + ms });
 const [ANSWER_MS, PAGE_MS] = [4000, 120_000];
 
 /** As many as kubectl asks for at a time. */
 const PAGE = 500;
-const ALL = { key: Buffer.of(0), range_end: Buffer.of(0) };
 
 const changeOf = ({ key, value, mod_revision, create_revision, version, lease }: IKeyValue, isDeletion = false) => ({
   key,
@@ -21,35 +18,6 @@ const changeOf = ({ key, value, mod_revision, create_revision, version, lease }:
 });
 
 export type EtcdChange = ReturnType<typeof changeOf>;
-
-export const unlessCompacted = <T>(read: Promise<T>) =>
-  read.catch((thrown: unknown) => {
-    if (!messageOf(thrown).includes('has been compacted')) throw thrown;
-    return undefined;
-  });
-
-/** Each answer to one watch, until `signal` aborts or the server ends it. */
-export async function* watchAnswers(client: Etcd3, request: object, signal: AbortSignal) {
-  // etcd3's own watcher resumes from a header's revision after a reconnection, and so drops events in silence.
-  const stream = await client.watchClient.watch();
-  const cancel = () => stream.cancel();
-  signal.addEventListener('abort', cancel);
-  // Cancelling is reported as an error, perhaps after the loop has ended.
-  stream.on('error', () => undefined);
-  try {
-    if (signal.aborted) return;
-    stream.write({ create_request: request });
-    for await (const answer of stream as unknown as Readable as AsyncIterable<IWatchResponse>) {
-      if (answer.canceled) return;
-      yield answer;
-    }
-  } catch (thrown) {
-    if (!signal.aborted) throw thrown;
-  } finally {
-    signal.removeEventListener('abort', cancel);
-    cancel();
-  }
-}
 
 export class EtcdChanges {
   constructor(
@@ -75,13 +43,8 @@ export class EtcdChanges {
 
   /** etcd's own snapshot call would keep a defragmentation waiting for as long as the transfer takes. */
   async *pagesAt(revision: number) {
-    for (let key = ALL.key; ;) {
-      const { kvs, more } = await this.client.kv.range({ ...ALL, key, revision, limit: PAGE }, within(PAGE_MS));
-      yield kvs.map((one) => changeOf(one));
-      const last = kvs.at(-1);
-      if (!more || !last) return;
-      key = Buffer.concat([last.key, Buffer.of(0)]);
-    }
+    for await (const page of pagesOf(this.client, { ...ALL_KEYS, revision, limit: PAGE }, PAGE_MS))
+      yield page.map((one) => changeOf(one));
   }
 
   /** For how many seconds it was granted, or 0 if it is gone. */
@@ -96,7 +59,7 @@ export class EtcdChanges {
   /** Whole transactions, from a revision on. It ends if etcd has compacted what comes next. */
   async *from(revision: number, signal: AbortSignal): AsyncGenerator<EtcdChange[]> {
     let changes: EtcdChange[] = [];
-    const request = { ...ALL, start_revision: revision, fragment: true };
+    const request = { ...ALL_KEYS, start_revision: revision, fragment: true };
     for await (const { events, fragment } of watchAnswers(this.client, request, signal)) {
       for (const { type, kv } of events) changes.push(changeOf(kv, type === 'Delete'));
       if (fragment || !changes.length) continue;

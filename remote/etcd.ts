@@ -1,14 +1,13 @@
 import { noop } from 'cockatiel';
-import { AlarmAction, AlarmType, Etcd3, type IHashKVResponse } from 'etcd3';
+import { AlarmAction, AlarmType, Etcd3, type IHashKVResponse, type IRangeRequest } from 'etcd3';
 import type { Certificates } from '../core/host/install.js';
 import type { EtcdView, Member } from '../core/host/observation.js';
-import { EtcdChanges, unlessCompacted } from './etcd-changes.js';
+import { ALL_KEYS, pagesOf, unlessCompacted, within } from './etcd-calls.js';
+import { EtcdChanges } from './etcd-changes.js';
 import { done, notYet, pollUntil } from './poll.js';
 
 export const MARKER_KEY = '/requorum/restore';
 
-/** etcd3 has no deadline of its own, and a member without quorum may never answer. */
-export const within = (ms: number) => ({ deadline: Date.now() + ms });
 export const QUICK_MS = 3000;
 export const CHANGE_MS = 15_000;
 
@@ -98,16 +97,15 @@ export class EtcdMember {
   }
 
   /** Every key at one revision, a page at a time. It needs no quorum. */
-  async *everyKey(revision: number, withValues: boolean) {
-    const request = { range_end: Buffer.of(0), revision, serializable: true, keys_only: !withValues };
-    for (let key = Buffer.of(0); ;) {
-      const page = await this.client.kv.range({ ...request, key, limit: withValues ? 250 : 10_000 }, within(60_000));
-      for (const entry of page.kvs)
-        yield { key: entry.key.toString('latin1'), value: entry.value, revision: Number(entry.mod_revision) };
-      const last = page.kvs.at(-1);
-      if (!page.more || !last) return;
-      key = Buffer.concat([last.key, Buffer.of(0)]);
-    }
+  everyKey(revision: number, withValues: boolean) {
+    const range = { ...ALL_KEYS, revision, serializable: true, keys_only: !withValues };
+    return this.entriesIn({ ...range, limit: withValues ? 250 : 10_000 });
+  }
+
+  protected async *entriesIn(range: IRangeRequest) {
+    for await (const page of pagesOf(this.client, range, 60_000))
+      for (const { key, value, mod_revision } of page)
+        yield { key: key.toString('latin1'), value, revision: Number(mod_revision) };
   }
 
   /** Revision 0 stands for the member's latest. */

@@ -1,6 +1,5 @@
 import type { Etcd3, IKeyValue } from 'etcd3';
-import { unlessCompacted, watchAnswers } from './etcd-changes.js';
-import { within } from './etcd.js';
+import { keyAfter, unlessCompacted, watchAnswers, within } from './etcd-calls.js';
 
 /** A page may have to cross a slow link. kine has ended its read transaction before it sends one. */
 const READ_MS = 300_000;
@@ -42,7 +41,7 @@ export class KineLog {
 
   /** Undefined if that revision has been compacted. An early kine orders keys by their revisions, and not by name. */
   async page(after: Buffer | undefined, revision: number, limit: number) {
-    const key = after ? Buffer.concat([after, Buffer.of(0)]) : ALL.key;
+    const key = after ? keyAfter(after) : ALL.key;
     const page = await unlessCompacted(this.client.kv.range({ ...ALL, key, revision, limit }, within(READ_MS)));
     return page && { entries: page.kvs.map(entryOf), more: page.more };
   }

@@ -1,6 +1,7 @@
 import { CompareResult, CompareTarget } from 'etcd3';
 import type { EtcdView } from '../core/host/observation.js';
-import { CHANGE_MS, EtcdMember, MARKER_KEY, QUICK_MS, within } from './etcd.js';
+import { within } from './etcd-calls.js';
+import { CHANGE_MS, EtcdMember, MARKER_KEY, QUICK_MS } from './etcd.js';
 import { KineLog } from './kine-log.js';
 
 /** Each page is one read transaction, and a long one holds up kine's writes after a compaction. */
@@ -40,29 +41,21 @@ export class Kine extends EtcdMember {
     return this.change(key, { request_delete_range: { key: Buffer.from(key) } });
   }
 
-  override async *everyKey(revision: number) {
-    for await (const entry of this.entriesUnder('/', revision))
-      yield { key: entry.key.toString('latin1'), value: entry.value, revision: Number(entry.mod_revision) };
+  override everyKey(revision: number) {
+    return this.entriesUnder('/', revision);
   }
 
   override async revisionsUnder(prefix: string): Promise<Map<string, number>> {
     const revisions = new Map<string, number>();
-    for await (const { key, mod_revision } of this.entriesUnder(prefix, (await this.view()).revision))
-      revisions.set(key.toString().slice(prefix.length), Number(mod_revision));
+    for await (const { key, revision } of this.entriesUnder(prefix, (await this.view()).revision))
+      revisions.set(Buffer.from(key, 'latin1').toString().slice(prefix.length), revision);
     return revisions;
   }
 
   /** The keys under a prefix that ends in a slash, as they were at that revision. An earlier kine does not sort them. */
-  async *entriesUnder(prefix: string, revision: number) {
-    const request = { range_end: Buffer.from(`${prefix.slice(0, -1)}0`), revision, limit: PAGE };
-    for (let after: Buffer | undefined; ;) {
-      const key = after ? Buffer.concat([after, Buffer.of(0)]) : Buffer.from(prefix);
-      const { kvs, more } = await this.client.kv.range({ ...request, key }, within(60_000));
-      // Some releases drop the NUL, and so give the last key again.
-      for (const entry of kvs) if (!after?.equals(entry.key)) yield entry;
-      after = kvs.at(-1)?.key;
-      if (!more || !after) return;
-    }
+  private entriesUnder(prefix: string, revision: number) {
+    const range = { key: Buffer.from(prefix), range_end: Buffer.from(`${prefix.slice(0, -1)}0`) };
+    return this.entriesIn({ ...range, revision, limit: PAGE });
   }
 
   private read(key: string) {
