@@ -2,7 +2,7 @@ import { closeSync, existsSync, lstatSync, openSync, readdirSync, readlinkSync, 
 import { basename, dirname, resolve } from 'node:path';
 import { NAME, parseCluster, type Cluster } from '../core/cluster/cluster-file.js';
 import { decodeText } from '../core/encoding.js';
-import { error, systemReason, UsageFault } from '../core/finding.js';
+import { error, findingsOf, systemReason, UsageFault, type Finding } from '../core/finding.js';
 import { parseRunbook, type Runbook } from '../core/runbook/parse.js';
 import { formatBytes, namesOf, suggest, unique } from '../core/text.js';
 import { LIMITS } from '../core/yaml-limits.js';
@@ -95,3 +95,23 @@ export class Catalog {
       .map((path) => ({ name: basename(path).replace(YAML, ''), path }));
   }
 }
+
+/** A cluster file. If it cannot be used, it has no `cluster`, and `findings` says why. */
+export interface KnownCluster {
+  name: string;
+  cluster?: Cluster | undefined;
+  findings: Finding[];
+}
+
+/** A broken file hides no other. */
+export const clustersIn = (
+  catalog: Catalog,
+  read = (name: string) => readNamed(name, catalog.pathOf('cluster', name)),
+): KnownCluster[] =>
+  catalog.names('cluster').map((name) => {
+    try {
+      return { name, cluster: read(name), findings: [] };
+    } catch (thrown) {
+      return { name, findings: findingsOf(thrown) };
+    }
+  });

@@ -75,6 +75,11 @@ export class Session {
     }
   }
 
+  /** A finding for each of these secrets that cannot be read. */
+  async unreadable(refs: SecretRef[]): Promise<Finding[]> {
+    return (await Promise.all(refs.map((ref) => this.secret(ref).then(() => [], findingsOf)))).flat();
+  }
+
   /** Findings pass through here on their way out, so this is also where an unexpected error is logged with its stack. */
   scrub(findings: Finding[]): Finding[] {
     const scrub = (text: string) => this.redactor.scrub(text);

@@ -1,5 +1,6 @@
 import { isGrpcServiceError, type Client } from '@temporalio/client';
-import { checkCluster, type FleetMember } from '../activities/fleet/check-fleet.js';
+import type { KnownCluster } from '../activities/catalog.js';
+import { checkCluster } from '../activities/fleet/check-fleet.js';
 import { causeOf, Fault, messageOf, warning } from '../core/finding.js';
 import { rowOf, type FleetRow, type FleetRuns, type LastDrill } from '../core/fleet/row.js';
 import type { RunSummary } from '../core/run/figures.js';
@@ -21,7 +22,7 @@ interface FleetOptions {
 let scratch: string | undefined;
 
 /** A row for each cluster, in the order given. It reaches servers and buckets from this machine, and starts no Temporal. */
-export function readFleet(clusters: FleetMember[], options: FleetOptions = {}): Promise<FleetRow[]> {
+export function readFleet(clusters: KnownCluster[], options: FleetOptions = {}): Promise<FleetRow[]> {
   const { onRow, signal = new AbortController().signal } = options;
   scratch ??= ownScratch();
   const tools = { catalog: openCatalog(), scratch, proofs: homePath('proofs'), signal };

@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
 import { accessSync, constants, existsSync, statSync, symlinkSync } from 'node:fs';
 import { parse, resolve } from 'node:path';
-import { Catalog, isPath, readCluster, readNamed, type Kind } from '../activities/catalog.js';
+import { Catalog, clustersIn, isPath, readCluster, readNamed, type Kind } from '../activities/catalog.js';
 import { serversDigest, type Cluster } from '../core/cluster/cluster-file.js';
 import { hostsOf, shareAServer } from '../core/cluster/ties.js';
 import { hasCode, undefinedOn } from '../core/expected-errors.js';
-import { Fault, findingsOf, UsageFault, type Finding } from '../core/finding.js';
+import { Fault, UsageFault } from '../core/finding.js';
 import { quoted } from '../core/run/command.js';
 import type { Runbook } from '../core/runbook/parse.js';
 import { requireSafeOrder } from '../core/runbook/order.js';
@@ -80,26 +80,12 @@ function onlyOnWorkers(name: string): UsageFault {
   );
 }
 
-export interface KnownCluster {
-  name: string;
-  file: string;
-  /** Undefined if the file cannot be used, and `findings` then says why. */
-  cluster?: Cluster;
-  findings: Finding[];
-}
-
-/** The clusters in the folder that is given, or else all that commands know by name. A broken file hides no other. */
-export function knownClusters({ clusters: folder }: Folders = {}): KnownCluster[] {
+/** The clusters in the folder that is given, or else all that commands know by name. */
+export function knownClusters({ clusters: folder }: Folders = {}) {
   checkFolders({ clusters: folder });
   const catalog = folder ? new Catalog({ cluster: [resolve(folder)], runbook: [] }) : openCatalog();
-  return catalog.names('cluster').map((name) => {
-    const file = catalog.pathOf('cluster', name);
-    try {
-      return { name, file, cluster: folder ? readNamed(name, file) : loadCluster(name), findings: [] };
-    } catch (thrown) {
-      return { name, file, findings: findingsOf(thrown) };
-    }
-  });
+  const clusters = folder ? clustersIn(catalog) : clustersIn(catalog, loadCluster);
+  return clusters.map((known) => ({ ...known, file: catalog.pathOf('cluster', known.name) }));
 }
 
 export const clusterName = (reference: string) =>

@@ -9,7 +9,8 @@ export const CIPHERS = {
     return Buffer.concat([cipher.update(data.subarray(16)), cipher.final()]);
   },
   aesgcm(key: Buffer, data: Buffer, context: string) {
-    const cipher = createDecipheriv(`aes-${key.length * 8}-gcm` as CipherGCMTypes, key, data.subarray(0, 12));
+    const name = `aes-${key.length * 8}-gcm` as CipherGCMTypes;
+    const cipher = createDecipheriv(name, key, data.subarray(0, 12), { authTagLength: 16 });
     cipher.setAAD(Buffer.from(context)).setAuthTag(data.subarray(-16));
     return Buffer.concat([cipher.update(data.subarray(12, -16)), cipher.final()]);
   },

@@ -89,6 +89,9 @@ export const splitList = (text: string) =>
 
 export const took = (ms: number) => (ms < 59_950 ? `${(ms / 1000).toFixed(1)}s` : formatDuration(ms));
 
+/** An ISO time in UTC, without its fraction of a second. */
+export const toSecond = (time: string) => `${time.slice(0, 19)}Z`;
+
 export const capitalised = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** Replaces control characters, line breaks and the characters that reorder text with spaces. */

@@ -1,4 +1,5 @@
-import { createDecipheriv, pbkdf2Sync } from 'node:crypto';
+import { pbkdf2Sync } from 'node:crypto';
+import { CIPHERS } from '../core/ciphers.js';
 import { fingerprint, type Token } from '../core/cluster/token.js';
 
 /** The cluster's CA keys and credentials, by upstream's names, such as `ServerCA`. */
@@ -16,13 +17,7 @@ export function openBootstrap(value: string, password: string): BootstrapData | 
   const bytes = Buffer.from(encoded, 'base64');
   try {
     // The salt looks like hex, but upstream uses it as text.
-    const decipher = createDecipheriv(
-      'aes-256-gcm',
-      pbkdf2Sync(password, salt, 4096, 32, 'sha1'),
-      bytes.subarray(0, 12),
-    );
-    decipher.setAuthTag(bytes.subarray(-16));
-    const plain = Buffer.concat([decipher.update(bytes.subarray(12, -16)), decipher.final()]);
+    const plain = CIPHERS.aesgcm(pbkdf2Sync(password, salt, 4096, 32, 'sha1'), bytes, '');
     const files = JSON.parse(plain.toString()) as Record<string, string | { Content?: string } | null>;
     return Object.fromEntries(
       Object.entries(files).map(([name, file]) => [

@@ -16,6 +16,7 @@ import {
   type StoredObject,
   type Unopened,
 } from '../core/objects/stored.js';
+import { toSecond } from '../core/text.js';
 import { BOOTSTRAP } from './content.js';
 import { decrypter } from './encryption.js';
 import { NODES, readNode } from './nodes.js';
@@ -200,7 +201,7 @@ export class SnapshotObjects {
   private firstRenewal(leases: Version[]): string | null {
     for (const lease of leases) {
       const time = valueAt(this.tryOpen(lease)?.spec, 'renewTime');
-      if (typeof time === 'string') return `${time.slice(0, 19)}Z`;
+      if (typeof time === 'string') return toSecond(time);
     }
     return null;
   }

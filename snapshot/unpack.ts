@@ -8,6 +8,7 @@ import { createGunzip } from 'node:zlib';
 import crc32 from 'crc-32';
 import { extract } from 'tar-stream';
 import yauzl from 'yauzl';
+import { peek } from '../core/chunks.js';
 import type { ErrorCode } from '../core/finding-codes.js';
 import { error, Fault, messageOf } from '../core/finding.js';
 import { stem } from '../core/snapshots/copies.js';
@@ -117,7 +118,8 @@ class Search {
   private async read(content: Chunks, entry: Entry): Promise<void> {
     const iterator = content[Symbol.asyncIterator]();
     try {
-      const [head, chunks] = await peek(iterator);
+      // With no `return`, a reader that stops early leaves the stream open.
+      const [head, chunks] = await peek({ next: () => iterator.next() }, HEAD_BYTES);
       const archive = archiveOf(head);
       // A tar is ruled out first, since a database inside it can lie just where a database has its second header.
       if (!archive && isDatabase(head) && !isMigrated(entry.path)) await this.take(chunks, entry);
@@ -282,15 +284,3 @@ async function* checked(chunks: Chunks, { crc32: wanted }: yauzl.Entry): Chunks 
 
 const save = (chunks: Chunks, path: string) =>
   pipeline(chunks, createWriteStream(path, { mode: 0o600, highWaterMark: 2 ** 20 }));
-
-/** The first bytes of a stream, and the whole of it. A reader that stops early leaves the stream open. */
-async function peek(iterator: AsyncIterator<Buffer>): Promise<[Buffer, Chunks]> {
-  let head = Buffer.alloc(0);
-  for (let next; head.length < HEAD_BYTES && !(next = await iterator.next()).done;)
-    head = Buffer.concat([head, next.value]);
-  async function* whole() {
-    yield head;
-    for (let next; !(next = await iterator.next()).done;) yield next.value;
-  }
-  return [head, whole()];
-}

@@ -1,4 +1,5 @@
-import { checkCluster, membersOf, type FleetTools } from '../activities/fleet/check-fleet.js';
+import { clustersIn } from '../activities/catalog.js';
+import { checkCluster, type FleetTools } from '../activities/fleet/check-fleet.js';
 import { UsageFault } from '../core/finding.js';
 import type { ClusterState } from '../core/fleet/row.js';
 import { DURATION, parseDuration } from '../core/text.js';
@@ -52,7 +53,7 @@ export class FleetWatch {
 
   private async round(): Promise<void> {
     const tools = { ...this.tools, signal: this.stopping.signal };
-    const due = membersOf(tools.catalog).filter(({ name }) => this.isDue(name));
+    const due = clustersIn(tools.catalog).filter(({ name }) => this.isDue(name));
     await Promise.all(
       due.map(async (member) => {
         this.checking.add(member.name);

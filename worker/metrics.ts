@@ -5,6 +5,7 @@ import { NamespaceNotFoundError, ServiceError, type Client } from '@temporalio/c
 import { Gauge, prometheusContentType, Registry } from 'prom-client';
 import type { Archive } from '../activities/runs/archive.js';
 import type { Catalog } from '../activities/catalog.js';
+import { isLoopback } from '../core/cluster/network.js';
 import { ignore, messageOf, UsageFault } from '../core/finding.js';
 import { HEALTH_STATES, isStale, isVerdict } from '../core/fleet/row.js';
 import type { ArchivedRun } from '../core/report/retention.js';
@@ -25,13 +26,11 @@ interface Sources {
 /** Prometheus waits for ten seconds by default. */
 const [CATCH_UP_MS, ANSWER_MS] = [4000, 4000];
 
-/** A web page can point a name of its own at loopback, and may then read what is served under that name. */
-const isLoopback = (host: string) => /^(localhost|127(\.\d+){3}|::1|\[::1\])$/.test(host);
-
 /** Nothing is counted in memory, and no server or bucket is asked while Prometheus waits. */
 export async function serveMetrics(address: string, sources: Sources): Promise<() => void> {
   const [, host = '127.0.0.1', port] = /^(?:\[?(.+?)\]?:)?(\d+)$/.exec(address) ?? [];
   const server = createServer((request, response) => {
+    // A web page can point a name of its own at loopback, and may then read what is served under that name.
     if (isLoopback(host) && !isLoopback(request.headers.host?.replace(/:\d+$/, '') ?? ''))
       return void response.writeHead(403).end('Ask for localhost or a loopback address.\n');
     if (request.url?.split('?')[0] !== '/metrics') return void response.writeHead(404).end('See /metrics\n');

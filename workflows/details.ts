@@ -15,7 +15,7 @@ import {
 } from '../core/run/describe.js';
 import { hasEnded, type CheckReport, type Phase, type RunState, type StepState } from '../core/run/state.js';
 import { RESUME, TASK_QUEUE } from '../core/run/temporal.js';
-import { groupBy, plain, unique } from '../core/text.js';
+import { groupBy, plain, toSecond, unique } from '../core/text.js';
 
 // The UI renders HTML and Markdown, so only this file's own words stand outside a code block.
 
@@ -47,7 +47,7 @@ export function details(run: RunState, plan: Plan | undefined): string {
     section('Plan', plan ? describePlan({ ...plan, costs: [], findings: [] }).flatMap(stacked) : []),
   ];
   const messages = run.messages.map(
-    ({ at, command, by, reason }) => `${at.slice(0, 19)}Z ${command} by ${by}${reason ? `: ${reason}` : ''}`,
+    ({ at, command, by, reason }) => `${toSecond(at)} ${command} by ${by}${reason ? `: ${reason}` : ''}`,
   );
   const standing = codeBlock([whereItStands(run), ...findings.flatMap((found) => ['', ...describeFinding(found)])]);
   const kept = run.kept.map(({ node, path }) => `${node}:${path}`);

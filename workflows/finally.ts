@@ -53,7 +53,7 @@ export async function runFinally(run: Run, plan: Plan): Promise<boolean> {
     const problems: Finding[] = [];
     for (const [index, batch] of batches) {
       if (skip) run.apply({ type: 'step', batch: index, state: 'skipped', note: skip });
-      else problems.push(...(await runBatch(run, plan, batch, index)));
+      else problems.push(...(await tryBatch(run, plan, batch, index)));
     }
     if (problems.length) {
       run.apply({ type: 'found', findings: problems.map((found) => failed(step, found)) });
@@ -66,7 +66,8 @@ export async function runFinally(run: Run, plan: Plan): Promise<boolean> {
   return isClean;
 }
 
-async function runBatch(run: Run, plan: Plan, batch: Batch, index: number): Promise<Finding[]> {
+/** One attempt, with no check after it. It gives its failures, where a step of the plan would block. */
+async function tryBatch(run: Run, plan: Plan, batch: Batch, index: number): Promise<Finding[]> {
   run.apply({ type: 'step', batch: index, state: 'running' });
   const failures = (batch.nodes.length ? batch.nodes : [undefined]).map(async (node) => {
     try {

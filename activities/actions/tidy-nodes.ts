@@ -1,9 +1,10 @@
 import * as declared from '../../core/actions/list.js';
 import type { Tidy } from '../../core/actions/tidy-nodes.js';
 import { inChunks } from '../../core/chunks.js';
-import { error, Fault, findingsOf, reasonOf } from '../../core/finding.js';
+import { error, Fault, findingsOf } from '../../core/finding.js';
 import { viewOf } from '../../core/host/observation.js';
 import { kubectl } from '../../remote/kubectl.js';
+import { onFirstServer } from '../first-server.js';
 import { observeServers, tellEtcd } from '../steps/etcd-call.js';
 import { onHost, type Step } from '../steps/step.js';
 import { patiently } from '../waiting.js';
@@ -37,21 +38,16 @@ async function tidy(step: Step<unknown, Tidy>): Promise<void> {
     }
   }
 
-  const evidence: string[] = [];
-  for (const { node, install, seen } of servers) {
-    if (!seen.runsApi || seen.hasFence) continue;
+  const serving = servers.filter(({ seen }) => seen.runsApi && !seen.hasFence);
+  const tried = await onFirstServer(step.session, serving, async ({ node, install }) => {
     const ask: Kubectl = (args, body) => kubectl(step.session.host(node), install, args, body);
-    try {
-      if (removals) await removeAnnotation(ask, `etcd.${distro}.cattle.io/remove`);
-      await deleteObjects(ask, ['secrets', '-n', 'kube-system'], '/registry/secrets/kube-system/', secrets);
-      await deleteObjects(ask, ['nodes'], '/registry/minions/', nodes);
-      return;
-    } catch (thrown) {
-      evidence.push(...step.session.scrub(findingsOf(thrown)).map((found) => `${node.name}: ${reasonOf(found)}`));
-    }
-  }
+    if (removals) await removeAnnotation(ask, `etcd.${distro}.cattle.io/remove`);
+    await deleteObjects(ask, ['secrets', '-n', 'kube-system'], '/registry/secrets/kube-system/', secrets);
+    await deleteObjects(ask, ['nodes'], '/registry/minions/', nodes);
+  });
+  if ('result' in tried) return;
   const remedy = 'Fix an API server. Or make the changes that the plan lists by hand, and skip this step.';
-  throw new Fault(error('api-unavailable', 'no API server made the changes', remedy, { evidence }), true);
+  throw new Fault(error('api-unavailable', 'no API server made the changes', remedy, tried), true);
 }
 
 /** It writes to the status subresource, which also takes annotations, and which webhooks for Nodes do not cover. */

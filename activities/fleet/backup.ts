@@ -11,7 +11,7 @@ import { describePlace, type SnapshotCopy } from '../../core/snapshots/copies.js
 import type { StoredCopy } from '../../core/snapshots/storage.js';
 import { openWithToken } from '../../snapshot/bootstrap.js';
 import { bucketOnlyOnHosts, offHostToken } from '../actions/drill/off-host.js';
-import { clusterFileToken, tokensOn } from '../observe/tokens.js';
+import { knownTokens } from '../observe/tokens.js';
 import type { Context } from '../session.js';
 import { withBucket } from '../snapshots/bucket.js';
 import { readCopy } from '../snapshots/fetch-snapshot.js';
@@ -106,8 +106,7 @@ async function proofOf(context: Context, { reached, proofs, snapshots }: Subject
   const stamp = await withBucket(session, reached, async (s3) =>
     (await Promise.all(keys.map((one) => s3.stamp(bucket, one)))).join(),
   );
-  const given = await clusterFileToken(session, reached.cluster).catch(onFault([]));
-  const tokens = [...given, ...reached.servers.flatMap(tokensOn)];
+  const tokens = await knownTokens(session, reached, onFault([]));
   const known = proofs.get(location, stamp);
   if (known && (known.problems.length || tokens.every((token) => keyOf(token) in known.opens))) return known;
 

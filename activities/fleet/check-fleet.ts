@@ -1,12 +1,12 @@
 import { isServer, type Cluster, type ClusterNode } from '../../core/cluster/cluster-file.js';
-import { findingsOf, type Finding } from '../../core/finding.js';
+import { findingsOf } from '../../core/finding.js';
 import { withoutFencing } from '../../core/fleet/findings.js';
 import { healthOf } from '../../core/fleet/health.js';
 import { unknownCluster, type Backup, type ClusterState } from '../../core/fleet/row.js';
 import { viewOf } from '../../core/host/observation.js';
 import { newestFirst } from '../../core/snapshots/copies.js';
 import { unique } from '../../core/text.js';
-import { readNamed, type Catalog } from '../catalog.js';
+import type { KnownCluster } from '../catalog.js';
 import { observe } from '../observe/observe.js';
 import { claimsNow } from '../observe/observers.js';
 import { Session, type Context } from '../session.js';
@@ -16,22 +16,6 @@ import { checkBackup } from './backup.js';
 import { Proofs } from './proofs.js';
 import { Turns } from './turns.js';
 
-/** A cluster file. `findings` says why it has no `cluster`. */
-export interface FleetMember {
-  name: string;
-  cluster?: Cluster | undefined;
-  findings: Finding[];
-}
-
-export const membersOf = (catalog: Catalog): FleetMember[] =>
-  catalog.names('cluster').map((name) => {
-    try {
-      return { name, cluster: readNamed(name, catalog.pathOf('cluster', name)), findings: [] };
-    } catch (thrown) {
-      return { name, findings: findingsOf(thrown) };
-    }
-  });
-
 export interface FleetTools extends Pick<Context, 'catalog' | 'scratch' | 'signal'> {
   /** The folder in which proofs are kept. */
   proofs: string;
@@ -40,7 +24,10 @@ export interface FleetTools extends Pick<Context, 'catalog' | 'scratch' | 'signa
 const turns = new Turns({ count: 6, greetingMs: 100, patienceMs: 2000 });
 
 /** Looks at a cluster's servers and its bucket. It changes nothing there, and every failure is a finding. */
-export async function checkCluster(tools: FleetTools, { name, cluster, findings }: FleetMember): Promise<ClusterState> {
+export async function checkCluster(
+  tools: FleetTools,
+  { name, cluster, findings }: KnownCluster,
+): Promise<ClusterState> {
   if (!cluster) return unknownCluster(name, 'its cluster file cannot be used', findings, Date.now());
   const session = new Session();
   const context = { ...tools, session, localFiles: false, progress: () => undefined, attempt: 1 };

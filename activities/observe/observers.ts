@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import type { FencedNode } from '../../core/etcd/membership.js';
-import { findingsOf, onFault } from '../../core/finding.js';
+import { onFault } from '../../core/finding.js';
 import type { ReachedNode } from '../../core/host/observation.js';
 import * as asked from '../../core/preflight/observables.js';
 import { answeringFenced } from '../../core/preflight/reachability.js';
@@ -50,9 +50,7 @@ export const COMMON_OBSERVERS = [
     async ({ localFiles, stateOfRun }, claim) =>
       stateOfRun && { state: await stateOfRun(claim), isOwnWorker: localFiles },
   ),
-  observer(asked.unreadableSecrets, async ({ session }, refs) =>
-    (await Promise.all(refs.map((ref) => session.secret(ref).then(() => [], findingsOf)))).flat(),
-  ),
+  observer(asked.unreadableSecrets, ({ session }, refs) => session.unreadable(refs)),
   observer(asked.readPodAuthority, async () => (existsSync(POD_CA) ? readFile(POD_CA, 'utf8') : '')),
 ];
 

@@ -27,6 +27,13 @@ export const tokensOn = ({ node, install }: ReachedNode) =>
     token ? located(token, `${token.location} on ${node.name}`) : [],
   );
 
+/** Every token that may open a snapshot, the cluster file's first. `ifUnreadable` is for going on without that one. */
+export const knownTokens = async (
+  session: Session,
+  { cluster, servers }: Source,
+  ifUnreadable?: (thrown: unknown) => never[],
+) => [...(await clusterFileToken(session, cluster).catch(ifUnreadable)), ...servers.flatMap(tokensOn)];
+
 /** The Plan holds only a fingerprint, and steps move token files, so the token is looked for anew each time. */
 export async function operationToken({ session, operation }: OperationContext, seed: ReachedNode): Promise<Token> {
   const wanted = operation.token?.fingerprint;

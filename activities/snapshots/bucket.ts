@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import { connect } from 'node:net';
+import { isLoopback } from '../../core/cluster/network.js';
 import { error, Fault, messageOf } from '../../core/finding.js';
 import type { ReachedNode, Source } from '../../core/host/observation.js';
 import type { SecretRef } from '../../core/secrets.js';
@@ -55,7 +56,7 @@ export async function s3Settings(session: Session, { s3 = {} }: Source['cluster'
   const isAws = endpoint === 'https://s3.amazonaws.com';
   const target = () => new URL(isAws ? `https://${bucket ?? 'bucket'}.s3.${region}.amazonaws.com` : endpoint);
   const fromWorker: NamedRoute[] =
-    inheritsHttp && !(isLoopback(endpoint) && isLoopback(`ssh://${source?.node.host}`))
+    inheritsHttp && !(isOnWorker(endpoint) && isOnWorker(`ssh://${source?.node.host}`))
       ? [{ unusable: `the worker uses plain HTTP only if "s3.endpoint" in the cluster file is ${endpoint}` }]
       : routesFrom({}, () => proxyFor(target()));
   const fromServers = servers.flatMap((server) =>
@@ -87,8 +88,7 @@ export async function s3Settings(session: Session, { s3 = {} }: Source['cluster'
 }
 
 /** Where both the store and the server are on the worker's machine, no network lies between them. */
-const isLoopback = (url: string) =>
-  URL.canParse(url) && /^(127(\.\d+){3}|localhost|\[::1])$/.test(new URL(url).hostname);
+const isOnWorker = (url: string) => URL.canParse(url) && isLoopback(new URL(url).hostname);
 
 /** The servers' own choice: `bucketLookupType` in K3s's pkg/etcd/s3/s3.go, then minio-go's `IsVirtualHostSupported`. */
 function hasVirtualHosts(endpoint: string): boolean {

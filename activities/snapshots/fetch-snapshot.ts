@@ -1,6 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { chmod, copyFile, rename, rm, truncate } from 'node:fs/promises';
-import { error, Fault } from '../../core/finding.js';
+import { error, Fault, findingsOf, type Finding } from '../../core/finding.js';
 import type { Source } from '../../core/host/observation.js';
 import { describePlace, pathIn, type SnapshotCopy } from '../../core/snapshots/copies.js';
 import { formatBytes } from '../../core/text.js';
@@ -76,6 +76,21 @@ async function transfer(context: Context, source: Source, { place, size }: Snaps
 /** All that can be learnt of a copy, sound or not. */
 export const readCopy = (context: Context, source: Source, copy: SnapshotCopy, hashing: Hashing = 'nothing') =>
   withCopy(context, source, copy, (file, unzipTo) => readSnapshot(file, describePlace(copy.place), unzipTo, hashing));
+
+/** Reads the copies in turn until one is sound. `passedOver` has the problems of each before it. */
+export async function readFirstSound(context: Context, source: Source, copies: SnapshotCopy[]) {
+  const passedOver: [Finding, ...Finding[]][] = [];
+  for (const copy of copies) {
+    const { content, problems } = await readCopy(context, source, copy).catch((thrown: unknown) => ({
+      content: undefined,
+      problems: findingsOf(thrown),
+    }));
+    const [first, ...others] = problems;
+    if (!first) return { copy, content, passedOver };
+    passedOver.push([first, ...others]);
+  }
+  return { passedOver };
+}
 
 /** Where a verified snapshot waits on the worker between preflight and staging. */
 export const cachedSnapshot = ({ scratch }: Context, sha256: string) => `${scratch}/${sha256}`;

@@ -1,11 +1,12 @@
 import pMap from 'p-map';
 import { inChunks } from '../../core/chunks.js';
-import { findingsOf, info, reasonOf, warning, type Finding } from '../../core/finding.js';
+import { info, warning, type Finding } from '../../core/finding.js';
 import { datastoreOn } from '../../core/host/datastore.js';
 import { nodeNameOf, type ReachedCluster, type ReachedNode } from '../../core/host/observation.js';
 import * as records from '../../core/snapshots/records.js';
 import { namesOf, plural } from '../../core/text.js';
 import { kubectl, kubectlList } from '../../remote/kubectl.js';
+import { onFirstServer } from '../first-server.js';
 import type { Context } from '../session.js';
 import { s3Settings } from './bucket.js';
 import { listCopies, snapshotFolders } from './list-copies.js';
@@ -15,16 +16,11 @@ const FILES = 'etcdsnapshotfiles.k3s.cattle.io';
 /** Deletes Kubernetes's records of files that are gone, whoever deleted those. So it also finishes an earlier try. */
 export async function pruneRecords(context: Context, reached: ReachedCluster): Promise<Finding[]> {
   if (!datastoreOn(...reached.servers.map(({ seen }) => seen)).savesItself) return [];
-  const evidence: string[] = [];
-  for (const server of reached.servers.filter(({ seen }) => seen.runsApi && seen.service.state === 'active')) {
-    try {
-      return await pruneVia(context, reached, server);
-    } catch (thrown) {
-      evidence.push(...findingsOf(thrown).map((found) => `${server.node.name}: ${reasonOf(found)}`));
-    }
-  }
+  const serving = reached.servers.filter(({ seen }) => seen.runsApi && seen.service.state === 'active');
+  const tried = await onFirstServer(context.session, serving, (server) => pruneVia(context, reached, server));
+  if ('result' in tried) return tried.result;
   const message = "Kubernetes's records of snapshots were not pruned, since no API server did it";
-  return [warning('not-pruned', message, 'The next run prunes them.', { evidence })];
+  return [warning('not-pruned', message, 'The next run prunes them.', tried)];
 }
 
 async function pruneVia(context: Context, reached: ReachedCluster, { node, install }: ReachedNode): Promise<Finding[]> {

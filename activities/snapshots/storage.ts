@@ -9,7 +9,7 @@ import { looksLikeSnapshot, newestFirst, pathIn } from '../../core/snapshots/cop
 import { dependsOnTokens, isBefore, nextToRead, ownership, type Owner } from '../../core/snapshots/ownership.js';
 import type { Origin, SnapshotStorage, StoredCopy } from '../../core/snapshots/storage.js';
 import { groupBy, plural, unique } from '../../core/text.js';
-import { clusterFileToken, proveToken, tokensOn } from '../observe/tokens.js';
+import { clusterFileToken, knownTokens, proveToken, tokensOn } from '../observe/tokens.js';
 import type { Context, Session } from '../session.js';
 import { withBucket } from './bucket.js';
 import { discardSnapshot, fetchSnapshot } from './fetch-snapshot.js';
@@ -18,7 +18,7 @@ import { listCopies } from './list-copies.js';
 /** Lists every server's snapshots and the bucket's, and finds out whose each one is. */
 export async function readStorage(context: Context, reachedCluster: ReachedCluster): Promise<SnapshotStorage> {
   const { session } = context;
-  const { cluster, servers, silent } = reachedCluster;
+  const { servers, silent } = reachedCluster;
   context.progress('listing the snapshots');
   const { snapshots: copies, unlisted } = await listCopies(context, reachedCluster);
   const candidates = copies.filter(looksLikeSnapshot);
@@ -28,12 +28,12 @@ export async function readStorage(context: Context, reachedCluster: ReachedClust
     readIdentities(session, servers),
     identify(context, reachedCluster, candidates, true),
   ]);
-  const given = await clusterFileToken(session, cluster).catch(onFault([]));
+  const tokens = await knownTokens(session, reachedCluster, onFault([]));
   const names = servers.flatMap(({ install }) => install.settings.get('etcd-snapshot-name') ?? []);
   return {
     copies,
     clusterIds: unique(identities.flatMap(({ id }) => id ?? [])),
-    tokens: unique([...given, ...servers.flatMap(tokensOn)].map(({ fingerprint }) => fingerprint)),
+    tokens: unique(tokens.map(({ fingerprint }) => fingerprint)),
     nodes: nodeNamesOf(servers),
     knowsAllNodes: !silent.length,
     bases: unique(['on-demand', 'etcd-snapshot', ...names]),
@@ -182,7 +182,7 @@ async function ownerOf({ session }: Context, { cluster, servers }: Source, ident
 /** The token of a server that has data is that of the cluster which it has founded. */
 async function holderOfToken({ session }: Context, { cluster, servers }: Source): Promise<Owner> {
   const blank = servers.filter(({ seen }) => seen.database === 'none');
-  const [token] = [...(await clusterFileToken(session, cluster)), ...blank.flatMap(tokensOn)];
+  const [token] = await knownTokens(session, { cluster, servers: blank });
   if (token)
     return { servers: [], tokens: [token.fingerprint], fileToken: token.fingerprint, nodes: [], byToken: true };
   const remedy = 'Put the old servers\' token in a file, and set "token: { file: PATH }" in the cluster file.';

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { Etcd3 } from 'etcd3';
 import pMap from 'p-map';
 
-/** The benchmark's own way to a lab server's etcd. */
+/** A way to a lab server's etcd that shares nothing with the product's. */
 export async function etcdOf(host) {
   const [rootCertificate, certChain, privateKey] = await Promise.all(
     ['server-ca.crt', 'client.crt', 'client.key'].map((name) =>

@@ -1,6 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
+import { peek } from '../../core/chunks.js';
 import { decoderFor, decodeText } from '../../core/encoding.js';
 import { LogReader } from '../../core/logs/index.js';
 import { Fault, systemReason, UsageFault } from '../../core/finding.js';
@@ -32,11 +33,12 @@ export async function doctorLog(output: Output, file: string): Promise<number> {
 }
 
 async function* textOf(source: AsyncIterable<Buffer>, name: string): AsyncGenerator<string> {
-  let [head, bytes] = await peek(source);
+  const start = (stream: AsyncIterable<Buffer>) => peek(stream[Symbol.asyncIterator](), HEAD_BYTES);
+  let [head, bytes] = await start(source);
   // Reading from the pipeline's end throws whatever went wrong in it.
-  if (head[0] === 0x1f && head[1] === 0x8b) [head, bytes] = await peek(pipeline(bytes, createGunzip(), () => {}));
+  if (head[0] === 0x1f && head[1] === 0x8b) [head, bytes] = await start(pipeline(bytes, createGunzip(), () => {}));
   const decoder = decoderFor(head);
-  const isBinary = BINARY.test(decodeText(head));
+  const isBinary = BINARY.test(decodeText(head.subarray(0, HEAD_BYTES)));
   // Throwing from within the loop closes the source.
   for await (const chunk of bytes) {
     if (isBinary) {
@@ -45,21 +47,4 @@ async function* textOf(source: AsyncIterable<Buffer>, name: string): AsyncGenera
     }
     yield decoder.decode(chunk, { stream: true });
   }
-}
-
-/** The first bytes of a stream, and the whole of it. */
-async function peek(source: AsyncIterable<Buffer>): Promise<[Buffer, AsyncIterable<Buffer>]> {
-  const chunks = source[Symbol.asyncIterator]();
-  let head = Buffer.alloc(0);
-  for (let next; head.length < HEAD_BYTES && !(next = await chunks.next()).done;)
-    head = Buffer.concat([head, next.value]);
-  async function* whole() {
-    try {
-      yield head;
-      yield* { [Symbol.asyncIterator]: () => chunks };
-    } finally {
-      await chunks.return?.();
-    }
-  }
-  return [head.subarray(0, HEAD_BYTES), whole()];
 }

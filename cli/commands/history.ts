@@ -14,7 +14,7 @@ import { commandsToRestore } from '../../core/run/bring-back.js';
 import { runCommand } from '../../core/run/command.js';
 import { parseMoment, whyNoMoment } from '../../core/snapshots/copies.js';
 import { isDear, keyText, objectOf, parseKind, parseObject } from '../../core/snapshots/objects.js';
-import { columns, splitList } from '../../core/text.js';
+import { columns, splitList, toSecond } from '../../core/text.js';
 import { directly } from '../direct.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
@@ -92,7 +92,7 @@ function filterOf(object: string | undefined, { namespace = [], kind = [] }: Opt
 
 function cellsOf(line: Line): string[] {
   const [{ time, earliest, before }] = line;
-  return [`${time.slice(0, 19)}Z${earliest ? ' ~' : ''}`, ...describeLine(line), before];
+  return [`${toSecond(time)}${earliest ? ' ~' : ''}`, ...describeLine(line), before];
 }
 
 function describeFields(fields: FieldChange[] | null): string[] {
@@ -110,7 +110,7 @@ function waysBack(lines: Line[], cluster: string): string[] {
   if (!last) return [];
   const snapshot = last[0].before;
   return [
-    `\nTo bring back what was deleted at ${last[0].time.slice(0, 19)}Z, with no outage:`,
+    `\nTo bring back what was deleted at ${toSecond(last[0].time)}, with no outage:`,
     ...commandsToRestore(last.filter(isDear), cluster, snapshot).map((command) => `  ${command}`),
     'To turn the whole cluster back to just before it, and lose every later change:',
     `  ${runCommand('restore-snapshot', cluster, { snapshot })}`,

@@ -7,7 +7,7 @@ import { actionNamed } from '../../core/actions/index.js';
 import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { scheduleProblems, type Schedule } from '../../core/cluster/schedules.js';
 import { brokenTie, commonIdentity, hostsOf, type Tie } from '../../core/cluster/ties.js';
-import { error, Fault, findingsOf, info, isError, UsageFault, warning, type Finding } from '../../core/finding.js';
+import { error, Fault, info, isError, UsageFault, warning, type Finding } from '../../core/finding.js';
 import { runRequest } from '../../core/run/request.js';
 import { bindSteps, checkValues, willRun } from '../../core/runbook/bind.js';
 import { resolveInputs } from '../../core/runbook/inputs.js';
@@ -165,12 +165,7 @@ async function missingSecrets(cluster: string, needs: unknown): Promise<Finding[
   const [service, session] = [liveRecord(), new Session()];
   const servesIt = (ref: SecretRef) =>
     'env' in ref && service?.automatic === false && differingVariables(service, [ref.env], {}).length > 0;
-  const results = await Promise.allSettled(
-    secretRefsIn(needs)
-      .filter((ref) => !servesIt(ref))
-      .map((ref) => session.secret(ref)),
-  );
-  const reasons = results.flatMap((result) => ('reason' in result ? findingsOf(result.reason) : []));
+  const reasons = await session.unreadable(secretRefsIn(needs).filter((ref) => !servesIt(ref)));
   const remedy = `Provide it${service?.automatic === false ? ' where "requorum serve" runs' : ''}, and apply again.`;
   return unique(reasons.map(({ message }) => message)).map((message) =>
     error('secret-missing', `the schedules of ${cluster} ${message}`, remedy),

@@ -1,12 +1,12 @@
-import type { ReachedCluster, Source } from '../../core/host/observation.js';
-import { readCopy } from '../../activities/snapshots/fetch-snapshot.js';
+import type { ReachedCluster } from '../../core/host/observation.js';
+import { readFirstSound } from '../../activities/snapshots/fetch-snapshot.js';
 import type { Context } from '../../activities/session.js';
 import { commandsToRestore } from '../../core/run/bring-back.js';
 import { keyText, objectOf, parseObject } from '../../core/snapshots/objects.js';
-import { Fault, findingsOf, UsageFault, type Finding } from '../../core/finding.js';
-import { describePlace, type SnapshotCopy } from '../../core/snapshots/copies.js';
+import { Fault, UsageFault, type Finding } from '../../core/finding.js';
+import { describePlace } from '../../core/snapshots/copies.js';
 import { grouped } from '../../core/snapshots/storage.js';
-import { columns, plural } from '../../core/text.js';
+import { columns, plural, toSecond } from '../../core/text.js';
 import { directly } from '../direct.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
@@ -32,7 +32,12 @@ export const find = (
 
     const searched = [];
     for (const group of grouped(copies).slice(0, Number(options.limit ?? Infinity))) {
-      const { copy = group[0], content } = await firstSound(context, reachedCluster ?? NO_CLUSTER, group, findings);
+      const {
+        copy = group[0],
+        content,
+        passedOver,
+      } = await readFirstSound(context, reachedCluster ?? NO_CLUSTER, group);
+      findings.push(...passedOver.map(([first]) => notRead(first)));
       // A snapshot in S3 may have no metadata, and then only its content says which cluster it is of.
       if (ids.length && content?.clusterId && !ids.includes(content.clusterId)) continue;
       const [key, entry] = [...(content?.entries ?? [])].find(([one]) => matches(one)) ?? [];
@@ -52,7 +57,7 @@ export const find = (
     const snapshots = searched.filter(({ holds }) => holds);
     const newest = snapshots[0] ?? null;
     const rows = searched.map(({ createdAt, name, holds, revision }) => [
-      `${createdAt.slice(0, 19)}Z`,
+      toSecond(createdAt),
       name,
       holds ? `yes, as written at revision ${revision}` : holds === null ? 'unreadable' : 'no',
     ]);
@@ -90,16 +95,4 @@ async function stored(context: Context, reachedCluster: ReachedCluster) {
     ids,
     findings: [...context.session.scrub(unlisted).map(notRead), ...unidentified, ...notes],
   };
-}
-
-async function firstSound(context: Context, source: Source, copies: SnapshotCopy[], findings: Finding[]) {
-  for (const copy of copies) {
-    const { content, problems } = await readCopy(context, source, copy).catch((thrown: unknown) => ({
-      content: undefined,
-      problems: findingsOf(thrown),
-    }));
-    if (!problems[0]) return { copy, content };
-    findings.push(notRead(problems[0]));
-  }
-  return {};
 }

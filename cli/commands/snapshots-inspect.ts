@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { ReachedCluster } from '../../core/host/observation.js';
 import type { Context } from '../../activities/session.js';
-import { clusterFileToken, tokensOn } from '../../activities/observe/tokens.js';
+import { clusterFileToken, knownTokens } from '../../activities/observe/tokens.js';
 import { sumBy, tally, type LiveKey } from '../../core/snapshots/objects.js';
 import { alarmProblems, noBootstrap, wrongToken } from '../../core/preflight/snapshot-fit.js';
 import { findingsOf, isError, UsageFault } from '../../core/finding.js';
@@ -89,9 +89,7 @@ export async function tokensFor({ session }: Context, tokenFile?: string, reache
         findingsOf(thrown).map((found) => ({ ...found, remedy: "Give a copy of a server's server/token file." })),
       );
     });
-  return reachedCluster
-    ? [...(await clusterFileToken(session, reachedCluster.cluster)), ...reachedCluster.servers.flatMap(tokensOn)]
-    : [];
+  return reachedCluster ? knownTokens(session, reachedCluster) : [];
 }
 
 function describeDatastore(content: Content): string {

@@ -5,7 +5,7 @@ import { liveKeys } from '../../activities/observe/live-keys.js';
 import { reachServers } from '../../activities/observe/observe.js';
 import { preflight } from '../../activities/runs/preflight.js';
 import type { Context } from '../../activities/session.js';
-import { readCopy } from '../../activities/snapshots/fetch-snapshot.js';
+import { readFirstSound } from '../../activities/snapshots/fetch-snapshot.js';
 import { findSnapshot } from '../../activities/snapshots/find-snapshot.js';
 import { readHistory } from '../../activities/snapshots/recorded/read-history.js';
 import { readStatus } from '../../activities/snapshots/recorded/read-status.js';
@@ -80,19 +80,10 @@ export class Backend {
       const live = await liveKeys(context, reached.servers, false).catch(ignore(Fault));
       const doubt = live ? live.caveat : 'the cluster could not be read, so what is gone from it is not known';
       if (doubt) findings.push(warning('not-checked', doubt, 'Objects can be brought back only while it serves.'));
-      for (const copy of copies) {
-        const { content, problems } = await readCopy(context, reached, copy).catch((thrown: unknown) => ({
-          content: undefined,
-          problems: findingsOf(thrown),
-        }));
-        findings.push(...problems);
-        if (content && !problems.some(isError))
-          return {
-            namespaces: namespacesIn(content.entries, live?.entries),
-            findings: context.session.scrub(findings),
-          };
-      }
-      throw new Fault(findings);
+      const { content, passedOver } = await readFirstSound(context, reached, copies);
+      findings.push(...passedOver.flat());
+      if (!content) throw new Fault(findings);
+      return { namespaces: namespacesIn(content.entries, live?.entries), findings: context.session.scrub(findings) };
     });
 
   plan = ({ runbook, cluster: name, inputs }: Start, signal: AbortSignal) =>

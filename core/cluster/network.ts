@@ -7,6 +7,9 @@ export interface Endpoint {
 
 export const formatEndpoint = ({ host, port }: Endpoint) => `${host.includes(':') ? `[${host}]` : host}:${port}`;
 
+/** Stricter than the rule for proxies, which also takes names under `localhost`: a resolver may send those anywhere. */
+export const isLoopback = (host: string) => /^(localhost|127(\.\d+){3}|::1|\[::1\])$/.test(host);
+
 /** The host comes back in one canonical spelling, so that addresses can be compared as text. */
 export function parseEndpoint(url: string): Endpoint | undefined {
   if (!URL.canParse(url)) return undefined;

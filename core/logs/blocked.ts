@@ -14,6 +14,7 @@ export interface Excerpt {
   text: string;
 }
 
+// These cut a journal into runs, so each matches one line a run. `MARKS` has several for a crash, and none for a clean exit.
 const EXITED = /^.*(?:Failed with result '|: Deactivated successfully|: Succeeded\.).*$/m;
 const STARTING = /Starting (?:k3s|rke2) /;
 

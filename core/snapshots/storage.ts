@@ -1,6 +1,6 @@
 import type { Finding } from '../finding.js';
 import { describePlace, looksLikeSnapshot, pathIn, stem, type SnapshotCopy } from './copies.js';
-import { columns, formatBytes, formatDuration, groupBy, unique } from '../text.js';
+import { columns, formatBytes, formatDuration, groupBy, toSecond, unique } from '../text.js';
 import { shapeOf, splitName } from './names.js';
 
 /** Whose a copy is, by the object's metadata or by what is in the file. */
@@ -96,7 +96,7 @@ export function describeStorage(storage: SnapshotStorage, now: number): string[]
     const [{ name, createdAt, size }] = copies;
     const marks = unique(copies.flatMap((copy) => marksOf(copy, storage)));
     return [
-      `${createdAt.slice(0, 19)}Z`,
+      toSecond(createdAt),
       formatDuration(now - Date.parse(createdAt)),
       name,
       formatBytes(size),

@@ -3,6 +3,7 @@ import { describeLine, homeOf, inLines, isDeleting, type HistoryEntry } from '..
 import { WHY_GAP, type RecordingStatus } from '../recording/status.js';
 import { markup, type Html } from '../report/html.js';
 import { isDear } from '../snapshots/objects.js';
+import { toSecond } from '../text.js';
 import { fieldsOf, hidden } from './forms.js';
 import { address } from './frame.js';
 import { findingList } from './parts.js';
@@ -11,8 +12,6 @@ export interface Recorded extends RecordingStatus {
   /** Those of the last hour. */
   changes: HistoryEntry[];
 }
-
-const toSecond = (time: string) => `${time.slice(0, 19)}Z`;
 
 export function recordingForm(cluster: string, { state, from, to, lagSeconds, findings }: Recorded): Html {
   if (!from || !to) return findingList(findings);

@@ -1,7 +1,6 @@
 # shellcheck shell=sh disable=SC2016
+# uses: lib-relay
 # As relay.sh, for a unix socket that only root may open. Status 127 means that no program here can connect.
-
-pump='exec 4<&0; printf "\n--requorum--\n"; { cat; kill $$; } <&4 >&3 2>/dev/null & exec cat <&3'
 
 # A socket's address holds only about a hundred bytes.
 : "${socket:?}"
@@ -9,7 +8,7 @@ cd "${socket%/*}" || exit 1
 name=${socket##*/}
 
 try() {
-  "$@" "$name" "$pump" && exit
+  "$@" "$name" "${pump:?}" && exit
   [ $? -eq 127 ] || exit 1
 }
 

@@ -1,12 +1,10 @@
 # shellcheck shell=sh disable=SC2016
+# uses: lib-relay
 # Joins standard input and output to a TCP port, for hosts whose sshd does not forward. It prints the loader's mark
 # again once it has connected, and ends when either side does. Status 127 means that no program here can connect.
 
-# Each program below opens the connection as descriptor 3, and then becomes this.
-pump='exec 4<&0; printf "\n--requorum--\n"; { cat; kill $$; } <&4 >&3 2>/dev/null & exec cat <&3'
-
 try() {
-  "$@" "${host:?}" "${port:?}" "${seconds:?}" "$pump" && exit
+  "$@" "${host:?}" "${port:?}" "${seconds:?}" "${pump:?}" && exit
   status=$?
   [ "$status" -ne 137 ] || echo 'no answer' >&2
   [ "$status" -eq 127 ] || exit 1

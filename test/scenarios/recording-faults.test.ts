@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
+import { etcdOf } from '../../bench/support/etcd.js';
 import { readCluster } from '../../dist/activities/catalog.js';
 import { Session } from '../../dist/activities/session.js';
 import { withCopy } from '../../dist/activities/snapshots/fetch-snapshot.js';
@@ -14,7 +15,7 @@ import { Operator } from '../support/operator.js';
 import { recorded } from '../support/recording.js';
 import { revisionOf } from '../support/revisions.js';
 import { useLab } from '../support/suite.js';
-import { clientOf, entryOf, startLoad, startWatcher } from '../support/watcher.js';
+import { entryOf, startLoad, startWatcher } from '../support/watcher.js';
 import { startWebhook } from '../support/webhook.js';
 
 const world = useLab({ distro: 'k3s', s3: true });
@@ -56,7 +57,7 @@ test(
     const [store, webhook, clients] = [
       await startStore(),
       await startWebhook(),
-      await Promise.all(lab.servers.map(clientOf)),
+      await Promise.all(lab.servers.map(etcdOf)),
     ];
     const [watcher, load, other] = [await startWatcher(clients), startLoad(clients, seed), new Operator()];
     onTestFinished(async () => {

@@ -1,21 +1,8 @@
 // A second watcher of a lab's etcd, and a random load. They share nothing with the product's recorder.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Etcd3 } from 'etcd3';
+import type { Etcd3 } from 'etcd3';
 import fc from 'fast-check';
-import { waitFor, type LabHost } from '../../dist/lab/index.js';
-
-export async function clientOf(host: LabHost) {
-  const [rootCertificate, certChain, privateKey] = await Promise.all(
-    ['server-ca.crt', 'client.crt', 'client.key'].map((name) =>
-      host.readFile(`${host.dataDir}/server/tls/etcd/${name}`),
-    ),
-  );
-  return new Etcd3({
-    hosts: `https://${host.address}:2379`,
-    credentials: { rootCertificate, certChain, privateKey },
-    grpcOptions: { 'grpc.enable_http_proxy': 0, 'grpc.ssl_target_name_override': 'localhost' },
-  });
-}
+import { waitFor } from '../../dist/lab/index.js';
 
 const ALL = { key: Buffer.of(0), range_end: Buffer.of(0) };
 const within = (ms: number) => ({ deadline: Date.now() + ms });

@@ -23,7 +23,7 @@ function unseal(key: Buffer, page: string): Entry[] | undefined {
   return packed && (parseExact(gunzipSync(packed).toString()) as unknown as Entry[]);
 }
 
-/** The servers' own come first. */
+/** The servers' own come first, since the first seals new pages, and whoever takes over has to open them. */
 export const tokensOf = async ({ session }: Context, { cluster, servers }: Source) => [
   ...servers.flatMap(tokensOn),
   ...(await clusterFileToken(session, cluster)),
