@@ -4,6 +4,7 @@ import { waitFor } from '../../dist/lab/index.js';
 import { openBucket } from '../support/bucket.js';
 import { errorCodes } from '../support/operator.js';
 import { runOn } from '../support/shop.js';
+import { recorded } from '../support/recording.js';
 import * as copies from '../support/sqlite-copies.js';
 import { useLab } from '../support/suite.js';
 
@@ -19,6 +20,11 @@ test('a copy is saved to the disk and the bucket, and every command reads it', (
 test('it passes a drill', () => copies.expectDrilled(world));
 
 test('what was just deleted comes back', () => copies.expectUndeleted(world));
+
+test('a recording is refused, since it needs etcd', async () => {
+  const { code, json } = await recorded(world).cli('recording', 'start');
+  expect([code, json.findings]).toMatchObject([1, [{ code: 'sqlite-datastore', remedy: expect.stringContaining('migrate-to-etcd') }]]);
+});
 
 test('a copy that would fill the disk is not sent', async ({ onTestFinished }) => {
   const [[host], before] = [world.lab.servers, await stored()];

@@ -152,6 +152,18 @@ test.each<[string, Partial<ClusterFacts>, string[], string | undefined]>([
     ['quorum-lost null', 'unreachable cp-2', 'database-damaged cp-1'],
     `restore-snapshot -c prod --set snapshot=${saved('s3', 1).name} --set fenced=cp-2`,
   ],
+  ...[
+    ['after', 0.1, 'revision:900@2'],
+    ['before', 2, saved('s3', 1).name],
+  ].map(([when, hoursAgo, snapshot]) => [
+    `the only database is damaged, and the recording ends ${when} the newest snapshot`,
+    {
+      ...{ servers: [examined(1, DOWN)], databases: { 'cp-1': DAMAGED } },
+      recording: { findings: [], spans: [{ timeline: 2, toRevision: 900, to: new Date(NOW - hoursAgo * HOUR).toISOString() }] },
+    },
+    ['quorum-lost null', 'database-damaged cp-1'],
+    `restore-snapshot -c prod --set snapshot=${snapshot}`,
+  ]),
   [
     'the only database is damaged, and the snapshots are of several clusters',
     {
