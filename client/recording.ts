@@ -7,14 +7,12 @@ import {
   type Client,
 } from '@temporalio/client';
 import { causeOf, Fault, ignore, type Finding } from '../core/finding.js';
-import { recordingId, STORING, type RecordRequest } from '../core/recording/workflow.js';
+import { NO_WORKER_MS, recordingId, START_MS, STORING, type RecordRequest } from '../core/recording/workflow.js';
 import { RECORD_CHANGES, TASK_QUEUE } from '../core/run/temporal.js';
-import { formatDuration, parseDuration } from '../core/text.js';
+import { formatDuration } from '../core/text.js';
 import { done, notYet, pollUntil } from '../remote/poll.js';
 
-/** A base has to be read before etcd compacts its revision, which is after ten minutes at most. */
-const START_MS = parseDuration('15m');
-const [NO_WORKER_MS, STOP_MS] = [60_000, 20_000];
+const STOP_MS = 20_000;
 /** Temporal's PendingActivityState. */
 const SCHEDULED = 1;
 

@@ -187,6 +187,7 @@ export const FINDING_CODES = {
     'recording-stopped': ['The cluster file asks for a recording, and none runs', 'error:waivable', 'warning:outlook'],
     'recording-behind': ['The recording has stored nothing for a minute or more', 'error:waivable', 'warning:doctor'],
     'recording-gap': ['Changes were not recorded, so the times in the gap are refused', 'warning:unknown'],
+    'recording-upkeep': ['The recorder stores changes, but its new bases or its pruning keep failing', 'warning:unchanged'],
     'recording-span': ['The times that the recording can restore', 'info'],
   },
   'Drills and schedules': {

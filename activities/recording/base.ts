@@ -32,6 +32,7 @@ export async function storeBase(
     waiting = [];
   };
   const [members, version] = await Promise.all([member.members(), member.changes.version()]);
+  const list = `${record.id}.base`;
   try {
     for await (const page of member.changes.pagesAt(record.revision))
       for (const some of inChunks(page, 20)) {
@@ -40,15 +41,15 @@ export async function storeBase(
         if (sizeOf(waiting) > MAX_OBJECT_BYTES) await storePiece();
       }
     await storePiece();
+    const sinceBase = { time: start.time, changes: 0, bytes: 0, baseBytes };
+    const position = { ...start, samples: newest.map(sampleOf), sinceBase };
+    const base = { pieces, members, etcdVersion: `${minorOf(version)}.0` };
+    await store.write(list, pack(key, list, { position, base }).bytes);
+    return position;
   } catch (thrown) {
     // A base that fails again and again would otherwise fill the store.
-    await pMap(pieces, (name) => store.remove(name), { concurrency: 8 }).catch(ignore(Fault));
+    const removePieces = () => pMap(pieces, (name) => store.remove(name), { concurrency: 8 });
+    await store.remove(list).then(removePieces).catch(ignore(Fault));
     throw thrown;
   }
-
-  const sinceBase = { time: start.time, changes: 0, bytes: 0, baseBytes };
-  const position = { ...start, samples: newest.map(sampleOf), sinceBase };
-  const base = { pieces, members, etcdVersion: `${minorOf(version)}.0` };
-  await store.write(`${record.id}.base`, pack(key, `${record.id}.base`, { position, base }).bytes);
-  return position;
 }

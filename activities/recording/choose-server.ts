@@ -1,11 +1,13 @@
 // Which server to follow, and whether its etcd goes on from what is stored.
 import { serversOf, type Cluster, type ClusterNode } from '../../core/cluster/cluster-file.js';
 import { describeEtcdCluster, etcdClustersOf } from '../../core/etcd/clusters.js';
+import type { FindingCode } from '../../core/finding-codes.js';
 import { error, Fault, findingOf, messageOf, type Finding } from '../../core/finding.js';
 import { datastoreOn } from '../../core/host/datastore.js';
 import { runsEtcd, viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { continuityOf, type Continuity } from '../../core/recording/continuity.js';
 import type { Position } from '../../core/recording/format.js';
+import { parseDuration } from '../../core/text.js';
 import type { EtcdChanges } from '../../remote/etcd-changes.js';
 import { askEtcd, observe } from '../observe/observe.js';
 import type { Session } from '../session.js';
@@ -31,13 +33,32 @@ interface Choice {
   continuity: Continuity | undefined;
 }
 
+/** The servers that have refused a login, by their settings, and until when they are left alone. */
+export type Refusals = Map<string, { problem: Finding; until: number }>;
+
+/** Logins that keep failing get an account locked or an address banned, and a repair would then find the door shut. */
+const REST: Partial<Record<FindingCode, string>> = { 'sudo-password': '15m', 'no-sudo': '2m', 'ssh-login': '2m' };
+
 /** The first that continues `stored` is taken at once, so that a dead server delays nothing. */
-export async function chooseServer(session: Session, cluster: Cluster, stored: Position | undefined): Promise<Choice> {
+export async function chooseServer(
+  session: Session,
+  cluster: Cluster,
+  stored: Position | undefined,
+  refusals: Refusals,
+): Promise<Choice> {
   const [others, problems] = [[] as Choice[], [] as Finding[]];
   const looks = serversOf(cluster).map(async (node) => {
-    const choice = await lookAt(session, node, stored).catch(
-      (thrown: unknown) => void problems.push(findingOf(thrown, node.name)),
-    );
+    const refusal = refusals.get(JSON.stringify(node));
+    const note = (thrown: unknown) => {
+      const problem = findingOf(thrown, node.name);
+      const rest = REST[problem.code];
+      if (rest) refusals.set(JSON.stringify(node), { problem, until: Date.now() + parseDuration(rest) });
+      return void problems.push(problem);
+    };
+    const choice =
+      refusal && Date.now() < refusal.until
+        ? void problems.push(refusal.problem)
+        : await lookAt(session, node, stored).catch(note);
     if (choice?.continuity === 'continues') return choice;
     if (choice) others.push(choice);
     throw new Error('it does not continue what is stored');

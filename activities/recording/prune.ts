@@ -1,19 +1,26 @@
+import { chainId } from '../../core/recording/format.js';
 import { expiredChains } from '../../core/recording/spans.js';
 import type { Recording } from '../snapshots/recorded/recording.js';
+import type { Store } from '../snapshots/recorded/store.js';
+
+/** The record goes last, so that whatever an interruption leaves is found again. */
+export async function removeChain(store: Store, id: string): Promise<void> {
+  await Promise.all([store.remove(`${id}.base`), store.remove(`${id}.stopped`)]);
+  await store.removeFolder(id);
+  await store.remove(`${id}.json`);
+}
 
 /** Deletes whole chains, the oldest first, and only once the base that takes their place has been read to its end. */
-export async function prune(recording: Recording, oldest: number, signal: AbortSignal): Promise<void> {
-  const { base, expired } = expiredChains(recording.chains, oldest);
-  if (!base || !expired.length) return;
+export async function prune(recording: Recording, keepMs: number, now: number, signal: AbortSignal): Promise<void> {
+  const { base, expired } = expiredChains(recording.chains, keepMs, now);
+  if (!base) return;
+  const broken = recording.unreadable.filter((id) => id < chainId(base.time, ''));
+  if (!expired.length && !broken.length) return;
   // A base under an earlier key cannot be read, and must not keep all older ones for ever.
   if (await recording.opens(base))
     for await (const _piece of (await recording.readBase(base)).pieces) signal.throwIfAborted();
-  const { store } = recording;
-  for (const { id } of expired) {
+  for (const id of [...broken, ...expired.map((chain) => chain.id)]) {
     signal.throwIfAborted();
-    // The record goes last, so that whatever an interruption leaves is found again.
-    await Promise.all([store.remove(`${id}.base`), store.remove(`${id}.stopped`)]);
-    await store.removeFolder(id);
-    await store.remove(`${id}.json`);
+    await removeChain(recording.store, id);
   }
 }

@@ -5,7 +5,14 @@ import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
 import { serversOf, type Cluster } from '../../core/cluster/cluster-file.js';
 import { ignoreCode } from '../../core/expected-errors.js';
 import { error, Fault, findingsOf, headline, ignore, messageOf, type Finding } from '../../core/finding.js';
-import { behindNotice, gapNotice, STORING, type RecordRequest } from '../../core/recording/workflow.js';
+import {
+  behindNotice,
+  gapNotice,
+  NO_WORKER_MS,
+  START_MS,
+  STORING,
+  type RecordRequest,
+} from '../../core/recording/workflow.js';
 import type { Notification } from '../../core/run/notification.js';
 import { TASK_QUEUE } from '../../core/run/temporal.js';
 import { parseDuration } from '../../core/text.js';
@@ -49,7 +56,9 @@ class Attempt {
 
   /** Until the very first change is stored, `recording start` waits, and any failure is its answer. */
   private get isStarting(): boolean {
-    return this.context.attempt === 1 && !this.storedUntil;
+    const { attempt, scheduledTimestampMs: askedAt } = this.activity.info;
+    const isAwaited = this.startedAt - askedAt < NO_WORKER_MS && Date.now() - askedAt < START_MS;
+    return attempt === 1 && isAwaited && !this.storedUntil;
   }
 
   private readCluster(): Cluster {
@@ -88,9 +97,11 @@ class Attempt {
         5000,
       ),
       setInterval(() => {
-        this.storedUntil = Math.max(this.storedUntil, recorder.storedUntil);
+        if (recorder.storedUntil && recorder.storedUntil !== this.storedUntil)
+          [this.storedUntil, this.problem] = [recorder.storedUntil, undefined];
+        if (!this.isStarting) recorder.pruneIfDue(cluster.name, signal);
         if (this.isStarting && recorder.outbox.problem) moved.abort(new Fault(recorder.outbox.problem));
-        this.report(recorder.outbox.problem, fileProblem ?? recorder.choreProblem);
+        this.report(recorder.outbox.problem, fileProblem ?? [...recorder.choreProblems.values()][0]);
       }, 250),
     ];
     try {
@@ -116,7 +127,8 @@ class Attempt {
     this.report();
     const wasStoring = Date.now() - this.storedUntil < FRESH_MS;
     this.failures = wasStoring ? 0 : this.failures + 1;
-    await sleep(pauseAfter(findings, this.failures), undefined, { signal: this.ending }).catch(ignoreCode('ABORT_ERR'));
+    const pauseMs = Math.min(250 * 2 ** this.failures, 5000);
+    await sleep(pauseMs, undefined, { signal: this.ending }).catch(ignoreCode('ABORT_ERR'));
   }
 
   private report(ofStore?: Finding, aside?: Finding): void {
@@ -146,13 +158,6 @@ class Attempt {
       .catch(ignore(WorkflowExecutionAlreadyStartedError))
       .catch(this.context.session.passOver);
   }
-}
-
-/** Logins that keep failing get an account locked, or an address banned. */
-function pauseAfter(findings: Finding[], failures: number): number {
-  if (findings.some(({ code }) => code === 'sudo-password')) return parseDuration('15m');
-  if (findings.some(({ code }) => code === 'ssh-login' || code === 'no-sudo')) return parseDuration('1m');
-  return Math.min(250 * 2 ** failures, 5000);
 }
 
 /** A token that is not the cluster's would open the recording, and then restore none of it. */

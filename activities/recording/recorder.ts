@@ -1,6 +1,6 @@
 // Records one cluster into one store. It only reads from the cluster, and never claims a server.
 import type { Cluster } from '../../core/cluster/cluster-file.js';
-import { error, Fault, findingOf, messageOf, type Finding } from '../../core/finding.js';
+import { error, Fault, findingOf, ignore, messageOf, type Finding } from '../../core/finding.js';
 import type { ReachedNode } from '../../core/host/observation.js';
 import { LATE_MS } from '../../core/recording/clock.js';
 import { baseInterval, needsBase } from '../../core/recording/continuity.js';
@@ -13,29 +13,30 @@ import { askEtcd } from '../observe/observe.js';
 import type { Session } from '../session.js';
 import type { KeyMaker } from '../snapshots/recorded/keys.js';
 import { storeBase } from './base.js';
-import { chooseServer } from './choose-server.js';
+import { chooseServer, type Refusals } from './choose-server.js';
 import type { Destination } from './destination.js';
 import { follow } from './follow.js';
 import { Outbox } from './outbox.js';
-import { prune } from './prune.js';
+import { prune, removeChain } from './prune.js';
 import { requireSameCluster, storedEnd, type StoredEnd } from './stored-end.js';
 import { ChainWriter, type ChainStart } from './writer.js';
 
-/** After a base or a pruning has failed. */
-const AGAIN_MS = 60_000;
-const PRUNE_MS = parseDuration('10m');
+/** How soon a base that has failed is tried again, and how often the store is pruned. */
+const AGAIN_MS = { base: parseDuration('1m'), prune: parseDuration('10m') };
+type Chore = keyof typeof AGAIN_MS;
 
 export class Recorder {
   readonly outbox: Outbox;
   /** The time up to which this recorder has stored every change. */
   storedUntil = 0;
   /** Why the last base or pruning failed. The changes are stored all the same. */
-  choreProblem: Finding | undefined;
+  readonly choreProblems = new Map<Chore, Finding>();
   private writer: ChainWriter | undefined;
   private keys: KeyMaker | undefined;
   private end: StoredEnd | undefined;
-  private isBusy = false;
-  private next = { base: 0, prune: 0 };
+  private readonly busy = new Set<Chore>();
+  private readonly refusals: Refusals = new Map();
+  private readonly next = { base: 0, prune: 0 };
   private lacksBase = false;
 
   constructor(
@@ -50,14 +51,14 @@ export class Recorder {
   /** Connects to one server and follows it. Ends when that fails, or when `signal` aborts. */
   async record(cluster: Cluster, signal: AbortSignal): Promise<void> {
     if (this.outbox.isFull) await this.outbox.stored(signal);
-    let choice = this.writer && (await chooseServer(this.session, cluster, this.writer.position));
+    let choice = this.writer && (await chooseServer(this.session, cluster, this.writer.position, this.refusals));
     let begin: ((member: EtcdMember) => Promise<void>) | undefined;
     if (choice?.continuity !== 'continues') {
       // Another recorder may have gone further meanwhile, so the store decides and not this one's memory.
       await this.outbox.stored(signal);
       this.writer = undefined;
       const end = (this.end = await storedEnd(await this.destination.read()));
-      const { continuity } = (choice = await chooseServer(this.session, cluster, end?.position));
+      const { continuity } = (choice = await chooseServer(this.session, cluster, end?.position, this.refusals));
       begin = (member) => this.begin(member, cluster, end, continuity, signal);
     }
     await this.onServer(choice.server, async (member) => {
@@ -65,7 +66,7 @@ export class Recorder {
       const follower = {
         outbox: this.outbox,
         writer: () => this.current(),
-        afterSegment: () => this.doChores(member, signal),
+        afterSegment: () => this.afterSegment(member, signal),
       };
       await follow(member.changes, follower, signal);
     });
@@ -126,7 +127,7 @@ export class Recorder {
     await this.outbox.stored(signal);
     const { store } = this.destination;
     writer.position = await storeBase(member, store, writer, start, signal).catch(async (thrown: unknown) => {
-      await Promise.allSettled([store.remove(`${writer.record.id}.json`)]);
+      await removeChain(store, writer.record.id).catch(ignore(Fault));
       throw thrown;
     });
     [this.writer, this.lacksBase] = [writer, false];
@@ -139,44 +140,56 @@ export class Recorder {
     return (this.writer = this.open(start, position));
   }
 
-  /** Bases and pruning go on beside the watch, one at a time. */
-  private doChores(member: EtcdMember, signal: AbortSignal): void {
-    const [now, { keepMs }, { position }] = [Date.now(), this.destination, this.current()];
+  /** A base is read beside the watch. */
+  private afterSegment(member: EtcdMember, signal: AbortSignal): void {
+    const [now, { position }] = [Date.now(), this.current()];
     // Otherwise a clock that was once far ahead would give every later change its time.
-    if (position.time > now + LATE_MS) return void this.continueAt({ ...position, time: now }, false);
-    if (this.isBusy || this.outbox.problem) return;
+    if (position.time > now + LATE_MS) return void this.continueAt({ ...position, time: now, late: undefined }, false);
     this.lacksBase ||= this.keys?.id !== this.destination.keys().id;
-    const isBaseDue = (this.lacksBase || needsBase(position, keepMs)) && now >= this.next.base;
-    if (!isBaseDue && now < this.next.prune) return;
-    this.isBusy = true;
-    void (isBaseDue ? this.takeBase(member, position, signal) : this.tidy(signal))
+    const isDue = (this.lacksBase || needsBase(position, this.destination.keepMs)) && now >= this.next.base;
+    // A base needs a time of its own, which a revision that arrived late does not have.
+    if (isDue && !position.late && !this.outbox.problem)
+      this.inBackground('base', () => this.takeBase(member, position, signal));
+  }
+
+  /** Needs neither the cluster nor room in the store, since it may be what makes that room. */
+  pruneIfDue(cluster: string, signal: AbortSignal): void {
+    if (Date.now() >= this.next.prune) this.inBackground('prune', () => this.tidy(cluster, signal));
+  }
+
+  private inBackground(chore: Chore, work: () => Promise<void>): void {
+    if (this.busy.has(chore)) return;
+    this.busy.add(chore);
+    this.next[chore] = Date.now() + Math.min(AGAIN_MS[chore], baseInterval(this.destination.keepMs));
+    void work()
       .then(
-        () => (this.choreProblem = undefined),
-        (thrown: unknown) => (this.choreProblem = findingOf(thrown)),
+        () => this.choreProblems.delete(chore),
+        (thrown: unknown) => this.choreProblems.set(chore, findingOf(thrown)),
       )
-      .finally(() => (this.isBusy = false));
+      .finally(() => this.busy.delete(chore));
   }
 
   private async takeBase(member: EtcdMember, position: Position, signal: AbortSignal): Promise<void> {
-    this.next.base = Date.now() + Math.min(AGAIN_MS, baseInterval(this.destination.keepMs));
     const writer = this.continueAt(position);
     await this.outbox.stored(signal);
     const { sinceBase } = await storeBase(member, this.destination.store, writer, position, signal);
     const [before, now] = [position.sinceBase, writer.position.sinceBase];
     const meanwhile = { changes: now.changes - before.changes, bytes: now.bytes - before.bytes };
     writer.position = { ...writer.position, sinceBase: { ...sinceBase, ...meanwhile } };
-    [this.lacksBase, this.next] = [false, { base: 0, prune: 0 }];
+    [this.lacksBase, this.next.base] = [false, 0];
   }
 
-  private async tidy(signal: AbortSignal): Promise<void> {
-    const { keepMs } = this.destination;
-    this.next.prune = Date.now() + Math.min(PRUNE_MS, baseInterval(keepMs));
-    const { id } = this.current().record;
-    await this.outbox.stored(signal);
+  private async tidy(cluster: string, signal: AbortSignal): Promise<void> {
+    const stored = this.outbox.isEmpty && this.writer?.record.id;
     const recording = await this.destination.read();
     // If somebody has deleted objects, what is being stored now could never be restored.
-    const isWhole = recording.spans.some(({ chains }) => chains.some((chain) => chain.id === id));
-    this.lacksBase ||= !isWhole || recording.problems.some(({ message }) => message.includes(id));
-    await prune(recording, Date.now() - keepMs, signal);
+    const isWhole = (id: string) =>
+      recording.spans.some(({ chains }) => chains.some((chain) => chain.id === id)) &&
+      !recording.problems.some(({ message }) => message.includes(id));
+    if (stored && stored === this.writer?.record.id && !this.busy.has('base') && !isWhole(stored))
+      this.lacksBase = true;
+    const newest = recording.spans.at(-1)?.chains.at(-1);
+    if (newest?.cluster === cluster && (await recording.opens(newest)))
+      await prune(recording, this.destination.keepMs, Date.now(), signal);
   }
 }

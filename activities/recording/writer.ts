@@ -75,19 +75,23 @@ export class ChainWriter {
   /** Ends a segment. No other change was made up to `completeUntil`. */
   cut(completeUntil = 0, etcd = this.position.etcd): void {
     const [{ changes, leases, bytes }, before] = [this.pending, this.position];
-    const time = Math.max(before.time, completeUntil, changes.at(-1)?.time ?? 0);
+    const newest = changes.at(-1);
+    const time = Math.max(before.time, completeUntil, newest ? newest.earliest || newest.time : 0);
     if (!changes.length && time === before.time) return;
 
+    const open = [before.late ?? [], changes].flat().filter((one) => one.earliest && one.time > time);
+    const late = open[0] && { earliest: open[0].earliest, time: open.at(-1)?.time ?? 0 };
     const since = before.sinceBase;
     const position = (this.position = {
-      ...{ revision: this.revision, time, etcd, samples: samplesAfter(before.samples, changes) },
+      ...{ revision: this.revision, time, late, etcd, samples: samplesAfter(before.samples, changes) },
       sinceBase: { ...since, changes: since.changes + changes.length, bytes: since.bytes + bytes },
     });
     const number = this.last.number + 1;
     const isQuiet = changes.every(({ key }) => isNoise(key.toString('latin1')));
     const ends = { after: before.revision, last: this.revision, from: before.time, to: time };
     const stem = segmentStem(this.record.id, { number, isQuiet, ...ends });
-    const { name, bytes: packed } = pack(this.key, stem, { previous: this.last.name, leases, position }, changes);
+    const facts = { previous: this.last.name, late: before.late, leases, position };
+    const { name, bytes: packed } = pack(this.key, stem, facts, changes);
     this.outbox.add(name, packed, () => this.onStored(time));
     [this.last, this.pending] = [
       { number, name },

@@ -48,13 +48,18 @@ export interface Change {
   lease: string;
 }
 
+export type Range = Pick<Change, 'earliest' | 'time'>;
+
 /** A key as it was at the last stored revision. A deleted one has revision 0. */
 export type Sample = [key: string, revision: number, hash: string];
 
 /** What a recorder needs to go on from here. */
 export interface Position {
   revision: number;
+  /** Every change up to this time is stored. Changes that arrived late do not move it on. */
   time: number;
+  /** The range of the stored changes that arrived late, while that reaches beyond `time`. */
+  late?: Range | undefined;
   samples: Sample[];
   etcd: { clusterId: string; term: number; marker: string };
   sinceBase: { time: number; changes: number; bytes: number; baseBytes: number };
@@ -66,6 +71,8 @@ export interface Facts {
   previous?: string | undefined;
   /** The seconds for which each lease was granted. */
   leases?: Record<string, number>;
+  /** That of the position before it. */
+  late?: Range | undefined;
   position?: Position;
   base?: { pieces: string[]; etcdVersion: string; members: { id: string; name: string; peerUrl: string }[] };
 }

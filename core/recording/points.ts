@@ -1,16 +1,17 @@
 // From a time or a revision to the base and the segments that build it.
 import { error, Fault, type Finding } from '../finding.js';
 import { inWords, unique } from '../text.js';
-import type { Chain, Change, Segment } from './format.js';
+import type { Chain, Change, Facts, Range, Segment } from './format.js';
 import { gapsOf, inOrder, iso, revisionForm, type Span } from './spans.js';
 import { WHY_GAP } from './status.js';
 
 export const damaged = (message: string, remedy = 'Put the object back from a copy, or choose a point before it.') =>
   error('recording-damaged', message, remedy);
 
-/** The revision at a time that the segment covers, or else the late change that may or may not have been made by then. */
-export function revisionAt({ after }: Segment, changes: Change[], time: number): number | Change {
-  const unsure = changes.find((one) => one.earliest && one.earliest < time && time <= one.time);
+/** The revision at a time that the segment covers, or else the range of a late change that may have been made by then. */
+export function revisionAt({ after }: Segment, { facts, changes }: { facts: Facts; changes: Change[] }, time: number) {
+  const isUnsure = (one: Range) => one.earliest && one.earliest < time && time <= one.time;
+  const unsure: Range | undefined = [facts.late ?? [], changes].flat().find(isUnsure);
   return unsure ?? changes.findLast((one) => one.time <= time)?.revision ?? after;
 }
 

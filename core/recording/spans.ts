@@ -1,4 +1,5 @@
 // What can be restored from a recording's chains, and what can be pruned.
+import { baseInterval } from './continuity.js';
 import type { Chain } from './format.js';
 
 /** An unbroken stretch of one timeline, from a base on. */
@@ -45,10 +46,17 @@ export function gapsOf(spans: Span[]): Gap[] {
   });
 }
 
-/** The base that the oldest time to be kept needs, and the chains that end before it. */
-export function expiredChains(chains: Chain[], oldest: number) {
+/**
+ * The base that the oldest time to be kept needs, and the chains that end before it. The chains that stay also have to
+ * add up to `keepMs`, so that neither a jump of the clock nor a week of silence deletes everything.
+ */
+export function expiredChains(chains: Chain[], keepMs: number, now: number) {
   const ordered = inOrder(chains);
-  const base = ordered.findLast(({ hasBase, time }) => hasBase && time <= oldest);
+  let recorded = 0;
+  const base = ordered.findLast(({ hasBase, time, to }) => {
+    recorded += Math.min(to - time, 2 * baseInterval(keepMs));
+    return hasBase && time <= now - keepMs && recorded >= keepMs;
+  });
   const expired = base ? ordered.slice(0, ordered.indexOf(base)).filter(({ to }) => to <= base.time) : [];
   // Of two recorders, the other one's chain may reach beyond the base, and be the only way on from there.
   return {

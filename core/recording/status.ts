@@ -1,9 +1,10 @@
 // How a recording stands, by its store alone.
 import { error, info, warning, type Finding } from '../finding.js';
 import { quoted } from '../run/command.js';
-import { formatDuration, plural } from '../text.js';
+import { formatDuration, parseDuration, plural } from '../text.js';
+import { baseInterval } from './continuity.js';
 import type { Chain } from './format.js';
-import { gapsOf, iso, spansOf, type Gap } from './spans.js';
+import { expiredChains, gapsOf, inOrder, iso, spansOf, type Gap } from './spans.js';
 
 /** A recorder stores something every two seconds, even if nothing has changed. This allows for a lost server. */
 export const BEHIND_MS = 60_000;
@@ -31,8 +32,21 @@ export const unknownStatus = (findings: Finding[]): RecordingStatus => ({
   ...{ gaps: [], spans: [], findings },
 });
 
+/** A recorder whose bases or pruning keep failing still stores every change. */
+function overdue(chains: Chain[], keepMs: number, now: number): string[] {
+  const slack = baseInterval(keepMs) + parseDuration('1h');
+  const age = now - (inOrder(chains).findLast(({ hasBase }) => hasBase)?.time ?? now);
+  const { expired } = expiredChains(chains, keepMs + 2 * slack, now);
+  return [
+    age > baseInterval(keepMs) + slack
+      ? `the recording's newest base is ${formatDuration(age)} old, so a point takes long to build`
+      : [],
+    expired.length ? 'the recording is not being pruned, so its store keeps growing' : [],
+  ].flat();
+}
+
 /** `label` is what commands call the cluster. */
-export function statusOf(chains: Chain[], label: string, now: number): RecordingStatus {
+export function statusOf(chains: Chain[], keepMs: number, label: string, now: number): RecordingStatus {
   const spans = spansOf(chains);
   const [oldest, newest] = [spans[0], spans.at(-1)];
   const lag = newest && Math.max(0, now - newest.to);
@@ -50,6 +64,9 @@ export function statusOf(chains: Chain[], label: string, now: number): Recording
         `the recording is behind: ${since}`,
         `Check that a worker runs. To see why: ${command('status')}`,
       ),
+    ...(state === 'recording' ? overdue(chains, keepMs, now) : []).map((message) =>
+      warning('recording-upkeep', message, `To see why: ${command('status')}`),
+    ),
     gaps.length > 0 &&
       warning(
         'recording-gap',

@@ -14,6 +14,9 @@ export interface RecordRequest {
 /** No run's id has a colon. Temporal lets only one workflow of an id be open. */
 export const recordingId = (cluster: string) => `recording:${cluster}`;
 
+/** How long `recording start` waits for a worker, and then for a base, which etcd compacts after ten minutes at most. */
+export const [NO_WORKER_MS, START_MS] = [60_000, 900_000];
+
 /** What the activity's heartbeat begins with while changes are being stored. */
 export const STORING = 'storing changes';
 

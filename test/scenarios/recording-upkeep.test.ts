@@ -51,7 +51,7 @@ test('doctor, a drill, fleet and the metrics cover the recording', async () => {
   expect((await operator.cli('fleet')).stdout).toMatch(/\ds from the recording/);
   await expect
     .poll(() => scrape(port), { timeout: 60_000 })
-    .toMatchObject({ 'requorum_recording_up{cluster="lab"}': 1, 'requorum_recording_gaps{cluster="lab"}': 0 });
+    .toMatchObject({ 'recording_up{cluster="lab"}': 1, 'recording_gaps{cluster="lab"}': 0 });
 });
 
 test('at: is taken by inspect, diff, get, a drill and a plan', async () => {

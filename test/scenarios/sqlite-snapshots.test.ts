@@ -23,7 +23,10 @@ test('what was just deleted comes back', () => copies.expectUndeleted(world));
 
 test('a recording is refused, since it needs etcd', async () => {
   const { code, json } = await recorded(world).cli('recording', 'start');
-  expect([code, json.findings]).toMatchObject([1, [{ code: 'sqlite-datastore', remedy: expect.stringContaining('migrate-to-etcd') }]]);
+  expect([code, json.findings]).toMatchObject([
+    1,
+    [{ code: 'sqlite-datastore', remedy: expect.stringContaining('migrate-to-etcd') }],
+  ]);
 });
 
 test('a copy that would fill the disk is not sent', async ({ onTestFinished }) => {

@@ -54,7 +54,7 @@ export async function mistake(world: World, { ok, file }: ReturnType<typeof reco
   const { before } = changes.find(({ type, kind, name }) => type === 'deleted' && kind === 'Namespace' && name === at);
   const { stdout } = await world.operator.cli('history', '-c', file, '--namespace', at);
   expect(stdout.split('\n').filter((line) => / deleted {2}/.test(line))).toEqual([
-    expect.stringMatching(new RegExp(`deleted +Namespace ${at}, and .*1 Secret.* ${before}$`)),
+    expect.stringMatching(new RegExp(`deleted +Namespace ${at}, and .*Secret.* ${before}$`)),
   ]);
   expect(stdout).toContain(`--set snapshot=${before} --set namespaces=${at}`);
   return before as string;

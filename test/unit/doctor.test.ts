@@ -159,7 +159,10 @@ test.each<[string, Partial<ClusterFacts>, string[], string | undefined]>([
     `the only database is damaged, and the recording ends ${when} the newest snapshot`,
     {
       ...{ servers: [examined(1, DOWN)], databases: { 'cp-1': DAMAGED } },
-      recording: { findings: [], spans: [{ timeline: 2, toRevision: 900, to: new Date(NOW - hoursAgo * HOUR).toISOString() }] },
+      recording: {
+        findings: [],
+        spans: [{ timeline: 2, toRevision: 900, to: new Date(NOW - hoursAgo * HOUR).toISOString() }],
+      },
     },
     ['quorum-lost null', 'database-damaged cp-1'],
     `restore-snapshot -c prod --set snapshot=${snapshot}`,

@@ -1,12 +1,15 @@
 // The recorder against a made-up member, for what a real etcd does too seldom to wait for.
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { continuityWith } from '../../activities/recording/choose-server.js';
+import { chooseServer, continuityWith } from '../../activities/recording/choose-server.js';
 import { follow } from '../../activities/recording/follow.js';
 import { Leases } from '../../activities/recording/leases.js';
 import { Outbox } from '../../activities/recording/outbox.js';
 import { requireSameCluster } from '../../activities/recording/stored-end.js';
+import { Session } from '../../activities/session.js';
+import { Fault } from '../../core/finding.js';
 import { ChangeClock } from '../../core/recording/clock.js';
 import { needsBase } from '../../core/recording/continuity.js';
+import { nodeOf } from './support/hosts.js';
 import { changeOf, newRecording } from './support/recording.js';
 
 afterEach(() => void vi.useRealTimers());
@@ -94,6 +97,22 @@ test("a store is refused if it has another cluster's recording, or a clone's", (
   expect(() => requireSameCluster(end, 'prod', 'new-uid', false)).toThrow('another cluster of this name');
   expect(() => requireSameCluster(end, 'clone', 'uid', false)).toThrow('another cluster, prod');
   expect(() => requireSameCluster(end, 'renamed', 'uid', true)).not.toThrow();
+});
+
+test('a server that refuses the sudo password is left alone, and the others are still tried', async () => {
+  const asked: string[] = [];
+  const session = Object.assign(new Session(), {
+    host: ({ name }) => ({
+      run: () => (
+        asked.push(name),
+        Promise.reject(Fault.of(name === 'cp-2' ? 'sudo-password' : 'unreachable', 'no', ''))
+      ),
+    }),
+  });
+  const [cluster, refusals] = [{ nodes: ['cp-1', 'cp-2'].map((name) => nodeOf({ name })) }, new Map()];
+  for (let round = 0; round < 2; round++)
+    await expect(chooseServer(session, cluster, undefined, refusals)).rejects.toThrow('no\nno');
+  expect(asked).toEqual(['cp-1', 'cp-2', 'cp-1']);
 });
 
 test('a lease that has ended before it was asked about still gets a time', async () => {

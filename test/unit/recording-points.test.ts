@@ -78,6 +78,18 @@ describe('a point of a recording', () => {
     expect(Object.keys(await keysAt('revision:15'))).toEqual(['/a', '/d', '/e', '/f']);
   });
 
+  test('is not dated by a catch-up that was cut off', async () => {
+    const { find, first, chain } = await ordinary();
+    await first.write([8, 300], ['/f', 'f']).cut().stored();
+    expect(await find('revision:latest')).toMatchObject({ name: 'revision:15', createdAt: at(8).slice(3) });
+
+    const next = await chain({ revision: 15, seconds: 8 });
+    next.writer.position = first.writer.position;
+    await next.cut(301).stored();
+    expect((await refusal(find(at(100)))).message).toContain('reached the recorder late');
+    expect((await find(at(301))).name).toBe('revision:15');
+  });
+
   test('of an earlier timeline can still be had, and a revision that two have has to name one', async () => {
     const { find, chain, keysAt } = await ordinary();
     const next = await chain({ revision: 11, seconds: 60, timeline: 2, reason: 'timeline', base: [['/a', 'new']] });
@@ -160,6 +172,26 @@ describe('damage is named', () => {
     expect((await refusal(keysAt('revision:11'))).remedy).toBe('Upgrade requorum.');
   });
 
+  test('where it hides the newest chain, and an older point does not take the place of the newest', async () => {
+    const { folder, first, chain, find } = await ordinary();
+    const latest = () => refusal(find('revision:latest'));
+    await (await chain({ revision: 14, seconds: 8 })).write(9, ['/f', 'f']).cut().stored();
+    rmSync(`${folder}/${first.files('changes')[2]}`);
+    expect(await latest()).toMatchObject({
+      message: expect.stringContaining('the segments up to revision 14'),
+      remedy: expect.stringContaining('the newest point is revision:13, of 2026-03-01T12:00:06.000Z'),
+    });
+    await expect(find(at(9))).rejects.toThrow('the segments up to revision 14');
+
+    const next = await chain({ revision: 90, seconds: 60, timeline: 2, reason: 'timeline', base: [] });
+    await next.cut(62).stored();
+    expect((await find('revision:latest')).name).toBe('revision:90');
+    rmSync(`${folder}/${next.id}.base`);
+    await expect(find('revision:latest')).rejects.toThrow(`the base ${next.id}.base is missing`);
+    truncateSync(`${folder}/${next.id}.json`, 9);
+    expect((await latest()).message).toBe(`${next.id}.json is missing, cut off or altered`);
+  });
+
   test('in a base', async () => {
     const { folder, first, keysAt } = await ordinary();
     const [piece] = first.files('base');
@@ -198,34 +230,42 @@ describe('the store', () => {
   });
 
   describe('is pruned', () => {
-    async function threeChains() {
-      const world = await ordinary();
-      const unbased = await world.chain({ revision: 14, seconds: 8, follows: world.first.id });
-      await unbased.write(20, ['/f', 'f']).write(28, ['/a'], ['/d'], ['/e']).cut(30).stored();
-      const start = { revision: 16, seconds: 30, reason: 'continues', follows: unbased.id };
-      const last = await world.chain({ ...start, base: [['/f', 'f']] });
-      await last.write(40, ['/g', 'g']).cut(50).stored();
-      const pruneTo = (seconds: number) =>
+    /** A chain for each ten seconds up to second 60. Only that of second 20 has no base. */
+    async function sixChains() {
+      const world = await newRecording();
+      const chains = [];
+      for (let n = 0; n < 6; n++) {
+        const start = n ? { reason: 'continues', follows: chains.at(-1).id } : {};
+        const base = n === 2 ? undefined : [['/n', `${n}`]];
+        const chain = await world.chain({ ...start, revision: 10 + 2 * n, seconds: 10 * n, base });
+        chain.write(10 * n + 1, ['/n', `${n}.5`]).write(10 * n + 9, ['/n', `${n + 1}`]);
+        chains.push(await chain.cut(10 * n + 10).stored());
+      }
+      const pruneAt = (seconds: number) =>
         withRecording(world.context, world.source, (recording) =>
-          prune(recording, second(seconds), world.context.signal),
+          prune(recording, 35_000, second(seconds), world.context.signal),
         );
-      return { ...world, last, pruneTo };
+      const left = () =>
+        chains.flatMap(({ id }, n) => (readdirSync(world.folder).some((name) => name.startsWith(id)) ? n : []));
+      return { ...world, chains, pruneAt, left };
     }
 
     test('by whole chains, and never of what the oldest time to be kept needs', async () => {
-      const { folder, last, keysAt, pruneTo } = await threeChains();
-      await pruneTo(25);
-      expect(await keysAt(at(25))).toEqual({ '/a': 'new', '/d': '', '/e': 'e', '/f': 'f' });
-      await pruneTo(9999);
-      expect(readdirSync(folder)).toEqual([last.id, `${last.id}.base`, `${last.id}.json`]);
-      expect(await keysAt('revision:latest')).toEqual({ '/f': 'f', '/g': 'g' });
+      const { keysAt, pruneAt, left } = await sixChains();
+      await pruneAt(60);
+      expect([left(), await keysAt(at(25))]).toEqual([[1, 2, 3, 4, 5], { '/n': '2.5' }]);
+    });
+
+    test('of no more if the clock jumps ahead', async () => {
+      const { pruneAt, left } = await sixChains();
+      await pruneAt(1e9);
+      expect(left()).toEqual([1, 2, 3, 4, 5]);
     });
 
     test('of nothing, if the base that would be left is damaged', async () => {
-      const { folder, last, keysAt, pruneTo } = await threeChains();
-      truncateSync(`${folder}/${last.files('base')[0]}`, 30);
-      expect((await refusal(pruneTo(45))).code).toBe('recording-damaged');
-      expect(Object.keys(await keysAt(at(25)))).toHaveLength(4);
+      const { folder, chains, pruneAt, left } = await sixChains();
+      truncateSync(`${folder}/${chains[1].files('base')[0]}`, 30);
+      expect([(await refusal(pruneAt(60))).code, left()]).toEqual(['recording-damaged', [0, 1, 2, 3, 4, 5]]);
     });
   });
 });
@@ -236,7 +276,7 @@ describe("a recording's status", () => {
     const later = await chain({ revision: 50, seconds: 600, reason: 'compacted', base: [] });
     await later.cut(602).stored();
     const statusAt = (seconds: number) =>
-      withRecording(context, source, async ({ chains }) => statusOf(chains, 'prod', second(seconds)));
+      withRecording(context, source, async ({ chains }) => statusOf(chains, 86_400_000, 'prod', second(seconds)));
 
     expect(await statusAt(603.5)).toMatchObject({
       ...{ state: 'recording', lagSeconds: 1.5, from: at(0).slice(3), to: at(602).slice(3) },
@@ -246,6 +286,15 @@ describe("a recording's status", () => {
     expect((await statusAt(700)).findings[0]).toMatchObject({ code: 'recording-behind', severity: 'error' });
     await store.write(`${later.id}.stopped`, Buffer.alloc(0));
     expect((await statusAt(603)).state).toBe('stopped');
+  });
+
+  test('says so if changes are stored, but no new base is', async () => {
+    const { first, context, source } = await ordinary();
+    await first.cut(6 * 3600).stored();
+    const { findings } = await withRecording(context, source, async ({ chains }) =>
+      statusOf(chains, 86_400_000, 'prod', second(6 * 3600)),
+    );
+    expect(findings).toMatchObject([{ code: 'recording-upkeep', message: expect.stringContaining('is 6h old') }]);
   });
 
   test('is unknown if the store or the key does not open it', async () => {

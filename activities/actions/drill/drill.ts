@@ -186,7 +186,8 @@ async function proveRecording(context: Drill, parts: Parts) {
     return {
       value,
       findings: verdicts.ofAnotherCluster(copy.name, value.clusterId, ids),
-      risks: findings,
+      // Damage to older points is for `recording status` to report. This one has been built.
+      risks: findings.filter(({ code }) => code !== 'recording-damaged'),
       detail: `the newest point of the recording, ${copy.name} of ${copy.createdAt}, was built`,
     };
   });

@@ -61,16 +61,14 @@ function unrecorded({ recording: { spans }, since, until }: Reading): Finding[] 
   const [from = 0, to = 0] = [spans[0]?.from, spans.at(-1)?.to];
   if (until < from || since > to)
     return [error('not-recorded', 'that time is outside the recording', `It reaches from ${iso(from)} to ${iso(to)}.`)];
-  return gapsOf(spans)
-    .filter((gap) => gap.from <= until && gap.to >= since)
-    .map((gap) => {
-      const message = `the changes from ${iso(gap.from)} to ${iso(gap.to)} are not known: ${WHY_GAP[gap.reason]}`;
-      return warning(
-        'recording-gap',
-        message,
-        `To see their sum: requorum snapshots diff at:${iso(gap.from)} at:${iso(gap.to)}`,
-      );
-    });
+  return spans.flatMap(({ from: end }, at) => {
+    const start = spans[at - 1]?.to ?? end;
+    if (start >= end || start > until || end < since) return [];
+    const gap = gapsOf(spans).find((one) => one.from === start);
+    const why = gap ? WHY_GAP[gap.reason] : 'the cluster was restored in that time';
+    const remedy = `To see their sum: requorum snapshots diff at:${iso(start)} at:${iso(end)} -c CLUSTER`;
+    return warning('recording-gap', `the changes from ${iso(start)} to ${iso(end)} are not known: ${why}`, remedy);
+  });
 }
 
 /** A deletion that ends within the time may have begun before it, so the hour before is read too. */
@@ -94,7 +92,7 @@ async function* changesOf({ recording, since, until, wantsNoise, findings }: Rea
     recording.readSegment(segment).catch((thrown: unknown) => note(thrown, segment.to));
   let reached = span.first;
   for await (const content of inTurn(wanted, read)) {
-    const fresh = content?.changes.filter(({ revision, time }) => revision > reached && time <= until) ?? [];
+    const fresh = content?.changes.filter((one) => one.revision > reached && (one.earliest || one.time) <= until) ?? [];
     reached = fresh.at(-1)?.revision ?? reached;
     yield* fresh;
   }

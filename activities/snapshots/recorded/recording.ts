@@ -13,8 +13,9 @@ import {
   type ChainRecord,
   type Segment,
 } from '../../../core/recording/format.js';
+import { lostChains, missingSegments, type Lost } from '../../../core/recording/damage.js';
 import { damaged } from '../../../core/recording/points.js';
-import { inOrder, iso, spansOf, type Span } from '../../../core/recording/spans.js';
+import { iso, spansOf, type Span } from '../../../core/recording/spans.js';
 import { inWords, unique } from '../../../core/text.js';
 import { done, notYet, pollUntil } from '../../../remote/poll.js';
 import { unpack } from '../../../snapshot/recorded.js';
@@ -32,6 +33,9 @@ export class Recording {
   spans: Span[] = [];
   /** The damage that shows without reading a segment. */
   problems: Finding[] = [];
+  lost: Lost[] = [];
+  /** The ids of the chains that have no sound record. */
+  unreadable: string[] = [];
   private readonly records = new Map<string, ChainRecord>();
   private readonly listings = new Map<string, Promise<string[]>>();
 
@@ -43,45 +47,32 @@ export class Recording {
   async refresh(): Promise<this> {
     const names = new Set(await this.store.list(''));
     const ids = unique([...names].flatMap((name) => CHAIN_FILE.exec(name)?.[1] ?? []));
-    const problems: Finding[] = [];
-    const read = (id: string) => this.recordOf(id, names.has(`${id}.json`), problems);
+    const [unreadable, listed] = [[] as string[], new Map<string, Segment[]>()];
+    const read = (id: string) => this.recordOf(id, names.has(`${id}.json`), unreadable);
     const records = (await pMap(ids, read, { concurrency: AT_ONCE })).flat();
-    const flaws = new Map<string, Finding[]>();
     const successors = new Map(records.map((one) => [one.follows, one]));
     this.listings.clear();
     const complete = async (record: ChainRecord): Promise<Chain> => {
-      const { revision, time } = successors.get(record.id) ?? record;
-      const marks = { hasBase: names.has(`${record.id}.base`), wasStopped: names.has(`${record.id}.stopped`) };
+      const { id, reason } = record;
+      const { revision, time } = successors.get(id) ?? record;
+      const marks = { hasBase: names.has(`${id}.base`), wasStopped: names.has(`${id}.stopped`) };
       const chain = { ...record, ...marks, last: revision, to: time };
-      if (successors.has(record.id)) return chain;
+      if (successors.has(id)) return chain;
       const segments = await this.segmentsOf(chain);
-      const hole = segments.find(({ number }, at) => number !== at + 1);
-      const lacksBase = segments.length && !chain.hasBase && chain.reason !== 'continues';
-      const missing = [
-        hole ? `the segment before ${hole.name}` : [],
-        lacksBase ? `the base ${record.id}.base` : [],
-      ].flat();
-      flaws.set(
-        record.id,
-        missing.map((what) => damaged(`${what} is missing`)),
-      );
+      listed.set(id, segments);
+      // Its base may have been stored between the two listings.
+      if (segments.length && reason !== 'continues') chain.hasBase ||= !!(await this.store.read(`${id}.base`));
       return { ...chain, last: segments.at(-1)?.last ?? revision, to: segments.at(-1)?.to ?? time };
     };
     this.chains = await pMap(records, complete, { concurrency: AT_ONCE });
     this.spans = spansOf(this.chains);
-    // What lies before the first base is being pruned.
-    const ordered = inOrder(this.chains);
-    const kept = ordered.slice(
-      Math.max(
-        0,
-        ordered.findIndex(({ hasBase }) => hasBase),
-      ),
-    );
-    this.problems = [...problems, ...kept.flatMap(({ id }) => flaws.get(id) ?? [])];
+    this.unreadable = unreadable;
+    this.lost = lostChains(this.chains, this.spans, unreadable);
+    this.problems = [...this.lost.map(({ problem }) => problem), ...missingSegments(this.chains, listed)];
     return this;
   }
 
-  private async recordOf(id: string, isListed: boolean, problems: Finding[]): Promise<ChainRecord[]> {
+  private async recordOf(id: string, isListed: boolean, unreadable: string[]): Promise<ChainRecord[]> {
     const known = isListed && this.records.get(id);
     if (known) return [known];
     const bytes = await this.store.read(`${id}.json`);
@@ -92,7 +83,7 @@ export class Recording {
       throw Fault.of('recording-store', `a later release of requorum has written ${id}.json`, 'Upgrade requorum.');
     const { data } = chainSchema.safeParse(stored);
     if (data?.id === id) return [(this.records.set(id, data), data)];
-    problems.push(damaged(`${id}.json is missing, cut off or altered`));
+    unreadable.push(id);
     return [];
   }
 
