@@ -5,9 +5,10 @@ import { reference } from '../../scripts/reference.js';
 import { FOLLOWED_PAGES, RUN_ELSEWHERE } from '../support/manual.js';
 import { anchorOf, commandsOf, PAGES, read, ROOT } from './support/docs.js';
 
+// Whichever test first imports the actions pays for compiling most of the product.
 test('the reference is what "npm run schemas" writes', async () => {
   expect(read('docs/reference.md')).toBe(await reference((module: string) => import(join(ROOT, `${module}.ts`))));
-});
+}, 60_000);
 
 const MANUAL = PAGES.filter((page) => page.startsWith('docs/'));
 
