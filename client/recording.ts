@@ -67,7 +67,7 @@ async function whyEnded(client: Client, workflowId: string): Promise<Fault> {
     .result()
     .then(undefined, (failure: unknown) => failure);
   const failure = thrown instanceof WorkflowFailedError && causeOf(thrown.cause);
-  const [findings] = (failure instanceof ApplicationFailure && failure.details) || [];
+  const findings: unknown = failure instanceof ApplicationFailure && failure.details?.[0];
   if (Array.isArray(findings)) return new Fault(findings as Finding[]);
   return Fault.of(
     'recording-stopped',

@@ -113,3 +113,9 @@ export const errorsFirst = <T extends Finding>(findings: T[]) => [
   ...findings.filter(isError),
   ...findings.filter((found) => !isError(found)),
 ];
+
+/** The Fault, if trying again would not help. Anything else is thrown on. */
+export function finalFault(thrown: unknown): Fault {
+  if (thrown instanceof Fault && !thrown.transient) return thrown;
+  throw thrown;
+}

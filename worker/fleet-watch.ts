@@ -3,13 +3,11 @@ import { checkCluster, type FleetTools } from '../activities/fleet/check-fleet.j
 import { UsageFault } from '../core/finding.js';
 import type { ClusterState } from '../core/fleet/row.js';
 import { DURATION, parseDuration } from '../core/text.js';
+import { LOCKOUT_MS } from '../remote/ssh/sudo.js';
 import { logUnexpected } from './log.js';
 
 /** How long a check may take, as when it fetches a large copy, before the last answer is no longer believed. */
 const GRACE_MS = 15 * 60_000;
-
-/** By default, PAM locks an account after three wrong passwords within this time. */
-const LOCKOUT_MS = 15 * 60_000;
 
 export function intervalOf(text = '5m'): number {
   const ms = DURATION.test(text) ? parseDuration(text) : 0;

@@ -1,6 +1,6 @@
 // What a node's rancher-system-agent is doing, and what it would do next.
 import type { ClusterNode } from '../../core/cluster/cluster-file.js';
-import { Fault, type Finding } from '../../core/finding.js';
+import { finalFault, type Finding } from '../../core/finding.js';
 import { hostPath } from '../../core/host/layout.js';
 import type { ReachedNode } from '../../core/host/observation.js';
 import { AGENT_UNIT, ranchersSettings } from '../../core/host/rancher.js';
@@ -49,8 +49,7 @@ export async function askRancher(
     if ('secret' in answer && answer.secret) return { secret: answer.secret };
     return { silent: judgeAccess(agent, answer)?.message ?? 'Rancher does not give its plan' };
   } catch (thrown) {
-    if (!(thrown instanceof Fault) || thrown.transient) throw thrown;
-    return { silent: session.redactor.scrub(thrown.message) };
+    return { silent: session.redactor.scrub(finalFault(thrown).message) };
   }
 }
 

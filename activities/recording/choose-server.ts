@@ -7,8 +7,8 @@ import { datastoreOn } from '../../core/host/datastore.js';
 import { runsEtcd, viewOf, type ReachedNode } from '../../core/host/observation.js';
 import { continuityOf, type Continuity } from '../../core/recording/continuity.js';
 import type { Position } from '../../core/recording/format.js';
-import { parseDuration } from '../../core/text.js';
 import type { EtcdChanges } from '../../remote/etcd-changes.js';
+import { LOCKOUT_MS } from '../../remote/ssh/sudo.js';
 import { askEtcd, observe } from '../observe/observe.js';
 import type { Session } from '../session.js';
 import { sampleOf } from './writer.js';
@@ -37,7 +37,11 @@ interface Choice {
 export type Refusals = Map<string, { problem: Finding; until: number }>;
 
 /** Logins that keep failing get an account locked or an address banned, and a repair would then find the door shut. */
-const REST: Partial<Record<FindingCode, string>> = { 'sudo-password': '15m', 'no-sudo': '2m', 'ssh-login': '2m' };
+const REST_MS: Partial<Record<FindingCode, number>> = {
+  'sudo-password': LOCKOUT_MS,
+  'no-sudo': 120_000,
+  'ssh-login': 120_000,
+};
 
 /** The first that continues `stored` is taken at once, so that a dead server delays nothing. */
 export async function chooseServer(
@@ -51,8 +55,8 @@ export async function chooseServer(
     const refusal = refusals.get(JSON.stringify(node));
     const note = (thrown: unknown) => {
       const problem = findingOf(thrown, node.name);
-      const rest = REST[problem.code];
-      if (rest) refusals.set(JSON.stringify(node), { problem, until: Date.now() + parseDuration(rest) });
+      const rest = REST_MS[problem.code];
+      if (rest) refusals.set(JSON.stringify(node), { problem, until: Date.now() + rest });
       return void problems.push(problem);
     };
     const choice =

@@ -17,8 +17,10 @@ export async function prune(recording: Recording, keepMs: number, now: number, s
   const broken = recording.unreadable.filter((id) => id < chainId(base.time, ''));
   if (!expired.length && !broken.length) return;
   // A base under an earlier key cannot be read, and must not keep all older ones for ever.
-  if (await recording.opens(base))
-    for await (const _piece of (await recording.readBase(base)).pieces) signal.throwIfAborted();
+  if (await recording.opens(base)) {
+    const pieces = (await recording.readBase(base)).pieces[Symbol.asyncIterator]();
+    while (!(await pieces.next()).done) signal.throwIfAborted();
+  }
   for (const id of [...broken, ...expired.map((chain) => chain.id)]) {
     signal.throwIfAborted();
     await removeChain(recording.store, id);

@@ -1,5 +1,5 @@
 // Where the store's recording ends, for a recorder that is to go on from there.
-import { Fault } from '../../core/finding.js';
+import { Fault, finalFault } from '../../core/finding.js';
 import type { Chain, Position } from '../../core/recording/format.js';
 import type { Recording } from '../snapshots/recorded/recording.js';
 
@@ -18,9 +18,7 @@ export async function storedEnd(recording: Recording): Promise<StoredEnd | undef
   const segment = (await recording.segmentsOf(...ends)).findLast(({ last }) => last === chain.last);
   const based = ends.find(({ hasBase, revision }) => hasBase && revision === chain.last) ?? chain;
   const reading = segment ? recording.readSegment(segment) : recording.read(based, `${based.id}.base`);
-  const content = await reading.catch((thrown: unknown) => {
-    if (!(thrown instanceof Fault) || thrown.transient) throw thrown;
-  });
+  const content = await reading.catch((thrown: unknown) => void finalFault(thrown));
   return { chain: segment?.chain ?? based, position: content?.facts.position };
 }
 

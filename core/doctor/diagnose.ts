@@ -2,11 +2,10 @@ import { etcdClustersOf, describeEtcdCluster, mainEtcdCluster } from '../etcd/cl
 import { error, errorsFirst, isError, type Finding } from '../finding.js';
 import { viewOf } from '../host/observation.js';
 import { onExternalDatastore } from './external-datastore.js';
-import { recordingOutlook } from '../recording/status.js';
 import { silentServers, type Diagnosed, type ClusterFacts, type Repair } from './facts.js';
 import { withQuorum } from './members.js';
 import { duringOperation } from './open-operation.js';
-import { certificates, keptData, outlook } from './outlook.js';
+import { certificates, keptData, outlook, recordingOutlook } from './outlook.js';
 import { withoutQuorum } from './quorum.js';
 import { rankOf, REPAIRS } from './repairs.js';
 import { onSqlite, sqliteServer } from './sqlite.js';
@@ -76,7 +75,7 @@ function conclude(facts: ClusterFacts, diagnosed: Diagnosed[], warnings: Finding
     ...(facts.rancher ?? []),
     ...leftPaused(facts),
     ...warnings,
-    ...recordingOutlook(facts.recording),
+    ...recordingOutlook(facts),
     ...keptData(facts),
   ];
   const findings = errorsFirst(reported);

@@ -152,3 +152,11 @@ export function certificates({ servers, at }: ClusterFacts, isHealthy: (server: 
     return grade('certificate-expired', `${path} expired ${formatDuration(at - expiresAt)} ago`, remedy, { node });
   });
 }
+
+/** The cluster itself is well, whatever its recording does. */
+export function recordingOutlook({ recording }: ClusterFacts): Finding[] {
+  const { from, to, findings = [] } = recording ?? {};
+  const span = `the recording can restore the times from ${from} to ${to}`;
+  const remedy = '"requorum history" shows what was changed when.';
+  return [...findings.map(asWarning), ...(to ? [info('recording-span', span, remedy)] : [])];
+}

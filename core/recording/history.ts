@@ -1,5 +1,6 @@
 // The changes of a recording as a person reads them.
 import { leavesOf } from '../objects/restore/compare.js';
+import { describeRef } from '../objects/restore/resource.js';
 import { byKind, counted, isChurn, objectOf, type ObjectName } from '../snapshots/objects.js';
 import { groupBy, inWords, unique } from '../text.js';
 
@@ -97,14 +98,12 @@ export function inLines(entries: HistoryEntry[]): Line[] {
   return lines;
 }
 
-const describe = ({ kind, namespace, name }: ObjectName) => `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
-
 /** What happened, and to what. */
 export function describeLine(line: Line): [what: string, object: string] {
   const [first] = line;
-  if (!isDeleting(first)) return [first.type, describe(first)];
+  if (!isDeleting(first)) return [first.type, describeRef(first)];
   const what = line.some(({ type }) => type === 'deleted') ? 'deleted' : 'being deleted';
   const others = [...groupBy(line, nameOf).values()].slice(1).map(([one]) => one);
   const kinds = [...groupBy(others.sort(byKind), ({ kind }) => kind)].map(([kind, all]) => counted(all.length, kind));
-  return [what, describe(first) + (others.length ? `, and ${inWords(kinds, 5)}` : '')];
+  return [what, describeRef(first) + (others.length ? `, and ${inWords(kinds, 5)}` : '')];
 }

@@ -1,5 +1,5 @@
 // How a recording stands, by its store alone.
-import { error, info, warning, type Finding } from '../finding.js';
+import { error, warning, type Finding } from '../finding.js';
 import { quoted } from '../run/command.js';
 import { formatDuration, parseDuration, plural } from '../text.js';
 import { baseInterval } from './continuity.js';
@@ -86,15 +86,4 @@ export function statusOf(chains: Chain[], keepMs: number, label: string, now: nu
     }),
     findings: findings.filter((found) => typeof found === 'object'),
   };
-}
-
-/** For `doctor`, to which the cluster itself is well whatever its recording does. */
-export function recordingOutlook(status: RecordingStatus | null | undefined): Finding[] {
-  if (!status) return [];
-  const { from, to, findings } = status;
-  const span = `the recording can restore the times from ${from} to ${to}`;
-  return [
-    ...findings.map((found): Finding => ({ ...found, severity: 'warning' })),
-    ...(to ? [info('recording-span', span, '"requorum history" shows what was changed when.')] : []),
-  ];
 }

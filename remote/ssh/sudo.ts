@@ -53,3 +53,6 @@ export function noSudo(node: string, user: string, hasPassword: boolean, said: s
       : `Set ssh.sudoPassword in the cluster file, or give ${user} a shell and "${user} ALL=(ALL) NOPASSWD: ALL" in sudoers, or set ssh.user to root.`;
   return faultOn(node, 'no-sudo', `user ${user} cannot run a shell as root${how}`, remedy, said);
 }
+
+/** By default, PAM locks an account after three wrong passwords within this time. */
+export const LOCKOUT_MS = 15 * 60_000;

@@ -1,5 +1,5 @@
 // The changes that a recording has in a stretch of time.
-import { error, Fault, UsageFault, warning, type Finding } from '../../../core/finding.js';
+import { error, finalFault, UsageFault, warning, type Finding } from '../../../core/finding.js';
 import type { Source } from '../../../core/host/observation.js';
 import type { Change, Segment } from '../../../core/recording/format.js';
 import { Deletions, isNoise, type HistoryEntry } from '../../../core/recording/history.js';
@@ -76,8 +76,8 @@ async function* changesOf({ recording, since, until, wantsNoise, findings }: Rea
   const covers = (from: number, to: number) => from <= until && to >= since - HOUR_MS;
   const chains = span.chains.filter(({ time, to }) => covers(time, to));
   const note = (thrown: unknown, to: number): undefined => {
-    if (!(thrown instanceof Fault) || thrown.transient) throw thrown;
-    if (to >= since) findings.push(...thrown.findings);
+    const fault = finalFault(thrown);
+    if (to >= since) findings.push(...fault.findings);
   };
   for (const chain of chains) await recording.keyOf(chain).catch((thrown: unknown) => note(thrown, chain.to));
 

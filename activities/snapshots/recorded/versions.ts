@@ -1,6 +1,6 @@
 // What has changed from one version of an object to the next.
 import { undefinedOn } from '../../../core/expected-errors.js';
-import { Fault, onFault, type Finding } from '../../../core/finding.js';
+import { finalFault, onFault, type Finding } from '../../../core/finding.js';
 import type { Source } from '../../../core/host/observation.js';
 import { decodeObject } from '../../../core/objects/decode.js';
 import { CannotOpen } from '../../../core/objects/stored.js';
@@ -77,8 +77,7 @@ export class Versions {
     if (!base) return;
     await replay(this.recording, { base, revision, take, skipsQuiet: !this.query.wantsNoise }).catch(
       (thrown: unknown) => {
-        if (!(thrown instanceof Fault) || thrown.transient) throw thrown;
-        this.query.findings.push(...thrown.findings);
+        this.query.findings.push(...finalFault(thrown).findings);
       },
     );
   }
