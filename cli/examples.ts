@@ -45,7 +45,7 @@ const EXAMPLES: Record<string, string[]> = {
   'lab up': ['--distro k3s', '--s3 --agents 1'],
   'lab kubectl': ['get nodes', 'create namespace shop'],
   'lab break': ['', 'nospace'],
-  'lab mend': [''],
+  'lab mend': ['', 'cp-1'],
   'lab down': [''],
   serve: ['--clusters ./clusters', '--stop'],
   worker: ['--clusters /etc/requorum/clusters --runbooks /etc/requorum/runbooks'],

@@ -249,7 +249,7 @@ export function commandLine(output: Output, exitWith: (code: number) => void): C
     .option('--s3', 'also start a bucket, with a snapshot in it');
   lab('kubectl <args...>', 'Run kubectl against the practice cluster', labModule).allowUnknownOption();
   lab('break [fault]', 'Cause a fault in the practice cluster, or list the faults', labModule);
-  lab('mend', 'Switch all practice hosts on, and end a crash loop', labModule);
+  lab('mend [host]', 'Switch one practice host on, or all of them, and end a crash loop', labModule);
   lab('down', 'Stop the practice cluster, and remove its files', labModule);
 
   command(

@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=./runbook.schema.json
 version: 1
 name: recover-quorum
-summary: Rebuild the cluster from the remaining server with the newest data. It needs no snapshot.
+summary: Rebuild the cluster from the remaining server with the newest data. It needs no saved snapshot.
 inputs:
   restartPods:
     {

@@ -58,7 +58,7 @@ export async function checkBackup(context: Context, subject: Subject): Promise<B
   const newest = found.own.find(isInBucket);
   if (!newest) {
     const knowsPlace = !silent.length || (cluster.s3?.bucket && cluster.s3.folder !== undefined);
-    return knowsPlace ? without(false, [noCopy(label)]) : without(null, [noCopySeen()]);
+    return knowsPlace ? without(false, [noCopy(cluster, label)]) : without(null, [noCopySeen()]);
   }
 
   const { name, place, createdAt } = newest;

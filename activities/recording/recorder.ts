@@ -36,7 +36,7 @@ export class Recorder {
   private end: StoredEnd | undefined;
   private readonly busy = new Set<Chore>();
   private readonly refusals: Refusals = new Map();
-  private readonly next = { base: 0, prune: 0 };
+  private readonly triedAt = { base: 0, prune: 0 };
   private lacksBase = false;
 
   constructor(
@@ -146,7 +146,7 @@ export class Recorder {
     // Otherwise a clock that was once far ahead would give every later change its time.
     if (position.time > now + LATE_MS) return void this.continueAt({ ...position, time: now, late: undefined }, false);
     this.lacksBase ||= this.keys?.id !== this.destination.keys().id;
-    const isDue = (this.lacksBase || needsBase(position, this.destination.keepMs)) && now >= this.next.base;
+    const isDue = this.lacksBase || needsBase(position, this.destination.keepMs);
     // A base needs a time of its own, which a revision that arrived late does not have.
     if (isDue && !position.late && !this.outbox.problem)
       this.inBackground('base', () => this.takeBase(member, position, signal));
@@ -154,13 +154,14 @@ export class Recorder {
 
   /** Needs neither the cluster nor room in the store, since it may be what makes that room. */
   pruneIfDue(cluster: string, signal: AbortSignal): void {
-    if (Date.now() >= this.next.prune) this.inBackground('prune', () => this.tidy(cluster, signal));
+    this.inBackground('prune', () => this.tidy(cluster, signal));
   }
 
   private inBackground(chore: Chore, work: () => Promise<void>): void {
-    if (this.busy.has(chore)) return;
+    const pauseMs = Math.min(AGAIN_MS[chore], baseInterval(this.destination.keepMs));
+    if (this.busy.has(chore) || Math.abs(Date.now() - this.triedAt[chore]) < pauseMs) return;
     this.busy.add(chore);
-    this.next[chore] = Date.now() + Math.min(AGAIN_MS[chore], baseInterval(this.destination.keepMs));
+    this.triedAt[chore] = Date.now();
     void work()
       .then(
         () => this.choreProblems.delete(chore),
@@ -176,7 +177,7 @@ export class Recorder {
     const [before, now] = [position.sinceBase, writer.position.sinceBase];
     const meanwhile = { changes: now.changes - before.changes, bytes: now.bytes - before.bytes };
     writer.position = { ...writer.position, sinceBase: { ...sinceBase, ...meanwhile } };
-    [this.lacksBase, this.next.base] = [false, 0];
+    [this.lacksBase, this.triedAt.base] = [false, 0];
   }
 
   private async tidy(cluster: string, signal: AbortSignal): Promise<void> {

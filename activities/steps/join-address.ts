@@ -99,7 +99,7 @@ export async function tidyOverrides(context: OperationContext, reached: ReachedN
       return kept(reasons.join('; '), remedy, paths);
     }
     const deadEnd = install.ownJoin.server && whyAddressIsWrong(install, install.ownJoin.server, gone);
-    const remedy = 'It starts all the same while it has its database. Point "server" at a server that stays.';
+    const remedy = 'It can still start, as long as it has its database. Point "server" at a server that stays.';
     return deadEnd ? warning('join-address-gone', deadEnd, remedy, { node: node.name }) : [];
   });
   return (await Promise.all(findings)).flat();

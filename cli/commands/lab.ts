@@ -3,6 +3,7 @@ import { readCluster } from '../../activities/catalog.js';
 import { fileInFolder } from '../../client/targets.js';
 import type { ErrorCode } from '../../core/finding-codes.js';
 import { Fault, messageOf, UsageFault } from '../../core/finding.js';
+import { recordingId } from '../../core/recording/workflow.js';
 import { quoted } from '../../core/run/command.js';
 import { hasEnded, waitsForPerson, type RunState } from '../../core/run/state.js';
 import { columns, lines, plural, suggest } from '../../core/text.js';
@@ -15,6 +16,7 @@ import type { Output } from '../output.js';
 import { prepareRun } from '../../client/run-request.js';
 import { whoAmI, withRuns } from '../../client/runs.js';
 import { removeSchedules } from '../../client/schedules.js';
+import { endRecording } from './recording.js';
 
 const UNFINISHED = 'unfinished-operation';
 const OFFERED: Record<string, string> = {
@@ -180,13 +182,21 @@ async function abandonRestore(
   });
 }
 
-export async function mend(output: Output): Promise<void> {
+export async function mend(output: Output, host: string | undefined): Promise<void> {
   const lab = await running(output);
   const { clusterFile } = await lab
-    .ask({ action: 'mend' })
-    .catch(failure('lab-failed', 'the lab was not fixed', `Start again: ${START_AGAIN}`));
+    .ask({ action: 'mend', host })
+    .catch(
+      failure(
+        'lab-failed',
+        'the lab was not fixed',
+        `${host ? 'Check the name, or start' : 'Start'} again: ${START_AGAIN}`,
+      ),
+    );
   output.result({ clusterFile }, () => {
-    output.say('Every host is switched on, and none has the crash-loop bug. Other faults need a runbook.');
+    output.say(
+      `${host ?? 'Every host'} is switched on, and is free of the crash-loop bug. Other faults need a runbook.`,
+    );
     output.say(`Next: requorum doctor -c ${makeKnown(clusterFile)}`, 'bold');
   });
 }
@@ -197,6 +207,7 @@ export async function down(output: Output): Promise<void> {
   if (openBindings().fileOf('lab') === homePath('lab/cluster.yaml')) {
     if (!sharedTemporal() && variablesOfSchedules('lab'))
       await withRuns(output.note, [], ({ client }) => removeSchedules(client, 'lab'));
+    if (!sharedTemporal() && variablesOfSchedules(recordingId('lab'))) await endRecording(output, 'lab');
     openBindings().forget('lab');
   }
   output.result({ wasUp }, wasUp ? 'The practice cluster is gone.' : 'No practice cluster was up.');

@@ -52,10 +52,16 @@ export async function start(output: Output, { cluster: reference }: Options): Pr
   });
 }
 
-export async function stop(output: Output, { cluster: reference }: Options): Promise<void> {
-  const name = clusterName(reference);
+/** Returns whether there was one. The secrets that were kept for it go too. */
+export async function endRecording(output: Output, name: string): Promise<boolean> {
   const wasRunning = await withRuns(output.note, [], ({ client }) => stopRecording(client, name));
   if (!sharedTemporal()) keepSecrets(recordingId(name), undefined);
+  return wasRunning;
+}
+
+export async function stop(output: Output, { cluster: reference }: Options): Promise<void> {
+  const name = clusterName(reference);
+  const wasRunning = await endRecording(output, name);
   const said = wasRunning ? `The recording of ${name} has stopped.` : `${name} was not being recorded.`;
   output.result(
     { cluster: name, state: 'stopped', findings: [] },
@@ -87,7 +93,14 @@ const rowsOf = ({ state, lagSeconds, spans, gaps }: RecordingStatus) => [
     at ? '' : 'can restore',
     `${from} to ${to} (timeline ${timeline}, revisions ${fromRevision} to ${toRevision})`,
   ]),
-  ...(spans.length ? [['gaps', String(gaps.length || 'none')]] : []),
+  ...(spans.length
+    ? [
+        [
+          'gaps',
+          `${gaps.length || 'none'}${spans.length > gaps.length + 1 ? ', apart from the time of each restore' : ''}`,
+        ],
+      ]
+    : []),
 ];
 
 /** Only a Temporal that runs anyway is asked. The store alone answers everything else. */

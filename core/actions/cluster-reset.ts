@@ -76,8 +76,15 @@ export const clusterReset = action({
   rewrite: (batches, { id, order, with: { from } }, operation) =>
     batches.map((batch) => {
       if (batch.order > order) return { ...batch, reset: { step: id, from, wipes: [] } };
-      const summary = "Move the server's database and credentials aside, then put the prepared database in their place";
-      return batch.order === order && !datastoreOf(operation).hasMembers ? { ...batch, summary } : batch;
+      if (batch.order < order) return batch;
+      if (!datastoreOf(operation).hasMembers)
+        return {
+          ...batch,
+          summary: "Move the server's database and credentials aside, then put the prepared database in their place",
+        };
+      const summary =
+        "Move the seed's data aside, then restore the prepared snapshot with the seed as etcd's only member";
+      return from === 'staged' ? { ...batch, summary } : batch;
     }),
 });
 

@@ -22,7 +22,7 @@ const NOTHING: Tidy = { nodes: [], passwords: [], removals: false };
 
 export const tidyNodes = action({
   name: 'tidy-nodes',
-  summary: 'Delete stale Nodes and node passwords, and withdraw requests to remove a member',
+  summary: 'Delete the Nodes, join passwords and etcd annotations that would keep a server from joining',
   planned,
   effects: ['changes'],
   runsOn: ['seed'],

@@ -155,8 +155,9 @@ export function certificates({ servers, at }: ClusterFacts, isHealthy: (server: 
 
 /** The cluster itself is well, whatever its recording does. */
 export function recordingOutlook({ recording }: ClusterFacts): Finding[] {
-  const { from, to, findings = [] } = recording ?? {};
-  const span = `the recording can restore the times from ${from} to ${to}`;
+  const { from, to, spans = [], findings = [] } = recording ?? {};
+  const span = `the recording can restore the times from ${from} to ${to}${spans.length > 1 ? `, in ${spans.length} separate parts` : ''}`;
+  const evidence = spans.length > 1 ? spans.slice(-5).map((one) => `${one.from} to ${one.to}`) : [];
   const remedy = '"requorum history" shows what was changed when.';
-  return [...findings.map(asWarning), ...(to ? [info('recording-span', span, remedy)] : [])];
+  return [...findings.map(asWarning), ...(to ? [info('recording-span', span, remedy, { evidence })] : [])];
 }

@@ -18,7 +18,7 @@ export function fleetCells(row: FleetRow, now: number): string[] {
     name,
     health.state,
     restorable === null ? 'unknown' : restorable ? 'yes' : 'no',
-    (age ? `${age}${isStale(row) ? ' (stale)' : ''}` : '-') + ofRecording(row),
+    [age && `${age}${isStale(row) ? ' (stale)' : ''}`, ofRecording(row)].filter(Boolean).join('; ') || '-',
     lastDrill ? `${lastDrill.state === 'succeeded' ? 'passed' : 'failed'} ${ago} ago` : runsKnown ? 'never' : 'unknown',
     runs || (runsKnown ? '-' : 'unknown'),
   ];
@@ -27,8 +27,8 @@ export function fleetCells(row: FleetRow, now: number): string[] {
 function ofRecording({ recording }: FleetRow): string {
   if (!recording) return '';
   const { state, lagSeconds } = recording;
-  if (lagSeconds === null) return `; recording ${state}`;
-  return `; ${formatDuration(lagSeconds * 1000)} from the recording${state === 'recording' ? '' : ` (${state})`}`;
+  if (lagSeconds === null) return `recording ${state}`;
+  return `${formatDuration(lagSeconds * 1000)} from the recording${state === 'recording' ? '' : ` (${state})`}`;
 }
 
 const needsItsServers = ({ restorable, findings }: FleetRow) =>

@@ -21,10 +21,10 @@ export function staleness(cluster: Cluster, label: string, { name, createdAt }: 
   return [error('snapshot-stale', `${name} is ${formatDuration(age)} old, and the limit is ${limit}`, remedy)];
 }
 
-export const noCopy = (label: string) =>
+export const noCopy = ({ recording }: Cluster, label: string) =>
   error(
     'no-offsite-snapshot',
-    'no bucket has a snapshot of it, so the loss of its servers would lose everything',
+    `no bucket has a snapshot of it, so ${recording ? 'only its recording would outlast its servers' : 'the loss of its servers would lose everything'}`,
     `Set up "etcd-s3", or "s3" in the cluster file, and save one: ${runCommand('save-snapshot', label, {})}`,
   );
 

@@ -67,11 +67,15 @@ export const callsForAdvice = (findings: Finding[]) =>
 
 /** `lead` stands before a command that can be typed now. */
 export function describeNext({ recommended, afterwards, watch, findings }: Advice, lead = 'Next:'): string[] {
-  if (recommended) return [`${lead} ${recommended.command}`, `What you lose: ${recommended.loses}`];
+  if (recommended) return [`${lead} ${recommended.command}`, `What that command loses: ${recommended.loses}`];
   if (afterwards?.once === 'chosen')
-    return [`${TO_GO_ON}: ${afterwards.command}`, `What you lose: ${afterwards.loses}`];
+    return [`${TO_GO_ON}: ${afterwards.command}`, `What that command loses: ${afterwards.loses}`];
   if (afterwards)
-    return ['Fix the errors above first.', `${lead} ${afterwards.command}`, `What you lose: ${afterwards.loses}`];
+    return [
+      'Fix the errors above first.',
+      `${lead} ${afterwards.command}`,
+      `What that command loses: ${afterwards.loses}`,
+    ];
   if (watch) return [`${lead} ${watch}`];
   return findings.some(isError) ? ['No runbook can help yet. Follow the "Next" line under each error.'] : [];
 }

@@ -68,10 +68,12 @@ const LEGEND: [ConditionName, string][] = [
   ['snapshot: staged', "A verified copy of the snapshot is on the seed's disk."],
   ['fence: set', 'The service is locked against starting.'],
   ['fence: lifted', 'The service is unlocked.'],
+  ['etcd: sole-voter', 'The seed runs as the only member of the cluster.'],
   ['data: snapshot', "The seed's database has exactly the data of the snapshot."],
   ['data: marked', 'Each server that runs has the restored data, shown by a key that requorum writes after the reset.'],
   ['data: original', 'The server has its database from before the operation.'],
   ['data: identical', 'All servers have the same data, compared by checksum.'],
+  ['lease: renewed', 'The node has reported to Kubernetes since the restore.'],
 ];
 
 export const checkLegend = ({ batches }: Plan) =>

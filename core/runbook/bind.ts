@@ -26,7 +26,12 @@ const SELECTS: Record<Role, RunbookRole[]> = {
   agents: ['agent'],
 };
 
-const isEnabled = (step: Step, inputs: Inputs) => step.when.every((value) => substitute(value, inputs) === true);
+/** Undefined if the step runs. */
+function whyTurnedOff({ when }: Step, inputs: Inputs): string | undefined {
+  const off = when.find((value) => substitute(value, inputs) !== true);
+  if (off === undefined) return undefined;
+  return typeof off === 'string' ? `the input ${off.replace('$inputs.', '')} is not true` : 'the runbook turns it off';
+}
 
 /** What an action declares of a step with these values. */
 export function declaredFor(uses: string, values: unknown) {
@@ -56,7 +61,7 @@ export function bindSteps(
       own?.length === 0
         ? `there are no ${typeof target === 'string' ? (ROLE_WORDS[target] ?? target) : 'nodes for it'}`
         : undefined;
-    const skip = isEnabled(step, inputs) ? empty : 'an input turns it off';
+    const skip = whyTurnedOff(step, inputs) ?? empty;
     const { with: values, references } = frozenValues(step, inputs, run);
     return { ...step, ...declaredFor(step.uses, values), references, named, nodes: own, skip };
   });
@@ -76,7 +81,7 @@ export function placeOf(step: BoundStep, steps: BoundStep[], nodes: Participant[
 /** Checks each step's values, now that inputs have taken the place of references. */
 export function checkValues(runbook: Runbook, inputs: Inputs, run?: RunValues): void {
   const problems = allSteps(runbook)
-    .filter((step) => isEnabled(step, inputs))
+    .filter((step) => !whyTurnedOff(step, inputs))
     .flatMap((step) => {
       const { id, at, uses, with: values } = step;
       const result = actionNamed(uses).inputs.safeParse(frozenValues(step, inputs, run).with, { error: plainMessage });
@@ -88,7 +93,7 @@ export function checkValues(runbook: Runbook, inputs: Inputs, run?: RunValues): 
         return error('invalid-input', `input "${input}": ${message}`, remedy, { evidence: [`${at}: ${place}`] });
       });
     });
-  problems.push(...neverFilled(runbook.steps.filter((step) => isEnabled(step, inputs))));
+  problems.push(...neverFilled(runbook.steps.filter((step) => !whyTurnedOff(step, inputs))));
   if (problems.length) throw new UsageFault(problems);
 }
 

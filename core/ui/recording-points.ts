@@ -13,10 +13,10 @@ export interface Recorded extends RecordingStatus {
   changes: HistoryEntry[];
 }
 
-export function recordingForm(cluster: string, { state, from, to, lagSeconds, findings }: Recorded): Html {
+export function recordingForm(cluster: string, { state, from, to, lagSeconds, spans, findings }: Recorded): Html {
   if (!from || !to) return findingList(findings);
   const lag = state === 'recording' ? `It is ${lagSeconds} s behind the cluster.` : `It is ${state}.`;
-  return markup`<form action="/point">${hidden({ cluster })}<p>The recording can restore any second from ${toSecond(from)} to ${toSecond(to)}. ${lag}</p>
+  return markup`<form action="/point">${hidden({ cluster })}<p>The recording can restore any second from ${toSecond(from)} to ${toSecond(to)}${spans.length > 1 && ', apart from its gaps and the times of restores'}. ${lag}</p>
 <label>A time with its zone <input type="text" name="at" value="${toSecond(to)}" required autocapitalize="off"></label>
 <button name="way" value="namespaces">Bring back namespaces</button> <button name="way" value="all">Roll back</button></form>${findingList(findings)}`;
 }

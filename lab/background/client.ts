@@ -13,7 +13,8 @@ import type { Datastore, Distro, LabOptions } from '../types.js';
 import { waitFor } from '../wait.js';
 
 export type Request =
-  | { action: 'describe' | 'check' | 'mend' | 'hold-killall' | 'release-killall' | 'stop' }
+  | { action: 'describe' | 'check' | 'hold-killall' | 'release-killall' | 'stop' }
+  | { action: 'mend'; host?: string | undefined }
   | { action: 'break'; fault: FaultName };
 
 /** What `lab up` can choose. */

@@ -70,7 +70,7 @@ async function act(lab: Lab, request: Request): Promise<void> {
   if (request.action === 'check') await lab.waitHealthy({ timeoutMs: 30_000 });
   if (request.action === 'break') await breakLab(lab, request.fault);
   if (request.action === 'break' && request.fault === 'servers-burned') copyFileSync(lab.clusterFile, 'cluster.yaml');
-  if (request.action === 'mend') await mendLab(lab);
+  if (request.action === 'mend') await mendLab(lab, request.host);
   if (['hold-killall', 'release-killall', 'mend'].includes(request.action))
     await holdKillall(lab, request.action === 'hold-killall');
 }

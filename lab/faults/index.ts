@@ -78,9 +78,12 @@ export async function breakLab(lab: Lab, name: FaultName): Promise<void> {
 }
 
 /** Does what no runbook can: switches hosts on, and fixes the bug. It does not wait for the cluster. */
-export async function mendLab({ servers, agents }: Lab): Promise<void> {
+export async function mendLab({ servers, agents }: Lab, only?: string): Promise<void> {
+  const all = [...servers, ...agents];
+  const hosts = all.filter(({ name }) => name === (only ?? name));
+  if (!hosts.length) throw new Error(`it has no host "${only}", only ${all.map(({ name }) => name).join(', ')}`);
   await Promise.all(
-    [...servers, ...agents].map(async (host) => {
+    hosts.map(async (host) => {
       if (!host.isOn) await host.powerOn();
       await host.setCrashing(false);
     }),

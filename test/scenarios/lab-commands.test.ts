@@ -55,6 +55,8 @@ test('a lost server refuses a restore until the lab is mended', async () => {
   expect((await lab('break', 'member-lost')).code).toBe(0);
   expect((await plan()).code).toBe(4);
   expect(errorCodes(await lab('break', 'nospace', '--json'))).toEqual(['lab-unhealthy']);
+  expect((await lab('mend', 'cp-9')).text).toContain('it has no host "cp-9"');
+  expect([(await lab('mend', 'cp-2')).code, (await plan()).code], 'cp-2 is not the one that is off').toEqual([0, 4]);
   expect((await lab('mend')).code).toBe(0);
   await expect.poll(async () => (await plan()).code, { timeout: 60_000 }).toBe(0);
 });

@@ -59,7 +59,9 @@ export function costsOf(decisions: Decision[]): string[] {
   return [
     ...(replaced.length ? [`The present content of ${some(replaced)} is replaced. undo-objects puts it back.`] : []),
     ...(accounts.length
-      ? [`Tokens that were issued before stay invalid, also outside the cluster, for: ${some(accounts)}.`]
+      ? [
+          `These ServiceAccounts are created again, so their old tokens stay invalid, also outside the cluster: ${some(accounts)}.`,
+        ]
       : []),
     ...(balancers.length
       ? [`A new load balancer, perhaps with another address, is made for: ${some(balancers)}.`]
