@@ -71,7 +71,8 @@ async function act(lab: Lab, request: Request): Promise<void> {
   if (request.action === 'break') await breakLab(lab, request.fault);
   if (request.action === 'break' && request.fault === 'servers-burned') copyFileSync(lab.clusterFile, 'cluster.yaml');
   if (request.action === 'mend') await mendLab(lab, request.host);
-  if (['hold-killall', 'release-killall', 'mend'].includes(request.action))
+  // With one host named, the server that has the hold may still be off.
+  if (['hold-killall', 'release-killall'].includes(request.action) || (request.action === 'mend' && !request.host))
     await holdKillall(lab, request.action === 'hold-killall');
 }
 
