@@ -62,10 +62,10 @@ export async function startRecording(
 }
 
 async function whyEnded(client: Client, workflowId: string): Promise<Fault> {
-  const thrown = await client.workflow
+  const thrown: unknown = await client.workflow
     .getHandle(workflowId)
     .result()
-    .then(undefined, (failure: unknown) => failure);
+    .catch((failure: unknown) => failure);
   const failure = thrown instanceof WorkflowFailedError && causeOf(thrown.cause);
   const findings: unknown = failure instanceof ApplicationFailure && failure.details?.[0];
   if (Array.isArray(findings)) return new Fault(findings as Finding[]);
