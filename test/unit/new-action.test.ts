@@ -114,7 +114,7 @@ test('it plans from what it observes, and its script moves that file to the kept
   expect(plan.costs).toContain(`These are no longer applied: ${host.path(manifest)}.`);
 
   const runner = { run: (body: (context: Context) => unknown) => body(context) };
-  const activities = createActivities({ runner } as unknown as WorkerParts);
+  const activities = createActivities({ archive: { noteOpen() {} }, runner } as unknown as WorkerParts);
   await activities.claim(plan, { holder: 'ana at her desk', run: 'run', by: 'ana', follows: [] });
   const perform = async (id: string) => {
     // The host's copy is what a resume would go by.

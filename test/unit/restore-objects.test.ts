@@ -376,7 +376,7 @@ describe('what has gone wrong elsewhere', () => {
     const token = make('Secret/ci', { metadata: { annotations }, data: { token: 'dA==', own: 'bw==' } });
     expectOrder([account, token]);
     const { costs, bodies } = plan([account, token]);
-    expect(costs).toEqual([expect.stringMatching(/^Tokens .* stay invalid.*ServiceAccount shop\/ci/)]);
+    expect(costs).toEqual([expect.stringMatching(/old tokens stay invalid.*ServiceAccount shop\/ci/)]);
     expect([bodies['Secret/ci'].data, bodies['Secret/ci'].metadata.annotations]).toEqual([
       { own: 'bw==' },
       { 'kubernetes.io/service-account.name': 'ci' },

@@ -5,6 +5,7 @@ import { beforeEach, describe, expect, test, vi } from 'vitest';
 import type { Catalog } from '../../activities/catalog.js';
 import { listOperations, readPlanOn } from '../../activities/observe/past-operations.js';
 import { reopen } from '../../activities/runs/reopen.js';
+import { actionNamed } from '../../core/actions/index.js';
 import { withStagedSnapshot, type Plan } from '../../core/plan/plan.js';
 import { parseStagedFacts } from '../../core/planner/stored-plan.js';
 import { packageFile } from '../../remote/package-files.js';
@@ -117,7 +118,9 @@ describe("the servers' copies", () => {
   test('that agree are taken over with no waiver and no runbook, once a person has seen the plan', async () => {
     store(plan, plan, plan);
     const reopened = await resume({ takeOver: true });
-    expect([reopened.plan.batches, reopened.asks]).toEqual([plan.batches, true]);
+    // What a step is said to do is never taken from the servers.
+    const batches = plan.batches.map((batch) => ({ ...batch, summary: actionNamed(batch.action).summary }));
+    expect([reopened.plan.batches, reopened.asks]).toEqual([batches, true]);
   });
 
   test.each([0, 1, 2])('are refused if that of server %i differs, which is named', async (odd) => {

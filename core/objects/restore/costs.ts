@@ -60,7 +60,7 @@ export function costsOf(decisions: Decision[]): string[] {
     ...(replaced.length ? [`The present content of ${some(replaced)} is replaced. undo-objects puts it back.`] : []),
     ...(accounts.length
       ? [
-          `These ServiceAccounts are created again, so their old tokens stay invalid, also outside the cluster: ${some(accounts)}.`,
+          `These accounts are created again, so their old tokens stay invalid, also outside the cluster: ${some(accounts)}.`,
         ]
       : []),
     ...(balancers.length
