@@ -1,7 +1,6 @@
 // One object of a recording: protobuf, then gzip, then AES-GCM under its chain's key and its own name.
 import { createHash } from 'node:crypto';
-import { promisify } from 'node:util';
-import { gunzip, gzipSync } from 'node:zlib';
+import { gunzipSync, gzipSync } from 'node:zlib';
 import protobuf from 'protobufjs';
 import { RECORDING_VERSION, type Change, type Facts } from '../core/recording/format.js';
 import { decrypt, encrypt } from './cipher.js';
@@ -30,12 +29,13 @@ export function pack(key: Buffer, stem: string, facts: Facts, changes: Change[] 
 }
 
 /** Undefined if it is not, byte for byte, what was stored under this name. A base's list has no checksum in its name. */
-export async function unpack(key: Buffer, name: string, bytes: Buffer) {
+export function unpack(key: Buffer, name: string, bytes: Buffer) {
   const [, checksum = checksumOf(bytes)] = CHECKSUM.exec(name) ?? [];
   if (checksum !== checksumOf(bytes) || !HEAD.equals(bytes.subarray(0, HEAD.length))) return undefined;
   const packed = decrypt(key, bytes.subarray(HEAD.length), name.replace(CHECKSUM, ''));
   if (!packed) return undefined;
-  const plain = await promisify(gunzip)(packed, { chunkSize: 2 ** 18 });
+  // gzip ends in the plain length, and one chunk of that size spares a copy.
+  const plain = gunzipSync(packed, { chunkSize: packed.readUInt32LE(packed.length - 4) + 64 });
   const { facts, changes } = Stored.decode(plain) as unknown as { facts: string; changes: Change[] };
   // protobufjs gives an empty array for absent bytes.
   for (const change of changes) if (!change.value.length) change.value = Buffer.alloc(0);

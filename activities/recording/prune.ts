@@ -18,7 +18,7 @@ export async function prune(recording: Recording, keepMs: number, now: number, s
   if (!expired.length && !broken.length) return;
   // A base under an earlier key cannot be read, and must not keep all older ones for ever.
   if (await recording.opens(base)) {
-    const pieces = (await recording.readBase(base)).pieces[Symbol.asyncIterator]();
+    const { pieces } = await recording.readBase(base);
     while (!(await pieces.next()).done) signal.throwIfAborted();
   }
   for (const id of [...broken, ...expired.map((chain) => chain.id)]) {

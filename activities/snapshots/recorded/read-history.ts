@@ -10,7 +10,7 @@ import { keyText, objectOf } from '../../../core/snapshots/objects.js';
 import { groupBy, parseDuration } from '../../../core/text.js';
 import { isMarkedForDeletion } from '../../../snapshot/protobuf.js';
 import type { Context } from '../../session.js';
-import { inTurn, requireSpans, withRecording, type Recording } from './recording.js';
+import { requireSpans, withRecording, type Recording } from './recording.js';
 import { Versions } from './versions.js';
 
 export interface HistoryQuery {
@@ -88,10 +88,9 @@ async function* changesOf({ recording, since, until, wantsNoise, findings }: Rea
   ];
   findings.push(...segmentsBetween(all, ...ends(all.filter(({ to }) => to >= since))).holes);
   const wanted = segmentsBetween(all, ...ends(all)).segments.filter(({ isQuiet }) => wantsNoise || !isQuiet);
-  const read = (segment: Segment) =>
-    recording.readSegment(segment).catch((thrown: unknown) => note(thrown, segment.to));
   let reached = span.first;
-  for await (const content of inTurn(wanted, read)) {
+  for await (const segment of recording.fetchAhead(wanted)) {
+    const content = await recording.readSegment(segment).catch((thrown: unknown) => note(thrown, segment.to));
     const fresh = content?.changes.filter((one) => one.revision > reached && (one.earliest || one.time) <= until) ?? [];
     reached = fresh.at(-1)?.revision ?? reached;
     yield* fresh;

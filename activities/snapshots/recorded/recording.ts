@@ -123,16 +123,22 @@ export class Recording {
     );
   }
 
-  async read(chain: ChainRecord, name: string) {
-    const [key, bytes] = await Promise.all([this.keyOf(chain), this.store.read(name)]);
-    const content = bytes && (await unpack(key, name, bytes));
+  /** Fetches a few ahead, and gives them in order. They stay packed, since memory that outlives a moment is freed late. */
+  fetchAhead<T extends { name: string }>(objects: T[]) {
+    const fetch = async (one: T) => ({ ...one, bytes: await this.store.read(one.name) });
+    return pMapIterable(objects, fetch, { concurrency: AT_ONCE });
+  }
+
+  async read(chain: ChainRecord, name: string, fetched?: Buffer) {
+    const [key, bytes] = await Promise.all([this.keyOf(chain), fetched ?? this.store.read(name)]);
+    const content = bytes && unpack(key, name, bytes);
     if (content) return content;
     throw new Fault(damaged(`${name} ${bytes ? 'is cut off, or has been altered' : 'is missing'}`));
   }
 
   /** Also checks that it follows the segment that the store has before it. */
-  async readSegment({ chain, name, number }: Segment) {
-    const content = await this.read(chain, name);
+  async readSegment({ chain, name, number, bytes }: Segment & { bytes?: Buffer | undefined }) {
+    const content = await this.read(chain, name, bytes);
     const { previous = '' } = content.facts;
     const listed = (await this.listings.get(chain.id)) ?? [];
     const stem = /^.*\/changes-\d+-/.exec(previous)?.[0];
@@ -145,13 +151,14 @@ export class Recording {
   /** The pieces of a base, in the order of their keys. */
   async readBase(chain: Chain) {
     const { facts } = await this.read(chain, `${chain.id}.base`);
-    return { ...facts, pieces: inTurn(facts.base?.pieces ?? [], (name) => this.read(chain, name)) };
+    return { ...facts, pieces: this.readPieces(chain, facts.base?.pieces ?? []) };
+  }
+
+  private async *readPieces(chain: Chain, names: string[]) {
+    for await (const { name, bytes } of this.fetchAhead(names.map((one) => ({ name: one }))))
+      yield this.read(chain, name, bytes);
   }
 }
-
-/** Fetches a few ahead, and gives them in order. */
-export const inTurn = <T, R>(items: T[], read: (item: T) => Promise<R>) =>
-  pMapIterable(items, read, { concurrency: AT_ONCE });
 
 export function settingsOf({ recording }: Source['cluster']) {
   if (recording) return recording;

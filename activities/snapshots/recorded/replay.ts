@@ -4,7 +4,7 @@ import { Fault } from '../../../core/finding.js';
 import type { Chain, Change, Segment } from '../../../core/recording/format.js';
 import { damaged, segmentsBetween } from '../../../core/recording/points.js';
 import { groupBy } from '../../../core/text.js';
-import { inTurn, type Recording } from './recording.js';
+import type { Recording } from './recording.js';
 
 interface Replay {
   base: Chain;
@@ -28,9 +28,9 @@ export async function replay(recording: Recording, request: Replay) {
   const isLast = ({ key }: Change) => seen.size !== seen.add(key.toString('latin1')).size;
   const overlaps = new Overlaps(segments);
   const newestFirst = segments.filter(({ isQuiet }) => !(isQuiet && skipsQuiet)).sort((a, b) => b.last - a.last);
-  const read = async (segment: Segment) => ({ segment, ...(await recording.readSegment(segment)) });
   let next = revision;
-  for await (const { segment, changes, facts } of inTurn(newestFirst, read)) {
+  for await (const segment of recording.fetchAhead(newestFirst)) {
+    const { changes, facts } = await recording.readSegment(segment);
     overlaps.check(segment, changes);
     const unapplied = changes.filter((one) => one.revision <= next && one.revision > base.revision).reverse();
     next = Math.min(next, segment.after);
@@ -46,20 +46,20 @@ export async function replay(recording: Recording, request: Replay) {
 
 /** Two recorders may have stored the same revisions. Unless they agree, there is no telling which is right. */
 class Overlaps {
-  private readonly shared = new Set<Segment>();
+  private readonly shared = new Set<string>();
   private readonly hashes = new Map<number, { hash: string; name: string }>();
 
   /** In the order of their first revisions. */
   constructor(segments: Segment[]) {
     let furthest: Segment | undefined;
     for (const segment of segments) {
-      if (furthest && segment.after < furthest.last) this.shared.add(furthest).add(segment);
+      if (furthest && segment.after < furthest.last) this.shared.add(furthest.name).add(segment.name);
       if (!furthest || segment.last > furthest.last) furthest = segment;
     }
   }
 
   check(segment: Segment, changes: Change[]): void {
-    if (!this.shared.has(segment)) return;
+    if (!this.shared.has(segment.name)) return;
     for (const revision of this.hashes.keys()) if (revision > segment.last) this.hashes.delete(revision);
     for (const transaction of groupBy(changes, ({ revision }) => String(revision)).values()) {
       const [[{ revision }], digest] = [transaction, createHash('sha256')];
