@@ -1,15 +1,6 @@
 import { does } from '../core/effects.js';
 import { error, headline, isError, warning, type Finding } from '../core/finding.js';
-import {
-  lasts,
-  narrowed,
-  required,
-  seedOf,
-  stagesSnapshot,
-  without,
-  type Batch,
-  type Plan,
-} from '../core/plan/plan.js';
+import { lasts, narrowed, required, stagesSnapshot, without, type Batch, type Plan } from '../core/plan/plan.js';
 import { stepLabel } from '../core/run/describe.js';
 import { GAVE_WAY, type StepResult } from '../core/run/result.js';
 import { ofSeed } from '../core/run/silent-seed.js';
@@ -136,7 +127,9 @@ async function runBatch(
 
     if (plan.operation.changes) await run.seekAdvice();
     const { operation } = plan;
-    const shown = problems.map((found) => (found.node === seedOf(operation).name ? ofSeed(found, operation) : found));
+    // A run that changes no server, such as save-snapshot, has no seed.
+    const seed = operation.nodes.find(({ runbookRole }) => runbookRole === 'seed');
+    const shown = problems.map((found) => (found.node === seed?.name ? ofSeed(found, operation) : found));
     const message = await run.waitForPerson('blocked', shown);
     if (message?.command === 'skip') {
       const [what, evidence] = [`${message.by} skipped step ${batch.step}`, problems.map(briefly)];
