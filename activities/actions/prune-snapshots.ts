@@ -5,6 +5,7 @@ import * as planning from '../../core/actions/prune-snapshots.js';
 import { inChunks } from '../../core/chunks.js';
 import { error, Fault, info, isError, warning, type Finding } from '../../core/finding.js';
 import type { ReachedCluster, Source } from '../../core/host/observation.js';
+import { doubtsAbout } from '../../core/preflight/snapshot-fit.js';
 import { describePlace, pathIn, stem, type SnapshotCopy } from '../../core/snapshots/copies.js';
 import { byProtection, describeVersions, isRecognised, sizeOf } from '../../core/snapshots/retention.js';
 import { grouped, type SnapshotStorage } from '../../core/snapshots/storage.js';
@@ -32,6 +33,8 @@ const observers = [
   observer(planning.whyUnusable, async (context, { reached, copy }) => {
     const { content, problems } = await readCopy(context, reached, copy);
     if (!content || problems.length) return problems[0]?.message ?? `${copy.name} cannot be read`;
+    const refusal = doubtsAbout(copy.name, content).find(isError);
+    if (refusal) return refusal.message;
     const opened = await proveToken(context, reached, copy.name, content);
     return opened.token ? undefined : (opened.problems[0]?.message ?? `no token opens ${copy.name}`);
   }),

@@ -2,11 +2,11 @@ import { bulkhead } from 'cockatiel';
 import { ofAnotherCluster } from '../../core/actions/drill/findings.js';
 import { authorityOf } from '../../core/cluster/identity.js';
 import { fingerprint, type Token } from '../../core/cluster/token.js';
-import { findingsOf, onFault, type Finding } from '../../core/finding.js';
+import { errorsFirst, findingsOf, isError, onFault, type Finding } from '../../core/finding.js';
 import { noCopy, noCopySeen, noTokenSeen, staleness } from '../../core/fleet/findings.js';
 import type { Backup } from '../../core/fleet/row.js';
 import type { ReachedCluster } from '../../core/host/observation.js';
-import { alarmProblems, noBootstrap } from '../../core/preflight/snapshot-fit.js';
+import { doubtsAbout, noBootstrap } from '../../core/preflight/snapshot-fit.js';
 import { describePlace, type SnapshotCopy } from '../../core/snapshots/copies.js';
 import type { StoredCopy } from '../../core/snapshots/storage.js';
 import { openWithToken } from '../../snapshot/bootstrap.js';
@@ -85,6 +85,7 @@ async function judge(context: Context, subject: Subject, copy: InBucket, ids: st
   if (!origin?.tokens.length) return verdict(false, [noBootstrap(copy.name)]);
   const foreign = ofAnotherCluster(copy.name, origin.cluster, ids);
   if (foreign.length) return verdict(false, foreign);
+  if (remarks.some(isError)) return verdict(false, errorsFirst(remarks));
   if (!reached.cluster.token && !reached.servers.length) return verdict(null, [noTokenSeen(copy.name)]);
 
   const token = await offHostToken(session, reached, copy.name, origin.tokens, (one) => opens[keyOf(one)]);
@@ -119,7 +120,7 @@ async function proofOf(context: Context, { reached, proofs, snapshots }: Subject
     stamp,
     provenAt: new Date().toISOString(),
     problems: session.scrub(problems.slice(0, 1)),
-    remarks: session.scrub([...alarmProblems(copy.name, content?.alarms ?? []), ...(content?.doubts ?? [])]),
+    remarks: session.scrub(content ? doubtsAbout(copy.name, content) : []),
     // What a damaged file says of itself is not believed, or it could pass for another cluster's and be passed over.
     origin:
       content && !problems.length

@@ -3,7 +3,7 @@ import { readFirstSound } from '../../activities/snapshots/fetch-snapshot.js';
 import type { Context } from '../../activities/session.js';
 import { commandsToRestore } from '../../core/run/bring-back.js';
 import { keyText, objectOf, parseObject } from '../../core/snapshots/objects.js';
-import { Fault, UsageFault, type Finding } from '../../core/finding.js';
+import { Fault, isError, UsageFault, type Finding } from '../../core/finding.js';
 import { describePlace } from '../../core/snapshots/copies.js';
 import { grouped } from '../../core/snapshots/storage.js';
 import { columns, plural, toSecond } from '../../core/text.js';
@@ -40,6 +40,7 @@ export const find = (
       findings.push(...passedOver.map(([first]) => notRead(first)));
       // A snapshot in S3 may have no metadata, and then only its content says which cluster it is of.
       if (ids.length && content?.clusterId && !ids.includes(content.clusterId)) continue;
+      findings.push(...(content?.doubts ?? []).filter(isError).map(notRead));
       const [key, entry] = [...(content?.entries ?? [])].find(([one]) => matches(one)) ?? [];
       searched.push({
         name: copy.name,

@@ -81,7 +81,7 @@ export class Backend {
       const doubt = live ? live.caveat : 'the cluster could not be read, so what is gone from it is not known';
       if (doubt) findings.push(warning('not-checked', doubt, 'Objects can be brought back only while it serves.'));
       const { content, passedOver } = await readFirstSound(context, reached, copies);
-      findings.push(...passedOver.flat());
+      findings.push(...passedOver.flat(), ...(content?.doubts ?? []));
       if (!content) throw new Fault(findings);
       return { namespaces: namespacesIn(content.entries, live?.entries), findings: context.session.scrub(findings) };
     });

@@ -106,7 +106,7 @@ export const wrongToken = (name: string, wanted: string[], tried: { location: st
 
 /** What is inside the snapshot that these servers could not live with, or that the operator should know of. */
 export function contentProblems(name: string, content: Content, servers: SurveyedServer[]): Finding[] {
-  const { liveBytes, alarms, encryptsSecrets } = content;
+  const { liveBytes, encryptsSecrets } = content;
   const { hasMembers } = datastoreOf(content);
   const small = servers.filter(({ runsEtcd, quota }) => hasMembers && runsEtcd && quota <= liveBytes);
   const plain = servers.filter(({ critical }) => encryptsSecrets && critical['secrets-encryption'] === 'false');
@@ -128,10 +128,15 @@ export function contentProblems(name: string, content: Content, servers: Surveye
         { node },
       ),
     ),
-    ...alarmProblems(name, alarms),
-    ...(content.doubts ?? []),
+    ...doubtsAbout(name, content),
   ];
 }
+
+/** What an intact snapshot gives reason to say on any cluster. An error among them refuses its restore. */
+export const doubtsAbout = (name: string, { alarms, doubts = [] }: Content) => [
+  ...alarmProblems(name, alarms),
+  ...doubts,
+];
 
 export const alarmProblems = (name: string, alarms: string[]): Finding[] =>
   [
