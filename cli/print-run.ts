@@ -49,22 +49,26 @@ export function printRun(
     // Beside a plan, the findings have just been shown.
     const toDo = run.findings.filter(({ code }) => code === 'left-to-do');
     const others = run.findings.filter((found) => !toDo.includes(found));
+    const further = furtherFindings(advice, run.findings);
+    // What the cluster still lacks after a success is no error of the run's, so it comes after the verdict.
+    const hasSucceeded = run.state === 'succeeded';
     if (withSteps || run.state !== 'awaiting-approval')
-      output.findings([...others, ...furtherFindings(advice, run.findings)]);
+      output.findings(hasSucceeded ? others : [...others, ...further]);
     if (objectGroups) output.say(`Objects: ${describeCounts(objectGroups)}. For the list: requorum report ${run.id}`);
     if (hasEnded(run.state) && run.kept.length)
       output.say([
         'The old data was moved aside, and is kept in:',
         ...run.kept.map(({ node, path }) => `  ${node}:${path}`),
       ]);
-    if (toDo.length && (withSteps || run.state === 'succeeded')) {
+    if (toDo.length && (withSteps || hasSucceeded)) {
       output.say(['', 'What is left for you to do:'], 'bold');
       output.findings(toDo);
     }
-    output.say(
-      verdict(run),
-      run.state === 'succeeded' ? 'green' : hasEnded(run.state) || run.state === 'blocked' ? 'red' : 'bold',
-    );
+    output.say(verdict(run), hasSucceeded ? 'green' : hasEnded(run.state) || run.state === 'blocked' ? 'red' : 'bold');
+    if (hasSucceeded && further.length) {
+      output.say(['', 'The run did all that it planned. A new look at the cluster afterwards found this:'], 'bold');
+      output.findings(further);
+    }
     if (advice && hasEnded(run.state) && !run.unfinished)
       output.say(`${withSteps ? `At ${advice.at}: ` : ''}${advice.verdict.summary}`);
     if (advice && commandOf(advice)) output.say(describeNext(advice), 'bold');
