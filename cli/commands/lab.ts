@@ -1,6 +1,8 @@
 import { spawnSync } from 'node:child_process';
+import { rmSync } from 'node:fs';
 import { readCluster } from '../../activities/catalog.js';
 import { fileInFolder } from '../../client/targets.js';
+import { undefinedOn } from '../../core/expected-errors.js';
 import type { ErrorCode } from '../../core/finding-codes.js';
 import { Fault, messageOf, UsageFault } from '../../core/finding.js';
 import { recordingId } from '../../core/recording/workflow.js';
@@ -202,13 +204,17 @@ export async function mend(output: Output, host: string | undefined): Promise<vo
 }
 
 export async function down(output: Output): Promise<void> {
+  const file = homePath('lab/cluster.yaml');
+  const store = undefinedOn([Fault], () => readCluster(file).cluster.recording?.store);
   const wasUp = await open(output).stop();
   // `-c PATH` has made the cluster known by name.
-  if (openBindings().fileOf('lab') === homePath('lab/cluster.yaml')) {
+  if (openBindings().fileOf('lab') === file) {
     if (!sharedTemporal() && variablesOfSchedules('lab'))
       await withRuns(output.note, [], ({ client }) => removeSchedules(client, 'lab'));
     if (!sharedTemporal() && variablesOfSchedules(recordingId('lab'))) await endRecording(output, 'lab');
     openBindings().forget('lab');
   }
+  // The next lab is another cluster, and could not record there. A store anywhere else is the user's own.
+  if (store?.startsWith(`${homePath('lab')}/`)) rmSync(store, { recursive: true, force: true, maxRetries: 3 });
   output.result({ wasUp }, wasUp ? 'The practice cluster is gone.' : 'No practice cluster was up.');
 }
