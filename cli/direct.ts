@@ -4,12 +4,12 @@ import { Fault, messageOf } from '../core/finding.js';
 import { openCatalog } from '../worker/home.js';
 import { ownScratch } from '../worker/scratch.js';
 import type { Output } from './output.js';
+import { exitOnInterrupt } from './signals.js';
 
 /** For commands that reach the hosts themselves, with no Temporal. */
 export async function directly<T>(output: Output, work: (context: Context) => Promise<T>): Promise<T> {
   const scratch = ownScratch();
-  // The scratch folder is removed at exit, which Node's own handling of Ctrl-C would skip.
-  process.once('SIGINT', () => process.exit(130));
+  exitOnInterrupt();
   return inSession({ scratch, progress: output.note, signal: new AbortController().signal }, work);
 }
 

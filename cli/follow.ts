@@ -4,6 +4,7 @@ import { askApproval, type ApprovalOptions } from './ask-approval.js';
 import type { Output } from './output.js';
 import { printRun, type PrintOptions } from './print-run.js';
 import { Progress } from './progress.js';
+import { exitOnInterrupt } from './signals.js';
 import type { Runs } from '../client/runs.js';
 
 export interface FollowOptions extends ApprovalOptions, Pick<PrintOptions, 'again'> {
@@ -19,14 +20,12 @@ export async function follow(runs: Runs, output: Output, id: string, options: Fo
   const onInterrupt = () => {
     progress.clear();
     output.note(`The run goes on. To see it: requorum watch ${id}`);
-    process.exit(130);
   };
   const onWait = ({ message }: Error) => {
     progress.clear();
     output.note(`Waiting: ${message}.`);
   };
-  // The demo has a handler of its own, which must clean up first.
-  if (!process.listenerCount('SIGINT')) process.once('SIGINT', onInterrupt);
+  if (exitOnInterrupt()) process.prependListener('SIGINT', onInterrupt);
   try {
     const last = await runs.until(id, { intervalMs: POLL_MS, onWait }, async ({ run, waitingFor }) => {
       progress.show(run, waitingFor);

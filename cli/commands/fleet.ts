@@ -6,6 +6,7 @@ import { toHtml } from '../../core/report/html.js';
 import { columns, inWords, namesOf } from '../../core/text.js';
 import { EXIT } from '../exit-codes.js';
 import { saveAs, type Output } from '../output.js';
+import { exitOnInterrupt } from '../signals.js';
 
 const NOTE_MS = 5000;
 
@@ -15,8 +16,7 @@ export async function fleet(output: Output, { clusters, html }: { clusters?: str
     const message = clusters ? `${clusters} has no cluster file` : 'no cluster is known';
     throw UsageFault.of('unknown-cluster', message, 'Give a folder of files that end in .yaml, with --clusters DIR.');
   }
-  // Fetched copies are removed at exit, which Node's own handling of Ctrl-C would skip.
-  process.once('SIGINT', () => process.exit(130));
+  exitOnInterrupt();
   const waiting = new Set(namesOf(members));
   const timer = setInterval(() => output.note(`waiting for ${inWords([...waiting], 5)}`), NOTE_MS);
   const rows = await readFleet(members, { onRow: ({ name }) => waiting.delete(name) }).finally(() =>
