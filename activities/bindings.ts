@@ -7,7 +7,7 @@ import { undefinedOn } from '../core/expected-errors.js';
 import { error, Fault, messageOf, UsageFault } from '../core/finding.js';
 import { quoted } from '../core/run/command.js';
 import { secretRef, type SecretRef } from '../core/secrets.js';
-import { replaceWith } from '../remote/system-files.js';
+import { replaceFile, replaceWith } from '../remote/system-files.js';
 import { readCluster } from './catalog.js';
 
 const recordSchema = z.object({
@@ -106,7 +106,7 @@ export class Bindings {
   private write(name: string, content: Omit<Binding, 'version'>): Binding {
     const record = { ...content, version: 1 as const };
     fs.mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-    replaceWith(`${this.folder}/${name}.json`, (draft) => fs.writeFileSync(draft, JSON.stringify(record)));
+    replaceFile(`${this.folder}/${name}.json`, JSON.stringify(record));
     return record;
   }
 }

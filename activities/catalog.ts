@@ -2,22 +2,20 @@ import { closeSync, existsSync, lstatSync, openSync, readdirSync, readlinkSync, 
 import { basename, dirname, resolve } from 'node:path';
 import { NAME, parseCluster, type Cluster } from '../core/cluster/cluster-file.js';
 import { decodeText } from '../core/encoding.js';
-import { error, findingsOf, systemReason, UsageFault, type Finding } from '../core/finding.js';
+import { findingsOf, systemReason, UsageFault, type Finding } from '../core/finding.js';
 import { parseRunbook, type Runbook } from '../core/runbook/parse.js';
 import { formatBytes, namesOf, suggest, unique } from '../core/text.js';
 import { LIMITS } from '../core/yaml-limits.js';
 import type { SourceFile } from '../core/yaml-source.js';
 import { expandHome } from '../remote/expand-home.js';
 import { packageFile } from '../remote/package-files.js';
+import { unreadable } from '../remote/system-files.js';
 
 export type Kind = 'cluster' | 'runbook';
 
 const YAML = /\.ya?ml$/;
 
 export const isPath = (reference: string) => reference.includes('/') || YAML.test(reference);
-
-export const unreadable = (path: string, why: string, remedy = 'Check the path.', cause?: unknown) =>
-  new UsageFault(error('unreadable-file', `cannot read ${path}: ${why}`, remedy), false, { cause });
 
 export function readSource(path: string): SourceFile {
   let bytes: Buffer;

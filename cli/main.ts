@@ -1,7 +1,6 @@
-import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { error, Fault, findingsOf, UsageFault } from '../core/finding.js';
-import { packageFile } from '../remote/package-files.js';
+import { RELEASE } from '../remote/release.js';
 import type { DoctorOptions } from './commands/doctor.js';
 import { addExamples, OVERVIEW } from './examples.js';
 import { EXIT } from './exit-codes.js';
@@ -15,10 +14,9 @@ type ModuleFor<Usage extends string> = Record<Usage extends `${infer Name} ${str
 
 /** Every command and option. Commands load on demand, so that help is quick. */
 export function commandLine(output: Output, exitWith: (code: number) => void): Command {
-  const { version } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8')) as { version: string };
   const program = new Command('requorum')
     .description('Restore RKE2 and K3s clusters with runbooks that check every step against etcd.')
-    .version(version)
+    .version(RELEASE)
     .exitOverride()
     .showHelpAfterError('Add --help for usage.')
     .addHelpText('after', OVERVIEW);
@@ -54,8 +52,7 @@ export function commandLine(output: Output, exitWith: (code: number) => void): C
   async function doctor(_: Output, { cluster, log, bundle }: Partial<DoctorOptions> & { log?: string }) {
     if (log !== undefined && !cluster && !bundle)
       return (await import('./commands/doctor-log.js')).doctorLog(output, log);
-    if (cluster && log === undefined)
-      return (await import('./commands/doctor.js')).doctor(output, { cluster, bundle }, version);
+    if (cluster && log === undefined) return (await import('./commands/doctor.js')).doctor(output, { cluster, bundle });
     throw UsageFault.of(
       'usage',
       'doctor takes either a cluster or a log',

@@ -4,6 +4,7 @@ import { createInterface } from 'node:readline/promises';
 import { ignoreCode } from '../core/expected-errors.js';
 import { messageOf, UsageFault, type Finding } from '../core/finding.js';
 import { describeFinding } from '../core/run/describe.js';
+import { unwritable } from '../remote/system-files.js';
 
 const COLOURS = { red: 31, green: 32, yellow: 33, dim: 2, bold: 1 };
 export type Colour = keyof typeof COLOURS;
@@ -66,5 +67,5 @@ export class Output {
 /** Writes a file that a command was asked for. */
 export const saveAs = (path: string, text: string, mode?: number) =>
   writeFile(path, text, { mode }).catch((thrown: unknown) => {
-    throw UsageFault.of('unwritable-file', `cannot write ${path}: ${messageOf(thrown)}`, 'Give another path.');
+    throw new UsageFault(unwritable(path, messageOf(thrown)));
   });

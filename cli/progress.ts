@@ -1,6 +1,6 @@
 import { describeMembers, stepLabel } from '../core/run/describe.js';
 import type { RunState, StepState } from '../core/run/state.js';
-import { formatDuration } from '../core/text.js';
+import { formatDuration, took } from '../core/text.js';
 import type { Colour, Output } from './output.js';
 
 const MARKS: Partial<Record<StepState['state'], [string, Colour]>> = {
@@ -60,6 +60,6 @@ export class Progress {
 
 function settled(step: StepState, width: number): string {
   const { startedAt, endedAt, note, check } = step;
-  const took = startedAt && endedAt ? `${((Date.parse(endedAt) - Date.parse(startedAt)) / 1000).toFixed(1)}s` : '';
-  return `${stepLabel(step).padEnd(width)} ${took.padStart(6)}  ${note ?? (check ? describeMembers(check) : '')}`.trimEnd();
+  const time = startedAt && endedAt ? took(Date.parse(endedAt) - Date.parse(startedAt)) : '';
+  return `${stepLabel(step).padEnd(width)} ${time.padStart(6)}  ${note ?? (check ? describeMembers(check) : '')}`.trimEnd();
 }

@@ -40,6 +40,9 @@ export async function runsBefore(run: RunState, runs?: Runs): Promise<RunState[]
   );
 }
 
+export const noRun = (id: string, remedy: string) =>
+  UsageFault.of('no-run', `there is no run ${id}, in Temporal or in the archive`, remedy);
+
 /** Undefined if neither has the run. */
 export async function reportOn(id: string, runs?: Runs): Promise<Report | undefined> {
   const record = (await runs?.record(id).catch(ignore(UsageFault))) ?? (await archivedRecord(id, runs));

@@ -6,6 +6,7 @@ import {
   WorkflowNotFoundError,
   type Client,
 } from '@temporalio/client';
+import { heartbeatText } from '../activities/observe/history.js';
 import { causeOf, Fault, ignore, type Finding } from '../core/finding.js';
 import { NO_WORKER_MS, recordingId, START_MS, STORING, type RecordRequest } from '../core/recording/workflow.js';
 import { RECORD_CHANGES, TASK_QUEUE } from '../core/run/temporal.js';
@@ -21,11 +22,9 @@ export async function recorderOf(client: Client, cluster: string) {
   const found = await client.workflow.getHandle(recordingId(cluster)).describe().catch(ignore(WorkflowNotFoundError));
   if (!found || found.closeTime) return undefined;
   const [activity] = found.raw.pendingActivities ?? [];
-  const [payload] = activity?.heartbeatDetails?.payloads ?? [];
   // Its last heartbeat stays after its worker has died.
   const isAlive = Number(activity?.state) !== SCHEDULED;
-  const says =
-    payload && isAlive ? client.options.loadedDataConverter.payloadConverter.fromPayload<string>(payload) : undefined;
+  const says = isAlive ? heartbeatText(activity?.heartbeatDetails) : undefined;
   return { says, file: found.memo?.file as string | undefined };
 }
 

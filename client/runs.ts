@@ -7,7 +7,7 @@ import {
   type WorkflowExecutionDescription,
   type WorkflowHandle,
 } from '@temporalio/client';
-import { inPresentFormat, queryIfReplays, readHistory } from '../activities/observe/history.js';
+import { heartbeatText, inPresentFormat, queryIfReplays, readHistory } from '../activities/observe/history.js';
 import type { Cluster } from '../core/cluster/cluster-file.js';
 import { causeOf, error, Fault, ignore, messageOf, UsageFault } from '../core/finding.js';
 import { migrateRun } from '../core/planner/migrate.js';
@@ -151,10 +151,8 @@ export class Runs {
     const run = await this.stateOf(description);
     const waitingFor = (description.raw.pendingActivities ?? []).flatMap(
       ({ heartbeatDetails, lastFailure, attempt }) => {
-        const [payload] = heartbeatDetails?.payloads ?? [];
-        const text = payload && this.client.options.loadedDataConverter.payloadConverter.fromPayload<string>(payload);
         return (
-          text ||
+          heartbeatText(heartbeatDetails) ||
           (lastFailure?.message ? `trying again (attempt ${attempt}) after this error: ${lastFailure.message}` : [])
         );
       },
@@ -283,7 +281,13 @@ export class Runs {
   }
 }
 
-export async function withRuns<T>(note: Note, variables: string[], use: (runs: Runs) => Promise<T>): Promise<T> {
-  const runs = await Runs.open(note, variables);
+/** `reapplied` names the clusters and recordings whose kept secrets are about to become this caller's. */
+export async function withRuns<T>(
+  note: Note,
+  variables: string[],
+  use: (runs: Runs) => Promise<T>,
+  reapplied?: string[],
+): Promise<T> {
+  const runs = await Runs.open(note, variables, undefined, reapplied);
   return use(runs).finally(() => runs.close());
 }

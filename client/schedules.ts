@@ -1,3 +1,4 @@
+import { status } from '@grpc/grpc-js';
 import {
   isGrpcServiceError,
   ScheduleAlreadyRunning,
@@ -82,12 +83,10 @@ export async function putSchedule(client: Client, cluster: string, tiedTo: Tie, 
   } catch (thrown) {
     const { cause } = thrown as Error;
     const why = isGrpcServiceError(cause)
-      ? Number(cause.code) === INVALID_ARGUMENT && cause.details
+      ? cause.code === status.INVALID_ARGUMENT && cause.details
       : thrown instanceof TypeError && messageOf(thrown);
     throw why
       ? new UsageFault(invalid(at, `Temporal does not take this schedule: ${why}`, 'Correct it, and apply again.'))
       : thrown;
   }
 }
-
-const INVALID_ARGUMENT = 3;

@@ -111,6 +111,13 @@ export function loadRunbook(reference: string): Runbook {
   return runbook;
 }
 
+/** Only the embedded worker can be given a runbook by its path. */
+export function requireEmbeddedWorker({ name }: Runbook, path: string): void {
+  if (!sharedTemporal()) return;
+  const remedy = `Put it in the workers' --runbooks folder as ${name}.yaml, and give that name in place of the path.`;
+  throw UsageFault.of('runbook-not-shared', `the workers of a shared Temporal cannot read ${path}`, remedy);
+}
+
 /** Makes a runbook file known to the embedded worker, and returns a name that means this file and no other. */
 export function registerRunbook({ name }: Runbook, path: string): string {
   const alias = `${name}@${createHash('sha256').update(resolve(path)).digest('hex').slice(0, 8)}`;

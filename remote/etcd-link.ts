@@ -4,10 +4,9 @@ import { connect } from 'node:tls';
 import type { DatastoreName } from '../core/host/datastore.js';
 import type { Certificates } from '../core/host/install.js';
 import type { Endpoint } from '../core/cluster/network.js';
-import { messageOf } from '../core/finding.js';
 import type { EtcdMember } from './etcd.js';
 import type { Destination, Host } from './host.js';
-import { openTunnel, type Tunnel } from './tunnel.js';
+import { explained, openTunnel, type Tunnel } from './tunnel.js';
 
 export interface EtcdTarget {
   datastore: DatastoreName;
@@ -56,7 +55,7 @@ export class EtcdLink {
     try {
       const { tunnel, member } = await connection.opened;
       const result = await use(member).catch((thrown: unknown) => {
-        throw new Error(messageOf(tunnel.failure ?? thrown).replaceAll(tunnel.path, 'the tunnel'), { cause: thrown });
+        throw explained(tunnel, thrown);
       });
       // After a failure to connect, gRPC would not try again for some time.
       isWorthKeeping = !tunnel.failure && !this.host.isShortOfSessions;

@@ -8,10 +8,10 @@ import { parse } from 'yaml';
 import { z } from 'zod';
 import type { Endpoint } from '../core/cluster/network.js';
 import { undefinedOn } from '../core/expected-errors.js';
-import { messageOf } from '../core/finding.js';
 import type { Certificates } from '../core/host/install.js';
 import type { Host } from './host.js';
-import { openTunnel, type Tunnel } from './tunnel.js';
+import { hostOf, portOf } from './proxy.js';
+import { explained, openTunnel, type Tunnel } from './tunnel.js';
 
 /** The API server gives a request a minute. */
 const TIMEOUT_MS = 90_000;
@@ -56,7 +56,7 @@ export class KubernetesLink {
     if (!data) throw new Error(`${path} lacks a server's address, its authority or a client certificate`);
     const [{ cluster }, { user }] = [data.clusters[0], data.users[0]];
     const url = new URL(cluster.server);
-    const endpoint = { host: url.hostname.replace(/^\[|]$/g, ''), port: Number(url.port || 443) };
+    const endpoint = { host: hostOf(url), port: portOf(url) };
     const certificates = {
       ca: cluster['certificate-authority-data'],
       cert: user['client-certificate-data'],
@@ -78,7 +78,7 @@ export class KubernetesLink {
       const retryAfterMs = Number(response.headers['retry-after'] ?? 1) * 1000;
       return { status: response.statusCode ?? 0, body: await text(response), retryAfterMs };
     } catch (thrown) {
-      throw new Error(messageOf(tunnel.failure ?? thrown).replaceAll(tunnel.path, 'the tunnel'), { cause: thrown });
+      throw explained(tunnel, thrown);
     }
   }
 

@@ -16,8 +16,6 @@ import { agentsFor, type Route } from './s3-agents.js';
 export interface S3Settings {
   /** A URL; undefined for AWS itself. */
   endpoint: string | undefined;
-  bucket: string | undefined;
-  folder: string;
   region: string;
   pathStyle: boolean;
   ca: string | undefined;

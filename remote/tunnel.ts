@@ -3,6 +3,7 @@ import { rmSync } from 'node:fs';
 import { mkdtemp } from 'node:fs/promises';
 import { createServer, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
+import { messageOf } from '../core/finding.js';
 import type { Destination, Host } from './host.js';
 
 export interface Tunnel {
@@ -45,3 +46,7 @@ export async function openTunnel(host: Host, endpoint: Destination): Promise<Tun
   });
   return tunnel;
 }
+
+/** The error of a client that went through the tunnel, in words that help a person. */
+export const explained = ({ failure, path }: Tunnel, thrown: unknown) =>
+  new Error(messageOf(failure ?? thrown).replaceAll(path, 'the tunnel'), { cause: thrown });

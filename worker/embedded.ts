@@ -125,11 +125,12 @@ async function replacementFor(record: ServiceRecord, ports: Ports, variables: st
   return { why: `it has ${inWords(changes)}`, env: nextEnvironment({ ...restart, variables: own }) };
 }
 
-function idleLimit(): string {
-  const limit = process.env.REQUORUM_IDLE || '10m';
-  if (DURATION.test(limit)) return limit;
-  throw UsageFault.of('invalid-input', `REQUORUM_IDLE: "${limit}" is not a duration`, 'Write it as in 10m.');
+export function requireDuration(setting: string, text: string): string {
+  if (DURATION.test(text)) return text;
+  throw UsageFault.of('invalid-input', `${setting}: "${text}" is not a duration`, 'Write it as in 10m.');
 }
+
+const idleLimit = () => requireDuration('REQUORUM_IDLE', process.env.REQUORUM_IDLE || '10m');
 
 function startInBackground(idle: string, env: NodeJS.ProcessEnv) {
   const log = openSync(homePath('service.log'), 'a', 0o600);

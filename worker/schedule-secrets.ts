@@ -15,7 +15,7 @@ const keptSchema = z.object({
 export const scheduleSecretsPath = () => homePath('schedule-secrets.json');
 
 /** A damaged file must not keep the service from starting for a restore. The next `schedules apply` writes it anew. */
-const read = () =>
+const read = (): Omit<z.infer<typeof keptSchema>, 'version'> =>
   keptSchema.safeParse(parseJson(readOrEmpty(scheduleSecretsPath()))).data ?? { clusters: [], values: {} };
 
 export const scheduleSecrets = (): Record<string, string> => read().values;
@@ -30,7 +30,7 @@ export function keepSecrets(cluster: string, variables: string[] | undefined, en
   const clusters = before.clusters.filter(({ name }) => name !== cluster);
   if (variables) clusters.push({ name: cluster, variables });
   if (!clusters.length) return rmSync(scheduleSecretsPath(), { force: true });
-  const valueOf = (name: string) => (variables?.includes(name) && env[name]) || scheduleSecrets()[name];
+  const valueOf = (name: string) => (variables?.includes(name) && env[name]) || before.values[name];
   const values = Object.fromEntries(clusters.flatMap((one) => one.variables).map((name) => [name, valueOf(name)]));
   homeFolder('.');
   replaceFile(scheduleSecretsPath(), JSON.stringify({ version: 1, clusters, values }));

@@ -1,3 +1,4 @@
+import { status } from '@grpc/grpc-js';
 import {
   Client,
   Connection,
@@ -12,9 +13,6 @@ import { loginOf, portOf } from '../remote/proxy.js';
 import { withPort, type TemporalSettings } from './temporal-settings.js';
 
 const ANSWER_MS = 10_000;
-
-/** From the gRPC specification. */
-const STATUS = { notFound: 5, permissionDenied: 7, unauthenticated: 16 };
 
 const addressOf = (proxy: URL) => `${proxy.hostname}:${portOf(proxy)}`;
 
@@ -65,13 +63,13 @@ function explain({ connection: { address, apiKey, tls }, namespace, proxy }: Tem
   const fault = (name: ErrorCode, message: string, remedy: string) =>
     new Fault(error(name, message, remedy, { evidence: said ? [said] : [] }), name === 'no-temporal');
 
-  if (Number(code) === STATUS.notFound)
+  if (code === status.NOT_FOUND)
     return fault(
       'temporal-namespace',
       `Temporal at ${address} has no namespace "${namespace}"`,
       'Set TEMPORAL_NAMESPACE to one that it has.',
     );
-  if (Number(code) === STATUS.unauthenticated || Number(code) === STATUS.permissionDenied)
+  if (code === status.UNAUTHENTICATED || code === status.PERMISSION_DENIED)
     return fault(
       'temporal-denied',
       `Temporal at ${address} refused ${apiKey ? 'the API key' : 'a caller with no API key'}`,

@@ -1,5 +1,6 @@
 import * as declared from '../../core/actions/list.js';
 import { error, Fault } from '../../core/finding.js';
+import { nodeNameOf } from '../../core/host/observation.js';
 import { notBack, readyPods, type Pod, type ReadyPod } from '../../core/kubernetes/pods.js';
 import { serversOf } from '../../core/plan/plan.js';
 import { plural } from '../../core/text.js';
@@ -14,7 +15,7 @@ import { until } from '../waiting.js';
 export const restartPods = onHost(declared.restartPods, async (step) => {
   const { session, operation, batch, node, seen } = step;
   const api = new Api(session, serversOf(operation));
-  const name = seen.cloudName ?? seen.nodeName;
+  const name = nodeNameOf(seen);
   const list = () => api.list<Pod>('pods', `--field-selector=spec.nodeName=${name}`);
 
   // Without its Node, it would seem to have no pods to wait for.

@@ -1,4 +1,4 @@
-import { isServer, type Cluster, type ClusterNode } from '../../core/cluster/cluster-file.js';
+import { serversOf, type Cluster, type ClusterNode } from '../../core/cluster/cluster-file.js';
 import { findingsOf } from '../../core/finding.js';
 import { withoutFencing } from '../../core/fleet/findings.js';
 import { healthOf } from '../../core/fleet/health.js';
@@ -44,7 +44,7 @@ export async function checkCluster(
 }
 
 async function reachInTurn({ session, signal }: Context, cluster: Cluster) {
-  const nodes = cluster.nodes.filter(isServer);
+  const nodes = serversOf(cluster);
   const inTurn = (node: ClusterNode) =>
     turns.take(
       1 / nodes.length,

@@ -1,9 +1,9 @@
-import { mkdirSync, readFileSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { z } from 'zod';
-import { undefinedOn } from '../../core/expected-errors.js';
+import { parseJson } from '../../core/expected-errors.js';
 import type { Finding } from '../../core/finding.js';
-import { packageFile } from '../../remote/package-files.js';
+import { RELEASE } from '../../remote/release.js';
 import { readOrEmpty, replaceFile } from '../../remote/system-files.js';
 
 const findings = z.array(z.custom<Finding>((found) => typeof (found as Finding | null)?.message === 'string'));
@@ -25,12 +25,10 @@ const proofSchema = z.object({
 });
 export type Proof = z.infer<typeof proofSchema>;
 
-/** Another release may read a copy otherwise. */
-const { version: release } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8')) as { version: string };
-
 const fileSchema = z.object({
   version: z.literal(1),
-  release: z.literal(release),
+  /** Another release may read a copy otherwise. */
+  release: z.literal(RELEASE),
   copies: z.record(z.string(), proofSchema),
 });
 
@@ -40,7 +38,7 @@ export class Proofs {
 
   /** A file that is damaged, or of another version or release, costs only the time to prove its copies again. */
   constructor(private readonly path: string) {
-    const stored = undefinedOn([SyntaxError], (): unknown => JSON.parse(readOrEmpty(path)));
+    const stored = parseJson(readOrEmpty(path));
     this.copies = new Map(Object.entries(fileSchema.safeParse(stored).data?.copies ?? {}));
   }
 
@@ -54,6 +52,6 @@ export class Proofs {
     this.copies.set(location, proof);
     const copies = Object.fromEntries([...this.copies].filter(([one]) => listed.includes(one)));
     mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
-    replaceFile(this.path, JSON.stringify({ version: 1, release, copies }));
+    replaceFile(this.path, JSON.stringify({ version: 1, release: RELEASE, copies }));
   }
 }

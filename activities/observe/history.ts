@@ -1,6 +1,7 @@
 // A Query replays a run's history with today's workflow code, so a run of another release cannot answer one. This reads
 // the history as data instead. It relies only on what every release keeps: the names of the activities `preflight`,
 // `reopen`, `claim` and `check`, the batch in an activity's input, the memo, the Updates and the workflow's result.
+import { status } from '@grpc/grpc-js';
 import { isGrpcServiceError, QueryNotRegisteredError, type WorkflowHandle } from '@temporalio/client';
 import { arrayFromPayloads, defaultPayloadConverter, type Payload } from '@temporalio/common';
 import { effectsOf } from '../../core/actions/index.js';
@@ -48,10 +49,10 @@ interface Activity {
 const decode = <Values extends unknown[]>(from?: { payloads?: Payload[] | null } | null) =>
   arrayFromPayloads(defaultPayloadConverter, from?.payloads) as Partial<Values>;
 
+/** What an activity last said that it is doing. */
+export const heartbeatText = (details: Parameters<typeof decode>[0]) => decode<[string]>(details)[0];
 const field = (fields: Record<string, Payload> | null | undefined, name: string) =>
   fields?.[name] && defaultPayloadConverter.fromPayload<string>(fields[name]);
-
-const FAILED_PRECONDITION = 9;
 
 /** Undefined if a worker has tried, and cannot replay the run. The SDK has one error for every Query that a worker fails. */
 export const queryIfReplays = <Answer>(handle: WorkflowHandle, query: 'status' | 'plan') =>
@@ -59,7 +60,7 @@ export const queryIfReplays = <Answer>(handle: WorkflowHandle, query: 'status' |
     const cause = causeOf(thrown);
     // Temporal does not pass a Query on once the run's workflow task has failed a few times.
     const keepsFailing =
-      isGrpcServiceError(cause) && Number(cause.code) === FAILED_PRECONDITION && cause.details.includes('failed state');
+      isGrpcServiceError(cause) && cause.code === status.FAILED_PRECONDITION && cause.details.includes('failed state');
     if (thrown instanceof QueryNotRegisteredError || keepsFailing) return undefined;
     throw thrown;
   });

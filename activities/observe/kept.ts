@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { does } from '../../core/effects.js';
 import { claimsOn } from '../../core/host/claims.js';
-import { isServer, type Cluster, type ClusterNode } from '../../core/cluster/cluster-file.js';
+import { isServer, serversOf, type Cluster, type ClusterNode } from '../../core/cluster/cluster-file.js';
 import { Fault, findingsOf } from '../../core/finding.js';
 import { keptRootOnAgent, keptRoots, stateDir, withLedgers } from '../../core/host/layout.js';
 import type { ReachedNode } from '../../core/host/observation.js';
@@ -24,7 +24,7 @@ function leave(session: Session, node: ClusterNode): void {
 }
 
 export async function listKept(session: Session, cluster: Cluster) {
-  const { reached: servers, silent } = await observe(session, cluster.nodes.filter(isServer));
+  const { reached: servers, silent } = await observe(session, serversOf(cluster));
   const entries = await listOperations(session, servers);
   const claimed = unique(
     claimsOn(

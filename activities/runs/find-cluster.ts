@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { isServer, NAME, serversDigest, type Cluster } from '../../core/cluster/cluster-file.js';
+import { NAME, serversDigest, serversOf, type Cluster } from '../../core/cluster/cluster-file.js';
 import { brokenTie, describeHosts, hostsOf, shareAServer, type Tie } from '../../core/cluster/ties.js';
 import { undefinedOn } from '../../core/expected-errors.js';
 import { Fault, UsageFault, type Finding } from '../../core/finding.js';
@@ -88,8 +88,8 @@ export async function scheduledCluster(session: Session, names: Names, { cluster
 }
 
 /** The identities of the servers that serve, since a run acts on them. If none does, those of all that answer. */
-export async function presentIdentities(session: Session, { nodes }: Cluster) {
-  const { reached } = await observe(session, nodes.filter(isServer));
+export async function presentIdentities(session: Session, cluster: Cluster) {
+  const { reached } = await observe(session, serversOf(cluster));
   const serving = reached.filter(({ seen }) => viewOf(seen)?.serving);
   return identitiesOf(session, serving.length ? serving : reached);
 }

@@ -1,17 +1,15 @@
 import { createReadStream, createWriteStream, existsSync } from 'node:fs';
 import { rename, rm, utimes } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
-import { error, Fault, systemReason } from '../../core/finding.js';
+import { Fault, systemReason } from '../../core/finding.js';
 import type { Source } from '../../core/host/observation.js';
 import { describePlace, type SnapshotCopy } from '../../core/snapshots/copies.js';
+import { unwritable } from '../../remote/system-files.js';
 import { inspectSnapshot } from '../../snapshot/inspect.js';
 import type { Context } from '../session.js';
 import { withCopy } from './fetch-snapshot.js';
 
 export const EXISTS = 'it exists already';
-
-export const unwritable = (path: string, why: string) =>
-  error('unwritable-file', `cannot write ${path}: ${why}`, 'Give another path.');
 
 /**
  * Proves a copy, and leaves it at `path` as it is stored: whole or not at all, and never in place of another file.

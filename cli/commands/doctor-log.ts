@@ -5,6 +5,7 @@ import { peek } from '../../core/chunks.js';
 import { decoderFor, decodeText } from '../../core/encoding.js';
 import { LogReader } from '../../core/logs/index.js';
 import { Fault, systemReason, UsageFault } from '../../core/finding.js';
+import { unreadable } from '../../remote/system-files.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
 
@@ -22,9 +23,8 @@ export async function doctorLog(output: Output, file: string): Promise<number> {
     for await (const text of textOf(file === '-' ? process.stdin : createReadStream(file), name)) reader.write(text);
   } catch (thrown) {
     if (thrown instanceof Fault) throw thrown;
-    const why = systemReason(thrown);
     const remedy = 'Check that the path is a whole file that you may read, or pass "-" and pipe the log in.';
-    throw UsageFault.of('unreadable-file', `cannot read ${name}: ${why}`, remedy);
+    throw unreadable(name, systemReason(thrown), remedy);
   }
   const { findings, troubled } = reader.end();
   if (!findings.length) throw UsageFault.of('empty-log', `${name} is empty`, EXPORT);

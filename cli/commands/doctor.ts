@@ -5,6 +5,7 @@ import { isError } from '../../core/finding.js';
 import { reportMember } from '../../core/run/member-report.js';
 import { mapStrings } from '../../core/runbook/inputs.js';
 import { commandOf, describeNext } from '../../core/run/advice.js';
+import { RELEASE } from '../../remote/release.js';
 import { consult } from '../consult.js';
 import { directly } from '../direct.js';
 import { EXIT } from '../exit-codes.js';
@@ -16,14 +17,14 @@ export interface DoctorOptions {
   bundle?: string;
 }
 
-export const doctor = (output: Output, options: DoctorOptions, version: string) =>
+export const doctor = (output: Output, options: DoctorOptions) =>
   directly(output, async (context) => {
     const cluster = loadCluster(options.cluster);
     const examination = await consult(context, cluster, options.cluster);
     const { facts, advice } = examination;
     const { findings, verdict } = advice;
     // The bundle is written first: with --json, a failure to write it must be the only document printed.
-    if (options.bundle) await writeBundle(context.session, examination, options.bundle, version);
+    if (options.bundle) await writeBundle(context.session, examination, options.bundle);
 
     const members = facts.servers.map(reportMember);
     output.result(
@@ -45,7 +46,6 @@ async function writeBundle(
   session: Session,
   { reached, facts, advice }: Awaited<ReturnType<typeof consult>>,
   path: string,
-  requorum: string,
 ) {
   const logs = await Promise.all(
     reached.map(async (one) => {
@@ -56,7 +56,7 @@ async function writeBundle(
       return [one.node.name, unread ? { ...texts, unread } : texts] as const;
     }),
   );
-  const bundle = { version: 1, requorum, facts, ...advice, logs: Object.fromEntries(logs) };
+  const bundle = { version: 1, requorum: RELEASE, facts, ...advice, logs: Object.fromEntries(logs) };
   const clean = mapStrings(bundle, (text) => session.redactor.scrub(text));
   await saveAs(path, `${JSON.stringify(clean, null, 2)}\n`, 0o600);
 }

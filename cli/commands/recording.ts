@@ -3,7 +3,7 @@ import { readStatus } from '../../activities/snapshots/recorded/read-status.js';
 import { settingsOf } from '../../activities/snapshots/recorded/recording.js';
 import { runningTemporal } from '../../client/known-runs.js';
 import { recorderOf, startRecording, stopRecording } from '../../client/recording.js';
-import { Runs, withRuns } from '../../client/runs.js';
+import { withRuns } from '../../client/runs.js';
 import { asNamed, clusterName, clusterOfRun, loadCluster, pathOf } from '../../client/targets.js';
 import { secretVariables, variablesFor } from '../../client/variables.js';
 import type { Cluster } from '../../core/cluster/cluster-file.js';
@@ -27,16 +27,10 @@ export async function start(output: Output, { cluster: reference }: Options): Pr
   const { cluster, name } = clusterOfRun(reference);
   const settings = cluster && settingsOf(cluster);
   const isOwn = cluster && !sharedTemporal();
-  const runs = await Runs.open(output.note, variablesFor(cluster), undefined, [recordingId(name)]);
-  try {
-    await startRecording(
-      runs.client,
-      { cluster: name, file: isOwn ? pathOf('cluster', asNamed(reference)) : undefined },
-      output.note,
-    );
-  } finally {
-    await runs.close();
-  }
+  const request = { cluster: name, file: isOwn ? pathOf('cluster', asNamed(reference)) : undefined };
+  await withRuns(output.note, variablesFor(cluster), ({ client }) => startRecording(client, request, output.note), [
+    recordingId(name),
+  ]);
   // The embedded service may start again when no shell is there to give it these.
   if (isOwn) keepSecrets(recordingId(name), secretVariables(cluster));
   output.result({ cluster: name, state: 'recording', store: settings?.store ?? null, findings: [] }, () => {

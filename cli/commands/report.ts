@@ -5,7 +5,7 @@ import { toHtml } from '../../core/report/html.js';
 import { toMarkdown } from '../../core/report/markdown.js';
 import type { Report } from '../../core/report/report.js';
 import { suggest } from '../../core/text.js';
-import { reportOn } from '../../client/history.js';
+import { noRun, reportOn } from '../../client/history.js';
 import { saveAs, type Output } from '../output.js';
 import { withRuns } from '../../client/runs.js';
 
@@ -34,8 +34,7 @@ export async function report(output: Output, id: string | undefined, options: Re
     const chosen = await runs.choose(id, options.cluster);
     const found = await reportOn(chosen, runs);
     if (found) return found;
-    const message = `there is no run ${chosen}, in Temporal or in the archive`;
-    throw UsageFault.of('no-run', message, '"requorum runs --all" lists them.');
+    throw noRun(chosen, '"requorum runs --all" lists them.');
   }).catch(async (thrown: unknown) => {
     // Where a worker's files are at hand, it needs no Temporal, and no state folder that it can write to.
     const archived = id && (thrown instanceof Fault || hasCode(thrown)) && (await reportOn(id));

@@ -2,15 +2,14 @@
 import { isPath } from '../../activities/catalog.js';
 import { prepareResume } from '../../client/resume.js';
 import { prepareRun } from '../../client/run-request.js';
-import { UsageFault, type Finding } from '../../core/finding.js';
+import type { Finding } from '../../core/finding.js';
 import { commandToGoOn } from '../../core/run/command.js';
 import { RESUME } from '../../core/run/temporal.js';
-import { sharedTemporal } from '../../worker/temporal-settings.js';
 import { follow, type FollowOptions } from '../follow.js';
 import { moveName } from '../move-name.js';
 import type { Output } from '../output.js';
 import { withRuns } from '../../client/runs.js';
-import { loadRunbook, registerRunbook } from '../../client/targets.js';
+import { loadRunbook, registerRunbook, requireEmbeddedWorker } from '../../client/targets.js';
 import type { SteerOptions } from './steer.js';
 
 interface RunOptions extends SteerOptions {
@@ -63,9 +62,6 @@ export async function resume(output: Output, given: string | undefined, options:
 function offerRunbook(reference: string): void {
   const runbook = loadRunbook(reference);
   if (!isPath(reference)) return;
-  if (sharedTemporal()) {
-    const message = `the workers of a shared Temporal cannot read ${reference}`;
-    throw UsageFault.of('runbook-not-shared', message, "Put it in the workers' --runbooks folder.");
-  }
+  requireEmbeddedWorker(runbook, reference);
   registerRunbook(runbook, reference);
 }

@@ -21,7 +21,7 @@ import { sharedTemporal } from '../../worker/temporal-settings.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
 import { goneClusters, type GoneCluster } from '../../client/gone-clusters.js';
-import { Runs } from '../../client/runs.js';
+import { withRuns, type Runs } from '../../client/runs.js';
 import {
   deleteSchedules,
   knownSchedules,
@@ -67,11 +67,9 @@ export async function apply(output: Output, options: ApplyOptions): Promise<numb
       : UsageFault.of('usage', 'no cluster is known yet', 'Add -c CLUSTER, or --clusters DIR.');
   findings.push(...wanted.flatMap((one) => one.findings));
 
-  const runs = await Runs.open(output.note, variablesFor(wanted.map(({ needs }) => needs)), undefined, names);
   const changes: { id: string; change: string }[] = [];
   const removed = (ids: string[]) => changes.push(...ids.map((id) => ({ id, change: 'removed' })));
-  try {
-    const { client } = runs;
+  const applyAll = async ({ client }: Runs) => {
     const known = await knownSchedules(client);
     const put = async ({ cluster, file, takesName, variables }: Wanted, tie: Tie) => {
       const { name, schedules = [] } = cluster;
@@ -104,9 +102,8 @@ export async function apply(output: Output, options: ApplyOptions): Promise<numb
     const here = [...references, ...names, ...namesOf(gone)];
     const others = unique(known.map(({ cluster }) => cluster)).filter((name) => !here.includes(name));
     if (others.length && !options.cluster) findings.push(withoutFiles(others));
-  } finally {
-    await runs.close();
-  }
+  };
+  await withRuns(output.note, variablesFor(wanted.map(({ needs }) => needs)), applyAll, names);
 
   const scheduled = wanted.filter(({ cluster }) => cluster.schedules?.length);
   const stored = unique(scheduled.flatMap(({ variables }) => variables)).filter((name) => process.env[name]);

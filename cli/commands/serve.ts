@@ -1,7 +1,6 @@
 import { once } from 'node:events';
-import { UsageFault } from '../../core/finding.js';
-import { DURATION, parseDuration } from '../../core/text.js';
-import { stopService } from '../../worker/embedded.js';
+import { parseDuration } from '../../core/text.js';
+import { requireDuration, stopService } from '../../worker/embedded.js';
 import { checkFolders, type Folders } from '../../worker/home.js';
 import type { Output } from '../output.js';
 import { untilSignal } from '../signals.js';
@@ -14,11 +13,10 @@ export async function serve(
     const wasRunning = await stopService();
     return output.say(wasRunning ? 'Stopped. Open runs go on when it next starts.' : 'No service is running.');
   }
-  if (idle && !DURATION.test(idle))
-    throw UsageFault.of('invalid-input', `"${idle}" is not a duration`, 'Write it as in 10m.');
+  const idleLimitMs = idle ? parseDuration(requireDuration('--idle', idle)) : 0;
   checkFolders(folders);
   // A closed terminal must not leave the Temporal server, which has a session of its own, behind.
   const until = Promise.race([untilSignal(), once(process, 'SIGHUP')]);
   const { serve: run } = await import('../../worker/serve.js');
-  await run({ ...folders, idleLimitMs: idle ? parseDuration(idle) : 0, until, say: (line) => output.say(line) });
+  await run({ ...folders, idleLimitMs, until, say: (line) => output.say(line) });
 }

@@ -1,10 +1,11 @@
 import { lstatSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { copyToFile, EXISTS, unwritable } from '../../activities/snapshots/copy-to-file.js';
+import { copyToFile, EXISTS } from '../../activities/snapshots/copy-to-file.js';
 import { isError, UsageFault } from '../../core/finding.js';
 import { describePlace } from '../../core/snapshots/copies.js';
 import { formatBytes } from '../../core/text.js';
 import { expandHome } from '../../remote/expand-home.js';
+import { unwritable } from '../../remote/system-files.js';
 import { directly } from '../direct.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';

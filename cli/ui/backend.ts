@@ -11,7 +11,7 @@ import { readHistory } from '../../activities/snapshots/recorded/read-history.js
 import { readStatus } from '../../activities/snapshots/recorded/read-status.js';
 import { readStorage } from '../../activities/snapshots/storage.js';
 import { readFleet } from '../../client/fleet.js';
-import { archivedRecord, recentRuns, reportOn, runsBefore } from '../../client/history.js';
+import { archivedRecord, noRun, recentRuns, reportOn, runsBefore } from '../../client/history.js';
 import { runningTemporal } from '../../client/known-runs.js';
 import { prepareResume } from '../../client/resume.js';
 import { prepareRun } from '../../client/run-request.js';
@@ -104,7 +104,7 @@ export class Backend {
       const { run, waitingFor = [] } = (await runs?.status(id).catch(ignore(UsageFault))) ?? {};
       if (!runs || !run) {
         const record = await archivedRecord(id, runs);
-        if (!record && runs) throw noRun(id);
+        if (!record && runs) throw noRun(id, LISTED);
         return record && { record, earlier: await runsBefore(record.run, runs), waitingFor };
       }
       const plan = await runs.plan(run.id);
@@ -122,7 +122,7 @@ export class Backend {
   report = (id: string) =>
     this.ifAwake(async (runs) => {
       const report = await reportOn(id, runs);
-      if (!report) throw noRun(id);
+      if (!report) throw noRun(id, LISTED);
       return report;
     });
 
@@ -193,8 +193,7 @@ export class Backend {
   }
 }
 
-const noRun = (id: string) =>
-  UsageFault.of('no-run', `there is no run ${id}, in Temporal or in the archive`, "A cluster's page lists its runs.");
+const LISTED = "A cluster's page lists its runs.";
 
 /** Undefined for a runbook that was given by its path, which a page cannot give. */
 async function askedOf(runs: Runs, id: string): Promise<Start | undefined> {

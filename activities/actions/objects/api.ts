@@ -2,12 +2,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
 import { undefinedOn } from '../../../core/expected-errors.js';
-import { error, Fault, findingOf, messageOf, reasonOf } from '../../../core/finding.js';
+import { error, Fault, messageOf } from '../../../core/finding.js';
 import type { ReachedNode } from '../../../core/host/observation.js';
 import { exactJson, parseExact } from '../../../core/objects/json.js';
 import { idOfRef, versionedType, type Ref, type Resource } from '../../../core/objects/restore/resource.js';
 import { groupBy } from '../../../core/text.js';
 import { AT_ONCE, KubernetesLink } from '../../../remote/kubernetes.js';
+import { onFirstServer } from '../../first-server.js';
 import { noApiAnswers } from '../../kubernetes/api.js';
 import type { Context } from '../../session.js';
 
@@ -46,22 +47,18 @@ const rootOf = (apiVersion: string) =>
   `/${apiVersion.includes('/') ? 'apis' : 'api'}/${apiVersion.split('/').map(encodeURIComponent).join('/')}`;
 
 export async function withApi<T>(context: Context, servers: ReachedNode[], use: (api: ObjectApi) => Promise<T>) {
-  const silences: string[] = [];
-  for (const { node, install } of servers.filter(({ seen }) => seen.runsApi)) {
-    let link: KubernetesLink | undefined;
-    let api: ObjectApi;
-    try {
-      link = await KubernetesLink.open(context.session.host(node), install.kubeconfig);
-      api = new ObjectApi(link, context.signal);
-      await api.read('/api/v1/namespaces/kube-system');
-    } catch (thrown) {
-      link?.close();
-      silences.push(`${node.name}: ${thrown instanceof Fault ? reasonOf(findingOf(thrown)) : messageOf(thrown)}`);
-      continue;
-    }
-    return use(api).finally(() => link.close());
-  }
-  throw noApiAnswers(silences);
+  const { session, signal } = context;
+  const serving = servers.filter(({ seen }) => seen.runsApi);
+  const tried = await onFirstServer(session, serving, async ({ node, install }) => {
+    const api = new ObjectApi(await KubernetesLink.open(session.host(node), install.kubeconfig), signal);
+    await api.read('/api/v1/namespaces/kube-system').catch((thrown: unknown) => {
+      api.link.close();
+      throw thrown;
+    });
+    return api;
+  });
+  if ('evidence' in tried) throw noApiAnswers(tried.evidence);
+  return use(tried.result).finally(() => tried.result.link.close());
 }
 
 export class ObjectApi {

@@ -7,6 +7,7 @@ import { missingOwners } from '../../../core/objects/restore/owners.js';
 import * as resource from '../../../core/objects/restore/resource.js';
 import { refOf, type OwnerReference, type Resource } from '../../../core/objects/restore/resource.js';
 import { withoutRefused } from '../../../core/objects/restore/services.js';
+import { unique } from '../../../core/text.js';
 import type { Answer, ObjectApi } from './api.js';
 
 /** Controllers write an object's status meanwhile, and each write under a quota updates the quota. */
@@ -56,7 +57,7 @@ export class Writer {
   replace(stored: Resource, body: Resource, seen: Resource): Promise<Answer> {
     return ifUnchanged(this.api, seen, (live) => {
       const { resourceVersion, finalizers = [] } = live.metadata;
-      const all = [...new Set([...(body.metadata.finalizers ?? []), ...finalizers])];
+      const all = unique([...(body.metadata.finalizers ?? []), ...finalizers]);
       const metadata = { ...body.metadata, resourceVersion, finalizers: all };
       return this.send('PUT', stored, { ...body, metadata, status: live.status }, live);
     });
