@@ -5,7 +5,7 @@ import { parse, stringify } from 'yaml';
 import { expectRestored, incident, lacksMachineLab, out } from '../support/cluster.js';
 import { OpenSsh, USER, type Sshd } from '../support/openssh.js';
 import { errorCodes, finding } from '../support/operator.js';
-import { watchProcesses } from '../support/secrets.js';
+import { formsOf, watchProcesses } from '../support/secrets.js';
 import { useLab } from '../support/suite.js';
 
 const PASSWORD = `it's a $(sudo) "pass\\word" 7391`;
@@ -117,7 +117,8 @@ Host *\nIdentityFile ${key.file}\nUserKnownHostsFile ${openssh.write('known_host
   test("the token stays out of sudo's input and output log, unless the cluster file allows it there", async () => {
     const host = world.lab.servers[0];
     await host.sh("echo 'Defaults log_input, log_output, !compress_io' >/etc/sudoers.d/record");
-    const logged = () => out(host, `grep -rlF "$(base64 -w0 ${host.dataDir}/server/token)" /var/log/sudo-io || true`);
+    const input = formsOf(world.lab.token).join('\n');
+    const logged = async () => (await host.sh('grep -rlF -f - /var/log/sudo-io || [ $? = 1 ]', { input })).stdout;
 
     const result = await plan(withPassword());
     expect([result.code, finding(result, 'sudo-logs-secrets').node]).toEqual([4, 'cp-1']);

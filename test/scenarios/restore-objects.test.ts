@@ -8,7 +8,7 @@ import { isAlive } from '../../dist/worker/processes.js';
 import { expectFree, fingerprint, out } from '../support/cluster.js';
 import { untilState } from '../support/interruptions.js';
 import { errorCodes, finding } from '../support/operator.js';
-import { historyText } from '../support/secrets.js';
+import { formsOf, historyText } from '../support/secrets.js';
 import * as shop from '../support/shop.js';
 import { configMap, CONTENTS, create, get, namespace, object, outcomesOf, secret, sets } from '../support/shop.js';
 import { useLab } from '../support/suite.js';
@@ -65,7 +65,7 @@ async function expectNoContent(ids: string[], contents: string[]) {
       lab.servers.map((one) => out(one, `find ${one.path('/var/lib/requorum')} -type f -exec cat {} +`)),
     ),
   };
-  const forms = contents.flatMap((one) => [one, btoa(one).slice(0, -4)]);
+  const forms = contents.flatMap(formsOf);
   for (const [place, texts] of Object.entries(places)) {
     const text = texts.join();
     expect(text.includes('the cluster lacks it'), `the list of objects in ${place}`).toBe(true);

@@ -98,7 +98,7 @@ test("a notification that is not delivered shows in the run's status, and in the
   const operator = laptop({ HOOK: webhook.url });
   const [port] = await freePorts(1);
   const service = background(operator, 'serve', '--metrics', `${port}`);
-  await waitFor('the service', () => operator.service().ready, 120_000);
+  await waitFor('the service', () => operator.service().ready);
   const file = clusterFile(operator, { notify: { url: { env: 'HOOK' } } });
   const refusedRun = async () => (await operator.cli('run', 'drill', '-c', file, '--json')).json.id;
   const failures = async (id: string) =>

@@ -4,6 +4,13 @@ import type { Lab } from '../../dist/lab/index.js';
 import { out } from './cluster.js';
 import type { Operator } from './operator.js';
 
+/** The text, and its base64 wherever it stands in a longer one: a host sends all its files as one such text. */
+export function formsOf(secret: string): string[] {
+  const bytes = Buffer.from(secret);
+  const wholeGroups = (start: number) => bytes.subarray(start, bytes.length - ((bytes.length - start) % 3));
+  return [secret, ...[0, 1, 2].map((start) => wholeGroups(start).toString('base64'))];
+}
+
 /** Collects the arguments of every process that lives long enough to be seen, and of every run of rke2 or k3s. */
 export async function watchProcesses(lab: Lab) {
   // Those two hide their arguments a moment after they start.
@@ -40,7 +47,7 @@ export async function expectNoSecrets(lab: Lab, operator: Operator, id: string, 
     keyLine(readFileSync(`${lab.dir}/id_ed25519`, 'utf8')),
   ];
   plain.push(keyLine(await out(first, `cat ${first.dataDir}/server/tls/etcd/client.key`)));
-  const secrets = plain.flatMap((secret) => [secret, Buffer.from(secret).toString('base64').slice(0, -4)]);
+  const secrets = plain.flatMap(formsOf);
 
   const homeFiles = readdirSync(operator.home, { recursive: true }).map((name) => `${operator.home}/${name}`);
   const onHosts = lab.servers.map((host) =>

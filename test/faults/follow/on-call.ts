@@ -25,7 +25,7 @@ export function newOperator() {
 const errorsOf = (said) =>
   [...(said?.findings ?? []), ...(said?.advice?.findings ?? [])].filter(({ severity }) => severity === 'error');
 
-/** A blocked run for which the adviser has no command prints "Mend the cause, then resume". */
+/** A blocked run for which the adviser has no command prints "Fix the cause, then resume". */
 export function saysMendFirst(said) {
   const { recommended, afterwards } = { ...said.advice, ...said };
   return afterwards ? afterwards.once === 'mended' : said.state === 'blocked' && !!said.advice && !recommended;

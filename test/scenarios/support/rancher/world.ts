@@ -11,6 +11,7 @@ import { parse, stringify } from 'yaml';
 import { waitFor, type Distro, type Lab } from '../../../../dist/lab/index.js';
 import { issue } from '../../../../dist/lab/stand-in/x509.js';
 import { Operator } from '../../../support/operator.js';
+import { formsOf } from '../../../support/secrets.js';
 import { encryptionConfig, pack } from './archive.js';
 import { API, define, RANCHER } from './definitions.js';
 import { Downstream, tokenOf } from './downstream.js';
@@ -224,7 +225,7 @@ export class World {
     const tokens = [...downstream.tokens, ...(await Promise.all(downstream.hosts.map(tokenOf)))];
     const plain = [...tokens, ...CANARIES, /secret: (\S+)/.exec(this.key)![1], this.old.lab.s3!.secretKey, ...others];
     // Any JSON Web Token begins so.
-    const secrets = ['eyJhbGciOi', ...plain.flatMap((one) => [one, encode(one).slice(0, -4)])];
+    const secrets = ['eyJhbGciOi', ...plain.flatMap(formsOf)];
     const history = historyToJSON(await engineer.temporal().workflow.getHandle(id).fetchHistory());
     const under = (folder: string) =>
       readdirSync(folder, { recursive: true })
