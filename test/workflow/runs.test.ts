@@ -112,6 +112,17 @@ describe('a step that fails', () => {
     ]);
   });
 
+  test('it blocks a run that has no seed, which can then be resumed', async () => {
+    const saving = planOf('{ version: 1, name: mine, steps: [{ id: save, uses: save-snapshot }] }', []);
+    saving.operation.changes = false;
+    const run = await start(saving, { act: () => fail('save-failed', 'cp-1') });
+    expect(rows(await run.until('blocked', 'save-failed'))).toEqual(['save failed']);
+
+    run.stubs.act.mockReturnValue(undefined);
+    await run.send('resume');
+    expect(await run.ended()).toMatchObject({ state: 'succeeded', findings: [] });
+  });
+
   test('it blocks the run, and each resume tries it again with a later resumedAt', async () => {
     let failures = 2;
     const run = await start(plan(STOP, START), { act: () => (failures-- > 0 ? fail('step-failed') : undefined) });

@@ -15,7 +15,7 @@ import { temporalProgram } from '../../worker/temporal-program.js';
 const taskQueue = 'stubbed';
 const BUNDLE = fileURLToPath(new URL('../../dist/workflow-bundle.js', import.meta.url));
 const ACTIONS = `stage-snapshot stop-service killall cluster-reset start-service tidy-nodes wipe-db rejoin
-  restart-service list-snapshots shell http`.split(/\s+/);
+  restart-service list-snapshots save-snapshot shell http`.split(/\s+/);
 
 export const PASSED = { report: { state: 'passed', results: [], members: [] }, findings: [] };
 
