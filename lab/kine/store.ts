@@ -17,7 +17,7 @@ export const compactedAway = () =>
   new Refusal('etcdserver: mvcc: required revision has been compacted', status.OUT_OF_RANGE);
 const inTheFuture = () => new Refusal('etcdserver: mvcc: required revision is a future revision', status.OUT_OF_RANGE);
 
-export const EVERYTHING = { key: Buffer.alloc(0) };
+const EVERYTHING = { key: Buffer.alloc(0) };
 const NEVER_COMPACTED = 1000;
 const COMPACTION_BATCH = 1000;
 const POLL_BATCH = 500;

@@ -11,6 +11,8 @@ export const profile = readProfile();
 export const { distro, pace, programs } = profile;
 /** As it is written in a URL. */
 export const localhost = inUrl(profile.localhost);
+const [minor = 0, patch = 0] = /^v1\.(\d+)\.(\d+)/.exec(profile.version)?.slice(1).map(Number) ?? [];
+export const release = { minor, patch };
 export const isRke2 = distro === 'rke2';
 
 /** Where the real programs listen on every address. */

@@ -1,13 +1,13 @@
 import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { profile } from './host.js';
+import { release } from './host.js';
 import { log } from './log.js';
 import type { Settings } from './settings.js';
 import { snapshotDir } from './snapshot.js';
 
 /** `etcd-snapshot prune`, on this server's disk only. */
 export function pruneSnapshots(s: Settings): void {
-  const [minor = 0, patch = 0] = /^v1\.(\d+)\.(\d+)/.exec(profile.version)?.slice(1).map(Number) ?? [];
+  const { minor, patch } = release;
   // Before v1.26.8 only names with the present node name count, so a renamed node's files stay for ever.
   const ownOnly = minor < 26 || (minor === 26 && patch < 8);
   const prefix = (s.text('name') || 'on-demand') + (ownOnly ? `-${s.nodeName}` : '');

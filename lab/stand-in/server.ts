@@ -16,7 +16,7 @@ import {
 import { generateCredentials, writeKubeletCertificate, writeTokenAndKubeconfig } from './credentials.js';
 import { EtcdClient } from './etcd-client.js';
 import { EtcdMember, isInitialized } from './etcd.js';
-import { distro, isRke2, localhost, pace, profile, readProfile, unixTime } from './host.js';
+import { distro, isRke2, localhost, pace, readProfile, release, unixTime } from './host.js';
 import { fetchBootstrap, fetchMembers, joinAsLearner } from './join.js';
 import { kubeletIdentity, startKubelet } from './kubelet.js';
 import { announceReady, fatal, log, persist, repeat } from './log.js';
@@ -40,7 +40,7 @@ function chooseStart(s: Settings): Start {
 
 /** Since the releases of February 2026. Before, a removed server with nothing to join founded a new cluster. */
 function refusesToFound(): boolean {
-  const [minor = 0, patch = 0] = /^v1\.(\d+)\.(\d+)/.exec(profile.version)?.slice(1).map(Number) ?? [];
+  const { minor, patch } = release;
   return patch >= ({ 32: 12, 33: 8, 34: 4, 35: 1 }[minor] ?? (minor > 35 ? 0 : Infinity));
 }
 

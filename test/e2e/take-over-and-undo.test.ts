@@ -30,8 +30,7 @@ test('a restore whose laptop is lost after the reset is finished from another, w
   const id = await startRestore(world, event.snapshot.name);
   await barrier.reached();
   const wasReset = Date.now();
-  const { service, temporal } = first.service();
-  for (const { pid } of [service, temporal]) process.kill(pid, 'SIGKILL');
+  first.killService();
 
   const taking = await second.cli('resume', '-c', lab.clusterFile, '--take-over', '--yes', '--detach', '--json');
   expect(taking.code, taking.text).toBe(0);

@@ -89,8 +89,7 @@ describe.skipIf(lacksRealK3s('the runbooks on a real K3s'))('a real K3s', { time
     const barrier = await POINTS['after the reset'](lab);
     await startRestore(world, event.snapshot.name);
     await waitFor('the reset to end', () => barrier.isHolding(), { timeoutMs: 300_000 });
-    const { service, temporal } = operator.service();
-    for (const { pid } of [service, temporal]) process.kill(pid, 'SIGKILL');
+    operator.killService();
 
     const taking = await second.cli('resume', '-c', lab.clusterFile, '--take-over', '--yes', '--detach', '--json');
     expect(taking.code, taking.text).toBe(0);

@@ -1,7 +1,7 @@
 // The only server's write-ahead log is damaged, and its database file is whole.
 import { expect, test } from 'vitest';
-import { expectData, expectFree, expectOneCluster, incident, takeDown, write } from '../support/cluster.js';
-import { damageLog, databaseOn, startUntilCrcMismatch } from '../support/damaged-log.js';
+import { databaseOn, expectData, expectFree, expectOneCluster, incident, takeDown, write } from '../support/cluster.js';
+import { damageLog, startUntilCrcMismatch } from '../support/damaged-log.js';
 import { doctor, expectClean, run, succeed } from '../support/doctor.js';
 import { errorCodes, finding } from '../support/operator.js';
 import { expectMovedOn, revisionOf } from '../support/revisions.js';

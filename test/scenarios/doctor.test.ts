@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
-import { S3 } from '@aws-sdk/client-s3';
 import { expect, test } from 'vitest';
 import { breakLab, mendLab } from '../../dist/lab/index.js';
+import { openBucket } from '../support/bucket.js';
 import { expectData, expectFree, expectRestored, fingerprint, incident, takeDown, write } from '../support/cluster.js';
 import { doctor, expectClean, keepWriting, run, takeAdvice } from '../support/doctor.js';
 import { holdJob, startRestore, untilState, useLabWithBarriers } from '../support/interruptions.js';
@@ -37,12 +37,8 @@ test('it warns of what would spoil a restore until that is mended, and shows a t
 // k3s-io/k3s#9866
 test('a folder that another cluster uploads to as well is named', async () => {
   const { lab, operator } = world;
-  const { endpoint, bucket, accessKey, secretKey } = lab.s3!;
-  const credentials = { accessKeyId: accessKey, secretAccessKey: secretKey };
-  const s3 = new S3({ endpoint: `http://${endpoint}`, region: 'us-east-1', forcePathStyle: true, credentials });
   for (const id of ['ours', 'theirs'])
-    await s3.putObject({ Bucket: bucket, Key: `both/${id}-1767607200`, Body: id, Metadata: { 'k3s-cluster-id': id } });
-  s3.destroy();
+    await openBucket(lab.s3!).put(`both/${id}-1767607200`, id, { 'k3s-cluster-id': id });
   const file = operator.clusterFile(lab, (cluster) => (cluster.s3 = { folder: 'both' }));
 
   const result = await operator.cli('doctor', '-c', file, '--json');

@@ -2,13 +2,12 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { createServer as createTlsServer } from 'node:tls';
-import { S3 } from '@aws-sdk/client-s3';
 import { expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
 import { Session } from '../../dist/activities/session.js';
 import { s3Settings, withS3 } from '../../dist/activities/snapshots/bucket.js';
 import { issue } from '../../dist/lab/stand-in/x509.js';
-import { openBucket, passOn, startProxy } from '../support/bucket.js';
+import { clientOf, openBucket, passOn, startProxy } from '../support/bucket.js';
 import { succeed } from '../support/doctor.js';
 import { blockedPort, ELSEWHERE, startHttpProxy, useProxyVariables } from '../support/http-proxy.js';
 import { errorCodes, finding } from '../support/operator.js';
@@ -17,11 +16,7 @@ import { useLab } from '../support/suite.js';
 const world = useLab({ distro: 'k3s', servers: 1, s3: true });
 const BODY = randomBytes(300_000);
 
-function admin() {
-  const { endpoint, accessKey: accessKeyId, secretKey: secretAccessKey } = world.lab.s3!;
-  const credentials = { accessKeyId, secretAccessKey };
-  return new S3({ endpoint: `http://${endpoint}`, region: 'us-east-1', forcePathStyle: true, credentials });
-}
+const admin = () => clientOf(world.lab.s3!);
 
 async function roundTrip(s3: object, servers: object[] = [], session = new Session()) {
   const { operator, lab } = world;

@@ -6,7 +6,7 @@ import { parse } from 'yaml';
 import { formatCommand, parseEnvironmentFile } from '../../core/host/unit-file.js';
 import { LOADER, loaderInput } from '../../remote/scripts.js';
 import { awkward, runs } from '../support/awkward.js';
-import { exists, expectRestored, incident, lacksMachineLab, takeDown } from '../support/cluster.js';
+import { databaseOn, exists, expectRestored, incident, lacksMachineLab, takeDown } from '../support/cluster.js';
 import { finding } from '../support/operator.js';
 import { lacks } from '../support/programs.js';
 import { useLab } from '../support/suite.js';
@@ -65,7 +65,7 @@ describe.skipIf(skip)('init', () => {
     const [first, second] = lab.servers;
     const event = await incident(lab, first);
     await takeDown(lab.servers);
-    await second.sh(`dd if=/dev/zero of=${second.dataDir}/server/db/etcd/member/snap/db bs=4096 count=2 conv=notrunc`);
+    await second.sh(`dd if=/dev/zero of=${databaseOn(second)} bs=4096 count=2 conv=notrunc`);
     const ask = ({ address }) => operator.cli('init', '--from-server', `ops@${address}`, ...flags, '--json');
 
     const [sound, damaged] = [await ask(first), await ask(second)];

@@ -12,7 +12,7 @@ import {
   takeDown,
 } from '../support/cluster.js';
 import { expectClean, type World } from '../support/doctor.js';
-import { errorCodes, finding } from '../support/operator.js';
+import { errorCodes, finding, nodesWith } from '../support/operator.js';
 import { useLab } from '../support/suite.js';
 
 async function restoreFrom({ lab, operator }: World, seed: string) {
@@ -26,8 +26,6 @@ const plan = ({ lab, operator }: World) =>
 
 const unitFile = (host: LabHost) => host.path(`/etc/systemd/system/${host.unit}.service`);
 const unitFiles = (hosts: LabHost[]) => Promise.all(hosts.map((host) => out(host, `cat ${unitFile(host)}`)));
-const nodesWith = (result, code: string) =>
-  result.json.findings.filter((found) => found.code === code).map(({ node }) => node);
 
 describe('K3s from the install script, with everything in its unit', () => {
   const flags = ['--disable=servicelb,traefik', '--a-future-flag', 'two "words"; $(id) 100%%', '--future=a=b'];

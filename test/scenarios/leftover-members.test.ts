@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { expect, test } from 'vitest';
 import { putEntry } from '../support/bbolt.js';
+import { databaseOn } from '../support/cluster.js';
 import { expectClean, keepWriting, succeed } from '../support/doctor.js';
 import { useLab } from '../support/suite.js';
 
@@ -14,7 +15,7 @@ async function plant(host) {
   // In the lab's own range, where nothing listens: the doctor tries the members of kept databases.
   const peerURLs = [`https://${host.address.replace(/\d+$/, '9')}:2380`];
   const record = JSON.stringify({ id: 0xabcdef, peerURLs, name: 'cp-9-0a1b2c3d' });
-  const database = `${host.dataDir}/server/db/etcd/member/snap/db`;
+  const database = databaseOn(host);
   await host.stopService();
   const copy = world.operator.write('database', await host.readFile(database));
   const file = await open(copy, 'r+');

@@ -1,8 +1,16 @@
 // What a run must refuse, wait for or leave behind, on one cluster of three.
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { waitFor, type LabHost } from '../../dist/lab/index.js';
-import { expectData, expectFree, expectOneCluster, fingerprint, out, takeDown } from '../support/cluster.js';
+import { waitFor } from '../../dist/lab/index.js';
+import {
+  databaseOn,
+  expectData,
+  expectFree,
+  expectOneCluster,
+  fingerprint,
+  out,
+  takeDown,
+} from '../support/cluster.js';
 import { doctor, expectClean, run, succeed, takeAdvice } from '../support/doctor.js';
 import { errorCodes, finding } from '../support/operator.js';
 import { useLab } from '../support/suite.js';
@@ -69,8 +77,6 @@ test('a replacement evicts pods as their budget allows, and leaves no cordon and
   await expectOneCluster(lab.servers);
 });
 
-const database = (host: LabHost) => `${host.dataDir}/server/db/etcd/member/snap/db`;
-
 test('stopped servers are started if they are sound, and not while a value differs', { timeout }, async () => {
   const { servers } = world.lab;
   const [first] = servers;
@@ -78,7 +84,7 @@ test('stopped servers are started if they are sound, and not while a value diffe
   // A defragmented member has written all that it has applied.
   for (const host of servers) await host.etcdctl('get', '/test/value').then(() => host.etcdctl('defrag'));
   await takeDown(servers);
-  await first.sh(`sed -i s/sound-value/wrong-value/g ${database(first)}`);
+  await first.sh(`sed -i s/sound-value/wrong-value/g ${databaseOn(first)}`);
 
   const told = await doctor(world);
   expect([errorCodes(told), told.json.recommended], told.text).toEqual([['quorum-lost', 'data-differs'], null]);
@@ -91,7 +97,7 @@ test('stopped servers are started if they are sound, and not while a value diffe
     expect(finding(refused, 'data-differs').remedy).toMatch(/--set seed=cp-[23]/);
   }
 
-  await first.sh(`sed -i s/wrong-value/sound-value/g ${database(first)}`);
+  await first.sh(`sed -i s/wrong-value/sound-value/g ${databaseOn(first)}`);
   const diagnosis = await doctor(world);
   expect(diagnosis.json.recommended?.runbook, diagnosis.text).toBe('start-servers');
   await takeAdvice(world, diagnosis);

@@ -82,8 +82,7 @@ test('a restore waits for a plan that is being applied, pauses every agent, and 
   expect(await exists(peer, `${gate}.passed`)).toBe(true);
   await expectPaused(hosts());
   await lab.rancher!.setPlan('ordinary', [peer]);
-  const { service, temporal } = first.service();
-  for (const { pid } of [service, temporal]) process.kill(pid, 'SIGKILL');
+  first.killService();
   const status = await second.cli('status', '-c', lab.clusterFile);
   expect(status.text, started.text).toContain(`${AGENT} is paused on cp-1, cp-2 and worker-1`);
 

@@ -5,7 +5,7 @@ import { beforeAll, expect, test } from 'vitest';
 import { waitFor } from '../../dist/lab/index.js';
 import { issue } from '../../dist/lab/stand-in/x509.js';
 import { expectFree, out } from '../support/cluster.js';
-import { errorCodes, finding } from '../support/operator.js';
+import { errorCodes, finding, nodesWith } from '../support/operator.js';
 import { connectionFile, connectionOf, timesOf, tokenOf, UNIT, UPGRADED } from './support/rancher/downstream.js';
 import { HOSTNAME } from './support/rancher/front-door.js';
 import { FLEET, planName, type Management } from './support/rancher/management.js';
@@ -20,8 +20,6 @@ const files = () => Promise.all(downstream.hosts.map(connectionOf));
 const repair = () => world.run('repair-rancher-agents', 'next', { patience: '15s' });
 const plan = (names = 'shop') =>
   world.engineer.cli('plan', 'repair-rancher-agents', '-c', 'next', '--set', `downstream=${names}`, '--json');
-const nodesWith = (result, code: string) =>
-  result.json.findings.filter((found) => found.code === code).map(({ node }) => node);
 const BOTH = ['shop/cp-1', 'shop/worker-1'];
 
 beforeAll(async () => {

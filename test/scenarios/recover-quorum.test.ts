@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { waitFor } from '../../dist/lab/index.js';
-import { expectData, expectFree, expectOneCluster, out, takeDown, write } from '../support/cluster.js';
+import { databaseOn, expectData, expectFree, expectOneCluster, out, takeDown, write } from '../support/cluster.js';
 import {
   doctor,
   expectClean,
@@ -68,12 +68,12 @@ test('it trusts the newest database that is sound, says why, and can be undone',
   const [behind, damaged, newest] = lab.servers;
   await takeDown([behind]);
   // As after a crash just after the write, only the write-ahead log has it.
-  const [file, earlier] = [`${newest.dataDir}/server/db/etcd/member/snap/db`, newest.path('/earlier')];
+  const [file, earlier] = [databaseOn(newest), newest.path('/earlier')];
   await newest.sh(`cp ${file} ${earlier}`);
   await waitFor('a write', () => newest.etcdctl('put', '/test/late', 'late'));
   await takeDown([damaged, newest]);
   await newest.sh(`cat ${earlier} >${file}`);
-  const database = `${damaged.dataDir}/server/db/etcd/member/snap/db`;
+  const database = databaseOn(damaged);
   await damaged.sh(
     `cp ${database} ${damaged.path('/sound')}; dd if=/dev/zero of=${database} bs=4096 count=2 conv=notrunc`,
   );

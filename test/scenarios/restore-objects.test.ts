@@ -6,11 +6,12 @@ import { expect, test } from 'vitest';
 import { waitFor } from '../../dist/lab/index.js';
 import { isAlive } from '../../dist/worker/processes.js';
 import { expectFree, fingerprint, out } from '../support/cluster.js';
+import { run } from '../support/doctor.js';
 import { untilState } from '../support/interruptions.js';
-import { errorCodes, finding } from '../support/operator.js';
+import { errorCodes, finding, sets } from '../support/operator.js';
 import { formsOf, historyText } from '../support/secrets.js';
 import * as shop from '../support/shop.js';
-import { configMap, CONTENTS, create, get, namespace, object, outcomesOf, secret, sets } from '../support/shop.js';
+import { configMap, CONTENTS, create, get, namespace, object, outcomesOf, secret } from '../support/shop.js';
 import { useLab } from '../support/suite.js';
 import { admission } from './support/admission.js';
 import { Kube } from './support/rancher/kube.js';
@@ -18,8 +19,8 @@ import { Kube } from './support/rancher/kube.js';
 const world = useLab({ distro: 'rke2', servers: 2, controllers: true });
 const host = () => world.lab.servers[0];
 const save = async () => (await host().saveSnapshot()).name;
-const restore = (inputs: object, ...flags: string[]) => shop.runOn(world, 'restore-objects', inputs, ...flags);
-const undo = (inputs = {}, ...flags: string[]) => shop.runOn(world, 'undo-objects', inputs, ...flags);
+const restore = (inputs: object, ...flags: string[]) => run(world, 'restore-objects', inputs, ...flags);
+const undo = (inputs = {}, ...flags: string[]) => run(world, 'undo-objects', inputs, ...flags);
 const plan = (inputs: object) =>
   world.operator.cli('plan', 'restore-objects', '-c', world.lab.clusterFile, ...sets(inputs), '--json');
 const namesIn = async (at: string, kinds: string) =>
@@ -111,7 +112,7 @@ test('a deleted namespace comes back and stays, nothing else changes, and undo-o
   expect(done.stderr).toMatch(/Create \(\d+\):[^]*Deployment idle and web in shop: the cluster lacks it/);
   expect(done.json.findings).toEqual([]);
 
-  const bare = await shop.runOn(world, 'undo');
+  const bare = await run(world, 'undo');
   expect([bare.code, errorCodes(bare)], bare.text).toEqual([4, ['objects-operation']]);
   expect(finding(bare, 'objects-operation').remedy).toContain('requorum run undo-objects -c lab');
 

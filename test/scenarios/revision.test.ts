@@ -4,6 +4,7 @@ import { waitFor, type LabHost } from '../../dist/lab/index.js';
 import { findPrograms } from '../../dist/lab/programs.js';
 import {
   configFile,
+  databaseOn,
   expectData,
   expectFree,
   expectOneCluster,
@@ -77,8 +78,7 @@ const keptOf = (host: LabHost, operation: string) =>
     `cd ${host.dataDir}/server; find db/requorum-kept/${operation} requorum-kept/${operation} -type f | sort | xargs sha256sum`,
   );
 
-const damage = (host: LabHost) =>
-  host.sh(`dd if=/dev/zero of=${host.dataDir}/server/db/etcd/member/snap/db bs=4096 count=2 conv=notrunc`);
+const damage = (host: LabHost) => host.sh(`dd if=/dev/zero of=${databaseOn(host)} bs=4096 count=2 conv=notrunc`);
 
 describe('one snapshot, restored twice', () => {
   const world = useLab({ distro: 'rke2', servers: 2 });
@@ -178,7 +178,7 @@ describe.skipIf(lacksMachineLab('the bump on etcd 3.5'))('on etcd 3.5', () => {
     for (const host of servers) await host.etcdctl('get', '/test/value').then(() => host.etcdctl('defrag'));
     const seen = await revisionOf(sound);
     await takeDown(servers);
-    await corrupt.sh(`sed -i s/sound-value/wrong-value/g ${corrupt.dataDir}/server/db/etcd/member/snap/db`);
+    await corrupt.sh(`sed -i s/sound-value/wrong-value/g ${databaseOn(corrupt)}`);
 
     const refused = await run(world, 'recover-quorum');
     expect([refused.code, errorCodes(refused)], refused.text).toEqual([4, ['data-differs']]);

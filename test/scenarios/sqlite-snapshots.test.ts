@@ -2,8 +2,8 @@
 import { expect, test } from 'vitest';
 import { waitFor } from '../../dist/lab/index.js';
 import { openBucket } from '../support/bucket.js';
+import { run } from '../support/doctor.js';
 import { errorCodes } from '../support/operator.js';
-import { runOn } from '../support/shop.js';
 import { recorded } from '../support/recording.js';
 import * as copies from '../support/sqlite-copies.js';
 import { useLab } from '../support/suite.js';
@@ -33,7 +33,7 @@ test('a copy that would fill the disk is not sent', async ({ onTestFinished }) =
   const [[host], before] = [world.lab.servers, await stored()];
   await host.setFreeDisk(100 * 2 ** 20);
   onTestFinished(() => host.setFreeDisk(undefined));
-  const saved = await runOn(world, 'save-snapshot');
+  const saved = await run(world, 'save-snapshot');
   expect([errorCodes(saved), saved.text]).toEqual([['save-failed'], expect.stringContaining('has 100')]);
   expect(await stored()).toEqual(before);
 });
@@ -50,7 +50,7 @@ test('a schedule saves one too, and pruning leaves the newest of each series', a
   const { action } = await waitFor('its run', async () => (await schedule.describe()).info.recentActions[0]);
   await operator.temporal().workflow.getHandle(action.workflow.workflowId).result();
   const newer = (await stored()).find((name) => name !== older && name !== undelete);
-  const pruned = await runOn(world, 'prune-snapshots', { keep: 1 });
+  const pruned = await run(world, 'prune-snapshots', { keep: 1 });
   expect(pruned.code, pruned.text).toBe(0);
   expect(await stored()).toEqual([newer, undelete]);
   expect(await openBucket(world.lab.s3!).keys()).toEqual([`${world.lab.s3!.folder}/${newer}`]);

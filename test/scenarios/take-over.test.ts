@@ -25,8 +25,7 @@ test.each(Object.entries(POINTS))(
     const id = await startRestore(world, event.snapshot.name);
     await barrier.reached();
     const { operation } = await first.status(id);
-    const { service, temporal } = first.service();
-    for (const { pid } of [service, temporal]) process.kill(pid, 'SIGKILL');
+    first.killService();
 
     // The second engineer has names and an order of her own for the servers.
     const file = second.clusterFile(lab, (cluster) =>

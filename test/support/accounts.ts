@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { temporalProgram } from '../../dist/worker/temporal-program.js';
-import { lacks } from './programs.js';
+import { lacks, skipped } from './programs.js';
 
 export const [OWNER, STRANGER] = [65533, 65534];
 
@@ -15,8 +15,7 @@ const pathOf = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 /** Whether a test that needs other accounts must be skipped, which it says loudly. */
 export function lacksAccounts(what: string): boolean {
   if (process.getuid?.() === 0) return lacks('setpriv', what);
-  process.stderr.write(`\n*** SKIPPED: ${what} did not run: only root can act as other accounts. ***\n\n`);
-  return true;
+  return skipped(what, 'only root can act as other accounts');
 }
 
 export async function makeAccounts() {

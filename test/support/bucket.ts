@@ -3,12 +3,15 @@ import { connect, createServer, type AddressInfo, type Server, type Socket } fro
 import { paginateListObjectsV2, S3 } from '@aws-sdk/client-s3';
 import type { Bucket } from '../../dist/lab/index.js';
 
-/** The test's own way into a bucket. */
-export function openBucket({ endpoint, bucket: Bucket, accessKey, secretKey }: Bucket) {
-  const client = new S3({
-    ...{ endpoint: `http://${endpoint}`, region: 'us-east-1', forcePathStyle: true },
+export const clientOf = ({ endpoint, accessKey, secretKey }: Bucket) =>
+  new S3({
+    ...{ endpoint: `http://${endpoint}`, region: 'us-east-1', forcePathStyle: true, defaultsMode: 'standard' },
     credentials: { accessKeyId: accessKey, secretAccessKey: secretKey },
   });
+
+/** The test's own way into a bucket. */
+export function openBucket(given: Bucket) {
+  const [client, Bucket] = [clientOf(given), given.bucket];
   return {
     put: (Key: string, Body: Buffer | string, Metadata = {}) => client.putObject({ Bucket, Key, Body, Metadata }),
     head: (Key: string) => client.headObject({ Bucket, Key }),

@@ -1,6 +1,7 @@
 // What the hosts and etcd themselves say. Nothing here asks the product.
 import { expect } from 'vitest';
 import { machineLabUnavailable, type Lab, type LabHost } from '../../dist/lab/index.js';
+import { skipped } from './programs.js';
 
 export const out = async (host: LabHost, script: string) => (await host.sh(script)).stdout.trim();
 
@@ -9,6 +10,7 @@ export const exists = async (host: LabHost, path: string) =>
 
 export const property = (host: LabHost, name: string) => out(host, `systemctl show ${host.unit} -p ${name} --value`);
 
+export const databaseOn = (host: LabHost) => `${host.dataDir}/server/db/etcd/member/snap/db`;
 export const configFile = (lab: Lab, host: LabHost, name: string) =>
   host.path(`/etc/rancher/${lab.distro}/config.yaml.d/${name}`);
 
@@ -114,6 +116,5 @@ export async function takeDown(hosts: LabHost[]) {
 export function lacksMachineLab(what: string): boolean {
   const reason = machineLabUnavailable();
   if (reason && process.env.REQUORUM_REQUIRE_MACHINE_LAB) throw new Error(`The machine lab cannot run: ${reason}`);
-  if (reason) process.stderr.write(`\n*** SKIPPED: ${what} did not run: ${reason}. ***\n\n`);
-  return Boolean(reason);
+  return !!reason && skipped(what, reason);
 }

@@ -2,8 +2,6 @@ import { expect } from 'vitest';
 import { waitFor, type LabHost } from '../../dist/lab/index.js';
 import { out } from './cluster.js';
 
-export const databaseOn = (host: LabHost) => `${host.dataDir}/server/db/etcd/member/snap/db`;
-
 /** Changes one byte of a stopped member's write-ahead log, in the record that has this text. */
 export async function damageLog(host: LabHost, text: string) {
   const found = await out(host, `grep -aboHF -m 1 ${text} ${host.dataDir}/server/db/etcd/member/wal/*.wal`);

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import type { Lab, LabHost } from '../../dist/lab/index.js';
-import { errorCodes, type Operator } from './operator.js';
+import { errorCodes, sets, type Operator } from './operator.js';
 
 export interface World {
   lab: Lab;
@@ -31,9 +31,8 @@ export async function saveIfAdvised(world: World, { json: { advice } }) {
   if (advice?.recommended?.runbook === 'save-snapshot') await takeAdvice(world, { json: advice });
 }
 
-export function run({ lab, operator }: World, runbook: string, inputs: Record<string, string> = {}) {
-  const sets = Object.entries(inputs).flatMap(([name, value]) => ['--set', `${name}=${value}`]);
-  return operator.cli('run', runbook, '-c', lab.clusterFile, ...sets, '--yes', '--json');
+export function run({ lab, operator }: World, runbook: string, inputs: object = {}, ...flags: string[]) {
+  return operator.cli('run', runbook, '-c', lab.clusterFile, ...sets(inputs), '--yes', '--json', ...flags);
 }
 
 export async function succeed(world: World, runbook: string, inputs: Record<string, string> = {}) {

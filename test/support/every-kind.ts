@@ -9,7 +9,7 @@ type World = { lab: Lab; operator: Operator };
 const fixture = (name: string) => readFileSync(new URL(`../fixtures/objects/${name}.yaml`, import.meta.url));
 
 /** Strings that some reader of YAML takes for something else, or cannot hold. */
-export const AWKWARD = [
+const AWKWARD = [
   ...'y N on Off ~ null NULL true 010 0o17 0x1F 0b11 1_000 1e3 e3 .5 +1 -.inf .NaN 12:30:45 2026-01-01 = << - ? ! a: *a &a #'.split(
     ' ',
   ),

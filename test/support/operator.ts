@@ -9,6 +9,9 @@ import type { Lab } from '../../dist/lab/index.js';
 
 export const BIN = fileURLToPath(new URL('../../bin/requorum.js', import.meta.url));
 
+export const sets = (inputs: object) =>
+  Object.entries(inputs).flatMap(([name, value]) => ['--set', `${name}=${value}`]);
+
 /** One engineer's laptop: a home of its own, and so a Temporal of its own. */
 export class Operator {
   readonly dir = mkdtempSync(`${tmpdir()}/requorum-test-`);
@@ -60,8 +63,7 @@ export class Operator {
 
   /** The arguments of a restore that needs no approval from a person. */
   restoreArgs(clusterFile: string, inputs: Record<string, string>) {
-    const sets = Object.entries(inputs).flatMap(([name, value]) => ['--set', `${name}=${value}`]);
-    return ['run', 'restore-snapshot', '-c', clusterFile, ...sets, '--yes', '--json'];
+    return ['run', 'restore-snapshot', '-c', clusterFile, ...sets(inputs), '--yes', '--json'];
   }
 
   restore(clusterFile: string, inputs: Record<string, string>) {
@@ -92,6 +94,12 @@ export class Operator {
     return JSON.parse(readFileSync(`${this.home}/service/${Math.max(...numbers)}.json`, 'utf8'));
   }
 
+  /** As when the laptop is lost: its worker and its Temporal get no chance to tidy up. */
+  killService() {
+    const { service, temporal } = this.service();
+    for (const { pid } of [service, temporal]) process.kill(pid, 'SIGKILL');
+  }
+
   /** With no address, the Temporal that its commands use. */
   temporal(shared = this.env.TEMPORAL_ADDRESS) {
     const address = shared ?? `127.0.0.1:${this.service().ports.grpc}`;
@@ -117,3 +125,5 @@ export const errorCodes = (result) =>
   result.json.findings.filter(({ severity }) => severity === 'error').map(({ code }) => code);
 
 export const finding = (result, code: string) => result.json.findings.find((found) => found.code === code);
+export const nodesWith = (result, code: string) =>
+  result.json.findings.filter((found) => found.code === code).map(({ node }) => node);

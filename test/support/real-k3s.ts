@@ -1,6 +1,7 @@
 // A lab on the K3s program that REQUORUM_LAB_K3S names, and what its hosts must show.
 import { expect } from 'vitest';
 import { machineLabUnavailable, waitFor, type Lab, type LabHost, type LabOptions } from '../../dist/lab/index.js';
+import { skipped } from './programs.js';
 
 export const K3S = process.env.REQUORUM_LAB_K3S;
 
@@ -8,8 +9,7 @@ export const K3S = process.env.REQUORUM_LAB_K3S;
 export function lacksRealK3s(what: string): boolean {
   const reason = K3S && machineLabUnavailable();
   if (reason) throw new Error(`REQUORUM_LAB_K3S is set, but ${reason}.`);
-  if (!K3S) process.stderr.write(`\n*** SKIPPED: ${what} did not run: REQUORUM_LAB_K3S names no K3s program. ***\n\n`);
-  return !K3S;
+  return !K3S && skipped(what, 'REQUORUM_LAB_K3S names no K3s program');
 }
 
 /** With secrets encryption on. */

@@ -7,7 +7,7 @@ import type { Operator } from './operator.js';
 
 export const NAME = 'api.shop.test';
 
-export const OLD_SETTINGS = { 'tls-san': [NAME], 'cluster-cidr': '10.52.0.0/16', 'service-cidr': '10.53.0.0/16' };
+const OLD_SETTINGS = { 'tls-san': [NAME], 'cluster-cidr': '10.52.0.0/16', 'service-cidr': '10.53.0.0/16' };
 
 export const oldSettings =
   (more = {}) =>

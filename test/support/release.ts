@@ -3,14 +3,14 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { cachePath } from '../../dist/worker/home.js';
+import { skipped } from './programs.js';
 
 const ROOT = fileURLToPath(new URL('../../', import.meta.url));
 
 /** Whether a suite that needs the commit must be skipped, as in a shallow clone, which it says loudly. */
 export function lacksRelease(commit: string): boolean {
   const lacks = spawnSync('git', ['cat-file', '-e', `${commit}^{commit}`], { cwd: ROOT }).status !== 0;
-  if (lacks) process.stderr.write(`\n*** SKIPPED: the upgrade did not run: git has no commit ${commit} here. ***\n\n`);
-  return lacks;
+  return lacks && skipped('the upgrade', `git has no commit ${commit} here`);
 }
 
 /** Gives the path of that release's `requorum`. It uses this checkout's packages, and is built once. */

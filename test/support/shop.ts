@@ -1,7 +1,6 @@
 // A team's namespace, for tests of restoring objects, and what the API server itself says of it.
 import { expect } from 'vitest';
-import { waitFor, type Lab, type LabHost } from '../../dist/lab/index.js';
-import type { Operator } from './operator.js';
+import { waitFor, type LabHost } from '../../dist/lab/index.js';
 
 /** Each is in one object's content, and in no name. */
 export const CONTENTS = {
@@ -13,7 +12,7 @@ export const CONTENTS = {
 };
 
 /** A number of JavaScript's would round it. */
-export const HUGE = '9007199254740993';
+const HUGE = '9007199254740993';
 
 let files = 0;
 
@@ -208,16 +207,6 @@ export async function revisionsBeside(host: LabHost, at: string) {
   const entries = kvs.map(({ key, mod_revision }) => [atob(key), mod_revision]);
   return Object.fromEntries(entries.filter(([key]) => !busy.test(key) && !key.includes(at)));
 }
-
-export const sets = (inputs: object) =>
-  Object.entries(inputs).flatMap(([name, value]) => ['--set', `${name}=${value}`]);
-
-export const runOn = (
-  { lab, operator }: { lab: Lab; operator: Operator },
-  runbook: string,
-  inputs = {},
-  ...flags: string[]
-) => operator.cli('run', runbook, '-c', lab.clusterFile, ...sets(inputs), '--yes', '--json', ...flags);
 
 /** By KIND/NAME. */
 export const outcomesOf = ({ objects }, field = 'outcome') =>

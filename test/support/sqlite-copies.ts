@@ -8,10 +8,9 @@ import { waitFor, type Lab } from '../../dist/lab/index.js';
 import { putKey } from '../../dist/lab/kine/client.js';
 import { query } from '../unit/support/kine.js';
 import { openBucket } from './bucket.js';
-import type { Operator } from './operator.js';
-import { get, sets } from './shop.js';
-
-type World = { lab: Lab; operator: Operator };
+import type { World } from './doctor.js';
+import { sets } from './operator.js';
+import { get } from './shop.js';
 
 const LIVE = `SELECT name, CAST(value AS TEXT) AS value, id, lease FROM kine
   WHERE id IN (SELECT max(id) FROM kine WHERE name LIKE '/load/%' GROUP BY name) AND NOT deleted ORDER BY name`;

@@ -4,12 +4,12 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSy
 import { createServer as createWebServer } from 'node:http';
 import { connect, type AddressInfo } from 'node:net';
 import { createServer } from 'node:tls';
-import { S3 } from '@aws-sdk/client-s3';
 import { historyToJSON } from '@temporalio/common/proto-utils';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { waitFor, type Distro, type Lab } from '../../../../dist/lab/index.js';
 import { issue } from '../../../../dist/lab/stand-in/x509.js';
+import { openBucket } from '../../../support/bucket.js';
 import { Operator } from '../../../support/operator.js';
 import { formsOf } from '../../../support/secrets.js';
 import { encryptionConfig, pack } from './archive.js';
@@ -167,12 +167,8 @@ export class World {
   }
 
   async upload(name: string, Body: Buffer) {
-    const { endpoint, bucket, folder, accessKey: accessKeyId, secretKey: secretAccessKey } = this.old.lab.s3!;
-    const s3 = new S3({
-      ...{ endpoint: `http://${endpoint}`, region: 'us-east-1', forcePathStyle: true, defaultsMode: 'standard' },
-      credentials: { accessKeyId, secretAccessKey },
-    });
-    await s3.putObject({ Bucket: bucket, Key: `${folder}/${name}`, Body }).finally(() => s3.destroy());
+    const { bucket, folder } = this.old.lab.s3!;
+    await openBucket(this.old.lab.s3!).put(`${folder}/${name}`, Body);
     return `s3://${bucket}/${folder}/${name}`;
   }
 
