@@ -220,7 +220,7 @@ async function examineServer(
         : undefined,
     cordon: view?.serving ? await cordonOn(session, reachedNode) : undefined,
     looping,
-    symptoms: logs.flatMap((log) => diagnoseLog(log, name)),
+    symptoms: logs.flatMap((log) => diagnoseLog(log, name, server.distro)),
     lastWords: [...unread, ...lastWords(all)],
     cannotJoin: whyItCannotJoin(install, install.join, gone),
     nextStart: tokenStopsStart(name, install),

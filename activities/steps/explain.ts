@@ -21,7 +21,7 @@ export async function explain(
     return { ...(problem ?? error('unreachable', 'it was not observed', 'Bring that host back.')), node: name };
   }
 
-  const { unit, service } = reachedNode.seen;
+  const { unit, service, distro } = reachedNode.seen;
   const remedy = `Read "journalctl -u ${unit}" on that host, and fix the cause.`;
   const { texts, unread } = await readLogs(session, reachedNode);
   const crashed = looping || service.detail === 'auto-restart' || service.state === 'failed';
@@ -30,11 +30,11 @@ export async function explain(
   // In a crash loop, the unmet conditions are only a consequence.
   if (looping) {
     const message = `${unit} keeps restarting: ${service.restarts} times so far`;
-    return withCause(error('crash-loop', message, remedy, { node: name, evidence: logs }), fresh);
+    return withCause(error('crash-loop', message, remedy, { node: name, evidence: logs }), fresh, distro);
   }
 
   const [{ condition, detail }, ...rest] = unmet.filter(({ node }) => node === name) as [Result, ...Result[]];
   const message = `the check "${condition}" did not pass within ${formatDuration(batch.timeoutMs)}: ${detail}`;
   const evidence = [...logs, ...rest.map(describeResult)];
-  return withCause(error('check-failed', message, remedy, { node: name, evidence }), fresh);
+  return withCause(error('check-failed', message, remedy, { node: name, evidence }), fresh, distro);
 }

@@ -1,6 +1,7 @@
 import type { Action } from '../../core/actions/action.js';
 import { error, Fault } from '../../core/finding.js';
 import { diskFull } from '../../core/host/disk-full.js';
+import type { DistroName } from '../../core/host/distro.js';
 import type { ReachedNode } from '../../core/host/observation.js';
 import { withCause } from '../../core/logs/blocked.js';
 import { decisiveLine } from '../../core/logs/log-line.js';
@@ -48,14 +49,24 @@ export async function performOnHost<With, Planned>(
   const usual = isRepeated(request) ? 'always' : 'unfinished';
   const change: Step['change'] = (script, vars, { suffix, repeat = usual } = {}) => {
     const id = suffix ? `${step}+${suffix}` : step;
-    return runChange(request, node, { step: id, action, order, script, vars, timeoutMs, repeat, resumedAt });
+    return runChange(
+      request,
+      node,
+      { step: id, action, order, script, vars, timeoutMs, repeat, resumedAt },
+      reached.seen.distro,
+    );
   };
   return act({ ...request, ...reached, node, change });
 }
 
 const KILLED = 137;
 
-export async function runChange(context: OperationContext, node: PlannedNode, job: Job): Promise<void> {
+export async function runChange(
+  context: OperationContext,
+  node: PlannedNode,
+  job: Job,
+  distro?: DistroName,
+): Promise<void> {
   const caller = callerFor(context.operation, node);
   const { answer, status, log, claim } = await runJob(context.session.host(node), caller, job, (sofar) => {
     context.signal.throwIfAborted();
@@ -79,7 +90,7 @@ export async function runChange(context: OperationContext, node: PlannedNode, jo
   const remedy = `Read ${stepFolder(caller, job.step)}/log on that host, and fix the cause.`;
   const failed = error('step-failed', `${job.step} ${how}`, remedy, { node: node.name, evidence: line ? [line] : [] });
   throw new Fault(
-    diskFull(node.name, lines(text)) ?? withCause(failed, [{ prefix: '', text }]),
+    diskFull(node.name, lines(text)) ?? withCause(failed, [{ prefix: '', text }], distro),
     job.repeat !== 'never',
   );
 }

@@ -1,7 +1,9 @@
 import type { Finding } from '../finding.js';
+import type { DistroName } from '../host/distro.js';
 import { groupBy, lines } from '../text.js';
 import { innermostOf } from './chain.js';
 import { LOG_DAMAGED } from './database.js';
+import { forDistro } from './distros.js';
 import { wordsOf } from './findings.js';
 import { decisiveLine, isFatal, quotable } from './log-line.js';
 import { diagnose, explains, isRoot, rankOf } from './rank.js';
@@ -62,7 +64,7 @@ export function loggedDamage(excerpts: Excerpt[]): { problem: string; isInLog: b
 }
 
 /** Adds to the finding of a blocked run what its logs show, if they are recognised. */
-export function withCause(found: Finding, excerpts: Excerpt[]): Finding {
+export function withCause(found: Finding, excerpts: Excerpt[], distro: DistroName | undefined): Finding {
   const read = excerpts.map((excerpt) => ({ prefix: excerpt.prefix, ...diagnosisOf(excerpt) }));
   const diedOtherwise = read.some(({ unexplained }) => unexplained && isFatal(unexplained.line.text));
   const [cause] = read
@@ -76,6 +78,6 @@ export function withCause(found: Finding, excerpts: Excerpt[]): Finding {
     ...found,
     message: `${found.message}; its log shows that ${message}`,
     evidence: found.evidence.includes(line) ? found.evidence : [...found.evidence, line],
-    remedy: `${found.remedy} ${remedy}`,
+    remedy: `${found.remedy} ${forDistro(remedy, distro)}`,
   };
 }

@@ -1,3 +1,4 @@
+import { WORDS } from './distros.js';
 import type { ChainCode, Mark } from './signature.js';
 
 /** A part that a chain of errors can name, by a word of its own or by its port. */
@@ -17,10 +18,8 @@ export interface Component {
   isOftenNamed?: true;
 }
 
-export const ETCD_LOGS =
-  "On RKE2, etcd's own errors are in /var/log/pods/kube-system_etcd-*/; if there is no such pod, read agent/logs/kubelet.log.";
-export const API_LOGS =
-  'The cause is in the log of the API server or of the datastore that it needs; check kube-apiserver-arg too. On RKE2, read /var/log/pods/kube-system_kube-apiserver-*/ and kube-system_etcd-*/; if there are no such pods, read agent/logs/kubelet.log.';
+export const ETCD_LOGS = WORDS.etcdLogs.either;
+export const API_LOGS = `The cause is in the log of the API server or of the datastore that it needs; check kube-apiserver-arg too. ${WORDS.apiLogs.either}`;
 export const RUNTIME_LOGS =
   'Read agent/containerd/containerd.log, and check registries.yaml and any config.toml.tmpl. etcd is not at fault, and a restore does not help.';
 export const IMAGES_CHECK =
@@ -77,7 +76,7 @@ export const COMPONENTS: Component[] = [
     shape:
       /CA certs?\b|\/cacerts|configuration from server|\/v1-(k3s|rke2)\/(?!readyz)|validate (token|connection to cluster)|Remotedialer|connect to proxy/i,
     fails: 'the node gets no proper answer from the server that it joins',
-    remedy: 'Read that server\'s own log, and check the "server" setting: RKE2 joins on port 9345, and K3s on 6443.',
+    remedy: `Read that server's own log, and check the "server" setting: ${WORDS.joinPort.either}.`,
     endedBy: ['joined', 'tunnelled'],
     isRemote: true,
     isDependent: true,
@@ -135,16 +134,14 @@ export const COMPONENTS: Component[] = [
     shape:
       /kubelet (exited|panic)|(run|start|create) kubelet|ContainerManager|cAdvisor|(cpu|memory)[ _]?manager|PLEG is not/i,
     fails: 'the kubelet does not run',
-    remedy:
-      'On RKE2, read agent/logs/kubelet.log. Check kubelet-arg. etcd is not at fault, and a restore does not help.',
+    remedy: `${WORDS.readKubeletLog.either} Check kubelet-arg. etcd is not at fault, and a restore does not help.`,
   },
   {
     code: 'node-unregistered',
     shape:
       /register node|nodes? "[^"]+" not found|not allowed to modify node|Waiting for control-plane node \S+ startup/i,
     fails: "this host's kubelet has no Node in the cluster",
-    remedy:
-      "The kubelet's first error says why; on RKE2 it is in agent/logs/kubelet.log. Check that the API server answers, and whether the host's name has changed or its Node was deleted.",
+    remedy: `The kubelet's first error says why; ${WORDS.kubeletLog.either}. Check that the API server answers, and whether the host's name has changed or its Node was deleted.`,
     endedBy: ['api'],
     isDependent: true,
   },

@@ -1,3 +1,4 @@
+import { WORDS } from './distros.js';
 import { anyOf, OF_A_POD } from './log-line.js';
 import { cause, hint, symptom } from './signature.js';
 
@@ -10,8 +11,7 @@ const OWN = /127\.0\.0\.1|localhost|\[::1\]|:(644[34]|9345|2379|2380)\b|CA cert/
 /** The line is about whoever has called, which may be a program that is no part of the cluster. */
 const CALLER = /rejected connection|authenticate the request/;
 
-const RENEW =
-  'Check the clock first, and copy server/tls. A restart renews expired leaf certificates; if the error stays, move server/tls/dynamic-cert.json aside and delete the Secret rke2-serving or k3s-serving. Leave the CA files alone.';
+const RENEW = `Check the clock first, and copy server/tls. A restart renews expired leaf certificates; if the error stays, move server/tls/dynamic-cert.json aside and delete the Secret ${WORDS.servingSecret.either}. Leave the CA files alone.`;
 
 export const CREDENTIALS = [
   cause('credentials-newer', {
@@ -111,8 +111,7 @@ export const CREDENTIALS = [
       },
     ],
     message: "a node's /etc/rancher/node/password is not the one that the cluster holds for its name",
-    remedy:
-      "Check that no other live host has that name. Then delete the Secret NODE.node-password.rke2 or .k3s in kube-system. Do not delete a server's Node instead: that removes its etcd member too.",
+    remedy: `Check that no other live host has that name. Then delete the Secret ${WORDS.passwordSecret.either} in kube-system. Do not delete a server's Node instead: that removes its etcd member too.`,
     endedBy: ['started'],
   }),
   cause('node-password-rejected', {
@@ -121,8 +120,7 @@ export const CREDENTIALS = [
     yieldsTo: 'webhook-failed',
     message:
       "the server turns away this node's password: most often /etc/rancher/node/password is not the one that the cluster holds for its name",
-    remedy:
-      'Read the server\'s log for this node, and check that no other live host has its name. Only if that log says "hash does not match", delete the Secret NODE.node-password.rke2 or .k3s in kube-system. Do not delete a server\'s Node instead: that removes its etcd member too.',
+    remedy: `Read the server's log for this node, and check that no other live host has its name. Only if that log says "hash does not match", delete the Secret ${WORDS.passwordSecret.either} in kube-system. Do not delete a server's Node instead: that removes its etcd member too.`,
     endedBy: ['started'],
   }),
   cause('credentials-damaged', {

@@ -1,4 +1,5 @@
 import { IMAGES_CHECK, RUNTIME_LOGS } from './components.js';
+import { WORDS } from './distros.js';
 import { OF_A_POD } from './log-line.js';
 import { PROXY_CHECK, PROXY_REFUSAL } from './reasons.js';
 import { cause, symptom, waiting } from './signature.js';
@@ -31,8 +32,7 @@ export const HOST = [
     patterns: ['unknown user etcd', 'unknown group etcd', 'invalid kernel parameter value', 'invalid kernel flag'],
     message:
       'the host lacks the etcd user or the kernel parameters that a CIS profile or protect-kernel-defaults needs',
-    remedy:
-      'Add what the line names: "useradd -r -M -U -s /sbin/nologin etcd", and the parameters in /etc/sysctl.d, which RKE2 ships as rke2-cis-sysctl.conf. A new host needs that before a restore too.',
+    remedy: `Add what the line names: "useradd -r -M -U -s /sbin/nologin etcd", and the parameters in ${WORDS.sysctls.either}. A new host needs that before a restore too.`,
     endedBy: ['reset', 'started'],
   }),
   cause('host-unprepared', {
@@ -108,8 +108,7 @@ export const HOST = [
       { phrases: ['permissive=0'], with: new RegExp(`denied .*comm="${PROGRAM}"`), atStart: true },
     ],
     message: "SELinux denies one of the cluster's programs access",
-    remedy:
-      'Check that container-selinux and rke2-selinux or k3s-selinux are installed, that "selinux" is set, and the labels ("restorecon -R"). "ausearch -m avc" lists the denials. A restore does not help.',
+    remedy: `Check that container-selinux and ${WORDS.selinuxPolicy.either} are installed, that "selinux" is set, and the labels ("restorecon -R"). "ausearch -m avc" lists the denials. A restore does not help.`,
     endedBy: ['started', 'reset'],
   }),
   cause('kubelet-failed', {

@@ -1,4 +1,6 @@
 import { isError, type Finding } from '../finding.js';
+import type { DistroName } from '../host/distro.js';
+import { distroIn, forDistro } from './distros.js';
 import { doubtAbout, findingOf, notRecognised, nothingFound, tooShort } from './findings.js';
 import { isFatal } from './log-line.js';
 import { diagnose, explains } from './rank.js';
@@ -12,6 +14,11 @@ export interface LogVerdict {
   troubled: boolean;
 }
 
+const worded = (distro: DistroName | undefined) => (found: Finding) => ({
+  ...found,
+  remedy: forDistro(found.remedy, distro),
+});
+
 /** Diagnoses a log that arrives in chunks of any size, in bounded memory. */
 export class LogReader {
   private readonly scanner = new Scanner();
@@ -23,6 +30,12 @@ export class LogReader {
 
   end(): LogVerdict {
     const scanner = this.scanner.end();
+    const { findings, troubled } = this.verdict();
+    return { findings: findings.map(worded(distroIn(scanner.tail()))), troubled };
+  }
+
+  private verdict(): LogVerdict {
+    const { scanner } = this;
     const { recognised, unexplained } = diagnose(scanner);
     const findings = recognised.map((one) => findingOf(one));
     if (unexplained) {
@@ -43,10 +56,11 @@ export class LogReader {
  * What a log shows that may keep its server from running, most decisive first. A failed upload, say, does not.
  * A fault that later lines prove over has the code `recovered`.
  */
-export const diagnoseLog = (text: string, node?: string): Finding[] =>
+export const diagnoseLog = (text: string, node?: string, distro?: DistroName): Finding[] =>
   diagnose(new Scanner().write(text).end())
     .recognised.filter(({ signature, last }) => signature.trust !== 'aside' || isFatal(last.text))
-    .map((one) => findingOf(one, node));
+    .map((one) => findingOf(one, node))
+    .map(worded(distro));
 
 /** Whether the fault lies in one server's own database or credentials, so that wiping and rejoining it cures it. */
 export const isCuredByReplacing = (code: string): boolean =>

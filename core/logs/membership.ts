@@ -1,3 +1,4 @@
+import { WORDS } from './distros.js';
 import { cause, DOCTOR, maybeMeant, symptom } from './signature.js';
 
 const NOT_A_MEMBER = ['not a member of the etcd cluster', 'this server is a not a member'];
@@ -130,7 +131,7 @@ export const MEMBERSHIP = [
       'tombstone file has been detected, removing',
     ],
     message: 'this member was removed from etcd, which is normal if somebody meant it',
-    remedy: `If it was meant, stop and disable the unit. If not, look for a deleted Node, a reset on another server, or an etcd.rke2.cattle.io/remove or etcd.k3s.cattle.io/remove annotation that came back with a snapshot. ${NEEDS_ADDRESS}`,
+    remedy: `If it was meant, stop and disable the unit. If not, look for a deleted Node, a reset on another server, or an ${WORDS.removeAnnotation.either} annotation that came back with a snapshot. ${NEEDS_ADDRESS}`,
     next: 'add-server --set server=NAME brings it back.',
     endedBy: ['joined', 'reset'],
     curedByReplacing: true,
@@ -162,8 +163,7 @@ export const MEMBERSHIP = [
     patterns: ['not enough started members'],
     message:
       'etcd refuses a change of membership that would leave it without quorum, such as the removal of its last member',
-    remedy:
-      "Before another server joins, see whether this one's Node is being deleted or has an etcd.rke2.cattle.io/remove or etcd.k3s.cattle.io/remove annotation: that removal goes ahead as soon as it can. Otherwise look for a listed member that never started.",
+    remedy: `Before another server joins, see whether this one's Node is being deleted or has an ${WORDS.removeAnnotation.either} annotation: that removal goes ahead as soon as it can. Otherwise look for a listed member that never started.`,
     next: `Run ${DOCTOR}.`,
     endedBy: ['joined', 'reset'],
   }),

@@ -1,3 +1,4 @@
+import { WORDS } from './distros.js';
 import { cause, symptom, waiting, type Pattern, type Signature } from './signature.js';
 import { REPAIR } from '../rancher/verdict.js';
 
@@ -78,7 +79,7 @@ export const RANCHER = [
   symptom('plan-failed', {
     ...command(/12[67]/),
     message: 'a command of rancher-system-agent failed, because a program was not found or may not be run',
-    remedy: `${ITS_OUTPUT} Check that the program is installed, on the PATH of the agent's unit, and not on a noexec mount. If it is rke2 or k3s, look further up for why its install failed.`,
+    remedy: `${ITS_OUTPUT} Check that the program is installed, on the PATH of the agent's unit, and not on a noexec mount. If it is ${WORDS.program.either}, look further up for why its install failed.`,
   }),
   waiting('plan-failed', {
     ...command(/(?!12[67])-?[1-9]\d*/),

@@ -1,4 +1,5 @@
 import type { FindingCode } from '../finding-codes.js';
+import { WORDS } from './distros.js';
 import { anyOf } from './log-line.js';
 import type { ChainCode } from './signature.js';
 
@@ -82,8 +83,7 @@ export const REASONS: Reason[] = [
       /do you need to insmod|missing kernel module|kernel needs to be upgraded|Couldn't load (match|target)/,
     ),
     means: "the host's kernel lacks a feature or a module that is needed",
-    check:
-      'Run "k3s check-config", or look for that feature in the kernel\'s configuration. Load the module, or change the kernel.',
+    check: `${WORDS.checkKernel.either} for that feature in the kernel's configuration. Load the module, or change the kernel.`,
     code: 'host-unprepared',
     isLocal: true,
   },

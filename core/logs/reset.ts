@@ -1,3 +1,4 @@
+import { WORDS } from './distros.js';
 import { RESET_DONE } from './log-line.js';
 import { cause, note, symptom } from './signature.js';
 
@@ -5,8 +6,7 @@ export const RESET = [
   cause('reset-with-server', {
     patterns: ['cannot perform cluster-reset while', 'remove server from configuration before resetting'],
     message: 'the reset was refused because the server has a join address',
-    remedy:
-      'Leave "server" out for the reset only. It may be in config.yaml, a drop-in, the unit, or K3S_URL or RKE2_URL. Keep a note of it: a wiped server without one starts a new cluster.',
+    remedy: `Leave "server" out for the reset only. It may be in config.yaml, a drop-in, the unit, or ${WORDS.urlVariable.either}. Keep a note of it: a wiped server without one starts a new cluster.`,
     next: 'restore-snapshot and recover-quorum do that themselves.',
     endedBy: ['reset'],
   }),
@@ -37,8 +37,7 @@ export const RESET = [
   cause('port-in-use', {
     patterns: [{ phrases: ['bind: address already'], with: /:(2379|238[0-2]|2399|240[0-2]): bind/ }],
     message: "another process holds one of etcd's ports, most often an etcd that outlived its service",
-    remedy:
-      'See what listens with "ss -ltnp", and move no data while it runs. Only if it is an etcd pod that a stopped RKE2 has left running, use the killall script: that ends it with every other pod on that host, and needs RKE2_DATA_DIR for a custom data directory.',
+    remedy: `See what listens with "ss -ltnp", and move no data while it runs. ${WORDS.killall.either}`,
     endedBy: ['reset', 'started', 'serving'],
   }),
   cause('port-in-use', {

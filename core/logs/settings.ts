@@ -1,3 +1,4 @@
+import { WORDS } from './distros.js';
 import { OF_A_POD } from './log-line.js';
 import { cause } from './signature.js';
 
@@ -27,8 +28,7 @@ export const SETTINGS = [
       /(audit policy|audit webhook|admission|egress selector|tracing|authentication|kubelet)(?= (?:file|plugin|con)|:)/,
     addsReason: true,
     message: 'the SUBJECT configuration file cannot be used, so the program that reads it exits',
-    remedy:
-      'Correct that file, or the argument that names it. On RKE2 the pod must have it mounted too. The data is not at fault, so reset and wipe nothing.',
+    remedy: `Correct that file, or the argument that names it. ${WORDS.mount.either} The data is not at fault, so reset and wipe nothing.`,
     endedBy: ['api', 'reset'],
   }),
   cause('setting-invalid', {

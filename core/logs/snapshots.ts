@@ -1,3 +1,4 @@
+import { WORDS } from './distros.js';
 import { aside, cause, note, symptom } from './signature.js';
 
 // A normal start proves nothing after a failed restore: it may have founded an empty cluster.
@@ -86,8 +87,7 @@ export const SNAPSHOTS = [
     patterns: ['etcd database not found in', 'etcd datastore disabled', 'snapshot on non-etcd system'],
     message:
       'this server has no embedded etcd: it uses SQLite or an external datastore, or the command looked in another data directory',
-    remedy:
-      'Look for server/db/state.db, and check datastore-endpoint, disable-etcd and data-dir. K3s saves and restores no SQLite, but requorum does. Do not reset it.',
+    remedy: `Look for server/db/state.db, and check datastore-endpoint, disable-etcd and data-dir. ${WORDS.noSqlite.either} Do not reset it.`,
   }),
   symptom('save-refused', {
     patterns: ['see server log for details: Unauthorized'],

@@ -1,4 +1,5 @@
 import { API_LOGS, ETCD_LOGS, OWN_SUPERVISOR, RUNTIME_LOGS } from './components.js';
+import { WORDS } from './distros.js';
 import { anyOf } from './log-line.js';
 import { DOCTOR, symptom, waiting, type Signature } from './signature.js';
 
@@ -50,8 +51,7 @@ export const SYMPTOMS = [
     patterns: [{ phrases: ['failed to get CA certs'], with: /cacerts: (40[0134] |Unauthorized)/ }],
     message:
       'what answers at the join address is no supervisor, which gives its CA to anyone: the token was not even tried',
-    remedy:
-      'Check the port in "server": RKE2 joins on 9345, not on 6443. Then check what a load balancer leads to, and whether an HTTP proxy answers instead.',
+    remedy: `Check the port in "server": ${WORDS.joinPort.either}. Then check what a load balancer leads to, and whether an HTTP proxy answers instead.`,
     endedBy: ['started', 'admitted', 'joined', 'reset'],
   }),
   symptom('join-unreachable', {
@@ -59,8 +59,7 @@ export const SYMPTOMS = [
     patterns: [{ phrases: ['failed to get CA certs'], unless: anyOf(/x509: /, OWN_SUPERVISOR) }],
     message:
       'the node gets no proper answer from its join address: that server may be down or starting, or the address, a firewall or a proxy may be wrong',
-    remedy:
-      'Try "curl -k ADDRESS/cacerts" from that host; RKE2 joins on port 9345 and K3s on 6443. If this is a reset, leave "server" out for it. Otherwise keep it: a server with no database and no address starts a new cluster.',
+    remedy: `Try "curl -k ADDRESS/cacerts" from that host; ${WORDS.joinPort.either}. If this is a reset, leave "server" out for it. Otherwise keep it: a server with no database and no address starts a new cluster.`,
     endedBy: ['started', 'admitted', 'joined', 'reset'],
   }),
   symptom('peer-unreachable', {
