@@ -1,10 +1,12 @@
 import { passes } from '../core/conditions/condition.js';
+import type { ConditionName } from '../core/conditions/index.js';
 import { does } from '../core/effects.js';
-import { isError } from '../core/finding.js';
+import { errorsFirst } from '../core/finding.js';
 import type { Plan } from '../core/plan/plan.js';
 import { furtherFindings } from '../core/run/advice.js';
 import {
   AS_IT_WAS_LEFT,
+  checkName,
   continuesOperation,
   describeFinding,
   describeMembers,
@@ -39,8 +41,7 @@ const HEADINGS: Record<Phase, string> = {
 
 /** The Markdown of the Temporal UI's "Current Details": the state, what to do, why, and then the record. */
 export function details(run: RunState, plan: Plan | undefined): string {
-  const all = [...run.findings, ...furtherFindings(run.advice, run.findings)];
-  const findings = [...all.filter(isError), ...all.filter((found) => !isError(found))];
+  const findings = errorsFirst([...run.findings, ...furtherFindings(run.advice, run.findings)]);
   const steps = section('Steps, and what was checked after each', entriesOf(run.steps).flatMap(describeEntry));
   const [costs, wholePlan] = [
     section('What is lost', plan?.costs.map((cost) => `- ${cost}`) ?? []),
@@ -149,14 +150,19 @@ function describeEntry(entry: Entry): string[] {
   const nodes = entry.flatMap(({ node }) => node ?? []);
   const names = nodes.length > 4 ? `${nodes.slice(0, 3).join(', ')} and ${nodes.length - 3} more` : nodes.join(', ');
   const results = entry.flatMap((step) => step.check?.results ?? []);
-  const below = [...(note ? [note] : []), ...(check ? [describeMembers(check), ...describeResults(results)] : [])];
+  const below = [
+    ...(note ? [note] : []),
+    ...(check ? [describeMembers(check), ...describeResults({ ...check, results })] : []),
+  ];
   return [
     `${(state === 'failed' ? 'FAILED' : state).padEnd(9)}${stepLabel({ ...entry[0], node: null })} ${names}`.trimEnd(),
     ...below.map((line) => `  ${line}`),
   ];
 }
 
-function describeResults(results: CheckReport['results']): string[] {
+function describeResults(check: CheckReport): string[] {
+  const { results } = check;
+  const shown = (condition: ConditionName) => checkName(condition, check).replace(':', '');
   const held = unique(results.filter(({ state }) => state === 'holds').map(({ condition }) => condition));
   const doubts = results.filter(
     ({ state, condition }) => state !== 'holds' && !(state === 'not-applicable' && held.includes(condition)),
@@ -164,11 +170,11 @@ function describeResults(results: CheckReport['results']): string[] {
   // A condition that holds on one node and not on another is not proven.
   const proven = held.filter((name) => !doubts.some(({ condition }) => condition === name));
   return [
-    ...(proven.length ? [`verified: ${proven.map((name) => name.replace(':', '')).join(', ')}`] : []),
+    ...(proven.length ? [`verified: ${unique(proven.map(shown)).join(', ')}`] : []),
     ...unique(
       doubts.map(
         (result) =>
-          `${result.state.replace('-', ' ')}: ${result.condition.replace(':', '')}${passes(result) ? '' : ` on ${result.node}`}`,
+          `${result.state.replace('-', ' ')}: ${shown(result.condition)}${passes(result) ? '' : ` on ${result.node}`}`,
       ),
     ),
   ];

@@ -1,7 +1,8 @@
 import { passes } from '../../core/conditions/condition.js';
 import { CONDITIONS, evaluate, type Expectation, type Result } from '../../core/conditions/index.js';
 import { isSeen, type Observation } from '../../core/host/observation.js';
-import { wantedBy, withStagedSnapshot } from '../../core/plan/plan.js';
+import { wantedBy, withStagedSnapshot, type Operation } from '../../core/plan/plan.js';
+import { checkName } from '../../core/run/describe.js';
 import type { ObservedNodes } from '../observe/observe.js';
 import { PROBES } from '../observe/probes.js';
 import type { BatchContext } from './activity.js';
@@ -31,4 +32,5 @@ export async function probeAndEvaluate(
   return scrubbed(evaluate(observation, expectations));
 }
 
-export const describeResult = ({ node, condition, detail }: Result) => `${node}: ${condition} (${detail})`;
+export const describeResult = ({ node, condition, detail }: Result, operation: Operation) =>
+  `${node}: ${checkName(condition, operation)} (${detail})`;

@@ -1,6 +1,7 @@
 import type { Result } from '../../core/conditions/index.js';
 import { error, type Finding } from '../../core/finding.js';
 import { freshLogs, lastWords, withCause } from '../../core/logs/blocked.js';
+import { checkName } from '../../core/run/describe.js';
 import { formatDuration } from '../../core/text.js';
 import { readLogs } from '../observe/logs.js';
 import type { ObservedNodes } from '../observe/observe.js';
@@ -9,7 +10,7 @@ import { describeResult } from './evaluate.js';
 
 /** Why a check failed on one node, with the decisive lines of its logs. */
 export async function explain(
-  { session, batch }: BatchContext,
+  { session, batch, operation }: BatchContext,
   { reached, silent }: ObservedNodes,
   name: string,
   unmet: Result[],
@@ -34,7 +35,7 @@ export async function explain(
   }
 
   const [{ condition, detail }, ...rest] = unmet.filter(({ node }) => node === name) as [Result, ...Result[]];
-  const message = `the check "${condition}" did not pass within ${formatDuration(batch.timeoutMs)}: ${detail}`;
-  const evidence = [...logs, ...rest.map(describeResult)];
+  const message = `the check "${checkName(condition, operation)}" did not pass within ${formatDuration(batch.timeoutMs)}: ${detail}`;
+  const evidence = [...logs, ...rest.map((result) => describeResult(result, operation))];
   return withCause(error('check-failed', message, remedy, { node: name, evidence }), fresh, distro);
 }

@@ -64,7 +64,9 @@ export async function readiness(step: WorkerStep, node: PlannedNode, explainNeed
     fencedThatAnswer(step, observed.reached, does('disrupts')(batch) ? operation.fenced : []),
   ]);
   if (answering.length) throw new Fault(answering);
-  const [first, ...rest] = results.filter((result) => !passes(result)).map(describeResult);
+  const [first, ...rest] = results
+    .filter((result) => !passes(result))
+    .map((result) => describeResult(result, operation));
   if (!first) return reached;
   const more = (await explainNeeds?.(step)) ?? [];
   const details = { node: node.name, evidence: [...more, ...rest] };

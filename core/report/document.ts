@@ -2,7 +2,7 @@
 import { does } from '../effects.js';
 import { headline, isError, type Finding } from '../finding.js';
 import { byOutcome } from '../object-list.js';
-import { describeMembers, stepLabel } from '../run/describe.js';
+import { checkName, describeMembers, stepLabel } from '../run/describe.js';
 import { secondsBetween } from '../run/figures.js';
 import type { StepState } from '../run/state.js';
 import { capitalised, formatDuration, groupBy, inWords, took, unique } from '../text.js';
@@ -103,7 +103,7 @@ function noApprover({ steps, beganElsewhere }: Report): string {
 function outageOf({ outage, recoverySeconds, isDrill }: Report): Cell {
   if (!outage)
     return isDrill && recoverySeconds !== null
-      ? `none; fetching the snapshot and serving it from a temporary etcd took ${span(recoverySeconds)}`
+      ? `none; fetching the snapshot and restoring it into a temporary database took ${span(recoverySeconds)}`
       : 'none: the servers were not all stopped';
   const { from, etcdBack, until } = outage;
   if (!until) return `began ${time(from)}, and this run did not verify that it has ended`;
@@ -130,7 +130,8 @@ function stepRows(steps: StepState[]): Cell[][] {
     const evidence = [
       ...unique(group.flatMap(({ note }) => note ?? [])),
       ...alike.map(
-        (same) => `"${same[0].condition}" ${same[0].state} on ${inWords(unique(nodesOf(same)), 6)}: ${same[0].detail}`,
+        (same) =>
+          `"${checkName(same[0].condition, step.check ?? {})}" ${same[0].state} on ${inWords(unique(nodesOf(same)), 6)}: ${same[0].detail}`,
       ),
       ...(step.check?.members.length ? [describeMembers(step.check)] : []),
     ];

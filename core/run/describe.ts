@@ -3,9 +3,9 @@ import { does } from '../effects.js';
 import type { Finding } from '../finding.js';
 import { datastoreOf } from '../host/datastore.js';
 import { describeObjects } from '../object-list.js';
-import type { Batch, Plan } from '../plan/plan.js';
+import { type Batch, type Operation, type Plan } from '../plan/plan.js';
 import { describePlace } from '../snapshots/copies.js';
-import { columns, formatBytes, groupBy, inWords, namesOf, plain } from '../text.js';
+import { columns, formatBytes, groupBy, inWords, namesOf, plain, unique } from '../text.js';
 import { commandOf } from './advice.js';
 import type { CheckReport, RunState, StepState } from './state.js';
 import { RESUME } from './temporal.js';
@@ -20,22 +20,32 @@ export const describeFinding = ({ severity, code, node, message, evidence, remed
 
 const some = (names: string[]) => (names.length > 6 ? inWords(names, 6) : names.join(', '));
 
-function planRow(batches: [Batch, ...Batch[]]): string[] {
+/** A check as a person reads it. Runbooks and JSON say `etcd` whatever the datastore is. */
+export function checkName(condition: ConditionName, of: Parameters<typeof datastoreOf>[0]): string {
+  if (datastoreOf(of).hasMembers || !condition.startsWith('etcd: ')) return condition;
+  return condition === 'etcd: down' ? 'sqlite: closed' : 'sqlite: serving';
+}
+
+function planRow(batches: [Batch, ...Batch[]], operation: Operation): string[] {
   const [first] = batches;
   const { step, summary, skip } = first;
   if (skip) return [step, '', `skipped: ${skip}`];
   const nodes = batches.flatMap((batch) => batch.nodes);
   const size = first.nodes.length;
   const pace = batches.length === 1 ? '' : size === 1 ? ' (one at a time)' : ` (${size} at a time)`;
-  const until = (batches.at(-1) ?? first).checks.map(({ condition }) => condition).join(', ');
+  const until = unique((batches.at(-1) ?? first).checks.map(({ condition }) => checkName(condition, operation))).join(
+    ', ',
+  );
   return [step, some(nodes) + pace, summary + (until && ` [${until}]`)];
 }
 
 export const describeCosts = (costs: string[] = []) =>
   costs.length ? ['', 'What is lost:', ...costs.map((cost) => `  - ${cost}`)] : [];
 
-const stepRows = ({ batches }: Plan, isFinally: boolean) =>
-  [...groupBy(batches, ({ step }) => step).values()].filter(([first]) => !!first.finally === isFinally).map(planRow);
+const stepRows = ({ batches, operation }: Plan, isFinally: boolean) =>
+  [...groupBy(batches, ({ step }) => step).values()]
+    .filter(([first]) => !!first.finally === isFinally)
+    .map((own) => planRow(own, operation));
 
 export const planRows = (plan: Plan) => [
   ...stepRows(plan, false),
@@ -76,8 +86,10 @@ const LEGEND: [ConditionName, string][] = [
   ['lease: renewed', 'The node has reported to Kubernetes since the restore.'],
 ];
 
-export const checkLegend = ({ batches }: Plan) =>
-  LEGEND.filter(([name]) => batches.some(({ checks }) => checks.some(({ condition }) => condition === name)));
+export const checkLegend = ({ batches, operation }: Plan) =>
+  LEGEND.filter(([name]) =>
+    batches.some(({ checks }) => checks.some(({ condition }) => checkName(condition, operation) === name)),
+  );
 
 export function describePlan(plan: Plan): string[] {
   const { runbook, summary, operation, costs, findings } = plan;

@@ -47,6 +47,15 @@ test.each([
   expect(text).not.toContain(other);
 });
 
+test('a plan names no check of etcd, though its JSON does', () => {
+  const plan = onSqlite().plan('restore-snapshot', LATEST);
+  const text = describePlan(plan).join('\n');
+  expect(text).not.toMatch(/etcd: |only member/);
+  expect(text).toMatch(/killall .*\[sqlite: closed\]/);
+  expect(text).toMatch(/restart .*service: started, sqlite: serving/);
+  expect(JSON.stringify(plan)).toContain('etcd: sole-voter');
+});
+
 describe('a restore', () => {
   test.each([{}, { isBlank: true }])('takes the same runbook, on a server with %j', (state) => {
     const prod = onSqlite(state).answer({ question: 'cluster ids' } as never, () => []);
