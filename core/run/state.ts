@@ -300,11 +300,12 @@ function stillOwed({ owed = [], steps }: RunState): Finding[] {
 
 /** Ends the state of a run that Temporal has ended, as by Terminate. Its workflow had no chance to do so. */
 export function cutShort(run: RunState, how: string, at: string): RunState {
-  const ended = error(
-    'terminated',
-    `Temporal ended the run (${how.toLowerCase()}) before it could clean up`,
-    'It still holds the servers, and any that it stopped are still locked against starting. Resume it, or undo it.',
-  );
+  const remedy = !run.operation
+    ? 'It had begun no step. Start it again.'
+    : run.steps.some(does('changes'))
+      ? 'It still holds the servers, and any that it stopped are still locked against starting. Resume it, or undo it.'
+      : 'It holds no server. Resume it, or start a new run.';
+  const ended = error('terminated', `Temporal ended the run (${how.toLowerCase()}) before it could clean up`, remedy);
   const told = reduce(run, { type: 'found', findings: [ended] }, at);
   return reduce(told, { type: 'ended', state: 'aborted', unfinished: run.operation !== null }, at);
 }

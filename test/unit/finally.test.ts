@@ -178,6 +178,17 @@ describe('a plan', () => {
     expect(fieldsUsed({ ...plan, batches: [...plan.batches, skipped] }, 'open')).toEqual(['id']);
   });
 
+  test('that was terminated holds the servers only if it changes them', () => {
+    const remedyOf = (run) => cutShort(run, 'TERMINATED', '').findings[0].remedy;
+    const doing = (effect: string) => ({
+      ...after(),
+      steps: after().steps.map((step) => ({ ...step, effects: [effect] })),
+    });
+    expect(remedyOf(doing('changes'))).toMatch(/^It still holds the servers.*undo/);
+    expect(remedyOf(doing('drills'))).toMatch(/^It holds no server/);
+    expect(remedyOf(initialState('run', 'drill', 'prod', ''))).toMatch(/^It had begun no step/);
+  });
+
   test('that was terminated names the steps that it owes, and only once its first step has begun', () => {
     const codes = (...events: RunEvent[]) =>
       cutShort(after(...events), 'TERMINATED', '').findings.map(({ code }) => code);
