@@ -4,7 +4,7 @@ import type { ClusterNode } from '../../core/cluster/cluster-file.js';
 import { findingsOf, type Finding } from '../../core/finding.js';
 import { hostPath } from '../../core/host/layout.js';
 import type { ReachedNode } from '../../core/host/observation.js';
-import { AGENT_UNIT } from '../../core/host/rancher.js';
+import { AGENT_UNIT, CONNECTION_FILE } from '../../core/host/rancher.js';
 import { parseRecords } from '../../core/host/records.js';
 import { uptimeOf } from '../../core/host/surveyed-server.js';
 import { parseEnvironmentFile, parseService } from '../../core/host/unit-file.js';
@@ -22,7 +22,7 @@ export async function readAgent(session: Session, node: ClusterNode): Promise<No
     unit_files: hostPath(node, `/etc/systemd/system/${AGENT_UNIT}`),
   };
   const read = async (path: string) => parseRecords(await session.host(node).run('rancher-agent', { ...vars, path }));
-  const usual = hostPath(node, '/var/lib/rancher/agent/rancher2_connection_info.json');
+  const usual = hostPath(node, CONNECTION_FILE);
   const first = await read(usual);
   const path = /^connectionInfoFile: *["']?(\/[^"'\r\n]*[^"'\s])/m.exec(first.get('config') ?? '')?.[1] ?? usual;
   const records = path === usual ? first : await read(path);

@@ -208,3 +208,6 @@ export const subjectsOf = <Node extends Participant>({ on }: Need, own: Node[], 
   on === 'node'
     ? own
     : all.filter(({ runbookRole }) => (on === 'seed' ? runbookRole === 'seed' : runbookRole !== 'agent'));
+
+export const leavesServersOut = ({ step, nodes }: Pick<StepInOrder<unknown>, 'step' | 'nodes'>) =>
+  nodes.some((node) => node.runbookRole !== 'agent' && !step.nodes?.includes(node));

@@ -9,7 +9,7 @@ import { does } from '../effects.js';
 import { info, isError, type Finding } from '../finding.js';
 import type { Planning } from '../plan/rounds.js';
 import type { Advice, Recommendation } from '../run/advice.js';
-import { quoted, runCommand, withAnswers } from '../run/command.js';
+import { areChoices, quoted, runCommand, withAnswers } from '../run/command.js';
 import { RESUME } from '../run/temporal.js';
 import { refusalsOf } from './prove.js';
 
@@ -40,7 +40,7 @@ export function* advise(cluster: Cluster, facts: ClusterFacts, asker?: string): 
     ...diagnosed.filter((found) => !isError(found)),
     ...passedOver,
   ];
-  const isChoice = refusals.length > 0 && refusals.every(({ inputs }) => inputs);
+  const isChoice = areChoices(refusals);
   const next =
     repair && recommend({ ...repair, inputs: withAnswers(repair.inputs, isChoice ? refusals : []) }, facts, asker);
   const isProven = !isBlocked && !refusals.length;

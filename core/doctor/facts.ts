@@ -118,3 +118,7 @@ export function restorePoints({
   }));
   return [...ends, ...(noLatest ? [] : newestFirst(snapshots))].sort((a, b) => b.createdAt.localeCompare(a.createdAt));
 }
+
+/** The errors that say why no snapshot can be recommended, where there may be one. */
+export const whyNoSnapshot = ({ noLatest, unlisted }: ClusterFacts): Finding[] =>
+  noLatest ? [noLatest] : unlisted.map((found) => ({ ...found, severity: 'error' }));

@@ -19,11 +19,12 @@ import {
 import { error, isError } from '../finding.js';
 import { capitalised } from '../text.js';
 import {
-  restorePoints,
   isStopped,
+  restorePoints,
   silentServers,
-  type Diagnosed,
+  whyNoSnapshot,
   type ClusterFacts,
+  type Diagnosed,
   type ExaminedServer,
   type Repair,
 } from './facts.js';
@@ -106,11 +107,11 @@ export function withoutQuorum(facts: ClusterFacts): Diagnosed[] {
   if (!best) {
     const [snapshot, ...older] = restorePoints(facts);
     const message = 'no server that answers has a sound database';
-    if (facts.noLatest && !snapshot)
-      return [...lost(message, 'Choose a snapshot, and run restore-snapshot.'), facts.noLatest];
     if (!snapshot) {
-      const unlisted = facts.unlisted.map((found) => ({ ...found, severity: 'error' as const }));
-      return [...lost(message, 'Find a snapshot and its token, and run restore-snapshot with its path.'), ...unlisted];
+      const remedy = facts.noLatest
+        ? 'Choose a snapshot, and run restore-snapshot.'
+        : 'Find a snapshot and its token, and run restore-snapshot with its path.';
+      return [...lost(message, remedy), ...whyNoSnapshot(facts)];
     }
     const remedy = `Restore a snapshot${silent.length ? ', unless a server that is off can come back with newer data' : ''}.`;
     return lost(message, remedy, REPAIRS['restore-snapshot'](snapshot, older));

@@ -2,7 +2,7 @@
 import { error } from '../finding.js';
 import { runCommand } from '../run/command.js';
 import { isPoint, NEWEST_POINT } from '../snapshots/copies.js';
-import { restorePoints, silentServers, type ClusterFacts, type Diagnosed } from './facts.js';
+import { restorePoints, silentServers, whyNoSnapshot, type ClusterFacts, type Diagnosed } from './facts.js';
 import { REPAIRS } from './repairs.js';
 
 const rebuild = ({ cluster }: ClusterFacts, snapshot: string) => runCommand('rebuild', cluster, { snapshot });
@@ -30,7 +30,7 @@ export function noneAnswers(facts: ClusterFacts): Diagnosed[] {
 
 /** A server that has only lost its database still has its certificates, and the settings that go with them. */
 export function allBlank(facts: ClusterFacts): Diagnosed[] {
-  const { servers, noLatest, unlisted } = facts;
+  const { servers } = facts;
   if (facts.open || !servers.length || !servers.every(({ isBlank }) => isBlank)) return [];
   const [newest, ...older] = restorePoints(facts);
   const blank = (remedy: string) =>
@@ -43,6 +43,6 @@ export function allBlank(facts: ClusterFacts): Diagnosed[] {
     blank(
       `Give the cluster file the old "token", and "s3" unless you have a snapshot's file. Then: ${rebuild(facts, 'SNAPSHOT')}`,
     ),
-    ...(noLatest ? [noLatest] : unlisted.map((found) => ({ ...found, severity: 'error' as const }))),
+    ...whyNoSnapshot(facts),
   ];
 }

@@ -1,11 +1,18 @@
 // What is wrong with a K3s whose one server keeps its data in SQLite.
-import { error, type Finding } from '../finding.js';
+import { error, isError, type Finding } from '../finding.js';
 import { standsAlone } from '../host/datastore.js';
 import { viewOf } from '../host/observation.js';
 import { cannotAskKine, wouldLeaveSqlite } from '../preflight/sqlite.js';
 import { runCommand } from '../run/command.js';
-import { newestFirst } from '../snapshots/copies.js';
-import { isStopped, silentServers, type ClusterFacts, type Diagnosed, type ExaminedServer } from './facts.js';
+import {
+  isStopped,
+  restorePoints,
+  silentServers,
+  whyNoSnapshot,
+  type ClusterFacts,
+  type Diagnosed,
+  type ExaminedServer,
+} from './facts.js';
 import { REPAIRS } from './repairs.js';
 import { evidenceOf, unitTrouble } from './units.js';
 import { weakSpots } from './weak-spots.js';
@@ -49,20 +56,21 @@ export function onSqlite(facts: ClusterFacts, server: ExaminedServer): Diagnosed
     const stopped = error('service-stopped', message, remedy, { node, evidence: unread });
     return [{ ...stopped, repair: REPAIRS['start-servers']([node], node) }, ...server.nextStart, ...nextStart];
   }
-  const [cause] = [...unitTrouble(server).filter(({ severity }) => severity === 'error'), ...cannotAskKine(server)];
+  const [cause] = [...unitTrouble(server).filter(isError), ...cannotAskKine(server)];
   const evidence = ['silent' in server.etcd ? server.etcd.silent : [], evidenceOf(server)].flat();
   const remedy = `Read "journalctl -u ${unit}" there, and check its disk.`;
   return [cause ?? error('member-down', `${unit} runs, but its SQLite does not answer`, remedy, { node, evidence })];
 }
 
-function restoring({ snapshots, noLatest, unlisted }: ClusterFacts, found: Finding): Diagnosed[] {
-  const [newest, ...older] = newestFirst(snapshots);
-  if (noLatest) return [{ ...found, remedy: 'Choose a snapshot, and run restore-snapshot.' }, noLatest];
+function restoring(facts: ClusterFacts, found: Finding): Diagnosed[] {
+  // A recording is of etcd, so it could not be restored here.
+  const [newest, ...older] = restorePoints({ ...facts, recording: null });
   if (newest) {
     const remedy = 'Restore a snapshot. What it has now is kept.';
     return [{ ...found, remedy, repair: REPAIRS['restore-snapshot'](newest, older) }];
   }
-  const remedy =
-    'Find a copy of state.db, or a tar of server/db, and run restore-snapshot with its path. With none, try ".recover" in sqlite3 on a copy of the file, and restore the result.';
-  return [{ ...found, remedy }, ...unlisted.map((one) => ({ ...one, severity: 'error' as const }))];
+  const remedy = facts.noLatest
+    ? 'Choose a snapshot, and run restore-snapshot.'
+    : 'Find a copy of state.db, or a tar of server/db, and run restore-snapshot with its path. With none, try ".recover" in sqlite3 on a copy of the file, and restore the result.';
+  return [{ ...found, remedy }, ...whyNoSnapshot(facts)];
 }

@@ -1,4 +1,4 @@
-import { describeMargin, etcdClustersOf, mainEtcdCluster, votersOf } from '../etcd/clusters.js';
+import { describeMargin, etcdClustersOf, mainEtcdCluster, marginOf, votersOf } from '../etcd/clusters.js';
 import { headline, isError, type Finding } from '../finding.js';
 import { viewOf } from '../host/observation.js';
 import type { Verdict } from '../run/advice.js';
@@ -11,7 +11,7 @@ export function verdictOn({ servers, silent }: ClusterFacts, findings: Finding[]
   const etcdCluster = mainEtcdCluster(etcdClustersOf(servers));
   const voters = votersOf(etcdCluster?.members).length;
   const alone = viewOf(sqliteServer({ servers, silent }));
-  const mayFail = etcdCluster ? Math.max(0, etcdCluster.servers.length - Math.floor(voters / 2) - 1) : alone ? 0 : null;
+  const mayFail = etcdCluster ? marginOf(etcdCluster.servers.length, voters) : alone ? 0 : null;
   const unseen = silent.map(({ node }) => node.name);
   const verdict = (healthy: boolean | null, summary: string) => ({ healthy, mayFail, unseen, summary });
 

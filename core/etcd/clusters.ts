@@ -82,6 +82,9 @@ export const describeHashes = (hashes: Hashes) =>
       : `${name}: HashKV ${result.hash} at revision ${result.revision}, compacted at ${result.compacted}`,
   );
 
+/** How many more of the voters that serve may fail before quorum is lost. */
+export const marginOf = (serving: number, voters: number) => Math.max(0, serving - Math.floor(voters / 2) - 1);
+
 /** Follows "etcd has 3 voters, and". */
 export const describeMargin = (mayFail: number) =>
   mayFail > 0 ? `keeps quorum if ${mayFail} of them ${mayFail === 1 ? 'fails' : 'fail'}` : 'loses quorum if one fails';

@@ -5,16 +5,17 @@ import { error, Fault, UsageFault, warning, type Finding } from '../finding.js';
 import { standsAlone } from '../host/datastore.js';
 import { alarmsOf, nodeNameOf, viewOf, type Member } from '../host/observation.js';
 import type { SurveyedServer } from '../host/surveyed-server.js';
-import { namesOf, plural, suggest } from '../text.js';
+import { namesOf, plural, suggest, unique } from '../text.js';
 import {
   describeEtcdCluster,
+  describeMargin,
   entryFor,
   etcdClustersOf,
   isMajority,
   mainEtcdCluster,
+  marginOf,
   votersOf,
   type EtcdCluster,
-  describeMargin,
 } from './clusters.js';
 import { accountFor, unaccountedMembers, type FencedNode } from './membership.js';
 
@@ -77,7 +78,7 @@ export function planLiveChange(
       ),
   ];
   const voters = votersOf(remaining).length + joining.length;
-  const spare = voters - votersOf(down).length - Math.floor(voters / 2) - 1;
+  const spare = marginOf(voters - votersOf(down).length, voters);
   const costs = [
     ...etcdCluster.members
       .filter((member) => !remaining.includes(member))
@@ -149,7 +150,7 @@ function findLeaving(name: string, etcdCluster: EtcdCluster, servers: SurveyedSe
   if (server) {
     // Its member may have an earlier address, and under `with-node-id` has another name than its Node.
     const earlier = etcdCluster.members.filter((one) => one.name === server.member).map(hostOfMember);
-    const addresses = [...new Set([server.peerEndpoint.host, ...earlier])];
+    const addresses = unique([server.peerEndpoint.host, ...earlier]);
     return { name, nodeName: nodeNameOf(server), addresses, spared };
   }
   const reject = (message: string, remedy: string) => UsageFault.of('invalid-input', message, remedy);

@@ -1,9 +1,9 @@
-import { DEFAULT_MAX_AGE } from '../actions/drill/findings.js';
+import { DEFAULT_MAX_AGE, olderThan } from '../actions/drill/findings.js';
 import type { Cluster } from '../cluster/cluster-file.js';
 import { error, warning, type Finding } from '../finding.js';
 import { quoted, runCommand } from '../run/command.js';
 import type { SnapshotCopy } from '../snapshots/copies.js';
-import { DURATION, formatDuration, parseDuration } from '../text.js';
+import { DURATION, parseDuration } from '../text.js';
 
 /** A cluster that saves seldom has told its scheduled drill so. */
 export function maxAgeOf({ schedules = [] }: Cluster): string {
@@ -14,11 +14,9 @@ export function maxAgeOf({ schedules = [] }: Cluster): string {
   return given.sort((a, b) => parseDuration(a) - parseDuration(b))[0] ?? DEFAULT_MAX_AGE;
 }
 
-export function staleness(cluster: Cluster, label: string, { name, createdAt }: SnapshotCopy, now: number): Finding[] {
-  const [age, limit] = [now - Date.parse(createdAt), maxAgeOf(cluster)];
-  if (age <= parseDuration(limit)) return [];
+export function staleness(cluster: Cluster, label: string, copy: SnapshotCopy, now: number): Finding[] {
   const remedy = `Snapshots or their uploads have stopped. This says why: ${runCommand('save-snapshot', label, {})}`;
-  return [error('snapshot-stale', `${name} is ${formatDuration(age)} old, and the limit is ${limit}`, remedy)];
+  return olderThan(maxAgeOf(cluster), copy, now, () => remedy);
 }
 
 export const noCopy = ({ recording }: Cluster, label: string) =>

@@ -4,10 +4,13 @@ import { SECRET_KEYS, type Flag } from './flags.js';
 import type { Install } from './install.js';
 import { isNearQuota, quotaOf } from './quota.js';
 import { variableFor } from './settings.js';
-import { formatEndpoint } from '../cluster/network.js';
+import { formatEndpoint, isWildcard } from '../cluster/network.js';
 import { formatToken, type Token } from '../cluster/token.js';
 
-/** In both wordings of a finished reset. See https://github.com/k3s-io/k3s/blob/main/pkg/etcd/etcd.go */
+/**
+ * In both wordings of a finished reset, which newer releases log as an error.
+ * See https://github.com/k3s-io/k3s/blob/main/pkg/etcd/etcd.go
+ */
 export const RESET_MESSAGE = 'restart without --cluster-reset flag now';
 
 export function resetCommand(install: Install, token: Token, restorePath: string | undefined, bytes = 0) {
@@ -60,7 +63,7 @@ export function saveCommand(install: Install, name: string) {
   args.push(...flags.map(({ key, value }) => `--${key}=${value}`));
   if (settings.get('log')) args.push('--alsologtostderr');
   // Releases before 2024 lack this flag, so it is given only where the default would miss.
-  if (joinEndpoint.port !== joinPort || !['', '0.0.0.0', '::'].includes(settings.get('bind-address') ?? ''))
+  if (joinEndpoint.port !== joinPort || !isWildcard(settings.get('bind-address') ?? '::'))
     args.push(`--etcd-server=https://${formatEndpoint(joinEndpoint)}`);
   return {
     argv: [install.binary, 'etcd-snapshot', 'save', ...args],

@@ -1,5 +1,6 @@
 // What a `datastore-endpoint` says. Only the kind of database may ever be shown, since its password can be anywhere in it.
 import { unescape } from 'node:querystring';
+import { unique } from '../text.js';
 
 const KINDS: Record<string, string> = {
   postgres: 'PostgreSQL',
@@ -27,5 +28,5 @@ export function passwordsIn(endpoint: string): string[] {
     ...logins.flatMap((login) => /:(.*)/s.exec(login)?.[1] ?? (endpoint.startsWith('nats:') ? login : [])),
     ...[...rest.matchAll(/[?&]\w*(?:password|passwd|pwd|secret|token)\w*=([^&]*)/gi)].map(([, value = '']) => value),
   ];
-  return [...new Set(written.flatMap((one) => [one, unescape(one)]))].filter(Boolean);
+  return unique(written.flatMap((one) => [one, unescape(one)])).filter(Boolean);
 }

@@ -10,7 +10,7 @@ import { SECRET_KEYS } from './flags.js';
 import { onOneLine, type HostFacts } from './host-facts.js';
 import { fenceFiles, hostPath } from './layout.js';
 import { canonicalHost, isWildcard, parseEndpoint, parseListeners, type Endpoint } from '../cluster/network.js';
-import { rancherOn } from './rancher.js';
+import { AGENT_UNIT, CONNECTION_FILE, rancherOn, ranchersDropIn } from './rancher.js';
 import { findService, type Service } from './service.js';
 import { configEntries, type Settings } from './settings.js';
 import { exactToken, parseToken, type Token } from '../cluster/token.js';
@@ -100,11 +100,7 @@ export function describeInstall(node: ClusterNode, facts: HostFacts) {
     hasFence: [fence.file, fence.dropIn].filter((path) => facts.exists(path)).length === 2,
     rancher: rancherOn(node, distro, facts),
     /** The files there that Rancher or its system agent has written. */
-    rancherFiles: [
-      `/etc/rancher/${distro}/config.yaml.d/50-rancher.yaml`,
-      '/etc/systemd/system/rancher-system-agent.service',
-      '/var/lib/rancher/agent/rancher2_connection_info.json',
-    ]
+    rancherFiles: [ranchersDropIn(distro), `/etc/systemd/system/${AGENT_UNIT}.service`, CONNECTION_FILE]
       .map((path) => hostPath(node, path))
       .filter((path) => facts.exists(path)),
     /** Whether anything listens on the join port. */

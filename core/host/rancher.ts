@@ -7,6 +7,8 @@ import { dropInDir, hostPath } from './layout.js';
 import { configEntries } from './settings.js';
 
 export const AGENT_UNIT = 'rancher-system-agent';
+export const CONNECTION_FILE = '/var/lib/rancher/agent/rancher2_connection_info.json';
+export const ranchersDropIn = (distro: string) => `/etc/rancher/${distro}/config.yaml.d/50-rancher.yaml`;
 
 /** The agent's own fence. It is apart from the service's, which is lifted sooner. */
 export const pauseFiles = (node: ClusterNode) => ({
@@ -27,7 +29,7 @@ export function ranchersSettings(path: string, text: string): Map<string, string
 
 /** Undefined unless Rancher provisioned the node. Its agent does not show that: since 2.15, imported clusters run it too. */
 export function rancherOn(node: ClusterNode, distro: string, facts: HostFacts) {
-  const file = hostPath(node, `/etc/rancher/${distro}/config.yaml.d/50-rancher.yaml`);
+  const file = hostPath(node, ranchersDropIn(distro));
   const text = facts.read(file);
   const pause = Object.values(pauseFiles(node)).filter((path) => facts.exists(path));
   if (text === undefined) return undefined;

@@ -1,5 +1,5 @@
 import { info, warning, type Finding } from '../finding.js';
-import { groupBy, inWords } from '../text.js';
+import { groupBy, inWords, unique } from '../text.js';
 import { nodeOf, type ConnectionOptions } from './ansible-connection.js';
 import { refuseAt, type Inventory } from './ansible-inventory.js';
 import { assignRoles, type NamedGroups } from './ansible-roles.js';
@@ -27,7 +27,7 @@ export function draftFromInventory(inventory: Inventory, options: InventoryOptio
     const message = 'some of the connection settings are not in the cluster file';
     const remedy = 'Passwords are never copied, and host keys are always checked. Add what is needed under "ssh".';
     const evidence = [...groupBy(dropped, ({ what }) => what)].slice(0, 20).map(([what, same]) => {
-      const hosts = [...new Set(same.map(({ host }) => host))];
+      const hosts = unique(same.map(({ host }) => host));
       return `${inWords(hosts, 3)}: ${what}`;
     });
     findings.push(warning('not-copied', message, remedy, { evidence }));

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { parseJson } from '../expected-errors.js';
 import { UsageFault } from '../finding.js';
+import { unique } from '../text.js';
 import { invalid } from '../yaml-source.js';
 
 /** A host's variables, after Ansible has applied its precedence. Any of them may be a secret. */
@@ -37,11 +38,11 @@ export function parseInventory(json: string, path: string): Inventory {
     const inside = new Set([group]);
     // The iterator of a set also reaches what is added on the way.
     for (const name of inside) for (const child of listed[name]?.children ?? []) inside.add(child);
-    return [...new Set([...inside].flatMap((name) => listed[name]?.hosts ?? []))];
+    return unique([...inside].flatMap((name) => listed[name]?.hosts ?? []));
   };
   // An empty group appears only among the children of another.
   const groupNames = Object.entries(listed).flatMap(([name, { children }]) => [name, ...children]);
-  const groups = new Map([...new Set(groupNames)].map((name) => [name, hostsIn(name)]));
+  const groups = new Map(unique(groupNames).map((name) => [name, hostsIn(name)]));
   return { groups, hosts: new Map([...groups.values()].flat().map((host) => [host, meta.hostvars[host] ?? {}])) };
 }
 

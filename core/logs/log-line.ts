@@ -1,11 +1,9 @@
 import { z } from 'zod';
 import { parseJson } from '../expected-errors.js';
+import { RESET_MESSAGE } from '../host/commands.js';
 import { Redactor } from '../secrets.js';
 import { lines } from '../text.js';
 import { plainText } from './plain-text.js';
-
-/** The last line of a successful reset. Newer releases log it as an error. */
-export const RESET_DONE = 'restart without --cluster-reset flag now';
 
 export const anyOf = (...shapes: RegExp[]) => new RegExp(shapes.map(({ source }) => source).join('|'), 'i');
 
@@ -80,9 +78,9 @@ export const GRAVITY = {
 type Gravity = keyof typeof GRAVITY;
 
 export const hasGravity = (line: string, gravity: Gravity) => line.search(GRAVITY[gravity]) >= 0;
-export const isFatal = (line: string) => hasGravity(line, 'fatal') && !line.includes(RESET_DONE);
+export const isFatal = (line: string) => hasGravity(line, 'fatal') && !line.includes(RESET_MESSAGE);
 
-export const isHarmless = (line: string) => line.includes(RESET_DONE) || (HARMLESS.test(line) && !isFatal(line));
+export const isHarmless = (line: string) => line.includes(RESET_MESSAGE) || (HARMLESS.test(line) && !isFatal(line));
 export const isNoise = (line: string) => isHarmless(line) || (PASSING.test(line) && !isFatal(line));
 
 /** A line of Go's stack trace, or of the registers after it. */

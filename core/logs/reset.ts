@@ -1,5 +1,5 @@
+import { RESET_MESSAGE } from '../host/commands.js';
 import { WORDS } from './distros.js';
-import { RESET_DONE } from './log-line.js';
 import { cause, note, symptom } from './signature.js';
 
 export const RESET = [
@@ -93,7 +93,7 @@ export const RESET = [
       'Find that mount in /proc/mounts and detach it with "umount -f -l". Never remove the folder while it is mounted: that deletes the data in the volume.',
   }),
   note('reset-finished', {
-    patterns: [RESET_DONE, 'cluster membership has been reset'],
+    patterns: [RESET_MESSAGE, 'cluster membership has been reset'],
     message: 'the reset finished; newer releases log that as an error',
     remedy:
       'Start this server without --cluster-reset. If there are other servers: before each starts, move its server/db/etcd aside and give it this one to join. Do not delete server/db: it holds the local snapshots.',

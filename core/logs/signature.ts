@@ -1,5 +1,6 @@
 import type { CodeWith, ErrorCode, FindingCode } from '../finding-codes.js';
-import { EXITS, RESET_DONE } from './log-line.js';
+import { RESET_MESSAGE } from '../host/commands.js';
+import { EXITS } from './log-line.js';
 
 /** systemd names a unit by its description, or on some distributions by its name. */
 const ofUnit = (verb: string) =>
@@ -47,7 +48,7 @@ export const MARKS = {
   elected: ['elected leader', 'became leader at term'],
   /** Each start runs a one-member etcd on a copy of the database, which serves and elects whatever the cluster does. */
   temporary: ['db/etcd-tmp', 'Starting temporary etcd', 'Starting local etcd to reconcile'],
-  reset: [RESET_DONE],
+  reset: [RESET_MESSAGE],
   joined: ['Starting etcd to join cluster', 'Starting etcd for cluster ['],
   /** Only a node that has had its join address's CA gets this far. */
   admitted: ['serving-kubelet.crt'],

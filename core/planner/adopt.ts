@@ -3,6 +3,7 @@ import { actionNamed } from '../actions/index.js';
 import { stagedFile } from '../host/layout.js';
 import { error, type Finding } from '../finding.js';
 import { describeReference, isField } from '../plan/late-values.js';
+import { runCommand } from '../run/command.js';
 import { describeSecret, isSecretRef, secretRefsIn } from '../secrets.js';
 import { describePlace } from '../snapshots/copies.js';
 import { unique } from '../text.js';
@@ -116,7 +117,7 @@ function adoptSnapshot(operation: Operation, { isStaged, localFiles }: Adopter, 
   }
   if (place.kind === 's3' || localFiles) foreign.push(`the snapshot is read from ${describePlace(place)}`);
   else {
-    const remedy = `Free the cluster, and restore from the bucket or a server: requorum run undo -c ${cluster.name} --set onlyFree=true`;
+    const remedy = `Free the cluster, and restore from the bucket or a server: ${runCommand('undo', cluster.name, { onlyFree: true })}`;
     findings.push(error('foreign-file', `the plan reads ${place.path} on a worker that others share`, remedy));
   }
   return { operation, findings };

@@ -34,15 +34,18 @@ export function agentTokenProblems(
   return [error('agent-token-differs', message, remedy, { evidence })];
 }
 
+export const agentTokensOf = (survey: Survey) =>
+  reachedServers(survey).map(({ node, install }) => ({ name: node.name, agentToken: install.agentToken }));
+
 /** For a rebuild from the seed's own data, by the password file that goes with that: a `kept` one, or its present one. */
 export function* seedAgentTokenProblems(survey: Survey, kept?: string): Planning<Finding[]> {
-  const servers = reachedServers(survey);
-  const seed = servers.find(({ node }) => node.name === survey.seed);
+  const seed = reachedServers(survey).find(({ node }) => node.name === survey.seed);
   if (!seed) return [];
   const passwords = yield* readHostFile({
     node: seed.node,
     path: kept ?? `${seed.install.dataDir}/server/cred/passwd`,
   });
-  const tokens = servers.map(({ node, install }) => ({ name: node.name, agentToken: install.agentToken }));
-  return passwords === undefined ? [] : agentTokenProblems(`the database of ${seed.node.name}`, passwords, tokens);
+  return passwords === undefined
+    ? []
+    : agentTokenProblems(`the database of ${seed.node.name}`, passwords, agentTokensOf(survey));
 }

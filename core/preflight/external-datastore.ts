@@ -1,4 +1,5 @@
 import { error, type Finding } from '../finding.js';
+import { etcdFolder } from '../host/layout.js';
 import type { SeenNode } from '../host/observation.js';
 
 const TOOLS: Record<string, string> = {
@@ -11,7 +12,7 @@ const TOOLS: Record<string, string> = {
 export function externalDatastore({ name: node, database, dataDir, unit, endpoint }: SeenNode): Finding[] {
   if (!endpoint) return [];
   const details = { node, evidence: [`datastore-endpoint comes from ${endpoint.source}`] };
-  const etcd = `${dataDir}/server/db/etcd`;
+  const etcd = etcdFolder(dataDir);
   // An etcd database comes first: assignManagedDriver in https://github.com/k3s-io/k3s/blob/main/pkg/cluster/managed.go
   if (database === 'etcd') {
     const message = `it has a datastore-endpoint (${endpoint.kind}), which it ignores while it has an etcd database, and would use after a restore or a wipe`;

@@ -1,7 +1,7 @@
 // What K3s on SQLite cannot do, and what keeps a server from starting on it.
 import type { LiveRequest } from '../etcd/live-change.js';
 import { error, Fault, type Finding } from '../finding.js';
-import { datastoreNameOn, DATASTORES, standsAlone, type DatastoreName } from '../host/datastore.js';
+import { datastoreNameOn, datastoreOn, DATASTORES, standsAlone, type DatastoreName } from '../host/datastore.js';
 import type { SurveyedServer } from '../host/surveyed-server.js';
 import { inWords, namesOf } from '../text.js';
 
@@ -9,7 +9,7 @@ const MIGRATE = 'requorum run migrate-to-etcd -c CLUSTER';
 
 /** Refuses a run that needs etcd's members: a `live` change, or else a reset from the seed's own data. */
 export function requireMembers(servers: SurveyedServer[], live: LiveRequest | undefined): void {
-  if (DATASTORES[datastoreNameOn(servers)].hasMembers) return;
+  if (datastoreOn(...servers).hasMembers) return;
   const [lacks, remedy] = !live
     ? ['no quorum to recover', 'Ask "requorum doctor -c CLUSTER", which names the repair that loses least.']
     : live.leaving

@@ -2,6 +2,7 @@ import { error, Fault, type Finding } from '../finding.js';
 import type { Values, ValuesChoice } from '../kubernetes/helm-chart.js';
 import { keyOf, type Deployment, type KubeObject, type Secret } from '../kubernetes/objects.js';
 import type { SecretRef } from '../secrets.js';
+import { parseS3Url } from '../snapshots/copies.js';
 import { valueAt } from '../yaml-values.js';
 import { machineKey, RESTORES, type RancherObjects, type Task } from './inventory.js';
 
@@ -84,8 +85,8 @@ export function unstated(has: { values: boolean; previous: boolean; bucketKeys: 
 export const hostnameOf = (url: string) => (URL.canParse(url) ? new URL(url).hostname : '');
 
 export function locate(backup: string, { bucket, folder }: { bucket: string | undefined; folder: string }) {
-  const [, named, key] = /^s3:\/\/([^/]+)\/(.*[^/])$/.exec(backup) ?? [];
-  if (named && key) return { bucket: named, key };
+  const named = parseS3Url(backup);
+  if (named) return named;
   if (bucket && !backup.includes('/')) return { bucket, key: folder ? `${folder}/${backup}` : backup };
   const remedy = "Put it in a bucket, and give s3://BUCKET/KEY, or its name in the cluster's own bucket and folder.";
   throw Fault.of('backup-location', `${backup} is not in a bucket, from which the operator restores`, remedy);

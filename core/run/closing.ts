@@ -3,6 +3,7 @@ import { fenceFiles } from '../host/layout.js';
 import type { ReachedNode } from '../host/observation.js';
 import type { Operation } from '../plan/plan.js';
 import { pausedUntilItEnds } from '../rancher/provisioned.js';
+import { runCommand } from './command.js';
 
 export function leftOpen({ id }: Operation, withFence: ReachedNode[], paused: ReachedNode[] = []): Finding {
   const barred = withFence.length ? `, and ${withFence.map(({ node }) => node.name).join(', ')} cannot start` : '';
@@ -26,7 +27,7 @@ export const removed = ({ cluster }: Operation, { node: { name: node }, seen }: 
   info(
     'server-removed',
     `${seen.unit} stays locked against starting, and its old data is kept`,
-    `Take it out of the cluster file. To bring it back: requorum run add-server -c ${cluster.name} --set server=${node}`,
+    `Take it out of the cluster file. To bring it back: ${runCommand('add-server', cluster.name, { server: node })}`,
     { node },
   );
 
@@ -36,10 +37,10 @@ export const leftOut = ({ fenced, snapshot, databaseBytes, live, undo, cluster, 
       warning('fenced-server', `it was left out, and still has ${has}`, remedy, { node });
     if (late) return left("this operation's claim", `Once it is back: requorum doctor -c ${cluster.name}`);
     if (undo && !undo.rebuilds) {
-      const remedy = `Once it is back, and unless "requorum doctor" finds it healthy: requorum run replace-server -c ${cluster.name} --set server=${node}`;
+      const remedy = `Once it is back, and unless "requorum doctor" finds it healthy: ${runCommand('replace-server', cluster.name, { server: node })}`;
       return left('whatever data the undone operation gave it', remedy);
     }
-    const remedy = `Once it is back: requorum run add-server -c ${cluster.name} --set server=${node}`;
+    const remedy = `Once it is back: ${runCommand('add-server', cluster.name, { server: node })}`;
     const isOut = live ? live.leaving?.name === node : !objects && (snapshot ?? databaseBytes) !== undefined;
     return isOut ? left('the old data', remedy) : [];
   });

@@ -31,6 +31,9 @@ export function withAnswers<Value>(
   return Object.fromEntries(answered);
 }
 
+/** Whether there are errors, and each offers the inputs that answer it. */
+export const areChoices = (errors: Finding[]) => errors.length > 0 && errors.every(({ inputs }) => inputs);
+
 /** The command that was typed, with the inputs that answer every error. Undefined if an error has to be mended. */
 export function commandToGoOn(
   findings: Finding[],
@@ -39,7 +42,7 @@ export function commandToGoOn(
   verb?: string,
 ): string | undefined {
   const errors = findings.filter(isError);
-  if (!errors.length || errors.some(({ inputs }) => !inputs)) return undefined;
+  if (!areChoices(errors)) return undefined;
   return [
     runCommand(runbook, cluster, withAnswers(Object.fromEntries(set.map(splitPair)), errors), verb),
     ...flags.map(quoted),

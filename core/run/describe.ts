@@ -1,21 +1,22 @@
 import type { ConditionName } from '../conditions/index.js';
 import { does } from '../effects.js';
-import type { Finding } from '../finding.js';
+import { headline, type Finding } from '../finding.js';
 import { datastoreOf } from '../host/datastore.js';
 import { describeObjects } from '../object-list.js';
 import { type Batch, type Operation, type Plan } from '../plan/plan.js';
 import { describePlace } from '../snapshots/copies.js';
 import { columns, formatBytes, groupBy, inWords, namesOf, plain, unique } from '../text.js';
 import { commandOf } from './advice.js';
+import { runCommand } from './command.js';
 import type { CheckReport, RunState, StepState } from './state.js';
 import { RESUME } from './temporal.js';
 
 // Plain lines, which the terminal and the Temporal UI both show.
 
-export const describeFinding = ({ severity, code, node, message, evidence, remedy }: Finding): string[] => [
-  `${severity} [${code}] ${node ? `${node}: ` : ''}${message}`,
-  ...evidence.map((line) => `    | ${line}`),
-  `    Next: ${remedy}`,
+export const describeFinding = (found: Finding): string[] => [
+  `${found.severity} [${found.code}] ${headline(found)}`,
+  ...found.evidence.map((line) => `    | ${line}`),
+  `    Next: ${found.remedy}`,
 ];
 
 const some = (names: string[]) => (names.length > 6 ? inWords(names, 6) : names.join(', '));
@@ -155,5 +156,5 @@ export function undoCommand(run: RunState) {
   const { cluster, operation, disrupted, state, unfinished, advice } = run;
   if (!disrupted || !(state === 'blocked' || state === 'paused' || unfinished)) return undefined;
   if (advice && commandOf(advice)) return advice.back ?? undefined;
-  return isReversible(run) ? `requorum run undo -c ${cluster} --set operation=${operation}` : undefined;
+  return isReversible(run) ? runCommand('undo', cluster, { operation }) : undefined;
 }

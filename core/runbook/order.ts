@@ -4,7 +4,7 @@ import { CONDITIONS, subjectOf } from '../conditions/index.js';
 import { does } from '../effects.js';
 import { error, info, isError, UsageFault, type Finding } from '../finding.js';
 import type { Inputs } from '../plan/plan.js';
-import { namesOf } from '../text.js';
+import { namesOf, unique } from '../text.js';
 import { bindSteps, placeOf, willRun, type RunbookStep } from './bind.js';
 import { referenceIn } from './inputs.js';
 import type { Runbook } from './parse.js';
@@ -110,7 +110,7 @@ export function validateOrder(runbook: Runbook): Finding[] {
     else if (['node', 'nodes', 'member'].includes(type))
       participants.push({ name: (inputs[name] = `$inputs.${name}`), runbookRole: 'peer' });
   }
-  const switches = [...new Set(runbook.steps.flatMap(({ when }) => when.flatMap((value) => referenceIn(value) ?? [])))];
+  const switches = unique(runbook.steps.flatMap(({ when }) => when.flatMap((value) => referenceIn(value) ?? [])));
   const found = new Map<string, Finding>();
   for (let bits = 0; bits < 2 ** Math.min(switches.length, MAX_SWITCHES); bits++) {
     const off = switches.filter((_, index) => index < MAX_SWITCHES && bits & (1 << index));

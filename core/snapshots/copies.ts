@@ -66,6 +66,12 @@ export function describePlace(place: SnapshotPlace): string {
   return place.kind === 'server' ? `${place.node}:${place.path}` : `file://${place.path}`;
 }
 
+/** Undefined unless it names an object. */
+export function parseS3Url(text: string): { bucket: string; key: string } | undefined {
+  const [, bucket, key] = /^s3:\/\/([^/]+)\/(.*[^/])$/.exec(text) ?? [];
+  return bucket && key ? { bucket, key } : undefined;
+}
+
 /** `now` is what an age such as `before:20m` counts back from. */
 export function parseSnapshotQuery(text: string, servers: string[], now: number): SnapshotQuery {
   const reject = (message: string, remedy: string) =>
@@ -99,8 +105,8 @@ export function parseSnapshotQuery(text: string, servers: string[], now: number)
     );
   }
   if (text.startsWith('s3://')) {
-    const [, bucket, key] = /^s3:\/\/([^/]+)\/(.*[^/])$/.exec(text) ?? [];
-    if (bucket && key) return { kind: 's3', bucket, key };
+    const object = parseS3Url(text);
+    if (object) return { kind: 's3', ...object };
     throw reject('names no object', 'Write s3://BUCKET/FOLDER/NAME.');
   }
   if (text.startsWith('file:///')) return { kind: 'file', path: text.slice('file://'.length) };

@@ -2,7 +2,7 @@
 import { isError, type Finding } from '../finding.js';
 import { markup, type Html } from '../report/html.js';
 import type { Advice } from '../run/advice.js';
-import { withAnswers } from '../run/command.js';
+import { areChoices, withAnswers } from '../run/command.js';
 
 /** A run to plan or to start. */
 export interface Start {
@@ -74,7 +74,7 @@ const statement = (inputs: Record<string, string>) =>
 /** A box for each way on that a refusal offers, none of them ticked. Undefined if an error has to be mended instead. */
 export function choices(findings: Finding[]): Html | undefined {
   const errors = findings.filter(isError);
-  if (!errors.length || errors.some(({ inputs }) => !inputs)) return undefined;
+  if (!areChoices(errors)) return undefined;
   const offers = new Map(errors.map(({ inputs = {} }) => [String(new URLSearchParams(inputs)), statement(inputs)]));
   const boxes = [...offers].map(
     ([value, words]) => markup`<label><input type="checkbox" name="choose" value="${value}" required>${words}</label>`,

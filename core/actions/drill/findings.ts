@@ -1,3 +1,4 @@
+import { parseEndpoint } from '../../cluster/network.js';
 import { error, info, warning, type Finding } from '../../finding.js';
 import { isAtLeast, minorOf } from '../../host/versions.js';
 import { DRILL_HELD, GAVE_WAY } from '../../run/result.js';
@@ -16,20 +17,30 @@ export function gaveWay(node: string): Finding {
 /** This allows for a daily snapshot, and an hour to upload it. */
 export const DEFAULT_MAX_AGE = '25h';
 
+/** `remedyFor` gets the snapshot's age. */
+export function olderThan(
+  limit: string,
+  { name, createdAt }: SnapshotCopy,
+  now: number,
+  remedyFor: (age: number) => string,
+): Finding[] {
+  const age = now - Date.parse(createdAt);
+  if (age <= parseDuration(limit)) return [];
+  return [error('snapshot-stale', `${name} is ${formatDuration(age)} old, and the limit is ${limit}`, remedyFor(age))];
+}
+
 /** The limit also holds for a snapshot that is named, or a schedule that names one would pass for good. */
 export function ageProblems(
-  { name, createdAt }: SnapshotCopy,
+  copy: SnapshotCopy,
   { snapshot = 'latest', maxAge = DEFAULT_MAX_AGE }: { snapshot?: string | undefined; maxAge?: string | undefined },
   now: number,
 ): Finding[] {
-  const age = now - Date.parse(createdAt);
-  if (age <= parseDuration(maxAge)) return [];
-  const allow = `--set maxAge=${Math.floor(age / parseDuration('1d')) + 1}d`;
-  const remedy =
-    snapshot === 'latest'
+  return olderThan(maxAge, copy, now, (age) => {
+    const allow = `--set maxAge=${Math.floor(age / parseDuration('1d')) + 1}d`;
+    return snapshot === 'latest'
       ? `Snapshots or their uploads have stopped. Run save-snapshot, which says why. If you save this seldom, add ${allow}.`
       : `To drill an old snapshot on purpose, add ${allow}.`;
-  return [error('snapshot-stale', `${name} is ${formatDuration(age)} old, and the limit is ${maxAge}`, remedy)];
+  });
 }
 
 export function onServersAlone({ name, place }: SnapshotCopy): Finding[] {
@@ -55,7 +66,7 @@ export function bucketProblems(
   { endpoint = '', through, onlyOnServers, failure }: BucketAccess,
   nodes: { name: string; host: string }[],
 ): Finding[] {
-  const address = URL.canParse(endpoint) ? new URL(endpoint).hostname.replace(/^\[|]$/g, '') : undefined;
+  const address = parseEndpoint(endpoint)?.host;
   const holder = nodes.find(({ host }) => host.toLowerCase() === address);
   return [
     holder &&

@@ -10,6 +10,8 @@ import { seedOf, undoneBy, type Plan, type Undo } from '../../plan/plan.js';
 import { observable, orFindings, together, type Planning } from '../../plan/rounds.js';
 import { askAboutRun, listOperations, readOperation } from '../../preflight/observables.js';
 import { reachedServers, type Survey } from '../../preflight/survey.js';
+import { runCommand } from '../../run/command.js';
+import { RESUME } from '../../run/temporal.js';
 import { groupBy, namesOf, unique } from '../../text.js';
 import { lastToUndo, refuseObjects } from '../objects/not-for-undo.js';
 import { fromFileAlone } from '../stage-database.js';
@@ -58,7 +60,9 @@ export function* findUndo(survey: Survey, { operation: reference, onlyFree }: Un
   const hasServed = !displaced && (!!earlier?.rebuilds || mayHaveServed(plan, servers, tried ? [] : absent));
 
   if (operation.undo || (tried && !hasServed && !onlyFree)) {
-    const remedy = isOpen ? `Finish it: requorum resume -c ${operation.cluster.name}` : 'Restore the snapshot again.';
+    const remedy = isOpen
+      ? `Finish it: ${runCommand(RESUME, operation.cluster.name, {})}`
+      : 'Restore the snapshot again.';
     const message = `operation ${tried?.operation.id ?? id} is itself an undo, which cannot be undone`;
     throw Fault.of('undo-of-undo', message, remedy);
   }
@@ -101,7 +105,7 @@ export function* findUndo(survey: Survey, { operation: reference, onlyFree }: Un
       : [],
   };
   const wayOut = isOpen
-    ? `Before a new restore, end it to free the cluster: requorum run undo -c ${operation.cluster.name} --set onlyFree=true`
+    ? `Before a new restore, end it to free the cluster: ${runCommand('undo', operation.cluster.name, { onlyFree: true })}`
     : undefined;
   // Freeing the claims touches nothing that a later operation has made.
   const later = onlyFree ? [] : laterOperations(servers, id, undoneBy(undo));

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Expectation } from '../../conditions/index.js';
 import { does } from '../../effects.js';
 import { leftEmpty, membersOf, withoutNodes, type Batch } from '../../plan/plan.js';
-import { action, DISRUPTS, DOWN, needs, SERVERS, type BoundStep } from '../action.js';
+import { action, DISRUPTS, DOWN, leavesServersOut, needs, SERVERS, type BoundStep } from '../action.js';
 import { stagesDatabase } from '../stage-database.js';
 import { surveyApprovedUndo, surveyForUndo } from './survey.js';
 
@@ -29,7 +29,7 @@ export const putBack = action({
     const problem = (message: string, remedy: string) => [{ message, remedy }];
     if (before.some(does('moves-data')) || (after.some(does('moves-data')) && !isRebuild(after)))
       return problem('is not the only step that moves data', 'Run the others in a runbook of their own.');
-    if (nodes.some((node) => node.runbookRole !== 'agent' && !step.nodes?.includes(node)))
+    if (leavesServersOut({ step, nodes }))
       return problem('leaves servers out, which could form a second cluster', 'Write "nodes: servers".');
     if (!before[0]?.effects.includes('asks-approval'))
       return problem('takes the cluster from another operation before anyone approves', 'Begin with an approval.');

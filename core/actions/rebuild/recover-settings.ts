@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { does } from '../../effects.js';
-import { action, DOWN, needs, SERVERS } from '../action.js';
+import { action, DOWN, leavesServersOut, needs, SERVERS } from '../action.js';
 import { stageSnapshot } from '../stage-snapshot/stage-snapshot.js';
 import { recovered, surveyApprovedRebuild, surveyForRebuild } from './survey.js';
 
@@ -32,7 +32,7 @@ export const recoverSettings = action({
         'has no snapshot that is about to be restored',
         'Put it between stage-snapshot and cluster-reset.',
       );
-    return nodes.some((node) => node.runbookRole !== 'agent' && !step.nodes?.includes(node))
+    return leavesServersOut({ step, nodes })
       ? problem('leaves servers out, which could then not join', 'Write "nodes: servers".')
       : [];
   },

@@ -5,7 +5,7 @@ import { isError, warning, type Finding } from '../../finding.js';
 import { datastoreNameOf, datastoreOf } from '../../host/datastore.js';
 import { nodeNamesOf, type ReachedNode, type SearchedSource, type Source } from '../../host/observation.js';
 import { observable, orFindings, type Planning } from '../../plan/rounds.js';
-import { agentTokenProblems } from '../../preflight/agent-token.js';
+import { agentTokenProblems, agentTokensOf } from '../../preflight/agent-token.js';
 import { tooLittleDisk } from '../../preflight/servers.js';
 import * as fit from '../../preflight/snapshot-fit.js';
 import { otherDatastore } from '../../preflight/sqlite.js';
@@ -83,10 +83,6 @@ export function* proveSnapshot(draft: Draft, reference: string): Planning<StepPl
   const agents = survey.reached
     .filter(({ node }) => !isServer(node))
     .map(({ node, install }) => ({ name: node.name, token: install.join.token }));
-  const agentTokens = reachedServers(survey).map(({ node, install }) => ({
-    name: node.name,
-    agentToken: install.agentToken,
-  }));
   const refusedAgents = fit.strandedAgents(agents, files);
   // If no token opens the snapshot, the run is refused anyway. On new servers it is meant to be another cluster's.
   const isNew = choices.newServers?.isSameCluster === false;
@@ -116,7 +112,7 @@ export function* proveSnapshot(draft: Draft, reference: string): Planning<StepPl
       ...fit.newerThanServers(kubernetesVersions, survey.servers),
       ...fit.contentProblems(copy.name, content, survey.servers),
       ...fit.expiredAuthorities(copy.name, files, draft.now),
-      ...(chosen.givesAgentToken ? [] : agentTokenProblems(copy.name, files.PasswdFile, agentTokens)),
+      ...(chosen.givesAgentToken ? [] : agentTokenProblems(copy.name, files.PasswdFile, agentTokensOf(survey))),
       ...(refusedAgents.length ? [fit.wrongAgentToken(refusedAgents)] : []),
       ...tooLittleDisk(survey.servers, survey.seed, bytes, datastoreOf(content)),
     ].map(withInstallLine(chosen.release)),
