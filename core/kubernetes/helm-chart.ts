@@ -21,7 +21,7 @@ export interface ValuesChoice {
   hidesValues?: boolean;
 }
 
-export type HelmChart = KubeObject<Values, { jobName: string }>;
+export type HelmChart = KubeObject<Values>;
 
 const NAMESPACE = 'kube-system';
 export const HELM_CHARTS = { resource: 'helmcharts.helm.cattle.io', namespace: NAMESPACE };

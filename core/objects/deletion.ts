@@ -34,7 +34,7 @@ export function lastDeletion<T extends Write>(
   isTerminating: (write: T) => boolean,
   around: Span[],
 ): Found<T> | undefined {
-  for (const [age, life] of lives(writes).reverse().entries()) {
+  for (const life of lives(writes).reverse()) {
     const versions = life.filter(({ length }) => length);
     const [newest, end] = [versions.at(-1), life.find(({ length }) => !length)?.revision ?? Infinity];
     // Once set, a deletionTimestamp stays, so most objects need only their newest version opened.
@@ -43,8 +43,7 @@ export function lastDeletion<T extends Write>(
     if (revision === Infinity) continue;
     const version = versions.findLast((one) => one.revision < revision) ?? versions[0];
     const isBeforeHistory = !version || version.revision >= revision;
-    const isReplaced = age > 0 && !!writes.at(-1)?.length;
-    return { version, deletion: { revision, isFinished: end < Infinity, isReplaced, isBeforeHistory } };
+    return { version, deletion: { isBeforeHistory } };
   }
   return undefined;
 }

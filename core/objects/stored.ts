@@ -42,12 +42,6 @@ export interface StoredObject extends ObjectRef {
   unknownFields: string[];
   /** Only where deleted objects were asked for. */
   deletion?: {
-    /** At which it began. */
-    revision: number;
-    /** False while the object, its namespace or its definition is still terminating. */
-    isFinished: boolean;
-    /** Another object has the name now. */
-    isReplaced: boolean;
     /** The deletion began before the history does, so `object` is the oldest version left, and may be terminating. */
     isBeforeHistory: boolean;
   };

@@ -21,7 +21,7 @@ export type Setting = KubeObject & { value?: string; default?: string };
 export const valueOf = (one: Setting | undefined) => one?.value || one?.default || '';
 
 export type ManagedCluster = KubeObject<
-  { displayName: string; rancherKubernetesEngineConfig: unknown; rke2Config: unknown; k3sConfig: unknown },
+  { displayName: string; rancherKubernetesEngineConfig: unknown },
   { driver: string; provider: string }
 >;
 type ProvisionedCluster = KubeObject<{ rkeConfig: unknown }, { clusterName: string }>;

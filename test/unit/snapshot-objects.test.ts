@@ -211,18 +211,13 @@ describe('deleted objects', () => {
 
   test.each<[string, Write[], string | undefined, object?]>([
     ['a live one', [a('1'), a('2')], undefined],
-    ['a deleted one', [a('1'), a('2'), gone], '2', { revision: 3, isFinished: true, isReplaced: false }],
-    ['one with finalizers', [a('1'), a('2', TERMINATING), a('3', TERMINATING), gone], '1', { revision: 2 }],
-    ['a terminating one', [a('1'), a('2', TERMINATING)], '1', { isFinished: false, isBeforeHistory: false }],
+    ['a deleted one', [a('1'), a('2'), gone], '2', { isBeforeHistory: false }],
+    ['one with finalizers', [a('1'), a('2', TERMINATING), a('3', TERMINATING), gone], '1'],
+    ['a terminating one', [a('1'), a('2', TERMINATING)], '1', { isBeforeHistory: false }],
     ['one that was terminating all along', [a('1', TERMINATING), gone], '1', { isBeforeHistory: true }],
-    ['one that was made again', [a('1'), gone, a('empty')], '1', { isReplaced: true }],
-    ['one that was deleted twice', [a('1'), gone, a('2'), gone], '2', { isReplaced: false }],
-    [
-      'one in a terminating namespace',
-      [namespace('shop'), a('1'), going, a('2')],
-      '1',
-      { revision: 3, isFinished: false },
-    ],
+    ['one that was made again', [a('1'), gone, a('empty')], '1'],
+    ['one that was deleted twice', [a('1'), gone, a('2'), gone], '2'],
+    ['one in a terminating namespace', [namespace('shop'), a('1'), going, a('2')], '1'],
     ['one that changed while its namespace went', [a('1'), going, a('2'), gone, namespaceGone], '1'],
     ['one in a namespace that was made again', [going, namespaceGone, namespace('shop'), a('1')], undefined],
   ])('%s', async (_, writes, value, deletion = {}) => {

@@ -44,7 +44,7 @@ export type Spec = Optional<{
   clusterIPs: string[];
   healthCheckNodePort: number;
   ports: { nodePort?: number | undefined }[];
-  selector: { matchLabels?: Texts };
+  selector: object;
   // Claims and volumes
   volumeName: string;
   dataSource: { kind: string; name: string };
