@@ -1,5 +1,4 @@
 import { passes } from '../core/conditions/condition.js';
-import type { ConditionName } from '../core/conditions/index.js';
 import { does } from '../core/effects.js';
 import { errorsFirst } from '../core/finding.js';
 import type { Plan } from '../core/plan/plan.js';
@@ -12,6 +11,7 @@ import {
   describeMembers,
   describePlan,
   goesOnAsItIs,
+  resultName,
   stepLabel,
   undoCommand,
 } from '../core/run/describe.js';
@@ -162,7 +162,6 @@ function describeEntry(entry: Entry): string[] {
 
 function describeResults(check: CheckReport): string[] {
   const { results } = check;
-  const shown = (condition: ConditionName) => checkName(condition, check).replace(':', '');
   const held = unique(results.filter(({ state }) => state === 'holds').map(({ condition }) => condition));
   const doubts = results.filter(
     ({ state, condition }) => state !== 'holds' && !(state === 'not-applicable' && held.includes(condition)),
@@ -170,11 +169,13 @@ function describeResults(check: CheckReport): string[] {
   // A condition that holds on one node and not on another is not proven.
   const proven = held.filter((name) => !doubts.some(({ condition }) => condition === name));
   return [
-    ...(proven.length ? [`verified: ${unique(proven.map(shown)).join(', ')}`] : []),
+    ...(proven.length
+      ? [`verified: ${unique(proven.map((name) => checkName(name, check).replace(':', ''))).join(', ')}`]
+      : []),
     ...unique(
       doubts.map(
         (result) =>
-          `${result.state.replace('-', ' ')}: ${shown(result.condition)}${passes(result) ? '' : ` on ${result.node}`}`,
+          `${result.state.replace('-', ' ')}: ${resultName(result, check).replace(':', '')}${passes(result) ? '' : ` on ${result.node}`}`,
       ),
     ),
   ];

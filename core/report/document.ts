@@ -2,7 +2,7 @@
 import { does } from '../effects.js';
 import { headline, isError, type Finding } from '../finding.js';
 import { byOutcome } from '../object-list.js';
-import { checkName, describeMembers, stepLabel } from '../run/describe.js';
+import { describeMembers, resultName, stepLabel } from '../run/describe.js';
 import { secondsBetween } from '../run/figures.js';
 import type { StepState } from '../run/state.js';
 import { capitalised, formatDuration, groupBy, inWords, took, unique } from '../text.js';
@@ -131,7 +131,7 @@ function stepRows(steps: StepState[]): Cell[][] {
       ...unique(group.flatMap(({ note }) => note ?? [])),
       ...alike.map(
         (same) =>
-          `"${checkName(same[0].condition, step.check ?? {})}" ${same[0].state} on ${inWords(unique(nodesOf(same)), 6)}: ${same[0].detail}`,
+          `"${resultName(same[0], step.check)}" ${same[0].state} on ${inWords(unique(nodesOf(same)), 6)}: ${same[0].detail}`,
       ),
       ...(step.check?.members.length ? [describeMembers(step.check)] : []),
     ];

@@ -2,7 +2,7 @@ import { does } from '../effects.js';
 import { passes } from '../conditions/condition.js';
 import { headline } from '../finding.js';
 import { objectFields } from '../object-list.js';
-import { checkName, stepLabel } from '../run/describe.js';
+import { resultName, stepLabel } from '../run/describe.js';
 import { figuresOf, isDrill, outageOf } from '../run/figures.js';
 import type { RunState } from '../run/state.js';
 import { RESUME } from '../run/temporal.js';
@@ -72,10 +72,7 @@ function notChecked(run: RunState): string[] {
             result.state === 'unknown' ||
             (passes(result) && result.state !== 'holds' && result.condition !== 'data: marked'),
         )
-        .map(
-          ({ condition, node, detail }) =>
-            `"${checkName(condition, step.check ?? {})}" on ${node}, after ${step.id}: ${detail}`,
-        ),
+        .map((result) => `"${resultName(result, step.check)}" on ${result.node}, after ${step.id}: ${result.detail}`),
     ),
     ...(isDrill(run)
       ? [

@@ -1,9 +1,9 @@
-import type { ConditionName } from '../conditions/index.js';
+import type { ConditionName, Result } from '../conditions/index.js';
 import { does } from '../effects.js';
 import { headline, type Finding } from '../finding.js';
 import { datastoreOf } from '../host/datastore.js';
 import { describeObjects } from '../object-list.js';
-import { type Batch, type Operation, type Plan } from '../plan/plan.js';
+import type { Batch, Operation, Plan } from '../plan/plan.js';
 import { describePlace } from '../snapshots/copies.js';
 import { columns, formatBytes, groupBy, inWords, namesOf, plain, unique } from '../text.js';
 import { commandOf } from './advice.js';
@@ -26,6 +26,10 @@ export function checkName(condition: ConditionName, of: Parameters<typeof datast
   if (datastoreOf(of).hasMembers || !condition.startsWith('etcd: ')) return condition;
   return condition === 'etcd: down' ? 'sqlite: closed' : 'sqlite: serving';
 }
+
+/** A check's report has the datastore that was seen. A server that was meant to have etcd fails etcd's checks by that. */
+export const resultName = ({ condition, state }: Result, check: CheckReport | null) =>
+  state === 'fails' && condition !== 'etcd: down' ? condition : checkName(condition, check ?? {});
 
 function planRow(batches: [Batch, ...Batch[]], operation: Operation): string[] {
   const [first] = batches;

@@ -10,7 +10,7 @@ import { error, isError } from '../../core/finding.js';
 import { healthOf } from '../../core/fleet/health.js';
 import { plan as planSchema } from '../../core/plan/schema.js';
 import { compareDatabases } from '../../core/preflight/observables.js';
-import { describePlan } from '../../core/run/describe.js';
+import { describePlan, resultName } from '../../core/run/describe.js';
 import { snapshotCopy } from '../../core/snapshots/copies.js';
 import { DOWN, journalOf, server } from './support/nodes.js';
 import {
@@ -54,6 +54,15 @@ test('a plan names no check of etcd, though its JSON does', () => {
   expect(text).toMatch(/killall .*\[sqlite: closed\]/);
   expect(text).toMatch(/restart .*service: started, sqlite: serving/);
   expect(JSON.stringify(plan)).toContain('etcd: sole-voter');
+});
+
+test.each([
+  ['holds', 'sqlite: serving'],
+  ['unknown', 'sqlite: serving'],
+  ['fails', 'etcd: voter'],
+] as const)('where SQLite is seen, a check that %s is called "%s"', (state, name) => {
+  const result = { condition: 'etcd: voter', node: 'cp-1', state, detail: '' } as const;
+  expect(resultName(result, { state: 'failed', results: [result], members: [], datastore: 'sqlite' })).toBe(name);
 });
 
 describe('a restore', () => {
