@@ -3,7 +3,7 @@ import { draftNode, type Draft, type DraftNode } from './draft.js';
 import { hostOfMember, nodeOfMember, type NamedPeer } from '../cluster/members.js';
 import { canonicalHost } from '../cluster/network.js';
 
-export const isServerLabel = (key: string) => /^node-role\.kubernetes\.io\/(etcd|control-plane|master)$/.test(key);
+const isServerLabel = (key: string) => /^node-role\.kubernetes\.io\/(etcd|control-plane|master)$/.test(key);
 
 export interface JsonNode {
   metadata?: { name?: string; labels?: Record<string, string> };
