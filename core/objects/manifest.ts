@@ -3,14 +3,14 @@ import { Document, visit } from 'yaml';
 import { escapeControls } from '../text.js';
 import { isJsonMap, valueAt, type Json } from './json.js';
 import { withoutJobUid } from './restore/compare.js';
+import { FIRST } from './restore/order.js';
 import { versionedType, type Resource } from './restore/resource.js';
 import type { ApiObject, ObjectRef } from './stored.js';
 
-/** What other objects need comes before them. */
-const FIRST = `Namespace CustomResourceDefinition StorageClass PriorityClass RuntimeClass ResourceQuota LimitRange
-  ServiceAccount Secret ConfigMap PersistentVolume PersistentVolumeClaim`.split(/\s+/);
+const RANKS = new Map(FIRST.flat().map((kind, at) => [kind, at]));
 
-export const applyRank = ({ kind }: ObjectRef) => (FIRST.includes(kind) ? FIRST.indexOf(kind) : FIRST.length);
+/** What other objects need comes before them. */
+export const applyRank = ({ kind }: ObjectRef) => RANKS.get(kind) ?? RANKS.size;
 
 /** With the uid of an owner that is gone, the garbage collector would delete the object at once. */
 const OF_THE_SERVER = `uid resourceVersion generation creationTimestamp deletionTimestamp deletionGracePeriodSeconds

@@ -6,7 +6,6 @@ import {
   accountOf,
   CLAIM,
   coreRef,
-  CRD,
   definedBy,
   idOf,
   idOfRef,
@@ -19,8 +18,9 @@ import {
 } from './resource.js';
 import { isClaimOf, volumeIdOf } from './volumes.js';
 
-const FIRST = [
-  ['Namespace', CRD],
+/** The built-in kinds that other objects need, by level. */
+export const FIRST = [
+  ['Namespace', 'CustomResourceDefinition'],
   // What limits the others has to be there before them.
   ['ResourceQuota', 'LimitRange', 'NetworkPolicy', 'StorageClass', 'PriorityClass', 'RuntimeClass', 'IngressClass'],
   [VOLUME, 'ServiceAccount', 'ClusterRole', 'Role', 'Secret', 'ConfigMap'],
@@ -35,7 +35,7 @@ function rankOf(object: Resource): number {
   const type = typeOf(object);
   if (type === HELM_CHART) return CHARTS;
   if (isCustom(object)) return CUSTOM;
-  const first = FIRST.findIndex((kinds) => kinds.includes(type) || kinds.includes(object.kind));
+  const first = FIRST.findIndex((kinds) => kinds.includes(object.kind));
   if (first >= 0) return first;
   // These would refuse the others for as long as their own Pods do not run.
   if (/\.(admissionregistration|apiregistration)\.k8s\.io$/.test(type)) return GATES;
