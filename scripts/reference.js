@@ -58,12 +58,14 @@ function facts({ inputs }, list) {
 const WHERE = { node: '', seed: ' on the seed', servers: ' on all servers' };
 const factText = (fact, on = 'node') => (fact === 'approval: given' ? 'an approval' : code(fact) + WHERE[on]);
 
-const ROLES = { seed: 'the seed', peer: 'peers', 'control-plane': 'control-planes' };
+const ROLES = { seed: 'the seed', peer: 'peers', 'control-plane': 'control-planes', agent: 'agents' };
 
 function runsOn({ runsOn: roles, defaultNodes, oneAtATime }) {
   if (!roles.length) return '';
   if (roles.join() === 'seed') return 'Runs on the seed.';
-  const where = roles.includes('agent') ? 'any node' : roles.map((role) => ROLES[role]).join(', ');
+  const where = Object.keys(ROLES).every((role) => roles.includes(role))
+    ? 'any node'
+    : roles.map((role) => ROLES[role]).join(', ');
   const otherwise = { seed: ', by default the seed', nobody: ', or once', invalid: '' }[defaultNodes];
   return `Runs on ${where}${otherwise}${oneAtATime ? ', one at a time' : ''}.`;
 }
