@@ -3,6 +3,7 @@ import type { Handover } from '../activities/observe/other-runs.js';
 import type { Reopened } from '../core/planner/reopen.js';
 import { error } from '../core/finding.js';
 import { PLAN_VERSION, type Plan } from '../core/plan/plan.js';
+import { textOf } from '../core/run/messages.js';
 import type { ResumeRequest, RunRequest } from '../core/run/request.js';
 import { RESUME } from '../core/run/temporal.js';
 import { activities, findingsOfFailure } from './activities.js';
@@ -26,8 +27,6 @@ export interface PreparedRun {
   /** Claims the servers, unless it has already. */
   claim(this: void): Promise<void>;
 }
-
-export const textOf = (value: unknown) => (typeof value === 'string' && value.trim() ? value : undefined);
 
 const refuse = (thrown: unknown) => {
   throw new Stop('refused', findingsOfFailure(thrown));

@@ -14,3 +14,6 @@ export const COMMANDS = {
   abort: 'End the run. Stopped servers stay locked against starting. Input: {"by": "your name", "reason": "why"}',
 };
 export type Command = keyof typeof COMMANDS;
+
+/** The Temporal UI sends whatever JSON was typed. */
+export const textOf = (value: unknown) => (typeof value === 'string' && value.trim() ? value : undefined);

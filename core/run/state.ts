@@ -6,7 +6,7 @@ import type { StepValues } from '../plan/late-values.js';
 import type { Batch, Plan } from '../plan/plan.js';
 import { inWords, unique } from '../text.js';
 import type { Advice } from './advice.js';
-import type { Command, OperatorMessage } from './messages.js';
+import { textOf, type Command, type OperatorMessage } from './messages.js';
 import { factsOf, type SnapshotFacts, type StepPart, type StepResult } from './result.js';
 import { RESUME } from './temporal.js';
 
@@ -260,7 +260,10 @@ export function reduce(run: RunState, event: RunEvent, at: string): RunState {
     }
     case 'message': {
       const { command, message } = event;
-      const noted = { ...run, messages: [...run.messages, { command, by: message.by, reason: message.reason, at }] };
+      const noted = {
+        ...run,
+        messages: [...run.messages, { command, by: message.by, reason: textOf(message.reason), at }],
+      };
       if (command === 'pause') return { ...noted, pauseRequested: true };
       if (command === 'abort') return { ...noted, advice: undefined };
       const going = waitsForPerson(run.state) && (command === 'approve' || run.state !== 'awaiting-approval');

@@ -115,3 +115,15 @@ test.each<[RunState['state'], Command[]]>([
   expect(taken({ by: ' ', confirm: 'prod' })).toEqual([]);
   expect(taken({ by: 'ana', confirm: 'staging' })).not.toContain('approve');
 });
+
+test.each([
+  ['ticket 4711', 'ticket 4711'],
+  [4711, undefined],
+  [{ toString: 1 }, undefined],
+  [null, undefined],
+])('a reason of %j is kept only if it is text', (reason, text) => {
+  const event = { type: 'message', command: 'pause', message: { by: 'ana', reason } } as RunEvent;
+  const run = reduce(initialState('id', 'mine', 'prod', 'then'), event, 'now');
+  expect(run.messages[0].reason).toBe(text);
+  expect(describeMessages(run)).toEqual([`now  pause  by ana  ${text ?? ''}`.trim()]);
+});
