@@ -1,6 +1,6 @@
 import type { Finding } from '../core/finding.js';
 import { describeCounts, objectFields } from '../core/object-list.js';
-import { commandOf, describeNext, furtherFindings } from '../core/run/advice.js';
+import { commandOf, describeNext } from '../core/run/advice.js';
 import { TO_GO_ON } from '../core/run/command.js';
 import {
   AS_IT_WAS_LEFT,
@@ -8,6 +8,8 @@ import {
   describeCosts,
   describeMessages,
   describeSteps,
+  findingsToShow,
+  FOUND_AFTERWARDS,
   goesOnAsItIs,
   nextCommand,
   undoCommand,
@@ -47,13 +49,10 @@ export function printRun(
     if (withSteps && run.state === 'awaiting-approval') output.say(describeCosts(run.costs));
     output.say(['', ...waitingFor]);
     // Beside a plan, the findings have just been shown.
+    const { own, afterwards } = findingsToShow(run);
     const toDo = run.findings.filter(({ code }) => code === 'left-to-do');
-    const others = run.findings.filter((found) => !toDo.includes(found));
-    const further = furtherFindings(advice, run.findings);
-    // What the cluster still lacks after a success is no error of the run's, so it comes after the verdict.
     const hasSucceeded = run.state === 'succeeded';
-    if (withSteps || run.state !== 'awaiting-approval')
-      output.findings(hasSucceeded ? others : [...others, ...further]);
+    if (withSteps || run.state !== 'awaiting-approval') output.findings(own.filter((found) => !toDo.includes(found)));
     if (objectGroups) output.say(`Objects: ${describeCounts(objectGroups)}. For the list: requorum report ${run.id}`);
     if (hasEnded(run.state) && run.kept.length)
       output.say([
@@ -65,9 +64,9 @@ export function printRun(
       output.findings(toDo);
     }
     output.say(verdict(run), hasSucceeded ? 'green' : hasEnded(run.state) || run.state === 'blocked' ? 'red' : 'bold');
-    if (hasSucceeded && further.length) {
-      output.say(['', 'The run did all that it planned. A new look at the cluster afterwards found this:'], 'bold');
-      output.findings(further);
+    if (afterwards.length) {
+      output.say(['', FOUND_AFTERWARDS], 'bold');
+      output.findings(afterwards);
     }
     if (advice && hasEnded(run.state) && !run.unfinished)
       output.say(`${withSteps ? `At ${advice.at}: ` : ''}${advice.verdict.summary}`);

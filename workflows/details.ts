@@ -1,8 +1,7 @@
 import { passes } from '../core/conditions/condition.js';
 import { does } from '../core/effects.js';
-import { errorsFirst } from '../core/finding.js';
+import { errorsFirst, type Finding } from '../core/finding.js';
 import type { Plan } from '../core/plan/plan.js';
-import { furtherFindings } from '../core/run/advice.js';
 import {
   AS_IT_WAS_LEFT,
   checkName,
@@ -10,6 +9,8 @@ import {
   describeFinding,
   describeMembers,
   describePlan,
+  findingsToShow,
+  FOUND_AFTERWARDS,
   goesOnAsItIs,
   resultName,
   stepLabel,
@@ -41,7 +42,8 @@ const HEADINGS: Record<Phase, string> = {
 
 /** The Markdown of the Temporal UI's "Current Details": the state, what to do, why, and then the record. */
 export function details(run: RunState, plan: Plan | undefined): string {
-  const findings = errorsFirst([...run.findings, ...furtherFindings(run.advice, run.findings)]);
+  const { own, afterwards } = findingsToShow(run);
+  const described = (findings: Finding[]) => errorsFirst(findings).flatMap((found) => ['', ...describeFinding(found)]);
   const steps = section('Steps, and what was checked after each', entriesOf(run.steps).flatMap(describeEntry));
   const [costs, wholePlan] = [
     section('What is lost', plan?.costs.map((cost) => `- ${cost}`) ?? []),
@@ -50,7 +52,11 @@ export function details(run: RunState, plan: Plan | undefined): string {
   const messages = run.messages.map(
     ({ at, command, by, reason }) => `${toSecond(at)} ${command} by ${by}${reason ? `: ${reason}` : ''}`,
   );
-  const standing = codeBlock([whereItStands(run), ...findings.flatMap((found) => ['', ...describeFinding(found)])]);
+  const standing = codeBlock([
+    whereItStands(run),
+    ...described(own),
+    ...(afterwards.length ? ['', FOUND_AFTERWARDS, ...described(afterwards)] : []),
+  ]);
   const kept = run.kept.map(({ node, path }) => `${node}:${path}`);
   return [
     `### ${HEADINGS[run.state]}`,

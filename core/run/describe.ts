@@ -6,7 +6,7 @@ import { describeObjects } from '../object-list.js';
 import type { Batch, Operation, Plan } from '../plan/plan.js';
 import { describePlace } from '../snapshots/copies.js';
 import { columns, formatBytes, groupBy, inWords, namesOf, plain, unique } from '../text.js';
-import { commandOf } from './advice.js';
+import { commandOf, furtherFindings } from './advice.js';
 import { runCommand } from './command.js';
 import type { CheckReport, RunState, StepState } from './state.js';
 import { RESUME } from './temporal.js';
@@ -136,6 +136,16 @@ export const describeMessages = ({ messages }: RunState): string[] =>
 /** Whether it was to finish or undo the work of another run, which may have stopped services. */
 export const continuesOperation = ({ runbook, steps, resumes }: RunState) =>
   [RESUME, 'undo'].includes(runbook) || steps.some(does('undoes')) || !!resumes;
+
+export const FOUND_AFTERWARDS = 'The run did all that it planned. A new look at the cluster afterwards found this:';
+
+/** What the cluster still lacks after a success is no error of the run's, so it is shown apart, `afterwards`. */
+export function findingsToShow({ state, findings, advice }: RunState): Record<'own' | 'afterwards', Finding[]> {
+  const further = furtherFindings(advice, findings);
+  return state === 'succeeded'
+    ? { own: findings, afterwards: further }
+    : { own: [...findings, ...further], afterwards: [] };
+}
 
 export const AS_IT_WAS_LEFT = 'Whatever an earlier run has stopped is still stopped.';
 

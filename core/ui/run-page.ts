@@ -5,8 +5,7 @@ import { documentOf } from '../report/document.js';
 import { markup, show, type Html } from '../report/html.js';
 import type { RunRecord } from '../report/record.js';
 import { reportOf } from '../report/report.js';
-import { furtherFindings } from '../run/advice.js';
-import { goesOnAsItIs, isReversible, undoCommand } from '../run/describe.js';
+import { findingsToShow, FOUND_AFTERWARDS, goesOnAsItIs, isReversible, undoCommand } from '../run/describe.js';
 import { hasEnded, type RunState } from '../run/state.js';
 import { asTyped, choices, postForm, REASON, repairForm, startForm, type Start } from './forms.js';
 import { address, clusterAddress, type Page } from './frame.js';
@@ -101,6 +100,7 @@ export function runPage(view: RunView, now: string): Page {
   const document = documentOf(reportOf(record, earlier), now);
   const sections = (...headings: string[]) =>
     markup`${document.sections.flatMap(({ heading, block }) => (headings.includes(heading) ? section(heading, block) : []))}`;
+  const { own, afterwards } = findingsToShow(run);
   const hasBegun = !plan && run.steps.length > 0;
   // No part that changes with every step has a control, since a part that is replaced loses its focus.
   const parts: Record<string, Html | false | undefined> = {
@@ -109,7 +109,7 @@ export function runPage(view: RunView, now: string): Page {
       plan &&
       markup`<p class="quiet">Started by ${run.by ?? 'someone who gave no name'}${run.reason && `: ${run.reason}`}</p>${show({ facts: Object.entries(asTyped(plan.inputs)) })}`,
     lost: plan && losses(plan.costs, plan.operation.objects),
-    findings: findingList([...run.findings, ...furtherFindings(run.advice, run.findings)]),
+    findings: markup`${findingList(own)}${afterwards.length > 0 && markup`<p>${FOUND_AFTERWARDS}</p>${findingList(afterwards)}`}`,
     next: wayOn(view),
     resume: resumeForm(run),
     undo: undoForm(run),

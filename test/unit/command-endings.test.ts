@@ -6,7 +6,10 @@ import { follow } from '../../cli/follow.js';
 import { Output } from '../../cli/output.js';
 import { printRun } from '../../cli/print-run.js';
 import { error } from '../../core/finding.js';
+import { recordOf } from '../../core/report/record.js';
 import { initialState } from '../../core/run/state.js';
+import { runPage } from '../../core/ui/run-page.js';
+import { details } from '../../workflows/details.js';
 import { folderWith, writeFiles } from './support/files.js';
 
 let said: string[];
@@ -27,6 +30,11 @@ test('an error that the cluster still has after a success is told apart from the
   const advice = { findings, verdict: { summary: 'Not healthy.' }, recommended: null, afterwards: null, watch: null };
   printRun({ link: () => undefined }, output, { ...succeeded, advice });
   expect(said.join('\n')).toMatch(/^\s*Succeeded in .*afterwards found this:\n[^\n]*only cp-3.*Not healthy\.$/s);
+
+  const run = { ...succeeded, advice };
+  const page = runPage({ record: recordOf(run, null), earlier: [], waitingFor: [] }, run.startedAt);
+  for (const text of [details(run, undefined), page.parts.map((part) => part.source).join('')])
+    expect(text).toMatch(/Succeeded.*The run did all that it planned.*only cp-3/s);
 });
 
 /** Presses Ctrl-C while a run is followed, after the hosts have been asked directly. Gives the codes of the exits. */
