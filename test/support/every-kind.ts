@@ -1,10 +1,8 @@
 // `snapshots get` against the API server's own answers, on any lab.
 import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
-import type { Lab, LabHost } from '../../dist/lab/index.js';
-import type { Operator } from './operator.js';
-
-type World = { lab: Lab; operator: Operator };
+import type { LabHost } from '../../dist/lab/index.js';
+import type { World } from './doctor.js';
 
 const fixture = (name: string) => readFileSync(new URL(`../fixtures/objects/${name}.yaml`, import.meta.url));
 

@@ -10,7 +10,7 @@ import { parse, stringify } from 'yaml';
 import { waitFor, type Distro, type Lab } from '../../../../dist/lab/index.js';
 import { issue } from '../../../../dist/lab/stand-in/x509.js';
 import { openBucket } from '../../../support/bucket.js';
-import { Operator } from '../../../support/operator.js';
+import { Operator, sets } from '../../../support/operator.js';
 import { formsOf } from '../../../support/secrets.js';
 import { encryptionConfig, pack } from './archive.js';
 import { API, define, RANCHER } from './definitions.js';
@@ -181,11 +181,8 @@ export class World {
   run(runbook: string, cluster: string, inputs: Record<string, string>, ...flags: string[]) {
     const { repo } = this;
     const repos = runbook === 'migrate-rancher' && { rancherRepo: repo, certManagerRepo: repo, backupRepo: repo };
-    const sets = Object.entries({ downstream: CLUSTER, ...repos, ...inputs }).flatMap((pair) => [
-      '--set',
-      pair.join('='),
-    ]);
-    return this.engineer.cli('run', runbook, '-c', cluster, ...sets, '--json', ...flags);
+    const given = sets({ downstream: CLUSTER, ...repos, ...inputs });
+    return this.engineer.cli('run', runbook, '-c', cluster, ...given, '--json', ...flags);
   }
 
   /** With SIGKILL. The next command starts another. */
