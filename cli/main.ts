@@ -255,6 +255,7 @@ export function commandLine(output: Output, exitWith: (code: number) => void): C
     () => import('./commands/fetch.js'),
   );
   withFolders(command('serve', 'Run the embedded Temporal and a worker', () => import('./commands/serve.js')))
+    .hook('preAction', beforeWorking)
     .option('--idle <duration>', 'end after this long with nothing to do')
     .option('--stop', 'end the running service')
     .option(...METRICS)
@@ -266,10 +267,13 @@ export function commandLine(output: Output, exitWith: (code: number) => void): C
       () => import('./commands/worker.js'),
     ),
   )
+    .hook('preAction', beforeWorking)
     .option(...METRICS)
     .option(...CHECK_EVERY);
   return program;
 }
+
+const beforeWorking = async () => (await import('../worker/heap.js')).keepHeapSmall();
 
 /** Parses the command line, runs the command, and returns its exit code. */
 export async function main(args: string[]): Promise<number> {

@@ -3,7 +3,6 @@ import { createHash } from 'node:crypto';
 import { createReadStream, createWriteStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import type { Readable } from 'node:stream';
-import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { paginateListObjectsV2, S3 as Client } from '@aws-sdk/client-s3';
@@ -150,7 +149,8 @@ export class S3 {
   /** For an object that fits in memory. Undefined if there is none. */
   async read(Bucket: string, Key: string): Promise<Buffer | undefined> {
     const body = (await this.client.getObject({ Bucket, Key }).catch(ignoring(404)))?.Body;
-    return body && buffer(body as Readable);
+    // Node's own buffer() goes through a Blob, whose copy of the bytes only a full collection frees.
+    return body && Buffer.concat((await (body as Readable).toArray()) as Buffer[]);
   }
 
   async write(Bucket: string, Key: string, Body: Buffer): Promise<void> {
