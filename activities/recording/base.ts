@@ -1,13 +1,12 @@
-import pMap from 'p-map';
-import { inChunks } from '../../core/chunks.js';
 import { Fault, ignore } from '../../core/finding.js';
 import { minorOf } from '../../core/host/versions.js';
-import { pieceStem, type Change, type Position } from '../../core/recording/format.js';
+import { pieceStem, type Change, type Position, type Sample } from '../../core/recording/format.js';
 import type { EtcdMember } from '../../remote/etcd.js';
 import { pack } from '../../snapshot/recorded.js';
-import type { Store } from '../snapshots/recorded/store.js';
+import { removeAll, type Store } from '../snapshots/recorded/store.js';
+import { checksumLine, checksumsName } from './checksums.js';
 import { Leases } from './leases.js';
-import { MAX_OBJECT_BYTES, sampleOf, sizeOf, type ChainWriter } from './writer.js';
+import { MAX_OBJECT_BYTES, samplesAfter, sizeOf, type ChainWriter } from './writer.js';
 
 /**
  * Stores every key as it was at the start of the chain. The list of its pieces goes last, so a base is there whole or not
@@ -16,40 +15,44 @@ import { MAX_OBJECT_BYTES, sampleOf, sizeOf, type ChainWriter } from './writer.j
 export async function storeBase(
   member: EtcdMember,
   store: Store,
-  { record, key }: ChainWriter,
+  { record, recordBytes, key }: ChainWriter,
   start: Position,
   signal: AbortSignal,
 ): Promise<Position> {
   const [leases, pieces] = [new Leases(member.changes), [] as string[]];
-  let [waiting, newest, baseBytes] = [[] as Change[], [] as Change[], 0];
+  const [list, checksums] = [`${record.id}.base`, [checksumLine(`${record.id}.json`, recordBytes)]];
+  let [waiting, waitingBytes, samples, baseBytes] = [[] as Change[], 0, [] as Sample[], 0];
   const storePiece = async () => {
     const facts = { previous: pieces.at(-1), leases: await leases.of(waiting) };
     const { name, bytes } = pack(key, pieceStem(record.id, pieces.length + 1), facts, waiting);
-    await store.write(name, bytes);
+    // A write that fails may have arrived all the same, so the piece counts from now on.
     pieces.push(name);
-    baseBytes += sizeOf(waiting);
-    newest = [...newest, ...waiting].sort((a, b) => a.revision - b.revision).slice(-6);
-    waiting = [];
+    checksums.push(checksumLine(name, bytes));
+    baseBytes += waitingBytes;
+    [samples, waiting, waitingBytes] = [samplesAfter(samples, waiting), [], 0];
+    await store.write(name, bytes);
   };
   const [members, version] = await Promise.all([member.members(), member.changes.version()]);
-  const list = `${record.id}.base`;
   try {
     for await (const page of member.changes.pagesAt(record.revision))
-      for (const some of inChunks(page, 20)) {
+      for (const one of page) {
         signal.throwIfAborted();
-        waiting.push(...some.map((one) => ({ ...one, time: 0, earliest: 0 })));
-        if (sizeOf(waiting) > MAX_OBJECT_BYTES) await storePiece();
+        waiting.push({ ...one, time: 0, earliest: 0 });
+        waitingBytes += sizeOf([one]);
+        if (waitingBytes > MAX_OBJECT_BYTES) await storePiece();
       }
     await storePiece();
-    const sinceBase = { time: start.time, changes: 0, bytes: 0, baseBytes };
-    const position = { ...start, samples: newest.map(sampleOf), sinceBase };
+    const position = { ...start, samples, sinceBase: { time: start.time, changes: 0, bytes: 0, baseBytes } };
     const base = { pieces, members, etcdVersion: `${minorOf(version)}.0` };
-    await store.write(list, pack(key, list, { position, base }).bytes);
+    const { bytes } = pack(key, list, { position, base });
+    checksums.push(checksumLine(list, bytes));
+    await store.write(checksumsName(record.id), Buffer.from(`${checksums.join('\n')}\n`));
+    await store.write(list, bytes);
     return position;
   } catch (thrown) {
     // A base that fails again and again would otherwise fill the store.
-    const removePieces = () => pMap(pieces, (name) => store.remove(name), { concurrency: 8 });
-    await store.remove(list).then(removePieces).catch(ignore(Fault));
+    const removeRest = () => removeAll(store, [...pieces, checksumsName(record.id)]);
+    await store.remove(list).then(removeRest).catch(ignore(Fault));
     throw thrown;
   }
 }

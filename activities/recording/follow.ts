@@ -13,7 +13,7 @@ const SEGMENT_MS = 2000;
 /** A watch can stay open and say nothing: https://github.com/kubernetes/kubernetes/issues/89488 */
 const SILENCE_MS = 15_000;
 
-export interface Follower {
+interface Follower {
   outbox: Outbox;
   /** It is another one after each new base. */
   writer(): ChainWriter;

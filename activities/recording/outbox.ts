@@ -5,6 +5,8 @@ import { done, notYet, pollUntil } from '../../remote/poll.js';
 /** Hours of an idle cluster. Beyond it the recorder stops reading, and later fetches from etcd what it has missed. */
 const MAX_BYTES = 32 * 2 ** 20;
 
+export const RETRY_MS = 1000;
+
 /** Stores objects in order, and holds them while the store is full or away. */
 export class Outbox {
   /** Why the store does not take the next object. */
@@ -42,7 +44,7 @@ export class Outbox {
         await this.write(next.name, next.bytes);
       } catch (thrown) {
         this.problem = findingOf(thrown);
-        await sleep(1000);
+        await sleep(RETRY_MS);
         continue;
       }
       this.problem = undefined;

@@ -4,7 +4,8 @@ import { Context as Activity } from '@temporalio/activity';
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
 import { serversOf, type Cluster } from '../../core/cluster/cluster-file.js';
 import { ignoreCode } from '../../core/expected-errors.js';
-import { error, Fault, findingsOf, headline, ignore, messageOf, type Finding } from '../../core/finding.js';
+import { error, Fault, findingOf, findingsOf, headline, ignore, messageOf, type Finding } from '../../core/finding.js';
+import { FRESH_MS } from '../../core/recording/status.js';
 import {
   behindNotice,
   gapNotice,
@@ -26,7 +27,7 @@ import { Recorder } from './recorder.js';
 
 /** etcd keeps a change for 5 to 10 minutes, so a person who is told by then may still prevent a gap. */
 const TELL_MS = parseDuration('3m');
-const [FRESH_MS, LAST_WRITES_MS] = [10_000, 10_000];
+const LAST_WRITES_MS = 10_000;
 
 export async function record(context: Context, request: RecordRequest): Promise<void> {
   const ending = new AbortController();
@@ -42,6 +43,7 @@ export async function record(context: Context, request: RecordRequest): Promise<
 
 class Attempt {
   private problem: Finding | undefined;
+  private recorder: Recorder | undefined;
   private failures = 0;
   private storedUntil = 0;
   private toldOf = -1;
@@ -54,11 +56,11 @@ class Attempt {
     private readonly ending: AbortSignal,
   ) {}
 
-  /** Until the very first change is stored, `recording start` waits, and any failure is its answer. */
+  /** Until the very first change is stored, `recording start` waits, and a failure that pruning cannot cure is its answer. */
   private get isStarting(): boolean {
     const { attempt, scheduledTimestampMs: askedAt } = this.activity.info;
     const isAwaited = this.startedAt - askedAt < NO_WORKER_MS && Date.now() - askedAt < START_MS;
-    return attempt === 1 && isAwaited && !this.storedUntil;
+    return attempt === 1 && isAwaited && !this.storedUntil && !this.recorder?.isMakingRoom;
   }
 
   private readCluster(): Cluster {
@@ -78,6 +80,7 @@ class Attempt {
       (gap) => this.tell(gapNotice(cluster.name, gap), gap.from),
       over.signal,
     );
+    this.recorder = recorder;
 
     const look = async () => {
       const latest = this.readCluster();
@@ -92,7 +95,7 @@ class Attempt {
         () =>
           void look().then(
             () => (fileProblem = undefined),
-            (thrown: unknown) => ([fileProblem] = findingsOf(thrown)),
+            (thrown: unknown) => (fileProblem = findingOf(thrown)),
           ),
         5000,
       ),

@@ -16,7 +16,7 @@ import { storeBase } from './base.js';
 import { chooseServer, type Refusals } from './choose-server.js';
 import type { Destination } from './destination.js';
 import { follow } from './follow.js';
-import { Outbox } from './outbox.js';
+import { Outbox, RETRY_MS } from './outbox.js';
 import { prune, removeChain } from './prune.js';
 import { requireSameCluster, storedEnd, type StoredEnd } from './stored-end.js';
 import { ChainWriter, type ChainStart } from './writer.js';
@@ -38,6 +38,9 @@ export class Recorder {
   private readonly refusals: Refusals = new Map();
   private readonly triedAt = { base: 0, prune: 0 };
   private lacksBase = false;
+  /** Whether the servers have shown that the store has their recording, or none. */
+  private ownsStore = false;
+  private prunedAt = 0;
 
   constructor(
     private readonly session: Session,
@@ -108,8 +111,10 @@ export class Recorder {
   ): Promise<void> {
     const clusterId = clusterIdIn(await member.getBytes(KUBE_SYSTEM)) ?? '';
     if (end) requireSameCluster(end, cluster, clusterId, continuity === 'continues');
+    if (!this.ownsStore) [this.ownsStore, this.triedAt.prune] = [true, 0];
+    this.pruneIfDue(cluster, signal);
     if (end?.position && continuity === 'continues') {
-      this.lacksBase = end.chain.key.id !== this.destination.keys().id;
+      this.lacksBase = end.keys.some((id) => id !== this.destination.keys().id);
       this.writer = this.open({ cluster, clusterId, timeline: end.chain.timeline, reason: 'continues' }, end.position);
       return;
     }
@@ -143,9 +148,9 @@ export class Recorder {
   /** A base is read beside the watch. */
   private afterSegment(member: EtcdMember, signal: AbortSignal): void {
     const [now, { position }] = [Date.now(), this.current()];
+    this.lacksBase ||= this.keys?.id !== this.destination.keys().id;
     // Otherwise a clock that was once far ahead would give every later change its time.
     if (position.time > now + LATE_MS) return void this.continueAt({ ...position, time: now, late: undefined }, false);
-    this.lacksBase ||= this.keys?.id !== this.destination.keys().id;
     const isDue = this.lacksBase || needsBase(position, this.destination.keepMs);
     // A base needs a time of its own, which a revision that arrived late does not have.
     if (isDue && !position.late && !this.outbox.problem)
@@ -157,8 +162,14 @@ export class Recorder {
     this.inBackground('prune', () => this.tidy(cluster, signal));
   }
 
+  /** Whether a store that has just refused a write may take the next try. */
+  get isMakingRoom(): boolean {
+    return this.busy.has('prune') || Date.now() - this.prunedAt < 2 * RETRY_MS;
+  }
+
   private inBackground(chore: Chore, work: () => Promise<void>): void {
-    const pauseMs = Math.min(AGAIN_MS[chore], baseInterval(this.destination.keepMs));
+    // A store that takes nothing may be full, and needs its room before etcd forgets the changes.
+    const pauseMs = Math.min(AGAIN_MS[this.outbox.problem ? 'base' : chore], baseInterval(this.destination.keepMs));
     if (this.busy.has(chore) || Math.abs(Date.now() - this.triedAt[chore]) < pauseMs) return;
     this.busy.add(chore);
     this.triedAt[chore] = Date.now();
@@ -189,8 +200,9 @@ export class Recorder {
       !recording.problems.some(({ message }) => message.includes(id));
     if (stored && stored === this.writer?.record.id && !this.busy.has('base') && !isWhole(stored))
       this.lacksBase = true;
+    // A full store gets no chain under a new key, so the key alone cannot say whose it is.
     const newest = recording.spans.at(-1)?.chains.at(-1);
-    if (newest?.cluster === cluster && (await recording.opens(newest)))
-      await prune(recording, this.destination.keepMs, Date.now(), signal);
+    if (newest?.cluster !== cluster || !(this.ownsStore || (await recording.opens(newest)))) return;
+    if (await prune(recording, this.destination.keepMs, Date.now(), signal)) this.prunedAt = Date.now();
   }
 }

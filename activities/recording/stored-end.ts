@@ -7,6 +7,8 @@ export interface StoredEnd {
   chain: Chain;
   /** Undefined if it cannot be read, as with another key. */
   position: Position | undefined;
+  /** The ids of the keys that its newest point needs. */
+  keys: string[];
 }
 
 export async function storedEnd(recording: Recording): Promise<StoredEnd | undefined> {
@@ -14,12 +16,17 @@ export async function storedEnd(recording: Recording): Promise<StoredEnd | undef
   // A chain that has only just begun has no segment, and the one before it ends at the same point.
   const ends = span?.chains.filter(({ last, to }) => last === span.last && to === span.to) ?? [];
   const [chain] = ends;
-  if (!chain) return undefined;
+  if (!span || !chain) return undefined;
   const segment = (await recording.segmentsOf(...ends)).findLast(({ last }) => last === chain.last);
   const based = ends.find(({ hasBase, revision }) => hasBase && revision === chain.last) ?? chain;
   const reading = segment ? recording.readSegment(segment) : recording.read(based, `${based.id}.base`);
   const content = await reading.catch((thrown: unknown) => void finalFault(thrown));
-  return { chain: segment?.chain ?? based, position: content?.facts.position };
+  const sinceBase = span.chains.slice(span.chains.findLastIndex(({ hasBase }) => hasBase));
+  return {
+    chain: segment?.chain ?? based,
+    position: content?.facts.position,
+    keys: sinceBase.map(({ key }) => key.id),
+  };
 }
 
 /** Two clusters in one store would make each other's timelines, and a restore could take the wrong one's data. */

@@ -1,6 +1,5 @@
 // Turns the changes that arrive into the segments of a chain.
-import { createHash, randomBytes } from 'node:crypto';
-import { newestSamples } from '../../core/recording/continuity.js';
+import { randomBytes } from 'node:crypto';
 import {
   chainId,
   RECORDING_VERSION,
@@ -12,6 +11,7 @@ import {
 } from '../../core/recording/format.js';
 import { isNoise } from '../../core/recording/history.js';
 import { pack } from '../../snapshot/recorded.js';
+import { hashOfValue } from '../../snapshot/sha256.js';
 import type { KeyMaker } from '../snapshots/recorded/keys.js';
 import type { Outbox } from './outbox.js';
 
@@ -22,14 +22,14 @@ export const sizeOf = (changes: Pick<Change, 'key' | 'value'>[]) =>
   changes.reduce((sum, { key, value }) => sum + key.length + value.length, 0);
 
 export const sampleOf = ({ key, value, revision, isDeletion }: Omit<Change, 'time' | 'earliest'>): Sample =>
-  isDeletion
-    ? [key.toString('latin1'), 0, '']
-    : [key.toString('latin1'), revision, createHash('sha256').update(value).digest('base64').slice(0, 12)];
+  isDeletion ? [key.toString('latin1'), 0, ''] : [key.toString('latin1'), revision, hashOfValue(value).slice(0, 12)];
 
 export type ChainStart = Pick<ChainRecord, 'cluster' | 'clusterId' | 'timeline' | 'reason' | 'follows'>;
 
 export class ChainWriter {
   readonly record: ChainRecord;
+  /** The record as it is stored. */
+  readonly recordBytes: Buffer;
   readonly key: Buffer;
   /** Where the last segment ends. */
   position: Position;
@@ -55,7 +55,8 @@ export class ChainWriter {
       time,
     }));
     this.revision = revision;
-    outbox.add(`${id}.json`, Buffer.from(`${JSON.stringify(this.record, null, 2)}\n`));
+    this.recordBytes = Buffer.from(`${JSON.stringify(this.record, null, 2)}\n`);
+    outbox.add(`${id}.json`, this.recordBytes);
   }
 
   /** Takes the changes of one revision. */
@@ -100,12 +101,20 @@ export class ChainWriter {
   }
 }
 
-function samplesAfter(samples: Sample[], changes: Change[]): Sample[] {
+/** The last keys that were written, and the last that were deleted. Deletions alone would fit too many histories. */
+export function samplesAfter(samples: Sample[], changes: Change[]): Sample[] {
   const last = new Map(changes.map((one) => [one.key.toString('latin1'), one]));
   const newest = [...last.values()].sort((a, b) => a.revision - b.revision);
-  const ofKind = (isDeletion: boolean) => newest.filter((one) => one.isDeletion === isDeletion).slice(-8);
-  return newestSamples([
-    ...samples.filter(([key]) => !last.has(key)),
-    ...[...ofKind(true), ...ofKind(false)].map(sampleOf),
-  ]);
+  const ofKind = (isDeletion: boolean, count: number) =>
+    [
+      ...samples.filter(([key, revision]) => !last.has(key) && !revision === isDeletion),
+      ...newest
+        .filter((one) => one.isDeletion === isDeletion)
+        .slice(-count)
+        .map(sampleOf),
+    ]
+      // The pieces of a base come in the order of their keys.
+      .sort(([, a], [, b]) => a - b)
+      .slice(-count);
+  return [...ofKind(true, 2), ...ofKind(false, 6)];
 }

@@ -1,7 +1,7 @@
 // When a recorder can go on from what is stored, and when it needs a new base.
 import { PER_MILLISECOND } from '../etcd/revision.js';
 import { parseDuration } from '../text.js';
-import type { Position, Sample } from './format.js';
+import type { Position } from './format.js';
 
 export type Continuity = 'continues' | 'compacted' | 'timeline';
 
@@ -18,12 +18,6 @@ export function continuityOf(
   const isRaised = member.revision - stored.revision > (Math.abs(member.time - stored.time) + 1000) * PER_MILLISECOND;
   const isRestored = now.clusterId !== before.clusterId || now.marker !== before.marker || now.term < before.term;
   return isRaised || isRestored ? 'timeline' : 'compacted';
-}
-
-/** The last keys that were written, and the last that were deleted. Deletions alone would fit too many histories. */
-export function newestSamples(samples: Sample[]): Sample[] {
-  const last = samples.filter(([key], at) => samples.findLastIndex(([other]) => other === key) === at);
-  return [...last.filter(([, revision]) => !revision).slice(-2), ...last.filter(([, revision]) => revision).slice(-6)];
 }
 
 /** Each bounds one part of a replay's work: the objects to fetch, the changes to apply, and the bytes to read. */

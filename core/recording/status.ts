@@ -7,7 +7,10 @@ import type { Chain } from './format.js';
 import { expiredChains, gapsOf, inOrder, iso, spansOf, type Gap } from './spans.js';
 
 /** A recorder stores something every two seconds, even if nothing has changed. This allows for a lost server. */
-export const BEHIND_MS = 60_000;
+const BEHIND_MS = 60_000;
+
+/** A recorder that has stored something within this time is taken to be about to store more. */
+export const FRESH_MS = 10_000;
 
 export const WHY_GAP: Record<Gap['reason'], string> = {
   compacted: 'etcd had compacted those changes before the recorder came back',

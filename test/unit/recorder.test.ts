@@ -5,16 +5,16 @@ import { follow } from '../../activities/recording/follow.js';
 import { Leases } from '../../activities/recording/leases.js';
 import { Outbox } from '../../activities/recording/outbox.js';
 import { requireSameCluster } from '../../activities/recording/stored-end.js';
+import { samplesAfter } from '../../activities/recording/writer.js';
 import { Session } from '../../activities/session.js';
 import { Fault } from '../../core/finding.js';
 import { ChangeClock } from '../../core/recording/clock.js';
 import { needsBase } from '../../core/recording/continuity.js';
 import { nodeOf } from './support/hosts.js';
-import { changeOf, newRecording } from './support/recording.js';
+import { changeOf, ETCD, newRecording } from './support/recording.js';
 
 afterEach(() => void vi.useRealTimers());
 
-const ETCD = { clusterId: '1', term: 2, marker: '' };
 const answer = (revision: number, etcd = ETCD) => ({ askedAt: Date.now(), answeredAt: Date.now(), revision, etcd });
 
 describe('following a watch', () => {
@@ -90,6 +90,15 @@ describe('whether a member continues what is stored', () => {
     ['a raised revision', 'timeline', 1e14, 'compacted', ETCD],
     ['a compaction after a restore by hand', 'timeline', 900, 'compacted', { ...ETCD, term: 1 }],
   ])('%s: %s', async (_, expected, revision, keys, etcd) => expect(await judge(revision, keys, etcd)).toBe(expected));
+});
+
+test('the samples are the last keys that were written and deleted, in whatever order a base has them', () => {
+  const puts = (...revisions: number[]) => revisions.map((revision) => changeOf([`/${revision}`, 'x'], revision));
+  const ofBase = samplesAfter(samplesAfter([], puts(9, 2, 8, 7)), puts(3, 1, 5, 4));
+  expect(ofBase.map(([, revision]) => revision)).toEqual([3, 4, 5, 7, 8, 9]);
+  const later = [['/a'], ['/b'], ['/9'], ['/3', 'y']].map((write, at) => changeOf(write, 10 + at));
+  const keys = samplesAfter(ofBase, later).map(([key, revision]) => `${key}@${revision}`);
+  expect(keys).toEqual(['/b@0', '/9@0', '/4@4', '/5@5', '/7@7', '/8@8', '/3@13']);
 });
 
 test("a store is refused if it has another cluster's recording, or a clone's", () => {

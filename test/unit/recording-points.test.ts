@@ -1,6 +1,5 @@
 import { readdirSync, readFileSync, renameSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { prune } from '../../activities/recording/prune.js';
 import { readStatus } from '../../activities/snapshots/recorded/read-status.js';
 import { withRecording } from '../../activities/snapshots/recorded/recording.js';
 import { parseCluster } from '../../core/cluster/cluster-file.js';
@@ -207,7 +206,7 @@ describe('the store', () => {
     const { folder } = await ordinary();
     const paths = readdirSync(folder, { recursive: true }).map((name) => `${folder}/${name}`);
     const text = paths.filter((path) => statSync(path).isFile()).map((path) => readFileSync(path, 'latin1'));
-    expect(text).toHaveLength(6);
+    expect(text).toHaveLength(7);
     for (const secret of ['a-secret-value', fingerprint('first-token'), '\x1f\x8b\x08\x00'])
       expect(text.join()).not.toContain(secret);
     expect([folder, ...paths].filter((path) => statSync(path).mode & 0o077)).toEqual([]);
@@ -227,46 +226,6 @@ describe('the store', () => {
     });
     cluster.recording.key = token('first-token');
     expect(Object.keys(await keysAt('revision:12'))).toHaveLength(4);
-  });
-
-  describe('is pruned', () => {
-    /** A chain for each ten seconds up to second 60. Only that of second 20 has no base. */
-    async function sixChains() {
-      const world = await newRecording();
-      const chains = [];
-      for (let n = 0; n < 6; n++) {
-        const start = n ? { reason: 'continues', follows: chains.at(-1).id } : {};
-        const base = n === 2 ? undefined : [['/n', `${n}`]];
-        const chain = await world.chain({ ...start, revision: 10 + 2 * n, seconds: 10 * n, base });
-        chain.write(10 * n + 1, ['/n', `${n}.5`]).write(10 * n + 9, ['/n', `${n + 1}`]);
-        chains.push(await chain.cut(10 * n + 10).stored());
-      }
-      const pruneAt = (seconds: number) =>
-        withRecording(world.context, world.source, (recording) =>
-          prune(recording, 35_000, second(seconds), world.context.signal),
-        );
-      const left = () =>
-        chains.flatMap(({ id }, n) => (readdirSync(world.folder).some((name) => name.startsWith(id)) ? n : []));
-      return { ...world, chains, pruneAt, left };
-    }
-
-    test('by whole chains, and never of what the oldest time to be kept needs', async () => {
-      const { keysAt, pruneAt, left } = await sixChains();
-      await pruneAt(60);
-      expect([left(), await keysAt(at(25))]).toEqual([[1, 2, 3, 4, 5], { '/n': '2.5' }]);
-    });
-
-    test('of no more if the clock jumps ahead', async () => {
-      const { pruneAt, left } = await sixChains();
-      await pruneAt(1e9);
-      expect(left()).toEqual([1, 2, 3, 4, 5]);
-    });
-
-    test('of nothing, if the base that would be left is damaged', async () => {
-      const { folder, chains, pruneAt, left } = await sixChains();
-      truncateSync(`${folder}/${chains[1].files('base')[0]}`, 30);
-      expect([(await refusal(pruneAt(60))).code, left()]).toEqual(['recording-damaged', [0, 1, 2, 3, 4, 5]]);
-    });
   });
 });
 

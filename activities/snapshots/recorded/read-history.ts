@@ -13,7 +13,7 @@ import type { Context } from '../../session.js';
 import { requireSpans, withRecording, type Recording } from './recording.js';
 import { Versions } from './versions.js';
 
-export interface HistoryQuery {
+interface HistoryQuery {
   /** By default, the last hour that was recorded. */
   since?: number | undefined;
   until?: number | undefined;

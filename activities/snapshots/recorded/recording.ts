@@ -16,17 +16,16 @@ import {
 import { lostChains, missingSegments, type Lost } from '../../../core/recording/damage.js';
 import { damaged } from '../../../core/recording/points.js';
 import { iso, spansOf, type Span } from '../../../core/recording/spans.js';
+import { FRESH_MS } from '../../../core/recording/status.js';
 import { inWords, unique } from '../../../core/text.js';
 import { done, notYet, pollUntil } from '../../../remote/poll.js';
 import { unpack } from '../../../snapshot/recorded.js';
 import type { Context } from '../../session.js';
 import { keyOf, secretsOf, type Secret } from './keys.js';
-import { openStore, type Store } from './store.js';
+import { AT_ONCE, openStore, type Store } from './store.js';
 
-const AT_ONCE = 8;
-
-/** A recorder that has stored something within this time is taken to be about to store more. */
-const FRESH_MS = 10_000;
+export const unsound = (name: string, bytes: Buffer | undefined) =>
+  new Fault(damaged(`${name} ${bytes ? 'is cut off, or has been altered' : 'is missing'}`));
 
 export class Recording {
   chains: Chain[] = [];
@@ -133,7 +132,7 @@ export class Recording {
     const [key, bytes] = await Promise.all([this.keyOf(chain), fetched ?? this.store.read(name)]);
     const content = bytes && unpack(key, name, bytes);
     if (content) return content;
-    throw new Fault(damaged(`${name} ${bytes ? 'is cut off, or has been altered' : 'is missing'}`));
+    throw unsound(name, bytes);
   }
 
   /** Also checks that it follows the segment that the store has before it. */
@@ -142,8 +141,7 @@ export class Recording {
     const { previous = '' } = content.facts;
     const listed = (await this.listings.get(chain.id)) ?? [];
     const stem = /^.*\/changes-\d+-/.exec(previous)?.[0];
-    const before =
-      stem && number > 1 ? listed.find((one) => one.startsWith(stem) && !one.endsWith('.draft')) : undefined;
+    const before = stem && number > 1 ? listed.find((one) => one.startsWith(stem)) : undefined;
     if (before && before !== previous) throw new Fault(damaged(`${before} is not the segment that ${name} follows`));
     return content;
   }
@@ -151,7 +149,7 @@ export class Recording {
   /** The pieces of a base, in the order of their keys. */
   async readBase(chain: Chain) {
     const { facts } = await this.read(chain, `${chain.id}.base`);
-    return { ...facts, pieces: this.readPieces(chain, facts.base?.pieces ?? []) };
+    return { base: facts.base, pieces: this.readPieces(chain, facts.base?.pieces ?? []) };
   }
 
   private async *readPieces(chain: Chain, names: string[]) {

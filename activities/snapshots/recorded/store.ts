@@ -23,6 +23,12 @@ export interface Store {
   close(): Promise<void>;
 }
 
+/** How many requests go to a store at a time. */
+export const AT_ONCE = 8;
+
+export const removeAll = (store: Store, names: string[]) =>
+  pMap(names, (name) => store.remove(name), { concurrency: AT_ONCE });
+
 const joined = (...parts: string[]) => parts.filter(Boolean).join('/');
 
 function inFolder(root: string): Store {
@@ -50,7 +56,7 @@ function inFolder(root: string): Store {
   return {
     async list(folder) {
       const names = await readdir(joined(root, folder)).catch(ignoreCode('ENOENT')).catch(failed);
-      return (names ?? []).map((name) => joined(folder, name));
+      return (names ?? []).filter((name) => !name.endsWith('.draft')).map((name) => joined(folder, name));
     },
     read: (name) => readFile(`${root}/${name}`).catch(ignoreCode('ENOENT')).catch(failed),
     write: (name, bytes) => write(name, bytes).catch(failed),
@@ -79,7 +85,7 @@ async function inBucket(
     write: (name, bytes) => ask((s3) => s3.write(bucket, joined(prefix, name), bytes)),
     remove: async (name) => void (await ask((s3) => s3.remove(bucket, joined(prefix, name)))),
     async removeFolder(folder) {
-      await pMap(await store.list(folder), (name) => store.remove(name), { concurrency: 8 });
+      await removeAll(store, await store.list(folder));
     },
     close: async () => void (await Promise.all([...clients.values()].map((s3) => s3.close()))),
   };

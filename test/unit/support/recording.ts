@@ -15,6 +15,7 @@ import { readKeyspace } from '../../../snapshot/keyspace.js';
 
 export const T0 = Date.parse('2026-03-01T12:00:00Z');
 export const second = (count: number) => T0 + count * 1000;
+export const ETCD = { clusterId: '1', term: 2, marker: '' };
 export const at = (count: number) => `at:${new Date(second(count)).toISOString()}`;
 
 const SALT = 'the same in every test, so that each secret is stretched once';
@@ -43,8 +44,7 @@ export async function newRecording() {
   async function chain({ revision = 10, seconds = 0, password = 'first-token', base = undefined, ...start } = {}) {
     const keys = await keyMaker({ password, location: `${password}.txt` }, SALT);
     const sinceBase = { time: second(seconds), changes: 0, bytes: 0, baseBytes: 0 };
-    const etcd = { clusterId: '1', term: 2, marker: '' };
-    const position = { revision, time: second(seconds), samples: [], etcd, sinceBase };
+    const position = { revision, time: second(seconds), samples: [], etcd: ETCD, sinceBase };
     const begins = { cluster: 'prod', clusterId: 'uid', timeline: 1, reason: base ? 'first' : 'continues', ...start };
     const writer = new ChainWriter(outbox, keys, begins, position, () => undefined);
     if (base) {
