@@ -6,7 +6,7 @@ import { target } from './support/common.js';
 import { atMost, meanOf, ratioOf, shown } from './support/interval.js';
 import { makeSnapshots, timed, timedCommand, WRITES } from './support/snapshots.js';
 
-const ROUNDS = 7;
+const ROUNDS = 15;
 let dir;
 
 function measure(path) {

@@ -14,6 +14,8 @@ export const [BRANCH, LEAF] = [1, 2];
 export const IS_BUCKET = 1;
 const MAX_DEPTH = 64;
 const USUAL_PAGES = 4;
+/** It fits into a core's cache. */
+const READ_AHEAD_BYTES = 2 ** 18;
 /** etcd caps a request far below this, so a larger page is damage, and must not be allocated. */
 const MAX_PAGE_BYTES = 256 * 2 ** 20;
 const PAGE_SIZES = [1024, 2048, 4096, 8192, 16_384, 32_768, 65_536];
@@ -31,7 +33,12 @@ interface Page {
 
 /** Reads a bbolt file a page at a time. Every offset comes from the file, so every one is checked. */
 export class Bbolt {
-  private buffer = Buffer.alloc(0);
+  private buffer = Buffer.alloc(READ_AHEAD_BYTES);
+  /** The pages that the buffer holds. */
+  private held = { id: 0, count: 0 };
+  /** The page that follows the last one, and how many to read from there. */
+  private next = 0;
+  private ahead = USUAL_PAGES;
 
   private constructor(
     private readonly file: FileHandle,
@@ -123,7 +130,7 @@ export class Bbolt {
       if (!next) return;
       // Reads are synchronous, which is many times faster, so heartbeats need their turn.
       if (Date.now() - pausedAt > 20) pausedAt = await setImmediate().then(Date.now);
-      [page, depth] = [this.page(next[0]), next[1]];
+      [page, depth] = [this.page(next[0], true), next[1]];
       this.mark(seen, next[0], page);
     }
   }
@@ -136,25 +143,32 @@ export class Bbolt {
     }
   }
 
-  /** The next call overwrites the page's bytes. */
-  private page(id: number): Page {
+  /** The next call may overwrite the page's bytes. With `goesOn`, nothing has been written since the last call. */
+  private page(id: number, goesOn = false): Page {
     const { pageSize, pages } = this.meta;
     if (id < 2 || id >= pages) throw new DamagedDatabase(`page ${id} lies outside the file`);
-    const position = id * pageSize;
-    // Most leaves take a few pages, and one longer read costs less than two.
-    const guess = Math.min(USUAL_PAGES, pages - id);
-    this.read(position, 0, guess * pageSize);
-    const count = 1 + this.buffer.readUInt32LE(12);
+    // Most leaves take a few pages, and one longer read costs less than two. Where they follow each other, read ever further ahead.
+    this.ahead = id === this.next ? Math.min(this.ahead + USUAL_PAGES, READ_AHEAD_BYTES / pageSize) : USUAL_PAGES;
+    const from = (count: number) => {
+      if (!goesOn || id < this.held.id || id + count > this.held.id + this.held.count)
+        this.read(id, Math.min(Math.max(count, this.ahead), pages - id));
+      goesOn = true;
+      return (id - this.held.id) * pageSize;
+    };
+    const header = from(1);
+    const count = 1 + this.buffer.readUInt32LE(header + 12);
     if (id + count > pages || count * pageSize > MAX_PAGE_BYTES) throw new DamagedDatabase(`page ${id} is too long`);
-    if (count > guess) this.read(position, guess * pageSize, count * pageSize);
-    return { bytes: this.buffer.subarray(0, count * pageSize), position };
+    const start = from(count);
+    this.next = id + count;
+    return { bytes: this.buffer.subarray(start, start + count * pageSize), position: id * pageSize };
   }
 
-  /** Fills the buffer from `start` up to `end`, with the bytes that far from `position`. */
-  private read(position: number, start: number, end: number): void {
-    if (this.buffer.length < end) this.buffer = Buffer.concat([this.buffer], end);
-    if (readSync(this.file.fd, this.buffer, start, end - start, position + start) < end - start)
+  private read(id: number, count: number): void {
+    const [position, bytes] = [id * this.meta.pageSize, count * this.meta.pageSize];
+    if (this.buffer.length < bytes) this.buffer = Buffer.alloc(bytes);
+    if (readSync(this.file.fd, this.buffer, 0, bytes, position) < bytes)
       throw new DamagedDatabase('it has shrunk while it was read');
+    this.held = { id, count };
   }
 }
 

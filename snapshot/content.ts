@@ -12,13 +12,17 @@ const SECRETS = '/registry/secrets/';
 export const KUBE_SYSTEM = '/registry/namespaces/kube-system';
 export const NODE_LEASES = '/registry/leases/kube-node-lease/';
 
-/** Hashing about doubles the time to read. `digest` gives one hash of everything, and `values` one of each value. */
-export type Hashing = 'digest' | 'values' | 'nothing';
+/**
+ * Hashing about doubles the time to read. `digest` gives one hash of everything, and `values` one of each value.
+ * `unsorted` hashes nothing, and also saves the time to put the keys in order.
+ */
+export type Hashing = 'digest' | 'values' | 'nothing' | 'unsorted';
 
 /** What a database holds, as Kubernetes and RKE2 or K3s see it. */
 export async function readContent(path: string, hashing: Hashing): Promise<Content> {
   const { keys: entries, ...keyspace } = await readKeyspace(path, {
     digest: hashing === 'digest',
+    sorted: hashing !== 'unsorted',
     extract: (key, value, revision) => ({
       revision,
       bytes: value.length,
@@ -33,6 +37,7 @@ export async function readContent(path: string, hashing: Hashing): Promise<Conte
     if (fact === ENCRYPTED) encryptsSecrets = true;
     else if (fact) facts.push([key, fact]);
   });
+  facts.sort(([a], [b]) => (a < b ? -1 : 1));
   const under = <T>(prefix: string) =>
     facts
       .filter(([key]) => key.startsWith(prefix))

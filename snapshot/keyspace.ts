@@ -13,6 +13,8 @@ interface Options<T> {
   upTo?: number;
   /** @default true */
   digest?: boolean;
+  /** Whether the keys have to be in order, as they are for a digest. @default true */
+  sorted?: boolean;
   /** Whether to check the structure of the whole file first, for one that has no checksum. */
   checks?: boolean;
   /** Must not keep `value`, whose memory is used again. */
@@ -48,7 +50,10 @@ export function readEntry(stamp: Buffer, entry: Buffer) {
   return { key, revision: stamp.readUInt32BE(0) * 2 ** 32 + stamp.readUInt32BE(4), isDeletion: stamp.length > 17 };
 }
 
-async function replay<T>(database: Bbolt, { upTo = Infinity, digest: hashes = true, extract }: Options<T>) {
+async function replay<T>(
+  database: Bbolt,
+  { upTo = Infinity, digest: hashes = true, sorted = true, extract }: Options<T>,
+) {
   const live = new Map<string, { hash: string; bytes: number; extracted: T }>();
   // An etcd that has taken no write is at revision 1.
   let [revision, memory] = [1, 0];
@@ -73,8 +78,9 @@ async function replay<T>(database: Bbolt, { upTo = Infinity, digest: hashes = tr
 
   let liveBytes = 0;
   const digest = hashes ? createHash('sha256') : undefined;
-  const keys = new Map<string, T>();
-  for (const key of [...live.keys()].sort()) {
+  // Without an order to give, the same map serves.
+  const keys = (sorted || hashes ? new Map() : live) as Map<string, T>;
+  for (const key of sorted || hashes ? [...live.keys()].sort() : live.keys()) {
     const entry = live.get(key);
     if (!entry) continue;
     liveBytes += entry.bytes;
@@ -85,7 +91,7 @@ async function replay<T>(database: Bbolt, { upTo = Infinity, digest: hashes = tr
     revision,
     /** One value for all live keys, their revisions and their values. Empty unless it was asked for. */
     digest: digest?.digest('hex') ?? '',
-    /** Each live key in order, as a Latin-1 string, with what `extract` made of its value. */
+    /** Each live key, as a Latin-1 string, with what `extract` made of its value. */
     keys,
     /** The size of the live keys and values, which no compaction can free. */
     liveBytes,

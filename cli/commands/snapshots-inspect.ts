@@ -22,7 +22,7 @@ export const inspect = (output: Output, reference: string, options: { cluster?: 
       ? await reachCluster(context, options.cluster, options.tokenFile)
       : undefined;
     const tokens = await tokensFor(context, options.tokenFile, reachedCluster);
-    const { copy, checksum, content, findings } = await openSnapshot(context, reference, reachedCluster, 'nothing');
+    const { copy, checksum, content, findings } = await openSnapshot(context, reference, reachedCluster, 'unsorted');
 
     let token = 'unchecked';
     if (content && !content.bootstrap.size) {

@@ -106,7 +106,8 @@ export const ownManifests = ({ entries }: Pick<Content, 'entries'>) =>
   [...entries.keys()]
     .filter((key) => key.startsWith(ADDONS))
     .map((key) => key.slice(ADDONS.length))
-    .filter((name) => !PACKAGED.test(name));
+    .filter((name) => !PACKAGED.test(name))
+    .sort();
 
 function files({ content }: Rebuild): Finding {
   const manifests = ownManifests(content);

@@ -95,18 +95,20 @@ export function parseObject(text: string): (key: string) => boolean {
 export function tally(entries: Map<string, LiveKey>) {
   type Row = { kind: string; namespace: string; count: number; bytes: number };
   const rows = new Map<string, Row>();
-  // Kind and namespace depend only on what precedes a key's last slash, which neighbours mostly share.
-  let last: { folder: string; row: Row } | undefined;
+  // Kind and namespace depend only on what precedes a key's last slash.
+  const folders = new Map<string, { key: string; count: number; bytes: number }>();
   entries.forEach(({ bytes }, key) => {
     const folder = key.slice(0, key.lastIndexOf('/') + 1);
-    if (folder !== last?.folder) {
-      const { kind, namespace } = objectOf(key);
-      last = { folder, row: rows.get(`${kind}/${namespace}`) ?? { kind, namespace, count: 0, bytes: 0 } };
-      rows.set(`${kind}/${namespace}`, last.row);
-    }
-    last.row.count++;
-    last.row.bytes += bytes;
+    const sum = folders.get(folder);
+    if (!sum) return void folders.set(folder, { key, count: 1, bytes });
+    sum.count++;
+    sum.bytes += bytes;
   });
+  for (const [, { key, count, bytes }] of [...folders].sort(([a], [b]) => (a < b ? -1 : 1))) {
+    const { kind, namespace } = objectOf(key);
+    const row = rows.get(`${kind}/${namespace}`) ?? { kind, namespace, count: 0, bytes: 0 };
+    rows.set(`${kind}/${namespace}`, { ...row, count: row.count + count, bytes: row.bytes + bytes });
+  }
   return [...rows.values()];
 }
 
