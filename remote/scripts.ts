@@ -14,7 +14,7 @@ function sourceOf(name: Script): string {
   return source;
 }
 
-/** Without comments, since a shell reads its input a byte at a time. */
+/** Without comments, which would only have to be sent. */
 export const scriptText = (name: Script) => sourceOf(name).replace(/^ *# .*\n/gm, '');
 
 const librariesOf = (name: Script) => ['lib', ...(/^# uses: (.*)/m.exec(sourceOf(name))?.[1]?.split(' ') ?? [])];
@@ -32,9 +32,15 @@ export function loaderInput(script: Script, vars: Vars): string {
       ? [[name, value.length], ...value.map((item, index) => [`${name}_${index}`, item])]
       : [[name, value]],
   );
-  return (
-    pairs
-      .map(([name, value]) => `${name}=${String(value).replaceAll('\\', '\\\\').replaceAll('\n', '\\n')}\n`)
-      .join('') + '\n'
-  );
+  return pairs.map(([name, value]) => variable(String(name), String(value))).join('') + '\n';
+}
+
+/** A shell reads a line a byte at a time, so from about here on it is quicker to start dd. */
+const LONG_LINE = 1500;
+
+function variable(name: string, given: string): string {
+  // No shell variable can hold a NUL, and the length has to be that of what the shell keeps.
+  const value = given.replaceAll('\0', '');
+  const fitsLine = value.length < LONG_LINE && !value.includes('\n');
+  return fitsLine ? `${name}=${value}\n` : `${name} ${Buffer.byteLength(value)}\n${value}\n`;
 }

@@ -89,6 +89,8 @@ export async function runWorker({ temporal, localFiles, ...options }: WorkerOpti
       maxHeartbeatThrottleInterval: '1s',
       // Drills that wait for their turn must not keep a restore from its own.
       maxConcurrentActivityTaskExecutions: 1000,
+      // A step's activities then all start with the workflow task that schedules them, also on seven servers.
+      maxEagerActivityReservationsPerWorkflowTask: 7,
       // Host jobs go on without us, and the next worker reattaches.
       shutdownGraceTime: 0,
     });

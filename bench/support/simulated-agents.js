@@ -7,7 +7,8 @@ import { waitFor } from '../../dist/lab/index.js';
 import { LOADER, scriptText, START_OF_OUTPUT } from '../../dist/remote/scripts.js';
 
 const record = (name, text) => `@${name}\n${Buffer.from(text).toString('base64')}\n`;
-const escaped = (name) => scriptText(name).replaceAll('\\', '\\\\').replaceAll('\n', '\\n');
+
+const isOf = (script, input) => input.endsWith(`${scriptText(script)}\n\n`);
 
 /** `onRestart` gets an agent's name. */
 export async function simulateAgents(model, count, onRestart) {
@@ -23,7 +24,7 @@ export async function simulateAgents(model, count, onRestart) {
 
   async function answer(agent, input) {
     const valueOf = (name) => new RegExp(`^${name}=(.*)$`, 'm').exec(input)[1];
-    const is = (script) => valueOf('script').endsWith(escaped(script));
+    const is = (script) => isOf(script, input);
     if (is('observe')) {
       if (!observations.has(input)) observations.set(input, observeModel(input));
       const output = await observations.get(input);
@@ -35,7 +36,7 @@ export async function simulateAgents(model, count, onRestart) {
     if (is('logs')) return '';
     const step = valueOf('step');
     if (is('verified')) return (agent.receipts.push(`${step}/verified`), record('answer', 'recorded'));
-    if (!is('wrapper') || valueOf('action') !== 'restart-service') throw new Error('No such script is simulated');
+    if (valueOf('action') !== 'restart-service') throw new Error('No such script is simulated');
     agent.receipts.push(`${step}/begun`, `${step}/done`);
     await onRestart(agent.name);
     return record('answer', 'done');
@@ -45,7 +46,9 @@ export async function simulateAgents(model, count, onRestart) {
     let input = '';
     stream.write(START_OF_OUTPUT);
     stream.on('data', async (chunk) => {
-      if (!(input += chunk).endsWith('\n\n')) return;
+      input += chunk;
+      // A job's input has a script of its own, and the wrapper's comes last.
+      if (!['observe', 'logs', 'verified', 'wrapper'].some((name) => isOf(name, input))) return;
       const [line, endMark] = /^end_mark=(.*)\n/m.exec(input);
       stream.write((await answer(agent, input.replace(line, ''))) + endMark);
       stream.exit(0);

@@ -68,10 +68,10 @@ kill_all() {
 
   tries=0
   while pids=$(leftovers) && [ -n "$pids" ]; do
-    [ "$tries" -lt 300 ] || die "these processes do not end: $(echo "$pids" | tr '\n' ' ')"
+    [ "$tries" -lt 1000 ] || die "these processes do not end: $(echo "$pids" | tr '\n' ' ')"
     # shellcheck disable=SC2086 # a list of numbers
     kill -KILL $pids 2>/dev/null || true
     tries=$((tries + 1))
-    sleep 0.1
+    sleep 0.02
   done
 }

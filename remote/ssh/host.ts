@@ -10,8 +10,9 @@ import { error, Fault, messageOf } from '../../core/finding.js';
 import { diskFull } from '../../core/host/disk-full.js';
 import { ForwardFailure, type Destination, type Host } from '../host.js';
 import { done, notYet, pollUntil } from '../poll.js';
-import { loaderInput, type Script, type Vars } from '../scripts.js';
+import { LOADER, loaderInput, type Script, type Vars } from '../scripts.js';
 import type { Connection } from './connection.js';
+import { IdleShells } from './idle-shells.js';
 import type { Credentials } from './login.js';
 import { Shell, shellCommand } from './shell.js';
 import { noSudo, SudoPassword } from './sudo.js';
@@ -19,8 +20,6 @@ import { noSudo, SudoPassword } from './sudo.js';
 /** How long a script or a transfer may show no sign of life. */
 const SILENCE_MS = 60_000;
 const NO_RELAY = 127;
-/** Longer than the pause between two polls of a check. */
-const SPARE_MS = 5000;
 
 type Reader<T> = (output: Readable) => Promise<T>;
 
@@ -35,8 +34,7 @@ export class SshHost implements Host {
   private readonly sudoPassword: SudoPassword | undefined;
   /** Logins on which sshd forbids forwarding. They are not asked again, since sshd logs each refusal. */
   private readonly relayed = new WeakSet<Connection>();
-  /** A root shell that waits for the next script, which then takes one round trip and not three. */
-  private spare: { login: Connection; shell: Promise<Shell | undefined>; timer: NodeJS.Timeout } | undefined;
+  private readonly idle = new IdleShells();
   isShortOfSessions = false;
 
   constructor(
@@ -77,8 +75,18 @@ export class SshHost implements Host {
     });
   }
 
+  /** A script will follow, though perhaps not soon, so a shell is kept waiting for it. */
+  keepReady(): void {
+    // PAM counts a prompt that is cut off as a wrong password.
+    if (this.idle.refresh() || !this.keepsShells || this.sudoPassword) return;
+    // If this fails, the next script opens its own shell and reports the fault.
+    this.current
+      ?.then((login) => this.idle.refresh() || this.idle.add(login, this.becomeRoot(login, SILENCE_MS)))
+      .catch(() => undefined);
+  }
+
   close(): void {
-    this.dropSpare();
+    this.idle.drop();
     // A login that failed has been reported to its caller, and has nothing to end.
     void this.current?.then((login) => login.end()).catch(() => undefined);
     this.current = undefined;
@@ -99,8 +107,10 @@ export class SshHost implements Host {
   }
 
   private async exec<T>(script: Script, vars: Vars, file: string | undefined, read: Reader<T>, silenceMs: number) {
-    const shell = await this.rootShell(silenceMs);
+    const login = await this.login();
+    const shell = await this.rootShell(login, silenceMs);
     const { channel } = shell;
+    const goesOn = !file && this.keepsShells;
     let giveUp: (cause: unknown) => void;
     const failed = new Promise<never>((_, reject) => (giveUp = reject));
     const silence = setTimeout(() => giveUp(this.silent(script, silenceMs)), silenceMs);
@@ -110,7 +120,9 @@ export class SshHost implements Host {
     let isWhole = false;
 
     async function* input() {
-      yield Buffer.from(loaderInput(script, { ...vars, end_mark: endMark, has_input: !!file }));
+      yield Buffer.from(
+        loaderInput(script, { ...vars, end_mark: endMark, has_input: !!file, next_loader: goesOn ? LOADER : '' }),
+      );
       for await (const chunk of file ? createReadStream(file, { highWaterMark: 2 ** 20 }) : []) {
         silence.refresh();
         yield chunk as Buffer;
@@ -128,7 +140,8 @@ export class SshHost implements Host {
       clearTimeout(silence);
       source.destroy();
       printed.destroy();
-      channel.close();
+      if (goesOn && isWhole && this.keepsShells && this.current) this.idle.add(login, shell.restart(SILENCE_MS));
+      else channel.close();
     });
     if (status === 'whole') return result;
     if (status === 0) throw this.lost(`only a part of the output of ${script} arrived`);
@@ -154,7 +167,7 @@ export class SshHost implements Host {
 
   /** sshd would connect as the user who has logged in. */
   private async relaySocket(to: { socket: string }, timeoutMs: number): Promise<Duplex> {
-    const shell = await this.rootShell(SILENCE_MS);
+    const shell = await this.rootShell(await this.login(), SILENCE_MS);
     shell.channel.stream.write(loaderInput('relay-socket', to));
     return this.relaying(shell, to, timeoutMs, 'there is no python3, perl or socat to connect with');
   }
@@ -168,33 +181,18 @@ export class SshHost implements Host {
     throw new ForwardFailure(to, noProgram, true);
   }
 
-  private async rootShell(silenceMs: number): Promise<Shell> {
-    const login = await this.login();
-    if (this.spare?.login !== login) this.dropSpare();
-    const shell = (await this.takeSpare()) ?? (await this.becomeRoot(login, silenceMs));
-    // Agents run too few scripts to need a spare shell, and PAM counts a prompt that is cut off as a wrong password.
-    if (!this.spare && !this.isShortOfSessions && this.node.role === 'server' && !this.sudoPassword) {
-      const timer = setTimeout(() => this.dropSpare(), SPARE_MS).unref();
-      // If the spare fails to open, the next script opens its own shell and reports the fault.
-      this.spare = { login, timer, shell: this.becomeRoot(login, SILENCE_MS).catch(() => undefined) };
-    }
-    return shell;
+  private async rootShell(login: Connection, silenceMs: number): Promise<Shell> {
+    return (await this.idle.take(login)) ?? this.becomeRoot(login, silenceMs);
   }
 
-  private takeSpare(): Promise<Shell | undefined> | undefined {
-    const { shell, timer } = this.spare ?? {};
-    this.spare = undefined;
-    clearTimeout(timer);
-    return shell;
-  }
-
-  private dropSpare(): void {
-    void this.takeSpare()?.then((shell) => shell?.channel.close());
+  /** Agents run too few scripts to gain from that, and there may be a thousand. */
+  private get keepsShells() {
+    return this.node.role === 'server' && !this.isShortOfSessions;
   }
 
   private economise(): void {
     this.isShortOfSessions = true;
-    this.dropSpare();
+    this.idle.drop();
   }
 
   private becomeRoot(login: Connection, silenceMs: number): Promise<Shell> {

@@ -48,6 +48,11 @@ export class Shell {
     return outcome;
   }
 
+  /** After a script, waits for the loader that takes its place. */
+  async restart(silenceMs: number): Promise<Shell | undefined> {
+    return (await this.start(silenceMs)) === 'ready' ? this : undefined;
+  }
+
   private async skipNoise() {
     for (const output = this.outputUntil(START_OF_OUTPUT); ;) {
       const { done, value } = await output.next();

@@ -188,6 +188,29 @@ print(s.getsockname()[1], flush=True); sys.stdin.read()`;
     expect(await Promise.all(Array.from({ length: 8 }, () => greet(host)))).toEqual(Array(8).fill('hello'));
   });
 
+  test("one root shell runs script after script, and none sees another's variables", async () => {
+    const host = to(server);
+    const run = (script: string, vars = {}) =>
+      host.run('kubectl', { env: [], body: '', seconds: 20, argv: ['sh', '-c', script], ...vars });
+    const before = count(server, 'Starting session');
+    expect(await host.run('read-file', { path: greeting, bytes: 2 })).toBe('he');
+    expect(await greet(host)).toBe('hello');
+    expect(await run('echo noise >&2; echo third')).toBe('third\n');
+    expect(await run('echo why >&2; exit 3').catch(findingsOf)).toMatchObject([{ evidence: ['why'] }]);
+    expect(count(server, 'Starting session') - before).toBe(1);
+    expect(await greet(host)).toBe('hello');
+  });
+
+  test('the shells that are kept ready leave every script a session, whatever sshd allows', async () => {
+    for (const host of [to(strict), to(server)]) {
+      for (let round = 0; round < 3; round++) {
+        expect(await greet(host)).toBe('hello');
+        host.keepReady();
+      }
+      expect(await Promise.all(Array.from({ length: 12 }, () => greet(host)))).toEqual(Array(12).fill('hello'));
+    }
+  });
+
   test('a session that breaks is lost, not failed, and the next call logs in again', async () => {
     const host = to(server);
     const sudo = readFileSync(`${server.home}/bin/sudo`);

@@ -105,7 +105,7 @@ describe.concurrent.each(SHELLS)('under %s', (shell) => {
 
   test('awkward values arrive as text', async ({ host, expect }) => {
     const values = [`it's "quoted"`, '$(touch ~/ran) `touch ~/ran` $HOME', 'a\n\nscript=b\n\n', '\\n \\c \\0101 \\'];
-    const all = [...values, '-n', ' %s\t*\r', '', 'é=☃'];
+    const all = [...values, '-n', ' %s\t*\r', '', 'é=☃', 'a\n\n', `é\\n${'☃ =\\'.repeat(15_000)}`];
     const output = await host.run('kubectl', { env: [], body: '', seconds: 20, argv: ['printf', '%s\\0', ...all] });
     expect(output.split('\0')).toEqual([...all, '']);
     expect(host.has('ran')).toBe(false);
@@ -113,7 +113,7 @@ describe.concurrent.each(SHELLS)('under %s', (shell) => {
 
   test('an input that is cut off runs nothing', async ({ host, expect }) => {
     const input = loaderInput('shell', { run: 'touch ~/ran', env: [], step_dir: host.root });
-    for (const length of [0, input.indexOf('script='), input.length - 2]) {
+    for (const length of [0, input.indexOf('\nscript ') + 1, input.indexOf('\nscript ') + 9, input.length - 2]) {
       expect((await host.load(input.slice(0, length))).status).not.toBe(0);
       expect(host.has('ran')).toBe(false);
     }
