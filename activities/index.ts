@@ -25,6 +25,7 @@ import { check } from './steps/check.js';
 import { claim, type Claimant } from './steps/claims.js';
 import { noteOwed } from './steps/notes.js';
 import { perform, type StepAnswer } from './steps/perform.js';
+import type { Unconfirmed } from './steps/receipts.js';
 import { untilIdle } from './steps/settle.js';
 
 /** Each action that has side effects is an activity of its name. */
@@ -125,8 +126,8 @@ export function createActivities(tools: WorkerParts) {
       archive.noteOpen(plan.operation.owner);
       return claim(context, plan, claimant);
     }),
-    check: activity((context, operation: Operation, batch: Batch) =>
-      check(context, operation, batch, byName.get(batch.action)),
+    check: activity((context, operation: Operation, batch: Batch, unconfirmed?: Unconfirmed[]) =>
+      check(context, operation, batch, byName.get(batch.action), unconfirmed),
     ),
     noteOwed: activity(noteOwed),
     settle: activity(untilIdle),

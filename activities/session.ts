@@ -14,7 +14,15 @@ import { SshHost } from '../remote/ssh/host.js';
 import type { LoginStage } from '../remote/ssh/login.js';
 import { readSource, type Catalog } from './catalog.js';
 
-/** The servers as the last check that passed saw them, with the receipts that it then left. */
+/** One look at a server, for the check of a step. */
+export interface Look {
+  step: string;
+  /** When it began, by `performance.now()`. */
+  at: number;
+  reached: Promise<ReachedNode | undefined>;
+}
+
+/** The servers as the last check that passed saw them. */
 export interface Sight {
   id: string;
   /** When it began to look, by `performance.now()`. */
@@ -33,7 +41,10 @@ export class Session {
   readonly onLogin = new Map<string, (stage: LoginStage) => void>();
   /** The names of each node's units of RKE2 and K3s. */
   readonly units = new Map<string, string>();
+  readonly looksAhead = new Map<string, Look>();
   lastSight: Sight | undefined;
+  /** Whether each receipt that a check has sent was written. */
+  readonly receipts = new Map<string, Promise<boolean | undefined>>();
   private readonly hosts = new Map<string, SshHost>();
   private readonly links = new Map<string, EtcdLink>();
   private readonly sshConfig = new SshConfig();
@@ -54,6 +65,11 @@ export class Session {
     const link = this.links.get(node.name) ?? new EtcdLink(this.host(node));
     this.links.set(node.name, link);
     return link;
+  }
+
+  /** While one server is busy with a step, the others stay ready for its check. */
+  keepReady(): void {
+    for (const host of this.hosts.values()) host.keepReady();
   }
 
   /** Frees a connection, so that a thousand agents do not hold a thousand. */
@@ -95,7 +111,7 @@ export class Session {
   /** For when the nodes' names are about to mean other hosts. */
   reset(): void {
     this.close();
-    for (const byName of [this.hosts, this.links, this.requests, this.units]) byName.clear();
+    for (const byName of [this.hosts, this.links, this.requests, this.units, this.looksAhead]) byName.clear();
     this.lastSight = undefined;
   }
 

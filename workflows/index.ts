@@ -122,6 +122,7 @@ function finish(run: Run, { operation, batches }: Plan, outcome: Ending, complet
     complete,
     disrupted,
     kept,
+    unconfirmed: run.unconfirmed,
     steps: (batches.at(-1)?.order ?? 0) + 1,
     stageStep: batches.find(stagesSnapshot)?.step,
   };

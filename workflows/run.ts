@@ -12,6 +12,7 @@ import {
   upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
+import type { Unconfirmed } from '../activities/steps/receipts.js';
 import type { Finding } from '../core/finding.js';
 import type { Plan } from '../core/plan/plan.js';
 import { verdictOf } from '../core/run/figures.js';
@@ -63,6 +64,8 @@ export class Run {
   readonly noted = new Set<string>();
   /** What the last check gave for the next step, until a step has had it or a person has been waited for. */
   sight: string | undefined;
+  /** The receipts that the last check did not wait for. */
+  unconfirmed: Unconfirmed[] = [];
   private notifications = 0;
   private published = '';
 

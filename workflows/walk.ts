@@ -196,11 +196,18 @@ async function attempt(
   if (givenUp.length && !remaining.nodes.length) return { problems: [] };
   try {
     const summary = `after ${stepLabel({ id: batch.step, node: batch.nodes.length === 1 ? batch.nodes.join() : null })}`;
-    const { report, findings, earlier, sight } = await activities({ summary, timeoutMs: batch.timeoutMs }).check(
+    const {
+      report,
+      findings,
+      earlier,
+      sight,
+      unconfirmed = [],
+    } = await activities({ summary, timeoutMs: batch.timeoutMs }).check(
       narrowed(operation, remaining.nodes),
       remaining,
+      run.unconfirmed,
     );
-    run.sight = sight;
+    [run.sight, run.unconfirmed] = [sight, unconfirmed];
     run.apply({ type: 'checked', batch: index, check: report });
     for (const found of findings) {
       if (found.code === 'not-checked' || !found.node) run.apply({ type: 'found', findings: [found] });

@@ -14,6 +14,7 @@ import { observe, type ObservedNodes } from '../observe/observe.js';
 import type { Context, OperationContext } from '../session.js';
 import { tellHost } from '../steps/claims.js';
 import { tidyOverrides } from '../steps/join-address.js';
+import { confirmReceipts, type Unconfirmed } from '../steps/receipts.js';
 import { untilIdle } from '../steps/settle.js';
 import { PATIENCE_MS, poll } from '../waiting.js';
 
@@ -29,6 +30,7 @@ export interface FinishRequest {
   stageStep: string | undefined;
   /** The folders into which its steps were to move data. */
   kept?: RunState['kept'];
+  unconfirmed?: Unconfirmed[];
 }
 
 export interface Finish {
@@ -48,6 +50,8 @@ export async function finish(outer: Context, request: FinishRequest): Promise<Fi
   if (!operation.changes) return { findings: [], disrupted: false, unfinished: false };
 
   const observed = await observeServers(context, complete ? PATIENCE_MS : 0);
+  // An operation that is no longer ours takes no receipt, and needs none.
+  await confirmReceipts(context, observed.reached, request.unconfirmed).catch(context.session.passOver);
   const absent = await absentAmong(context.session, observed.reached, kept);
   return { ...(await close(context, observed)), absent };
 }

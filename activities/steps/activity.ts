@@ -12,6 +12,7 @@ import type { StepResult } from '../../core/run/result.js';
 import type { EtcdPrograms } from '../../remote/scratch-etcd.js';
 import type { Observer } from '../observe/rounds.js';
 import type { Context, OperationContext } from '../session.js';
+import type { Unconfirmed } from './receipts.js';
 
 export interface StepRequest {
   operation: Operation;
@@ -26,6 +27,8 @@ export interface StepRequest {
   runDeadline?: string;
   /** From the check that came just before it, if nobody has been waited for since. */
   sight?: string;
+  /** From the last check that passed. */
+  unconfirmed?: Unconfirmed[];
   /** Whether an attempt that has begun goes on to its end, though the run is aborted or terminated. */
   outlastsAbort?: boolean;
 }

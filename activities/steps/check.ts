@@ -11,7 +11,6 @@ import type { CheckReport } from '../../core/run/state.js';
 import { describeWait } from '../../core/run/waits.js';
 import { namesOf, unique } from '../../core/text.js';
 import { done, notYet, pollUntil, type Polled } from '../../remote/poll.js';
-import { observe } from '../observe/observe.js';
 import { fencedThatAnswer } from '../observe/observers.js';
 import type { Context } from '../session.js';
 import { PATIENCE_MS, patiently } from '../waiting.js';
@@ -19,7 +18,8 @@ import type { Activity, CheckContext } from './activity.js';
 import { recordVerified, requireClaim } from './claims.js';
 import { probeAndEvaluate } from './evaluate.js';
 import { explain } from './explain.js';
-import { keepSight } from './sight.js';
+import { confirmReceipts, sendReceipt, type Unconfirmed } from './receipts.js';
+import { keepSight, looksFor } from './sight.js';
 
 export interface CheckOutcome {
   report: CheckReport;
@@ -28,23 +28,31 @@ export interface CheckOutcome {
   earlier?: boolean;
   /** For the step that follows at once: the id under which this worker keeps what the check saw. */
   sight?: string | undefined;
+  /** For the next step and its check. */
+  unconfirmed?: Unconfirmed[];
 }
 
 const POLL_MS = 250;
 
 /** Asks every etcd member for its own view until the batch's expectations hold, or cannot be waited for any longer. */
-export function check(outer: Context, operation: Operation, batch: Batch, activity?: Activity) {
+export function check(
+  outer: Context,
+  operation: Operation,
+  batch: Batch,
+  activity?: Activity,
+  unconfirmed: Unconfirmed[] = [],
+) {
   const over = new AbortController();
   const signal = AbortSignal.any([outer.signal, over.signal]);
   const { planned } = batch;
   const context = { ...outer, signal, operation, batch, planned, reached: [], results: [], explained: [] };
   // It may end early, but only its failure ends the check.
   const failure = activity?.besideCheck?.(context).then(() => new Promise<never>(() => undefined));
-  const outcome = pollUntilSettled(context);
+  const outcome = pollUntilSettled(context, unconfirmed);
   return Promise.race(failure ? [outcome, failure] : [outcome]).finally(() => over.abort());
 }
 
-async function pollUntilSettled(context: CheckContext): Promise<CheckOutcome> {
+async function pollUntilSettled(context: CheckContext, unconfirmed: Unconfirmed[]): Promise<CheckOutcome> {
   const { operation, batch } = context;
   const deadline = Date.now() + batch.timeoutMs;
   const watch = new UnitWatch(Date.now(), batch.timeoutMs);
@@ -53,11 +61,13 @@ async function pollUntilSettled(context: CheckContext): Promise<CheckOutcome> {
     ? operation.nodes.filter(({ name }) => batch.nodes.includes(name))
     : serversOf(operation);
   const verified = new Set<string>();
+  const look = looksFor(context);
+  let failing: string[] = [];
 
   const checkOnce = async (): Promise<Polled<CheckOutcome, void>> => {
-    const lookedAt = performance.now();
-    const observed = await observe(context.session, operation.nodes, operation.id, batch.settling);
+    const observed = await look(failing);
     requireClaim(operation, observed.reached);
+    unconfirmed = await confirmReceipts(context, observed.reached, unconfirmed);
     [context.reached, context.results] = [observed.reached, []];
     const starting = batch.settling?.filter((name) => observed.reached.some(({ node }) => node.name === name));
     const report = (state: CheckReport['state'], results: Result[]): CheckReport => ({
@@ -71,7 +81,7 @@ async function pollUntilSettled(context: CheckContext): Promise<CheckOutcome> {
     const pending = subjects.filter(({ name }) => !verified.has(name));
     const isOver = observed.reached.some(({ seen }) => seen.closed);
     if (!pending.length && (!batch.conclusive || isOver))
-      return done({ report: report('passed', []), findings: [], earlier: subjects.length > 0 });
+      return done({ report: report('passed', []), findings: [], earlier: subjects.length > 0, unconfirmed });
 
     const now = Date.now();
     watchUnits(context, watch, now);
@@ -87,7 +97,7 @@ async function pollUntilSettled(context: CheckContext): Promise<CheckOutcome> {
     if (answering.length) throw new CheckFailed(answering, report('failed', results));
 
     const unmet = results.filter((result) => !passes(result));
-    const failing = unique(unmet.map(({ node }) => node));
+    failing = unique(unmet.map(({ node }) => node));
     const isRequired = (name: string) => !batch.optional.includes(name);
     const isLost = (name: string) => watch.isLooping(name) || watch.silentFor(name, now) > PATIENCE_MS;
     // After a reset a server can join only if those before it are up, so any server that keeps restarting is to blame.
@@ -102,10 +112,10 @@ async function pollUntilSettled(context: CheckContext): Promise<CheckOutcome> {
       const findings = await Promise.all((required.length ? required : blamed).map(why));
       if (required.length) throw new CheckFailed(findings, report('failed', results));
       const passed = pending.filter(({ name }) => !failing.includes(name));
-      await Promise.all(passed.map((node) => recordPassed(context, node)));
+      unconfirmed.push(...(await Promise.all(passed.map((node) => recordPassed(context, node)))).flat());
       const unchecked = results.filter(({ state }) => state === 'not-checked').map(uncheckedWarning);
-      const sight = keepSight(context, lookedAt, observed.reached, operation.changes ? namesOf(passed) : []);
-      return done({ report: report('passed', results), findings: [...findings, ...unchecked], sight });
+      const sight = keepSight(context.session, observed);
+      return done({ report: report('passed', results), findings: [...findings, ...unchecked], sight, unconfirmed });
     }
     const { timeoutMs } = batch;
     const elapsedMs = now - watch.startedAt;
@@ -136,10 +146,14 @@ const expectationsOf = ({ checks }: Batch, settled: string[]) =>
     nodes: nodes.filter((name) => condition === 'data: marked' || !settled.includes(name)),
   }));
 
-async function recordPassed(context: CheckContext, node: PlannedNode) {
-  if (!context.operation.changes) return;
-  await patiently(context, PATIENCE_MS, () => recordVerified(context, node));
-  if (node.runbookRole === 'agent') context.session.disconnect(node.name);
+async function recordPassed(context: CheckContext, node: PlannedNode): Promise<Unconfirmed[]> {
+  const { session, operation, batch } = context;
+  if (!operation.changes) return [];
+  // Every later check looks at the servers, but not at this agent.
+  if (node.runbookRole !== 'agent') return [sendReceipt(context, node, batch.step)];
+  await patiently(context, PATIENCE_MS, () => recordVerified(context, node, batch.step));
+  session.disconnect(node.name);
+  return [];
 }
 
 const uncheckedWarning = ({ node, condition, detail }: Result) =>

@@ -10,7 +10,6 @@ import type { Caller } from '../../remote/wrapper.js';
 import { abortFormerRun } from '../observe/other-runs.js';
 import type { Context, OperationContext } from '../session.js';
 import { PATIENCE_MS, patiently } from '../waiting.js';
-import type { BatchContext } from './activity.js';
 
 export const callerFor = ({ id, owner }: Operation, node: PlannedNode): Caller => ({
   state_dir: stateDir(node),
@@ -43,8 +42,8 @@ export function requireClaim({ changes, owner }: Operation, reached: ReachedNode
   if (changes && lost) throw lockedOut(lost.node.name, lost.seen.claim);
 }
 
-export async function recordVerified(context: BatchContext, node: PlannedNode) {
-  const { answer, claim: held } = await tellHost(context, node, 'verified', { step: context.batch.step });
+export async function recordVerified(context: OperationContext, node: PlannedNode, step: string) {
+  const { answer, claim: held } = await tellHost(context, node, 'verified', { step });
   if (answer !== 'recorded') throw lockedOut(node.name, held);
 }
 

@@ -12,6 +12,7 @@ import { fencedThatAnswer } from '../observe/observers.js';
 import type { Activity, StepRequest, WorkerStep } from './activity.js';
 import { recordVerified, requireClaim } from './claims.js';
 import { describeResult, probeAndEvaluate } from './evaluate.js';
+import { confirmReceipts } from './receipts.js';
 import { takeSight } from './sight.js';
 
 export const isRepeated = ({ batch, resumedAt }: StepRequest) => {
@@ -30,6 +31,7 @@ export async function readiness(step: WorkerStep, node: PlannedNode, explainNeed
   const targets = operation.nodes.filter(({ name }) => involved.has(name));
   const observed = takeSight(step, node.name, targets) ?? (await observe(step.session, targets, operation.id));
   requireClaim(operation, observed.reached);
+  await confirmReceipts(step, observed.reached, step.unconfirmed);
 
   const silent = observed.silent.find((one) => one.node === node);
   if (silent) throw new Fault(silent.problem, true);
@@ -42,7 +44,7 @@ export async function readiness(step: WorkerStep, node: PlannedNode, explainNeed
       does('moves-data', 'adds-member')(batch) &&
       carriesMarker(own, wantedBy(operation, batch.reset))
     : does('disrupts')(batch) && node.runbookRole === 'peer' && viewOf(own)?.marker?.startsWith(`${operation.id}/`);
-  if (joinedByHand && !does('adds-member')(batch)) return void (await recordVerified(step, node));
+  if (joinedByHand && !does('adds-member')(batch)) return void (await recordVerified(step, node, batch.step));
   if (hasReceipt(own, batch.step, 'done') && !isRepeated(step)) return undefined;
   if (own.dataDir !== node.dataDir) {
     const message = `its data directory is now ${own.dataDir}, but the plan was made for ${node.dataDir}`;

@@ -14,6 +14,7 @@ import { PATIENCE_MS, patiently } from '../waiting.js';
 import { onWorker, type Activity, type Extras, type Outcome, type WorkerStep } from './activity.js';
 import { callerFor, lockedOut } from './claims.js';
 import { isRepeated, readiness } from './readiness.js';
+import { lookAhead } from './sight.js';
 
 /** One action on one node, whose needs have just been seen to hold. */
 export interface Step<With = unknown, Planned = unknown> extends Omit<WorkerStep<With, Planned>, 'node'>, ReachedNode {
@@ -56,7 +57,9 @@ export async function performOnHost<With, Planned>(
       reached.seen.distro,
     );
   };
-  return act({ ...request, ...reached, node, change });
+  const outcome = await act({ ...request, ...reached, node, change });
+  if (!batch.finally) lookAhead(request, node);
+  return outcome;
 }
 
 const KILLED = 137;
@@ -70,6 +73,7 @@ export async function runChange(
   const caller = callerFor(context.operation, node);
   const { answer, status, log, claim } = await runJob(context.session.host(node), caller, job, (sofar) => {
     context.signal.throwIfAborted();
+    context.session.keepReady();
     const line = lines(context.session.redactor.scrub(sofar)).at(-1);
     context.progress(line ? `${node.name}: ${line.slice(0, 300)}` : '');
   });

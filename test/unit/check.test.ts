@@ -6,6 +6,7 @@ import { startService } from '../../activities/actions/start-service.js';
 import type { Activity } from '../../activities/steps/activity.js';
 import { check } from '../../activities/steps/check.js';
 import { readiness } from '../../activities/steps/readiness.js';
+import { lookAhead } from '../../activities/steps/sight.js';
 import type { EtcdView, SeenNode } from '../../core/host/observation.js';
 import type { Receipt } from '../../core/host/state-files.js';
 import { required, type Batch, type Operation } from '../../core/plan/plan.js';
@@ -62,8 +63,11 @@ const alone = (view: Partial<EtcdView> = {}, change: Partial<SeenNode> = {}) =>
 const see = (...rounds: SeenNode[][]) => (world.seen = (round) => rounds[Math.min(round, rounds.length - 1)]);
 
 /** Runs a check to its end, with the clock as fast as it can go. */
-async function checked(batch: Batch, { on = operation, beside }: { on?: Operation; beside?: Activity } = {}) {
-  const outcome = check(context, on, batch, beside);
+async function checked(
+  batch: Batch,
+  { on = operation, beside = undefined as Activity | undefined, unconfirmed = [] } = {},
+) {
+  const outcome = check(context, on, batch, beside, unconfirmed);
   await Promise.all([Promise.allSettled([outcome]), vi.runAllTimersAsync()]);
   return outcome;
 }
@@ -161,10 +165,87 @@ describe('check', () => {
     expect([world.rounds, world.receipts]).toEqual([2, []]);
   });
 
-  test('a host that refuses the receipt fails it too', async () => {
-    see([down(1), down(2), down(3)]);
-    world.answer = 'held';
-    await expect(checked(batchOf('killall'))).rejects.toMatchObject({ findings: [{ code: 'locked-out' }] });
+  describe('its receipts', () => {
+    const ALL = ['cp-1', 'cp-2', 'cp-3'];
+    const step = (unconfirmed) => ({ ...context, operation, batch: batchOf('killall'), resumedAt: 0, unconfirmed });
+    async function afterStop(answer: string) {
+      see([down(1), down(2), down(3)]);
+      world.answer = answer;
+      const { unconfirmed } = await checked(batchOf('stop'));
+      world.answer = 'recorded';
+      return unconfirmed;
+    }
+
+    test('are not waited for', async () => {
+      see([down(1), down(2), down(3)]);
+      const silent = { run: () => new Promise(() => undefined) };
+      vi.spyOn(context.session, 'host').mockReturnValueOnce(silent);
+      const { report, unconfirmed } = await checked(batchOf('stop'));
+      expect([report.state, unconfirmed.map(({ node }) => node)]).toEqual(['passed', ALL]);
+    });
+
+    test('are written once, if nothing goes wrong', async () => {
+      const unconfirmed = await afterStop('recorded');
+      await readiness(step(unconfirmed), operation.nodes[0], undefined);
+      await checked(batchOf('killall'), { unconfirmed });
+      expect(world.receipts.filter((one) => one.endsWith('stop'))).toEqual(ALL.map((name) => `${name} stop`));
+    });
+
+    test('that a dead worker did not write are on a server before its next step begins', async () => {
+      const unconfirmed = await afterStop('lost');
+      context.session.receipts.clear();
+      await readiness(step(unconfirmed), operation.nodes[1], undefined);
+      expect(world.receipts).toEqual(['cp-2 stop']);
+    });
+
+    test('are written by the next check, which passes on those of a silent server', async () => {
+      const unconfirmed = await afterStop('lost');
+      see([down(1), down(2)]);
+      const batch = { ...batchOf('killall'), nodes: ['cp-1'], checks: [] };
+      expect((await checked(batch, { unconfirmed })).unconfirmed).toEqual([
+        { step: 'stop', node: 'cp-3' },
+        { step: 'killall', node: 'cp-1' },
+      ]);
+      expect(world.receipts).toEqual(['cp-1 stop', 'cp-2 stop', 'cp-1 killall']);
+    });
+
+    test('keep the next step from beginning, if the host refuses them', async () => {
+      const unconfirmed = await afterStop('held');
+      world.answer = 'held';
+      await expect(readiness(step(unconfirmed), operation.nodes[0], undefined)).rejects.toMatchObject({
+        findings: [{ code: 'locked-out' }],
+      });
+    });
+  });
+
+  describe('after jobs that have looked ahead', () => {
+    /** The jobs see `then`, and the check would see `now`. */
+    async function stateAfter(then: SeenNode[], now: SeenNode[], { waitMs = 0, id = 'killall' } = {}) {
+      see(then);
+      for (const node of operation.nodes.slice(0, 3)) lookAhead({ ...context, operation, batch: batchOf(id) }, node);
+      await vi.advanceTimersByTimeAsync(waitMs);
+      see(now);
+      return (await checked(batchOf('killall')).catch((thrown) => thrown)).report.state;
+    }
+    const [stopped, running] = [[1, 2, 3].map((n) => down(n)), [down(1), up(2), down(3)]];
+
+    test('it does not look again at a server that cannot change', async () => {
+      expect(await stateAfter(stopped, [])).toBe('passed');
+    });
+
+    test.each([
+      ['seconds have passed', stopped, { waitMs: 3000 }],
+      ["that was another step's look", stopped, { id: 'stop' }],
+      ['a server had no fence', [down(1), down(2, { hasFence: false }), down(3)], {}],
+    ])('it looks again if %s', async (_, then, options) => {
+      expect(await stateAfter(then, running, options)).toBe('failed');
+    });
+
+    test('it looks again at once at a server that it waits for', async () => {
+      const startedAt = Date.now();
+      expect(await stateAfter([down(1), down(2, { etcdProcesses: [200] }), down(3)], stopped)).toBe('passed');
+      expect(Date.now() - startedAt).toBeLessThan(1000);
+    });
   });
 
   test('a fenced server that answers fails it at once, though all else holds', async () => {
@@ -320,10 +401,22 @@ describe('readiness', () => {
   describe('just after a check', () => {
     async function looksOfStart(peers: SeenNode[], change: object = {}, waitMs = 0) {
       see([down(1, { member: 'cp-1-new' }), ...peers]);
-      const { sight } = await checked({ ...batchOf('reset'), checks: [{ condition: 'etcd: down', nodes: ['cp-1'] }] });
+      const { sight, unconfirmed } = await checked({
+        ...batchOf('reset'),
+        checks: [{ condition: 'etcd: down', nodes: ['cp-1'] }],
+      });
       vi.advanceTimersByTime(waitMs);
       see([down(1, has('reset', 'verified'))]);
-      const step = { ...context, operation, batch: batchOf('restart'), resumedAt: 0, attempt: 1, sight, ...change };
+      const step = {
+        ...context,
+        operation,
+        batch: batchOf('restart'),
+        resumedAt: 0,
+        attempt: 1,
+        sight,
+        unconfirmed,
+        ...change,
+      };
       const looks = async () => {
         const before = world.rounds;
         expect(await readiness(step, operation.nodes[0], undefined)).toMatchObject({ node: { name: 'cp-1' } });

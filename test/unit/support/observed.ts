@@ -1,10 +1,9 @@
 // Stands in for activities/observe/observe.ts and for the hosts: a test says what is seen, and reads what was done.
-import type { Context } from '../../../activities/session.js';
+import { Session, type Context } from '../../../activities/session.js';
 import type { NamedPeer } from '../../../core/cluster/members.js';
 import type { ClusterNode } from '../../../core/cluster/cluster-file.js';
 import { error } from '../../../core/finding.js';
 import type { ReachedNode, SeenNode } from '../../../core/host/observation.js';
-import { Redactor } from '../../../core/secrets.js';
 import { ForwardFailure } from '../../../remote/host.js';
 import { discover, rke2 } from './hosts.js';
 
@@ -29,7 +28,11 @@ const fresh = () => ({
 });
 
 export const world = fresh();
-export const resetWorld = () => void Object.assign(world, fresh());
+export function resetWorld() {
+  Object.assign(world, fresh());
+  context.session.reset();
+  context.session.receipts.clear();
+}
 
 export async function observe(_session: unknown, targets: ClusterNode[]) {
   const all = structuredClone(world.seen(world.rounds++));
@@ -72,7 +75,7 @@ const hostOf = ({ name }: ClusterNode) => ({
 });
 
 export const context = {
-  session: { redactor: new Redactor(), host: hostOf, disconnect: () => undefined },
+  session: Object.assign(new Session(), { host: hostOf }),
   signal: new AbortController().signal,
   progress: () => undefined,
 } as unknown as Context;
