@@ -16,7 +16,7 @@ import type { RunSummary } from '../core/run/figures.js';
 import type { Command, OperatorMessage } from '../core/run/messages.js';
 import { resumeRequest, runRequest, type ResumeRequest, type RunRequest } from '../core/run/request.js';
 import { cutShort, hasEnded, waitsForPerson, type RunState } from '../core/run/state.js';
-import { ALL_RUNS, successorId, TASK_QUEUE } from '../core/run/temporal.js';
+import { ALL_RUNS, successorId, TASK_QUEUE, timeInId } from '../core/run/temporal.js';
 import type { Plan } from '../core/plan/plan.js';
 import { done, notYet, pollUntil } from '../remote/poll.js';
 import { ensureService } from '../worker/embedded.js';
@@ -94,7 +94,7 @@ export class Runs {
 
   async start(type: string, input: RunRequest | ResumeRequest): Promise<string> {
     const { cluster } = input;
-    const stamp = new Date().toISOString().slice(0, 19).replace(/[-:]/g, '').replace('T', '-');
+    const stamp = timeInId(new Date().toISOString());
     const workflowId = `${cluster}-${type}-${stamp}-${Math.random().toString(36).slice(2, 6)}`;
     await this.client.workflow.start(type, {
       workflowId,

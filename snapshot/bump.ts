@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { open } from 'node:fs/promises';
 import { patchBucket } from './bbolt-write.js';
+import { compactionAt } from './etcd-file.js';
 import { hashPart } from './sha256.js';
 
 /**
@@ -10,11 +11,7 @@ import { hashPart } from './sha256.js';
  * Every release lifts its revision to that of the last compaction: see `restore` in etcd's mvcc/kvstore.go.
  */
 export async function bumpRevision(path: string, revision: number) {
-  const stamp = Buffer.alloc(17);
-  stamp.writeBigUInt64BE(BigInt(revision));
-  stamp.write('_', 8);
-  const compaction = { scheduledCompactRev: stamp, finishedCompactRev: stamp };
-
+  const compaction = compactionAt(revision);
   const file = await open(path);
   // The restore of etcd 3.4 leaves the old members in the database, from where 3.6 would bring them back.
   const { head, end, tail } = await patchBucket(file, 'meta', compaction, ['members']).finally(() => file.close());

@@ -37,6 +37,12 @@ function bigEndian(value: number | string): string {
 
 const stamp = (revision: number, within: number) => `${bigEndian(revision)}_${bigEndian(within)}`;
 
+/** The entries of etcd's bucket `meta` that record a finished compaction, in the order of their keys. */
+export function compactionAt(revision: number) {
+  const at = Buffer.from(stamp(revision, 0), 'latin1');
+  return { finishedCompactRev: at, scheduledCompactRev: at };
+}
+
 /** A protobuf message whose fields are numbered from 1. A string is a number in decimal. */
 function message(...fields: (Buffer | number | string)[]): Buffer {
   const writer = protobuf.Writer.create();
@@ -72,9 +78,7 @@ export async function writeEtcdFile(to: string, entries: AsyncIterable<EtcdEntry
     lease: leases(),
     members: sorted(records),
     cluster: etcdVersion ? [['clusterVersion', Buffer.from(etcdVersion)]] : [],
-    meta: revision
-      ? ['finishedCompactRev', 'scheduledCompactRev'].map((name) => [name, Buffer.from(stamp(revision, 0), 'latin1')])
-      : [],
+    meta: revision ? Object.entries(compactionAt(revision)) : [],
     ...Object.fromEntries(EMPTY.map((name) => [name, []])),
   });
   await appendFile(to, await sha256Of(to), 'hex');

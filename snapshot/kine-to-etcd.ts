@@ -1,3 +1,4 @@
+import { unique } from '../core/text.js';
 import { writeEtcdFile } from './etcd-file.js';
 import { readKeyspace } from './keyspace.js';
 import { hashOfValue } from './sha256.js';
@@ -50,5 +51,5 @@ export async function differingKeys(one: string, other: string): Promise<string[
   const extract = (_key: string, value: Buffer, revision: number) => `${revision} ${hashOfValue(value)}`;
   const { keys: ones } = await readKeyspace(one, { digest: false, extract });
   const { keys: others } = await readKeyspace(other, { digest: false, extract, checks: true });
-  return [...new Set([...ones.keys(), ...others.keys()])].filter((key) => ones.get(key) !== others.get(key));
+  return unique([...ones.keys(), ...others.keys()]).filter((key) => ones.get(key) !== others.get(key));
 }

@@ -1,6 +1,6 @@
 // Finds the one snapshot in a zip, a gzip or a tar, which may hold each other. No name in an archive is used as a path.
 import { createReadStream, createWriteStream } from 'node:fs';
-import { open, rename, rm } from 'node:fs/promises';
+import { rename, rm, stat } from 'node:fs/promises';
 import { posix } from 'node:path';
 import { pipeline as connect } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
@@ -16,7 +16,7 @@ import { shapeOf } from '../core/snapshots/names.js';
 import { formatBytes, inWords, plain } from '../core/text.js';
 import { HEAD_BYTES, newestMeta } from './bbolt.js';
 import { archiveOf, otherFormatOf, type Archive } from './formats.js';
-import { isSqlite } from './kine/sqlite.js';
+import { firstBytes, isSqlite } from './kine/sqlite.js';
 
 /** Well above the 8 GiB that etcd supports. */
 const MAX_BYTES = 32 * 2 ** 30;
@@ -53,15 +53,10 @@ interface Entry {
  * beside it, as `-wal`. `name` is for messages.
  */
 export async function unpack(file: string, name: string, to: string): Promise<string> {
-  const handle = await open(file);
-  const [{ size }, { buffer, bytesRead }] = await Promise.all([
-    handle.stat(),
-    handle.read(Buffer.alloc(HEAD_BYTES), 0, HEAD_BYTES, 0),
-  ]).finally(() => handle.close());
+  const [{ size }, head] = await Promise.all([stat(file), firstBytes(file, HEAD_BYTES)]);
   if (size > MAX_BYTES)
     throw Fault.of('snapshot-format', `${name} is larger than the limit of ${formatBytes(MAX_BYTES)}`, COPY_AGAIN);
 
-  const head = buffer.subarray(0, bytesRead);
   const archive = archiveOf(head);
   if (archive) {
     await new Search(name, size, to).run(archive, file);

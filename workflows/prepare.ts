@@ -5,7 +5,7 @@ import { error } from '../core/finding.js';
 import { PLAN_VERSION, type Plan } from '../core/plan/plan.js';
 import { textOf } from '../core/run/messages.js';
 import type { ResumeRequest, RunRequest } from '../core/run/request.js';
-import { RESUME } from '../core/run/temporal.js';
+import { RESUME, timeInId } from '../core/run/temporal.js';
 import { activities, findingsOfFailure } from './activities.js';
 import { owe } from './finally.js';
 import { Stop, type Run } from './run.js';
@@ -104,7 +104,7 @@ async function askToTakeOver(run: Run): Promise<string> {
 
 async function preflight(run: Run, request: UncheckedInput): Promise<Reopened> {
   const { workflowType: runbook, firstExecutionRunId: owner } = workflowInfo();
-  const operation = `${run.state.startedAt.slice(0, 19).replace(/[-:]/g, '').replace('T', '-')}-${owner.slice(-6)}`;
+  const operation = `${timeInId(run.state.startedAt)}-${owner.slice(-6)}`;
   const { preflight: planRun } = activities({
     summary: 'observe and plan',
     timeoutMs: 3_600_000,

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
 import { effectsOf } from '../../core/actions/index.js';
-import { isServer, type Cluster, type ClusterNode } from '../../core/cluster/cluster-file.js';
+import { serversOf, type Cluster, type ClusterNode } from '../../core/cluster/cluster-file.js';
 import { error, Fault, findingOf, findingsOf, messageOf } from '../../core/finding.js';
 import { datastoreNameOn, datastoreOn, type DatastoreName } from '../../core/host/datastore.js';
 import { HostFacts, NOTHING } from '../../core/host/host-facts.js';
@@ -161,6 +161,6 @@ export async function observe(
 /** The servers that answer, and why the others do not. It needs neither etcd nor Kubernetes. */
 export async function reachServers({ session, progress }: Context, cluster: Cluster): Promise<ReachedCluster> {
   progress('observing the servers');
-  const { reached: servers, silent } = await observe(session, cluster.nodes.filter(isServer));
+  const { reached: servers, silent } = await observe(session, serversOf(cluster));
   return { cluster, servers, silent: silent.map(({ problem }) => problem) };
 }

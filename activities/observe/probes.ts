@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { Fault, messageOf } from '../../core/finding.js';
 import { datastoreOn } from '../../core/host/datastore.js';
 import { stagedFile } from '../../core/host/layout.js';
-import { byName, viewOf, type Probed, type Probes, type ReachedNode } from '../../core/host/observation.js';
+import { byName, nodeNameOf, viewOf, type Probed, type Probes, type ReachedNode } from '../../core/host/observation.js';
 import type { Operation } from '../../core/plan/plan.js';
 import { unique } from '../../core/text.js';
 import { kubectl } from '../../remote/kubectl.js';
@@ -83,7 +83,7 @@ const leases: Probe<'leases'> = async ({ session }, _operation, targets, all) =>
     : { problem: 'no etcd member is serving' };
   if ('problem' in revisions) return byName(targets, () => revisions);
   const inUse = revisions.size > 0;
-  return byName(targets, ({ seen }) => ({ revision: revisions.get(seen.cloudName ?? seen.nodeName) ?? null, inUse }));
+  return byName(targets, ({ seen }) => ({ revision: revisions.get(nodeNameOf(seen)) ?? null, inUse }));
 };
 
 export const PROBES: { [Kind in keyof Probes]: Probe<Kind> } = { staged, content, hashes, api, leases };

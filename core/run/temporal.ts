@@ -6,6 +6,9 @@ export const RESUME = 'resume';
 /** Begins the reason with which a worker terminates an open run that it cannot replay. A sentence of advice follows. */
 export const OUTDATED = 'another release of requorum began this run, and its history no longer replays';
 
+/** An ISO time as the ids of runs and operations have it, such as 20260131-235959. */
+export const timeInId = (time: string) => time.slice(0, 19).replace(/[-:]/g, '').replace('T', '-');
+
 /** The workflow id of the run that takes the place of such a run. */
 export const successorId = (id: string) => `${id}-continued`;
 
