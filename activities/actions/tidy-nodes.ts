@@ -39,6 +39,7 @@ async function tidy(step: Step<unknown, Tidy>): Promise<void> {
   }
 
   const serving = servers.filter(({ seen }) => seen.runsApi && !seen.hasFence);
+  // Not through Api, which would wait out a dead webhook on every server in turn, and stop at one server's refusal.
   const tried = await onFirstServer(step.session, serving, async ({ node, install }) => {
     const ask: Kubectl = (args, body) => kubectl(step.session.host(node), install, args, body);
     if (removals) await removeAnnotation(ask, `etcd.${distro}.cattle.io/remove`);

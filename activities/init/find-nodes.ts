@@ -104,6 +104,7 @@ export async function draftFromServer(context: Context, node: ClusterNode, asked
   return { ...draft, name: asName(nodeNameOf(seen)), findings: session.scrub([...gaps, ...draft.findings]) };
 }
 
+/** Only this server is known yet, so there is no other for Api to turn to. */
 async function nodesFromApi({ session }: Context, { node, install }: ReachedNode): Promise<ListedNode[]> {
   const answer = await kubectlList(session.host(node), install, ['get', '--raw', '/api/v1/nodes']);
   return (JSON.parse(answer) as { items: JsonNode[] }).items.map(listedNode);

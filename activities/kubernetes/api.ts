@@ -1,14 +1,17 @@
 import { isServer, type ClusterNode } from '../../core/cluster/cluster-file.js';
-import { error, Fault, findingOf, findingsOf, reasonOf } from '../../core/finding.js';
+import { error, Fault, findingOf, findingsOf } from '../../core/finding.js';
 import type { ReachedNode } from '../../core/host/observation.js';
 import type { KubeObject, Metadata, Ref, Secret } from '../../core/kubernetes/objects.js';
 import { lines } from '../../core/text.js';
 import { kubectl, kubectlList } from '../../remote/kubectl.js';
+import { onFirstServer } from '../first-server.js';
 import { discover } from '../observe/observe.js';
 import type { Session } from '../session.js';
 
 const UNAVAILABLE = /Unable to connect|connection to the server|connection refused|ServiceUnavailable|etcdserver: /;
 const NO_SUCH_TYPE = /doesn't have a resource type/;
+
+type Server = { node: ClusterNode };
 
 const scope = (namespace: string | undefined) => (namespace ? ['--namespace', namespace] : []);
 
@@ -20,38 +23,36 @@ export function noApiAnswers(evidence: string[]): Fault {
 /** A cluster's Kubernetes API, through the kubectl of the first of its servers that answers. */
 export class Api {
   private readonly known: Map<string, ReachedNode>;
-  private servers: ClusterNode[];
+  private servers: Server[];
 
   constructor(
     private readonly session: Session,
     nodes: ClusterNode[],
     reached: ReachedNode[] = [],
   ) {
-    this.servers = nodes.filter(isServer);
+    this.servers = nodes.filter(isServer).map((node) => ({ node }));
     this.known = new Map(reached.map((one) => [one.node.name, one]));
   }
 
   /** Every failure is transient: a webhook or a type that is missing now may be there soon. */
   async run(args: string[], body?: string, ask = kubectl): Promise<string> {
-    const silences: string[] = [];
-    for (const node of this.servers) {
-      try {
-        const reachedNode = this.known.get(node.name) ?? (await discover(this.session, node));
-        this.known.set(node.name, reachedNode);
-        if (reachedNode.seen.runsApi) return await ask(this.session.host(node), reachedNode.install, args, body);
-      } catch (thrown) {
-        const found = findingOf(thrown);
-        const { code, message, evidence } = found;
-        if (code === 'script-failed' && message.endsWith('status 1') && !UNAVAILABLE.test(evidence.join())) {
-          const remedy = "Fix the cause that kubectl's words name.";
-          const failed = error('kubectl-failed', `kubectl ${args[0]} failed`, remedy, { evidence });
-          throw new Fault(failed, true, { cause: thrown });
-        }
-        silences.push(...this.session.scrub([found]).map((one) => `${node.name}: ${reasonOf(one)}`));
-        this.servers = [...this.servers.filter((other) => other !== node), node];
+    const askOn = async ({ node }: Server) => {
+      const reached = this.known.get(node.name) ?? (await discover(this.session, node));
+      this.known.set(node.name, reached);
+      if (!reached.seen.runsApi) throw noApiAnswers(['it runs no API server']);
+      return ask(this.session.host(node), reached.install, args, body);
+    };
+    const tried = await onFirstServer(this.session, this.servers, askOn, (thrown, server) => {
+      const { code, message, evidence } = findingOf(thrown);
+      if (code === 'script-failed' && message.endsWith('status 1') && !UNAVAILABLE.test(evidence.join())) {
+        const remedy = "Fix the cause that kubectl's words name.";
+        const failed = error('kubectl-failed', `kubectl ${args[0]} failed`, remedy, { evidence });
+        throw new Fault(failed, true, { cause: thrown });
       }
-    }
-    throw noApiAnswers(silences);
+      this.servers = [...this.servers.filter((other) => other !== server), server];
+    });
+    if ('evidence' in tried) throw noApiAnswers(tried.evidence);
+    return tried.result;
   }
 
   /** Undefined if the object, or its type, does not exist. */

@@ -1,12 +1,14 @@
 import pMap from 'p-map';
 import { inChunks } from '../../core/chunks.js';
-import { info, warning, type Finding } from '../../core/finding.js';
+import { findingsOf, info, warning, type Finding } from '../../core/finding.js';
 import { datastoreOn } from '../../core/host/datastore.js';
-import { nodeNameOf, type ReachedCluster, type ReachedNode } from '../../core/host/observation.js';
+import type { DistroName } from '../../core/host/distro.js';
+import { nodeNameOf, type ReachedCluster } from '../../core/host/observation.js';
+import type { KubeObject } from '../../core/kubernetes/objects.js';
 import * as records from '../../core/snapshots/records.js';
 import { namesOf, plural } from '../../core/text.js';
-import { kubectl, kubectlList } from '../../remote/kubectl.js';
-import { onFirstServer } from '../first-server.js';
+import { kubectlList } from '../../remote/kubectl.js';
+import { apiOf, type Api } from '../kubernetes/api.js';
 import type { Context } from '../session.js';
 import { s3Settings } from './bucket.js';
 import { listCopies, snapshotFolders } from './list-copies.js';
@@ -17,37 +19,38 @@ const FILES = 'etcdsnapshotfiles.k3s.cattle.io';
 export async function pruneRecords(context: Context, reached: ReachedCluster): Promise<Finding[]> {
   if (!datastoreOn(...reached.servers.map(({ seen }) => seen)).savesItself) return [];
   const serving = reached.servers.filter(({ seen }) => seen.runsApi && seen.service.state === 'active');
-  const tried = await onFirstServer(context.session, serving, (server) => pruneVia(context, reached, server));
-  if ('result' in tried) return tried.result;
-  const message = "Kubernetes's records of snapshots were not pruned, since no API server did it";
-  return [warning('not-pruned', message, 'The next run prunes them.', tried)];
+  const [first] = serving;
+  if (!first) return [notPruned([])];
+  return prune(context, reached, apiOf(context.session, serving), first.install.distro).catch((thrown: unknown) => {
+    const findings = context.session.scrub(findingsOf(thrown));
+    return [notPruned(findings.flatMap(({ evidence, message }) => (evidence.length ? evidence : message)))];
+  });
 }
 
-async function pruneVia(context: Context, reached: ReachedCluster, { node, install }: ReachedNode): Promise<Finding[]> {
-  const ask = (...args: string[]) => kubectl(context.session.host(node), install, args);
-  const list = (...args: string[]) => kubectlList(context.session.host(node), install, ['get', ...args]);
-  const name = `${install.distro}-etcd-snapshots`;
-  const configMap = ['configmap', name, '-n', 'kube-system'];
+function notPruned(evidence: string[]): Finding {
+  const message = "Kubernetes's records of snapshots were not pruned, since no API server did it";
+  return warning('not-pruned', message, 'The next run prunes them.', { evidence });
+}
+
+async function prune(context: Context, reached: ReachedCluster, api: Api, distro: DistroName): Promise<Finding[]> {
+  const name = `${distro}-etcd-snapshots`;
+  const configMap = { resource: 'configmap', name, namespace: 'kube-system' };
 
   context.progress("pruning Kubernetes's records");
   // Records are read before files are listed, or the record of a snapshot that is saved meanwhile would look stale.
-  const stored = await ask('get', ...configMap, '--ignore-not-found', '-o', 'json');
-  const { data = {} } = JSON.parse(stored || '{}') as { data?: Record<string, string> };
-  const hasObjects = await ask('get', 'customresourcedefinition', FILES, '--ignore-not-found', '-o', 'name');
-  const listed = hasObjects ? await list(FILES, '-o', 'json') : '{}';
-  const { items = [] } = JSON.parse(listed) as { items?: records.SnapshotFileObject[] };
-  const nodes = await list('nodes', '-o', 'jsonpath={.items[*].metadata.name}');
+  const { data = {} } = (await api.get<KubeObject & { data?: Record<string, string> }>(configMap)) ?? {};
+  const items = await api.list<KubeObject & records.SnapshotFileObject>(FILES);
+  // Only the names leave the server, since there may be a thousand Nodes.
+  const nodes = await api.run(['get', 'nodes', '-o', 'jsonpath={.items[*].metadata.name}'], '', kubectlList);
   const storage = await storageOf(context, reached, nodes.split(' '));
   const stale = (all: records.SnapshotRecord[]) =>
     all.filter((record) => records.isStale(record, storage)).map(({ id }) => id);
   const [entries, objects] = [stale(records.configMapRecords(data)), stale(records.objectRecords(items))];
 
-  for (const some of inChunks(entries, 500)) {
-    const patch = JSON.stringify({ data: Object.fromEntries(some.map((id) => [id, null])) });
-    await ask('patch', ...configMap, '--type=merge', '-p', patch);
-  }
+  for (const some of inChunks(entries, 500))
+    await api.patch(configMap, { data: Object.fromEntries(some.map((id) => [id, null])) });
   // kubectl sends ten requests at once, and then five a second.
-  const remove = (names: string[]) => ask('delete', FILES, '--ignore-not-found', '--wait=false', '--', ...names);
+  const remove = (names: string[]) => api.run(['delete', FILES, '--ignore-not-found', '--wait=false', '--', ...names]);
   await pMap(inChunks(objects, 10), remove, { concurrency: 3 });
 
   for (const id of entries) delete data[id];

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import type { ReachedNode } from '../../core/host/observation.js';
 import { Api } from '../../activities/kubernetes/api.js';
+import { pruneRecords } from '../../activities/snapshots/prune-records.js';
 import { Session } from '../../activities/session.js';
 import { error, Fault, findingsOf } from '../../core/finding.js';
 import { nodeOf } from './support/hosts.js';
@@ -24,8 +25,9 @@ function cluster(...complaints: (string | null)[]) {
     install: { distro: 'rke2' },
     seen: { runsApi: complaints[at] !== null },
   }));
-  const api = new Api(Object.assign(new Session(), { host }), nodes, reached as ReachedNode[]);
-  return { asked, ask: () => api.run(['get']).catch((thrown) => findingsOf(thrown)[0]!.code) };
+  const session = Object.assign(new Session(), { host });
+  const api = new Api(session, nodes, reached as ReachedNode[]);
+  return { session, reached, asked, ask: () => api.run(['get']).catch((thrown) => findingsOf(thrown)[0]!.code) };
 }
 
 test('a server whose API is down, or that has none, is passed over, and not asked first again', async () => {
@@ -38,4 +40,12 @@ test('a refusal is not put to the other servers, and silence from all is told ap
   const refusing = cluster('Error from server (Forbidden): no', '');
   expect([await refusing.ask(), refusing.asked]).toEqual(['kubectl-failed', ['cp-1']]);
   expect(await cluster(DOWN, DOWN).ask()).toBe('api-unavailable');
+});
+
+test("records that no API server prunes are a warning, with each server's reason", async () => {
+  const { session, reached } = cluster(DOWN, null, DOWN);
+  const servers = reached.map((one) => ({ ...one, seen: { ...one.seen, service: { state: 'active' } } }));
+  expect(await pruneRecords({ session, progress: () => undefined }, { servers })).toMatchObject([
+    { code: 'not-pruned', severity: 'warning', evidence: [`cp-1: ${DOWN}`, `cp-3: ${DOWN}`] },
+  ]);
 });
