@@ -194,3 +194,11 @@ export interface Found {
     unlisted: Finding[];
   };
 }
+
+/**
+ * A server's schedule deletes its oldest files first. So if `local`, its files of the copy's series, has an older one
+ * and not the copy, another server of the same name took that.
+ */
+export const isOfNamesake = (copy: SnapshotCopy, local: SnapshotCopy[]) =>
+  local.some(({ createdAt }) => createdAt <= copy.createdAt) &&
+  !local.some(({ name }) => stem(name) === stem(copy.name));

@@ -1,7 +1,7 @@
 // Which snapshots are this cluster's, where several clusters have saved to one place.
 import { isKnown, type Identity } from '../cluster/identity.js';
 import { error, info, type Finding } from '../finding.js';
-import { describePlace, newestFirst, stem, type SnapshotCopy } from './copies.js';
+import { describePlace, isOfNamesake, newestFirst, type SnapshotCopy } from './copies.js';
 import { groupBy, unique } from '../text.js';
 import { splitName } from './names.js';
 import { ROUND_MS } from './retention.js';
@@ -182,10 +182,7 @@ function sameRoundByUnknownNodes(eligible: StoredCopy[], { nodes }: Owner): Stor
   });
 }
 
-/**
- * A server's schedule deletes its oldest files first. So if it has an older one and not the newest, a server of the
- * same name took that. People delete on-demand snapshots in any order.
- */
+/** People delete on-demand snapshots in any order, so a missing one must not hold up a restore. */
 function takenByNodeOfSameName(eligible: StoredCopy[], { nodes }: Owner): Finding | undefined {
   const [newest] = eligible;
   const series = newest && splitName(newest.name, nodes, []);
@@ -193,7 +190,7 @@ function takenByNodeOfSameName(eligible: StoredCopy[], { nodes }: Owner): Findin
   const local = eligible.filter(
     ({ place, name }) => place.kind === 'server' && name.startsWith(`${series.base}-${series.node}-`),
   );
-  if (!local[0] || local.some(({ name }) => stem(name) === stem(newest.name))) return undefined;
+  if (!local[0] || !isOfNamesake(newest, local)) return undefined;
   const message = `${series.node} has older snapshots but not ${newest.name}, which may be of a copy of this cluster`;
   return error('possible-twin', message, `For the newest that it has, use ${flagFor(local[0])}.`);
 }

@@ -1,6 +1,6 @@
 import { error, info, type Finding } from '../finding.js';
 import { formatBytes, groupBy, inWords, plural, unique } from '../text.js';
-import { describePlace, pathIn, stem, type SnapshotCopy } from './copies.js';
+import { describePlace, isOfNamesake, pathIn, type SnapshotCopy } from './copies.js';
 import { shapeOf } from './names.js';
 import { grouped, isNearlyEmpty, seriesOf, shortPlace, type SnapshotStorage, type StoredCopy } from './storage.js';
 
@@ -77,21 +77,18 @@ export const describeDoomed = (doomed: StoredCopy[], versioned: StoredCopy[]): s
 export const describeVersions = (copies: SnapshotCopy[]) =>
   `${plural(copies.length, 'object')} (${sizeOf(copies)}) as old versions, which are no longer listed but still take up space`;
 
-/** A server deletes its oldest files first. So if it has an older one and not this, another server of that name took it. */
 function isOfNodeWithSameName(copy: StoredCopy, storage: SnapshotStorage): boolean {
   const series = JSON.stringify(seriesOf(copy, storage));
   const local = storage.copies.filter(
     (one) => !isInBucket(one) && isOwn(one, storage) && JSON.stringify(seriesOf(one, storage)) === series,
   );
-  return (
-    local.some(({ createdAt }) => createdAt < copy.createdAt) &&
-    !local.some(({ name }) => stem(name) === stem(copy.name))
-  );
+  return isOfNamesake(copy, local);
 }
 
 /**
  * A cluster that was restored from this one's snapshot has the same id. It shows only by recent uploads that none of
- * our servers made.
+ * our servers made. A restore doubts only the snapshot that it would choose. A delete cannot be undone, so this doubts
+ * every recent upload, on-demand ones too, of each node that would lose a file.
  */
 export function possibleTwin(storage: SnapshotStorage, doomed: StoredCopy[]): Finding[] {
   const nodeOf = (copy: StoredCopy) => seriesOf(copy, storage)?.node ?? '';
