@@ -23,7 +23,7 @@ export async function storeBase(
   const [list, checksums] = [`${record.id}.base`, [checksumLine(`${record.id}.json`, recordBytes)]];
   let [waiting, waitingBytes, samples, baseBytes] = [[] as Change[], 0, [] as Sample[], 0];
   const storePiece = async () => {
-    const facts = { previous: pieces.at(-1), leases: await leases.of(waiting) };
+    const facts = { leases: await leases.of(waiting) };
     const { name, bytes } = pack(key, pieceStem(record.id, pieces.length + 1), facts, waiting);
     // A write that fails may have arrived all the same, so the piece counts from now on.
     pieces.push(name);

@@ -67,7 +67,7 @@ export interface Position {
 
 /** What a segment, a piece of a base, or a base's list says besides its changes. */
 export interface Facts {
-  /** The name of the object before it, which ends in that object's checksum. */
+  /** For a segment, the name of the one before it, which ends in its checksum. A base's list names its pieces. */
   previous?: string | undefined;
   /** The seconds for which each lease was granted. */
   leases?: Record<string, number>;

@@ -4,6 +4,7 @@ import { waitFor, type Lab } from '../../dist/lab/index.js';
 import { expectData, expectFree, expectOneCluster, write } from './cluster.js';
 import type { Operator } from './operator.js';
 import { revisionOf } from './revisions.js';
+import { formsOf } from './secrets.js';
 import { configMap, CONTENTS, create, get, namespace, secret } from './shop.js';
 
 interface World {
@@ -80,7 +81,7 @@ export async function restoreToJustBefore(world: World, cluster: ReturnType<type
 
   await ok('run', 'restore-snapshot', '--set', `snapshot=${snapshot}`, '--yes');
   await expectBack(world.lab, 'shop', { hasC: false });
-  expect(world.operator.transcript).not.toContain(btoa(CONTENTS.password));
+  for (const form of formsOf(CONTENTS.password)) expect(world.operator.transcript).not.toContain(form);
 
   // The recorder has gone on by itself, and what the restore took away can still be had.
   const { spans, gaps } = await caughtUp();
