@@ -1,4 +1,5 @@
 import { does } from '../core/effects.js';
+import { quoted } from '../core/run/command.js';
 import { hasEnded, waitsForPerson } from '../core/run/state.js';
 import { askApproval, type ApprovalOptions } from './ask-approval.js';
 import type { Output } from './output.js';
@@ -19,7 +20,7 @@ export async function follow(runs: Runs, output: Output, id: string, options: Fo
   const progress = new Progress(output);
   const onInterrupt = () => {
     progress.clear();
-    output.note(`The run goes on. To see it: requorum watch ${id}`);
+    output.note(`The run goes on. To see it: requorum watch ${quoted(id)}`);
   };
   const onWait = ({ message }: Error) => {
     progress.clear();

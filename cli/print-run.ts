@@ -1,7 +1,7 @@
 import type { Finding } from '../core/finding.js';
 import { describeCounts, objectFields } from '../core/object-list.js';
 import { commandOf, describeNext } from '../core/run/advice.js';
-import { TO_GO_ON } from '../core/run/command.js';
+import { quoted, TO_GO_ON } from '../core/run/command.js';
 import {
   AS_IT_WAS_LEFT,
   continuesOperation,
@@ -53,7 +53,8 @@ export function printRun(
     const toDo = run.findings.filter(({ code }) => code === 'left-to-do');
     const hasSucceeded = run.state === 'succeeded';
     if (withSteps || run.state !== 'awaiting-approval') output.findings(own.filter((found) => !toDo.includes(found)));
-    if (objectGroups) output.say(`Objects: ${describeCounts(objectGroups)}. For the list: requorum report ${run.id}`);
+    if (objectGroups)
+      output.say(`Objects: ${describeCounts(objectGroups)}. For the list: requorum report ${quoted(run.id)}`);
     if (hasEnded(run.state) && run.kept.length)
       output.say([
         'The old data was moved aside, and is kept in:',

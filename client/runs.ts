@@ -12,6 +12,7 @@ import type { Cluster } from '../core/cluster/cluster-file.js';
 import { causeOf, error, Fault, ignore, messageOf, UsageFault } from '../core/finding.js';
 import { migrateRun } from '../core/planner/migrate.js';
 import { recordOf, type RunRecord } from '../core/report/record.js';
+import { quoted } from '../core/run/command.js';
 import type { RunSummary } from '../core/run/figures.js';
 import type { Command, OperatorMessage } from '../core/run/messages.js';
 import { resumeRequest, runRequest, type ResumeRequest, type RunRequest } from '../core/run/request.js';
@@ -272,7 +273,7 @@ export class Runs {
       if (thrown instanceof WorkflowNotFoundError)
         throw UsageFault.of('no-run', `there is no open run ${id}`, '"requorum runs" lists the runs.');
       if (thrown instanceof WorkflowUpdateFailedError)
-        throw UsageFault.of('not-now', messageOf(thrown.cause), `See "requorum status ${id}".`);
+        throw UsageFault.of('not-now', messageOf(thrown.cause), `See "requorum status ${quoted(id)}".`);
       const cause = causeOf(thrown);
       const evidence = [isGrpcServiceError(cause) ? cause.details : messageOf(cause)];
       const remedy = `Check that Temporal is up and that "requorum worker" runs against it. ${standing}`;

@@ -6,7 +6,7 @@ import { serversDigest, type Cluster } from '../core/cluster/cluster-file.js';
 import { hostsOf, shareAServer } from '../core/cluster/ties.js';
 import { hasCode, undefinedOn } from '../core/expected-errors.js';
 import { Fault, UsageFault } from '../core/finding.js';
-import { quoted } from '../core/run/command.js';
+import { runCommand } from '../core/run/command.js';
 import type { Runbook } from '../core/runbook/parse.js';
 import { requireSafeOrder } from '../core/runbook/order.js';
 import { splitPair } from '../core/text.js';
@@ -72,7 +72,7 @@ function loadByName(name: string): Cluster {
 
 /** Workers never hand out a cluster file: whoever may start runs need not have the SSH access that it describes. */
 function onlyOnWorkers(name: string): UsageFault {
-  const run = (runbook: string) => `"requorum run ${runbook} -c ${quoted(name)}"`;
+  const run = (runbook: string) => `"${runCommand(runbook, name, {})}"`;
   return UsageFault.of(
     'unknown-cluster',
     `this command reaches the servers from this machine, which has no file for a cluster "${name}"`,

@@ -1,10 +1,8 @@
 // Numbers and booleans as people type them. The `yaml` package reads YAML 1.2, where `no` and `"22"` are text.
 import type { z } from 'zod';
+import { valueAt } from './json.js';
 
 export type KeyPath = readonly PropertyKey[];
-
-export const valueAt = (value: unknown, path: KeyPath) =>
-  path.reduce((inner, key) => (inner as Record<PropertyKey, unknown> | undefined)?.[key], value);
 
 export const asNumber = (text: string) => (/^-?\d+(\.\d+)?$/.test(text) ? Number(text) : undefined);
 
@@ -19,7 +17,7 @@ export function convertRefused(root: unknown, issues: readonly z.core.$ZodIssue[
   for (const issue of issues) {
     const path = [...base, ...issue.path];
     if (issue.code === 'invalid_union') convertRefused(root, issue.errors.flat(), path);
-    const [parent, key, text] = [valueAt(root, path.slice(0, -1)), path.at(-1), valueAt(root, path)];
+    const [parent, key, text] = [valueAt(root, ...path.slice(0, -1)), path.at(-1), valueAt(root, ...path)];
     if (typeof text !== 'string' || key === undefined || !parent) continue;
     const expected = expectedType(issue);
     if (expected === 'number') Object.assign(parent, { [key]: asNumber(text) ?? text });

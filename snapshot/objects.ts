@@ -3,7 +3,7 @@ import type { Token } from '../core/cluster/token.js';
 import { undefinedOn } from '../core/expected-errors.js';
 import { decodeObject } from '../core/objects/decode.js';
 import { deletionSpans, lastDeletion, type Span } from '../core/objects/deletion.js';
-import { valueAt } from '../core/objects/json.js';
+import { valueAt } from '../core/json.js';
 import { builtInKinds, customKind, fullName, refOf, storedName, type Kind } from '../core/objects/kinds.js';
 import { parseSelector } from '../core/objects/labels.js';
 import { selects, type Selection } from '../core/objects/selection.js';

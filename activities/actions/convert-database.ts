@@ -4,6 +4,7 @@ import { Fault, info, isError } from '../../core/finding.js';
 import { DATASTORES } from '../../core/host/datastore.js';
 import { databaseFile } from '../../core/host/layout.js';
 import { viewOf, type ReachedNode } from '../../core/host/observation.js';
+import { runCommand } from '../../core/run/command.js';
 import { plural } from '../../core/text.js';
 import { BOOTSTRAP, readContent } from '../../snapshot/content.js';
 import { inspectSnapshot } from '../../snapshot/inspect.js';
@@ -61,11 +62,11 @@ export const convertDatabase = onHost(
     const { operation, node, seen, planned } = step;
     // Its etcd may have taken writes that SQLite lacks.
     if (seen.database === 'etcd' && seen.member !== planned.unfinished) {
-      const remedy = `Start it again with: requorum run undo -c ${operation.cluster.name} --set onlyFree=true, and then start-servers.`;
+      const remedy = `Start it again with: ${runCommand('undo', operation.cluster.name, { onlyFree: true })}, and then start-servers.`;
       throw Fault.of('plan-outdated', 'it has moved to etcd since the plan was made', remedy, { node: node.name });
     }
     const name = `the database of ${node.name}`;
-    const goBack = `Nothing has moved. Go back with: requorum run undo -c ${operation.cluster.name}`;
+    const goBack = `Nothing has moved. Go back with: ${runCommand('undo', operation.cluster.name, {})}`;
     return withScratchFile(step, 'converted', async (file) => {
       const { expiring, differing } = await withSqlite(step, step, async (copy) => ({
         ...(await writeEtcdSnapshot(copy, file)),

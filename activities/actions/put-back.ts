@@ -7,6 +7,7 @@ import { hasStartedAfterReset } from '../../core/host/journal.js';
 import { isRecovered, keptFolders, keptRoots, keptSettings, stateDir } from '../../core/host/layout.js';
 import { parseRecords } from '../../core/host/records.js';
 import { onSqlite, required, undoneBy } from '../../core/plan/plan.js';
+import { runCommand } from '../../core/run/command.js';
 import { describeUndoLoss } from '../../core/snapshots/diff.js';
 import { lines } from '../../core/text.js';
 import { lossesSince } from '../observe/live-keys.js';
@@ -41,7 +42,7 @@ export const putBack = onHost(
     const isSameData = !undo.otherCluster && hadData(undo);
     if (undo.rebuilds === false && isSameData && hasStartedAfterReset([seen], undo.operation)) {
       const message = `operation ${undo.operation} has started the restored cluster since this plan was made`;
-      const remedy = `Start a new undo: requorum run undo -c ${operation.cluster.name}`;
+      const remedy = `Start a new undo: ${runCommand('undo', operation.cluster.name, {})}`;
       throw Fault.of('plan-outdated', message, remedy, { node: node.name });
     }
 

@@ -6,6 +6,8 @@ import type { ErrorCode } from '../../core/finding-codes.js';
 import { error, Fault } from '../../core/finding.js';
 import { alarmsOf, viewOf } from '../../core/host/observation.js';
 import { required } from '../../core/plan/plan.js';
+import { runCommand } from '../../core/run/command.js';
+import { RESUME } from '../../core/run/temporal.js';
 import { hashesOf } from '../observe/probes.js';
 import { handOverToSeed, observeServers, tellEtcd } from '../steps/etcd-call.js';
 import { onHost, type Step } from '../steps/step.js';
@@ -26,7 +28,7 @@ async function remove(step: Step): Promise<void> {
 
   const server = servers.find((one) => one.node.name === leaving.name);
   if (operation.nodes.some(({ name }) => name === leaving.name) && !server?.seen.hasFence) {
-    const remedy = `If it is off for good: requorum resume -c ${operation.cluster.name} --set fenced=${leaving.name}`;
+    const remedy = `If it is off for good: ${runCommand(RESUME, operation.cluster.name, { fenced: leaving.name })}`;
     throw refuse('not-fenced', 'it is not seen to be locked against starting again', remedy, leaving.name);
   }
   const removed = etcdCluster.members.filter((member) => isLeaving(member, leaving));

@@ -9,6 +9,7 @@ import { saveCommand } from '../../core/host/commands.js';
 import { decisiveLine } from '../../core/logs/log-line.js';
 import { seedOf } from '../../core/plan/plan.js';
 import { toDo } from '../../core/rebuild/left-to-do.js';
+import { quoted } from '../../core/run/command.js';
 import { factsOf } from '../../core/run/result.js';
 import { describePlace, type SnapshotCopy } from '../../core/snapshots/copies.js';
 import { formatBytes, namesOf } from '../../core/text.js';
@@ -105,7 +106,7 @@ async function save(context: Request, server: ReachedNode) {
 async function keepBeside({ place }: SnapshotCopy, context: Request, server: ReachedNode, copy: SnapshotCopy) {
   const { cluster } = context.operation;
   const notCopied = (evidence: string[]) => {
-    const remedy = `Bring it to your machine: requorum snapshots copy ${copy.name} . -c ${cluster.name}`;
+    const remedy = `Bring it to your machine: requorum snapshots copy ${quoted(copy.name)} . -c ${cluster.name}`;
     return { copies: [], findings: [toDo(`${copy.name} is on ${server.node.name} alone`, remedy, evidence)] };
   };
   if (place.kind !== 'file' || !context.localFiles) return notCopied([]);

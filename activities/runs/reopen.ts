@@ -1,13 +1,14 @@
 import type { Cluster } from '../../core/cluster/cluster-file.js';
 import { does } from '../../core/effects.js';
 import { undefinedOn } from '../../core/expected-errors.js';
-import { Fault } from '../../core/finding.js';
+import { error, Fault } from '../../core/finding.js';
 import { stateDir } from '../../core/host/layout.js';
 import { serversOf, type Plan } from '../../core/plan/plan.js';
-import { contentOf, notAsStarted } from '../../core/plan/plan-copies.js';
+import { contentOf } from '../../core/plan/plan-copies.js';
 import { beganHere, readOwnRunbooks } from '../../core/planner/adopt.js';
 import * as planning from '../../core/planner/reopen.js';
 import { parsePlan } from '../../core/planner/stored-plan.js';
+import { runCommand } from '../../core/run/command.js';
 import type { ResumeRequest } from '../../core/run/request.js';
 import { lines, unique } from '../../core/text.js';
 import { tryRun } from '../../remote/host.js';
@@ -73,3 +74,10 @@ async function firstStopOf(session: Session, { operation, batches }: Plan): Prom
   const times = (await Promise.all(asked)).flat().filter(Number.isFinite);
   return times.length ? new Date(Math.min(...times)).toISOString() : undefined;
 }
+
+const notAsStarted = (operation: string, cluster: string) =>
+  error(
+    'plan-differs',
+    `the servers' plan of operation ${operation} is not the one that this Temporal gave them`,
+    `Find out who has changed it. To end the operation and leave the data as it is: ${runCommand('undo', cluster, { onlyFree: true })}`,
+  );

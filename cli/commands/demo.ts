@@ -3,6 +3,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { parse, stringify } from 'yaml';
 import { Fault, messageOf } from '../../core/finding.js';
+import { runCommand } from '../../core/run/command.js';
 import { columns } from '../../core/text.js';
 import { startLab, type Lab } from '../../lab/index.js';
 import { stopService } from '../../worker/embedded.js';
@@ -99,7 +100,7 @@ async function breakAndRestore(output: Output, lab: Lab): Promise<number> {
   const snapshot = changes.find(({ type }) => type === 'deleted')?.before;
   if (!snapshot) throw Fault.of('not-recorded', 'the recording does not have the deletion', 'Run the demo again.');
 
-  output.say(`\n6. requorum run restore-snapshot -c cluster.yaml --set snapshot=${snapshot} --yes`, 'bold');
+  output.say(`\n6. ${runCommand('restore-snapshot', 'cluster.yaml', { snapshot })} --yes`, 'bold');
   const code = await run(output, 'restore-snapshot', {
     cluster,
     set: [`snapshot=${snapshot}`],

@@ -13,7 +13,7 @@ import {
 import { commandsToRestore } from '../../core/run/bring-back.js';
 import { runCommand } from '../../core/run/command.js';
 import { parseMoment, whyNoMoment } from '../../core/snapshots/copies.js';
-import { isDear, keyText, objectOf, parseKind, parseObject } from '../../core/snapshots/objects.js';
+import { isDear, keyText, kindMatcher, objectOf, parseObject } from '../../core/snapshots/objects.js';
 import { columns, splitList, toSecond } from '../../core/text.js';
 import { directly } from '../direct.js';
 import { EXIT } from '../exit-codes.js';
@@ -72,7 +72,7 @@ function timeOf(flag: string, text: string | undefined): number | undefined {
 function filterOf(object: string | undefined, { namespace = [], kind = [] }: Options) {
   const namespaces = namespace.flatMap((text) => text.split(','));
   checkSelection({ namespaces });
-  const kinds = kind.flatMap(splitList).map(parseKind);
+  const kinds = kind.flatMap(splitList).map(kindMatcher);
   // As with kubectl, KIND/NAME may have its namespace in the flag.
   const [, type, name] = /^([^/]+)\/([^/]+)$/.exec(object ?? '') ?? [];
   const forms =
@@ -86,7 +86,7 @@ function filterOf(object: string | undefined, { namespace = [], kind = [] }: Opt
       (!kinds.length || kinds.some((isKind) => isKind(found.kind)))
     );
   };
-  const asked = [...kinds, ...(object ? [parseKind(object.replace(/\/.*/s, ''))] : [])];
+  const asked = [...kinds, ...(object ? [kindMatcher(object.replace(/\/.*/s, ''))] : [])];
   return { wants, wantsNoise: asked.some((isKind) => isKind('Lease') || isKind('Event')) };
 }
 

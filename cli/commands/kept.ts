@@ -2,7 +2,8 @@ import { listKept, purgeKept, type Kept } from '../../activities/observe/kept.js
 import { lastDisruption } from '../../core/host/journal.js';
 import { error, Fault, UsageFault, type Finding } from '../../core/finding.js';
 import { withLedgers } from '../../core/host/layout.js';
-import { quoted } from '../../core/run/command.js';
+import { quoted, runCommand } from '../../core/run/command.js';
+import { RESUME } from '../../core/run/temporal.js';
 import { columns, formatBytes, suggest, unique } from '../../core/text.js';
 import { directly } from '../direct.js';
 import { EXIT } from '../exit-codes.js';
@@ -53,7 +54,7 @@ export const purge = (output: Output, reference: string | undefined, options: { 
     };
     const busy = open.find((operation) => !chosen || operation === chosen);
     if (busy) {
-      const remedy = `Finish it first: requorum resume -c ${cluster.name}. What it does not need can be purged by its id.`;
+      const remedy = `Finish it first: ${runCommand(RESUME, cluster.name, {})}. What it does not need can be purged by its id.`;
       const message = `an operation is not finished, and may need what ${busy} keeps`;
       return refuse(error('operation-open', message, remedy), ...findings);
     }

@@ -1,6 +1,7 @@
 // The commands that show or steer a run which has been started.
 import { whoAmI, withRuns, type Runs } from '../../client/runs.js';
 import { UsageFault } from '../../core/finding.js';
+import { quoted } from '../../core/run/command.js';
 import { objection } from '../../core/run/state.js';
 import { askApproval } from '../ask-approval.js';
 import { follow } from '../follow.js';
@@ -28,7 +29,7 @@ export const approve = onRun(async (runs, output, id, options) => {
   const run = await runs.readyForAnswer(id);
   const { by = whoAmI(), confirm = run.cluster } = options;
   const why = objection(run, 'approve', { by, confirm });
-  if (why) throw UsageFault.of('not-now', why, `See "requorum status ${id}".`);
+  if (why) throw UsageFault.of('not-now', why, `See "requorum status ${quoted(id)}".`);
 
   await runs.provideFor(id);
   const approval = options.yes || options.confirm ? 'give' : 'ask';

@@ -1,14 +1,40 @@
-export interface Metadata {
+// What all Kubernetes objects share, and the types of objects that are asked for by a known kind.
+
+export type Texts = Partial<Record<string, string>>;
+
+export interface OwnerReference {
+  apiVersion: string;
+  kind: string;
   name: string;
-  namespace?: string | undefined;
-  uid?: string;
-  generation?: number;
-  creationTimestamp?: string;
-  deletionTimestamp?: string;
-  ownerReferences?: { kind: string; controller?: boolean }[];
-  labels?: Partial<Record<string, string>>;
-  annotations?: Partial<Record<string, string>>;
+  uid: string;
+  controller?: boolean;
 }
+
+export interface ManagedFields {
+  manager?: string;
+  operation?: string;
+  apiVersion?: string;
+  subresource?: string;
+  fieldsType?: string;
+  fieldsV1?: { 'f:spec'?: object; 'f:metadata'?: object };
+}
+
+export type Optional<Fields> = { [Name in keyof Fields]?: Fields[Name] | undefined };
+
+export type Metadata = { name: string } & Optional<{
+  namespace: string;
+  uid: string;
+  resourceVersion: string;
+  generation: number;
+  creationTimestamp: string;
+  deletionTimestamp: string;
+  generateName: string;
+  labels: Texts;
+  annotations: Texts;
+  finalizers: string[];
+  ownerReferences: OwnerReference[];
+  managedFields: ManagedFields[];
+}>;
 
 export interface Condition {
   type: string;
@@ -32,7 +58,7 @@ export interface Secret extends KubeObject {
 
 export type Deployment = KubeObject<{ template: { spec: { containers: { image: string }[] } } }, { replicas: number }>;
 
-/** `resource` is a type as kubectl takes it, such as `deployments.apps`. */
+/** An address for kubectl, which picks the version. `resource` is a type such as `deployments.apps`. */
 export interface Ref {
   resource: string;
   name: string;

@@ -1,8 +1,9 @@
 // From an object as the API server stores it to the JSON that Go would write of it.
 // No package has Kubernetes' descriptors, nor Go's rules for their JSON.
 import protobuf from 'protobufjs';
+import type { Json, JsonMap } from '../json.js';
 import { fieldsOf, type Field } from './fields.js';
-import { exactInteger, parseExact, type Json, type JsonMap } from './json.js';
+import { exactInteger, parseExact } from './json.js';
 import { CannotOpen } from './stored.js';
 
 export const PROTOBUF_MAGIC = 'k8s\0';

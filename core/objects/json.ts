@@ -1,18 +1,5 @@
 // JSON with every integer exact. Node 20's own rounds those beyond 2^53, which Kubernetes keeps.
-
-/** An integer that a number cannot hold is a bigint, so write this with {@link exactJson}. */
-export type Json = null | boolean | number | bigint | string | Json[] | JsonMap;
-
-export interface JsonMap {
-  [key: string]: Json | undefined;
-}
-
-export const isJsonMap = (value: Json | undefined): value is JsonMap =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-
-/** The value at a path of keys, if there is one. */
-export const valueAt = (value: Json | undefined, ...path: string[]) =>
-  path.reduce((inner, key) => (isJsonMap(inner) && Object.hasOwn(inner, key) ? inner[key] : undefined), value);
+import type { Json } from '../json.js';
 
 export const exactInteger = (digits: string) =>
   Number.isSafeInteger(Number(digits)) ? Number(digits) : BigInt(digits);

@@ -1,9 +1,9 @@
 import { UsageFault } from '../finding.js';
-import { KINDS, pluralOf } from '../snapshots/kinds.js';
+import { KINDS, pluralOf, splitKind, wordsFor } from '../snapshots/kinds.js';
 import { keyText, objectOf } from '../snapshots/objects.js';
 import { groupBy, inWords, suggest, unique } from '../text.js';
 import { TABLE_KINDS } from './fields.js';
-import { valueAt, type Json } from './json.js';
+import { valueAt, type Json } from '../json.js';
 import type { ObjectRef } from './stored.js';
 
 export interface Kind {
@@ -30,11 +30,10 @@ export function builtInKinds(): Kind[] {
   return [...groupBy([...TABLE_KINDS, ...inJson], ({ kind }) => kind)].map(([kind, homes]) => {
     const groups = unique(homes.map(({ group }) => group)).sort();
     const [known, resource] = [KINDS.find((one) => one.kind === kind), pluralOf(kind).toLowerCase()];
-    const short = [known?.short ?? [], kind === 'CustomResourceDefinition' ? 'crds' : []].flat();
     return {
       ...{ group: groups.find((group) => group !== 'extensions') ?? 'extensions', kind, resource, groups },
       stored: known ? kind : resource,
-      words: [resource, kind.toLowerCase(), ...short],
+      words: wordsFor(kind),
       categories: ALL.split(' ').includes(kind) ? ['all'] : [],
     };
   });
@@ -77,9 +76,8 @@ export const fullName = ({ resource, group }: Pick<Kind, 'resource' | 'group'>) 
 
 /** The kinds that a word means to kubectl, such as `deploy`, `Deployment.v1.apps`, `widgets.example.com` or `all`. */
 export function resolveKind(typed: string, kinds: Kind[]): Kind[] {
-  const [word = '', ...rest] = typed.toLowerCase().split('.');
+  const { word, groups } = splitKind(typed);
   const named = kinds.filter(({ words }) => words.includes(word));
-  const groups = [rest.join('.'), ...(/^v\d/.test(rest[0] ?? '') ? [rest.slice(1).join('.')] : [])];
   const where = (test: (own: string, group: string) => boolean) =>
     named.filter((kind) => groups.some((group) => kind.groups.some((own) => test(own, group))));
   // kubectl takes the beginning of a group, as in `storageclass.storage`.
@@ -87,7 +85,7 @@ export function resolveKind(typed: string, kinds: Kind[]): Kind[] {
   // Most clusters do not serve the other built-in kinds, whose names custom resources have too, such as Workload.
   const common = named.filter(({ stored }) => KINDS.some(({ kind }) => kind === stored));
   const inAny = [common, named.filter(({ stored }) => stored.includes('.')), named];
-  const found = (rest.length ? inGroup : inAny).find((some) => some.length);
+  const found = (groups.length ? inGroup : inAny).find((some) => some.length);
   if (found && found.length > 1) {
     const remedy = `Write one of ${inWords(found.map(fullName)).replace(/ and (?=\S+$)/, ' or ')}.`;
     throw UsageFault.of('invalid-input', `"${typed}" could mean several kinds`, remedy);
@@ -96,7 +94,7 @@ export function resolveKind(typed: string, kinds: Kind[]): Kind[] {
   if (meant.length) return meant;
   const nearest = suggest(
     typed,
-    kinds.flatMap((kind) => (rest.length ? fullName(kind) : kind.words)),
+    kinds.flatMap((kind) => (groups.length ? fullName(kind) : kind.words)),
   );
   const remedy = nearest.startsWith('Did') ? nearest : '"snapshots inspect" lists the kinds that it holds.';
   throw UsageFault.of(

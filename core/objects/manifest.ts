@@ -1,10 +1,10 @@
 // Objects as YAML that `kubectl apply` takes.
 import { Document, visit } from 'yaml';
 import { escapeControls } from '../text.js';
-import { isJsonMap, valueAt, type Json } from './json.js';
+import { isJsonMap, valueAt, type Json } from '../json.js';
 import { withoutJobUid } from './restore/compare.js';
 import { FIRST } from './restore/order.js';
-import { versionedType, type Resource } from './restore/resource.js';
+import { lastingFinalizers, versionedType, type Resource } from './restore/resource.js';
 import type { ApiObject, ObjectRef } from './stored.js';
 
 const RANKS = new Map(FIRST.flat().map((kind, at) => [kind, at]));
@@ -20,12 +20,18 @@ function drop(from: Json | undefined, ...names: string[]): void {
   if (isJsonMap(from)) for (const name of names) delete from[name];
 }
 
-/** Without what ties it to the object that it was, and would have it refused or deleted. */
+/**
+ * Without what ties it to the object that it was, and would have it refused or deleted. People also read this, and no
+ * cluster is at hand to compare with, so it keeps what a restore's `bodyOf` may drop: status, a Pod's node, a token.
+ */
 export function forApply(stored: ApiObject): ApiObject {
   const object = structuredClone(stored);
   const { metadata, spec } = object;
   const type = versionedType(object);
   drop(metadata, ...OF_THE_SERVER);
+  const finalizers = lastingFinalizers(object as Resource);
+  if (finalizers?.length) metadata.finalizers = finalizers;
+  else drop(metadata, 'finalizers');
   if (type === 'v1 Pod') drop(spec, 'ephemeralContainers');
   if (type === 'v1 PersistentVolume') drop(valueAt(spec, 'claimRef'), 'uid', 'resourceVersion');
   if (type === 'v1 PersistentVolumeClaim') drop(metadata.annotations, 'pv.kubernetes.io/bind-completed');

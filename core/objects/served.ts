@@ -1,6 +1,6 @@
 // What the API server does to a stored object before it serves it.
 import { fieldsOf, TABLE_KINDS, type Field } from './fields.js';
-import { isJsonMap, valueAt, type Json, type JsonMap } from './json.js';
+import { isJsonMap, valueAt, type Json, type JsonMap } from '../json.js';
 import { CannotOpen, type ApiObject } from './stored.js';
 
 const defined = (map: JsonMap): JsonMap =>

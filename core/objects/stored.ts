@@ -1,7 +1,8 @@
 import { error, type Finding } from '../finding.js';
+import type { OwnerReference } from '../kubernetes/objects.js';
 import { groupBy, inWords, plural, unique } from '../text.js';
-import type { Json, JsonMap } from './json.js';
-import { describeRef, type OwnerReference } from './restore/resource.js';
+import type { Json, JsonMap } from '../json.js';
+import { describeRef } from './restore/resource.js';
 
 /** An object as the API server serves it. */
 export interface ApiObject extends JsonMap {

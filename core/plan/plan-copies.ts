@@ -23,13 +23,6 @@ export function copiesDiffer(copies: PlanCopy[], operation: string): Finding[] {
   return [error('plan-differs', message, remedy, { evidence })];
 }
 
-export const notAsStarted = (operation: string, cluster: string) =>
-  error(
-    'plan-differs',
-    `the servers' plan of operation ${operation} is not the one that this Temporal gave them`,
-    `Find out who has changed it. To end the operation and leave the data as it is: requorum run undo -c ${cluster} --set onlyFree=true`,
-  );
-
 /** Every server that takes part gets its copy before the first step. */
 export function unconfirmed(holders: string[], answering: string[], operation: string): Finding[] {
   if (holders.length > answering.length / 2) return [];

@@ -15,7 +15,9 @@ import { observable, type Planning } from '../plan/rounds.js';
 import { askAboutRun, listOperations, readOperation, readOwed } from '../preflight/observables.js';
 import { claimedByOthers } from '../preflight/servers.js';
 import { refuseUnlessWaived } from '../preflight/waivers.js';
+import { runCommand } from '../run/command.js';
 import type { ResumeRequest } from '../run/request.js';
+import { RESUME } from '../run/temporal.js';
 import { resolveInputs, RESUME_INPUTS } from '../runbook/inputs.js';
 import { groupBy, namesOf, splitList, unique } from '../text.js';
 import { adopt, beganHere, readOwnRunbooks } from './adopt.js';
@@ -181,12 +183,12 @@ function requireNotJoined({ operation }: Plan, servers: ReachedNode[]): void {
 function* requireEnded(claim: Claim, replaces: string | undefined, cluster: string): Planning<void> {
   const state = (yield* askAboutRun(claim))?.state ?? 'unknown';
   if ((state === 'open' || state === 'waiting') && claim.run !== replaces) {
-    const remedy = `Resume that run itself: requorum resume ${claim.run}`;
+    const remedy = `Resume that run itself: ${runCommand(RESUME, { run: claim.run }, {})}`;
     throw Fault.of('run-open', `run ${claim.run} is still working on operation ${claim.operation}`, remedy);
   }
   if (state === 'unknown') {
     const message = `operation ${claim.operation} belongs to a run on another Temporal, which may still be going: ${claim.holder}`;
-    const remedy = `Ask the person who started it. To take it away from that run and finish it here: requorum resume -c ${cluster} --take-over (in the UI, "takeOver": true)`;
+    const remedy = `Ask the person who started it. To take it away from that run and finish it here: ${runCommand(RESUME, cluster, {})} --take-over (in the UI, "takeOver": true)`;
     throw Fault.of('cluster-claimed', message, remedy);
   }
 }

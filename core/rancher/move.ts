@@ -1,9 +1,9 @@
 import { error, Fault, type Finding } from '../finding.js';
+import { valueAt } from '../json.js';
 import type { Values, ValuesChoice } from '../kubernetes/helm-chart.js';
 import { keyOf, type Deployment, type KubeObject, type Secret } from '../kubernetes/objects.js';
 import type { SecretRef } from '../secrets.js';
 import { parseS3Url } from '../snapshots/copies.js';
-import { valueAt } from '../yaml-values.js';
 import { machineKey, RESTORES, type RancherObjects, type Task } from './inventory.js';
 
 /** What a migration needs from a backup. It has secrets, and stays in the worker's memory. */
@@ -156,7 +156,7 @@ export function missingPlans(archive: RancherBackup, used: [node: string, plan: 
 /** The Helm values decide where the certificate comes from. If they do not say, the backup shows what the old Rancher did. */
 export function tlsSourceOf(values: Values, { ingress, settings }: RancherBackup, hasOwn: boolean): string {
   if (values.tls === 'external') return 'external';
-  const chosen = valueAt(values, ['ingress', 'tls', 'source']);
+  const chosen = valueAt(values, 'ingress', 'tls', 'source');
   if (hasOwn) return 'secret';
   if (typeof chosen === 'string') return chosen;
   if (ingress && !ingress.metadata.annotations?.['cert-manager.io/issuer-name']) return 'secret';

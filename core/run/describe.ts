@@ -3,11 +3,11 @@ import { does } from '../effects.js';
 import { headline, type Finding } from '../finding.js';
 import { datastoreOf } from '../host/datastore.js';
 import { describeObjects } from '../object-list.js';
-import type { Batch, Operation, Plan } from '../plan/plan.js';
+import { serversOf, type Batch, type Plan } from '../plan/plan.js';
 import { describePlace } from '../snapshots/copies.js';
 import { columns, formatBytes, groupBy, inWords, namesOf, plain, unique } from '../text.js';
 import { commandOf, furtherFindings } from './advice.js';
-import { runCommand } from './command.js';
+import { quoted, runCommand } from './command.js';
 import type { CheckReport, RunState, StepState } from './state.js';
 import { RESUME } from './temporal.js';
 
@@ -31,26 +31,31 @@ export function checkName(condition: ConditionName, of: Parameters<typeof datast
 export const resultName = ({ condition, state }: Result, check: CheckReport | null) =>
   state === 'fails' && condition !== 'etcd: down' ? condition : checkName(condition, check ?? {});
 
-function planRow(batches: [Batch, ...Batch[]], operation: Operation): string[] {
+/** A migration's operation names etcd, though its server is on SQLite until the reset. */
+function checkNames({ checks, order }: Batch, { batches, operation }: Plan): string[] {
+  const resetsLater = batches.some((batch) => does('resets')(batch) && batch.order > order);
+  const isOnSqlite = resetsLater && serversOf(operation).every(({ hadSqlite }) => hadSqlite);
+  return checks.map(({ condition }) => checkName(condition, isOnSqlite ? { datastore: 'sqlite' } : operation));
+}
+
+function planRow(batches: [Batch, ...Batch[]], plan: Plan): string[] {
   const [first] = batches;
   const { step, summary, skip } = first;
   if (skip) return [step, '', `skipped: ${skip}`];
   const nodes = batches.flatMap((batch) => batch.nodes);
   const size = first.nodes.length;
   const pace = batches.length === 1 ? '' : size === 1 ? ' (one at a time)' : ` (${size} at a time)`;
-  const until = unique((batches.at(-1) ?? first).checks.map(({ condition }) => checkName(condition, operation))).join(
-    ', ',
-  );
+  const until = unique(checkNames(batches.at(-1) ?? first, plan)).join(', ');
   return [step, some(nodes) + pace, summary + (until && ` [${until}]`)];
 }
 
 export const describeCosts = (costs: string[] = []) =>
   costs.length ? ['', 'What is lost:', ...costs.map((cost) => `  - ${cost}`)] : [];
 
-const stepRows = ({ batches, operation }: Plan, isFinally: boolean) =>
-  [...groupBy(batches, ({ step }) => step).values()]
+const stepRows = (plan: Plan, isFinally: boolean) =>
+  [...groupBy(plan.batches, ({ step }) => step).values()]
     .filter(([first]) => !!first.finally === isFinally)
-    .map((own) => planRow(own, operation));
+    .map((own) => planRow(own, plan));
 
 export const planRows = (plan: Plan) => [
   ...stepRows(plan, false),
@@ -91,10 +96,8 @@ const LEGEND: [ConditionName, string][] = [
   ['lease: renewed', 'The node has reported to Kubernetes since the restore.'],
 ];
 
-export const checkLegend = ({ batches, operation }: Plan) =>
-  LEGEND.filter(([name]) =>
-    batches.some(({ checks }) => checks.some(({ condition }) => checkName(condition, operation) === name)),
-  );
+export const checkLegend = (plan: Plan) =>
+  LEGEND.filter(([name]) => plan.batches.some((batch) => checkNames(batch, plan).includes(name)));
 
 export function describePlan(plan: Plan): string[] {
   const { runbook, summary, operation, costs, findings } = plan;
@@ -151,13 +154,14 @@ export const AS_IT_WAS_LEFT = 'Whatever an earlier run has stopped is still stop
 
 /** The command that moves a run on, if it needs one. */
 export function nextCommand({ id, state, cluster, unfinished, advice }: RunState): string | undefined {
-  if (state === 'awaiting-approval') return `requorum approve ${id} --confirm ${cluster}`;
-  const resume = state === 'blocked' || state === 'paused' || unfinished ? `requorum resume ${id}` : undefined;
+  if (state === 'awaiting-approval') return `requorum approve ${quoted(id)} --confirm ${quoted(cluster)}`;
+  const resume =
+    state === 'blocked' || state === 'paused' || unfinished ? runCommand(RESUME, { run: id }, {}) : undefined;
   return (advice && commandOf(advice)) ?? resume;
 }
 
 /** Whether a plain resume is the way on, and no other run. */
-export const goesOnAsItIs = (run: RunState) => nextCommand(run) === `requorum resume ${run.id}`;
+export const goesOnAsItIs = (run: RunState) => nextCommand(run) === runCommand(RESUME, { run: run.id }, {});
 
 /** `undo` reverses only steps on nodes. */
 export function isReversible({ steps }: RunState): boolean {

@@ -1,6 +1,7 @@
 import { headline, isError, type Finding } from '../finding.js';
 import { formatDuration } from '../text.js';
 import { commandOf } from './advice.js';
+import { quoted } from './command.js';
 import { goesOnAsItIs, nextCommand } from './describe.js';
 import { figuresOf } from './figures.js';
 import { DRILL_HELD } from './result.js';
@@ -35,7 +36,7 @@ export function notificationOf(run: RunState, at: string) {
   const warnings = run.findings.filter(({ severity }) => severity === 'warning');
   // A command that fences a server or waives an error must be read with its reasons, for which a message has no room.
   const needsReading = run.advice && commandOf(run.advice) && !goesOnAsItIs(run);
-  const [figures, next] = [figuresOf(run), needsReading ? `requorum status ${id}` : (nextCommand(run) ?? null)];
+  const [figures, next] = [figuresOf(run), needsReading ? `requorum status ${quoted(id)}` : (nextCommand(run) ?? null)];
   const { dataAgeSeconds: age, recoverySeconds: recovery } = figures;
   const costs = state === 'awaiting-approval' ? (run.costs ?? null) : null;
   const lines = [

@@ -1,11 +1,11 @@
 import type { BoundStep, Participant } from '../actions/action.js';
 import { actionNamed } from '../actions/index.js';
 import { error, UsageFault } from '../finding.js';
+import { valueAt } from '../json.js';
 import { describeReference, isField } from '../plan/late-values.js';
 import type { Inputs, RunbookRole } from '../plan/plan.js';
 import { unique } from '../text.js';
 import { invalid, plainMessage } from '../yaml-source.js';
-import { valueAt } from '../yaml-values.js';
 import { referenceIn, substitute } from './inputs.js';
 import { allSteps, type Runbook, type Step } from './parse.js';
 import { frozenValues, type RunValues } from './references.js';
@@ -87,7 +87,7 @@ export function checkValues(runbook: Runbook, inputs: Inputs, run?: RunValues): 
       const result = actionNamed(uses).inputs.safeParse(frozenValues(step, inputs, run).with, { error: plainMessage });
       return (result.error?.issues ?? []).map(({ path, message }) => {
         const place = `step "${id}": with.${path.join('.')}`;
-        const input = path.map((_, last) => referenceIn(valueAt(values, path.slice(0, last + 1)))).find(Boolean);
+        const input = path.map((_, last) => referenceIn(valueAt(values, ...path.slice(0, last + 1)))).find(Boolean);
         if (!input) return invalid(at, `${place} ${message}`, 'Set the input that it comes from to a value that fits.');
         const remedy = `Give it a value that fits, as in --set ${input}=VALUE.`;
         return error('invalid-input', `input "${input}": ${message}`, remedy, { evidence: [`${at}: ${place}`] });

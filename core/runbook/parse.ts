@@ -1,11 +1,12 @@
 import { actionNamed } from '../actions/index.js';
 import type { ConditionName } from '../conditions/index.js';
 import { Fault, UsageFault, type Finding } from '../finding.js';
+import { valueAt } from '../json.js';
 import { isField, type Reference } from '../plan/late-values.js';
 import { isSecretRef } from '../secrets.js';
 import { suggest } from '../text.js';
 import { invalid, MAX_PROBLEMS, parseAsMeant, YamlSource, type SourceFile } from '../yaml-source.js';
-import { valueAt, type KeyPath } from '../yaml-values.js';
+import type { KeyPath } from '../yaml-values.js';
 import { BUILT_IN_INPUTS, expectedOf, isRequired, mapStrings, readInput, referenceIn, substitute } from './inputs.js';
 import { findReferences, isSamePlace, isVariable, misplaced, unknownVariable, type Reject } from './references.js';
 import { runbookSchema, type InputSpec, type Role, type StepSpec } from './schema.js';
@@ -95,7 +96,7 @@ export function parseRunbook(
       const { error } = parseAsMeant(actionNamed(spec.uses).inputs, spec.with ?? {});
       // A reference has no value yet; planning checks it.
       const isOpen = (path: KeyPath) =>
-        referenceIn(valueAt(spec.with, path)) ?? references.some(({ at }) => isSamePlace(at, path));
+        referenceIn(valueAt(spec.with, ...path)) ?? references.some(({ at }) => isSamePlace(at, path));
       const issues = error?.issues.filter(({ path }) => !isOpen(path)) ?? [];
       problems.push(...source.explain(issues, [...place, 'with']));
       for (const reference of references) {
@@ -179,7 +180,7 @@ function isSecretFile(values: unknown, path: KeyPath): boolean {
     path.length >= depth &&
     !['body', 'objects', 'values'].includes(String(path[0])) &&
     path.at(-1) === 'file' &&
-    isSecretRef(valueAt(values, path.slice(0, -1)))
+    isSecretRef(valueAt(values, ...path.slice(0, -1)))
   );
 }
 

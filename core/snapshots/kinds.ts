@@ -1,9 +1,9 @@
 // The built-in kinds, with those that people would miss most first: KIND, its folder in etcd where that is not its
-// plural, and its short name.
+// plural, and its short names.
 const TABLE = `
 Namespace::ns Deployment::deploy StatefulSet::sts DaemonSet::ds PersistentVolumeClaim::pvc PersistentVolume::pv Secret
 ConfigMap::cm Service:services/specs:svc Ingress:ingress:ing CronJob::cj Job Node:minions:no
-CustomResourceDefinition:apiextensions.k8s.io/customresourcedefinitions:crd ServiceAccount::sa Role RoleBinding
+CustomResourceDefinition:apiextensions.k8s.io/customresourcedefinitions:crd,crds ServiceAccount::sa Role RoleBinding
 ClusterRole ClusterRoleBinding NetworkPolicy::netpol StorageClass::sc HorizontalPodAutoscaler::hpa
 PodDisruptionBudget::pdb ResourceQuota::quota LimitRange::limits PriorityClass::pc IngressClass RuntimeClass
 MutatingWebhookConfiguration ValidatingWebhookConfiguration ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding
@@ -23,6 +23,20 @@ export const KINDS = TABLE.trim()
     const [kind = '', folder, short] = row.split(':');
     return { kind, folder: folder || pluralOf(kind).toLowerCase(), short };
   });
+
+/** What kubectl takes for a built-in kind, in lower case. */
+export const wordsFor = (kind: string) => [
+  pluralOf(kind).toLowerCase(),
+  kind.toLowerCase(),
+  ...(KINDS.find((one) => one.kind === kind)?.short?.split(',') ?? []),
+];
+
+/** Splits WORD[.VERSION][.GROUP]. What looks like a version may begin the group, so there can be two `groups`. */
+export function splitKind(typed: string) {
+  const [word = '', ...rest] = typed.toLowerCase().split('.');
+  const readings = /^v\d/.test(rest[0] ?? '') ? [rest, rest.slice(1)] : [rest];
+  return { word, groups: rest.length ? readings.map((parts) => parts.join('.')) : [] };
+}
 
 /** Named one by one, since custom resources have groups under `k8s.io` and `x-k8s.io` too. */
 export const BUILT_IN_GROUPS = [

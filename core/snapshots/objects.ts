@@ -1,5 +1,5 @@
 import { UsageFault } from '../finding.js';
-import { BUILT_IN_GROUPS, KINDS, pluralOf } from './kinds.js';
+import { BUILT_IN_GROUPS, KINDS, pluralOf, splitKind, wordsFor } from './kinds.js';
 
 /** One live key. Its value is never kept. */
 export interface LiveKey {
@@ -61,17 +61,18 @@ export const byKind = (a: { kind: string }, b: { kind: string }) =>
 export const counted = (count: number, kind: string) =>
   `${count} ${count === 1 || (!RANKS.has(kind) && kind !== OTHER_KEY) ? kind : pluralOf(kind)}`;
 
-/** Reads a kind in any of the ways that kubectl takes, for the kinds that `objectOf` gives. */
-export function parseKind(typed: string): (kind: string) => boolean {
-  const [word = '', ...groups] = typed.toLowerCase().split('.');
-  const group = groups.join('.');
-  const builtIn =
-    BUILT_IN_GROUPS.includes(group.replace(/^v\d\w*\./, '')) &&
-    KINDS.find(({ kind, short }) => [kind.toLowerCase(), pluralOf(kind).toLowerCase(), short].includes(word));
+/**
+ * A test for the kinds that `objectOf` gives. It is for searching keys alone, in which a kind may be absent and no
+ * definition can be read. So unlike `resolveKind` it refuses no word, and knows no custom resource's short name.
+ */
+export function kindMatcher(typed: string): (kind: string) => boolean {
+  const { word, groups } = splitKind(typed);
+  const mayBeIn = (group: string) => !groups.length || groups.includes(group);
+  const builtIn = BUILT_IN_GROUPS.some(mayBeIn) && KINDS.find(({ kind }) => wordsFor(kind).includes(word));
   return (kind: string) => {
     if (builtIn) return kind === builtIn.kind;
     const [resource = '', ...own] = kind.split('.');
-    return [word, pluralOf(word)].includes(resource) && (!group || group === own.join('.'));
+    return [word, pluralOf(word)].includes(resource) && mayBeIn(own.join('.'));
   };
 }
 
@@ -82,7 +83,7 @@ export function parseObject(text: string): (key: string) => boolean {
     const remedy = 'Write KIND/NAMESPACE/NAME, as in deployment/shop/web, or KIND/NAME for one without a namespace.';
     throw UsageFault.of('invalid-input', `"${text}" does not name an object`, remedy);
   }
-  const isKind = parseKind(typed);
+  const isKind = kindMatcher(typed);
   const ending = Buffer.from(`/${name}`).toString('latin1');
   return (key) => {
     if (!key.endsWith(ending)) return false;

@@ -6,6 +6,7 @@ import { readLeftSqlite, readSqlite } from '../../core/actions/convert-database.
 import { listKeptFiles } from '../../core/actions/put-back/find-undo.js';
 import { error } from '../../core/finding.js';
 import { plan as planSchema } from '../../core/plan/schema.js';
+import { describePlan } from '../../core/run/describe.js';
 import { Bbolt } from '../../snapshot/bbolt.js';
 import { inspectSnapshot } from '../../snapshot/inspect.js';
 import { differingKeys, writeEtcdSnapshot } from '../../snapshot/kine-to-etcd.js';
@@ -42,6 +43,13 @@ describe('planning', () => {
     expect(plan.costs.join('\n')).not.toMatch(/lost/);
     expect(plan.findings.map(({ code }) => code)).not.toContain('quorum-intact');
     expect(prod.recheck(plan)).toEqual(plan.fingerprints);
+  });
+
+  test('the plan names the checks of SQLite before the conversion, and those of etcd after it', () => {
+    const text = describePlan(onSqlite().plan(MIGRATE)).join('\n');
+    expect(text).toMatch(/killall .*\[sqlite: closed\]/);
+    expect(text).toMatch(/reset .*\[.*etcd: down/);
+    expect(text).toMatch(/start .*\[.*etcd: sole-voter/);
   });
 
   test("the revision is above a stopped database's, which no copy is saved of", () => {

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { applyWaivers } from '../../core/preflight/waivers.js';
 import { error, isError } from '../../core/finding.js';
 import { commandToGoOn } from '../../core/run/command.js';
+import { nextCommand } from '../../core/run/describe.js';
 
 const found = (...codes: string[]) => codes.map((code) => error(code, '', 'Mend it.'));
 const off = (node: string) => error('unreachable', '', '', { node, inputs: { fenced: node } });
@@ -36,4 +37,11 @@ test('no command is offered while an error has to be mended, or where there is n
   const typed = { cluster: 'prod' };
   expect(commandToGoOn(applyWaivers(found('disk-space', 'token-mismatch'), []), 'undo', typed)).toBeUndefined();
   expect(commandToGoOn(applyWaivers(found('disk-space'), ['disk-space']), 'undo', typed)).toBeUndefined();
+});
+
+test.each([
+  ['blocked', "requorum resume 'my run; id'"],
+  ['awaiting-approval', "requorum approve 'my run; id' --confirm prod"],
+])("a %s run's id stays one word in the command to paste", (state, command) => {
+  expect(nextCommand({ id: 'my run; id', state, cluster: 'prod' })).toBe(command);
 });

@@ -351,7 +351,7 @@ describe('writing', () => {
       uid: '1',
       deletionTimestamp: 'now',
       ownerReferences: [{ uid: '2' }],
-      finalizers: ['f'],
+      finalizers: ['orphan', 'f', 'foregroundDeletion'],
     };
     const volume = {
       apiVersion: 'v1',
@@ -364,6 +364,7 @@ describe('writing', () => {
       metadata: { name: 'a', finalizers: ['f'] },
       spec: { claimRef: { name: 'data' } },
     });
+    expect(forApply({ ...volume, metadata: { name: 'a', finalizers: ['orphan'] } }).metadata).toEqual({ name: 'a' });
     const slice = { apiVersion: 'discovery.k8s.io/v1', kind: 'EndpointSlice', metadata: {}, endpoints: null };
     expect(forApply(slice).endpoints).toEqual([]);
   });

@@ -253,7 +253,11 @@ describe('objects', () => {
     ['node.metrics.k8s.io/b', '/registry/minions/b', false],
     ['ipaddress.networking.k8s.io/b', '/registry/ipaddresses/b', true],
     ['ingress.v1.networking.k8s.io/a/b', '/registry/ingress/a/b', true],
-  ])('a group that only ends as the built-in ones do is its own: %s and %s', (typed, key, matches) => {
+    ['widget.v1.example.com/a/b', '/registry/example.com/widgets/a/b', true],
+    ['widget.v1.example.com/a/b', '/registry/v1.example.com/widgets/a/b', true],
+    ['widget.v1.example.com/a/b', '/registry/example.org/widgets/a/b', false],
+    ['crds/b', '/registry/apiextensions.k8s.io/customresourcedefinitions/b', true],
+  ])('a kind is read as kubectl reads it, with its whole group: %s and %s', (typed, key, matches) => {
     expect(parseObject(typed)(key)).toBe(matches);
   });
 

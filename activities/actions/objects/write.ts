@@ -1,11 +1,12 @@
 // The requests that write one object.
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { OwnerReference } from '../../../core/kubernetes/objects.js';
 import { isBareAccount, replacing } from '../../../core/objects/restore/bodies.js';
 import { printOf } from '../../../core/objects/restore/compare.js';
 import { hasMark, managersOf, markOf, needsManagers, writerOf } from '../../../core/objects/restore/marks.js';
 import { missingOwners } from '../../../core/objects/restore/owners.js';
 import * as resource from '../../../core/objects/restore/resource.js';
-import { refOf, type OwnerReference, type Resource } from '../../../core/objects/restore/resource.js';
+import { refOf, type Resource } from '../../../core/objects/restore/resource.js';
 import { withoutRefused } from '../../../core/objects/restore/services.js';
 import { unique } from '../../../core/text.js';
 import type { Answer, ObjectApi } from './api.js';

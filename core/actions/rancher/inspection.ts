@@ -3,6 +3,7 @@
 import { z } from 'zod';
 import { error, Fault, type Finding } from '../../finding.js';
 import type { ReachedNode } from '../../host/observation.js';
+import { valueAt } from '../../json.js';
 import { exposedValues, mergeValues, type Definition } from '../../kubernetes/helm-chart.js';
 import { fieldOf, keyOf, type Deployment, type KubeObject } from '../../kubernetes/objects.js';
 import { observable, orFindings, type Planning } from '../../plan/rounds.js';
@@ -12,7 +13,6 @@ import * as moves from '../../rancher/move.js';
 import { unfitCertificate } from '../../rancher/tls.js';
 import type { NodeAgent } from '../../rancher/verdict.js';
 import { secretRef, type SecretRef } from '../../secrets.js';
-import { valueAt } from '../../yaml-values.js';
 import type { BoundStep, Draft, StepPlan } from '../action.js';
 import { readSecretYaml, valuesChoice } from '../kubernetes.js';
 import { clusterNames, downstreamOf, type Shared } from './planning.js';
@@ -82,8 +82,8 @@ function* inspect(given: Given, draft: Draft, agents: NodeAgent[], findings: Fin
   findings.push(
     ...moves.otherVersion(identity, [
       ['the input', given.version],
-      ['the values', valueAt(values, ['rancherImageTag'])],
-      ['the values', valueAt(values, ['image', 'tag'])],
+      ['the values', valueAt(values, 'rancherImageTag')],
+      ['the values', valueAt(values, 'image', 'tag')],
       ['the previous cluster', previous?.version],
     ]),
     ...moves.unfitBackupChart(identity, backupChart),

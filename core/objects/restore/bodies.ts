@@ -3,7 +3,7 @@ import { unique } from '../../text.js';
 import { withoutJobUid } from './compare.js';
 import { asDeployed, isUninstalling } from './helm.js';
 import { managersOf } from './marks.js';
-import { CLAIM, isCustom, isTokenSecret, omit, typeOf, VOLUME, type Resource } from './resource.js';
+import { CLAIM, isCustom, isTokenSecret, lastingFinalizers, omit, typeOf, VOLUME, type Resource } from './resource.js';
 
 export interface Body {
   body: Resource;
@@ -15,9 +15,8 @@ const ACCOUNT_UID = 'kubernetes.io/service-account.uid';
 
 /** `accountUid` is that of a token Secret's ServiceAccount, as the cluster has it. */
 export function bodyOf(stored: Resource, accountUid?: string): Body {
-  const { name, generateName, namespace, labels, annotations, finalizers } = stored.metadata;
-  const own = finalizers?.filter((one) => one !== 'foregroundDeletion' && one !== 'orphan');
-  const metadata = { name, generateName, namespace, labels, annotations, finalizers: own };
+  const { name, generateName, namespace, labels, annotations } = stored.metadata;
+  const metadata = { name, generateName, namespace, labels, annotations, finalizers: lastingFinalizers(stored) };
   // Kubernetes works out the status of its own kinds. An operator's may be its only record of what it has done.
   const body = { ...stored, metadata, status: isCustom(stored) ? stored.status : undefined };
 

@@ -1,4 +1,5 @@
 // What becomes of each object, given the snapshot and the cluster. The plan and the run both ask this.
+import type { OwnerReference } from '../../kubernetes/objects.js';
 import type { ListedObject, Outcome } from '../../object-list.js';
 import { groupBy, inWords } from '../../text.js';
 import { bodyOf, replacing, type Body } from './bodies.js';
@@ -87,7 +88,7 @@ function goingIn({ objects }: Live, stored: Resource[]): (live: Resource) => boo
   const known = new Map(stored.filter((one) => !leftOut(one)).map((one) => [one.metadata.uid, idOf(one)]));
   const isGoing = (live: Resource, depth = 0): boolean => {
     const owners = resource.ownersOf(live);
-    const hasLeft = ({ uid }: resource.OwnerReference) => {
+    const hasLeft = ({ uid }: OwnerReference) => {
       const owner = objects.get(known.get(uid) ?? '');
       if (!known.has(uid) || owner?.metadata.finalizers?.includes('orphan')) return false;
       return owner?.metadata.uid !== uid || (depth < 10 && isGoing(owner, depth + 1));

@@ -1,5 +1,6 @@
 // Who manages an object's fields, and how a run knows its own writes again after a crash.
-import type { ManagedFields, Resource } from './resource.js';
+import type { ManagedFields } from '../../kubernetes/objects.js';
+import type { Resource } from './resource.js';
 
 const PREFIX = 'requorum-objects-';
 

@@ -1,5 +1,6 @@
 // An object comes back with a new uid, so a reference to the old one would have the garbage collector take its children.
-import { idOf, idOfRef, ownersOf, type OwnerReference, type Ref, type Resource } from './resource.js';
+import type { OwnerReference } from '../../kubernetes/objects.js';
+import { idOf, idOfRef, ownersOf, type Ref, type Resource } from './resource.js';
 
 export const ownerRefOf = ({ metadata }: Resource, { apiVersion, kind, name }: OwnerReference): Ref => ({
   apiVersion,

@@ -1,41 +1,7 @@
-// A Kubernetes object, with the fields that restoring has to know of. All others pass through untouched.
+// An object of any kind, with the fields that restoring has to know of. All others pass through untouched.
+import type { Condition, Metadata, Optional, Texts } from '../../kubernetes/objects.js';
 import type { ListedObject, Outcome } from '../../object-list.js';
 import { BUILT_IN_GROUPS } from '../../snapshots/kinds.js';
-
-type Texts = Partial<Record<string, string>>;
-
-export interface OwnerReference {
-  apiVersion: string;
-  kind: string;
-  name: string;
-  uid: string;
-  controller?: boolean;
-}
-
-export interface ManagedFields {
-  manager?: string;
-  operation?: string;
-  apiVersion?: string;
-  subresource?: string;
-  fieldsType?: string;
-  fieldsV1?: { 'f:spec'?: object; 'f:metadata'?: object };
-}
-
-type Optional<Fields> = { [Name in keyof Fields]?: Fields[Name] | undefined };
-
-export type Metadata = { name: string } & Optional<{
-  namespace: string;
-  uid: string;
-  resourceVersion: string;
-  creationTimestamp: string;
-  deletionTimestamp: string;
-  generateName: string;
-  labels: Texts;
-  annotations: Texts;
-  finalizers: string[];
-  ownerReferences: OwnerReference[];
-  managedFields: ManagedFields[];
-}>;
 
 export type Spec = Optional<{
   // Services
@@ -68,7 +34,7 @@ export type Spec = Optional<{
 
 export type Resource = { apiVersion: string; kind: string; metadata: Metadata } & Optional<{
   spec: Spec;
-  status: { phase?: string; hard?: object; conditions?: { type: string; status: string; message?: string }[] };
+  status: { phase?: string; hard?: object; conditions?: Condition[] };
   type: string;
   data: Texts;
   secrets: { name?: string }[];
@@ -77,7 +43,7 @@ export type Resource = { apiVersion: string; kind: string; metadata: Metadata } 
   rules: unknown;
 }>;
 
-/** An object's address. For a kind that has no namespaces, the API layer ignores `namespace`. */
+/** An object's address as a manifest gives it. For a kind that has no namespaces, the API layer ignores `namespace`. */
 export interface Ref {
   apiVersion: string;
   kind: string;
@@ -127,6 +93,10 @@ export const describeRef = ({ kind, namespace, name }: Omit<Ref, 'apiVersion'>) 
 export const describe = (object: Resource) => describeRef(refOf(object));
 
 export const ownersOf = ({ metadata }: Resource) => metadata.ownerReferences ?? [];
+
+/** A deletion adds these two. On an object that is made again, they would decide how its next deletion cascades. */
+export const lastingFinalizers = ({ metadata }: Resource) =>
+  metadata.finalizers?.filter((one) => one !== 'foregroundDeletion' && one !== 'orphan');
 
 export const hasCondition = ({ status }: Resource, ...types: string[]) =>
   !!status?.conditions?.some((one) => types.includes(one.type) && one.status === 'True');
