@@ -50,8 +50,7 @@ export async function finish(outer: Context, request: FinishRequest): Promise<Fi
   if (!operation.changes) return { findings: [], disrupted: false, unfinished: false };
 
   const observed = await observeServers(context, complete ? PATIENCE_MS : 0);
-  // An operation that is no longer ours takes no receipt, and needs none.
-  await confirmReceipts(context, observed.reached, request.unconfirmed).catch(context.session.passOver);
+  await confirmReceipts(context, observed.reached, request.unconfirmed);
   const absent = await absentAmong(context.session, observed.reached, kept);
   return { ...(await close(context, observed)), absent };
 }

@@ -19,7 +19,7 @@ import { recordVerified, requireClaim } from './claims.js';
 import { probeAndEvaluate } from './evaluate.js';
 import { explain } from './explain.js';
 import { confirmReceipts, sendReceipt, type Unconfirmed } from './receipts.js';
-import { keepSight, looksFor } from './sight.js';
+import { isHeldStill, keepSight, looksFor } from './sight.js';
 
 export interface CheckOutcome {
   report: CheckReport;
@@ -149,10 +149,12 @@ const expectationsOf = ({ checks }: Batch, settled: string[]) =>
 async function recordPassed(context: CheckContext, node: PlannedNode): Promise<Unconfirmed[]> {
   const { session, operation, batch } = context;
   if (!operation.changes) return [];
-  // Every later check looks at the servers, but not at this agent.
-  if (node.runbookRole !== 'agent') return [sendReceipt(context, node, batch.step)];
+  // The outage does not wait for it. The job's own receipt already keeps the step from running twice.
+  const server = context.reached.find((one) => one.node.name === node.name && node.runbookRole !== 'agent');
+  if (server && isHeldStill(server) && hasReceipt(server.seen, batch.step, 'done'))
+    return [sendReceipt(context, node, batch.step)];
   await patiently(context, PATIENCE_MS, () => recordVerified(context, node, batch.step));
-  session.disconnect(node.name);
+  if (node.runbookRole === 'agent') session.disconnect(node.name);
   return [];
 }
 

@@ -31,7 +31,7 @@ export async function readiness(step: WorkerStep, node: PlannedNode, explainNeed
   const targets = operation.nodes.filter(({ name }) => involved.has(name));
   const observed = takeSight(step, node.name, targets) ?? (await observe(step.session, targets, operation.id));
   requireClaim(operation, observed.reached);
-  await confirmReceipts(step, observed.reached, step.unconfirmed);
+  await confirmReceipts(step, observed.reached, step.unconfirmed, node);
 
   const silent = observed.silent.find((one) => one.node === node);
   if (silent) throw new Fault(silent.problem, true);

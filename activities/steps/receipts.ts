@@ -1,4 +1,4 @@
-// A check does not wait for its receipts. They are written while Temporal starts the next step, which makes sure of them.
+// In an outage, a check does not wait for its receipts. They are written while Temporal starts the next step, which makes sure of them.
 import { hasReceipt, type ReachedNode } from '../../core/host/observation.js';
 import type { PlannedNode } from '../../core/plan/plan.js';
 import type { OperationContext } from '../session.js';
@@ -19,8 +19,16 @@ export function sendReceipt(context: OperationContext, node: PlannedNode, step: 
   return receipt;
 }
 
-/** Writes those that a lost connection or a dead worker did not. Returns the ones of the servers that were not reached. */
-export async function confirmReceipts(context: OperationContext, reached: ReachedNode[], receipts: Unconfirmed[] = []) {
+/**
+ * Writes those that a lost connection or a dead worker did not, and returns those that are still missing. It throws only
+ * for the server that is about to be changed.
+ */
+export async function confirmReceipts(
+  context: OperationContext,
+  reached: ReachedNode[],
+  receipts: Unconfirmed[] = [],
+  changing?: PlannedNode,
+) {
   const { session, operation } = context;
   const left = receipts.map(async (receipt) => {
     const node = operation.nodes.find(({ name }) => name === receipt.node);
@@ -28,9 +36,11 @@ export async function confirmReceipts(context: OperationContext, reached: Reache
     if (!node || !seen) return [receipt];
     const { step } = receipt;
     if (seen.closed || hasReceipt(seen, step, 'verified')) return [];
-    if (!(await session.receipts.get(keyOf(receipt)))) await recordVerified(context, node, step);
-    const before = Object.hasOwn(seen.receipts, step) ? (seen.receipts[step] ?? []) : [];
-    seen.receipts = { ...seen.receipts, [step]: [...before, 'verified'] };
+    if (!(await session.receipts.get(keyOf(receipt)))) {
+      const written = recordVerified(context, node, step).then(() => true);
+      if (!(await (node.name === changing?.name ? written : written.catch(session.passOver)))) return [receipt];
+    }
+    seen.receipts = { ...seen.receipts, [step]: [...(seen.receipts[step] ?? []), 'verified'] };
     return [];
   });
   return (await Promise.all(left)).flat();

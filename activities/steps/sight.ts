@@ -15,7 +15,8 @@ const FRESH_MS = 2000;
 const isFresh = (at: number) => performance.now() - at <= FRESH_MS;
 
 /** Such a server cannot change by itself. A step's script still tests the fence and the unit before it acts. */
-const isHeldStill = ({ seen }: ReachedNode) => seen.hasFence && ['inactive', 'failed'].includes(seen.service.state);
+export const isHeldStill = ({ seen }: ReachedNode) =>
+  seen.hasFence && ['inactive', 'failed'].includes(seen.service.state);
 
 /** After a job that leaves its server stopped, begins the check's look while Temporal is still starting that check. */
 export function lookAhead({ session, operation, batch }: BatchContext, node: ClusterNode): void {

@@ -168,16 +168,23 @@ describe('check', () => {
   describe('its receipts', () => {
     const ALL = ['cp-1', 'cp-2', 'cp-3'];
     const step = (unconfirmed) => ({ ...context, operation, batch: batchOf('killall'), resumedAt: 0, unconfirmed });
+    const STOPPED = [1, 2, 3].map((n) => down(n, has('stop', 'done')));
     async function afterStop(answer: string) {
-      see([down(1), down(2), down(3)]);
+      see(STOPPED);
       world.answer = answer;
       const { unconfirmed } = await checked(batchOf('stop'));
       world.answer = 'recorded';
       return unconfirmed;
     }
 
-    test('are not waited for', async () => {
+    test('are waited for where the step left no job behind, as a request does not', async () => {
       see([down(1), down(2), down(3)]);
+      world.answer = 'held';
+      await expect(checked(batchOf('stop'))).rejects.toMatchObject({ findings: [{ code: 'locked-out' }] });
+    });
+
+    test('are not waited for after a job on a stopped server', async () => {
+      see(STOPPED);
       const silent = { run: () => new Promise(() => undefined) };
       vi.spyOn(context.session, 'host').mockReturnValueOnce(silent);
       const { report, unconfirmed } = await checked(batchOf('stop'));
@@ -202,11 +209,16 @@ describe('check', () => {
       const unconfirmed = await afterStop('lost');
       see([down(1), down(2)]);
       const batch = { ...batchOf('killall'), nodes: ['cp-1'], checks: [] };
-      expect((await checked(batch, { unconfirmed })).unconfirmed).toEqual([
-        { step: 'stop', node: 'cp-3' },
-        { step: 'killall', node: 'cp-1' },
-      ]);
+      expect((await checked(batch, { unconfirmed })).unconfirmed).toEqual([{ step: 'stop', node: 'cp-3' }]);
       expect(world.receipts).toEqual(['cp-1 stop', 'cp-2 stop', 'cp-1 killall']);
+    });
+
+    test("that one server cannot write do not fail the check of another's step", async () => {
+      const unconfirmed = (await afterStop('lost')).filter(({ node }) => node === 'cp-3');
+      see([down(1, has('reset', 'done')), down(2), down(3)]);
+      world.answer = 'lost';
+      const outcome = await checked({ ...batchOf('reset'), checks: [] }, { unconfirmed });
+      expect([outcome.report.state, outcome.unconfirmed[0]]).toEqual(['passed', { step: 'stop', node: 'cp-3' }]);
     });
 
     test('keep the next step from beginning, if the host refuses them', async () => {

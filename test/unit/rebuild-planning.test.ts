@@ -70,7 +70,7 @@ test('a plan for blank machines deletes the old Nodes, and says what a person ha
   const toDo = plan.findings.filter(({ code }) => code === 'left-to-do');
   expect(toDo.flatMap(({ evidence }) => evidence)).toEqual([
     'worker-7 203.0.113.7',
-    'their own manifests: rke2-coredns-config and kube-vip',
+    'their own manifests: kube-vip and rke2-coredns-config',
     'near (claim shop/data) was on old-2',
   ]);
   expect(toDo.map(({ message }) => message).join()).toMatch(/api\.test.*the bucket's keys/);
