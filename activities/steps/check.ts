@@ -18,7 +18,7 @@ import type { Activity, CheckContext } from './activity.js';
 import { recordVerified, requireClaim } from './claims.js';
 import { probeAndEvaluate } from './evaluate.js';
 import { explain } from './explain.js';
-import { confirmReceipts, sendReceipt, type Unconfirmed } from './receipts.js';
+import { confirmReceipts, noteVerified, sendReceipt, type Unconfirmed } from './receipts.js';
 import { isHeldStill, keepSight, looksFor } from './sight.js';
 
 export interface CheckOutcome {
@@ -154,6 +154,7 @@ async function recordPassed(context: CheckContext, node: PlannedNode): Promise<U
   if (server && isHeldStill(server) && hasReceipt(server.seen, batch.step, 'done'))
     return [sendReceipt(context, node, batch.step)];
   await patiently(context, PATIENCE_MS, () => recordVerified(context, node, batch.step));
+  if (server) noteVerified(server.seen, batch.step);
   if (node.runbookRole === 'agent') session.disconnect(node.name);
   return [];
 }

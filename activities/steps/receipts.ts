@@ -1,5 +1,5 @@
 // In an outage, a check does not wait for its receipts. They are written while Temporal starts the next step, which makes sure of them.
-import { hasReceipt, type ReachedNode } from '../../core/host/observation.js';
+import { hasReceipt, type ReachedNode, type SeenNode } from '../../core/host/observation.js';
 import type { PlannedNode } from '../../core/plan/plan.js';
 import type { OperationContext } from '../session.js';
 import { recordVerified } from './claims.js';
@@ -11,6 +11,12 @@ export interface Unconfirmed {
 }
 
 const keyOf = ({ step, node }: Unconfirmed) => `${step} ${node}`;
+
+/** Adds a receipt to a look that was taken before it was written. */
+export function noteVerified(seen: SeenNode, step: string): void {
+  const before = Object.hasOwn(seen.receipts, step) ? (seen.receipts[step] ?? []) : [];
+  seen.receipts = { ...seen.receipts, [step]: [...before, 'verified'] };
+}
 
 export function sendReceipt(context: OperationContext, node: PlannedNode, step: string): Unconfirmed {
   const receipt = { step, node: node.name };
@@ -40,7 +46,7 @@ export async function confirmReceipts(
       const written = recordVerified(context, node, step).then(() => true);
       if (!(await (node.name === changing?.name ? written : written.catch(session.passOver)))) return [receipt];
     }
-    seen.receipts = { ...seen.receipts, [step]: [...(seen.receipts[step] ?? []), 'verified'] };
+    noteVerified(seen, step);
     return [];
   });
   return (await Promise.all(left)).flat();
