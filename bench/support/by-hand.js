@@ -19,6 +19,8 @@ const reset = (host, path) =>
   `${host.binDir}/${distroOf(host)} server --cluster-reset --cluster-reset-restore-path=${path}`;
 const wipe = (host) => `rm -rf ${host.dataDir}/server/db`;
 const start = (host) => `systemctl start ${host.unit}`;
+const untilActive = (host) =>
+  waitFor(host.name, () => host.sh(`systemctl is-active ${host.unit}`), { everyMs: 500, timeoutMs: 180_000 });
 
 /** Upstream's procedure with no pauses: one command a login, one host after another. A start waits until it is ready. */
 export async function documented({ servers }, cluster, path) {
@@ -42,8 +44,9 @@ export async function floor({ servers, dir }, cluster, path) {
     // A peer that starts sooner only exits, and systemd makes it wait.
     ...peers.map(async (host) => {
       await on(host, wipe(host));
-      await waitFor('the seed', () => seed.sh(`systemctl is-active ${seed.unit}`), { everyMs: 500 });
-      await on(host, start(host));
+      await untilActive(seed);
+      // An old K3s exits while another peer is joining, and systemd starts it again.
+      await on(host, start(host)).catch(() => untilActive(host));
     }),
   ]);
 }
