@@ -2,9 +2,10 @@
 import { Document, visit } from 'yaml';
 import { escapeControls } from '../text.js';
 import { isJsonMap, valueAt, type Json } from '../json.js';
+import { withoutToken } from './restore/bodies.js';
 import { withoutJobUid } from './restore/compare.js';
 import { FIRST } from './restore/order.js';
-import { lastingFinalizers, versionedType, type Resource } from './restore/resource.js';
+import { isTokenSecret, lastingFinalizers, versionedType, type Resource } from './restore/resource.js';
 import type { ApiObject, ObjectRef } from './stored.js';
 
 const RANKS = new Map(FIRST.flat().map((kind, at) => [kind, at]));
@@ -22,7 +23,7 @@ function drop(from: Json | undefined, ...names: string[]): void {
 
 /**
  * Without what ties it to the object that it was, and would have it refused or deleted. People also read this, and no
- * cluster is at hand to compare with, so it keeps what a restore's `bodyOf` may drop: status, a Pod's node, a token.
+ * cluster is at hand to compare with, so it keeps what a restore's `bodyOf` may drop: status, and a Pod's node.
  */
 export function forApply(stored: ApiObject): ApiObject {
   const object = structuredClone(stored);
@@ -37,6 +38,7 @@ export function forApply(stored: ApiObject): ApiObject {
   if (type === 'v1 PersistentVolumeClaim') drop(metadata.annotations, 'pv.kubernetes.io/bind-completed');
   // The API serves null for none, which older releases of kubectl refuse.
   if (type === 'discovery.k8s.io/v1 EndpointSlice') object.endpoints ??= [];
+  if (isTokenSecret(object as Resource)) return withoutToken(object as Resource) as ApiObject;
   return type === 'batch/v1 Job' ? (withoutJobUid(object as Resource) as ApiObject) : object;
 }
 

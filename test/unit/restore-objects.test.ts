@@ -382,6 +382,7 @@ describe('what has gone wrong elsewhere', () => {
       { 'kubernetes.io/service-account.name': 'ci' },
     ]);
     expect(plan([token], { live: [account] }).bodies['Secret/ci'].data).toEqual(token.data);
+    expect(plan([account, { ...token, type: 'Opaque' }]).bodies['Secret/ci'].data).toEqual(token.data);
   });
 
   test('a Certificate comes after its Secret, and nothing is ordered again [cert-manager]', () => {

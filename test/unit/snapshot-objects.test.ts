@@ -368,6 +368,18 @@ describe('writing', () => {
     const slice = { apiVersion: 'discovery.k8s.io/v1', kind: 'EndpointSlice', metadata: {}, endpoints: null };
     expect(forApply(slice).endpoints).toEqual([]);
   });
+
+  test("a token Secret does not name its old account's uid, and lacks the token that Kubernetes issues anew", () => {
+    const named = { 'kubernetes.io/service-account.name': 'ci' };
+    const metadata = { name: 'ci', annotations: { ...named, 'kubernetes.io/service-account.uid': '1' } };
+    const secret = { apiVersion: 'v1', kind: 'Secret', metadata, data: { token: 'dA==', own: 'bw==' } };
+    const type = 'kubernetes.io/service-account-token';
+    expect(parse(toYaml(forApply({ ...secret, type })))).toEqual({
+      ...{ apiVersion: 'v1', kind: 'Secret', type },
+      ...{ metadata: { name: 'ci', annotations: named }, data: { own: 'bw==' } },
+    });
+    expect(forApply({ ...secret, type: 'Opaque' })).toMatchObject(secret);
+  });
 });
 
 describe('snapshots get', () => {

@@ -13,6 +13,13 @@ export interface Body {
 
 const ACCOUNT_UID = 'kubernetes.io/service-account.uid';
 
+/** Kubernetes deletes a token Secret that names another uid than its account's, and fills in one that has no token. */
+export const withoutToken = ({ metadata, data, ...secret }: Resource): Resource => ({
+  ...secret,
+  metadata: { ...metadata, annotations: omit(metadata.annotations, /^kubernetes\.io\/service-account\.uid$/) },
+  data: omit(data, /^(token|ca\.crt)$/),
+});
+
 /** `accountUid` is that of a token Secret's ServiceAccount, as the cluster has it. */
 export function bodyOf(stored: Resource, accountUid?: string): Body {
   const { name, generateName, namespace, labels, annotations } = stored.metadata;
@@ -30,14 +37,8 @@ export function bodyOf(stored: Resource, accountUid?: string): Body {
   }
   if (typeOf(stored) === 'Job.batch')
     return { body: withoutJobUid(body), notes: ['it had not finished, and starts from the beginning'] };
-  if (isTokenSecret(stored) && annotations?.[ACCOUNT_UID] && annotations[ACCOUNT_UID] !== accountUid) {
-    // Kubernetes deletes a token Secret that names another uid than its account's.
-    const left = omit(annotations, /^kubernetes\.io\/service-account\.uid$/);
-    return {
-      body: { ...body, metadata: { ...metadata, annotations: left }, data: omit(body.data, /^(token|ca\.crt)$/) },
-      notes: ['it gets a new token'],
-    };
-  }
+  if (isTokenSecret(stored) && annotations?.[ACCOUNT_UID] && annotations[ACCOUNT_UID] !== accountUid)
+    return { body: withoutToken(body), notes: ['it gets a new token'] };
   if (isUninstalling(stored)) return { body: asDeployed(body), notes: ['it is marked as deployed again'] };
   return { body, notes: [] };
 }

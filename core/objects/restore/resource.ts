@@ -101,8 +101,11 @@ export const lastingFinalizers = ({ metadata }: Resource) =>
 export const hasCondition = ({ status }: Resource, ...types: string[]) =>
   !!status?.conditions?.some((one) => types.includes(one.type) && one.status === 'True');
 
+/** A copy of another type has the annotation too, and its token is the user's data. A list of metadata has no type. */
 export const isTokenSecret = (one: Resource) =>
-  typeOf(one) === 'Secret' && !!one.metadata.annotations?.['kubernetes.io/service-account.name'];
+  typeOf(one) === 'Secret' &&
+  (!one.type || one.type === 'kubernetes.io/service-account-token') &&
+  !!one.metadata.annotations?.['kubernetes.io/service-account.name'];
 
 export const accountOf = ({ metadata: { annotations, namespace } }: Resource) =>
   coreRef('ServiceAccount', annotations?.['kubernetes.io/service-account.name'] ?? '', namespace);
