@@ -5,7 +5,7 @@ import type { ReachedNode } from '../../core/host/observation.js';
 import { LATE_MS } from '../../core/recording/clock.js';
 import { baseInterval, needsBase } from '../../core/recording/continuity.js';
 import type { Position } from '../../core/recording/format.js';
-import type { Gap } from '../../core/recording/spans.js';
+import { gapBetween, type Gap } from '../../core/recording/spans.js';
 import { parseDuration } from '../../core/text.js';
 import type { EtcdMember } from '../../remote/etcd.js';
 import { clusterIdIn, KUBE_SYSTEM } from '../../snapshot/content.js';
@@ -123,8 +123,8 @@ export class Recorder {
     // What could not be read may have been another history with the same numbers.
     const isSameTimeline = end && reason === 'compacted';
     const timeline = isSameTimeline ? end.chain.timeline : this.destination.lastTimeline + 1;
-    if (end && (reason === 'compacted' || reason === 'unreadable'))
-      await this.onGap({ from: end.chain.to, to: askedAt, reason });
+    const gap = end && gapBetween(end.chain.to, askedAt, reason);
+    if (gap) await this.onGap(gap);
 
     const sinceBase = { time: askedAt, changes: 0, bytes: 0, baseBytes: 0 };
     const start = { revision, time: askedAt, etcd, samples: [], sinceBase };

@@ -1,4 +1,5 @@
 // What can be restored from a recording's chains, and what can be pruned.
+import { parseDuration } from '../text.js';
 import { baseInterval } from './continuity.js';
 import type { Chain } from './format.js';
 
@@ -34,17 +35,21 @@ export function spansOf(chains: Chain[]): Span[] {
 export interface Gap {
   from: number;
   to: number;
-  reason: 'compacted' | 'unreadable' | 'missing';
+  reason: 'compacted' | 'unreadable' | 'missing' | 'restored';
 }
 
-/** The time between two timelines is no gap: the cluster was being restored. */
-export function gapsOf(spans: Span[]): Gap[] {
-  return spans.flatMap(({ reason, from: to }, at) => {
-    const from = spans[at - 1]?.to ?? to;
-    if (reason === 'timeline' || reason === 'first' || from >= to) return [];
-    return { from, to, reason: reason === 'continues' ? 'missing' : reason };
-  });
+/** A restore takes less. For longer than this, the cluster may have served with no recorder running. */
+const RESTORE_MS = parseDuration('10m');
+
+/** The gap between the last change that was stored and a chain that begins for `reason`, if that is one. */
+export function gapBetween(from: number, to: number, reason: Chain['reason']): Gap | undefined {
+  if (reason === 'first' || from >= to) return undefined;
+  if (reason === 'timeline') return to - from > RESTORE_MS ? { from, to, reason: 'restored' } : undefined;
+  return { from, to, reason: reason === 'continues' ? 'missing' : reason };
 }
+
+export const gapsOf = (spans: Span[]): Gap[] =>
+  spans.flatMap(({ reason, from: to }, at) => gapBetween(spans[at - 1]?.to ?? to, to, reason) ?? []);
 
 /**
  * The base that the oldest time to be kept needs, and the chains that end before it. The chains that stay also have to

@@ -16,6 +16,7 @@ export const WHY_GAP: Record<Gap['reason'], string> = {
   compacted: 'etcd had compacted those changes before the recorder came back',
   unreadable: 'the recorder could not read what it had stored, as after a change of the key',
   missing: 'objects are missing from the store',
+  restored: 'the cluster was down or no recorder ran, and it was restored in that time',
 };
 
 export interface RecordingStatus {

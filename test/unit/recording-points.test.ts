@@ -102,6 +102,15 @@ describe('a point of a recording', () => {
     expect((await refusal(find('revision:12@3'))).remedy).toBe('It has 1 and 2.');
   });
 
+  test('is in a gap if a restore followed days with no recorder', async () => {
+    const { find, chain } = await ordinary();
+    const next = await chain({ revision: 90, seconds: 3 * 86_400, timeline: 2, reason: 'timeline', base: [] });
+    await next.cut(3 * 86_400 + 2).stored();
+    expect((await refusal(find(at(86_400)))).message).toContain(
+      'in a gap of the recording: the cluster was down or no recorder ran',
+    );
+  });
+
   test('takes each revision once where two recorders overlap, and is refused where they disagree', async () => {
     const { chain, keysAt } = await ordinary();
     const other = await chain({ revision: 12, seconds: 3 });
