@@ -8,7 +8,7 @@ import { error, Fault, messageOf, UsageFault } from '../core/finding.js';
 import { quoted } from '../core/run/command.js';
 import { secretRef, type SecretRef } from '../core/secrets.js';
 import { replaceFile, replaceWith } from '../remote/system-files.js';
-import { readCluster } from './catalog.js';
+import { readCluster } from './source-files.js';
 
 const recordSchema = z.object({
   version: z.literal(1),

@@ -12,7 +12,8 @@ import type { Host } from '../remote/host.js';
 import { SshConfig } from '../remote/ssh/config.js';
 import { SshHost } from '../remote/ssh/host.js';
 import type { LoginStage } from '../remote/ssh/login.js';
-import { readSource, type Catalog } from './catalog.js';
+import type { Catalog } from './catalog.js';
+import { readSource } from './source-files.js';
 
 /** One look at a server, for the check of a step. */
 export interface Look {

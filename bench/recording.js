@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { paginateListObjectsV2, S3 } from '@aws-sdk/client-s3';
 import { parse, stringify } from 'yaml';
-import { readCluster } from '../dist/activities/catalog.js';
+import { readCluster } from '../dist/activities/source-files.js';
 import { Destination } from '../dist/activities/recording/destination.js';
 import { Outbox } from '../dist/activities/recording/outbox.js';
 import { storedEnd } from '../dist/activities/recording/stored-end.js';

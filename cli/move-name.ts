@@ -1,5 +1,5 @@
 import { realpathSync } from 'node:fs';
-import { readCluster } from '../activities/catalog.js';
+import { readCluster } from '../activities/source-files.js';
 import { fileInFolder, isKnown, loadRunbook, pathOf } from '../client/targets.js';
 import { effectsOf } from '../core/actions/index.js';
 import { describeHosts, hostsOf, shareAServer } from '../core/cluster/ties.js';

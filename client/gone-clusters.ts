@@ -1,7 +1,7 @@
 // Deleting a schedule stops a cluster's backups, so it takes proof: a file that this machine knew, seen to be gone.
 import { readdirSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
-import { readCluster } from '../activities/catalog.js';
+import { readCluster } from '../activities/source-files.js';
 import { clusterFileOf } from '../activities/runs/find-cluster.js';
 import { hasCode, undefinedOn } from '../core/expected-errors.js';
 import { Fault } from '../core/finding.js';

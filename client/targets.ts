@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { accessSync, constants, existsSync, statSync, symlinkSync } from 'node:fs';
 import { parse, resolve } from 'node:path';
-import { Catalog, clustersIn, isPath, readCluster, readNamed, type Kind } from '../activities/catalog.js';
+import { Catalog, clustersIn, isPath, type Kind } from '../activities/catalog.js';
+import { readCluster, readNamed } from '../activities/source-files.js';
 import { serversDigest, type Cluster } from '../core/cluster/cluster-file.js';
 import { hostsOf, shareAServer } from '../core/cluster/ties.js';
 import { hasCode, undefinedOn } from '../core/expected-errors.js';

@@ -1,5 +1,5 @@
 import type { Client } from '@temporalio/client';
-import { readCluster } from '../activities/catalog.js';
+import { readCluster } from '../activities/source-files.js';
 import { storedPlanIn } from '../activities/observe/history.js';
 import { undefinedOn } from '../core/expected-errors.js';
 import { Fault } from '../core/finding.js';

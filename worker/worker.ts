@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { ServiceError, type Client } from '@temporalio/client';
 import { NativeConnection, Runtime, Worker } from '@temporalio/worker';
-import { readNamed } from '../activities/catalog.js';
+import { readNamed } from '../activities/source-files.js';
 import { createActivities } from '../activities/index.js';
 import { Runner } from '../activities/runner.js';
 import { webhookOf } from '../activities/runs/find-cluster.js';

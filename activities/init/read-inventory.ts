@@ -6,7 +6,7 @@ import { parseInventory } from '../../core/init/ansible-inventory.js';
 import { asName, type Draft } from '../../core/init/draft.js';
 import { listInventory, seeAnsiblesMessage } from '../../remote/ansible.js';
 import { unreadable } from '../../remote/system-files.js';
-import { readSource } from '../catalog.js';
+import { readSource } from '../source-files.js';
 
 /** `path` is whatever Ansible takes as an inventory, or a `.json` file that `ansible-inventory --list` has printed. */
 export async function draftFromAnsible(path: string, options: Omit<InventoryOptions, 'folder'>): Promise<Draft> {

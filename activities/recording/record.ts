@@ -17,7 +17,7 @@ import {
 import type { Notification } from '../../core/run/notification.js';
 import { TASK_QUEUE } from '../../core/run/temporal.js';
 import { parseDuration } from '../../core/text.js';
-import { readNamed } from '../catalog.js';
+import { readNamed } from '../source-files.js';
 import { observe } from '../observe/observe.js';
 import { tokensOn } from '../observe/tokens.js';
 import type { Context } from '../session.js';

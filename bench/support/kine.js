@@ -1,5 +1,5 @@
 import { Etcd3 } from 'etcd3';
-import { readCluster } from '../../dist/activities/catalog.js';
+import { readCluster } from '../../dist/activities/source-files.js';
 import { discover } from '../../dist/activities/observe/observe.js';
 import { Session } from '../../dist/activities/session.js';
 import { openTunnel } from '../../dist/remote/tunnel.js';

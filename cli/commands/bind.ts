@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
-import { isPath, readCluster } from '../../activities/catalog.js';
+import { isPath } from '../../activities/catalog.js';
+import { readCluster } from '../../activities/source-files.js';
 import { fileInFolder, takenByFolder } from '../../client/targets.js';
 import { describeHosts, hostsOf } from '../../core/cluster/ties.js';
 import { UsageFault } from '../../core/finding.js';

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { readCluster } from '../../activities/catalog.js';
+import { readCluster } from '../../activities/source-files.js';
 import { draftFromAnsible } from '../../activities/init/read-inventory.js';
 import { NAME } from '../../core/cluster/cluster-file.js';
 import { draftNode, formatDraft, sshProblem, type Draft } from '../../core/init/draft.js';

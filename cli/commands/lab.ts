@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { rmSync } from 'node:fs';
-import { readCluster } from '../../activities/catalog.js';
+import { readCluster } from '../../activities/source-files.js';
 import { fileInFolder } from '../../client/targets.js';
 import { undefinedOn } from '../../core/expected-errors.js';
 import type { ErrorCode } from '../../core/finding-codes.js';

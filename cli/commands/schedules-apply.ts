@@ -1,6 +1,7 @@
 import type { Client } from '@temporalio/client';
 import pMap from 'p-map';
-import { isPath, readCluster } from '../../activities/catalog.js';
+import { isPath } from '../../activities/catalog.js';
+import { readCluster } from '../../activities/source-files.js';
 import { presentIdentities } from '../../activities/runs/find-cluster.js';
 import { Session } from '../../activities/session.js';
 import { actionNamed } from '../../core/actions/index.js';

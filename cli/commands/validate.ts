@@ -1,15 +1,13 @@
 import { resolve } from 'node:path';
-import { readCluster, readSource } from '../../activities/catalog.js';
+import { readCluster, readSource } from '../../activities/source-files.js';
 import { Fault, isError, type Finding } from '../../core/finding.js';
-import { validateOrder } from '../../core/runbook/order.js';
 import { suggest } from '../../core/text.js';
-import { YamlSource } from '../../core/yaml-source.js';
-import { openCatalog } from '../../worker/home.js';
+import { YamlSource, type SourceFile } from '../../core/yaml-source.js';
 import { EXIT } from '../exit-codes.js';
 import type { Output } from '../output.js';
 
-export function validate(output: Output, paths: string[]): number {
-  const files = paths.map(check);
+export async function validate(output: Output, paths: string[]): Promise<number> {
+  const files = await Promise.all(paths.map(check));
   output.result({ files, findings: files.flatMap(({ findings }) => findings) }, () => {
     for (const { path, kind, valid, findings } of files) {
       output.findings(findings);
@@ -23,7 +21,14 @@ export function validate(output: Output, paths: string[]): number {
 const hasKeyLike = (keys: string[], names: string[]) =>
   keys.slice(0, 100).some((key) => suggest(key, names).startsWith('Did you mean'));
 
-function check(path: string) {
+/** A cluster file needs none of the actions' modules. */
+async function checkRunbook(file: SourceFile): Promise<Finding[]> {
+  const { validateOrder } = await import('../../core/runbook/order.js');
+  const runbook = (await import('../../worker/home.js')).openCatalog().readRunbook(file.path, file);
+  return [...validateOrder(runbook), ...(runbook.warnings ?? [])];
+}
+
+async function check(path: string) {
   let kind: 'cluster' | 'runbook' | null = null;
   let findings: Finding[];
   try {
@@ -32,10 +37,7 @@ function check(path: string) {
     const { value } = new YamlSource(file);
     const keys = value && typeof value === 'object' ? Object.keys(value) : [];
     kind = !hasKeyLike(keys, ['servers']) && hasKeyLike(keys, ['steps', 'inputs', 'summary']) ? 'runbook' : 'cluster';
-    const runbook = kind === 'runbook' && openCatalog().readRunbook(file.path, file);
-    findings = runbook
-      ? [...validateOrder(runbook), ...(runbook.warnings ?? [])]
-      : readCluster(file.path, file).findings;
+    findings = kind === 'runbook' ? await checkRunbook(file) : readCluster(file.path, file).findings;
   } catch (thrown) {
     if (!(thrown instanceof Fault)) throw thrown;
     findings = thrown.findings;

@@ -1,6 +1,7 @@
 // What the pages ask and do, by the same code as the commands.
 import { mkdtemp, rm } from 'node:fs/promises';
-import { isPath, readCluster } from '../../activities/catalog.js';
+import { isPath } from '../../activities/catalog.js';
+import { readCluster } from '../../activities/source-files.js';
 import { liveKeys } from '../../activities/observe/live-keys.js';
 import { reachServers } from '../../activities/observe/observe.js';
 import { preflight } from '../../activities/runs/preflight.js';

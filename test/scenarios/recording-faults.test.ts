@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { etcdOf } from '../../bench/support/etcd.js';
-import { readCluster } from '../../dist/activities/catalog.js';
+import { readCluster } from '../../dist/activities/source-files.js';
 import { Session } from '../../dist/activities/session.js';
 import { withCopy } from '../../dist/activities/snapshots/fetch-snapshot.js';
 import { findPoint } from '../../dist/activities/snapshots/recorded/find-point.js';

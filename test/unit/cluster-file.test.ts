@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import { expect, test, vi } from 'vitest';
-import { readCluster } from '../../activities/catalog.js';
+import { readCluster } from '../../activities/source-files.js';
 import { folderWith, refusal, told } from './support/files.js';
 
 const read = (text: string | Buffer) => readCluster(`${folderWith({ 'prod.yaml': text })}/prod.yaml`);

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { Catalog, readCluster } from '../../activities/catalog.js';
+import { Catalog } from '../../activities/catalog.js';
+import { readCluster } from '../../activities/source-files.js';
 import { validate } from '../../cli/commands/validate.js';
 import { folderWith, refusal, told, type Files } from './support/files.js';
 
@@ -89,8 +90,8 @@ steps:
 test.each([
   [`${HEAD}setps: []`, 'steps'],
   ['name: prod\nsrevers: [a]', 'servers'],
-])('validate tells what %j was meant to be', (text, key) => {
+])('validate tells what %j was meant to be', async (text, key) => {
   let result;
-  validate({ result: (document) => (result = document) } as never, [`${folderWith({ 'f.yaml': text })}/f.yaml`]);
+  await validate({ result: (document) => (result = document) } as never, [`${folderWith({ 'f.yaml': text })}/f.yaml`]);
   expect(result.findings.map(({ remedy }) => remedy)).toContain(`Did you mean "${key}"?`);
 });

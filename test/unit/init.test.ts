@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, readFileSync } from 'node:fs';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { parse } from 'yaml';
-import { readCluster } from '../../activities/catalog.js';
+import { readCluster } from '../../activities/source-files.js';
 import { init, type InitOptions } from '../../cli/commands/init.js';
 import { rootOfUnit } from '../../core/host/layout.js';
 import { draftFromNeighbours } from '../../core/init/neighbours.js';

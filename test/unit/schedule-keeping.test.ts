@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
-import { readCluster } from '../../activities/catalog.js';
+import { readCluster } from '../../activities/source-files.js';
 import { hasWebhook, webhookOf } from '../../activities/runs/find-cluster.js';
 import { goneClusters } from '../../client/gone-clusters.js';
 import { loadCluster } from '../../client/targets.js';

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { readCluster } from '../../activities/catalog.js';
+import { readCluster } from '../../activities/source-files.js';
 import { Session } from '../../activities/session.js';
 import { variablesFor } from '../../client/variables.js';
 import { Fault, findingsOf } from '../../core/finding.js';
