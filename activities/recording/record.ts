@@ -28,6 +28,7 @@ import { Recorder } from './recorder.js';
 /** etcd keeps a change for 5 to 10 minutes, so a person who is told by then may still prevent a gap. */
 const TELL_MS = parseDuration('3m');
 const LAST_WRITES_MS = 10_000;
+const TOKEN_AGAIN_MS = parseDuration('1m');
 
 export async function record(context: Context, request: RecordRequest): Promise<void> {
   const ending = new AbortController();
@@ -89,7 +90,15 @@ class Attempt {
       await destination.update((cluster = latest));
     };
     let fileProblem: Finding | undefined;
+    // With nobody waiting for the answer, a wrong token is reported while the changes are stored all the same.
+    let token: { isRight?: boolean; problem?: Finding } = {};
+    const checkToken = () =>
+      void requireClustersToken(this.context, cluster).then(
+        (isRight) => (token = { isRight }),
+        (thrown: unknown) => (token = { problem: findingOf(thrown) }),
+      );
     const timers = [
+      setInterval(() => token.isRight || checkToken(), TOKEN_AGAIN_MS),
       // A file that is being edited must not end the recording, which goes on as it was.
       setInterval(
         () =>
@@ -104,11 +113,12 @@ class Attempt {
           [this.storedUntil, this.problem] = [recorder.storedUntil, undefined];
         if (!this.isStarting) recorder.pruneIfDue(cluster.name, signal);
         if (this.isStarting && recorder.outbox.problem) moved.abort(new Fault(recorder.outbox.problem));
-        this.report(recorder.outbox.problem, fileProblem ?? [...recorder.choreProblems.values()][0]);
+        this.report(recorder.outbox.problem, fileProblem ?? token.problem ?? [...recorder.choreProblems.values()][0]);
       }, 250),
     ];
     try {
-      if (this.isStarting) await requireClustersToken(this.context, cluster);
+      if (this.isStarting) token.isRight = await requireClustersToken(this.context, cluster);
+      else checkToken();
       while (!signal.aborted)
         await recorder
           .record(cluster, signal)
@@ -163,12 +173,13 @@ class Attempt {
   }
 }
 
-/** A token that is not the cluster's would open the recording, and then restore none of it. */
-async function requireClustersToken({ session }: Context, cluster: Cluster): Promise<void> {
-  if (cluster.recording?.key) return;
+/** A token that is not the cluster's would open the recording, and then restore none of it. False if no server said. */
+async function requireClustersToken({ session }: Context, cluster: Cluster): Promise<boolean> {
+  if (cluster.recording?.key) return true;
   const { password, location } = await requireOwnSecret(session, cluster);
   const theirs = (await observe(session, serversOf(cluster))).reached.flatMap(tokensOn);
-  if (!theirs[0] || theirs.some((token) => token.password === password)) return;
+  if (!theirs[0]) return false;
+  if (theirs.some((token) => token.password === password)) return true;
   const remedy = `Copy ${theirs[0].location} to a new file, and name that as "token" in the cluster file.`;
   throw Fault.of('token-mismatch', `${location} is not the token that the servers have`, remedy);
 }

@@ -16,7 +16,14 @@ import { at, changeOf, ETCD, newRecording, refusal, second } from './support/rec
 
 vi.mock('../../activities/recording/choose-server.js');
 vi.mock('../../activities/snapshots/recorded/store.js', { spy: true });
-vi.mock('../../activities/observe/observe.js', () => ({ askEtcd: (_, { member }, use) => use(member) }));
+vi.mock('../../activities/observe/observe.js', () => ({
+  askEtcd: (_, { member }, use) => use(member),
+  observe: async () => ({ reached: [{}] }),
+}));
+vi.mock('../../activities/observe/tokens.js', async (original) => ({
+  ...(await original()),
+  tokensOn: () => [{ password: 'first-token', location: 'cp-1:/token' }],
+}));
 
 /** A chain for each ten seconds up to second 60 and revision 22. Only that of second 20 has no base. */
 async function sixChains() {
@@ -117,7 +124,7 @@ describe('a base that fails leaves nothing behind', () => {
 /** Runs the activity at second 60, `waitedMs` after `recording start`. */
 function recorderOn(
   world,
-  { member = memberWith(), key = 'first-token', keep = '35s', waitedMs = 0, isFull = () => false } = {},
+  { member = memberWith(), key = 'first-token', keyIs = 'key', keep = '35s', waitedMs = 0, isFull = () => false } = {},
 ) {
   vi.useFakeTimers({ toFake: ['Date'], now: second(60), shouldAdvanceTime: true });
   const server = { node: { name: 'cp-1' }, member };
@@ -127,8 +134,8 @@ function recorderOn(
   vi.mocked(openStore).mockResolvedValueOnce({ ...world.store, write });
 
   const [file, said] = [`${world.dir}/prod.yaml`, [] as string[]];
-  const recording = { store: world.folder, keep, key: world.token(key) };
-  writeFileSync(file, JSON.stringify({ name: 'prod', servers: ['cp-1'], recording }));
+  const recording = { store: world.folder, keep, ...(keyIs === 'key' && { key: world.token(key) }) };
+  writeFileSync(file, JSON.stringify({ name: 'prod', servers: ['cp-1'], token: world.token(key), recording }));
   const context = { ...world.context, localFiles: true, progress: (text: string) => said.push(text) };
   const client = { withAbortSignal: (_, work) => work(), withDeadline: async () => undefined };
   const quiet = { client, logger: new DefaultLogger('ERROR') };
@@ -175,6 +182,22 @@ describe('with no server to follow', () => {
     const { says } = recorderOn(world, { waitedMs: NO_WORKER_MS });
     await says('waiting, since no answer');
     await says(STORING);
+    expect(await world.keysAt('revision:22')).toEqual({ '/n': '6' });
+  });
+});
+
+describe("a token that is not the servers'", () => {
+  const how = { key: 'second-token', keyIs: 'token' };
+
+  test('is the answer to a start', async () => {
+    await expect(recorderOn(await newRecording(), how).ended).rejects.toThrow('is not the token that the servers have');
+  });
+
+  test('is reported by a start that nobody waits for, which stores the changes all the same', async () => {
+    const world = await newRecording();
+    const { says } = recorderOn(world, { ...how, waitedMs: NO_WORKER_MS });
+    await says(`${STORING}, but ${world.token('second-token').file} is not the token that the servers have`);
+    world.cluster.token = world.token('second-token');
     expect(await world.keysAt('revision:22')).toEqual({ '/n': '6' });
   });
 });
