@@ -11,7 +11,7 @@ import { diskFull } from '../../core/host/disk-full.js';
 import { ForwardFailure, type Destination, type Host } from '../host.js';
 import { done, notYet, pollUntil } from '../poll.js';
 import { LOADER, loaderInput, type Script, type Vars } from '../scripts.js';
-import type { Connection } from './connection.js';
+import type { Channel, Connection } from './connection.js';
 import { IdleShells } from './idle-shells.js';
 import type { Credentials } from './login.js';
 import { Shell, shellCommand } from './shell.js';
@@ -20,6 +20,8 @@ import { noSudo, SudoPassword } from './sudo.js';
 /** How long a script or a transfer may show no sign of life. */
 const SILENCE_MS = 60_000;
 const NO_RELAY = 127;
+/** By a shell's exit status. A host that shuts down sends these, and sshd may outlive the script long enough to tell. */
+const SIGNALS: Partial<Record<number, string>> = { 129: 'SIGHUP', 137: 'SIGKILL', 143: 'SIGTERM' };
 
 type Reader<T> = (output: Readable) => Promise<T>;
 
@@ -145,8 +147,7 @@ export class SshHost implements Host {
     });
     if (status === 'whole') return result;
     if (status === 0) throw this.lost(`only a part of the output of ${script} arrived`);
-    // The script may still be running, or may have finished: nobody knows.
-    if (typeof status !== 'number') throw this.lost(`${script} left no exit status`);
+    this.requireOwnExit(script, status);
     const details = { node: this.node.name, evidence: shell.evidence };
     const remedy = 'Fix that on the host, then try again.';
     const exited = error('script-failed', `${script} exited with status ${status}`, remedy, details);
@@ -223,10 +224,16 @@ export class SshHost implements Host {
     }
     if (outcome === 'ready') return done(shell);
     if (outcome === 'silent') throw this.silent('the shell', silenceMs);
-    if (outcome === undefined) throw this.lost('the shell left no exit status');
+    if (outcome !== 'wrong') this.requireOwnExit('the shell', outcome);
     // With passwd_tries=1, sudo does not ask again.
     if (password && (outcome === 'wrong' || /incorrect password/.test(shell.evidence.join()))) throw password.refuse();
     throw noSudo(this.node.name, login.hop.user, password !== undefined, shell.evidence);
+  }
+
+  /** An end that it did not choose says nothing of the host. It may still be running, or may have finished. */
+  private requireOwnExit(what: string, status: Awaited<Channel['exit']>): void {
+    if (typeof status !== 'number') throw this.lost(`${what} left no exit status`);
+    if (SIGNALS[status]) throw this.lost(`${what} was ended by ${SIGNALS[status]}`);
   }
 
   private silent(what: string, ms: number) {

@@ -221,6 +221,18 @@ print(s.getsockname()[1], flush=True); sys.stdin.read()`;
     expect(await waitFor('a new login', () => greet(host))).toBe('hello');
   });
 
+  // A host that shuts down may end the script, or sudo, while sshd can still report that.
+  test.each(['HUP', 'KILL', 'TERM'])('a script or a shell that SIG%s ends is lost, not failed', async (name) => {
+    const lost = { code: 'ssh-lost', message: expect.stringContaining(`was ended by SIG${name}`) };
+    const kill = `kill -s ${name} $$`;
+    const killed = to(server).run('kubectl', { env: [], body: '', seconds: 20, argv: ['sh', '-c', kill] });
+    expect(await killed.catch(findingsOf)).toMatchObject([lost]);
+
+    const sudo = readFileSync(`${server.home}/bin/sudo`);
+    openssh.write('server/bin/sudo', `#!/bin/sh\nsh -c '${kill}'\nexit\n`);
+    expect(await problem(to(server)).finally(() => openssh.write('server/bin/sudo', sudo))).toMatchObject(lost);
+  });
+
   test('each failure names its hop and its cause', async () => {
     const dead = { port: await unusedPort() };
     const only = (...entries: string[]) => ({ knownHostsFile: openssh.write(`known-${++configs}`, entries.join('')) });
