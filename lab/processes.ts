@@ -70,7 +70,9 @@ export async function killTrees(chosen: (pid: number) => boolean): Promise<void>
       const live = liveProcesses();
       const isDoomed = (pid: number): boolean =>
         live.has(pid) && (doomed.has(pid) || chosen(pid) || isDoomed(live.get(pid)!));
-      const left = [...live.keys()].filter(isDoomed);
+      const depth = (pid: number): number => (live.has(pid) ? 1 + depth(live.get(pid)!) : 0);
+      // Parents go first, since after a real cut none of them gets to act on a child's death.
+      const left = [...live.keys()].filter(isDoomed).toSorted((a, b) => depth(a) - depth(b));
       for (const pid of left) {
         doomed.add(pid);
         signal(pid, 'SIGKILL');
