@@ -11,7 +11,7 @@ import { diskFull } from '../../core/host/disk-full.js';
 import { ForwardFailure, type Destination, type Host } from '../host.js';
 import { done, notYet, pollUntil } from '../poll.js';
 import { LOADER, loaderInput, type Script, type Vars } from '../scripts.js';
-import type { Channel, Connection } from './connection.js';
+import type { Connection } from './connection.js';
 import { IdleShells } from './idle-shells.js';
 import type { Credentials } from './login.js';
 import { Shell, shellCommand } from './shell.js';
@@ -177,7 +177,7 @@ export class SshHost implements Host {
     const outcome = await shell.start(timeoutMs + SILENCE_MS);
     if (outcome === 'ready') return shell.asStream();
     if (outcome === 'silent') throw this.silent('the shell', timeoutMs + SILENCE_MS);
-    if (typeof outcome !== 'number') throw this.lost('the relay left no exit status');
+    this.requireOwnExit('the relay', outcome);
     if (outcome !== NO_RELAY) throw new ForwardFailure(to, shell.evidence.at(-1)?.replace(/^.*: /, '') ?? 'no answer');
     throw new ForwardFailure(to, noProgram, true);
   }
@@ -231,7 +231,7 @@ export class SshHost implements Host {
   }
 
   /** An end that it did not choose says nothing of the host. It may still be running, or may have finished. */
-  private requireOwnExit(what: string, status: Awaited<Channel['exit']>): void {
+  private requireOwnExit(what: string, status: number | string | undefined): void {
     if (typeof status !== 'number') throw this.lost(`${what} left no exit status`);
     if (SIGNALS[status]) throw this.lost(`${what} was ended by ${SIGNALS[status]}`);
   }

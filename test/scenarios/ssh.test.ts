@@ -175,6 +175,13 @@ print(s.getsockname()[1], flush=True); sys.stdin.read()`;
     await expect(host.forward(local(port), 300)).rejects.toMatchObject({ kind: 'unreachable' });
   });
 
+  test('a relay that a signal ends is a lost session, and says nothing of the port', async () => {
+    openssh.write('strict/bin/python3', '#!/bin/sh\nkill -s TERM $PPID\n', 0o755);
+    expect(await to(strict).forward(echoAddress()).catch(findingsOf)).toMatchObject([
+      { code: 'ssh-lost', message: expect.stringContaining('the relay was ended by SIGTERM') },
+    ]);
+  });
+
   test('with forwarding off and nothing to relay with, it is prohibited', async () => {
     keepOnly();
     await expect(to(strict).forward(echoAddress())).rejects.toMatchObject({
